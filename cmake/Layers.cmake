@@ -1,0 +1,11 @@
+# tokenmill_layer(NAME [USES target...]) makes the static library tokenmill_NAME from the current folder.
+function(tokenmill_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(tokenmill_${name} STATIC ${sources})
+  target_include_directories(tokenmill_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(tokenmill_${name} PRIVATE -Wall -Wextra -Wshadow)
+  # GCC 12 warns falsely about string concatenation (its bug 105329).
+  target_compile_options(tokenmill_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  target_link_libraries(tokenmill_${name} PUBLIC ${layer_USES})
+endfunction()

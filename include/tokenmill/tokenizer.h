@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tokenmill {
+
+class TokenizerEngine;
+
+using TokenId = std::uint32_t;
+
+/// Ragged rows of ids over one buffer. Copies share the buffer.
+struct TokenRows {
+  std::shared_ptr<const TokenId> ids;
+  /// Row i is ids[offsets[i]] up to ids[offsets[i + 1]].
+  std::vector<std::uint64_t> offsets{0};
+
+  std::size_t size() const noexcept { return offsets.size() - 1; }
+  std::span<const TokenId> operator[](std::size_t row) const noexcept {
+    return {ids.get() + offsets[row], ids.get() + offsets[row + 1]};
+  }
+};
+
+/// Fetches a hub model's tokenizer files and returns the local folder that holds them.
+using HubDownloader = std::function<std::filesystem::path(const std::string& id, const std::string& revision)>;
+
+struct TokenizerOptions {
+  /// A hub model's branch, tag or commit; empty means its main branch.
+  std::string revision;
+  /// False gives the ids of transformers 4's slow tokenizers.
+  bool use_fast = true;
+  /// Without one, a hub id is looked up in the hub's cache folder only.
+  HubDownloader download;
+};
+
+struct BatchOptions {
+  bool add_special_tokens = true;
+  /// 0 means every core that the process may use.
+  unsigned threads = 0;
+  /// Called on the calling thread several times a second. It may throw to stop the work.
+  std::function<void()> poll;
+};
+
+/// An immutable tokenizer. Copies are cheap, and any number of threads may share one.
+class Tokenizer {
+ public:
+  /// `name` is a tokenizer file, a model folder or a hub id.
+  /// Throws TokenizerError, naming the feature, for anything whose ids cannot be reproduced exactly.
+  static Tokenizer load(const std::string& name, const TokenizerOptions& options = {});
+
+  /// Throws std::invalid_argument if the text is not UTF-8.
+  std::vector<TokenId> encode(std::string_view text, bool add_special_tokens = true) const;
+
+  /// Encodes the texts on several threads; row i belongs to text i.
+  TokenRows encode_batch(std::span<const std::string_view> texts, const BatchOptions& options = {}) const;
+
+  /// Ids outside the vocabulary are skipped, and bytes that form no character become U+FFFD.
+  std::string decode(std::span<const TokenId> ids, bool skip_special_tokens = false) const;
+
+  std::optional<TokenId> token_to_id(std::string_view token) const;
+  std::optional<std::string> id_to_token(TokenId id) const;
+
+  /// The highest id plus one, added tokens included.
+  std::size_t id_limit() const noexcept;
+
+  /// The name that was given to load().
+  const std::string& name() const noexcept;
+
+  /// For tokenmill's own layers; TokenizerEngine is not part of the public interface.
+  explicit Tokenizer(std::shared_ptr<const TokenizerEngine> engine) : engine_(std::move(engine)) {}
+  const TokenizerEngine& engine() const noexcept { return *engine_; }
+
+ private:
+  std::shared_ptr<const TokenizerEngine> engine_;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tokenmill {
+
+/// XXH3, 64 bits.
+std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
+
+/// XXH3 with 128 bits over a stream of bytes: fingerprints and checksums.
+class Hasher {
+ public:
+  Hasher();
+  Hasher(Hasher&&) noexcept;
+  Hasher& operator=(Hasher&&) noexcept;
+  Hasher(const Hasher&) = delete;
+  Hasher& operator=(const Hasher&) = delete;
+  ~Hasher();
+
+  void update(std::string_view bytes);
+  /// 32 hexadecimal digits, as `xxh128sum` prints them.
+  std::string hex() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,1 @@
+tokenmill_layer(simd USES tokenmill_base)
