@@ -8,4 +8,5 @@ function(tokenmill_layer name)
   # GCC 12 warns falsely about string concatenation (its bug 105329).
   target_compile_options(tokenmill_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   target_link_libraries(tokenmill_${name} PUBLIC ${layer_USES})
+  set_property(GLOBAL APPEND PROPERTY TOKENMILL_LAYERS tokenmill_${name})
 endfunction()

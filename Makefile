@@ -1,0 +1,75 @@
+# Needs a C++20 compiler and Python. All else goes into .venv*/ and build/. See docs/contributing.md.
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# Passed on to pytest or to the benchmark.
+ARGS ?=
+
+# Name an interpreter that has the packages of requirements/NAME.txt, and its environment is not made.
+CONFORMANCE_PYTHON ?= $(CURDIR)/.venv-conformance/bin/python
+TRANSFORMERS4_PYTHON ?= $(CURDIR)/.venv-transformers4/bin/python
+PEERS_PYTHON ?= $(CURDIR)/.venv-peers/bin/python
+export TRANSFORMERS4_PYTHON PEERS_PYTHON
+environment_of = $(patsubst $(CURDIR)/%/bin/python,%/installed,$(filter $(CURDIR)/.venv-%/bin/python,$(1)))
+
+BIN := $(CURDIR)/.venv/bin
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
+export PATH := $(BIN):$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_PARALLEL_LEVEL := $(JOBS)
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+
+.PHONY: build package demo test conformance bench lint format clean
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+build: build/release/configured
+	"$(BIN)/cmake" --build --preset release
+
+# Only what the Python package and its command need.
+package: build/release/configured
+	"$(BIN)/cmake" --build --preset release --target _core_stub
+
+demo: package
+	rm -rf build/demo
+	.venv/bin/tokenmill build examples/sample/corpus.jsonl -t examples/sample/tokenizer -o build/demo
+	.venv/bin/tokenmill decode build/demo --rows 0:2
+
+test: build .venv/test.installed
+	"$(BIN)/ctest" --preset release
+	.venv/bin/python -m pytest -q $(ARGS)
+
+conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON))
+	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
+
+# FILES=... limits these two to some files or folders.
+lint: package .venv/lint.installed .venv/test.installed
+	.venv/bin/python scripts/lint.py $(FILES)
+
+format: .venv/lint.installed
+	.venv/bin/python scripts/lint.py --fix $(FILES)
+
+clean:
+	rm -rf build dist .venv .venv-* python/tokenmill/_core.*
+
+build/release/configured: .venv/installed CMakePresets.json
+	"$(BIN)/cmake" --preset release -DTOKENMILL_PYTHON=ON -DPython_EXECUTABLE="$(BIN)/python"
+	@touch $@
+
+# pip adds the requirements, the command and a link to python/. It compiles nothing: CMake does that, once.
+.venv/installed: requirements/build.txt pyproject.toml
+	test -x .venv/bin/pip || scripts/make_venv.sh "$(PYTHON)" .venv
+	.venv/bin/python $(PIP_INSTALL) -r $<
+	SKBUILD_WHEEL_CMAKE=false SKBUILD_EDITABLE_MODE=inplace SKBUILD_BUILD_DIR= \
+	  .venv/bin/python $(PIP_INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+.venv/%.installed: requirements/%.txt | .venv/installed
+	.venv/bin/python $(PIP_INSTALL) -r $<
+	@touch $@
+
+.venv-conformance/installed: requirements/test.txt
+.venv-%/installed: requirements/%.txt
+	test -x $(@D)/bin/pip || scripts/make_venv.sh "$(PYTHON)" $(@D)
+	$(@D)/bin/python $(PIP_INSTALL) -r $<
+	@touch $@

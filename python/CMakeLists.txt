@@ -1,0 +1,45 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+
+# Distributions package Python's headers apart from Python.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('include'), end='')"
+  OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+if(NOT EXISTS ${headers}/Python.h)
+  set(version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+  set(Python_INCLUDE_DIR ${TOKENMILL_UNPACK_DIR}/usr/include/python${version})
+  if(NOT EXISTS ${Python_INCLUDE_DIR}/Python.h)
+    tokenmill_unpack(APT libpython${version}-dev DNF python${version}-devel CONDA python BREW python@${version})
+  endif()
+  # Debian's pyconfig.h only includes the real one, from a folder named for the architecture.
+  file(COPY_FILE ${TOKENMILL_UNPACK_DIR}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}/python${version}/pyconfig.h
+       ${Python_INCLUDE_DIR}/pyconfig.h ONLY_IF_DIFFERENT)
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NB_STATIC NB_DOMAIN tokenmill NB_SUPPRESS_WARNINGS ${sources})
+get_property(layers GLOBAL PROPERTY TOKENMILL_LAYERS)
+target_link_libraries(_core PRIVATE ${layers})
+target_compile_options(_core PRIVATE -Wall -Wextra)
+target_compile_definitions(_core PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")
+
+# torch and pyarrow bring their own copies of our libraries, so nothing but the init function is exported.
+if(APPLE)
+  target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
+else()
+  target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
+
+# Outside a wheel build, the extension goes beside the package's sources, which are imported where they lie.
+if(SKBUILD)
+  set(package ${CMAKE_CURRENT_BINARY_DIR})
+else()
+  set(package ${CMAKE_CURRENT_SOURCE_DIR}/tokenmill)
+endif()
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS _core)

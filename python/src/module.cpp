@@ -1,0 +1,8 @@
+#include "bindings.h"
+
+NB_MODULE(_core, module) {
+  using namespace tokenmill::python;
+
+  module.attr("__version__") = TOKENMILL_VERSION;
+  bind_errors(module);
+}

@@ -1,0 +1,31 @@
+import pickle
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+
+import tokenmill
+
+
+def test_version_is_the_installed_one():
+    assert tokenmill.__version__ == metadata.version("tokenmill")
+
+
+def test_import_brings_no_slow_module():
+    script = "import sys, tokenmill; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pyarrow", "huggingface_hub", "jinja2", "fsspec", "torch"} & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads an ELF symbol table")
+def test_extension_exports_only_its_init_function():
+    table = subprocess.check_output(["nm", "-D", "--defined-only", tokenmill._core.__file__], text=True)
+    assert [line.split()[-1] for line in table.splitlines()] == ["PyInit__core"]
+
+
+@pytest.mark.parametrize("name", ["Error", "DataError", "TokenizerError", "DatasetError"])
+def test_errors_share_a_base_and_survive_pickling(name):
+    error = pickle.loads(pickle.dumps(getattr(tokenmill, name)("the cause")))
+    assert isinstance(error, tokenmill.Error)
+    assert (type(error).__name__, str(error)) == (name, "the cause")
