@@ -62,6 +62,8 @@ build/release/configured: .venv/installed CMakePresets.json
 	.venv/bin/python $(PIP_INSTALL) -r $<
 	SKBUILD_WHEEL_CMAKE=false SKBUILD_EDITABLE_MODE=inplace SKBUILD_BUILD_DIR= \
 	  .venv/bin/python $(PIP_INSTALL) --no-build-isolation --editable .
+	@# The link needs no import hook, which would add 10 ms to every start.
+	@sed -i.old '/^import /d' .venv/lib/python*/site-packages/_editable_skbc_tokenmill.pth
 	@touch $@
 
 .venv/%.installed: requirements/%.txt | .venv/installed

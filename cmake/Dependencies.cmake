@@ -1,9 +1,11 @@
 # Each library below becomes the target deps::NAME. An installed copy is used; a missing one is unpacked.
 include(${CMAKE_CURRENT_LIST_DIR}/Unpack.cmake)
 
-# tokenmill_dependency(NAME HEADER file [LIBRARY name] APT package DNF package CONDA package BREW package)
+# tokenmill_dependency(NAME HEADER file [LIBRARY name] [CALLS function...]
+#                      APT package DNF package CONDA package BREW package)
+# With CALLS, only the part of a static library that those functions need must be fit to link.
 macro(tokenmill_dependency name)
-  cmake_parse_arguments(${name} "" "HEADER;LIBRARY;APT;DNF;CONDA;BREW" "" ${ARGN})
+  cmake_parse_arguments(${name} "" "HEADER;LIBRARY;APT;DNF;CONDA;BREW" "CALLS" ${ARGN})
   list(APPEND tokenmill_dependencies ${name})
 endmacro()
 
@@ -19,7 +21,8 @@ tokenmill_dependency(protozero HEADER protozero/pbf_reader.hpp
 tokenmill_dependency(simdjson HEADER simdjson.h LIBRARY simdjson
                      APT libsimdjson-dev DNF simdjson-devel CONDA simdjson BREW simdjson)
 tokenmill_dependency(xxhash HEADER xxhash.h APT libxxhash-dev DNF xxhash-devel CONDA xxhash BREW xxhash)
-tokenmill_dependency(zstd HEADER zstd.h LIBRARY zstd APT libzstd-dev DNF libzstd-devel CONDA zstd BREW zstd)
+tokenmill_dependency(zstd HEADER zstd.h LIBRARY zstd CALLS ZSTD_decompressStream ZSTD_compressStream2
+                     APT libzstd-dev DNF libzstd-devel CONDA zstd BREW zstd)
 if(TOKENMILL_TESTS)
   foreach(name gtest gtest_main)
     tokenmill_dependency(${name} HEADER gtest/gtest.h LIBRARY ${name}
@@ -30,9 +33,14 @@ endif()
 # Rejects a static library that cannot go into the Python extension, for want of position-independent code.
 function(tokenmill_check_linkable result library)
   if(library MATCHES "\\.a$" AND LINUX)
+    set(part --whole-archive)
+    if(${name}_CALLS)
+      list(JOIN ${name}_CALLS ",-u," part)
+      string(PREPEND part "-u,")
+    endif()
     execute_process(
       COMMAND ${CMAKE_CXX_COMPILER} -shared -o ${PROJECT_BINARY_DIR}/CMakeFiles/linkable.so
-              -Wl,--exclude-libs,ALL,-z,text,--whole-archive ${library} -Wl,--no-whole-archive
+              -Wl,--exclude-libs,ALL,-z,text,${part} ${library} -Wl,--no-whole-archive
       RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
     if(failed)
       set(${result} FALSE PARENT_SCOPE)

@@ -24,7 +24,10 @@ TOKENIZER_FILES = ["config.json", "*token*.json", "vocab.*", "merges.txt", "*.mo
 def copy_unpacked(source, folder):
     if source.suffix != ".zst":
         return Path(shutil.copyfile(source, folder / source.name))
-    with pyarrow.input_stream(source, compression="zstd") as packed, open(folder / source.stem, "wb") as plain:
+    with (
+        pyarrow.input_stream(source, compression="zstd") as packed,
+        open(folder / source.stem, "wb") as plain,
+    ):
         shutil.copyfileobj(packed, plain)
     return folder / source.stem
 
