@@ -22,6 +22,7 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src/base)
 add_subdirectory(src/simd)
+add_subdirectory(src/store)
 
 if(TOKENMILL_TESTS)
   enable_testing()

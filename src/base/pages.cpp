@@ -25,7 +25,8 @@ std::size_t round_to_huge_pages(std::size_t size) {
 }
 
 void* map_aligned(std::size_t size) {
-  void* raw = mmap(nullptr, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* raw =
+      mmap(nullptr, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (raw == MAP_FAILED) throw std::bad_alloc();
   const auto address = reinterpret_cast<std::uintptr_t>(raw);
   const std::size_t head = round_to_huge_pages(address) - address;

@@ -1,15 +1,30 @@
 #include "base/threads.h"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/cpu_limit.h"
+
 namespace tokenmill {
 
-unsigned default_threads() { return std::max(1U, std::thread::hardware_concurrency()); }
+unsigned default_threads() {
+  unsigned cores = std::thread::hardware_concurrency();
+#ifdef __linux__
+  std::array<cpu_set_t, 8> allowed{};  // One set holds only 1,024 CPUs.
+  if (sched_getaffinity(0, sizeof(allowed), allowed.data()) == 0) {
+    cores = static_cast<unsigned>(CPU_COUNT_S(sizeof(allowed), allowed.data()));
+  }
+#endif
+  static const std::optional<unsigned> quota = cgroup_cpu_limit();
+  return std::max(1U, std::min(cores, quota.value_or(cores)));
+}
 
 void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& task,
                   const std::function<void()>& poll) {

@@ -5,7 +5,7 @@
 
 namespace tokenmill {
 
-/// The cores that this process may use.
+/// The cores that this process may use, by its CPU affinity and its control groups' quotas.
 unsigned default_threads();
 
 /// Runs task(0) to task(count - 1), handed out in order, on the calling thread and up to `threads` - 1 new

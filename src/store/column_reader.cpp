@@ -1,0 +1,36 @@
+#include "store/column_reader.h"
+
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, const File& data,
+                           std::shared_ptr<const PairIndex> index)
+    : data_(data),
+      index_(std::move(index)),
+      dtype_(column.dtype),
+      number_bytes_(size_of(dtype_)),
+      numbers_(data_.bytes().size() / number_bytes_) {
+  bool fits = data_.bytes().size() % number_bytes_ == 0;
+  std::uint64_t expected = 0;
+  if (!index_) {
+    for (const std::uint64_t side : column.shape) fits &= !__builtin_mul_overflow(width_, side, &width_);
+    fits &= !__builtin_mul_overflow(width_, rows, &expected);
+  } else if (index_->sequences() != rows) {
+    fits = false;
+  } else if (rows != 0) {
+    const PairIndex::Range last = index_->range(rows - 1, std::uint64_t{1} << 62);
+    expected = last.first + last.size;
+  }
+  if (!fits || expected != numbers_) {
+    throw DatasetError(fmt::format("{} has {}, which does not fit its {}", printable(data.path().string()),
+                                   count_of(data_.bytes().size(), "byte"), count_of(rows, "row")),
+                       "The file is cut short or damaged, or it belongs to another index.");
+  }
+}
+
+}  // namespace tokenmill

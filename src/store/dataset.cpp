@@ -1,0 +1,75 @@
+#include "tokenmill/dataset.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/printable.h"
+#include "store/dtype.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+Dataset Dataset::open(const std::filesystem::path& path) { return Dataset(StoredDataset::open(path)); }
+
+std::uint64_t Dataset::size() const noexcept { return stored_->rows; }
+
+std::uint64_t Dataset::tokens() const noexcept {
+  std::uint64_t total = 0;
+  for (const auto& part : stored_->parts) total += part->columns.front().numbers();
+  return total;
+}
+
+const std::vector<Column>& Dataset::columns() const noexcept { return stored_->manifest.columns; }
+
+Cell Dataset::cell(std::uint64_t row, std::size_t column) const {
+  const StoredPart& part = stored_->part_of(row);
+  return part.columns.at(column).cell(row - part.first_row);
+}
+
+std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
+  Buffer<TokenId> ids;
+  if (!append_as_ids(cell(row), std::uint64_t{1} << 32, ids)) {
+    throw DatasetError(fmt::format("row {} holds a number that cannot be an id", row));
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::optional<Origin> Dataset::origin(std::uint64_t row) const {
+  const StoredPart& part = stored_->part_of(row);
+  if (part.origins.bytes().empty()) return std::nullopt;
+  std::uint64_t entry = 0;
+  std::memcpy(&entry, &part.origins.bytes()[(row - part.first_row) * sizeof(entry)], sizeof(entry));
+  const std::uint64_t source = entry >> kOriginLineBits;
+  if (source >= part.sources().size()) {
+    throw DatasetError(fmt::format("{} is damaged: row {} has an unknown source", kOriginFile, row));
+  }
+  return Origin{part.sources()[source].name, entry - (source << kOriginLineBits)};
+}
+
+Tokenizer Dataset::tokenizer() const {
+  const std::optional<StoredTokenizer>& stored = stored_->manifest.tokenizer;
+  if (!stored) {
+    throw DatasetError(printable(path().string()) + " does not say which tokenizer made it",
+                       "Name that tokenizer (-t).");
+  }
+  TokenizerOptions options;
+  options.use_fast = stored->use_fast;
+  const std::filesystem::path folder = stored_->folder.path() / kTokenizerFolder;
+  if (!std::filesystem::is_directory(folder)) {
+    throw DatasetError(printable(folder.string()) + " is missing", "Name the tokenizer (-t).");
+  }
+  Tokenizer tokenizer = Tokenizer::load(folder.string(), options);
+  if (!stored_->folder.is_in_place()) {
+    throw DatasetError(printable(path().string()) + " has been replaced since it was opened",
+                       "Open it again.");
+  }
+  return tokenizer;
+}
+
+const std::string& Dataset::manifest() const noexcept { return stored_->manifest_text; }
+
+const std::filesystem::path& Dataset::path() const noexcept { return stored_->path; }
+
+}  // namespace tokenmill

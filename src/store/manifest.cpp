@@ -1,0 +1,172 @@
+#include "store/manifest.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "store/dtype.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormat = "tokenmill";
+constexpr std::uint64_t kVersion = 1;
+constexpr std::array<std::string_view, 4> kLayouts{"ragged", "fixed", "text", "json"};
+
+template <typename T>
+Json numbers_to_json(const std::vector<T>& numbers) {
+  return Json::Array(numbers.begin(), numbers.end());
+}
+
+template <typename T>
+std::vector<T> numbers_from(const Json& json) {
+  std::vector<T> numbers;
+  for (const Json& number : json.as_array()) numbers.push_back(static_cast<T>(number.as_count()));
+  return numbers;
+}
+
+const std::string& inner_path(const std::string& name) {
+  const fs::path path(name);
+  if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
+      std::find(path.begin(), path.end(), "..") != path.end()) {
+    throw JsonError("the path " + quote(name) + " leads out of the dataset");
+  }
+  return name;
+}
+
+Json checksums_to_json(const Checksums& files) {
+  Json json = Json::object();
+  for (const auto& [name, file] : files) {
+    json.set(name, Json::object({{"bytes", file.bytes}, {"xxh128", file.xxh128}}));
+  }
+  return json;
+}
+
+Checksums checksums_from(const Json& json) {
+  Checksums files;
+  for (const auto& [name, file] : json.as_object()) {
+    files[inner_path(name)] = {file.at("bytes").as_count(), file.at("xxh128").as_string()};
+  }
+  return files;
+}
+
+Json column_to_json(const Column& column) {
+  Json json = Json::object({{"name", column.name},
+                            {"layout", kLayouts.at(static_cast<std::size_t>(column.layout))},
+                            {"dtype", name_of(column.dtype)}});
+  if (column.layout == Layout::fixed) json.set("shape", numbers_to_json(column.shape));
+  if (!column.index.empty()) json.set("index", column.index);
+  return json;
+}
+
+Column column_from(const Json& json) {
+  Column column{json.at("name").as_string()};
+  const auto* layout = std::find(kLayouts.begin(), kLayouts.end(), json.at("layout").as_string());
+  const std::optional<Dtype> dtype = dtype_named(json.at("dtype").as_string());
+  if (!is_column_name(column.name) || layout == kLayouts.end() || !dtype) {
+    throw JsonError("the column " + quote(column.name) + " has a bad name, layout or dtype");
+  }
+  column.layout = static_cast<Layout>(layout - kLayouts.begin());
+  column.dtype = *dtype;
+  if (column.layout == Layout::fixed) column.shape = numbers_from<std::uint64_t>(json.at("shape"));
+  if (column.layout == Layout::ragged) column.index = json["index"].string_or("");
+  return column;
+}
+
+void check_kind_of_manifest(const Json& json, const std::string& file) {
+  if (json["format"] != Json(kFormat)) throw DatasetError(file + " is not a tokenmill manifest");
+  if (const std::uint64_t version = json.at("version").as_count(); version != kVersion) {
+    throw DatasetError(file + " has format version " + std::to_string(version) +
+                           ", but this tokenmill reads " + std::to_string(kVersion),
+                       "Upgrade tokenmill.");
+  }
+  if (!json.contains("splits")) return;
+  std::vector<std::string> splits;
+  for (const Json& split : json["splits"].as_array()) splits.push_back(split.as_string());
+  throw DatasetError(file + " describes a folder of splits: " + quote_list(splits), "Open one of them.");
+}
+
+}  // namespace
+
+std::uint64_t Manifest::rows() const {
+  std::uint64_t total = 0;
+  for (const Part& part : parts) total += part.rows;
+  return total;
+}
+
+std::string Manifest::dump() const {
+  Json json = Json::object({{"format", kFormat},
+                            {"version", kVersion},
+                            {"kind", kind},
+                            {"rows", rows()},
+                            {"records", records},
+                            {"build", build}});
+  json.set("added_ids", Json::object({{"prefix", numbers_to_json(added.prefix)},
+                                      {"suffix", numbers_to_json(added.suffix)}}));
+  if (tokenizer) {
+    json.set("tokenizer", Json::object({{"name", utf8::replace_invalid(tokenizer->name)},
+                                        {"fingerprint", tokenizer->fingerprint},
+                                        {"use_fast", tokenizer->use_fast},
+                                        {"id_limit", tokenizer->id_limit},
+                                        {"files", checksums_to_json(tokenizer->files)}}));
+  }
+  Json::Array items;
+  for (const Column& column : columns) items.push_back(column_to_json(column));
+  json.set("columns", std::exchange(items, {}));
+  for (const Part& part : parts) {
+    items.push_back(Json::object(
+        {{"folder", part.folder}, {"rows", part.rows}, {"files", checksums_to_json(part.files)}}));
+  }
+  json.set("parts", std::move(items));
+  return json.dump(2) + "\n";
+}
+
+Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
+  const Json json = Json::parse(text);
+  check_kind_of_manifest(json, printable(file.string()));
+  Manifest manifest;
+  manifest.kind = json.at("kind").as_string();
+  manifest.build = json["build"];
+  manifest.records = json["records"];
+  const Json& added = json.at("added_ids");
+  manifest.added = {numbers_from<TokenId>(added.at("prefix")), numbers_from<TokenId>(added.at("suffix"))};
+  if (const Json& stored = json["tokenizer"]; !stored.is_null()) {
+    manifest.tokenizer = {stored.at("name").as_string(), stored.at("fingerprint").as_string(),
+                          stored.at("use_fast").as_bool(), stored.at("id_limit").as_count(),
+                          checksums_from(stored.at("files"))};
+  }
+  for (const Json& column : json.at("columns").as_array()) manifest.columns.push_back(column_from(column));
+  for (const Json& part : json.at("parts").as_array()) {
+    manifest.parts.push_back({inner_path(part.at("folder").as_string()), part.at("rows").as_count(),
+                              checksums_from(part.at("files"))});
+  }
+  if (manifest.columns.empty()) throw JsonError("it lists no columns");
+  if (manifest.rows() != json.at("rows").as_count()) throw JsonError("its parts do not add up to its rows");
+  return manifest;
+} catch (const JsonError& error) {
+  throw DatasetError(printable(file.string()) + " is damaged: " + error.what(), "Build the dataset again.");
+}
+
+bool is_dataset_folder(const fs::path& folder) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(folder / kManifestFile, ignored)) return false;
+  try {
+    return Json::parse(read_file(folder / kManifestFile))["format"] == Json(kFormat);
+  } catch (const JsonError&) {
+    return false;
+  }
+}
+
+bool is_column_name(std::string_view name) {
+  constexpr std::size_t kLongestName = 200;
+  return !name.empty() && name.size() <= kLongestName && name != "origin" && utf8::is_valid(name) &&
+         std::ranges::none_of(name, [](char c) { return c == '/' || static_cast<unsigned char>(c) < 0x20; });
+}
+
+}  // namespace tokenmill

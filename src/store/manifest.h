@@ -1,0 +1,86 @@
+#pragma once
+// manifest.json, as docs/format.md describes it.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "tokenmill/dataset.h"
+
+namespace tokenmill {
+
+inline constexpr std::string_view kManifestFile = "manifest.json";
+inline constexpr std::string_view kOriginFile = "origin.bin";
+inline constexpr std::string_view kSourcesFile = "sources.jsonl";
+inline constexpr std::string_view kDroppedFile = "dropped.jsonl";
+inline constexpr std::string_view kTokenizerFolder = "tokenizer";
+inline constexpr std::string_view kInputIds = "input_ids";
+
+/// An entry of origin.bin holds the line in its low bits, and the source's number above them.
+inline constexpr unsigned kOriginLineBits = 40;
+inline constexpr std::uint64_t kMostSources = std::uint64_t{1} << (64 - kOriginLineBits);
+
+struct Checksum {
+  std::uint64_t bytes = 0;
+  std::string xxh128;
+};
+
+/// By file name.
+using Checksums = std::map<std::string, Checksum, std::less<>>;
+
+/// A run of rows whose files lie in one folder.
+struct Part {
+  std::string folder = ".";
+  std::uint64_t rows = 0;
+  Checksums files;
+};
+
+/// The ids that a build put around each document.
+struct AddedIds {
+  std::vector<TokenId> prefix;
+  std::vector<TokenId> suffix;
+};
+
+struct StoredTokenizer {
+  std::string name;
+  std::string fingerprint;
+  bool use_fast = true;
+  std::uint64_t id_limit = 0;
+  Checksums files;
+};
+
+struct Manifest {
+  /// The encoder that made the rows.
+  std::string kind;
+  std::vector<Column> columns;
+  std::vector<Part> parts;
+  std::optional<StoredTokenizer> tokenizer;
+  AddedIds added;
+  /// How the rows were made, and the account of records. The store does not look inside either.
+  Json build;
+  Json records;
+
+  std::uint64_t rows() const;
+  std::string dump() const;
+  /// Throws DatasetError, naming `file`, for anything but a well-formed manifest of a known version whose
+  /// paths all stay inside its folder.
+  static Manifest parse(std::string_view text, const std::filesystem::path& file);
+};
+
+/// Whether the folder has a tokenmill manifest, of any version.
+bool is_dataset_folder(const std::filesystem::path& folder);
+
+/// Whether the name can be a column's: it becomes a file name.
+bool is_column_name(std::string_view name);
+
+/// Whether the column has an .idx file.
+inline bool has_own_index(const Column& column) {
+  return column.layout != Layout::fixed && column.index.empty();
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,44 @@
+#include "store/row_batch.h"
+
+#include <bit>
+#include <limits>
+#include <stdexcept>
+
+#include "store/dtype.h"
+
+namespace tokenmill {
+
+ColumnBatch::ColumnBatch(const Column& column)
+    : dtype_(column.dtype), width_shift_(static_cast<unsigned>(std::countr_zero(size_of(dtype_)))) {}
+
+void ColumnBatch::append_ids(std::span<const TokenId> ids) {
+  with_type(dtype_, [&]<typename T>(T) {
+    T* __restrict out = reinterpret_cast<T*>(data_.prepare(ids.size() * sizeof(T)));
+    for (const TokenId id : ids) *out++ = static_cast<T>(id);
+    data_.commit(reinterpret_cast<char*>(out));
+  });
+}
+
+void ColumnBatch::end_row() {
+  const std::size_t length = (data_.size() - row_start_) >> width_shift_;
+  if (length > std::numeric_limits<std::int32_t>::max()) {
+    throw std::length_error("a row can hold at most 2,147,483,647 values");
+  }
+  lengths_.push_back(static_cast<std::int32_t>(length));
+  row_start_ = data_.size();
+}
+
+void ColumnBatch::end_document() {
+  document_sizes_.push_back(static_cast<std::int32_t>(lengths_.size() - rows_in_documents_));
+  rows_in_documents_ = lengths_.size();
+}
+
+void ColumnBatch::rewind(const Mark& mark) {
+  data_.resize(mark.bytes);
+  lengths_.resize(mark.rows);
+  document_sizes_.resize(mark.documents);
+  row_start_ = mark.bytes;
+  rows_in_documents_ = mark.rows_in_documents;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace tokenmill {
+
+/// The sole right to write one output, among all processes, and a hidden folder beside it to write it in.
+/// What has not been published is removed on destruction; what a killed process left, on construction.
+class Staging {
+ public:
+  /// Waits for any other holder, calling `poll` meanwhile. Creates the output's parent folders.
+  Staging(const std::filesystem::path& output, const std::function<void()>& poll);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  const std::filesystem::path& folder() const noexcept { return folder_; }
+
+  /// Puts the folder, whose files must have been synced, in the place of `output`, durably. Readers see the
+  /// old dataset or the new one. Throws as check_replaceable() does.
+  void publish_as(const std::filesystem::path& output) const;
+
+ private:
+  File lock_;
+  std::filesystem::path folder_;
+};
+
+/// Absolute, with links resolved and no slash at the end.
+std::filesystem::path resolve_output(const std::filesystem::path& output);
+
+/// Throws DatasetError unless `output` is absent, an empty folder or a dataset.
+void check_replaceable(const std::filesystem::path& output);
+
+/// Replaces a folder by two renames, for file systems that cannot exchange. Between them, and after a crash
+/// there, open_published() finds the old one.
+void replace_in_two_steps(const std::filesystem::path& staged, const std::filesystem::path& output);
+
+/// The folder at `path`, if it has a manifest.
+std::optional<File> open_published(const std::filesystem::path& path);
+
+}  // namespace tokenmill
