@@ -32,3 +32,7 @@ endif()
 if(TOKENMILL_PYTHON)
   add_subdirectory(python)
 endif()
+
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()

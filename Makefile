@@ -9,7 +9,7 @@ ARGS ?=
 CONFORMANCE_PYTHON ?= $(CURDIR)/.venv-conformance/bin/python
 TRANSFORMERS4_PYTHON ?= $(CURDIR)/.venv-transformers4/bin/python
 PEERS_PYTHON ?= $(CURDIR)/.venv-peers/bin/python
-export TRANSFORMERS4_PYTHON PEERS_PYTHON
+export JOBS CONFORMANCE_PYTHON TRANSFORMERS4_PYTHON PEERS_PYTHON
 environment_of = $(patsubst $(CURDIR)/%/bin/python,%/installed,$(filter $(CURDIR)/.venv-%/bin/python,$(1)))
 
 BIN := $(CURDIR)/.venv/bin
@@ -19,7 +19,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 
-.PHONY: build package demo test conformance bench lint format clean
+.PHONY: build package wheel demo test conformance bench lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -29,6 +29,9 @@ build: build/release/configured
 # Only what the Python package and its command need.
 package: build/release/configured
 	"$(BIN)/cmake" --build --preset release --target _core_stub
+
+wheel: .venv/installed
+	.venv/bin/python -m pip wheel --no-deps --wheel-dir dist .
 
 demo: package
 	rm -rf build/demo
@@ -41,6 +44,10 @@ test: build .venv/test.installed
 
 conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON))
 	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
+
+# The benchmark asks for the environments that its cells need.
+bench: package
+	.venv/bin/python bench/run.py $(ARGS)
 
 # FILES=... limits these two to some files or folders.
 lint: package .venv/lint.installed .venv/test.installed

@@ -1,4 +1,5 @@
 # Each library below becomes the target deps::NAME. An installed copy is used; a missing one is unpacked.
+include(${CMAKE_CURRENT_LIST_DIR}/Carry.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Unpack.cmake)
 
 # tokenmill_dependency(NAME HEADER file [LIBRARY name] [CALLS function...]
@@ -32,7 +33,7 @@ endif()
 
 # Rejects a static library that cannot go into the Python extension, for want of position-independent code.
 function(tokenmill_check_linkable result library)
-  if(library MATCHES "\\.a$" AND LINUX)
+  if(library MATCHES "\\.a$" AND LINUX AND NOT CMAKE_CROSSCOMPILING AND NOT name MATCHES "^gtest")
     set(part --whole-archive)
     if(${name}_CALLS)
       list(JOIN ${name}_CALLS ",-u," part)
@@ -90,6 +91,9 @@ foreach(name IN LISTS tokenmill_dependencies)
   tokenmill_find(${name})
   if(NOT ${name}_FOUND)
     message(FATAL_ERROR "${${name}_APT} was unpacked into ${TOKENMILL_UNPACK_DIR}, but ${name} is not there")
+  endif()
+  if(${name}_FILE MATCHES "\\.so$")
+    tokenmill_copy_shared(${name})
   endif()
   add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
   target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIR})
