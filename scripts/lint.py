@@ -61,9 +61,10 @@ def tidy(source: Path, command: str) -> bool:
 def tidy_all(files: list[Path]) -> bool:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
-    sources = [file for file in files if file in commands]
+    # A header is checked through the sources that include it.
+    sources = [source for source in commands if not set(files).isdisjoint(with_headers(source))]
     PASSED.mkdir(exist_ok=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(int(os.environ.get("JOBS", 1))) as pool:
         return all(list(pool.map(tidy, sources, [commands[source] for source in sources])))
 
 
