@@ -1,0 +1,81 @@
+"""What the benchmark measures. A new workload is one more entry here: docs/benchmarks.md has the terms."""
+
+from dataclasses import replace
+
+from inputs import Corpus, Model
+from jobs import Build, Decode, PeerBuild, Script
+from measure import Cell, Target
+
+WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
+WEB = replace(WEB_ZSTD, form="jsonl")
+C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
+
+GPT2 = Model("gpt2", "openai-community/gpt2")
+QWEN3 = Model("qwen3", "tokenizers/qwen3")
+BERT = Model("bert", "google-bert/bert-base-uncased")
+# transformers changes these two as it loads their folders. The peers do not, so all get the bare file.
+LLAMA2 = Model("llama2", "tokenizers/llama2", bare_file=True, eod="</s>")
+T5 = Model("t5", "google-t5/t5-small", bare_file=True, eod="</s>")
+
+MEMORY = Target("peak MiB", at_most=400)
+
+
+def against_peers(name: str, corpus: Corpus, model: Model, peers: list[str], *targets: Target) -> Cell:
+    rivals = [PeerBuild(corpus, model, peer) for peer in peers]
+    return Cell(f"{model.name}-{name}", Build(corpus, model), rivals, targets)
+
+
+def byte_level(model: Model) -> list[Cell]:
+    peers = ["gigatoken", "tokenizers"]
+    faster = Target("whole", at_least=1.5)
+    one, two = (Build(WEB, model, ("--threads", count)) for count in "12")
+    tenfold = replace(WEB, copies=10)
+    return [
+        against_peers("plain", WEB, model, peers, faster, Target("net", at_least=1), MEMORY),
+        against_peers("zstd", WEB_ZSTD, model, peers, faster, Target("net", at_least=1), MEMORY),
+        against_peers("gzip", replace(WEB, form="jsonl.gz"), model, ["gigatoken"], faster),
+        against_peers("parquet", replace(WEB, form="parquet"), model, ["gigatoken"], faster),
+        Cell(
+            f"{model.name}-csv",
+            Build(replace(WEB, form="csv"), model),
+            [Build(WEB, model)],
+            [Target("whole", at_least=1 / 1.2)],
+        ),
+        Cell(f"{model.name}-threads", two, [one], [Target("whole", at_least=1.7)]),
+        Cell(
+            f"{model.name}-tenfold",
+            Build(tenfold, model),
+            targets=[MEMORY],
+            witnesses=[PeerBuild(tenfold, model, "tokenizers")],
+        ),
+        Cell(f"{model.name}-decode", Decode(WEB, model), [Build(WEB, model)], [Target("whole", at_least=1)]),
+    ]
+
+
+def long_run(model: Model, kind: str, character: str) -> Cell:
+    """Ten times the run may take 15 times as long, which only a near-linear algorithm manages."""
+
+    def encode(megabytes: int) -> Script:
+        corpus = Corpus(f"{kind}-{megabytes}MB", lambda: [character * megabytes * 10**6])
+        return Script(corpus, model, "encode")
+
+    short, long = encode(1), encode(10)
+    witnesses = [replace(job, side="tokenizers", environment="peers") for job in (short, long)]
+    return Cell(f"{model.name}-run-{kind}", short, [long], [Target("whole", at_most=15)], witnesses)
+
+
+PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
+
+CELLS = [
+    *byte_level(GPT2),
+    *byte_level(QWEN3),
+    against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),
+    against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
+    against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),
+    Cell("bert-padded", PADDED, [replace(PADDED, side="transformers")], [Target("whole", at_least=20)]),
+    *(
+        long_run(model, kind, character)
+        for model in (GPT2, QWEN3, LLAMA2, BERT, T5)
+        for kind, character in {"letter": "a", "spaces": " ", "punctuation": "!"}.items()
+    ),
+]

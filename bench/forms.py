@@ -1,0 +1,54 @@
+"""The forms in which a corpus can be stored. Each is written from JSON Lines, before anything is timed."""
+
+import csv
+import gzip
+import io
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+
+# Several groups to a file, so that every program can read it on threads.
+PARQUET_GROUP_ROWS = 1000
+
+
+def read_texts(file: Path) -> Iterator[str]:
+    with pyarrow.input_stream(file) as stream:
+        yield from (json.loads(line)["text"] for line in io.BufferedReader(stream) if line.strip())
+
+
+def write_texts(texts: Iterable[str], file: Path) -> None:
+    with file.open("w", encoding="utf-8") as lines:
+        lines.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
+
+
+def unpack(source: Path, target: Path) -> None:
+    with pyarrow.input_stream(source) as plain, target.open("wb") as copy:
+        shutil.copyfileobj(plain, copy)
+
+
+def to_gzip(source: Path, target: Path) -> None:
+    with pyarrow.input_stream(source) as plain, gzip.open(target, "wb", compresslevel=6) as packed:
+        shutil.copyfileobj(plain, packed)
+
+
+def to_csv(source: Path, target: Path) -> None:
+    with target.open("w", encoding="utf-8", newline="") as table:
+        csv.writer(table).writerows([text] for text in ["text", *read_texts(source)])
+
+
+def to_parquet(source: Path, target: Path) -> None:
+    table = pyarrow.table({"text": list(read_texts(source))})
+    pyarrow.parquet.write_table(table, target, row_group_size=PARQUET_GROUP_ROWS)
+
+
+# By the ending of the file that each writes.
+FORMS: dict[str, Callable[[Path, Path], None]] = {
+    "jsonl": unpack,
+    "jsonl.gz": to_gzip,
+    "csv": to_csv,
+    "parquet": to_parquet,
+}

@@ -1,0 +1,99 @@
+"""Times tokenmill and its peers side by side. docs/benchmarks.md gives the method."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from fnmatch import fnmatch
+from pathlib import Path
+
+from cells import CELLS, against_peers
+from inputs import Corpus, Failure, Model
+from jobs import PEERS
+from measure import Cell, Timing, check_outputs, ratio, time_jobs
+
+
+def argument_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("cells", nargs="*", default=["*"], metavar="CELL", help="a name or a pattern, such as 'gpt2-*'")
+    add("--list", action="store_true", help="name the cells, and run none")
+    add("-r", "--repeats", type=int, default=5, metavar="N", help="timed runs of each job [5]")
+    add("--json", type=Path, metavar="FILE", help="also write every timing there")
+    add = parser.add_argument_group("your own corpus, instead of the cells").add_argument
+    add("--corpus", nargs="+", type=Path, metavar="FILE", help='JSON Lines with the field "text"')
+    add("-t", "--tokenizer", help="a hub id, a model folder or a tokenizer.json")
+    add("--eod", metavar="TOKEN", help="the token that ends a document, where the tokenizer names none")
+    add("--peers", nargs="*", choices=PEERS, default=["gigatoken", "tokenizers"])
+    return parser
+
+
+def own_cell(arguments: argparse.Namespace) -> Cell:
+    corpus = Corpus("corpus", tuple(str(file.absolute()) for file in arguments.corpus))
+    model = Model(Path(arguments.tokenizer).name, arguments.tokenizer, eod=arguments.eod)
+    return against_peers("corpus", corpus, model, arguments.peers)
+
+
+def print_timings(timings: list[Timing]) -> None:
+    subject = timings[0]
+    width = max(len(timing.job) for timing in timings)
+    print(f"  {'':{width}}  whole s (min-max)          net s  peak MiB    whole      net")
+    for timing in timings:
+        spread = f"({min(timing.runs):.3f}-{max(timing.runs):.3f})"
+        row = (
+            f"  {timing.job:{width}} {timing.whole:8.3f} {spread:16} {timing.net:7.3f} {timing.peak_mib:9.0f}"
+        )
+        if timing is not subject:
+            row += f" {ratio(timing.whole, subject.whole):7.2f}x {ratio(timing.net, subject.net):7.2f}x"
+        print(row)
+
+
+def verdicts(cell: Cell, timings: list[Timing]) -> list[str]:
+    rows = []
+    for target in cell.targets:
+        value, met = target.judge(timings)
+        rows.append(f"| {cell.name} | {target.measure} | {value:.3g} | {target} | {'yes' if met else 'NO'} |")
+    return rows
+
+
+def main() -> int:
+    parser = argument_parser()
+    arguments = parser.parse_args()
+    if bool(arguments.corpus) != bool(arguments.tokenizer):
+        parser.error("--corpus and --tokenizer go together")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    for pattern in arguments.cells:
+        if not any(fnmatch(cell.name, pattern) for cell in CELLS):
+            parser.error(f"no cell matches {pattern}; --list shows their names")
+    cells = [cell for cell in CELLS if any(fnmatch(cell.name, pattern) for pattern in arguments.cells)]
+    if arguments.corpus:
+        cells = [own_cell(arguments)]
+    if arguments.list:
+        print(*(cell.name for cell in cells), sep="\n")
+        return 0
+
+    results = {}
+    table = []
+    for cell in cells:
+        print(cell.name, flush=True)
+        try:
+            check_outputs(cell)
+            timings = time_jobs(cell, arguments.repeats)
+        except Failure as failure:
+            print(f"error: {failure}", file=sys.stderr)
+            continue
+        print_timings(timings)
+        table += verdicts(cell, timings)
+        results[cell.name] = [asdict(timing) for timing in timings]
+    if table:
+        print(
+            "\n| Cell | Measure | Value | Target | Met |\n| --- | --- | --- | --- | --- |", *table, sep="\n"
+        )
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    return 0 if len(results) == len(cells) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
