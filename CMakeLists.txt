@@ -22,6 +22,8 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src/base)
 add_subdirectory(src/simd)
+add_subdirectory(src/unicode)
+add_subdirectory(src/tokenizer)
 add_subdirectory(src/store)
 
 if(TOKENMILL_TESTS)

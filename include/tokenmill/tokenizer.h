@@ -30,7 +30,8 @@ struct TokenRows {
 };
 
 /// Fetches a hub model's tokenizer files and returns the local folder that holds them.
-using HubDownloader = std::function<std::filesystem::path(const std::string& id, const std::string& revision)>;
+using HubDownloader =
+    std::function<std::filesystem::path(const std::string& id, const std::string& revision)>;
 
 struct TokenizerOptions {
   /// A hub model's branch, tag or commit; empty means its main branch.

@@ -2,11 +2,17 @@
 
 #include <nanobind/nanobind.h>
 
+#include "tokenmill/tokenizer.h"
+
 namespace tokenmill::python {
 
 namespace nb = nanobind;
 
 // Each is defined in the file named for its topic, and called from module.cpp.
 void bind_errors(nb::module_& module);
+void bind_tokenizer(nb::module_& module);
+
+/// Downloads through huggingface_hub. It may be called without the GIL.
+HubDownloader hub_downloader();
 
 }  // namespace tokenmill::python

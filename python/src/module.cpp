@@ -5,4 +5,5 @@ NB_MODULE(_core, module) {
 
   module.attr("__version__") = TOKENMILL_VERSION;
   bind_errors(module);
+  bind_tokenizer(module);
 }

@@ -1,13 +1,20 @@
 #pragma once
-// Interface for the other layers; the private part follows with the implementation.
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
+#include "tokenizer/added_tokens.h"
+#include "tokenizer/cache/piece_cache.h"
+#include "tokenizer/decoders/decoder.h"
+#include "tokenizer/plan.h"
+#include "tokenizer/post_processor.h"
+#include "tokenizer/spec.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -20,16 +27,28 @@ struct EncodeOptions {
 /// What a Tokenizer is made of. Immutable and safe to share between threads; it needs no per-thread object.
 class TokenizerEngine {
  public:
+  /// Engines may share a model. Throws TokenizerError for a stage that cannot be reproduced, and JsonError
+  /// for a malformed one.
+  TokenizerEngine(std::shared_ptr<const Model> model, Stages stages, TokenizerSource source);
+
   /// Appends the ids of `text`, without the post-processor's ids. The text must be valid UTF-8 and needs no
   /// padding. Returns how many special tokens were met inside it.
   std::size_t encode(std::string_view text, Buffer<TokenId>& ids, const EncodeOptions& options = {}) const;
 
+  /// The same tokens with their offsets, not yet trimmed. It runs every step as written, and is much slower.
+  std::vector<TracedToken> trace(std::string_view text, const EncodeOptions& options = {}) const;
+
   /// Appends the text of `ids`, which is always valid UTF-8.
-  void decode(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens = false) const;
+  void decode(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens = false) const {
+    decoder_.decode(ids, text, skip_special_tokens);
+  }
 
   /// The ids that the post-processor puts before and after a single text.
-  std::span<const TokenId> prefix_ids() const;
-  std::span<const TokenId> suffix_ids() const;
+  std::span<const TokenId> prefix_ids() const { return post_processor_.prefix_ids(); }
+  std::span<const TokenId> suffix_ids() const { return post_processor_.suffix_ids(); }
+
+  std::optional<TokenId> token_to_id(std::string_view token) const;
+  std::size_t id_limit() const noexcept { return id_limit_; }
 
   /// The end-of-sequence token, where the files tell it.
   std::optional<TokenId> eos_id() const;
@@ -39,6 +58,34 @@ class TokenizerEngine {
 
   /// A hash of those files and of the load options that change ids.
   std::string fingerprint() const;
+
+  const std::shared_ptr<const Model>& model() const { return model_; }
+  const Stages& stages() const { return stages_; }
+  const TokenizerSource& source() const { return source_; }
+  const AddedTokens& added_tokens() const { return added_; }
+  const PostProcessor& post_processor() const { return post_processor_; }
+  const Decoder& decoder() const { return decoder_; }
+
+ private:
+  /// Reports the added tokens, and the text between them after `normalizer`.
+  void split_added(const Text& text, std::span<const Step> normalizer, const EncodeOptions& options,
+                   OnText on_text, AddedTokens::OnToken on_token) const;
+  void encode_scanned(std::string_view text, Buffer<TokenId>& ids, PieceCache::Miss miss) const;
+  void encode_missed(std::string_view piece, Buffer<TokenId>& ids) const;
+
+  std::shared_ptr<const Model> model_;
+  Stages stages_;
+  TokenizerSource source_;
+  Steps normalizer_;
+  Steps pre_tokenizer_;
+  AddedTokens added_;
+  PostProcessor post_processor_;
+  Decoder decoder_;
+  /// The normalizer, if added tokens must be searched for after it. Otherwise it is part of the plan.
+  std::span<const Step> before_plan_;
+  Plan plan_;
+  PieceCache cache_;
+  std::size_t id_limit_;
 };
 
 }  // namespace tokenmill

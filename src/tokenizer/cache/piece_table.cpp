@@ -1,0 +1,139 @@
+#include "tokenizer/cache/piece_table.h"
+
+#include <bit>
+
+#include "base/hash.h"
+
+namespace tokenmill {
+namespace {
+
+using std::memory_order_acquire;
+using std::memory_order_relaxed;
+
+// Marks in the top byte of a slot's `high`, above any size from 1 to 15.
+constexpr std::uint64_t kHashed = std::uint64_t{0x20} << 56;
+constexpr std::uint64_t kInArena = std::uint64_t{0x40} << 56;
+constexpr std::uint64_t kBeingWritten = std::uint64_t{0x80} << 56;
+constexpr std::uint64_t kBelowCount = (std::uint64_t{1} << PieceTable::kCountShift) - 1;
+
+// Pieces made to collide cost a bounded search, and are then not cached.
+constexpr int kMaxProbes = 64;
+
+std::atomic<std::size_t> table_bytes = 0;
+
+}  // namespace
+
+PieceKey PieceKey::of(std::string_view piece) {
+  if (piece.size() > kInlineBytes) return {hash64(piece), kHashed | piece.size()};
+  char bytes[16] = {};
+  std::memcpy(bytes, piece.data(), piece.size());
+  bytes[15] = static_cast<char>(piece.size());
+  return std::bit_cast<PieceKey>(bytes);
+}
+
+PieceTable::PieceTable(std::size_t slot_count, std::size_t max_entries)
+    : slots_(slot_count * sizeof(Slot), Pages::Fill::zeros),
+      arena_(slot_count * kArenaPerSlot),
+      index_{static_cast<Slot*>(slots_.data()), 64U - std::countr_zero(slot_count)},
+      mask_(slot_count - 1),
+      max_entries_(max_entries) {
+  table_bytes += bytes_for(slot_count);
+}
+
+PieceTable::~PieceTable() { table_bytes -= bytes_for(slot_count()); }
+
+std::size_t PieceTable::total_bytes() { return table_bytes; }
+
+bool PieceTable::find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids) const {
+  const Slot* slot = index_.home(key);
+  for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
+    const std::uint64_t high = slot->high.load(memory_order_acquire);
+    if (high == 0) break;
+    if ((high & ~kInArena) != key.high || slot->low.load(memory_order_relaxed) != key.low) continue;
+    const std::uint64_t first = slot->ids[0].load(memory_order_relaxed);
+    const std::uint64_t second = slot->ids[1].load(memory_order_relaxed);
+    if ((high & kInArena) == 0) {
+      const std::uint64_t words[2] = {first, second & kBelowCount};
+      TokenId* out = ids.prepare(kInlineIds);
+      std::memcpy(out, words, sizeof words);
+      ids.commit(out + (second >> kCountShift));
+      return true;
+    }
+    const std::span<const TokenId> stored(arena() + first, second);
+    if ((high & kHashed) != 0 &&
+        std::memcmp(stored.data() + stored.size(), piece.data(), piece.size()) != 0) {
+      continue;
+    }
+    ids.append(stored);
+    return true;
+  }
+  return false;
+}
+
+void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
+  if (full()) return;
+  if (entries_.fetch_add(1, memory_order_relaxed) >= max_entries_) {
+    full_ = true;
+    return;
+  }
+  const bool hashed = (key.high & kHashed) != 0;
+  std::uint64_t high = key.high;
+  std::uint64_t words[2] = {};
+  if (!hashed && ids.size() <= kInlineIds) {
+    for (std::size_t i = 0; i < ids.size(); ++i) words[i / 2] |= std::uint64_t{ids[i]} << (i % 2 * 32);
+    words[1] |= std::uint64_t{ids.size()} << kCountShift;
+  } else {
+    const std::size_t size = ids.size() + (hashed ? (piece.size() + 3) / sizeof(TokenId) : 0);
+    const std::size_t offset = arena_used_.fetch_add(size, memory_order_relaxed);
+    if ((offset + size) * sizeof(TokenId) > slot_count() * kArenaPerSlot) {
+      full_ = true;
+      return;
+    }
+    TokenId* after_ids = std::copy(ids.begin(), ids.end(), arena() + offset);
+    if (hashed) std::memcpy(after_ids, piece.data(), piece.size());
+    high |= kInArena;
+    words[0] = offset;
+    words[1] = ids.size();
+  }
+
+  Slot* slot = index_.home(key);
+  for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
+    std::uint64_t seen = slot->high.load(memory_order_relaxed);
+    if (seen != 0 || !slot->high.compare_exchange_strong(seen, kBeingWritten, memory_order_relaxed)) continue;
+    slot->low.store(key.low, memory_order_relaxed);
+    slot->ids[0].store(words[0], memory_order_relaxed);
+    slot->ids[1].store(words[1], memory_order_relaxed);
+    slot->high.store(high, std::memory_order_release);
+    return;
+  }
+}
+
+// No other thread sees this table yet, so the entries are placed without atomic exchanges. A slot's home
+// comes from the top bits of its hash, so the copy writes in nearly ascending order.
+void PieceTable::absorb(const PieceTable& smaller) {
+  std::size_t entries = 0;
+  std::size_t arena_used = 0;
+  for (const Slot& old : std::span(smaller.index_.slots, smaller.slot_count())) {
+    const std::uint64_t high = old.high.load(memory_order_acquire);
+    if (high == 0 || high == kBeingWritten) continue;
+    const PieceKey key{old.low.load(memory_order_relaxed), high & ~kInArena};
+    std::uint64_t first = old.ids[0].load(memory_order_relaxed);
+    const std::uint64_t second = old.ids[1].load(memory_order_relaxed);
+    if ((high & kInArena) != 0) {
+      const std::size_t bytes = second * sizeof(TokenId) + ((high & kHashed) != 0 ? high & kBelowCount : 0);
+      std::memcpy(arena() + arena_used, smaller.arena() + first, bytes);
+      first = std::exchange(arena_used, arena_used + (bytes + 3) / sizeof(TokenId));
+    }
+    Slot* slot = index_.home(key);
+    while (slot->high.load(memory_order_relaxed) != 0) slot = next(slot);
+    slot->high.store(high, memory_order_relaxed);
+    slot->low.store(key.low, memory_order_relaxed);
+    slot->ids[0].store(first, memory_order_relaxed);
+    slot->ids[1].store(second, memory_order_relaxed);
+    ++entries;
+  }
+  entries_ = entries;
+  arena_used_ = arena_used;
+}
+
+}  // namespace tokenmill

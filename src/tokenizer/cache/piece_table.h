@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/pages.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+/// A piece of up to 15 bytes is its own key, with its size in the top byte. A longer one is keyed by its
+/// hash.
+struct PieceKey {
+  static constexpr std::size_t kInlineBytes = 15;
+
+  std::uint64_t low;
+  std::uint64_t high;
+
+  static PieceKey of(std::string_view piece);
+};
+
+/// A hash table from pieces to their ids, shared by all threads without a lock. Entries are only ever added,
+/// so each piece is encoded once per process and not once per thread. A full table is replaced as a whole.
+class PieceTable {
+ public:
+  static constexpr std::size_t kMaxPieceBytes = 128;
+  static constexpr std::size_t kInlineIds = 4;
+  static constexpr unsigned kCountShift = 56;
+
+  /// A slot is free while `high` is zero, and complete once `high` holds a key. An entry whose key and ids
+  /// fit has `high` equal to its key's; any other keeps them in the arena and is found by find() alone.
+  struct alignas(32) Slot {
+    std::atomic<std::uint64_t> high;
+    std::atomic<std::uint64_t> low;
+    /// Four ids of 32 bits, with their count in the top byte.
+    std::atomic<std::uint64_t> ids[2];
+  };
+
+  /// Copied into registers by the hot loop.
+  struct Index {
+    Slot* slots;
+    unsigned shift;
+
+    Slot* home(PieceKey key) const {
+      return slots +
+             (((key.low ^ key.low >> 29) * 0x9E3779B97F4A7C15 + key.high * 0xD6E8FEB86659FD93) >> shift);
+    }
+  };
+
+  /// `slot_count` is a power of two; the table takes at most `max_entries` of them.
+  PieceTable(std::size_t slot_count, std::size_t max_entries);
+  PieceTable(const PieceTable&) = delete;
+  PieceTable& operator=(const PieceTable&) = delete;
+  ~PieceTable();
+
+  /// Appends the ids of the piece, if it is there.
+  bool find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids) const;
+
+  /// Does nothing once the table is full.
+  void insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids);
+
+  /// Adds the entries of a smaller table, which other threads may still use.
+  void absorb(const PieceTable& smaller);
+
+  Index index() const { return index_; }
+  std::size_t slot_count() const { return mask_ + 1; }
+  bool full() const { return full_.load(std::memory_order_relaxed); }
+  /// True for the one caller that should replace this table.
+  bool claim_replacement() { return !replaced_.load(std::memory_order_relaxed) && !replaced_.exchange(true); }
+
+  static std::size_t bytes_for(std::size_t slot_count) { return slot_count * (sizeof(Slot) + kArenaPerSlot); }
+  /// The size of all tables in the process.
+  static std::size_t total_bytes();
+
+ private:
+  static constexpr std::size_t kArenaPerSlot = 8;
+
+  Slot* next(const Slot* slot) const { return index_.slots + ((slot - index_.slots + 1) & mask_); }
+  TokenId* arena() const { return static_cast<TokenId*>(arena_.data()); }
+
+  Pages slots_;
+  Pages arena_;
+  Index index_;
+  std::size_t mask_;
+  std::size_t max_entries_;
+  std::atomic<bool> full_ = false;
+  std::atomic<bool> replaced_ = false;
+  // Written on every miss, so kept off the cache line that every hit reads.
+  alignas(64) std::atomic<std::size_t> entries_ = 0;
+  std::atomic<std::size_t> arena_used_ = 0;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,168 @@
+#include "tokenizer/engine.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/hash.h"
+#include "base/utf8.h"
+#include "tokenizer/pre_tokenizers/pre_tokenizer.h"
+
+namespace tokenmill {
+namespace {
+
+using Round = AddedTokens::Round;
+
+Steps normalizer_steps(const Json& json) {
+  const std::vector<NormalizerPtr> normalizers = parse_normalizer(json);
+  return {normalizers.begin(), normalizers.end()};
+}
+
+std::size_t first_char_size(std::string_view text) { return utf8::decode(text.data()).size; }
+
+}  // namespace
+
+TokenizerEngine::TokenizerEngine(std::shared_ptr<const Model> model, Stages stages, TokenizerSource source)
+    : model_(std::move(model)),
+      stages_(std::move(stages)),
+      source_(std::move(source)),
+      normalizer_(normalizer_steps(stages_.normalizer)),
+      pre_tokenizer_(parse_pre_tokenizer(stages_.pre_tokenizer)),
+      added_(stages_.added_tokens, *model_, normalizer_),
+      post_processor_(stages_.post_processor),
+      decoder_(stages_.decoder, model_->vocabulary(), added_),
+      id_limit_(model_->vocabulary().id_limit()) {
+  Steps planned = pre_tokenizer_;
+  if (added_.has_any(Round::normalized)) {
+    before_plan_ = normalizer_;
+  } else {
+    planned.insert(planned.begin(), normalizer_.begin(), normalizer_.end());
+  }
+  plan_ = make_plan(before_plan_, std::move(planned), *model_);
+
+  const auto cover = [&](TokenId id) { id_limit_ = std::max<std::size_t>(id_limit_, id + 1); };
+  for (const AddedTokens::Entry& entry : added_.entries()) cover(entry.id);
+  for (const TokenId id : prefix_ids()) cover(id);
+  for (const TokenId id : suffix_ids()) cover(id);
+}
+
+void TokenizerEngine::split_added(const Text& text, std::span<const Step> normalizer,
+                                  const EncodeOptions& options, OnText on_text,
+                                  AddedTokens::OnToken on_token) const {
+  const auto second_round = [&](const Text& normalized) {
+    added_.split(Round::normalized, normalized, options.split_special_tokens, on_text, on_token);
+  };
+  added_.split(
+      Round::raw, text, options.split_special_tokens,
+      [&](const Text& between) { run_steps(normalizer, between, second_round); }, on_token);
+}
+
+std::size_t TokenizerEngine::encode(std::string_view text, Buffer<TokenId>& ids,
+                                    const EncodeOptions& options) const {
+  if (text.empty()) return 0;
+  std::size_t special_count = 0;
+  const auto miss = [this](std::string_view piece, Buffer<TokenId>& out) { encode_missed(piece, out); };
+  const auto on_part = [&](const Text& part) {
+    plan_.scanner ? encode_scanned(part.bytes, ids, miss) : cache_.encode(part.bytes, ids, miss);
+  };
+  split_added(
+      {.bytes = text, .head = first_char_size(text)}, before_plan_, options,
+      [&](const Text& between) { run_steps(plan_.before, between, on_part); },
+      [&](const AddedTokens::Entry& entry, const Text& /*matched*/) {
+        ids.push_back(entry.id);
+        special_count += entry.is_special ? 1 : 0;
+      });
+  return special_count;
+}
+
+void TokenizerEngine::encode_scanned(std::string_view text, Buffer<TokenId>& ids,
+                                     PieceCache::Miss miss) const {
+  Window window;
+  for (std::size_t at = 0; at < text.size();) {
+    std::size_t end = std::min(at + Window::kCapacity, text.size());
+    while (end < text.size() && utf8::is_continuation(text[end])) --end;
+    window.size = text.copy(window.bytes, end - at, at);
+    plan_.scanner->scan(window, end == text.size());
+    if (window.size != 0) {
+      cache_.encode(window, ids, miss);
+      at += window.size;
+      continue;
+    }
+    while (at < end) {
+      const std::size_t piece_end = plan_.scanner->piece_end(text, at);
+      cache_.encode(text.substr(at, piece_end - at), ids, miss);
+      at = piece_end;
+    }
+  }
+}
+
+void TokenizerEngine::encode_missed(std::string_view piece, Buffer<TokenId>& ids) const {
+  run_steps(plan_.on_miss, Text{piece}, [&](const Text& word) {
+    plan_.spells_bytes ? model_->encode_bytes(word.bytes, ids) : model_->encode(word.bytes, ids, nullptr);
+  });
+}
+
+std::vector<TracedToken> TokenizerEngine::trace(std::string_view text, const EncodeOptions& options) const {
+  std::vector<TracedToken> tokens;
+  if (text.empty()) return tokens;
+  Scratch<Span> sources;
+  for (std::size_t at = 0, number = 0; at < text.size(); ++number) {
+    const std::size_t size = first_char_size(text.substr(at));
+    sources->commit(std::fill_n(sources->prepare(size), size, Span{number, number + 1}));
+    at += size;
+  }
+  std::size_t word = 0;
+  Scratch<TokenId> ids;
+  Scratch<Span> spans;
+  const auto on_piece = [&](const Text& piece) {
+    ids->clear();
+    spans->clear();
+    model_->encode(piece.bytes, *ids, &*spans);
+    for (std::size_t i = 0; i < ids->size(); ++i) {
+      // Fallback bytes of a prefix or suffix have no place in the piece, and are given its end.
+      const std::size_t end = std::min((*spans)[i].end, piece.bytes.size());
+      const std::size_t begin = std::min((*spans)[i].begin, end - 1);
+      const std::string_view token = model_->token_for((*ids)[i], piece.bytes.substr(begin, end - begin));
+      tokens.push_back(
+          {(*ids)[i], piece.sources[begin].begin, piece.sources[end - 1].end, word, std::string(token)});
+    }
+    ++word;
+  };
+  split_added(
+      {text, sources->data(), first_char_size(text)}, normalizer_, options,
+      [&](const Text& between) { run_steps(pre_tokenizer_, between, on_piece); },
+      [&](const AddedTokens::Entry& entry, const Text& matched) {
+        tokens.push_back({entry.id, matched.sources[0].begin, matched.sources[matched.bytes.size() - 1].end,
+                          word++, std::string(matched.bytes)});
+      });
+  return tokens;
+}
+
+std::optional<TokenId> TokenizerEngine::token_to_id(std::string_view token) const {
+  if (const AddedTokens::Entry* entry = added_.find(token)) return entry->id;
+  const TokenId id = model_->vocabulary().find(token);
+  return id == kNoToken ? std::nullopt : std::optional(id);
+}
+
+std::optional<TokenId> TokenizerEngine::eos_id() const {
+  const Json& token = source_.config["eos_token"];
+  const Json& content = token.is_object() ? token["content"] : token;
+  return content.is_string() ? token_to_id(content.as_string()) : std::nullopt;
+}
+
+std::map<std::string, std::string_view> TokenizerEngine::files() const {
+  std::map<std::string, std::string_view> files;
+  for (const auto& [name, content] : source_.files) files.emplace(name, *content);
+  return files;
+}
+
+std::string TokenizerEngine::fingerprint() const {
+  Hasher hasher;
+  hasher.update(source_.use_fast ? "fast\n" : "slow\n");
+  for (const auto& [name, content] : files()) {
+    hasher.update(name + "\n" + std::to_string(content.size()) + "\n");
+    hasher.update(content);
+  }
+  return hasher.hex();
+}
+
+}  // namespace tokenmill

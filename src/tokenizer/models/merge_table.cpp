@@ -1,0 +1,68 @@
+#include "tokenizer/models/merge_table.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tokenizer/refusal.h"
+
+namespace tokenmill {
+
+MergeTable::MergeTable(std::span<const Merge> merges)
+    : merges_(merges), bucket_count_(merges.size() / 2 + 1), slot_count_(merges.size() * 3 / 2 + 16) {
+  if (merges.size() >= kNoRank) refuse("a BPE model of more than 4,194,302 merges");
+  while (!try_to_fill()) {
+    multiplier_ += 0x2545F4914F6CDD1E;
+    slot_count_ += slot_count_ / 16;
+  }
+}
+
+bool MergeTable::try_to_fill() {
+  // Sort the entries by bucket. Each bucket fills from its end, so later merges come first.
+  std::vector<std::uint32_t> starts(bucket_count_ + 1);
+  for (const Merge& merge : merges_) ++starts[bucket_of(hash_of(key_of(merge.left, merge.right)))];
+  std::vector<std::vector<std::uint32_t>> buckets_by_size(std::ranges::max(starts) + 1);
+  for (std::uint32_t bucket = 0; bucket < bucket_count_; ++bucket)
+    buckets_by_size[starts[bucket]].push_back(bucket);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<std::uint64_t> entries(merges_.size());
+  for (std::uint32_t rank = 0; rank < merges_.size(); ++rank) {
+    const std::uint64_t key = key_of(merges_[rank].left, merges_[rank].right);
+    entries[--starts[bucket_of(hash_of(key))]] = key << kRankBits | rank;
+  }
+
+  shifts_.assign(bucket_count_, 0);
+  slots_ = Pages(slot_count_ * sizeof(std::uint64_t));
+  std::fill_n(slots(), slot_count_, ~std::uint64_t{0});
+  std::vector<bool> taken(slot_count_);
+  std::vector<std::uint64_t> members;
+  const auto place_of = [&](std::uint64_t entry, unsigned shift) {
+    return place(hash_of(entry >> kRankBits), shift);
+  };
+  const auto try_shift = [&](unsigned shift) {
+    std::size_t placed = 0;
+    while (placed < members.size() && !taken[place_of(members[placed], shift)]) {
+      taken[place_of(members[placed++], shift)] = true;
+    }
+    if (placed == members.size()) return true;
+    while (placed > 0) taken[place_of(members[--placed], shift)] = false;
+    return false;
+  };
+  for (std::size_t size = buckets_by_size.size() - 1; size > 0; --size) {
+    for (const std::uint32_t bucket : buckets_by_size[size]) {
+      members.clear();
+      for (const std::uint64_t entry : std::span(entries).subspan(starts[bucket], size)) {
+        const auto same_pair = [&](std::uint64_t other) { return (other ^ entry) <= kNoRank; };
+        if (std::ranges::none_of(members, same_pair)) members.push_back(entry);
+      }
+      unsigned shift = 0;
+      while (!try_shift(shift)) {
+        if (++shift == 256) return false;
+      }
+      shifts_[bucket] = static_cast<std::uint8_t>(shift);
+      for (const std::uint64_t entry : members) slots()[place_of(entry, shift)] = entry;
+    }
+  }
+  return true;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "tokenizer/models/vocabulary.h"
+#include "tokenizer/text/text.h"
+
+namespace tokenmill {
+
+struct Merge {
+  TokenId left;
+  TokenId right;
+  TokenId result;
+};
+
+/// The "model" of a tokenizer.json, with its large parts in compact form.
+struct ModelSpec {
+  /// Its "type" and every other field but "vocab" and "merges".
+  Json options;
+  Vocabulary vocabulary;
+  /// For BPE, by rank.
+  std::vector<Merge> merges;
+  /// For Unigram, by id.
+  std::vector<double> scores;
+
+  /// Adds a merge of two tokens. The options must be set and the vocabulary complete.
+  /// Throws TokenizerError if either token, or their result, is missing.
+  void add_merge(std::string_view left, std::string_view right);
+};
+
+/// Turns one piece of text into ids.
+class Model {
+ public:
+  explicit Model(ModelSpec spec) : spec_(std::move(spec)) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  /// Appends the ids of a piece that is not empty and, unless `spans` is null, the bytes of each in the
+  /// piece. Throws TokenizerError if the piece needs an unknown token that the vocabulary lacks.
+  virtual void encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spans) const = 0;
+
+  /// The same ids as encode() gives for the piece spelled in the byte alphabet.
+  virtual void encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const;
+
+  /// The token to show for an id that encode() gave for the text `matched`.
+  virtual std::string_view token_for(TokenId id, std::string_view matched) const;
+
+  /// The size that the reference reports, which is also the first id that it gives to an added token.
+  virtual std::size_t size() const { return vocabulary().size(); }
+
+  const ModelSpec& spec() const { return spec_; }
+  const Vocabulary& vocabulary() const { return spec_.vocabulary; }
+
+ protected:
+  /// The ids of <0x00> to <0xFF>, or kNoToken.
+  std::array<TokenId, 256> fallback_ids() const;
+  /// Returns `id`, unless that is kNoToken.
+  static TokenId require_unknown(TokenId id, std::string_view text);
+
+ private:
+  ModelSpec spec_;
+};
+
+/// Throws TokenizerError for a model that cannot be reproduced, and JsonError for malformed options.
+std::shared_ptr<const Model> make_model(ModelSpec spec);
+
+}  // namespace tokenmill

@@ -1,0 +1,64 @@
+#include "tokenizer/models/vocabulary.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/hash.h"
+#include "tokenizer/refusal.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::uint32_t kEntryMask = 2 * kIdLimit - 1;
+
+std::uint32_t hash_of(std::string_view token) { return static_cast<std::uint32_t>(hash64(token)); }
+
+}  // namespace
+
+std::size_t Vocabulary::slot_of(std::string_view token, std::uint32_t hash) const {
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t at = hash & mask;; at = (at + 1) & mask) {
+    const std::uint32_t slot = slots_[at];
+    if (slot == 0 || ((slot ^ hash) <= kEntryMask && text_of(entries_[(slot & kEntryMask) - 1]) == token)) {
+      return at;
+    }
+  }
+}
+
+void Vocabulary::grow() {
+  slots_.assign(slots_.size() * 4, 0);
+  const std::size_t mask = slots_.size() - 1;
+  for (std::uint32_t i = 0; i < entries_.size(); ++i) {
+    std::size_t at = entries_[i].hash & mask;
+    while (slots_[at] != 0) at = (at + 1) & mask;
+    slots_[at] = (entries_[i].hash & ~kEntryMask) | (i + 1);
+  }
+}
+
+void Vocabulary::add(std::string_view token, std::uint64_t id) {
+  if (id >= kIdLimit || entries_.size() >= kIdLimit) refuse("a vocabulary of more than 2,097,152 ids");
+  if (texts_.size() + token.size() > std::numeric_limits<std::uint32_t>::max()) {
+    refuse("a vocabulary of more than 4 GiB");
+  }
+  if (entries_.size() >= slots_.size() / 8 * 5) grow();
+  const std::uint32_t hash = hash_of(token);
+  std::uint32_t& slot = slots_[slot_of(token, hash)];
+  if (slot == 0) {
+    entries_.push_back(
+        {static_cast<std::uint32_t>(texts_.size()), static_cast<std::uint32_t>(token.size()), 0, hash});
+    texts_ += token;
+    longest_token_ = std::max(longest_token_, token.size());
+    slot = (hash & ~kEntryMask) | static_cast<std::uint32_t>(entries_.size());
+  }
+  const std::uint32_t entry = (slot & kEntryMask) - 1;
+  entries_[entry].id = static_cast<TokenId>(id);
+  if (id >= entry_by_id_.size()) entry_by_id_.resize(id + 1, kNoToken);
+  entry_by_id_[id] = entry;
+}
+
+TokenId Vocabulary::find(std::string_view token) const {
+  const std::uint32_t slot = slots_[slot_of(token, hash_of(token))];
+  return slot == 0 ? kNoToken : entries_[(slot & kEntryMask) - 1].id;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+/// Ids must stay below this, so that two of them and a merge's rank fit one word.
+inline constexpr TokenId kIdLimit = 1 << 21;
+inline constexpr TokenId kNoToken = static_cast<TokenId>(-1);
+
+/// Tokens and their ids, both ways. Ids may have gaps.
+class Vocabulary {
+ public:
+  /// A token given twice has the later id, though both ids still lead to it.
+  /// Throws TokenizerError from kIdLimit on.
+  void add(std::string_view token, std::uint64_t id);
+
+  /// kNoToken if there is none.
+  TokenId find(std::string_view token) const;
+  std::optional<std::string_view> token(TokenId id) const {
+    if (id >= entry_by_id_.size() || entry_by_id_[id] == kNoToken) return std::nullopt;
+    return text_of(entries_[entry_by_id_[id]]);
+  }
+
+  /// The number of different tokens.
+  std::size_t size() const { return entries_.size(); }
+  std::size_t id_limit() const { return entry_by_id_.size(); }
+  std::size_t longest_token() const { return longest_token_; }
+
+  /// Calls visit(token, id) for each different token, in the order of their first adding.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (const Entry& entry : entries_) visit(text_of(entry), entry.id);
+  }
+
+ private:
+  struct Entry {
+    std::uint32_t offset;
+    std::uint32_t size;
+    TokenId id;
+    std::uint32_t hash;
+  };
+
+  std::string_view text_of(const Entry& entry) const { return {texts_.data() + entry.offset, entry.size}; }
+  /// The slot that holds the token, or the free one where it belongs.
+  std::size_t slot_of(std::string_view token, std::uint32_t hash) const;
+  void grow();
+
+  std::string texts_;
+  std::vector<Entry> entries_;
+  std::vector<std::uint32_t> entry_by_id_;
+  /// The top bits of a hash over an entry's number plus one; 0 is free.
+  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64);
+  std::size_t longest_token_ = 0;
+};
+
+}  // namespace tokenmill

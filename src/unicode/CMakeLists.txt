@@ -1,0 +1,1 @@
+tokenmill_layer(unicode USES tokenmill_simd)
