@@ -45,7 +45,7 @@ def assert_same_text(ours, reference, ids):
 
 
 def check_random_configuration(seed, folder):
-    """Returns whether the configuration was compared, and not refused for an ambiguous added token."""
+    """Returns whether the configuration could be compared: a few have added tokens that are ambiguous."""
     rng = random.Random(seed)
     configuration = random_configuration(rng)
     try:
@@ -55,6 +55,10 @@ def check_random_configuration(seed, folder):
         return False
     added = [token["content"] for token in configuration["added_tokens"]]
     texts = [random_text(rng, added) for _ in range(30)]
+    normalize = reference.normalizer.normalize_str
+    if any(normalize(content).isspace() for content in added):
+        # The reference panics when one token strips the whitespace that is another.
+        return False
     assert_same_ids(ours, reference, [*texts, "".join(texts) * 8])
     size = reference.get_vocab_size()
     for text in texts:

@@ -24,9 +24,9 @@ std::mutex pointer_mutex;
 thread_local std::shared_ptr<PieceTable> lease;
 
 // A sparse table keeps nearly all frequent pieces in their home slot, the only one that the hot loop tries.
-// The largest is filled further, since it can only be emptied.
+// Pieces that come late are rare, so large tables are filled further.
 std::shared_ptr<PieceTable> make_table(std::size_t slots) {
-  return std::make_shared<PieceTable>(slots, slots == kMaxSlots ? slots / 8 * 5 : slots / 8 * 3);
+  return std::make_shared<PieceTable>(slots, slots >= kMaxSlots / 8 ? slots / 8 * 5 : slots / 8 * 3);
 }
 
 /// By piece size: the bytes to keep of 16 loaded, and the size to put on top. Longer pieces get a key that no

@@ -100,16 +100,14 @@ void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const To
   for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
     std::uint64_t seen = slot->high.load(memory_order_relaxed);
     if (seen != 0 || !slot->high.compare_exchange_strong(seen, kBeingWritten, memory_order_relaxed)) continue;
-    slot->low.store(key.low, memory_order_relaxed);
-    slot->ids[0].store(words[0], memory_order_relaxed);
-    slot->ids[1].store(words[1], memory_order_relaxed);
-    slot->high.store(high, std::memory_order_release);
+    slot->fill(high, key.low, words[0], words[1]);
     return;
   }
 }
 
 // No other thread sees this table yet, so the entries are placed without atomic exchanges. A slot's home
-// comes from the top bits of its hash, so the copy writes in nearly ascending order.
+// comes from the top bits of its hash, so the copy writes in nearly ascending order. An entry that was at
+// home came first and is likely the more frequent, so it gets its home again.
 void PieceTable::absorb(const PieceTable& smaller) {
   std::size_t entries = 0;
   std::size_t arena_used = 0;
@@ -124,12 +122,13 @@ void PieceTable::absorb(const PieceTable& smaller) {
       std::memcpy(arena() + arena_used, smaller.arena() + first, bytes);
       first = std::exchange(arena_used, arena_used + (bytes + 3) / sizeof(TokenId));
     }
-    Slot* slot = index_.home(key);
+    Slot* const home = index_.home(key);
+    Slot* slot = home;
     while (slot->high.load(memory_order_relaxed) != 0) slot = next(slot);
-    slot->high.store(high, memory_order_relaxed);
-    slot->low.store(key.low, memory_order_relaxed);
-    slot->ids[0].store(first, memory_order_relaxed);
-    slot->ids[1].store(second, memory_order_relaxed);
+    if (slot != home && smaller.index_.home(key) == &old) {
+      std::exchange(slot, home)->fill(home->high, home->low, home->ids[0], home->ids[1]);
+    }
+    slot->fill(high, key.low, first, second);
     ++entries;
   }
   entries_ = entries;

@@ -39,6 +39,13 @@ class PieceTable {
     std::atomic<std::uint64_t> low;
     /// Four ids of 32 bits, with their count in the top byte.
     std::atomic<std::uint64_t> ids[2];
+
+    void fill(std::uint64_t new_high, std::uint64_t new_low, std::uint64_t first, std::uint64_t second) {
+      low.store(new_low, std::memory_order_relaxed);
+      ids[0].store(first, std::memory_order_relaxed);
+      ids[1].store(second, std::memory_order_relaxed);
+      high.store(new_high, std::memory_order_release);
+    }
   };
 
   /// Copied into registers by the hot loop.

@@ -106,7 +106,7 @@ void read_model(ondemand::object object, ModelSpec& model) {
   if (model.options.contains("max_input_chars_per_word")) implied_type = "WordPiece";
   if (!model.options.contains("type")) model.options.set("type", implied_type);
   model.merges.reserve(merges.size());
-  for (const auto& [left, right] : merges) model.add_merge(left, right);
+  model.add_merges(merges);
 }
 
 std::vector<AddedToken> read_added_tokens(const Json& list) {

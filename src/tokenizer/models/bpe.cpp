@@ -84,7 +84,8 @@ Bpe::Bpe(ModelSpec source)
       fuse_unknown_(spec().options["fuse_unk"].bool_or(false)),
       byte_fallback_(spec().options["byte_fallback"].bool_or(false)),
       fallback_ids_(fallback_ids()),
-      char_ids_(0x10000, kNoToken) {
+      char_ids_(0x10000, kNoToken),
+      byte_symbols_(spec(), table_) {
   if (const Json& dropout = spec().options["dropout"]; !dropout.is_null() && dropout.as_number() != 0) {
     refuse("BPE dropout, which gives random ids,");
   }
@@ -95,20 +96,13 @@ Bpe::Bpe(ModelSpec source)
     if (token.empty() || token.size() > 3) return;
     if (const utf8::Char c = utf8::decode(token.data()); c.size == token.size()) char_ids_[c.value] = id;
   });
-  for (std::size_t byte = 0; byte < 256; ++byte) byte_ids_[byte] = char_ids_[byte_alphabet::kChars[byte]];
-  byte_ranks_.assign(256 * 256, MergeTable::kNoRank);
-  for (std::size_t pair = 0; pair < byte_ranks_.size(); ++pair) {
-    const TokenId left = byte_ids_[pair >> 8];
-    const TokenId right = byte_ids_[pair & 255];
-    if (left != kNoToken && right != kNoToken) byte_ranks_[pair] = table_.rank(left, right);
-  }
   if (merges_follow_characters()) junctions_.emplace(spec());
 }
 
 // Whether each merged token stands for the very characters that it is spelled with, and no character
 // vanishes.
 bool Bpe::merges_follow_characters() const {
-  if (!prefix_.empty() || !suffix_.empty() || vocabulary().size() > vocabulary().id_limit()) return false;
+  if (!prefix_.empty() || !suffix_.empty() || vocabulary().has_shared_ids()) return false;
   if (!unknown_ && !(byte_fallback_ && std::ranges::count(fallback_ids_, kNoToken) == 0)) return false;
   std::vector<bool> stands_in(vocabulary().id_limit());
   for (const TokenId id : fallback_ids_) {
@@ -160,12 +154,9 @@ void Bpe::encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const {
   // The ranks lie behind the symbols, in room that is never committed.
   TokenId* symbols = ids.prepare(2 * piece.size());
   std::uint32_t* ranks = symbols + piece.size();
-  const auto* bytes = reinterpret_cast<const unsigned char*>(piece.data());
-  TokenId all = 0;
-  for (std::size_t i = 0; i < piece.size(); ++i) all |= symbols[i] = byte_ids_[bytes[i]];
-  if (all == kNoToken) return Model::encode_bytes(piece, ids);
-  for (std::size_t i = 0; i + 1 < piece.size(); ++i) ranks[i] = byte_ranks_[bytes[i] << 8 | bytes[i + 1]];
-  ids.commit(symbols + merge_symbols(table_, symbols, ranks, piece.size()));
+  const std::size_t count = byte_symbols_.split(piece, symbols, ranks);
+  if (count == 0) return Model::encode_bytes(piece, ids);
+  ids.commit(symbols + merge_symbols(table_, symbols, ranks, count));
 }
 
 }  // namespace tokenmill

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "tokenizer/models/byte_symbols.h"
 #include "tokenizer/models/junctions.h"
 #include "tokenizer/models/merge_table.h"
 #include "tokenizer/models/model.h"
@@ -43,9 +44,7 @@ class Bpe final : public Model {
   std::optional<TokenId> unknown_;
   std::array<TokenId, 256> fallback_ids_;
   std::vector<TokenId> char_ids_;
-  /// For the byte alphabet: the id of each byte, and the rank of each pair of bytes.
-  std::array<TokenId, 256> byte_ids_{};
-  std::vector<std::uint32_t> byte_ranks_;
+  ByteSymbols byte_symbols_;
   std::optional<Junctions> junctions_;
 };
 

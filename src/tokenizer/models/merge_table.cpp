@@ -8,25 +8,32 @@
 namespace tokenmill {
 
 MergeTable::MergeTable(std::span<const Merge> merges)
-    : merges_(merges), bucket_count_(merges.size() / 2 + 1), slot_count_(merges.size() * 3 / 2 + 16) {
+    : bucket_count_(merges.size() / 2 + 1), slot_count_(merges.size() * 3 / 2 + 16) {
   if (merges.size() >= kNoRank) refuse("a BPE model of more than 4,194,302 merges");
-  while (!try_to_fill()) {
+  while (!try_to_fill(merges)) {
     multiplier_ += 0x2545F4914F6CDD1E;
     slot_count_ += slot_count_ / 16;
   }
+  const auto is_gap = [](const Merge& a, const Merge& b) { return b.result != a.result + 1; };
+  if (std::ranges::adjacent_find(merges, is_gap) != merges.end()) {
+    results_.reserve(merges.size());
+    for (const Merge& merge : merges) results_.push_back(merge.result);
+  } else if (!merges.empty()) {
+    first_result_ = merges[0].result;
+  }
 }
 
-bool MergeTable::try_to_fill() {
+bool MergeTable::try_to_fill(std::span<const Merge> merges) {
   // Sort the entries by bucket. Each bucket fills from its end, so later merges come first.
   std::vector<std::uint32_t> starts(bucket_count_ + 1);
-  for (const Merge& merge : merges_) ++starts[bucket_of(hash_of(key_of(merge.left, merge.right)))];
+  for (const Merge& merge : merges) ++starts[bucket_of(hash_of(key_of(merge.left, merge.right)))];
   std::vector<std::vector<std::uint32_t>> buckets_by_size(std::ranges::max(starts) + 1);
   for (std::uint32_t bucket = 0; bucket < bucket_count_; ++bucket)
     buckets_by_size[starts[bucket]].push_back(bucket);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<std::uint64_t> entries(merges_.size());
-  for (std::uint32_t rank = 0; rank < merges_.size(); ++rank) {
-    const std::uint64_t key = key_of(merges_[rank].left, merges_[rank].right);
+  std::vector<std::uint64_t> entries(merges.size());
+  for (std::uint32_t rank = 0; rank < merges.size(); ++rank) {
+    const std::uint64_t key = key_of(merges[rank].left, merges[rank].right);
     entries[--starts[bucket_of(hash_of(key))]] = key << kRankBits | rank;
   }
 

@@ -16,7 +16,7 @@ class MergeTable {
   static constexpr unsigned kRankBits = 22;
   static constexpr std::uint32_t kNoRank = (1 << kRankBits) - 1;
 
-  /// Of equal pairs the last counts. The merges must outlive the table.
+  /// Of equal pairs the last counts.
   explicit MergeTable(std::span<const Merge> merges);
 
   std::uint32_t rank(TokenId left, TokenId right) const {
@@ -26,7 +26,10 @@ class MergeTable {
     return slot >> kRankBits == key ? static_cast<std::uint32_t>(slot & kNoRank) : kNoRank;
   }
 
-  TokenId result(std::uint32_t rank) const { return merges_[rank].result; }
+  /// Trained vocabularies number their tokens by rank, which spares a cache miss between two look-ups.
+  TokenId result(std::uint32_t rank) const {
+    return results_.empty() ? first_result_ + rank : results_[rank];
+  }
 
  private:
   static std::uint64_t key_of(TokenId left, TokenId right) { return std::uint64_t{left} * kIdLimit + right; }
@@ -39,9 +42,10 @@ class MergeTable {
     return static_cast<std::uint32_t>((hash >> 8) * (2 * shift + 1)) * slot_count_ >> 32;
   }
   std::uint64_t* slots() const { return static_cast<std::uint64_t*>(slots_.data()); }
-  bool try_to_fill();
+  bool try_to_fill(std::span<const Merge> merges);
 
-  std::span<const Merge> merges_;
+  TokenId first_result_ = 0;
+  std::vector<TokenId> results_;
   std::uint64_t multiplier_ = 0x9E3779B97F4A7C15;
   std::uint64_t bucket_count_;
   std::uint64_t slot_count_;

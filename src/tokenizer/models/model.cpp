@@ -10,21 +10,35 @@
 
 namespace tokenmill {
 
-void ModelSpec::add_merge(std::string_view left, std::string_view right) {
-  const auto id_of = [&](std::string_view token) {
-    const TokenId id = vocabulary.find(token);
-    if (id == kNoToken) {
-      throw TokenizerError("merge " + std::to_string(merges.size() + 1) + " needs the token " + quote(token) +
-                               ", which is not in the vocabulary",
+void ModelSpec::add_merges(std::span<const TokenPair> pairs) {
+  constexpr std::size_t kBatch = 32;
+  const std::size_t prefix_size = options["continuing_subword_prefix"].string_or("").size();
+  Scratch<char> joined;
+  while (!pairs.empty()) {
+    const auto batch = pairs.first(std::min(kBatch, pairs.size()));
+    pairs = pairs.subspan(batch.size());
+    std::size_t bytes = 0;
+    for (const auto& [left, right] : batch) bytes += left.size() + right.size();
+    char* out = joined->prepare(bytes);
+    std::string_view tokens[3 * kBatch];
+    std::size_t count = 0;
+    for (const auto& [left, right] : batch) {
+      const char* start = out;
+      out += left.copy(out, left.size());
+      out += right.copy(out, right.size(), std::min(prefix_size, right.size()));
+      tokens[count++] = left;
+      tokens[count++] = right;
+      tokens[count++] = {start, out};
+    }
+    TokenId ids[3 * kBatch];
+    vocabulary.find_all({tokens, count}, ids);
+    if (const std::size_t at = std::find(ids, ids + count, kNoToken) - ids; at != count) {
+      throw TokenizerError("merge " + std::to_string(merges.size() + at / 3 + 1) + " needs the token " +
+                               quote(tokens[at]) + ", which is not in the vocabulary",
                            "The merges and the vocabulary must come from the same tokenizer.");
     }
-    return id;
-  };
-  const Json& prefix = options["continuing_subword_prefix"];
-  thread_local std::string joined;
-  joined.assign(left).append(
-      right.substr(std::min(prefix.is_null() ? 0 : prefix.as_string().size(), right.size())));
-  merges.push_back({id_of(left), id_of(right), id_of(joined)});
+    for (std::size_t i = 0; i < count; i += 3) merges.push_back({ids[i], ids[i + 1], ids[i + 2]});
+  }
 }
 
 void Model::encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const {

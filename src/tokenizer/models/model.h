@@ -28,9 +28,14 @@ struct ModelSpec {
   /// For Unigram, by id.
   std::vector<double> scores;
 
-  /// Adds a merge of two tokens. The options must be set and the vocabulary complete.
-  /// Throws TokenizerError if either token, or their result, is missing.
-  void add_merge(std::string_view left, std::string_view right);
+  using TokenPair = std::pair<std::string_view, std::string_view>;
+
+  /// Adds merges in the order of their ranks. The options must be set and the vocabulary complete.
+  /// Throws TokenizerError if a token, or the result of a merge, is missing.
+  void add_merges(std::span<const TokenPair> pairs);
+  void add_merge(std::string_view left, std::string_view right) {
+    add_merges(std::array{TokenPair(left, right)});
+  }
 };
 
 /// Turns one piece of text into ids.

@@ -53,12 +53,40 @@ void Vocabulary::add(std::string_view token, std::uint64_t id) {
   const std::uint32_t entry = (slot & kEntryMask) - 1;
   entries_[entry].id = static_cast<TokenId>(id);
   if (id >= entry_by_id_.size()) entry_by_id_.resize(id + 1, kNoToken);
+  has_shared_ids_ = has_shared_ids_ || entry_by_id_[id] != kNoToken;
   entry_by_id_[id] = entry;
 }
 
 TokenId Vocabulary::find(std::string_view token) const {
   const std::uint32_t slot = slots_[slot_of(token, hash_of(token))];
   return slot == 0 ? kNoToken : entries_[(slot & kEntryMask) - 1].id;
+}
+
+void Vocabulary::find_all(std::span<const std::string_view> tokens, TokenId* ids) const {
+  constexpr std::size_t kBatch = 96;
+  const std::size_t mask = slots_.size() - 1;
+  for (; !tokens.empty(); ids += kBatch) {
+    const std::size_t count = std::min(kBatch, tokens.size());
+    std::uint32_t hashes[kBatch];
+    const Entry* likely[kBatch];
+    for (std::size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_of(tokens[i]);
+      __builtin_prefetch(&slots_[hashes[i] & mask]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t at = hashes[i] & mask;
+      while (slots_[at] != 0 && (slots_[at] ^ hashes[i]) > kEntryMask) at = (at + 1) & mask;
+      likely[i] = slots_[at] == 0 ? nullptr : &entries_[(slots_[at] & kEntryMask) - 1];
+      __builtin_prefetch(likely[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (likely[i] != nullptr) __builtin_prefetch(texts_.data() + likely[i]->offset);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      ids[i] = likely[i] != nullptr && text_of(*likely[i]) == tokens[i] ? likely[i]->id : find(tokens[i]);
+    }
+    tokens = tokens.subspan(count);
+  }
 }
 
 }  // namespace tokenmill

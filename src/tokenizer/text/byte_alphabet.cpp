@@ -27,11 +27,13 @@ std::string spell(std::string_view bytes) {
   return token;
 }
 
+int byte_of(char32_t c) { return c < kBytes.size() ? kBytes[c] : -1; }
+
 std::optional<std::string> read(std::string_view token) {
   std::string bytes;
   for (std::size_t at = 0; at < token.size();) {
     const utf8::Char c = utf8::decode(&token[at]);
-    if (c.value >= kBytes.size() || kBytes[c.value] < 0) return std::nullopt;
+    if (byte_of(c.value) < 0) return std::nullopt;
     bytes += static_cast<char>(kBytes[c.value]);
     at += c.size;
   }

@@ -23,6 +23,9 @@ inline constexpr auto kChars = [] {
 char* spell(std::string_view bytes, char* out);
 std::string spell(std::string_view bytes);
 
+/// The byte that a character stands for, or -1.
+int byte_of(char32_t c);
+
 /// The bytes that a token spells, or nothing if it has a character outside the alphabet.
 std::optional<std::string> read(std::string_view token);
 
