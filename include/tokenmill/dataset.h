@@ -37,6 +37,8 @@ struct Column {
   std::vector<std::uint64_t> shape{};
   /// Of a ragged column with one number per token: the column whose row lengths it shares.
   std::string index{};
+
+  bool operator==(const Column&) const = default;
 };
 
 /// One row's value in one column. It borrows from the Dataset, and is valid while any copy of that lives.

@@ -11,6 +11,9 @@ namespace nb = nanobind;
 // Each is defined in the file named for its topic, and called from module.cpp.
 void bind_errors(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
+void bind_dataset(nb::module_& module);
+void bind_build(nb::module_& module);
+void bind_cli(nb::module_& module);
 
 /// Downloads through huggingface_hub. It may be called without the GIL.
 HubDownloader hub_downloader();

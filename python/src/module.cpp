@@ -6,4 +6,7 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = TOKENMILL_VERSION;
   bind_errors(module);
   bind_tokenizer(module);
+  bind_dataset(module);
+  bind_build(module);
+  bind_cli(module);
 }

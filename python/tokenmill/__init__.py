@@ -1,13 +1,18 @@
 """Turn text into token datasets, and back."""
 
 # The command line imports this package, so nothing here may import NumPy or another slow module.
+from tokenmill._build import build
 from tokenmill._core import DataError, DatasetError, Error, Tokenizer, TokenizerError, __version__
+from tokenmill._dataset import Dataset, open
 
 __all__ = [
     "DataError",
+    "Dataset",
     "DatasetError",
     "Error",
     "Tokenizer",
     "TokenizerError",
     "__version__",
+    "build",
+    "open",
 ]

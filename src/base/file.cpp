@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
@@ -27,7 +28,18 @@ int open_path(const fs::path& path, int flags) {
   return retry_interrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC, kReadWriteAll); });
 }
 
+std::atomic<int (*)()> fault_hook = nullptr;
+
+void inject_fault(const fs::path& path) {
+  const auto hook = fault_hook.load(std::memory_order_relaxed);
+  if (hook == nullptr) return;
+  errno = hook();
+  if (errno != 0) throw_file_error("cannot write", path);
+}
+
 }  // namespace
+
+void set_fault_hook(int (*hook)()) { fault_hook = hook; }
 
 void throw_file_error(const char* action, const fs::path& path) {
   const std::error_code code(errno, std::generic_category());
@@ -44,6 +56,7 @@ File File::open(const fs::path& path) {
 }
 
 File File::create(const fs::path& path) {
+  inject_fault(path);
   return {open_path(path, O_RDWR | O_CREAT | O_TRUNC), path, "cannot create"};
 }
 
@@ -103,6 +116,7 @@ std::size_t File::read_some(std::span<char> into) const {
 
 void File::write_at(std::string_view bytes, std::uint64_t offset) const {
   while (!bytes.empty()) {
+    inject_fault(path_);
     const ssize_t count = retry_interrupted(
         [&] { return pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
     if (count < 0) throw_file_error("cannot write", path_);
@@ -133,10 +147,16 @@ void File::start_write_back([[maybe_unused]] std::uint64_t offset,
 }
 
 void File::sync() const {
+  inject_fault(path_);
   // Some network and FUSE file systems cannot sync a folder, and say so with EINVAL.
   if (retry_interrupted([&] { return fsync(descriptor_); }) < 0 && errno != EINVAL && errno != ENOTSUP) {
     throw_file_error("cannot write", path_);
   }
+}
+
+void File::truncate(std::uint64_t size) const {
+  inject_fault(path_);
+  if (ftruncate(descriptor_, static_cast<off_t>(size)) < 0) throw_file_error("cannot write", path_);
 }
 
 std::uint64_t File::size() const {
@@ -166,11 +186,21 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
+void replace_file(const fs::path& path, std::string_view bytes) {
+  const File file = File::create(path.string() + ".new");
+  file.write_at(bytes, 0);
+  file.sync();
+  rename_path(file.path(), path);
+  File::open(path.parent_path()).sync();
+}
+
 void rename_path(const fs::path& from, const fs::path& to) {
+  inject_fault(to);
   if (std::rename(from.c_str(), to.c_str()) < 0) throw_file_error("cannot replace", to);
 }
 
 bool exchange_paths([[maybe_unused]] const fs::path& first, [[maybe_unused]] const fs::path& second) {
+  inject_fault(second);
 #ifdef RENAME_EXCHANGE
   if (renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS && errno != ENOTSUP) throw_file_error("cannot replace", second);

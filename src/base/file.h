@@ -51,6 +51,7 @@ class File {
   /// A size of 0 means up to the end.
   void start_write_back(std::uint64_t offset = 0, std::uint64_t size = 0) const noexcept;
   void sync() const;
+  void truncate(std::uint64_t size) const;
 
   std::uint64_t size() const;
   /// Whether path() still leads to this file.
@@ -68,10 +69,17 @@ class File {
 /// The whole content of a file.
 std::string read_file(const std::filesystem::path& path);
 
+/// Writes a file beside `path`, syncs it and renames it, so that `path` is never seen half written.
+void replace_file(const std::filesystem::path& path, std::string_view bytes);
+
 void rename_path(const std::filesystem::path& from, const std::filesystem::path& to);
 
 /// Swaps two paths in one step. Returns false, with nothing changed, where the file system cannot.
 bool exchange_paths(const std::filesystem::path& first, const std::filesystem::path& second);
+
+/// For tests. The hook is called before each step that changes a file, and returns the errno that the step
+/// shall fail with, or 0.
+void set_fault_hook(int (*hook)());
 
 /// The bytes of numbers, as they are stored.
 template <typename T>

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -27,6 +29,26 @@ void Hasher::update(std::string_view bytes) {
 std::string Hasher::hex() const {
   const XXH128_hash_t hash = XXH3_128bits_digest(&state_->xxh3);
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string Hasher::save() const {
+  std::string saved = std::to_string(XXH_VERSION_NUMBER);
+  return saved.append(reinterpret_cast<const char*>(&state_->xxh3), sizeof(XXH3_state_t));
+}
+
+bool Hasher::restore(std::string_view saved) {
+  const std::string version = std::to_string(XXH_VERSION_NUMBER);
+  if (!saved.starts_with(version) || saved.size() != version.size() + sizeof(XXH3_state_t)) return false;
+  const unsigned char* secret = state_->xxh3.extSecret;  // An address, so it differs between processes.
+  std::memcpy(&state_->xxh3, &saved[version.size()], sizeof(XXH3_state_t));
+  state_->xxh3.extSecret = secret;
+  return true;
+}
+
+std::string hash128(std::string_view bytes) {
+  Hasher hasher;
+  hasher.update(bytes);
+  return hasher.hex();
 }
 
 }  // namespace tokenmill

@@ -24,9 +24,17 @@ class Hasher {
   /// 32 hexadecimal digits, as `xxh128sum` prints them.
   std::string hex() const;
 
+  /// The state so far, as bytes that only restore() understands.
+  std::string save() const;
+  /// Returns false, with nothing changed, for the state of another version of xxHash.
+  bool restore(std::string_view saved);
+
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// What a Hasher gives for these bytes.
+std::string hash128(std::string_view bytes);
 
 }  // namespace tokenmill

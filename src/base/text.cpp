@@ -4,6 +4,10 @@
 
 #include <array>
 
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
 #include "base/printable.h"
 
 namespace tokenmill {
@@ -39,6 +43,38 @@ std::string format_bytes(std::uint64_t bytes) {
   std::size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
   return fmt::format("{:.1f} {}", value, kUnits[unit]);
+}
+
+std::uint64_t parse_bytes(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  std::string unit = ascii_lower(trim({end, text.end()}));
+  if (const std::size_t power = unit.empty() ? unit.npos : std::string_view("kmgt").find(unit[0]);
+      power != unit.npos) {
+    unit.erase(0, 1);
+    number *= std::pow(unit == "b" ? 1000.0 : 1024.0, static_cast<double>(power + 1));
+    if (unit.starts_with('i')) unit.erase(0, 1);
+  }
+  if (error != std::errc() || !(unit.empty() || unit == "b") || !(number >= 1 && number < 1e18)) {
+    throw std::invalid_argument(quote(text) + " is not a size such as 512M or 4G");
+  }
+  return static_cast<std::uint64_t>(number);
+}
+
+std::string to_hex(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return digits;
+}
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    unsigned char byte = 0;
+    std::from_chars(digits.data(), digits.data() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 std::string quote_list(std::span<const std::string> names) {

@@ -1,57 +1,70 @@
 #include "store/append_file.h"
 
+#include "base/printable.h"
+#include "base/text.h"
+#include "tokenmill/error.h"
+
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kSmallWrite = std::size_t{16} << 10;
+constexpr std::size_t kSmallWrite = std::size_t{32} << 10;
 constexpr std::size_t kMostHeld = std::size_t{128} << 10;
 constexpr std::uint64_t kWriteBackWindow = std::uint64_t{2} << 20;
 
-void write_and_start_write_back(const File& file, std::string_view bytes, std::uint64_t offset) {
-  file.write_at(bytes, offset);
-  // Other threads may still be filling the window just passed, so the one before it is sent.
-  const std::uint64_t first = offset / kWriteBackWindow;
-  const std::uint64_t last = (offset + bytes.size()) / kWriteBackWindow;
-  if (last == first || last < 2) return;
-  const std::uint64_t from = first == 0 ? 0 : first - 1;
-  file.start_write_back(from * kWriteBackWindow, (last - 1 - from) * kWriteBackWindow);
-}
-
 }  // namespace
 
-void PendingWrites::run() {
-  for (const Write& write : writes_) write_and_start_write_back(*write.file, write.bytes, write.offset);
-  writes_.clear();
-}
-
-void AppendFile::append(std::string_view bytes, PendingWrites& pending) {
-  if (bytes.empty()) return;
-  hasher_.update(bytes);
-  const bool small = bytes.size() < kSmallWrite;
-  if (!small || held_.size() > kMostHeld) flush();
-  if (small) {
-    held_ += bytes;
-  } else {
-    pending.add(file_, bytes, size_);
+AppendFile::AppendFile(const std::filesystem::path& path, const Json& saved)
+    : file_(saved.is_null() ? File::create(path) : File::touch(path)) {
+  if (saved.is_null()) return;
+  const Json& state = saved.at(path.filename().string());
+  size_ = written_ = sent_to_disk_ = state.at("bytes").as_count();
+  if (file_.size() < size_ || !hasher_.restore(from_hex(state.at("hasher").as_string()))) {
+    throw DatasetError(printable(path.string()) + " does not match its checkpoint");
   }
-  size_ += bytes.size();
+  file_.truncate(size_);
 }
 
 void AppendFile::append(std::string_view bytes) {
-  PendingWrites pending;
-  append(bytes, pending);
-  pending.run();
+  if (bytes.empty()) return;
+  hasher_.update(bytes);
+  size_ += bytes.size();
+  const bool small = bytes.size() < kSmallWrite;
+  if (!small || held_.size() > kMostHeld) {
+    write(held_);
+    held_.clear();
+  }
+  if (small) {
+    held_ += bytes;
+  } else {
+    write(bytes);
+  }
+}
+
+void AppendFile::write(std::string_view bytes) {
+  file_.write_at(bytes, written_);
+  written_ += bytes.size();
+  const std::uint64_t whole_windows = written_ / kWriteBackWindow * kWriteBackWindow;
+  if (whole_windows <= sent_to_disk_) return;
+  file_.start_write_back(sent_to_disk_, whole_windows - sent_to_disk_);
+  sent_to_disk_ = whole_windows;
 }
 
 void AppendFile::flush() {
-  write_and_start_write_back(file_, held_, size_ - held_.size());
+  write(held_);
   held_.clear();
+  file_.start_write_back();
 }
 
-Checksum AppendFile::finish() {
+void AppendFile::save(Json& saved) {
   flush();
-  file_.start_write_back();
-  return {size_, hasher_.hex()};
+  file_.sync();
+  saved.set(file_.path().filename().string(),
+            Json::object({{"bytes", size_}, {"hasher", to_hex(hasher_.save())}}));
+}
+
+void AppendFile::finish(Checksums& files) {
+  flush();
+  files[file_.path().filename()] = {size_, hasher_.hex()};
 }
 
 }  // namespace tokenmill

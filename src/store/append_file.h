@@ -4,52 +4,41 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/json.h"
 #include "store/manifest.h"
 
 namespace tokenmill {
 
-/// Writes that have their places, and may be carried out by any thread in any order. The bytes are borrowed.
-class PendingWrites {
- public:
-  void add(const File& file, std::string_view bytes, std::uint64_t offset) {
-    writes_.push_back({&file, bytes, offset});
-  }
-  void run();
-
- private:
-  struct Write {
-    const File* file;
-    std::string_view bytes;
-    std::uint64_t offset;
-  };
-  std::vector<Write> writes_;
-};
-
-/// A new file that grows at its end, with its checksum. One thread at a time may append.
+/// A file that grows at its end, with its checksum. One thread at a time may use it.
 class AppendFile {
  public:
-  explicit AppendFile(const std::filesystem::path& path) : file_(File::create(path)) {}
+  /// Starts afresh, or where `saved` says: an object that save() has written to.
+  /// Throws DatasetError if the file has lost bytes since.
+  explicit AppendFile(const std::filesystem::path& path, const Json& saved = {});
 
-  /// Gives the bytes their place, and leaves the copying of all but a few to `pending`.
-  void append(std::string_view bytes, PendingWrites& pending);
   void append(std::string_view bytes);
 
   /// Writes what is still held here, and starts the write-back of the whole file.
-  Checksum finish();
+  void flush();
+  /// Makes the bytes so far durable, and notes in `saved` how to go on after them.
+  void save(Json& saved);
+  /// Flushes, and lists the file in `files`.
+  void finish(Checksums& files);
 
   std::uint64_t size() const noexcept { return size_; }
   const File& file() const noexcept { return file_; }
 
  private:
-  void flush();
+  void write(std::string_view bytes);
 
   File file_;
   Hasher hasher_;
   std::uint64_t size_ = 0;
+  std::uint64_t written_ = 0;
+  std::uint64_t sent_to_disk_ = 0;
   /// The file's last bytes, not yet written: many small inputs should not cost a system call each.
   std::string held_;
 };

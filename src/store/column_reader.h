@@ -23,6 +23,9 @@ class ColumnReader {
     return {data_.bytes().data() + range.first * number_bytes_, range.size, dtype_};
   }
 
+  /// Stops counting what has been read towards the process's memory.
+  void release() const noexcept { MappedFile::release(data_.bytes()); }
+
   /// In all rows together.
   std::uint64_t numbers() const noexcept { return numbers_; }
   const std::shared_ptr<const PairIndex>& index() const noexcept { return index_; }

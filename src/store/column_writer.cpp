@@ -32,74 +32,65 @@ class RunningTotals {
   std::uint64_t total_ = 0;
 };
 
-}  // namespace
-
-void ColumnWriter::Spool::append(std::span<const std::int32_t> numbers) {
-  held_.append(numbers);
-  if (held_.size() < kBlockNumbers) return;
-  if (spilled_ == 0) {
-    file_ = File::create(path_);
-    std::filesystem::remove(path_);
-  }
-  file_.write_at(bytes_of(held_.span()), spilled_ * sizeof(std::int32_t));
-  spilled_ += held_.size();
-  held_.clear();
-}
-
 template <typename Visit>
-void ColumnWriter::Spool::for_each_block(Visit visit) const {
+void for_each_block(AppendFile& numbers, Visit visit) {
+  numbers.flush();
   Buffer<std::int32_t> block;
-  for (std::uint64_t done = 0; done < spilled_; done += block.size()) {
-    block.resize(std::min<std::uint64_t>(kBlockNumbers, spilled_ - done));
-    file_.read_at({reinterpret_cast<char*>(block.data()), block.span().size_bytes()},
-                  done * sizeof(std::int32_t));
+  for (std::uint64_t done = 0; done < numbers.size(); done += block.span().size_bytes()) {
+    block.resize(std::min<std::uint64_t>(kBlockNumbers, (numbers.size() - done) / sizeof(std::int32_t)));
+    numbers.file().read_at({reinterpret_cast<char*>(block.data()), block.span().size_bytes()}, done);
     visit(block.span());
   }
-  visit(held_.span());
 }
 
-ColumnWriter::ColumnWriter(const std::filesystem::path& folder, Column column)
-    : column_(std::move(column)),
-      data_(folder / (column_.name + ".bin")),
-      lengths_(folder / (column_.name + ".lengths")),
-      document_sizes_(folder / (column_.name + ".documents")) {
-  if (has_own_index(column_)) index_.emplace(folder / (column_.name + ".idx"));
+}  // namespace
+
+ColumnWriter::ColumnWriter(const std::filesystem::path& folder, const std::filesystem::path& scratch,
+                           Column column, const Json& saved)
+    : column_(std::move(column)), data_(folder / (column_.name + ".bin"), saved) {
+  if (!has_own_index(column_)) return;
+  lengths_.emplace(scratch / (column_.name + ".lengths"), saved);
+  document_sizes_.emplace(scratch / (column_.name + ".documents"), saved);
 }
 
-void ColumnWriter::append(const ColumnBatch& batch, PendingWrites& pending) {
-  data_.append(batch.data(), pending);
-  if (!index_) return;
-  lengths_.append(batch.lengths());
-  document_sizes_.append(batch.document_sizes());
+void ColumnWriter::append(const ColumnBatch& batch) {
+  data_.append(batch.data());
+  if (!lengths_) return;
+  lengths_->append(bytes_of(batch.lengths()));
+  document_sizes_->append(bytes_of(batch.document_sizes()));
 }
 
-void ColumnWriter::write_index(AppendFile& index) const {
-  const bool grouped = document_sizes_.size() != 0;
-  index.append(
-      PairIndex::header(column_.dtype, lengths_.size(), (grouped ? document_sizes_ : lengths_).size()));
-  lengths_.for_each_block([&](auto lengths) { index.append(bytes_of(lengths)); });
+void ColumnWriter::save(Json& saved) {
+  data_.save(saved);
+  if (!lengths_) return;
+  lengths_->save(saved);
+  document_sizes_->save(saved);
+}
+
+void ColumnWriter::write_index(AppendFile& index) {
+  const std::uint64_t rows = lengths_->size() / sizeof(std::int32_t);
+  const std::uint64_t documents = document_sizes_->size() / sizeof(std::int32_t);
+  index.append(PairIndex::header(column_.dtype, rows, documents != 0 ? documents : rows));
+  for_each_block(*lengths_, [&](auto lengths) { index.append(bytes_of(lengths)); });
   RunningTotals offsets(index);
-  lengths_.for_each_block([&](auto lengths) { offsets.add(lengths, size_of(column_.dtype)); });
+  for_each_block(*lengths_, [&](auto lengths) { offsets.add(lengths, size_of(column_.dtype)); });
   RunningTotals boundaries(index);
-  if (grouped) {
-    document_sizes_.for_each_block([&](auto sizes) { boundaries.add(sizes, 1); });
+  if (documents != 0) {
+    for_each_block(*document_sizes_, [&](auto sizes) { boundaries.add(sizes, 1); });
   } else {
-    const std::vector<std::int32_t> ones(std::min<std::uint64_t>(kBlockNumbers, lengths_.size()), 1);
-    for (std::uint64_t done = 0; done < lengths_.size(); done += ones.size()) {
-      boundaries.add(std::span(ones).first(std::min<std::uint64_t>(ones.size(), lengths_.size() - done)), 1);
+    const std::vector<std::int32_t> ones(std::min<std::uint64_t>(kBlockNumbers, rows), 1);
+    for (std::uint64_t done = 0; done < rows; done += ones.size()) {
+      boundaries.add(std::span(ones).first(std::min<std::uint64_t>(ones.size(), rows - done)), 1);
     }
   }
   boundaries.write_total();
 }
 
 void ColumnWriter::finish(Checksums& files) {
-  files[column_.name + ".bin"] = data_.finish();
-  if (!index_) return;
-  write_index(*index_);
-  files[column_.name + ".idx"] = index_->finish();
-  // NFS keeps a name for a removed file until it is closed.
-  lengths_ = Spool({});
-  document_sizes_ = Spool({});
+  data_.finish(files);
+  if (!lengths_) return;
+  write_index(index_.emplace(data_.file().path().parent_path() / (column_.name + ".idx")));
+  index_->finish(files);
 }
 
 void ColumnWriter::sync() const {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "base/printable.h"
 #include "store/dtype.h"
 #include "store/stored_dataset.h"
@@ -39,8 +37,7 @@ std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
 std::optional<Origin> Dataset::origin(std::uint64_t row) const {
   const StoredPart& part = stored_->part_of(row);
   if (part.origins.bytes().empty()) return std::nullopt;
-  std::uint64_t entry = 0;
-  std::memcpy(&entry, &part.origins.bytes()[(row - part.first_row) * sizeof(entry)], sizeof(entry));
+  const std::uint64_t entry = part.origin_entry(row - part.first_row);
   const std::uint64_t source = entry >> kOriginLineBits;
   if (source >= part.sources().size()) {
     throw DatasetError(fmt::format("{} is damaged: row {} has an unknown source", kOriginFile, row));

@@ -4,6 +4,8 @@
 #include <limits>
 #include <string>
 
+#include "base/printable.h"
+#include "base/text.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -25,6 +27,12 @@ std::optional<Dtype> dtype_named(std::string_view name) {
     if (kNames[i] == name) return static_cast<Dtype>(i + 1);
   }
   return std::nullopt;
+}
+
+Dtype parse_dtype(std::string_view name) {
+  if (const std::optional<Dtype> dtype = dtype_named(name)) return *dtype;
+  throw std::invalid_argument(quote(name) + " is not one of " +
+                              quote_list(std::vector<std::string>(kNames.begin(), kNames.end())));
 }
 
 Dtype dtype_for_ids(std::size_t id_limit) { return id_limit < 65'500 ? Dtype::uint16 : Dtype::int32; }

@@ -11,6 +11,8 @@
 namespace tokenmill {
 
 std::optional<Dtype> dtype_named(std::string_view name);
+/// Throws std::invalid_argument.
+Dtype parse_dtype(std::string_view name);
 
 /// Megatron's choice for ids below `id_limit`.
 Dtype dtype_for_ids(std::size_t id_limit);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -79,6 +80,8 @@ Column column_from(const Json& json) {
   return column;
 }
 
+std::string seal_of(std::string_view text) { return R"(  "xxh128": ")" + hash128(text) + "\"\n}\n"; }
+
 void check_kind_of_manifest(const Json& json, const std::string& file) {
   if (json["format"] != Json(kFormat)) throw DatasetError(file + " is not a tokenmill manifest");
   if (const std::uint64_t version = json.at("version").as_count(); version != kVersion) {
@@ -93,6 +96,17 @@ void check_kind_of_manifest(const Json& json, const std::string& file) {
 }
 
 }  // namespace
+
+std::string seal(const Json& object) {
+  std::string text = object.dump(2);
+  text.replace(text.size() - 2, 2, ",\n");
+  return text + seal_of(text);
+}
+
+bool is_sealed(std::string_view text) {
+  const std::size_t size = seal_of("").size();
+  return text.size() > size && text.ends_with(seal_of(text.substr(0, text.size() - size)));
+}
 
 std::uint64_t Manifest::rows() const {
   std::uint64_t total = 0;
@@ -124,7 +138,7 @@ std::string Manifest::dump() const {
         {{"folder", part.folder}, {"rows", part.rows}, {"files", checksums_to_json(part.files)}}));
   }
   json.set("parts", std::move(items));
-  return json.dump(2) + "\n";
+  return seal(json);
 }
 
 Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
@@ -146,7 +160,10 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
     manifest.parts.push_back({inner_path(part.at("folder").as_string()), part.at("rows").as_count(),
                               checksums_from(part.at("files"))});
   }
-  if (manifest.columns.empty()) throw JsonError("it lists no columns");
+  if (manifest.columns.empty() || manifest.columns[0].layout != Layout::ragged ||
+      !manifest.columns[0].index.empty()) {
+    throw JsonError("it does not start with a column of ids");
+  }
   if (manifest.rows() != json.at("rows").as_count()) throw JsonError("its parts do not add up to its rows");
   return manifest;
 } catch (const JsonError& error) {

@@ -72,6 +72,10 @@ struct Manifest {
   static Manifest parse(std::string_view text, const std::filesystem::path& file);
 };
 
+/// The text of a non-empty object, with a last member that is the checksum of all lines before it.
+std::string seal(const Json& object);
+bool is_sealed(std::string_view text);
+
 /// Whether the folder has a tokenmill manifest, of any version.
 bool is_dataset_folder(const std::filesystem::path& folder);
 

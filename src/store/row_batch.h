@@ -37,6 +37,8 @@ class ColumnBatch {
   /// Forgets everything after the mark.
   void rewind(const Mark& mark);
 
+  std::size_t rows() const { return lengths_.size(); }
+  std::size_t numbers() const { return data_.size() >> width_shift_; }
   std::string_view data() const { return data_.view(); }
   std::span<const std::int32_t> lengths() const { return lengths_.span(); }
   std::span<const std::int32_t> document_sizes() const { return document_sizes_.span(); }

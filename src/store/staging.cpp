@@ -49,28 +49,47 @@ void finish_interrupted_replacement(const fs::path& output) {
 
 }  // namespace
 
-Staging::Staging(const fs::path& output, const std::function<void()>& poll) : folder_(beside(output, "new")) {
+Staging::Staging(const fs::path& output, const std::function<void()>& poll)
+    : scratch_(beside(output, "new")), folder_(scratch_ / "dataset") {
   fs::create_directories(output.parent_path());
   lock_ = take_lock(beside(output, "lock"), poll);
   finish_interrupted_replacement(output);
-  fs::remove_all(folder_);
-  fs::create_directory(folder_);
+  fs::create_directories(folder_);
 }
 
 Staging::~Staging() {
   std::error_code ignored;
-  fs::remove_all(folder_, ignored);
+  if (!keep_) fs::remove_all(scratch_, ignored);
   fs::remove(lock_.path(), ignored);
 }
 
-void Staging::publish_as(const fs::path& output) const {
-  File::open(folder_).sync();
+bool Staging::exists_for(const fs::path& output) { return fs::exists(beside(output, "new")); }
+
+std::optional<fs::path> Staging::output_of(const fs::path& scratch) {
+  const std::string stem = scratch.stem();
+  const fs::path output = scratch.parent_path() / stem.substr(stem.empty() ? 0 : 1);
+  return beside(output, "new") == scratch ? std::optional(output) : std::nullopt;
+}
+
+void Staging::clear() {
+  keep_ = false;
+  // The checkpoint and the manifest vouch for the other files, so they must not outlive any of them.
+  fs::remove(folder_ / kManifestFile);
+  for (const fs::directory_entry& entry : fs::directory_iterator(scratch_)) {
+    if (entry.path() != folder_) fs::remove_all(entry);
+  }
+  fs::remove_all(folder_);
+  fs::create_directory(folder_);
+}
+
+void Staging::publish_as(const fs::path& output) {
   check_replaceable(output);
   if (!fs::exists(output) || fs::is_empty(output)) {
     rename_path(folder_, output);
   } else if (!exchange_paths(folder_, output)) {
     replace_in_two_steps(folder_, output);
   }
+  keep_ = false;
   File::open(output.parent_path()).sync();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include "base/printable.h"
@@ -104,6 +105,12 @@ void load_pair(StoredDataset& dataset) {
 }
 
 }  // namespace
+
+std::uint64_t StoredPart::origin_entry(std::uint64_t row) const {
+  std::uint64_t entry = 0;
+  std::memcpy(&entry, &origins.bytes()[row * sizeof(entry)], sizeof(entry));
+  return entry;
+}
 
 const std::vector<Source>& StoredPart::sources() const {
   const std::lock_guard lock(mutex_);

@@ -22,6 +22,8 @@ class StoredPart {
   MappedFile origins;
   MappedFile source_lines;
 
+  /// The row must exist, and origins must be known.
+  std::uint64_t origin_entry(std::uint64_t row) const;
   /// Parsed on first use, since there may be millions.
   const std::vector<Source>& sources() const;
 

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tokenmill/dataset.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+enum class BadRecords : std::uint8_t {
+  fail,  ///< The first one, in input order, throws DataError.
+  skip,  ///< Each is counted, and listed in the dataset's dropped.jsonl.
+};
+
+struct Progress {
+  /// Of the inputs as they are stored. The total is 0 if an input's size is unknown.
+  std::uint64_t bytes = 0;
+  std::uint64_t total_bytes = 0;
+  /// How many of those bytes an earlier run had done.
+  std::uint64_t resumed_bytes = 0;
+  std::uint64_t records = 0;
+  std::uint64_t tokens = 0;
+};
+
+/// The options of `tokenmill build`, which docs/building.md describes.
+struct BuildOptions {
+  /// Empty means a folder in the cache.
+  std::filesystem::path output;
+  std::string kind = "text";
+
+  std::string field = "text";
+  /// Fields to store as columns, each as NAME or NAME:TYPE.
+  std::vector<std::string> keep;
+  /// Empty means by each input's name and content.
+  std::string input_format;
+  std::string separator;
+  /// For datasets among the inputs that do not carry their own.
+  std::optional<Tokenizer> input_tokenizer;
+
+  bool add_eod = true;
+  /// Empty means the tokenizer's EOS.
+  std::string eod;
+  bool keep_empty = false;
+  bool split_special_tokens = false;
+  std::optional<std::uint64_t> max_length;
+  std::optional<Dtype> dtype;
+
+  BadRecords bad_records = BadRecords::fail;
+  std::optional<double> max_bad_share;
+  bool replace_invalid = false;
+  /// In bytes.
+  std::optional<std::uint64_t> max_record_size;
+
+  /// 0 means every core that the process may use.
+  unsigned threads = 0;
+  /// In bytes, for the whole process.
+  std::optional<std::uint64_t> memory;
+  /// Neither reuse a finished dataset nor go on from a checkpoint.
+  bool force = false;
+  /// Called on the calling thread several times a second. It may throw to stop the build.
+  std::function<void(const Progress&)> progress;
+};
+
+struct BuildResult {
+  Dataset dataset;
+  /// Whether the dataset was there already, made from the same inputs, tokenizer and options.
+  bool reused = false;
+  /// How many bytes of input an earlier, broken run had done.
+  std::uint64_t resumed_bytes = 0;
+};
+
+/// Encodes the records of files, folders, globs, datasets and "-" (standard input), and publishes the dataset
+/// in one step. Its files have the same bytes for any count of threads or restarts.
+/// Throws DataError for bad input, DatasetError if the output exists and is no dataset, and
+/// std::invalid_argument for bad options. An earlier dataset at the output is then unharmed.
+BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
+                  const BuildOptions& options = {});
+
+}  // namespace tokenmill

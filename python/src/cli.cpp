@@ -1,0 +1,48 @@
+#include "cli/cli.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "rows.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::python {
+namespace {
+
+/// The command line prints an error's message, to which a traceback would add nothing.
+template <typename Call>
+auto without_traceback(Call call) {
+  const nb::gil_scoped_acquire locked;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    throw Error(nb::str(error.value()).c_str());
+  }
+}
+
+cli::SentenceSplitter load_sentence_splitter(const std::string& language, bool keep_newlines) {
+  const auto split = without_traceback([&] {
+    return share(nb::module_::import_("tokenmill._sentences").attr("load_splitter")(language, keep_newlines));
+  });
+  return [split](std::string_view text) {
+    return without_traceback([&] { return nb::cast<std::vector<std::string>>((*split)(text)); });
+  };
+}
+
+int run_cli(const std::vector<nb::bytes>& arguments) {
+  std::vector<std::string> words;
+  for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str(), argument.size());
+  const auto download = [](const std::string& id, const std::string& revision) {
+    return without_traceback([&] { return hub_downloader()(id, revision); });
+  };
+  const nb::gil_scoped_release unlocked;
+  return cli::run(words, {download, table_opener(), load_sentence_splitter});
+}
+
+}  // namespace
+
+void bind_cli(nb::module_& module) { module.def("run_cli", run_cli); }
+
+}  // namespace tokenmill::python

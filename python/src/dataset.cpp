@@ -1,0 +1,76 @@
+#include "tokenmill/dataset.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "store/dtype.h"
+#include "store/row_text.h"
+
+namespace tokenmill::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::object value_of(nb::handle owner, const Column& column, const Cell& cell) {
+  if (column.layout == Layout::text || column.layout == Layout::json) {
+    nb::str text(cell.bytes().data(), cell.size);
+    return column.layout == Layout::text ? text : nb::module_::import_("json").attr("loads")(text);
+  }
+  return with_type(cell.dtype, [&]<typename T>(T) -> nb::object {
+    const auto* numbers = static_cast<const T*>(cell.data);
+    using Array = nb::ndarray<nb::numpy, const T>;
+    if (column.layout == Layout::ragged) return Array(numbers, {cell.size}, owner).cast();
+    if (column.shape.empty()) return nb::cast(+*numbers);
+    const std::vector<std::size_t> shape(column.shape.begin(), column.shape.end());
+    return Array(numbers, shape.size(), shape.data(), owner).cast();
+  });
+}
+
+nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> self, std::uint64_t row) {
+  nb::dict values;
+  const std::vector<Column>& columns = self.p->columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    values[columns[i].name.c_str()] = value_of(self.h, columns[i], self.p->cell(row, i));
+  }
+  return values;
+}
+
+std::string text_of(const Dataset& self, std::uint64_t row, const Tokenizer& tokenizer) {
+  Buffer<TokenId> ids;
+  Buffer<char> text;
+  RowDecoder(self, tokenizer).append_text(row, ids, text);
+  return std::string(text.view());
+}
+
+}  // namespace
+
+void bind_dataset(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Dataset>(module, "Dataset")
+      .def_static("open", &Dataset::open, "path"_a, Unlocked())
+      .def("__len__", &Dataset::size)
+      .def("row", row_of, "row"_a)
+      .def("text", text_of, "row"_a, "tokenizer"_a, Unlocked())
+      .def("tokenizer", &Dataset::tokenizer, Unlocked())
+      .def("origin",
+           [](const Dataset& self, std::uint64_t row) {
+             const std::optional<Origin> origin = self.origin(row);
+             return origin ? std::optional(std::pair(origin->file, origin->line)) : std::nullopt;
+           })
+      .def_prop_ro("columns",
+                   [](const Dataset& self) {
+                     std::vector<std::string> names;
+                     for (const Column& column : self.columns()) names.push_back(column.name);
+                     return names;
+                   })
+      .def_prop_ro("tokens", &Dataset::tokens)
+      .def_prop_ro("manifest", &Dataset::manifest)
+      .def_prop_ro("path", &Dataset::path);
+}
+
+}  // namespace tokenmill::python

@@ -1,0 +1,187 @@
+#include "rows.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
+#include "base/printable.h"
+#include "records/arrow_rows.h"
+
+namespace tokenmill::python {
+namespace {
+
+nb::object next_of(nb::handle iterator) {
+  nb::object item = nb::steal(PyIter_Next(iterator.ptr()));
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return item;
+}
+
+nb::list names_of(const ReadOptions& options) {
+  nb::list names;
+  for (const Field& field : options.fields) names.append(field.name);
+  return names;
+}
+
+/// Users' iterators may be bound to their thread, as a database cursor is, and only the main one sees Ctrl-C.
+void run_locked(ReadControl* control, const std::function<void()>& task) {
+  const auto locked = [&] {
+    const nb::gil_scoped_acquire lock;
+    task();
+  };
+  control != nullptr ? control->run_on_calling_thread(locked) : locked();
+}
+
+class PythonBatches final : public ArrowRows {
+ public:
+  /// `open` returns the iterator and the count of rows. With a control, the iterator is the user's.
+  PythonBatches(const ReadOptions& options, ReadControl* control, const std::function<nb::object()>& open)
+      : ArrowRows(options), control_(control) {
+    run([&] {
+      const nb::object opened = open();
+      batches_ = share(nb::iter(opened[0]));
+      total_rows_ = nb::cast<std::uint64_t>(opened[1]);
+    });
+  }
+
+  std::uint64_t total_rows() const override { return total_rows_; }
+
+ private:
+  Batch next_batch() override {
+    Batch next;
+    run([&] {
+      capsules_.reset();
+      const nb::object batch = next_of(*batches_);
+      if (!batch.is_valid()) return;
+      capsules_ = share(batch.attr("__arrow_c_array__")());
+      next = {static_cast<ArrowSchema*>(nb::cast<nb::capsule>((*capsules_)[0]).data("arrow_schema")),
+              static_cast<ArrowArray*>(nb::cast<nb::capsule>((*capsules_)[1]).data("arrow_array"))};
+    });
+    return next;
+  }
+
+  void run(const std::function<void()>& task) {
+    run_locked(control_, [&] {
+      try {
+        task();
+      } catch (const nb::python_error& error) {
+        if (!error.matches(nb::module_::import_("tokenmill._arrow").attr("DamagedTable"))) throw;
+        throw BadRecord("damaged_file", printable(nb::str(error.value()).c_str()),
+                        "Copy or download the file again");
+      }
+    });
+  }
+
+  ReadControl* control_;
+  std::shared_ptr<nb::object> batches_;
+  /// They own the batch that is being read.
+  std::shared_ptr<nb::object> capsules_;
+  std::uint64_t total_rows_ = 0;
+};
+
+class PythonItems final : public RowStream {
+ public:
+  PythonItems(std::shared_ptr<nb::object> items, const ReadOptions& options, ReadControl& control)
+      : items_(std::move(items)), fields_(options.fields), control_(control) {}
+
+  bool read(RowWriter& rows) override {
+    bool more = true;
+    run_locked(&control_, [&] {
+      const nb::module_ helpers = nb::module_::import_("tokenmill._items");
+      while (more && !rows.full()) {
+        const nb::object item = next_of(*items_);
+        more = item.is_valid();
+        try {
+          if (more) write_row(item, helpers, rows);
+        } catch (const BadRecord& fault) {
+          rows.reject_row(fault);
+        }
+      }
+    });
+    return more;
+  }
+
+ private:
+  void write_row(const nb::object& item, const nb::module_& helpers, RowWriter& rows) const {
+    const bool is_dict = PyDict_CheckExact(item.ptr());
+    const bool is_record = is_dict || (!PyUnicode_Check(item.ptr()) && nb::hasattr(item, "keys"));
+    for (const Field& field : fields_) {
+      nb::object value =
+          is_dict ? nb::borrow(PyDict_GetItemString(item.ptr(), field.name.c_str())) : nb::object();
+      if (!is_record && &field == fields_.data()) value = item;
+      if (!value.is_valid() && is_record) {
+        if (const nb::object found = helpers.attr("find")(item, field.name); nb::len(found) != 0)
+          value = found[0];
+      }
+      if (value.is_valid()) {
+        add(field, value, helpers, rows);
+      } else if (field.required) {
+        std::vector<std::string> present;
+        for (const nb::handle key : is_record ? item.attr("keys")() : nb::list())
+          present.emplace_back(bytes_of(nb::str(key)).c_str());
+        throw missing_field(field, present);
+      } else {
+        rows.add({});
+      }
+    }
+    rows.end_row();
+  }
+
+  /// Lone surrogates pass, for the parser to report. Unlike PyUnicode_AsUTF8, this leaves no copy in the
+  /// string.
+  static nb::bytes bytes_of(nb::handle text) {
+    PyObject* bytes = PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass");
+    if (bytes == nullptr) throw nb::python_error();
+    return nb::steal<nb::bytes>(bytes);
+  }
+
+  static void add(const Field& field, const nb::object& value, const nb::module_& helpers, RowWriter& rows) {
+    const bool is_text = PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
+    const nb::object text = is_text ? value : helpers.attr("to_json")(value);
+    if (text.is_none()) {
+      throw BadRecord("wrong_type", "the field " + quote(field.name) + " is a " +
+                                        nb::inst_name(value).c_str() + ", which has no form in JSON");
+    }
+    const nb::bytes bytes = PyBytes_Check(text.ptr()) ? nb::borrow<nb::bytes>(text) : bytes_of(text);
+    const std::string_view view(bytes.c_str(), bytes.size());
+    rows.add({is_text ? ValueKind::text : kind_of_json(view), view});
+  }
+
+  std::shared_ptr<nb::object> items_;
+  std::span<const Field> fields_;
+  ReadControl& control_;
+};
+
+}  // namespace
+
+std::shared_ptr<nb::object> share(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* held) {
+            const nb::gil_scoped_acquire locked;
+            delete held;
+          }};
+}
+
+TableOpener table_opener() {
+  return [](const std::string& path, InputFormat format, const ReadOptions& options) {
+    return std::make_unique<PythonBatches>(options, nullptr, [&] {
+      const char* const reader = format == InputFormat::parquet ? "read_parquet" : "read_arrow";
+      return nb::module_::import_("tokenmill._arrow")
+          .attr(reader)(std::filesystem::path(path), names_of(options));
+    });
+  };
+}
+
+Input input_of_items(std::string name, nb::object items) {
+  return {std::move(name), Input::Kind::rows, 0,
+          [items = share(std::move(items))](const ReadOptions& options, ReadControl& control) {
+            return std::make_unique<PythonItems>(items, options, control);
+          }};
+}
+
+Input input_of_batches(std::string name, nb::object open) {
+  return {std::move(name), Input::Kind::rows, 0,
+          [open = share(std::move(open))](const ReadOptions& options, ReadControl& control) {
+            return std::make_unique<PythonBatches>(options, &control,
+                                                   [&] { return (*open)(names_of(options)); });
+          }};
+}
+
+}  // namespace tokenmill::python

@@ -1,0 +1,18 @@
+"""The `tokenmill` command: the C++ command line, with what Python adds to it."""
+
+import os
+import signal
+import sys
+
+from tokenmill._core import run_cli
+
+
+def main() -> int:
+    # Python's handler would only note Ctrl-C until the engine returns.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,104 @@
+"""Building a dataset."""
+
+from __future__ import annotations
+
+import operator
+import os
+
+from tokenmill import _core
+from tokenmill._dataset import Dataset
+
+TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, Literal
+
+
+def build(
+    inputs: Any,
+    tokenizer: str | os.PathLike[str] | _core.Tokenizer,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    kind: str = "text",
+    field: str = "text",
+    keep: str | Sequence[str] = (),
+    input_format: str | None = None,
+    separator: str | None = None,
+    input_tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
+    eod: str | bool = True,
+    keep_empty: bool = False,
+    split_special_tokens: bool = False,
+    max_length: int | None = None,
+    dtype: Any = None,
+    bad_records: Literal["fail", "skip"] = "fail",
+    max_bad_share: float | None = None,
+    replace_invalid: bool = False,
+    max_record_size: int | str | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> Dataset:
+    """Tokenizes documents into a dataset, or returns at once if that is up to date.
+
+    `inputs` is a path or a list of paths (files, folders, globs, datasets), or else the records themselves:
+    an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets` object.
+    A list of strings always means paths; pass `iter(texts)` for texts.
+
+    Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
+    or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
+    `tokenmill build`.
+    """
+    from tokenmill._inputs import gather
+
+    options = _core.BuildOptions()
+    options.kind = kind
+    options.field = field
+    options.keep = [keep] if isinstance(keep, str) else list(keep)
+    options.input_format = input_format or ""
+    options.separator = separator or ""
+    if not isinstance(eod, str | bool) or eod == "":
+        raise TypeError(f"eod must be a token, True or False, not {eod!r}")
+    options.add_eod = eod is not False
+    options.eod = eod if isinstance(eod, str) else ""
+    options.keep_empty = keep_empty
+    options.split_special_tokens = split_special_tokens
+    options.max_length = _positive("max_length", max_length)
+    if dtype is not None:
+        import numpy
+
+        options.set_dtype(numpy.dtype(dtype).name)
+    options.set_bad_records(bad_records)
+    options.max_bad_share = max_bad_share
+    options.replace_invalid = replace_invalid
+    options.max_record_size = _size("max_record_size", max_record_size)
+    options.threads = _positive("threads", threads or None) or 0
+    options.memory = _size("memory", memory)
+    options.force = force
+    if input_tokenizer is not None:
+        options.input_tokenizer = _loaded(input_tokenizer)
+    if output is not None and not os.fspath(output):
+        raise ValueError("output is empty; pass None for the cache folder")
+
+    gathered = gather(inputs, "" if output is None else output)
+    return Dataset(_core.build(gathered, _loaded(tokenizer), options, progress))
+
+
+def _loaded(tokenizer: str | os.PathLike[str] | _core.Tokenizer) -> _core.Tokenizer:
+    if isinstance(tokenizer, str | os.PathLike):
+        return _core.Tokenizer.load(tokenizer)
+    if not isinstance(tokenizer, _core.Tokenizer):
+        raise TypeError(
+            f"tokenizer must be a name, a path or a tokenmill.Tokenizer, not {type(tokenizer).__name__}"
+        )
+    return tokenizer
+
+
+def _positive(name: str, number: int | None) -> int | None:
+    if number is not None and operator.index(number) < 1:
+        raise ValueError(f"{name} must be 1 or more, not {number}")
+    return number
+
+
+def _size(name: str, size: int | str | None) -> int | None:
+    return _core.parse_bytes(size) if isinstance(size, str) else _positive(name, size)

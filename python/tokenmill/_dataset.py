@@ -1,0 +1,122 @@
+"""Reading a finished dataset."""
+
+from __future__ import annotations
+
+import operator
+import os
+
+from tokenmill import _core
+
+TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from pathlib import Path
+    from typing import Any, Literal, SupportsIndex
+
+
+class Dataset:
+    """A dataset's rows, mapped from disk. `dataset[i]` is a dict with a value for each column.
+
+    Arrays are read-only views of the files. They stay valid after the dataset is dropped or rebuilt.
+    """
+
+    def __init__(self, stored: _core.Dataset, format: str = "numpy") -> None:
+        self._stored = stored
+        self._format = format
+        self._absolute_path = os.path.abspath(stored.path)
+        self._tokenizer: _core.Tokenizer | None = None
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, row: SupportsIndex) -> dict[str, Any]:
+        values = self._stored.row(self._position(row))
+        return values if self._format == "numpy" else _as_tensors(values)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<tokenmill.Dataset {str(self.path)!r}: {len(self):,} rows, {self.tokens:,} tokens>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._absolute_path, self._format, self._identity())
+
+    @property
+    def path(self) -> Path:
+        return self._stored.path
+
+    @property
+    def columns(self) -> list[str]:
+        return self._stored.columns
+
+    @property
+    def tokens(self) -> int:
+        """The count of ids in all rows."""
+        return self._stored.tokens
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """How the dataset was built; "records" has the account. Empty for a bare Megatron pair."""
+        import json
+
+        return dict(json.loads(self._stored.manifest or "{}"))
+
+    @property
+    def tokenizer(self) -> _core.Tokenizer:
+        """The one that the dataset carries. A bare Megatron pair raises DatasetError."""
+        if self._tokenizer is None:
+            self._tokenizer = self._stored.tokenizer()
+        return self._tokenizer
+
+    def origin(self, row: SupportsIndex) -> tuple[str, int] | None:
+        """The file and the line, from 1, that a row came from. None for a bare Megatron pair."""
+        return self._stored.origin(self._position(row))
+
+    def decode(self, row: SupportsIndex, tokenizer: _core.Tokenizer | None = None) -> str:
+        """A row's document, without the ids that the build added."""
+        return self._stored.text(self._position(row), self.tokenizer if tokenizer is None else tokenizer)
+
+    def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
+        """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""
+        if format not in ("numpy", "torch"):
+            raise ValueError(f'format must be "numpy" or "torch", not {format!r}')
+        return Dataset(self._stored, format)
+
+    def _position(self, row: SupportsIndex) -> int:
+        index, size = operator.index(row), len(self._stored)
+        if not -size <= index < size:
+            raise IndexError(f"no row {index} in a dataset of {size:,}")
+        return index % size
+
+    def _identity(self) -> tuple[Any, ...]:
+        files = [part["files"] for part in self.manifest.get("parts", [])]
+        sums = [
+            [file["xxh128"] for name, file in part.items() if name.endswith((".bin", ".idx"))]
+            for part in files
+        ]
+        return len(self), self.tokens, sums
+
+
+def open(path: str | os.PathLike[str]) -> Dataset:
+    """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row."""
+    return Dataset(_core.Dataset.open(path))
+
+
+def _reopen(path: str, format: str, identity: tuple[Any, ...]) -> Dataset:
+    dataset = Dataset(_core.Dataset.open(path), format)
+    if dataset._identity() != identity:
+        raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")
+    return dataset
+
+
+def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:
+    import numpy
+    import torch
+
+    return {
+        name: torch.from_numpy(value.astype(value.dtype if value.dtype.kind == "f" else numpy.int64))
+        if isinstance(value, numpy.ndarray)
+        else value
+        for name, value in values.items()
+    }

@@ -1,0 +1,72 @@
+"""Tells apart the kinds of input that `build` takes."""
+
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tokenmill import _core
+from tokenmill._dataset import Dataset
+
+
+def gather(inputs: Any, output: str | os.PathLike[str]) -> _core.Inputs:
+    gathered = _core.Inputs(output)
+    is_list = isinstance(inputs, list | tuple)
+    if is_list and all(_is_path(item) or _is_table(item) for item in inputs):
+        for item in inputs:
+            _add(gathered, item)
+    else:
+        _add(gathered, inputs)
+    return gathered
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | Dataset)
+
+
+def _is_hub_dataset(value: Any) -> bool:
+    """A transform makes rows that the table does not hold, so such a dataset is iterated."""
+    datasets = sys.modules.get("datasets")
+    return isinstance(value, getattr(datasets, "Dataset", ())) and value.format["type"] != "custom"
+
+
+def _is_table(value: Any) -> bool:
+    return _is_hub_dataset(value) or hasattr(value, "__arrow_c_stream__")
+
+
+def _add(gathered: _core.Inputs, source: Any) -> None:
+    name = f"<{type(source).__name__}>"
+    if _is_path(source):
+        _add_path(gathered, source.path if isinstance(source, Dataset) else source)
+    elif _is_table(source):
+        from tokenmill import _arrow
+
+        read = _arrow.read_hub_dataset if _is_hub_dataset(source) else _arrow.read_stream
+        gathered.add_batches(name, functools.partial(read, source))
+    elif isinstance(source, Mapping):
+        raise TypeError(
+            f"inputs is a mapping; pass one of its values: {', '.join(map(repr, itertools.islice(source, 20)))}"
+        )
+    elif isinstance(source, Iterable) or hasattr(source, "__getitem__"):
+        items = iter(source)
+        first = list(itertools.islice(items, 1))
+        if first and isinstance(first[0], os.PathLike):
+            # Path.glob() yields in the file system's order, which differs between machines.
+            for path in sorted(map(os.fspath, itertools.chain(first, items))):
+                _add_path(gathered, path)
+        else:
+            gathered.add_items(name, itertools.chain(first, items))
+    else:
+        raise TypeError(f"inputs must be paths or an iterable of records, not {type(source).__name__}")
+
+
+def _add_path(gathered: _core.Inputs, path: str | os.PathLike[str]) -> None:
+    try:
+        gathered.add_path(path)
+    except OSError as error:
+        if not isinstance(path, str) or os.path.lexists(path) or error.filename != path:
+            raise
+        hint = f"{error.strerror} (strings are paths here; for texts, pass iter(texts))"
+        raise OSError(error.errno, hint, path[:200]) from None

@@ -1,0 +1,12 @@
+tokenmill_layer(cli USES tokenmill_pipeline deps::cli11)
+# The layer takes every source in this folder, but main() belongs to the program alone.
+get_target_property(sources tokenmill_cli SOURCES)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+set_target_properties(tokenmill_cli PROPERTIES SOURCES "${sources}")
+target_compile_definitions(tokenmill_cli PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")
+# Parsing flags is not worth the time that optimizing CLI11 takes.
+set_source_files_properties(parse.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+add_executable(tokenmill_main main.cpp)
+set_target_properties(tokenmill_main PROPERTIES OUTPUT_NAME tokenmill)
+target_link_libraries(tokenmill_main PRIVATE tokenmill_cli)

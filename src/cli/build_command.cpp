@@ -1,0 +1,147 @@
+#include <charconv>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "cli/command.h"
+#include "cli/summary.h"
+#include "cli/terminal.h"
+#include "pipeline/build_job.h"
+#include "store/dtype.h"
+#include "store/staging.h"
+#include "store/stored_dataset.h"
+
+namespace tokenmill::cli {
+namespace {
+
+/// Shells make control characters hard to type.
+std::string resolve_escapes(std::string_view text) {
+  constexpr std::string_view kLetters = "ntrf0\\";
+  constexpr std::string_view kBytes("\n\t\r\f\0\\", kLetters.size());
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::size_t escape =
+        text[i] == '\\' && i + 1 < text.size() ? kLetters.find(text[i + 1]) : text.npos;
+    out += escape == text.npos ? text[i] : kBytes[escape];
+    if (escape != text.npos) ++i;
+  }
+  return out;
+}
+
+double parse_share(std::string_view text) {
+  double share = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), share);
+  const std::string_view unit(end, text.end());
+  if (error != std::errc() || !(unit.empty() || unit == "%"))
+    throw std::invalid_argument(quote(text) + " is not a share such as 0.05 or 5%");
+  return unit.empty() ? share : share / 100;
+}
+
+class BuildCommand final : public Command {
+  Help help() const override {
+    return {"build", "Tokenize documents into a dataset.", "INPUT... -t TOKENIZER -o DIR",
+            "corpus/*.jsonl -t openai-community/gpt2 -o data/web"};
+  }
+
+  std::vector<Flag> flags() override {
+    BuildOptions& o = options_;
+    using Text = const std::string&;
+    std::vector<Flag> flags{
+        {"input", "INPUT", "files, folders, globs, datasets, or - for standard input", collect(inputs_),
+         Flag::required | Flag::list},
+        {"-o,--output", "DIR", "the dataset to write", store(o.output), Flag::required},
+        {"--as", "KIND", "the kind of data [default: text]", store(o.kind)},
+        {"--field", "NAME", "the field or column that holds the text; dots lead inside [default: text]",
+         store(o.field)},
+        {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
+         Flag::repeated},
+        {"--input-format", "F",
+         "jsonl, json, text, lines, paragraphs, csv, tsv, tsv-unquoted, fasta, parquet, arrow",
+         store(o.input_format)},
+        {"--separator", "TEXT", "what stands between a text's documents, or a table's cells",
+         [&o](Text v) { o.separator = resolve_escapes(v); }},
+        {"--input-tokenizer", "NAME", "the tokenizer that made a Megatron pair among the inputs",
+         store(input_tokenizer_)},
+        {"--eod", "TOKEN", "the token that ends each document [default: the tokenizer's EOS]", store(o.eod)},
+        {"--no-eod", "", "add no end-of-document token", turn(o.add_eod, false)},
+        {"--keep-empty", "", "keep empty documents", turn(o.keep_empty, true)},
+        {"--split-special-tokens", "", "encode special tokens inside documents as plain text",
+         turn(o.split_special_tokens, true)},
+        {"--max-length", "N", "cut each row to N ids, the added ones included",
+         [&o](Text v) { o.max_length = parse_count(v, 1); }},
+        {"--dtype", "T", "the ids' type [default: uint16 where Megatron uses it, else int32]",
+         [&o](Text v) { o.dtype = parse_dtype(v); }},
+        {"--bad-records", "fail|skip", "stop at the first, or count and list them all [default: fail]",
+         [&o](Text v) { o.bad_records = static_cast<BadRecords>(parse_choice(v, {"fail", "skip"})); }},
+        {"--max-bad-share", "SHARE", "fail if more of the records are skipped [default: 10%]",
+         [&o](Text v) { o.max_bad_share = parse_share(v); }},
+        {"--replace-invalid", "", "put U+FFFD in place of invalid UTF-8 and lone surrogates",
+         turn(o.replace_invalid, true)},
+        {"--max-record-size", "SIZE", "[default: 2G]", [&o](Text v) { o.max_record_size = parse_bytes(v); }},
+        threads_flag(o.threads),
+        {"--memory", "SIZE", "a bound for the whole process, such as 2G",
+         [&o](Text v) { o.memory = parse_bytes(v); }},
+        {"--force", "", "neither reuse a finished dataset nor go on from a checkpoint", turn(o.force, true)},
+        json_flag(json_),
+    };
+    tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    return flags;
+  }
+
+  int run(const Plugins& plugins) override {
+    if (options_.output.empty()) throw std::invalid_argument("--output is empty");
+    const auto start = std::chrono::steady_clock::now();
+    const BuildResult result = build_with_progress(plugins);
+    if (result.resumed_bytes != 0)
+      say("resumed", "after " + format_bytes(result.resumed_bytes) + " of input");
+    say_summary(result.reused ? "reused" : "wrote", result.dataset, start);
+    say("next", "tokenmill decode " + shell_word(result.dataset.path()) + " --rows 0:3");
+    if (!json_) return 0;
+    print(Json::object({{"output", utf8::replace_invalid(result.dataset.path().string())},
+                        {"reused", result.reused},
+                        {"resumed_bytes", result.resumed_bytes},
+                        {"rows", result.dataset.size()},
+                        {"tokens", result.dataset.tokens()},
+                        {"records", result.dataset.stored().manifest.records}})
+              .dump(2) +
+          "\n");
+    return 0;
+  }
+
+  BuildResult build_with_progress(const Plugins& plugins) {
+    const Tokenizer tokenizer = *tokenizer_.load(plugins);
+    if (input_tokenizer_) {
+      TokenizerOptions options;
+      options.download = plugins.download;
+      options_.input_tokenizer = Tokenizer::load(*input_tokenizer_, options);
+    }
+    defer_interrupts();
+    bool worked = false;
+    try {
+      ProgressBar bar;
+      options_.progress = [&](const Progress& progress) {
+        check_interrupt();
+        worked |= progress.bytes != 0;
+        bar.show(progress);
+      };
+      return build_named(inputs_, tokenizer, options_, plugins.open_table);
+    } catch (...) {
+      if (worked && Staging::exists_for(resolve_output(options_.output))) {
+        say("stopped", "the work so far is kept beside the output; the same command goes on from there");
+      }
+      throw;
+    }
+  }
+
+  std::vector<std::string> inputs_;
+  TokenizerFlags tokenizer_;
+  std::optional<std::string> input_tokenizer_;
+  BuildOptions options_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> build_command() { return std::make_unique<BuildCommand>(); }
+
+}  // namespace tokenmill::cli

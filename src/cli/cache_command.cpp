@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "pipeline/cache.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::cli {
+namespace {
+
+Json describe_entry(const std::filesystem::path& folder) {
+  Json entry =
+      Json::object({{"path", utf8::replace_invalid(folder.string())}, {"bytes", folder_bytes(folder)}});
+  try {
+    const Dataset dataset = Dataset::open(folder);
+    const StoredDataset& stored = dataset.stored();
+    entry.set("rows", dataset.size());
+    if (stored.manifest.tokenizer) entry.set("tokenizer", stored.manifest.tokenizer->name);
+    if (const auto origin = dataset.size() != 0 ? dataset.origin(0) : std::nullopt)
+      entry.set("first_input", origin->file);
+  } catch (const DatasetError& error) {
+    entry.set("fault", error.what());
+  }
+  return entry;
+}
+
+std::string line_for(const Json& entry) {
+  const std::string start = fmt::format("{}  {:>10}", printable(entry["path"].as_string()),
+                                        format_bytes(entry["bytes"].as_count()));
+  if (entry.contains("fault")) return start + "  damaged\n";
+  return fmt::format("{}  {} from {} with {}\n", start, count_of(entry["rows"].as_count(), "row"),
+                     printable(entry["first_input"].string_or("?")),
+                     printable(entry["tokenizer"].string_or("?")));
+}
+
+class CacheCommand final : public Command {
+  Help help() const override {
+    return {"cache", "List or clear the datasets that were built without an output.", "[list|clear]",
+            "clear"};
+  }
+
+  std::vector<Flag> flags() override {
+    return {
+        {"action", "ACTION", "list or clear [default: list]",
+         [this](const std::string& value) { clears_ = parse_choice(value, {"list", "clear"}) == 1; }},
+        json_flag(json_),
+    };
+  }
+
+  int run(const Plugins& /*plugins*/) override {
+    if (clears_) say("freed", format_bytes(clear_cache()));
+    Json::Array entries;
+    for (const std::filesystem::path& folder : cached_datasets()) entries.push_back(describe_entry(folder));
+    if (json_) {
+      print(Json(entries).dump(2) + "\n");
+    } else {
+      for (const Json& entry : entries) print(line_for(entry));
+    }
+    say("cache", count_of(entries.size(), "dataset") + " in " + printable(cache_folder().string()));
+    return 0;
+  }
+
+  bool clears_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> cache_command() { return std::make_unique<CacheCommand>(); }
+
+}  // namespace tokenmill::cli

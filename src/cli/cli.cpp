@@ -1,0 +1,101 @@
+#include "cli/cli.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "base/printable.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+namespace tokenmill::cli {
+namespace {
+
+constexpr int kBadData = 1;
+constexpr int kBadUsage = 2;
+
+using Commands = std::vector<std::unique_ptr<Command>>;
+
+Commands all_commands() {
+  Commands commands;
+  for (const auto make :
+       {build_command, encode_command, decode_command, verify_command, merge_command, cache_command}) {
+    commands.push_back(make());
+  }
+  return commands;
+}
+
+std::string overview(const Commands& commands) {
+  std::string text = fmt::format(
+      "Turn text into token datasets, and back.\n  usage:    tokenmill COMMAND ...\n  example:  tokenmill "
+      "build {}\n\n",
+      commands.front()->help().example);
+  for (const auto& command : commands)
+    text += fmt::format("  {:21}{}\n", command->help().name, command->help().summary);
+  return text +
+         "\n`tokenmill COMMAND -h` lists a command's flags, and `tokenmill --version` prints the version.\n";
+}
+
+int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std::string& help_command) {
+  const Commands commands = all_commands();
+  if (arguments.empty()) {
+    std::fputs(overview(commands).c_str(), stderr);
+    return kBadUsage;
+  }
+  std::vector<std::string> names;
+  for (const auto& command : commands) {
+    const std::string& name = names.emplace_back(command->help().name);
+    const std::size_t words = std::min<std::size_t>(1 + std::ranges::count(name, ' '), arguments.size());
+    if (fmt::format("{}", fmt::join(arguments.first(words), " ")) != name) continue;
+    help_command = "tokenmill " + name;
+    const std::vector<Flag> flags = command->flags();
+    if (parse_flags(flags, arguments.subspan(words))) return command->run(plugins);
+    print(help_text(command->help(), flags));
+    return 0;
+  }
+  const bool asks_version = arguments[0] == "--version";
+  if (!asks_version && arguments.back() != "-h" && arguments.back() != "--help" && arguments[0] != "help") {
+    throw std::invalid_argument("unknown command " + quote(arguments[0]) + suggest(arguments[0], names));
+  }
+  print(asks_version ? "tokenmill " TOKENMILL_VERSION "\n" : overview(commands));
+  return 0;
+}
+
+int fail(int code, const std::string& message) {
+  std::fputs(("error: " + message + "\n").c_str(), stderr);
+  return code;
+}
+
+/// The standard library's own text for these repeats itself and has brackets in it.
+std::string describe(const std::filesystem::filesystem_error& error) {
+  const std::string cause = error.code().message();
+  return error.path1().empty() ? cause : printable(error.path1().string()) + ": " + cause;
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
+  // A closed pipe ends the process quietly, and a file size limit is an error like a full disk.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::string help_command = "tokenmill";
+  try {
+    return dispatch(arguments, plugins, help_command);
+  } catch (const Interrupted& interrupted) {
+    // Dying of the signal tells a shell to stop its script, too.
+    std::raise(interrupted.signal);
+    return 128 + interrupted.signal;
+  } catch (const std::invalid_argument& error) {
+    return fail(kBadUsage, fmt::format("{}\n  See `{} -h`.", error.what(), help_command));
+  } catch (const std::filesystem::filesystem_error& error) {
+    return fail(kBadData, describe(error));
+  } catch (const std::bad_alloc&) {
+    return fail(kBadData, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kBadData, error.what());
+  }
+}
+
+}  // namespace tokenmill::cli

@@ -1,0 +1,96 @@
+#include "cli/command.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "base/printable.h"
+#include "base/text.h"
+
+namespace tokenmill::cli {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      diagonal =
+          std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (c == to[i - 1] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+std::string label_of(const Flag& flag) {
+  if (!flag.names.starts_with('-')) return flag.value;
+  const std::string names = flag.names.starts_with("--")
+                                ? "    " + flag.names
+                                : flag.names.substr(0, 3) + " " + flag.names.substr(3);
+  return flag.value.empty() ? names : names + " " + flag.value;
+}
+
+}  // namespace
+
+std::string help_text(const Command::Help& help, std::span<const Flag> flags) {
+  std::string text = fmt::format("{}\n  usage:    tokenmill {} {}\n  example:  tokenmill {} {}\n\n",
+                                 help.summary, help.name, help.usage, help.name, help.example);
+  std::size_t width = 0;
+  for (const Flag& flag : flags) width = std::max(width, flag.help.empty() ? 0 : label_of(flag).size());
+  for (const Flag& flag : flags) {
+    if (!flag.help.empty()) text += fmt::format("  {:{}}  {}\n", label_of(flag), width, flag.help);
+  }
+  return text;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> candidates) {
+  const auto distance = [word](const std::string& candidate) {
+    return word.size() > 3 && candidate.starts_with(word) ? 1 : edit_distance(word.substr(0, 64), candidate);
+  };
+  const auto best = std::ranges::min_element(candidates, {}, distance);
+  return best != candidates.end() && distance(*best) <= 2 ? "; did you mean " + *best + "?" : "";
+}
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || number < least) {
+    throw std::invalid_argument(fmt::format("{} is not a whole number from {} up", quote(text), least));
+  }
+  if (number > most) throw std::invalid_argument(fmt::format("{} is above the limit of {}", number, most));
+  return number;
+}
+
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, text);
+  if (found == choices.end())
+    throw std::invalid_argument(quote(text) + " is not one of " + quote_list(choices));
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
+Flag threads_flag(unsigned& threads) {
+  return {
+      "--threads", "N", "[default: every core that the process may use]",
+      [&threads](const std::string& value) { threads = static_cast<unsigned>(parse_count(value, 0, 1024)); }};
+}
+
+Flag json_flag(bool& json) {
+  return {"--json", "", "print the result as JSON on standard output", turn(json, true)};
+}
+
+void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules) {
+  flags.insert(flags.begin() + 1, {"-t,--tokenizer", "NAME", help, store(name_), rules});
+  flags.push_back({"--revision", "REV", "the hub model's branch, tag or commit", store(options_.revision)});
+}
+
+std::optional<Tokenizer> TokenizerFlags::load(const Plugins& plugins) const {
+  if (!name_) return std::nullopt;
+  TokenizerOptions options = options_;
+  options.download = plugins.download;
+  return Tokenizer::load(*name_, options);
+}
+
+}  // namespace tokenmill::cli

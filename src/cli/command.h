@@ -1,0 +1,101 @@
+#pragma once
+// A command declares each of its flags once, here, for both the parser and the help.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/cli.h"
+
+namespace tokenmill::cli {
+
+/// Takes a flag's value. Throws std::invalid_argument.
+using Setter = std::function<void(const std::string&)>;
+
+struct Flag {
+  enum Rule : std::uint8_t { optional = 0, required = 1, repeated = 2, list = 4 };
+
+  /// "-t,--tokenizer", or a name without dashes for a positional argument.
+  std::string names;
+  /// What the help calls the value. Empty for a switch.
+  std::string value;
+  /// Empty to leave the flag out of the help.
+  std::string help;
+  Setter set;
+  /// `repeated` may be given many times; `list` takes several values at once.
+  unsigned rules = optional;
+};
+
+class Command {
+ public:
+  struct Help {
+    /// One word, or two.
+    std::string_view name;
+    std::string_view summary;
+    std::string_view usage;
+    std::string_view example;
+  };
+
+  virtual ~Command() = default;
+  virtual Help help() const = 0;
+  /// The setters may refer to this object.
+  virtual std::vector<Flag> flags() = 0;
+  /// Returns the exit code.
+  virtual int run(const Plugins& plugins) = 0;
+};
+
+// Each is defined in the file named for it, and listed in cli.cpp.
+std::unique_ptr<Command> build_command();
+std::unique_ptr<Command> encode_command();
+std::unique_ptr<Command> decode_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> merge_command();
+std::unique_ptr<Command> cache_command();
+
+/// Hands the arguments to the flags' setters. Returns false if they ask for help. Throws
+/// std::invalid_argument.
+bool parse_flags(std::span<const Flag> flags, std::span<const std::string> arguments);
+
+std::string help_text(const Command::Help& help, std::span<const Flag> flags);
+
+/// The candidate that `word` is most likely a slip for, as "; did you mean X?", or else nothing.
+std::string suggest(std::string_view word, std::span<const std::string> candidates);
+
+template <typename T>
+Setter store(T& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+template <typename T>
+Setter collect(std::vector<T>& target) {
+  return [&target](const std::string& value) { target.emplace_back(value); };
+}
+inline Setter turn(bool& target, bool value) {
+  return [&target, value](const std::string&) { target = value; };
+}
+
+// These throw std::invalid_argument.
+std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
+                          std::uint64_t most = UINT64_MAX / 2);
+/// The text's position among the choices.
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
+
+Flag threads_flag(unsigned& threads);
+Flag json_flag(bool& json);
+
+/// The flags that say which tokenizer to load.
+class TokenizerFlags {
+ public:
+  void add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules);
+  /// Nothing if none was named.
+  std::optional<Tokenizer> load(const Plugins& plugins) const;
+
+ private:
+  std::optional<std::string> name_;
+  TokenizerOptions options_;
+};
+
+}  // namespace tokenmill::cli

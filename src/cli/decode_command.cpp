@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "pipeline/decode.h"
+#include "store/staging.h"
+
+namespace tokenmill::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class DecodeCommand final : public Command {
+  Help help() const override {
+    return {"decode", "Turn a dataset back into its documents.", "DATASET [-t TOKENIZER] [-o PATH]",
+            "data/web --rows 0:10"};
+  }
+
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{
+        {"dataset", "DATASET", "a dataset's folder, or the prefix of a .bin/.idx pair", store(path_),
+         Flag::required},
+        {"-o,--output", "PATH", "the file to write; .gz and .zst are compressed [default: standard output]",
+         store(output_)},
+        {"--rows", "A:B", "rows A to B - 1, counted from 0; either may be left out, and N alone is one row",
+         [this](const std::string& value) { set_rows(value); }},
+        {"--format", "jsonl|text", "{\"text\": ...} lines, or each document and a line end [default: jsonl]",
+         [this](const std::string& value) {
+           options_.format = static_cast<DecodeOptions::Format>(parse_choice(value, {"jsonl", "text"}));
+         }},
+        threads_flag(options_.threads),
+    };
+    tokenizer_.add_to(flags, "needed for a pair [default: the one that the dataset carries]", Flag::optional);
+    return flags;
+  }
+
+  void set_rows(std::string_view rows) {
+    const std::size_t colon = rows.find(':');
+    if (colon != 0) options_.first_row = parse_count(rows.substr(0, colon));
+    if (colon == rows.npos) {
+      options_.end_row = options_.first_row + 1;
+    } else if (colon + 1 != rows.size()) {
+      options_.end_row = parse_count(rows.substr(colon + 1), options_.first_row);
+    }
+  }
+
+  int run(const Plugins& plugins) override {
+    const auto start = std::chrono::steady_clock::now();
+    const Dataset dataset = Dataset::open(path_);
+    if (options_.first_row >= dataset.size() && options_.first_row != 0) {
+      throw std::invalid_argument(fmt::format("--rows: there is no row {} among {}", options_.first_row,
+                                              count_of(dataset.size(), "row")));
+    }
+    options_.tokenizer = tokenizer_.load(plugins);
+    if (output_.empty() || output_ == "-") {
+      decode(dataset, File::duplicate(STDOUT_FILENO, "standard output"));
+    } else if (fs::exists(output_) && !fs::is_regular_file(output_)) {
+      decode(dataset, File::open_sink(output_));
+    } else {
+      const std::uint64_t rows = decode_to_file(dataset);
+      say("wrote", fmt::format("{} ({}) in {}", printable(output_.string()), count_of(rows, "document"),
+                               format_duration(std::chrono::steady_clock::now() - start)));
+    }
+    return 0;
+  }
+
+  std::uint64_t decode(const Dataset& dataset, const File& out) {
+    ProgressBar bar;
+    const bool shares_terminal = isatty(out.descriptor()) != 0;
+    options_.progress = [&](const Progress& progress) {
+      check_interrupt();
+      if (!shares_terminal) bar.show(progress);
+    };
+    return decode_rows(dataset, out, options_);
+  }
+
+  /// The file appears only when it is whole.
+  std::uint64_t decode_to_file(const Dataset& dataset) {
+    options_.compression = compression_by_name(output_.string());
+    if (options_.compression == Compression::xz || options_.compression == Compression::bzip2) {
+      throw std::invalid_argument(
+          "--output: only .gz and .zst are written; pipe the output into xz or bzip2");
+    }
+    const fs::path place = resolve_output(output_);
+    defer_interrupts();
+    const Staging staging(place, check_interrupt);
+    const File file = File::create(staging.scratch() / place.filename().concat(".part"));
+    const std::uint64_t rows = decode(dataset, file);
+    rename_path(file.path(), place);
+    return rows;
+  }
+
+  fs::path path_;
+  fs::path output_;
+  TokenizerFlags tokenizer_;
+  DecodeOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> decode_command() { return std::make_unique<DecodeCommand>(); }
+
+}  // namespace tokenmill::cli

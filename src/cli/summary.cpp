@@ -1,0 +1,80 @@
+#include "cli/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "store/account.h"
+#include "store/stored_dataset.h"
+
+namespace tokenmill::cli {
+namespace {
+
+struct Note {
+  std::string_view count;
+  std::string_view noun;
+  std::string_view text;
+};
+
+constexpr std::array<Note, 8> kNotes{{
+    {"cut", "document", "cut to the maximum length"},
+    {"cut_tokens", "token", "lost by cutting"},
+    {"files_passed_over", "file", "in the folders not taken for data; the manifest lists them"},
+    {"files_without_records", "input", "without any record"},
+    {"repaired", "record", "with U+FFFD in place of invalid text"},
+    {"repeated_headers", "row", "left out for repeating a table's header"},
+    {"rows_above_header", "row", "left out above a table's header"},
+    {"special_tokens_in_text", "special token",
+     "inside documents; --split-special-tokens encodes them as text"},
+}};
+
+void say_account(const Account& account, const Dataset& dataset) {
+  say("read", count_of(account.read(), "record"));
+  say("kept", fmt::format("{}, {}", count_of(account.kept, "document"), count_of(dataset.tokens(), "token")));
+  for (const auto& [reason, dropped] : account.dropped) {
+    say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
+                               dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
+  }
+  if (account.bad != 0) say("listed", "in " + printable((dataset.path() / kDroppedFile).string()));
+  for (const auto& [name, count] : account.counts) {
+    const auto* note = std::ranges::find(kNotes, name, &Note::count);
+    say("note", note == kNotes.end() ? fmt::format("{} {}", with_commas(count), printable(name))
+                                     : fmt::format("{} {}", count_of(count, note->noun), note->text));
+  }
+}
+
+}  // namespace
+
+std::string shell_word(const std::filesystem::path& path) {
+  const std::string text = printable(path.string());
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
+void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start) {
+  const Manifest& manifest = dataset.stored().manifest;
+  std::uint64_t bytes = 0;
+  for (const Part& part : manifest.parts) {
+    for (const auto& [name, file] : part.files) bytes += file.bytes;
+  }
+  say(verb, fmt::format("{} ({}, {}) in {}", printable(dataset.path().string()),
+                        name_of(dataset.columns()[0].dtype), format_bytes(bytes),
+                        format_duration(std::chrono::steady_clock::now() - start)));
+  if (manifest.records.is_null()) {
+    say("holds", fmt::format("{}, {}", count_of(dataset.size(), "row"), count_of(dataset.tokens(), "token")));
+  } else {
+    say_account(Account::from_json(manifest.records), dataset);
+  }
+}
+
+}  // namespace tokenmill::cli

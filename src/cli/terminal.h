@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <string_view>
+
+#include "tokenmill/build.h"
+
+namespace tokenmill::cli {
+
+/// To standard output.
+void print(std::string_view text);
+/// To standard error: a label, and text in a column beside it.
+void say(std::string_view label, std::string_view text);
+
+/// "0.4 s", "12 min 5 s".
+std::string format_duration(std::chrono::duration<double> time);
+
+/// One line on standard error, if that is a terminal. It is erased on destruction.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(const Progress& progress);
+
+ private:
+  bool enabled_;
+  bool shown_ = false;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point last_;
+};
+
+class Interrupted : public std::exception {
+ public:
+  explicit Interrupted(int number) : signal(number) {}
+  int signal;
+};
+
+/// From now on the first Ctrl-C or SIGTERM only makes check_interrupt() throw, so that work can be saved and
+/// files removed. A second one ends the process.
+void defer_interrupts();
+void check_interrupt();
+
+}  // namespace tokenmill::cli

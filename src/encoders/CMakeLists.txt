@@ -1,0 +1,1 @@
+tokenmill_layer(encoders USES tokenmill_records tokenmill_tokenizer)

@@ -1,0 +1,16 @@
+#include "encoders/encoder.h"
+
+#include "base/printable.h"
+#include "encoders/kept_fields.h"
+#include "encoders/text_encoder.h"
+
+namespace tokenmill {
+
+std::unique_ptr<Encoder> make_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+  if (options.kind != "text") {
+    throw std::invalid_argument("unknown kind of data " + quote(options.kind) + "; the kinds are \"text\"");
+  }
+  return keep_fields(make_text_encoder(tokenizer, options), options.keep);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "records/record.h"
+#include "store/account.h"
+#include "store/manifest.h"
+#include "store/row_batch.h"
+#include "tokenmill/build.h"
+
+namespace tokenmill {
+
+/// Where an encoder puts what it makes of one record.
+struct EncoderOutput {
+  /// In the order of the encoder's columns.
+  std::span<ColumnBatch> columns;
+  /// For the text's size and for counts. The pipeline accounts for records and tokens.
+  Account& account;
+  /// Scratch space that belongs to the thread.
+  Buffer<TokenId>& ids;
+  /// What one huge record may use. `check_stop` throws if the build is being stopped.
+  unsigned threads;
+  const std::function<void()>& check_stop;
+};
+
+/// What an encoder reads and writes.
+struct Schema {
+  std::vector<Field> fields;
+  /// The first holds ids.
+  std::vector<Column> columns;
+  AddedIds added;
+  /// Every option that changes the rows. A dataset is reused only if they are equal.
+  Json options;
+};
+
+/// Turns records into rows. It is immutable, and many threads use it at once.
+class Encoder {
+ public:
+  static constexpr std::string_view kKept{};
+
+  virtual ~Encoder() = default;
+
+  virtual const Schema& schema() const = 0;
+
+  /// Adds the same count of rows to each column and returns kKept, or else returns why the record is not
+  /// wanted. Throws BadRecord for a faulty one. The rows of a record that is not kept are taken back.
+  /// The record may have more values than the schema has fields.
+  virtual std::string_view encode(const Record& record, const EncoderOutput& output) const = 0;
+};
+
+/// The encoder for `options.kind`, with the columns of `options.keep`. Throws std::invalid_argument.
+std::unique_ptr<Encoder> make_encoder(const Tokenizer& tokenizer, const BuildOptions& options);
+
+}  // namespace tokenmill

@@ -1,0 +1,108 @@
+#include "encoders/text_encoder.h"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "encoders/long_text.h"
+#include "store/dtype.h"
+#include "tokenizer/engine.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+AddedIds choose_added_ids(const Tokenizer& tokenizer, const BuildOptions& options) {
+  const TokenizerEngine& engine = tokenizer.engine();
+  AddedIds added{{engine.prefix_ids().begin(), engine.prefix_ids().end()},
+                 {engine.suffix_ids().begin(), engine.suffix_ids().end()}};
+  if (!options.add_eod && !options.eod.empty())
+    throw std::invalid_argument("--eod and --no-eod exclude each other");
+  if (!options.add_eod || (options.eod.empty() && !added.suffix.empty())) return added;
+
+  const std::optional<TokenId> eod =
+      options.eod.empty() ? engine.eos_id() : tokenizer.token_to_id(options.eod);
+  if (!eod) {
+    throw TokenizerError(
+        printable(tokenizer.name()) + (options.eod.empty() ? " does not say which token ends a document"
+                                                           : " has no token " + quote(options.eod)),
+        "Name one of its tokens with --eod TOKEN, or pass --no-eod.");
+  }
+  if (added.suffix.empty() || added.suffix.back() != *eod) added.suffix.push_back(*eod);
+  return added;
+}
+
+Dtype choose_dtype(const Tokenizer& tokenizer, const BuildOptions& options) {
+  const Dtype fitting = dtype_for_ids(tokenizer.id_limit());
+  if (!options.dtype || holds_ids(*options.dtype, tokenizer.id_limit()))
+    return options.dtype.value_or(fitting);
+  throw std::invalid_argument(fmt::format("{} cannot hold this tokenizer's ids, which go up to {}; use {}",
+                                          name_of(*options.dtype), with_commas(tokenizer.id_limit() - 1),
+                                          name_of(fitting)));
+}
+
+class TextEncoder final : public Encoder {
+ public:
+  TextEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
+      : tokenizer_(tokenizer), encoding_{options.split_special_tokens}, keep_empty_(options.keep_empty) {
+    schema_.fields = {{options.field}};
+    schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_dtype(tokenizer, options)}};
+    schema_.added = choose_added_ids(tokenizer, options);
+    schema_.options = Json::object({{"field", options.field},
+                                    {"keep_empty", options.keep_empty},
+                                    {"split_special_tokens", options.split_special_tokens},
+                                    {"max_length", options.max_length ? Json(*options.max_length) : Json()}});
+    if (!options.max_length) return;
+    const std::size_t added = schema_.added.prefix.size() + schema_.added.suffix.size();
+    if (*options.max_length <= added) {
+      throw std::invalid_argument(fmt::format("a maximum length of {} leaves no room for text beside {}",
+                                              *options.max_length, count_of(added, "added id")));
+    }
+    room_ = *options.max_length - added;
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  std::string_view encode(const Record& record, const EncoderOutput& output) const override {
+    const Value& value = record.values[0];
+    if (value.kind != ValueKind::text) throw wrong_type(schema_.fields[0].name, value, "text");
+
+    ColumnBatch& column = output.columns[0];
+    column.append_ids(schema_.added.prefix);
+    std::uint64_t count = 0;
+    const std::size_t special =
+        encode_text(tokenizer_.engine(), value.text, encoding_, output, [&](std::span<const TokenId> ids) {
+          if (count < room_) column.append_ids(ids.first(std::min<std::uint64_t>(ids.size(), room_ - count)));
+          count += ids.size();
+        });
+    if (count == 0 && !keep_empty_) return "empty";
+    column.append_ids(schema_.added.suffix);
+    column.end_row();
+
+    output.account.text_bytes += value.text.size();
+    output.account.count("special_tokens_in_text", special);
+    if (count > room_) {
+      output.account.count("cut");
+      output.account.count("cut_tokens", count - room_);
+    }
+    return kKept;
+  }
+
+ private:
+  Tokenizer tokenizer_;
+  EncodeOptions encoding_;
+  bool keep_empty_;
+  /// For the text's own ids in a row.
+  std::uint64_t room_ = std::numeric_limits<std::uint64_t>::max();
+  Schema schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_text_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+  return std::make_unique<TextEncoder>(tokenizer, options);
+}
+
+}  // namespace tokenmill

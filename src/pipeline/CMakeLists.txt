@@ -1,0 +1,1 @@
+tokenmill_layer(pipeline USES tokenmill_encoders)

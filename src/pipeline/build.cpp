@@ -1,0 +1,226 @@
+#include "tokenmill/build.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/printable.h"
+#include "base/utf8.h"
+#include "pipeline/build_run.h"
+#include "pipeline/cache.h"
+#include "pipeline/checkpoint.h"
+#include "records/fingerprint.h"
+#include "records/formats.h"
+#include "store/stored_dataset.h"
+#include "tokenizer/engine.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Raised whenever the same inputs and options come to give other rows, so that no older dataset is reused.
+constexpr int kBuildRevision = 1;
+constexpr std::size_t kNameDigits = 16;
+
+void check_job(const BuildJob& job) {
+  const BuildOptions& options = job.options;
+  const auto require = [](bool holds, const std::string& message) {
+    if (!holds) throw std::invalid_argument(message);
+  };
+  format_named(options.input_format);
+  require(!job.inputs.inputs.empty(), "there are no inputs");
+  require(job.inputs.inputs.size() <= kMostSources,
+          fmt::format("a build takes at most {} inputs", kMostSources));
+  require(job.encoder.schema().fields.size() <= kMostFields,
+          fmt::format("a build reads at most {} fields", kMostFields));
+  require(std::ranges::count(job.inputs.inputs, kStandardInput, &Input::name) <= 1,
+          "standard input can be read only once");
+  const double share = options.max_bad_share.value_or(0);
+  require(share >= 0 && share <= 1, "the share of bad records must be from 0 to 1");
+  require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
+          "the options are not valid UTF-8");
+}
+
+/// Replacing the output would destroy such an input.
+void check_inputs_outside(const BuildJob& job, const fs::path& output) {
+  if (!fs::exists(output)) return;
+  fs::path checked = "/";
+  for (const Input& input : job.inputs.inputs) {
+    const fs::path folder = fs::path(input.name).parent_path();
+    if (input.kind != Input::Kind::file || folder == std::exchange(checked, folder)) continue;
+    if (!(resolve_output(folder.empty() ? "." : folder) / "").string().starts_with((output / "").string()))
+      continue;
+    throw DatasetError(
+        "the input " + printable(input.name) + " is inside the output, which a build replaces as a whole",
+        "Choose another output.");
+  }
+}
+
+/// All of the manifest that is known before the inputs are read.
+Manifest start_manifest(const BuildJob& job) {
+  const BuildOptions& options = job.options;
+  const Schema& schema = job.encoder.schema();
+  Manifest manifest;
+  manifest.kind = options.kind;
+  manifest.columns = schema.columns;
+  manifest.added = schema.added;
+  if (job.tokenizer) {
+    const TokenizerEngine& engine = job.tokenizer->engine();
+    manifest.tokenizer = {"", engine.fingerprint(), engine.source().use_fast, job.tokenizer->id_limit(), {}};
+  }
+  Json all = schema.options;
+  all.set("input_format", options.input_format);
+  all.set("separator", options.separator);
+  all.set("input_tokenizer",
+          options.input_tokenizer ? Json(options.input_tokenizer->engine().fingerprint()) : Json());
+  all.set("bad_records", options.bad_records == BadRecords::skip ? "skip" : "fail");
+  all.set("max_bad_share", options.max_bad_share ? Json(*options.max_bad_share) : Json());
+  all.set("replace_invalid", options.replace_invalid);
+  all.set("max_record_size", options.max_record_size ? Json(*options.max_record_size) : Json());
+  // Memory lowers the limits, and so decides which records are skipped.
+  if (options.memory && options.bad_records == BadRecords::skip) all.set("memory", *options.memory);
+  manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});
+  manifest.build.set("key", hash128(manifest.dump()));
+
+  if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
+  Json::Array passed_over;
+  for (const std::string& file : job.inputs.passed_over)
+    passed_over.emplace_back(utf8::replace_invalid(file));
+  if (!passed_over.empty()) manifest.build.set("passed_over", std::move(passed_over));
+  return manifest;
+}
+
+std::string file_name(const std::string& path) {
+  const fs::path whole(utf8::replace_invalid(path));
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
+class Builder {
+ public:
+  explicit Builder(const BuildJob& job)
+      : job_(job), inputs_(job.inputs.inputs), manifest_(start_manifest(job)) {}
+
+  BuildResult run() {
+    const bool cached = job_.options.output.empty();
+    const fs::path place = resolve_output(cached ? cache_folder() / cache_lock_name() : job_.options.output);
+    check_replaceable(place);
+    check_inputs_outside(job_, place);
+    // Without the lock, so that a finished dataset can be reused on a read-only disk.
+    if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
+      return {*found, true};
+
+    Staging staging(place, poll_);
+    if (const auto found = find_finished(place)) return {*found, true};
+    std::uint64_t resumed_bytes = 0;
+    staging.keep(true);
+    if (if_up_to_date(staging.folder())) {
+      for (const Input& input : inputs_) resumed_bytes += input.bytes;
+    } else {
+      // A manifest there belongs to other inputs, or to the dataset that the last build replaced.
+      if (fs::exists(staging.folder() / kManifestFile)) staging.clear();
+      resumed_bytes = fill_staging(job_, manifest_, staging);
+      staging.keep(true);
+    }
+    Checkpoint::remove(staging);
+    const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
+    staging.publish_as(output);
+    return {Dataset::open(cached ? output : job_.options.output), false, resumed_bytes};
+  }
+
+ private:
+  /// A cached dataset's name starts with a hash of what is known without reading the inputs.
+  std::string cache_prefix() const {
+    Hasher hasher;
+    hasher.update(manifest_.build.at("key").as_string());
+    for (const Input& input : inputs_)
+      hasher.update(fmt::format("{}/{}/", file_name(input.name), input.bytes));
+    return hasher.hex().substr(0, kNameDigits);
+  }
+
+  /// Streams cannot be told apart beforehand, so their builds should not wait for each other.
+  std::string cache_lock_name() const {
+    if (std::ranges::all_of(inputs_, &Input::can_be_read_twice)) return cache_prefix();
+    return fmt::format("stream-{:x}", std::random_device()());
+  }
+
+  /// The name ends with a hash of the rows, so it never comes to mean other data.
+  std::string cache_name(const Staging& staging) const {
+    Hasher hasher;
+    const Dataset dataset = Dataset::open(staging.folder());
+    for (const auto& [name, file] : dataset.stored().manifest.parts[0].files) {
+      if (name != kSourcesFile) hasher.update(file.xxh128);
+    }
+    return cache_prefix() + "-" + hasher.hex().substr(0, kNameDigits);
+  }
+
+  std::optional<Dataset> find_finished(const fs::path& place) const {
+    if (!job_.options.output.empty()) return if_up_to_date(job_.options.output);
+    for (const fs::path& folder : cached_datasets(place.filename().string())) {
+      if (auto dataset = if_up_to_date(folder)) return dataset;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Dataset> if_up_to_date(const fs::path& folder) const {
+    if (job_.options.force || !is_dataset_folder(folder)) return std::nullopt;
+    try {
+      Dataset dataset = Dataset::open(folder);
+      const StoredDataset& stored = dataset.stored();
+      if (stored.manifest.build["key"] != manifest_.build["key"] || stored.parts.size() != 1 ||
+          !has_all_files(stored))
+        return std::nullopt;
+      // An input may have moved to another folder, but its own name can decide how it is read.
+      const auto is_same = [this](const Input& input, const Source& source) {
+        return file_name(input.name) == file_name(source.name) && has_content(input, source, poll_);
+      };
+      if (std::ranges::equal(inputs_, stored.parts[0]->sources(), is_same)) return dataset;
+    } catch (const DatasetError&) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  static bool has_all_files(const StoredDataset& stored) {
+    const auto are_in = [](const Checksums& files, const fs::path& folder) {
+      std::error_code absent;
+      return std::ranges::all_of(files, [&](const auto& file) {
+        return fs::file_size(folder / file.first, absent) == file.second.bytes;
+      });
+    };
+    const Manifest& manifest = stored.manifest;
+    return are_in(manifest.parts[0].files, stored.path / manifest.parts[0].folder) &&
+           (!manifest.tokenizer || are_in(manifest.tokenizer->files, stored.path / kTokenizerFolder));
+  }
+
+  const BuildJob& job_;
+  const std::vector<Input>& inputs_;
+  Manifest manifest_;
+  std::function<void()> poll_ = [this] {
+    if (job_.options.progress) job_.options.progress({});
+  };
+};
+
+}  // namespace
+
+BuildResult run_build(const BuildJob& job) {
+  check_job(job);
+  return Builder(job).run();
+}
+
+BuildResult build_named(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
+                        const BuildOptions& options, const TableOpener& open_table) {
+  const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
+  BuildJob job{{}, *encoder, tokenizer, options, open_table};
+  for (const std::string& name : inputs) job.inputs.add(name, options.output);
+  return run_build(job);
+}
+
+BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
+                  const BuildOptions& options) {
+  return build_named(inputs, tokenizer, options, {});
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,229 @@
+#include "pipeline/build_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "pipeline/checkpoint.h"
+#include "pipeline/memory_plan.h"
+#include "pipeline/scheduler.h"
+#include "records/fingerprint.h"
+#include "records/formats.h"
+#include "store/dataset_writer.h"
+#include "tokenizer/engine.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+std::optional<Seconds> fixed_interval(const BuildJob& job) {
+  const char* seconds = std::getenv("TOKENMILL_CHECKPOINT_SECONDS");
+  if (job.checkpoint_interval || seconds == nullptr) return job.checkpoint_interval;
+  return Seconds(std::strtod(seconds, nullptr));
+}
+
+std::string key_of(const BuildJob& job, const Manifest& manifest) {
+  Hasher hasher;
+  hasher.update(manifest.build.at("key").as_string());
+  for (const Input& input : job.inputs.inputs) hasher.update({input.name.c_str(), input.name.size() + 1});
+  return hasher.hex();
+}
+
+std::string describe_drops(const Account& account) {
+  std::string text;
+  for (const auto& [reason, dropped] : account.dropped) {
+    text += fmt::format("{}{} {} (first at {})", text.empty() ? "" : ", ", with_commas(dropped.count), reason,
+                        printable(dropped.first));
+  }
+  return text;
+}
+
+/// Throws DataError if what is left is unlikely to be what the user wants.
+void check_account(const Account& account, const BuildJob& job) {
+  const std::vector<Input>& inputs = job.inputs.inputs;
+  const std::string name = inputs.size() == 1 ? inputs[0].name : inputs[0].name + " and the other inputs";
+  if (account.read() == 0) throw DataError(name, 0, "there are no records");
+  if (account.kept == 0)
+    throw DataError(name, 0, "no record is left: " + describe_drops(account),
+                    "Check --field and --input-format.");
+  // A handful of faults says little about a share.
+  const double allowed = job.options.max_bad_share.value_or(account.bad <= 10 ? 0.5 : 0.1);
+  if (static_cast<double>(account.bad) / static_cast<double>(account.read()) <= allowed) return;
+  throw DataError(name, 0,
+                  fmt::format("{} of {} are bad, which is more than {:g}%: {}", with_commas(account.bad),
+                              count_of(account.read(), "record"), 100 * allowed, describe_drops(account)),
+                  "Build without --bad-records skip to see the first cause, or raise --max-bad-share.");
+}
+
+class BuildRun {
+ public:
+  BuildRun(const BuildJob& job, Manifest manifest, Staging& staging)
+      : job_(job),
+        inputs_(job.inputs.inputs),
+        manifest_(std::move(manifest)),
+        staging_(staging),
+        interval_(fixed_interval(job)) {
+    for (const Input& input : inputs_) progress_.total_bytes += input.bytes;
+    if (!std::ranges::all_of(inputs_, &Input::can_be_read_twice)) progress_.total_bytes = 0;
+  }
+
+  std::uint64_t run() {
+    const MemoryPlan plan(job_.options);
+    if (job_.options.force || !resume()) {
+      staging_.clear();
+      state_ = {};
+      state_.key = key_of(job_, manifest_);
+      state_.account.count("files_passed_over", job_.inputs.passed_over.size());
+      writer_.emplace(staging_, manifest_.columns);
+    }
+    if (job_.tokenizer) writer_->add_tokenizer_files(job_.tokenizer->engine().files());
+    encode(plan);
+
+    try {
+      check_account(state_.account, job_);
+    } catch (const DataError&) {
+      staging_.keep(false);
+      throw;
+    }
+    manifest_.records = state_.account.to_json();
+    writer_->finish(manifest_);
+    return progress_.resumed_bytes;
+  }
+
+ private:
+  bool resume() {
+    std::optional<Checkpoint> saved = Checkpoint::load(staging_);
+    if (!saved || saved->key != key_of(job_, manifest_)) return false;
+    try {
+      writer_.emplace(staging_, manifest_.columns, saved->files);
+      const std::vector<Source> sources = parse_sources(read_file(staging_.folder() / kSourcesFile));
+      const auto poll = [this] { report(); };
+      const auto is_unchanged = [&](const Input& input, const Source& source) {
+        return has_content(input, source, poll);
+      };
+      if (!std::ranges::equal(std::span(inputs_).first(saved->input), sources, is_unchanged)) return false;
+      if (saved->position && !leads_to(inputs_[saved->input], *saved->position, poll)) return false;
+    } catch (const DatasetError&) {
+      return false;
+    }
+    state_ = std::move(*saved);
+    for (const Input& input : std::span(inputs_).first(state_.input)) earlier_bytes_ += input.bytes;
+    progress_.bytes = progress_.resumed_bytes = earlier_bytes_ + state_.bytes;
+    has_checkpoint_ = true;
+    return true;
+  }
+
+  void encode(const MemoryPlan& plan) {
+    const BuildOptions& options = job_.options;
+    const ReadOptions reading{job_.encoder.schema().fields,
+                              format_named(options.input_format),
+                              options.separator,
+                              options.bad_records == BadRecords::skip,
+                              options.replace_invalid,
+                              job_.chunk_bytes,
+                              plan.large_chunk_bytes,
+                              plan.max_record_bytes,
+                              plan.max_window_bytes,
+                              options.input_tokenizer,
+                              job_.open_table};
+    try {
+      run_schedule(
+          {inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads, plan.backlog_bytes,
+           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); }});
+    } catch (...) {
+      // A build too short for a first checkpoint is not worth leaving files behind.
+      if (has_checkpoint_ && can_checkpoint_) save_if_possible();
+      throw;
+    }
+  }
+
+  void write(std::size_t input, EncodedChunk& chunk) {
+    can_checkpoint_ = false;
+    writer_->append(chunk.rows, chunk.origins.span());
+    writer_->add_dropped(chunk.dropped);
+    state_.account.add(chunk.account);
+    state_.records += chunk.account.read();
+    state_.bytes = chunk.progress;
+    state_.position = std::move(chunk.next);
+    met_stream_ |= !inputs_[input].can_be_read_twice();
+    if (chunk.source) {
+      chunk.source->records = std::exchange(state_.records, 0);
+      if (chunk.source->records == 0) state_.account.count("files_without_records");
+      writer_->add_source(*chunk.source);
+      earlier_bytes_ += std::exchange(state_.bytes, 0);
+      state_.input = input + 1;
+    }
+    const bool resumable = !met_stream_ && (chunk.source || state_.position);
+    if (resumable && checkpoint_is_due()) save();
+    can_checkpoint_ = resumable;
+
+    const std::lock_guard lock(progress_mutex_);
+    progress_.bytes = earlier_bytes_ + state_.bytes;
+    progress_.records = state_.account.read();
+    progress_.tokens = state_.account.tokens;
+  }
+
+  /// A checkpoint waits for the disk, so they come less often as the build goes on.
+  bool checkpoint_is_due() const {
+    const Seconds interval = interval_.value_or(std::clamp<Seconds>(last_checkpoint_ - start_, 1s, 30s));
+    return Clock::now() - last_checkpoint_ >= interval;
+  }
+
+  void save() {
+    state_.files = writer_->save();
+    state_.save(staging_);
+    staging_.keep(has_checkpoint_ = true);
+    last_checkpoint_ = Clock::now();
+  }
+
+  void save_if_possible() {
+    try {
+      save();
+    } catch (const std::filesystem::filesystem_error&) {
+      return;  // The last checkpoint still holds, and the first error is the one to report.
+    }
+  }
+
+  void report() {
+    std::unique_lock lock(progress_mutex_);
+    const Progress progress = progress_;
+    lock.unlock();
+    if (job_.options.progress) job_.options.progress(progress);
+  }
+
+  const BuildJob& job_;
+  const std::vector<Input>& inputs_;
+  Manifest manifest_;
+  Staging& staging_;
+  std::optional<DatasetWriter> writer_;
+
+  Checkpoint state_;
+  std::optional<Seconds> interval_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point last_checkpoint_ = start_;
+  bool has_checkpoint_ = false;
+  /// Whether state_ describes the files, at a place where a later run could go on.
+  bool can_checkpoint_ = false;
+  bool met_stream_ = false;
+
+  /// Of the inputs that are all written.
+  std::uint64_t earlier_bytes_ = 0;
+  std::mutex progress_mutex_;
+  Progress progress_;
+};
+
+}  // namespace
+
+std::uint64_t fill_staging(const BuildJob& job, Manifest manifest, Staging& staging) {
+  return BuildRun(job, std::move(manifest), staging).run();
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,55 @@
+#include "pipeline/checkpoint.h"
+
+#include "base/text.h"
+#include "store/manifest.h"
+
+namespace tokenmill {
+namespace {
+
+std::filesystem::path path_in(const Staging& staging) { return staging.scratch() / "checkpoint.json"; }
+
+}  // namespace
+
+void Checkpoint::save(const Staging& staging) const {
+  Json json = Json::object({{"key", key},
+                            {"input", input},
+                            {"records", records},
+                            {"bytes", bytes},
+                            {"account", account.to_json()},
+                            {"files", files}});
+  if (position) {
+    json.set("position", Json::object({{"offset", position->offset},
+                                       {"line", position->line},
+                                       {"stamp", position->stamp},
+                                       {"hashed", position->hashed},
+                                       {"hasher", to_hex(position->hasher)}}));
+  }
+  replace_file(path_in(staging), seal(json));
+}
+
+std::optional<Checkpoint> Checkpoint::load(const Staging& staging) try {
+  const std::string text = std::filesystem::exists(path_in(staging)) ? read_file(path_in(staging)) : "";
+  if (!is_sealed(text)) return std::nullopt;
+  const Json json = Json::parse(text);
+  std::optional<Position> position;
+  if (const Json& place = json["position"]; !place.is_null()) {
+    position = {place.at("offset").as_count(), place.at("line").as_count(), place.at("stamp").as_string(),
+                static_cast<std::uint64_t>(place.at("hashed").as_integer()),
+                from_hex(place.at("hasher").as_string())};
+  }
+  return Checkpoint{json.at("key").as_string(),
+                    json.at("input").as_count(),
+                    position,
+                    json.at("records").as_count(),
+                    json.at("bytes").as_count(),
+                    Account::from_json(json.at("account")),
+                    json.at("files")};
+} catch (const JsonError&) {
+  return std::nullopt;
+}
+
+void Checkpoint::remove(const Staging& staging) {
+  if (std::filesystem::remove(path_in(staging))) File::open(staging.scratch()).sync();
+}
+
+}  // namespace tokenmill

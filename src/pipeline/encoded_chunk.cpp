@@ -1,0 +1,78 @@
+#include "pipeline/encoded_chunk.h"
+
+#include "store/dataset_writer.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+void EncodedChunk::clear() {
+  for (ColumnBatch& column : rows) column.rewind({});
+  origins.clear();
+  dropped.clear();
+  account = {};
+  next.reset();
+  source.reset();
+}
+
+std::size_t EncodedChunk::memory() const {
+  constexpr std::size_t kSmallParts = 2048;
+  std::size_t bytes = kSmallParts + origins.capacity() * sizeof(std::uint64_t) + dropped.capacity();
+  for (const ColumnBatch& column : rows) bytes += column.memory();
+  return bytes;
+}
+
+ChunkEncoder::ChunkEncoder(const Encoder& encoder, bool skip_bad, unsigned threads,
+                           std::function<void()> check_stop)
+    : encoder_(encoder), skip_bad_(skip_bad), threads_(threads), check_stop_(std::move(check_stop)) {}
+
+void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number, EncodedChunk& result) {
+  input_ = &input;
+  number_ = number;
+  result_ = &result;
+  if (result.rows.empty()) {
+    for (const Column& column : encoder_.schema().columns) result.rows.emplace_back(column);
+  }
+  marks_.assign(result.rows.size(), {});
+  if (chunk.parser) chunk.parser->parse(chunk, *this);
+  if (chunk.fault) reject(chunk.fault->line, chunk.fault->fault);
+  result.account.tokens = result.rows[0].numbers();
+  result.progress = chunk.progress;
+  result.next = std::move(chunk.next);
+  result.source = std::move(chunk.source);
+  if (ids_.capacity() * sizeof(TokenId) > kHugePageBytes) ids_ = {};
+}
+
+void ChunkEncoder::accept(const Record& record) {
+  RowBatch& rows = result_->rows;
+  std::string_view outcome;
+  try {
+    outcome = encoder_.encode(record, {rows, result_->account, ids_, threads_, check_stop_});
+  } catch (const std::length_error& error) {
+    throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
+  }
+  if (outcome != Encoder::kKept) return drop(record.line, outcome, "");
+  ++result_->account.kept;
+  while (result_->origins.size() < rows[0].rows())
+    result_->origins.push_back(number_ << kOriginLineBits | record.line);
+  for (std::size_t i = 0; i < rows.size(); ++i) marks_[i] = rows[i].mark();
+}
+
+void ChunkEncoder::reject(std::uint64_t line, const BadRecord& fault) {
+  if (!skip_bad_) {
+    const std::string remedy = fault.remedy().empty() ? "Mend it" : std::string(fault.remedy());
+    throw DataError(input_->name, line, fault.what(),
+                    remedy + ", or pass --bad-records skip to count it and go on.");
+  }
+  ++result_->account.bad;
+  drop(line, fault.reason(), fault.what());
+}
+
+void ChunkEncoder::drop(std::uint64_t line, std::string_view reason, std::string_view cause) {
+  for (std::size_t i = 0; i < marks_.size(); ++i) result_->rows[i].rewind(marks_[i]);
+  Account::Dropped& dropped = result_->account.dropped[std::string(reason)];
+  if (dropped.count++ == 0)
+    dropped.first = line == 0 ? input_->name : input_->name + ":" + std::to_string(line);
+  append_dropped_line(input_->name, line, reason, cause, result_->dropped);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include "encoders/encoder.h"
+#include "records/input.h"
+
+namespace tokenmill {
+
+/// What a chunk of records has become, ready to be written.
+struct EncodedChunk {
+  RowBatch rows;
+  Buffer<std::uint64_t> origins;
+  /// Lines of dropped.jsonl.
+  std::string dropped;
+  Account account;
+
+  /// As in Chunk.
+  std::uint64_t progress = 0;
+  std::optional<Position> next;
+  std::optional<Source> source;
+
+  /// Thrown in place of writing the chunk, so that the first error in input order wins.
+  std::exception_ptr error;
+
+  /// Keeps the buffers.
+  void clear();
+  std::size_t memory() const;
+};
+
+/// Parses and encodes chunks on one thread.
+class ChunkEncoder final : RecordSink {
+ public:
+  ChunkEncoder(const Encoder& encoder, bool skip_bad, unsigned threads, std::function<void()> check_stop);
+
+  /// `number` is the input's place among all inputs. Throws DataError for a bad record that is not skipped.
+  void encode(Chunk& chunk, const Input& input, std::uint64_t number, EncodedChunk& result);
+
+ private:
+  void accept(const Record& record) override;
+  void reject(std::uint64_t line, const BadRecord& fault) override;
+  void count(std::string_view name, std::uint64_t count) override { result_->account.count(name, count); }
+  void drop(std::uint64_t line, std::string_view reason, std::string_view cause);
+
+  const Encoder& encoder_;
+  bool skip_bad_;
+  unsigned threads_;
+  std::function<void()> check_stop_;
+  Buffer<TokenId> ids_;
+  /// Where each column ended after the last record that was kept.
+  std::vector<ColumnBatch::Mark> marks_;
+  const Input* input_ = nullptr;
+  std::uint64_t number_ = 0;
+  EncodedChunk* result_ = nullptr;
+};
+
+}  // namespace tokenmill

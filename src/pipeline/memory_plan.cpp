@@ -1,0 +1,72 @@
+#include "pipeline/memory_plan.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/text.h"
+#include "base/threads.h"
+#include "tokenizer/cache/piece_cache.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::uint64_t kMiB = std::uint64_t{1} << 20;
+constexpr std::uint64_t kLargestRecord = 2048 * kMiB;
+constexpr std::uint64_t kLeastFree = 32 * kMiB;
+constexpr std::uint64_t kPerThread = 4 * kMiB;
+constexpr unsigned kMostThreads = 1024;
+
+std::uint64_t page_bytes() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped = 0;
+  std::uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * page_bytes();
+}
+
+/// Of the machine, or of the container.
+std::uint64_t installed_bytes() {
+  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+MemoryPlan::MemoryPlan(const BuildOptions& options)
+    : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads)),
+      backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
+      large_chunk_bytes(32 * kMiB),
+      max_record_bytes(options.max_record_size.value_or(std::min(kLargestRecord, installed_bytes() / 4))),
+      max_window_bytes(kLargestRecord),
+      bounds_cache_(options.memory.has_value()) {
+  if (!options.memory) return;
+  const std::uint64_t used = resident_bytes();
+  if (*options.memory < used + kLeastFree) {
+    throw std::invalid_argument(
+        fmt::format("{} of memory is too little: the process uses {} already, and a build needs {} more",
+                    format_bytes(*options.memory), format_bytes(used), format_bytes(kLeastFree)));
+  }
+  // Half is for the largest record: its text, and up to four bytes of ids for each byte. The other half goes
+  // in equal shares to the cache, the threads' buffers, their decompressors and the backlog.
+  const std::uint64_t free = *options.memory - used;
+  const std::uint64_t share = free / 8;
+  threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));
+  backlog_bytes = std::min(backlog_bytes, share);
+  large_chunk_bytes = std::min(large_chunk_bytes, share / threads / 5);
+  max_window_bytes = std::clamp(share / threads, 8 * kMiB, max_window_bytes);
+  max_record_bytes = std::min(options.max_record_size.value_or(kLargestRecord), free / 2 / 5);
+  PieceCache::set_budget(std::min<std::uint64_t>(PieceCache::kDefaultBudget, share));
+}
+
+MemoryPlan::~MemoryPlan() {
+  if (bounds_cache_) PieceCache::set_budget(PieceCache::kDefaultBudget);
+}
+
+}  // namespace tokenmill

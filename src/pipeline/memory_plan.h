@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tokenmill/build.h"
+
+namespace tokenmill {
+
+/// Shares a build's memory out. While it lives, it also bounds the tokenizer's cache.
+class MemoryPlan {
+ public:
+  /// Throws std::invalid_argument if the process already uses nearly all of `options.memory`.
+  explicit MemoryPlan(const BuildOptions& options);
+  MemoryPlan(const MemoryPlan&) = delete;
+  MemoryPlan& operator=(const MemoryPlan&) = delete;
+  ~MemoryPlan();
+
+  unsigned threads;
+  std::uint64_t backlog_bytes;
+  /// As in ReadOptions.
+  std::uint64_t large_chunk_bytes;
+  std::uint64_t max_record_bytes;
+  std::uint64_t max_window_bytes;
+
+ private:
+  bool bounds_cache_;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,245 @@
+#include "pipeline/scheduler.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "records/formats.h"
+
+namespace tokenmill {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Each holds a descriptor and a decompressor.
+constexpr std::size_t kMostOpenInputs = 32;
+/// Buffers that one large record has blown up are not kept.
+constexpr std::size_t kMostKeptBytes = std::size_t{4} << 20;
+
+/// Unwinds a reader or an encoder once another thread has failed.
+class Stopped : public std::exception {};
+
+class Scheduler {
+ public:
+  explicit Scheduler(const Schedule& schedule)
+      : schedule_(schedule), next_input_(schedule.first_input), end_input_(schedule.inputs.size()) {}
+
+  void run() {
+    {
+      std::vector<std::jthread> workers;
+      guarded([&] {
+        while (workers.size() < schedule_.threads)
+          workers.emplace_back([this] { guarded([this] { work(); }); });
+        serve();
+      });
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// An input that has been opened and is not yet all written.
+  class Lane final : public ReadControl {
+   public:
+    Lane(Scheduler& scheduler, std::size_t number) : input(number), scheduler_(scheduler) {}
+
+    void check_stop() override { scheduler_.check_stop(); }
+    void wait_for_turn() override {
+      Lock lock(scheduler_.mutex_);
+      scheduler_.wait(lock, [&] { return this == &scheduler_.lanes_.front() && chunks.size() == 1; });
+    }
+    void run_on_calling_thread(const std::function<void()>& task) override { scheduler_.hand_over(task); }
+
+    std::size_t input;
+    std::unique_ptr<RecordReader> reader;
+    bool reading = false;
+    bool ended = false;
+    /// In order; null while being read or encoded.
+    std::deque<std::unique_ptr<EncodedChunk>> chunks;
+
+   private:
+    Scheduler& scheduler_;
+  };
+
+  template <typename Task>
+  void guarded(Task task) {
+    try {
+      task();
+    } catch (...) {
+      const Lock lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+      stopped_ = true;
+      changed_.notify_all();
+      for_caller_.notify_all();
+    }
+  }
+
+  void check_stop() const {
+    if (stopped_.load(std::memory_order_relaxed)) throw Stopped();
+  }
+
+  template <typename Ready>
+  void wait(Lock& lock, Ready ready) {
+    changed_.wait(lock, [&] { return stopped_ || ready(); });
+    check_stop();
+  }
+
+  bool finished() const { return lanes_.empty() && next_input_ >= end_input_; }
+
+  /// The calling thread only polls and runs errands, so it answers Ctrl-C whatever the workers are doing.
+  void serve() {
+    for (auto next_poll = std::chrono::steady_clock::now();;) {
+      Lock lock(mutex_);
+      for_caller_.wait_until(lock, next_poll, [&] { return stopped_ || finished() || errand_ != nullptr; });
+      if (stopped_ || finished()) return;
+      const std::function<void()>* errand = errand_;
+      in_errand_ = errand != nullptr;
+      lock.unlock();
+      if (errand != nullptr) run_errand(*errand);
+      if (std::chrono::steady_clock::now() < next_poll) continue;
+      schedule_.poll();
+      next_poll = std::chrono::steady_clock::now() + 50ms;
+    }
+  }
+
+  void run_errand(const std::function<void()>& errand) {
+    guarded(errand);
+    const Lock lock(mutex_);
+    errand_ = nullptr;
+    in_errand_ = false;
+    changed_.notify_all();
+  }
+
+  void hand_over(const std::function<void()>& task) {
+    Lock lock(mutex_);
+    wait(lock, [&] { return errand_ == nullptr; });
+    errand_ = &task;
+    for_caller_.notify_all();
+    // The task borrows from this thread's stack, so even a stop must wait for it.
+    changed_.wait(lock, [&] { return errand_ != &task || (stopped_ && !in_errand_); });
+    check_stop();
+  }
+
+  /// The earliest lane that can be read now, which may be a new one.
+  Lane* choose_lane() {
+    const bool has_room = backlog_ < schedule_.backlog_bytes;
+    for (Lane* lane : open_) {
+      const bool needed = lane == &lanes_.front() && lane->chunks.size() < schedule_.threads;
+      if (!lane->reading && lane->input < end_input_ && (has_room || needed)) return lane;
+    }
+    if (next_input_ >= end_input_ || !has_room || open_.size() == kMostOpenInputs) return nullptr;
+    return open_.emplace_back(&lanes_.emplace_back(*this, next_input_++));
+  }
+
+  void work() {
+    ChunkEncoder encoder(schedule_.encoder, schedule_.reading.skip_bad, schedule_.threads,
+                         [this] { check_stop(); });
+    Chunk chunk;
+    for (Lock lock(mutex_);;) {
+      Lane* lane = nullptr;
+      wait(lock, [&] { return finished() || (lane = choose_lane()) != nullptr; });
+      if (lane == nullptr) return;
+      lane->reading = true;
+      std::unique_ptr<EncodedChunk>& slot = lane->chunks.emplace_back();
+      std::unique_ptr<EncodedChunk> result = take_spare();
+      lock.unlock();
+
+      const std::size_t input = lane->input;
+      try {
+        read(*lane, chunk);
+        encoder.encode(chunk, schedule_.inputs[input], input, *result);
+      } catch (...) {
+        result->error = std::current_exception();
+      }
+      chunk.parser.reset();
+      if (chunk.bytes.capacity() > kMostKeptBytes) chunk.bytes = {};
+
+      lock.lock();
+      check_stop();
+      if (result->error) end_input_ = std::min(end_input_, input);
+      backlog_ += result->memory();
+      slot = std::move(result);
+      if (!writing_) write_ready(lock);
+    }
+  }
+
+  void read(Lane& lane, Chunk& chunk) {
+    chunk.spans.clear();
+    chunk.fault.reset();
+    chunk.next.reset();
+    chunk.source.reset();
+    if (!lane.reader) {
+      const bool resumes = lane.input == schedule_.first_input && schedule_.resume;
+      lane.reader = open_reader(schedule_.inputs[lane.input], schedule_.reading, lane,
+                                resumes ? &*schedule_.resume : nullptr);
+    }
+    lane.reader->read(chunk);
+    if (chunk.source) lane.reader.reset();
+
+    const Lock lock(mutex_);
+    lane.reading = false;
+    lane.ended = chunk.source.has_value();
+    if (lane.ended) std::erase(open_, &lane);
+    changed_.notify_all();
+  }
+
+  void write_ready(Lock& lock) {
+    writing_ = true;
+    while (!lanes_.empty() && !lanes_.front().chunks.empty() && lanes_.front().chunks.front() && !stopped_) {
+      Lane& lane = lanes_.front();
+      std::unique_ptr<EncodedChunk> chunk = std::move(lane.chunks.front());
+      lock.unlock();
+      if (chunk->error) std::rethrow_exception(chunk->error);
+      const std::size_t memory = chunk->memory();
+      schedule_.write(lane.input, *chunk);
+      chunk->clear();
+      if (memory > kMostKeptBytes) chunk.reset();
+      lock.lock();
+      backlog_ -= memory;
+      if (chunk && spares_.size() < 2 * schedule_.threads) spares_.push_back(std::move(chunk));
+      lane.chunks.pop_front();
+      if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
+      changed_.notify_all();
+    }
+    writing_ = false;
+    if (finished()) for_caller_.notify_all();
+  }
+
+  std::unique_ptr<EncodedChunk> take_spare() {
+    if (spares_.empty()) return std::make_unique<EncodedChunk>();
+    std::unique_ptr<EncodedChunk> spare = std::move(spares_.back());
+    spares_.pop_back();
+    return spare;
+  }
+
+  const Schedule& schedule_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::condition_variable for_caller_;
+  std::atomic<bool> stopped_ = false;
+  std::exception_ptr failure_;
+
+  std::deque<Lane> lanes_;
+  /// The lanes that have more to read, in order.
+  std::vector<Lane*> open_;
+  std::size_t next_input_;
+  /// An error lowers this to its input: nothing from there on needs to be read any more.
+  std::size_t end_input_;
+  std::size_t backlog_ = 0;
+  bool writing_ = false;
+  std::vector<std::unique_ptr<EncodedChunk>> spares_;
+
+  const std::function<void()>* errand_ = nullptr;
+  bool in_errand_ = false;
+};
+
+}  // namespace
+
+void run_schedule(const Schedule& schedule) { Scheduler(schedule).run(); }
+
+}  // namespace tokenmill

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "pipeline/encoded_chunk.h"
+
+namespace tokenmill {
+
+struct Schedule {
+  std::span<const Input> inputs;
+  /// Where to start: an input and, unless that is read from its beginning, a position in it.
+  std::size_t first_input = 0;
+  std::optional<Position> resume;
+
+  const ReadOptions& reading;
+  const Encoder& encoder;
+  unsigned threads = 1;
+  /// How many bytes of encoded chunks may wait for earlier ones.
+  std::size_t backlog_bytes = 0;
+
+  /// Called for each chunk in input order, on one thread at a time.
+  std::function<void(std::size_t input, EncodedChunk& chunk)> write;
+  /// Called on the calling thread several times a second. It may throw to stop the work.
+  std::function<void()> poll;
+};
+
+/// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes
+/// what is next in order. A worker that finds an input's reader busy opens a later input, so files are
+/// decompressed side by side. Returns when all is written; no thread outlives the call.
+void run_schedule(const Schedule& schedule);
+
+}  // namespace tokenmill

@@ -1,0 +1,67 @@
+#include "records/arrow_rows.h"
+
+#include "records/arrow_value.h"
+
+namespace tokenmill {
+namespace {
+
+void list_members(const ArrowSchema& schema, const std::string& path, std::vector<std::string>& names) {
+  if (std::string_view(schema.format) != "+s") return names.push_back(path);
+  for (const ArrowSchema* child : std::span(schema.children, static_cast<std::size_t>(schema.n_children))) {
+    list_members(*child, path.empty() ? child->name : path + "." + child->name, names);
+  }
+}
+
+}  // namespace
+
+void ArrowRows::find_fields() {
+  names_.clear();
+  for (std::int64_t i = 0; i < batch_.schema->n_children; ++i)
+    names_.emplace_back(batch_.schema->children[i]->name);
+  places_.clear();
+  for (const Field& field : options_.fields) {
+    const std::string_view name = field.name;
+    Place place{find_column(names_, name), ""};
+    for (std::size_t dot = 0;
+         place.column == names_.size() && (dot = name.find('.', dot + 1)) != name.npos;) {
+      place = {find_column(names_, name.substr(0, dot)), name.substr(dot + 1)};
+    }
+    places_.push_back(place);
+  }
+}
+
+void ArrowRows::write_row(RowWriter& rows) {
+  const ArrowValue row(*batch_.schema, *batch_.array, row_++);
+  try {
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto [column, path] = places_[i];
+      const auto found =
+          column < names_.size() ? row.member(static_cast<std::int64_t>(column)).find(path) : std::nullopt;
+      if (!found && options_.fields[i].required) {
+        std::vector<std::string> present;
+        list_members(*batch_.schema, "", present);
+        throw missing_field(options_.fields[i], present);
+      }
+      rows.add(found ? found->value(json_) : Value{});
+    }
+    rows.end_row();
+  } catch (const BadRecord& fault) {
+    rows.reject_row(fault);
+  }
+}
+
+bool ArrowRows::read(RowWriter& rows) {
+  while (!rows.full()) {
+    if (batch_.array != nullptr && row_ < batch_.array->length) {
+      write_row(rows);
+      continue;
+    }
+    batch_ = next_batch();
+    row_ = 0;
+    if (batch_.array == nullptr) return false;
+    find_fields();
+  }
+  return true;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,109 @@
+#include "records/compression.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "records/codecs.h"
+
+namespace tokenmill {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t kMagicBytes = 10;
+
+class Decompressor final : public ByteStream {
+ public:
+  Decompressor(InputStream packed, Compression compression, std::uint64_t max_window_bytes)
+      : packed_(std::move(packed)),
+        compression_(compression),
+        codec_(make_codec(compression, max_window_bytes)) {
+    codec_->start();
+  }
+
+  std::size_t read(std::span<char> into) override {
+    const std::span<char> whole = into.first(std::min(into.size(), std::size_t{1} << 30));
+    std::span<char> out = whole;
+    while (out.size() == whole.size()) {
+      if (status_ == Codec::Status::ended && !start_next_member()) return 0;
+      if (status_ != Codec::Status::going) fail();
+      const std::string_view available = packed_.require(1);
+      std::string_view in = available;
+      status_ = codec_->step(in, out);
+      packed_.skip(available.size() - in.size());
+      if (available.empty() && out.size() == whole.size() && status_ == Codec::Status::going) {
+        throw BadRecord("cut_off", fmt::format("the {} data is cut off here", name()), kRemedy);
+      }
+    }
+    return whole.size() - out.size();
+  }
+
+ private:
+  static constexpr const char* kRemedy = "Copy or download the file again";
+
+  std::string_view name() const {
+    return std::array{"", "gzip", "zstd", "xz", "bzip2"}.at(static_cast<std::size_t>(compression_));
+  }
+
+  bool start_next_member() {
+    // Tapes and xz pad with zeros.
+    while (packed_.require(1).starts_with('\0')) {
+      const std::string_view bytes = packed_.require(1);
+      packed_.skip(std::min(bytes.find_first_not_of('\0'), bytes.size()));
+    }
+    if (packed_.require(1).empty()) return false;
+    codec_->start();
+    status_ = Codec::Status::going;
+    return true;
+  }
+
+  [[noreturn]] void fail() const {
+    if (status_ == Codec::Status::window_too_large) {
+      throw BadRecord("unreadable_file", fmt::format("the {} data needs more memory than allowed", name()),
+                      "Raise --memory");
+    }
+    throw BadRecord("damaged_file", fmt::format("the {} data is damaged here or before", name()), kRemedy);
+  }
+
+  InputStream packed_;
+  Compression compression_;
+  std::unique_ptr<Codec> codec_;
+  Codec::Status status_ = Codec::Status::going;
+};
+
+}  // namespace
+
+Compression compression_of(std::string_view head) {
+  if (head.starts_with("\x1F\x8B")) return Compression::gzip;
+  if (head.starts_with("\xFD"
+                       "7zXZ\0"sv))
+    return Compression::xz;
+  if (head.starts_with("\x28\xB5\x2F\xFD")) return Compression::zstd;
+  // pzstd starts with a skippable frame.
+  if (head.size() >= 4 && (head[0] & 0xF0) == 0x50 && head.substr(1, 3) == "\x2A\x4D\x18")
+    return Compression::zstd;
+  // A text can start with "BZh", so the mark of the first block or of the end must follow.
+  if (head.size() >= kMagicBytes && head.starts_with("BZh") &&
+      (head.substr(4, 6) == "1AY&SY" || head.substr(4, 6) == "\x17\x72\x45\x38\x50\x90")) {
+    return Compression::bzip2;
+  }
+  return Compression::none;
+}
+
+Compression compression_by_name(std::string_view name) {
+  const std::string extension = ascii_lower(name.substr(std::min(name.rfind('.'), name.size())));
+  if (extension == ".gz" || extension == ".gzip" || extension == ".bgz") return Compression::gzip;
+  if (extension == ".zst" || extension == ".zstd") return Compression::zstd;
+  if (extension == ".xz") return Compression::xz;
+  return extension == ".bz2" ? Compression::bzip2 : Compression::none;
+}
+
+std::unique_ptr<ByteStream> decompress(InputStream packed, Compression compression,
+                                       std::uint64_t max_window_bytes) {
+  return std::make_unique<Decompressor>(std::move(packed), compression, max_window_bytes);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "records/byte_stream.h"
+
+namespace tokenmill {
+
+enum class Compression { none, gzip, zstd, xz, bzip2 };
+
+/// By a stream's first ten bytes.
+Compression compression_of(std::string_view head);
+/// By a file name's last extension.
+Compression compression_by_name(std::string_view name);
+
+/// Reads any number of members, frames or streams, one after another.
+std::unique_ptr<ByteStream> decompress(InputStream packed, Compression compression,
+                                       std::uint64_t max_window_bytes);
+
+/// Replaces `out` with one gzip member or zstd frame. Such pieces can be joined into one file.
+void compress(std::string_view bytes, Compression compression, Buffer<char>& out);
+
+}  // namespace tokenmill

@@ -1,0 +1,116 @@
+#include "records/dataset_reader.h"
+
+#include <algorithm>
+
+#include "records/fingerprint.h"
+#include "store/row_text.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+Dataset open_decodable(const Input& input, const ReadOptions& options) {
+  Dataset dataset = Dataset::open(input.name);
+  if (options.input_tokenizer || dataset.stored().manifest.tokenizer) return dataset;
+  throw DataError(input.name, 0, "the data does not say which tokenizer made it",
+                  "Name it with --input-tokenizer.");
+}
+
+class RowParser final : public RecordParser {
+ public:
+  RowParser(const Input& input, const ReadOptions& options)
+      : decoder_(open_decodable(input, options), options.input_tokenizer) {
+    std::vector<std::string> names;
+    for (const Column& column : dataset().columns()) names.push_back(column.name);
+    for (const Field& field : std::span(options.fields).subspan(1)) {
+      columns_.push_back(find_column(names, field.name));
+      if (columns_.back() == names.size() && field.required) missing_ = missing_field(field, names);
+    }
+  }
+
+  const Dataset& dataset() const { return decoder_.dataset(); }
+
+  /// The chunk has one span, which counts rows.
+  void parse(Chunk& chunk, RecordSink& sink) const override {
+    const Chunk::Span rows = chunk.spans[0];
+    Buffer<TokenId> ids;
+    std::vector<Value> values(1 + columns_.size());
+    std::vector<std::string> storage(columns_.size());
+    for (std::uint64_t row = rows.begin; row < rows.begin + rows.size; ++row) {
+      chunk.bytes.clear();
+      decoder_.append_text(row, ids, chunk.bytes);
+      values[0] = {ValueKind::text, chunk.bytes.view()};
+      for (std::size_t i = 0; i < columns_.size(); ++i)
+        values[i + 1] = value_of(row, columns_[i], storage[i]);
+      try {
+        if (missing_) throw BadRecord(*missing_);
+        sink.accept({row + 1, values});
+      } catch (const BadRecord& fault) {
+        sink.reject(row + 1, fault);
+      }
+    }
+    release_rows(dataset(), rows.begin, rows.begin + rows.size);
+  }
+
+ private:
+  Value value_of(std::uint64_t row, std::size_t column, std::string& storage) const {
+    if (column == dataset().columns().size()) return {};
+    storage.clear();
+    append_cell_json(dataset().columns()[column], dataset().cell(row, column), storage);
+    const ValueKind kind = kind_of_json(storage);
+    if (kind == ValueKind::text) storage = std::string(Json::parse(storage).as_string());
+    return {kind, storage};
+  }
+
+  RowDecoder decoder_;
+  /// For each field but the first.
+  std::vector<std::size_t> columns_;
+  std::optional<BadRecord> missing_;
+};
+
+class DatasetReader final : public RecordReader {
+ public:
+  DatasetReader(const Input& input, const ReadOptions& options, ReadControl& control, const Position* resume)
+      : options_(options),
+        fingerprint_(input, control, resume),
+        parser_(std::make_shared<RowParser>(input, options)),
+        start_(resume != nullptr ? resume->offset : 0) {}
+
+  void read(Chunk& chunk) override {
+    constexpr std::size_t kRowCost = 16;
+    const Dataset& dataset = parser_->dataset();
+    for (; row_ < start_; ++row_) progress_ += dataset.cell(row_).bytes().size();
+    const std::uint64_t first = row_;
+    for (std::size_t cost = 0; row_ < dataset.size() && cost < options_.chunk_bytes / 2; ++row_) {
+      const std::size_t bytes = dataset.cell(row_).bytes().size();
+      cost += bytes + kRowCost;
+      progress_ += bytes;
+    }
+    chunk.parser = parser_;
+    chunk.spans.push_back({first, row_ - first, first + 1});
+    chunk.progress = progress_;
+    if (row_ < dataset.size()) {
+      chunk.next = fingerprint_.position(row_);
+    } else {
+      chunk.source = fingerprint_.finish();
+    }
+  }
+
+ private:
+  const ReadOptions& options_;
+  WholeFingerprint fingerprint_;
+  std::shared_ptr<const RowParser> parser_;
+  std::uint64_t start_;
+  std::uint64_t row_ = 0;
+  std::uint64_t progress_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> read_dataset(const Input& input, const ReadOptions& options,
+                                           ReadControl& control, const Position* resume) {
+  return std::make_unique<DatasetReader>(input, options, control, resume);
+}
+
+}  // namespace tokenmill

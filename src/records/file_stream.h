@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/file.h"
+#include "records/byte_stream.h"
+#include "records/fingerprint.h"
+
+namespace tokenmill {
+
+/// The bytes of a file or a pipe, as they are stored. They are hashed on the way.
+class FileStream final : public ByteStream {
+ public:
+  /// With a position, the bytes before it count as hashed already.
+  FileStream(const Input& input, ReadControl& control, const Position* resume);
+
+  std::size_t read(std::span<char> into) override;
+  bool seek_ahead(std::uint64_t count) override;
+
+  std::uint64_t offset() const noexcept { return offset_; }
+  /// Nothing for a pipe.
+  std::optional<Position> position(std::uint64_t text_offset, std::uint64_t line) const;
+  /// Hashes what has not been read. Throws DataError if the file has changed meanwhile.
+  Source finish();
+
+ private:
+  std::size_t read_pipe(std::span<char> into);
+
+  const Input& input_;
+  ReadControl& control_;
+  Stamp stamp_;
+  File file_;
+  Hasher hasher_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t hashed_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,109 @@
+#include "records/fingerprint.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/file.h"
+#include "store/manifest.h"
+#include "tokenmill/error.h"
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
+namespace tokenmill {
+namespace {
+
+std::vector<std::string> files_of(const Input& input) {
+  if (input.kind == Input::Kind::pair) return {input.name + ".idx", input.name + ".bin"};
+  // A manifest holds the checksums of all other files.
+  if (input.kind == Input::Kind::dataset) return {std::filesystem::path(input.name) / kManifestFile};
+  return input.kind == Input::Kind::file ? std::vector{input.name} : std::vector<std::string>{};
+}
+
+bool is_recent(const timespec& time) {
+  using namespace std::chrono_literals;
+  const auto age =
+      std::chrono::system_clock::now().time_since_epoch() - 1s * time.tv_sec - 1ns * time.tv_nsec;
+  // Some file systems count in steps of two seconds.
+  return age < (time.tv_nsec == 0 ? 2100ms : 50ms);
+}
+
+bool has_stamp(const Input& input, const std::string& trusted) {
+  return !trusted.empty() && stamp_of(input).trusted == trusted;
+}
+
+}  // namespace
+
+Stamp stamp_of(const Input& input) {
+  Stamp stamp;
+  bool recent = false;
+  for (const std::string& file : files_of(input)) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) < 0) return {};
+    const std::string content =
+        fmt::format("{:x}-{:x}.{:x}-", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    stamp.content += content;
+    stamp.trusted += fmt::format("{}{:x}.{:x}-{:x};", content, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
+                                 status.st_ino);
+    recent |= is_recent(status.st_ctim);
+  }
+  if (recent) stamp.trusted.clear();
+  return stamp;
+}
+
+void check_unchanged(const Input& input, const Stamp& before) {
+  if (stamp_of(input).content == before.content) return;
+  throw DataError(input.name, 0, "the file changed while it was being read",
+                  "Build again once it is complete.");
+}
+
+Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll) {
+  constexpr std::size_t kBlock = std::size_t{256} << 10;
+  Hasher hasher;
+  Buffer<char> block;
+  for (const std::string& name : files_of(input)) {
+    const File file = File::open(name);
+    for (std::uint64_t offset = 0; offset < limit; offset += block.size()) {
+      block.resize(std::min<std::uint64_t>(kBlock, limit - offset));
+      block.resize(file.read_at({block.data(), block.size()}, offset));
+      if (block.empty()) break;
+      hasher.update(block.view());
+      poll();
+    }
+  }
+  return hasher;
+}
+
+bool has_content(const Input& input, const Source& source, const std::function<void()>& poll) {
+  if (!input.can_be_read_twice() || source.digest.empty() || input.bytes != source.bytes) return false;
+  return has_stamp(input, source.stamp) || hash_input(input, kWholeInput, poll).hex() == source.digest;
+}
+
+bool leads_to(const Input& input, const Position& position, const std::function<void()>& poll) {
+  Hasher saved;
+  if (!input.can_be_read_twice() || !saved.restore(position.hasher)) return false;
+  return has_stamp(input, position.stamp) || hash_input(input, position.hashed, poll).hex() == saved.hex();
+}
+
+WholeFingerprint::WholeFingerprint(const Input& input, ReadControl& control, const Position* resume)
+    : input_(input), stamp_(stamp_of(input)) {
+  if (resume != nullptr && hasher_.restore(resume->hasher)) return;
+  hasher_ = hash_input(input, kWholeInput, [&] { control.check_stop(); });
+}
+
+std::optional<Position> WholeFingerprint::position(std::uint64_t rows) const {
+  if (!input_.can_be_read_twice()) return std::nullopt;
+  return Position{rows, rows + 1, stamp_.trusted, kWholeInput, hasher_.save()};
+}
+
+Source WholeFingerprint::finish() const {
+  check_unchanged(input_, stamp_);
+  return {input_.name, input_.bytes, input_.can_be_read_twice() ? hasher_.hex() : "", stamp_.trusted};
+}
+
+}  // namespace tokenmill

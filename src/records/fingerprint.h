@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+
+#include "base/hash.h"
+#include "records/input.h"
+
+namespace tokenmill {
+
+inline constexpr std::uint64_t kWholeInput = std::numeric_limits<std::uint64_t>::max();
+
+/// The file system's word on the present version of an input.
+struct Stamp {
+  /// Differs after any write.
+  std::string content;
+  /// The same with the time of the inode's last change, which no program can set back. It is empty if that
+  /// time is so recent that another write could come within the same tick of the clock.
+  std::string trusted;
+};
+
+Stamp stamp_of(const Input& input);
+
+/// Throws DataError if the input has been written to since `before`.
+void check_unchanged(const Input& input, const Stamp& before);
+
+/// Hashes up to `limit` bytes of an input that can be read twice, calling `poll` between blocks.
+Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll);
+
+/// Whether the input has the content that `source` describes. It is read only if its stamp has changed.
+bool has_content(const Input& input, const Source& source, const std::function<void()>& poll);
+
+/// Whether the input still starts with what was read before `position`.
+bool leads_to(const Input& input, const Position& position, const std::function<void()>& poll);
+
+/// For readers of rows, which do not see an input's bytes in order: the whole is hashed first.
+class WholeFingerprint {
+ public:
+  WholeFingerprint(const Input& input, ReadControl& control, const Position* resume);
+
+  /// Nothing for an input that cannot be read twice.
+  std::optional<Position> position(std::uint64_t rows) const;
+  /// Throws DataError if the input has changed meanwhile.
+  Source finish() const;
+
+ private:
+  const Input& input_;
+  Stamp stamp_;
+  Hasher hasher_;
+};
+
+}  // namespace tokenmill

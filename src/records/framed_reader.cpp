@@ -1,0 +1,141 @@
+#include "records/framed_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tokenmill {
+namespace {
+
+class FramedReader final : public RecordReader {
+ public:
+  FramedReader(InputStream stream, FileStream& file, TextFormat format, const ReadOptions& options,
+               ReadControl& control, const Position* resume)
+      : stream_(std::move(stream)),
+        file_(file),
+        format_(std::move(format)),
+        options_(options),
+        control_(control),
+        frames_lines_(format_.framer && format_.framer->frames_lines()),
+        line_(resume != nullptr ? resume->line : format_.first_line) {
+    if (resume != nullptr) stream_.skip(resume->offset - stream_.offset());
+  }
+
+  void read(Chunk& chunk) override {
+    chunk.parser = format_.parser;
+    chunk.bytes.resize(kChunkPadding);
+    chunk.bytes.append(carried_.span());
+    start_ = kChunkPadding;
+    bool last = false;
+    try {
+      last = fill(chunk);
+    } catch (const BadRecord& fault) {
+      chunk.fault = {line_, fault};
+      last = true;
+    }
+    std::memset(chunk.bytes.prepare(kChunkPadding), 0, kChunkPadding);
+    carried_.clear();
+    if (last) {
+      // A fault that stops the build should not wait for the rest of the file to be hashed.
+      chunk.source = chunk.fault && !options_.skip_bad ? Source{} : file_.finish();
+    } else {
+      carried_.append(unframed(chunk));
+      if (!discarding_) chunk.next = file_.position(stream_.offset() - carried_.size(), line_);
+    }
+    chunk.progress = file_.offset();
+  }
+
+ private:
+  std::string_view unframed(const Chunk& chunk) const { return chunk.bytes.view().substr(start_); }
+
+  /// Reads until the chunk has a frame or a fault. Returns whether the stream has ended.
+  bool fill(Chunk& chunk) {
+    if (format_.fault) throw BadRecord(*format_.fault);
+    if (frame(chunk, false)) return false;  // A chunk that ends at a fault leaves whole records behind.
+    bool has_turn = false;
+    while (true) {
+      const bool last = read_more(chunk);
+      if (frame(chunk, last)) return last && !chunk.fault;
+      if (last) return true;
+      if (!discarding_ && unframed(chunk).size() > options_.max_record_bytes + kChunkPadding) {
+        chunk.fault = {line_, too_large(options_.max_record_bytes)};
+        discarding_ = true;
+      }
+      if (discarding_) {
+        pass(chunk, format_.framer->forget());
+        return false;
+      }
+      if (chunk.bytes.size() > options_.large_chunk_bytes && !std::exchange(has_turn, true))
+        control_.wait_for_turn();
+      control_.check_stop();
+    }
+  }
+
+  /// A fault of the stream waits until the bytes before it are framed.
+  bool read_more(Chunk& chunk) {
+    if (stream_fault_) throw BadRecord(*stream_fault_);
+    constexpr std::size_t kSpare = 16;
+    char* const goal =
+        chunk.bytes.prepare(options_.chunk_bytes + kSpare + kChunkPadding) + options_.chunk_bytes;
+    try {
+      while (chunk.bytes.end() < goal) {
+        const std::size_t count = stream_.read({chunk.bytes.end(), goal + kSpare});
+        if (count == 0) return true;
+        chunk.bytes.commit(chunk.bytes.end() + count);
+      }
+    } catch (const BadRecord& fault) {
+      stream_fault_ = fault;
+    }
+    return false;
+  }
+
+  /// Returns whether it found any frame.
+  bool frame(Chunk& chunk, bool last) {
+    const std::size_t first = start_;
+    while (const std::optional<Framer::Frame> frame = format_.framer->next(unframed(chunk), last)) {
+      if (!std::exchange(discarding_, false) && frame->is_record) {
+        if (frame->end > options_.max_record_bytes) {
+          chunk.fault = {line_, too_large(options_.max_record_bytes)};
+        } else {
+          chunk.spans.push_back({start_, frame->end, line_});
+        }
+      }
+      if (frames_lines_) {
+        start_ += frame->next;
+        ++line_;
+      } else {
+        pass(chunk, frame->next);
+      }
+      if (chunk.fault) break;
+    }
+    return start_ != first;
+  }
+
+  void pass(const Chunk& chunk, std::size_t count) {
+    line_ += simd::count_newlines(unframed(chunk).substr(0, count));
+    start_ += count;
+  }
+
+  InputStream stream_;
+  FileStream& file_;
+  TextFormat format_;
+  const ReadOptions& options_;
+  ReadControl& control_;
+  bool frames_lines_;
+  /// The line, and the place in the chunk, at which the next frame starts.
+  std::uint64_t line_;
+  std::size_t start_ = 0;
+  /// The start of a record that the last chunk did not hold whole.
+  Buffer<char> carried_;
+  bool discarding_ = false;
+  std::optional<BadRecord> stream_fault_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> read_frames(InputStream stream, FileStream& file, TextFormat format,
+                                          const ReadOptions& options, ReadControl& control,
+                                          const Position* resume) {
+  return std::make_unique<FramedReader>(std::move(stream), file, std::move(format), options, control, resume);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,154 @@
+#include "records/input.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "records/formats.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_hidden(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.starts_with('.') || name == "__MACOSX";
+}
+
+/// What exporters and hubs put beside their data files.
+bool is_side_file(const fs::path& path) {
+  constexpr std::array kPatterns{"readme",     "readme.*",   "licen[cs]e",         "licen[cs]e.*",
+                                 "_success",   "_*metadata", "dataset_info*.json", "state.json",
+                                 "*.crc",      "*.md5",      "*.sha256",           "md5sums",
+                                 "sha256sums", "thumbs.db",  "desktop.ini"};
+  const std::string name = ascii_lower(path.filename().string());
+  return std::ranges::any_of(kPatterns,
+                             [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
+bool is_same(const fs::path& first, const fs::path& second) {
+  std::error_code ignored;
+  return fs::equivalent(first, second, ignored);
+}
+
+class Walk {
+ public:
+  Walk(const fs::path& output, std::vector<std::string>& passed_over)
+      : output_(output), passed_over_(passed_over) {}
+
+  /// Calls `visit` with a folder and with each one below it, but for datasets and links that lead in a
+  /// circle.
+  template <typename Visit>
+  void each_folder(const fs::path& folder, const Visit& visit) {
+    if (std::ranges::any_of(above_, [&](const fs::path& above) { return is_same(above, folder); })) return;
+    above_.push_back(folder);
+    visit(folder);
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder)) {
+      const fs::path inner = folder / entry.path().filename();
+      if (!entry.is_directory() || is_hidden(inner) || is_same(inner, output_)) continue;
+      if (is_dataset_folder(inner)) {
+        passed_over_.push_back(inner);
+      } else {
+        each_folder(inner, visit);
+      }
+    }
+    above_.pop_back();
+  }
+
+  void match(const fs::path& base, fs::path::iterator part, const fs::path::iterator& end,
+             std::vector<std::string>& found) {
+    if (part == end) {
+      if (fs::exists(base) && !is_same(base, output_)) found.push_back(base);
+      return;
+    }
+    const std::string pattern = *part++;
+    const fs::path folder = base.empty() ? "." : base;
+    if (pattern.find_first_of("*?[") == pattern.npos || fs::exists(base / pattern)) {
+      return match(base / pattern, part, end, found);
+    }
+    if (!fs::is_directory(folder)) return;
+    if (pattern == "**") {
+      if (part == end) return found.push_back(folder);
+      return Walk(output_, passed_over_).each_folder(base, [&](const fs::path& inner) {
+        match(inner, part, end, found);
+      });
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      const fs::path name = entry.path().filename();
+      if (fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0) match(base / name, part, end, found);
+    }
+  }
+
+ private:
+  const fs::path& output_;
+  std::vector<std::string>& passed_over_;
+  std::vector<fs::path> above_;
+};
+
+std::vector<std::string> list_folder(const fs::path& top, const fs::path& output,
+                                     std::vector<std::string>& passed_over) {
+  std::vector<std::string> files;
+  Walk(output, passed_over).each_folder(top, [&](const fs::path& folder) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      // A broken link is listed, so that it is reported.
+      if (!is_hidden(entry) && (entry.is_regular_file() || !entry.exists())) files.push_back(entry.path());
+    }
+  });
+  std::ranges::sort(files);
+  const auto holds_records = [](const std::string& file) {
+    const InputFormat format = format_by_name(file);
+    return format != InputFormat::automatic && format != InputFormat::text && !is_side_file(file);
+  };
+  if (std::ranges::any_of(files, holds_records)) {
+    const auto side =
+        std::ranges::stable_partition(files, [](const auto& file) { return !is_side_file(file); });
+    passed_over.insert(passed_over.end(), side.begin(), side.end());
+    files.erase(side.begin(), side.end());
+  }
+  return files;
+}
+
+}  // namespace
+
+void InputList::add(const std::string& name, const fs::path& output) {
+  if (name == "-") return inputs.push_back({std::string(kStandardInput), Input::Kind::pipe});
+  struct stat status{};
+  const int failure = stat(name.c_str(), &status) == 0 ? 0 : errno;
+  const bool names_half = name.ends_with(".bin") || name.ends_with(".idx");
+
+  if (const auto prefix = failure != 0 || names_half ? find_pair(name) : std::nullopt) {
+    // A glob or a folder yields both files of a pair, one after the other.
+    if (name.ends_with(".idx") && !inputs.empty() && inputs.back().name == *prefix) return;
+    inputs.push_back({*prefix, Input::Kind::pair, fs::file_size(prefix->string() + ".bin")});
+  } else if (failure != 0) {
+    const fs::path pattern(name);
+    std::vector<std::string> found;
+    if (failure == ENOENT && name.find_first_of("*?[") != name.npos) {
+      Walk(output, passed_over).match({}, pattern.begin(), pattern.end(), found);
+    }
+    if (found.empty()) throw fs::filesystem_error("cannot open", name, {failure, std::generic_category()});
+    std::ranges::sort(found);
+    for (const std::string& path : found) add(path, output);
+  } else if (S_ISREG(status.st_mode)) {
+    inputs.push_back({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
+  } else if (!S_ISDIR(status.st_mode)) {
+    inputs.push_back({name, Input::Kind::pipe});
+  } else if (is_dataset_folder(name)) {
+    const Dataset dataset = Dataset::open(name);
+    inputs.push_back(
+        {name, Input::Kind::dataset, dataset.tokens() * size_of(dataset.columns().front().dtype)});
+  } else {
+    const std::vector<std::string> files = list_folder(name, output, passed_over);
+    if (files.empty()) throw DataError(name, 0, "the folder has no files to read");
+    for (const std::string& file : files) add(file, output);
+  }
+}
+
+}  // namespace tokenmill

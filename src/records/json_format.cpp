@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "records/framing.h"
+#include "records/json_scanner.h"
+
+namespace tokenmill {
+namespace {
+
+/// Frames values that may span lines: the items of an array, or values one after another. It only follows
+/// brackets and strings, and leaves all checking to the parser.
+class ValueFramer final : public Framer {
+ public:
+  explicit ValueFramer(bool in_array) : in_array_(in_array) {}
+
+ private:
+  std::optional<Frame> find(std::string_view text, bool last) override {
+    if (closed_) return std::nullopt;
+    if (scanned_ == 0) {
+      const std::size_t start = std::min(text.find_first_not_of(" \t\r\n,"), text.size());
+      if (start != 0) return Frame{start, start, false};
+      if (in_array_ && text.starts_with(']')) return close(text, last);
+    }
+    if (const std::size_t end = scan(text); end != 0) return Frame{end, end};
+    if (last && in_array_) {
+      throw BadRecord("cut_off",
+                      "the JSON array is cut off, or a bracket or quote from here on is not closed",
+                      "Copy or export the file again");
+    }
+    return rest(text, last);
+  }
+
+  /// The closing bracket is framed together with what follows it: the end, or the next array's opening.
+  std::optional<Frame> close(std::string_view text, bool last) {
+    const std::size_t next = text.find_first_not_of(kBlanks, 1);
+    if (next == text.npos) {
+      closed_ = last;
+      return last ? std::optional(Frame{text.size(), text.size(), false}) : std::nullopt;
+    }
+    if (text[next] == '[') return Frame{next + 1, next + 1, false};
+    throw BadRecord("invalid_json", "invalid JSON: the array is followed by " + quote(text.substr(next), 24),
+                    "If each line is a record, pass --input-format jsonl");
+  }
+
+  /// Returns the value's end, or 0 if the text ends first.
+  std::size_t scan(std::string_view text) {
+    std::size_t& at = scanned_;
+    while (at < text.size()) {
+      if (in_string_) {
+        at += search_.find_either(text.substr(at), '"', '\\');
+        if (at == text.size() || (text[at] == '\\' && at + 1 == text.size())) break;
+        in_string_ = text[at] == '\\';
+        at += in_string_ ? 2 : 1;
+        if (!in_string_ && depth_ == 0) return at;
+        continue;
+      }
+      const char c = text[at];
+      if (depth_ == 0 && at != 0 && (c == ',' || c == ']' || c == '\n')) return at;
+      ++at;
+      in_string_ = c == '"';
+      if (c == '{' || c == '[') ++depth_;
+      if ((c == '}' || c == ']') && depth_ != 0 && --depth_ == 0) return at;
+    }
+    return 0;
+  }
+
+  const simd::ByteSearch& search_ = simd::byte_search();
+  bool in_array_;
+  bool closed_ = false;
+  bool in_string_ = false;
+  std::size_t depth_ = 0;
+};
+
+class JsonParser final : public RecordParser {
+ public:
+  JsonParser(const ReadOptions& options, bool in_array) : options_(options), in_array_(in_array) {}
+
+  void parse(Chunk& chunk, RecordSink& sink) const override {
+    JsonScanner scanner(options_.fields, options_.replace_invalid);
+    for_each_frame(chunk, options_, sink, [&](std::span<char> text, std::uint64_t line) {
+      const Restore restore(text.data() + text.size());
+      scanner.start(text);
+      while (scanner.has_next()) {
+        const Record record{line, scanner.next(in_array_)};
+        if (scanner.repaired()) sink.count("repaired", 1);
+        try {
+          sink.accept(record);
+        } catch (const BadRecord& fault) {
+          sink.reject(line, fault);
+        }
+      }
+    });
+  }
+
+ private:
+  /// The scanner overwrites the byte after a record, which may be the first of the next.
+  class Restore {
+   public:
+    explicit Restore(char* at) : at_(at), byte_(*at) {}
+    Restore(const Restore&) = delete;
+    Restore& operator=(const Restore&) = delete;
+    ~Restore() { *at_ = byte_; }
+
+   private:
+    char* at_;
+    char byte_;
+  };
+
+  const ReadOptions& options_;
+  bool in_array_;
+};
+
+/// Whether the first object is spread over lines, as jq prints it, and not just a damaged line.
+bool is_indented(std::string_view head) {
+  const std::size_t end = head.find('\n');
+  if (end == head.npos) return false;
+  const std::string_view first = trim(head.substr(0, end));
+  const std::string_view after = trim(head.substr(end));
+  return first.starts_with('{') && (first == "{" || first.ends_with(',') || first.ends_with('[')) &&
+         (after.starts_with('"') || (first.ends_with('[') && head[end + 1] == ' '));
+}
+
+}  // namespace
+
+TextFormat json_format(InputStream& stream, InputFormat format, const ReadOptions& options) {
+  constexpr std::size_t kSample = std::size_t{64} << 10;
+  const std::string_view head = stream.peek(kSample).substr(0, kSample);
+  const std::size_t start = std::min(head.find_first_not_of(kBlanks), head.size());
+  const std::string_view text = head.substr(start);
+  // In a file that is said to have a record on each line, "[1, 2]" before other lines is a bad record.
+  const std::string_view first_line = trim(text.substr(0, text.find('\n')));
+  const bool one_of_many = first_line.ends_with(']') && !trim(text.substr(first_line.size())).empty();
+  if (text.starts_with('[') && !(format == InputFormat::jsonl && one_of_many)) {
+    const std::uint64_t line = 1 + simd::count_newlines(head.substr(0, start));
+    stream.skip(start + 1);
+    return {std::make_unique<ValueFramer>(true), std::make_shared<JsonParser>(options, true), line};
+  }
+  return {is_indented(text) ? std::make_unique<ValueFramer>(false) : line_framer(),
+          std::make_shared<JsonParser>(options, false)};
+}
+
+}  // namespace tokenmill

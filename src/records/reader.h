@@ -1,0 +1,133 @@
+#pragma once
+// Reading has two steps. A RecordReader cuts its input into chunks, one after another, doing as little as it
+// can; then any thread has a RecordParser turn a chunk into records.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "records/record.h"
+#include "store/sources.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+class RecordParser;
+class RowStream;
+
+/// The spare bytes before and after a chunk's records, which vector code may touch.
+inline constexpr std::size_t kChunkPadding = 64;
+
+/// A place between two records from which a later process can go on.
+struct Position {
+  /// In bytes of text, or in rows.
+  std::uint64_t offset = 0;
+  std::uint64_t line = 1;
+  /// The input's stamp, and the hasher's state after the `hashed` bytes that led up to here.
+  std::string stamp;
+  std::uint64_t hashed = 0;
+  std::string hasher;
+};
+
+struct Chunk {
+  /// A record in `bytes`; in a chunk of rows, one value.
+  struct Span {
+    std::size_t begin;
+    std::size_t size;
+    std::uint64_t line;
+    ValueKind kind = ValueKind::text;
+  };
+  struct Fault {
+    std::uint64_t line;
+    BadRecord fault;
+  };
+
+  Buffer<char> bytes;
+  Buffer<Span> spans;
+  /// What the reader met after the last span.
+  std::optional<Fault> fault;
+  /// Null if there is nothing to parse.
+  std::shared_ptr<const RecordParser> parser;
+
+  /// How many of the input's bytes are done with this chunk.
+  std::uint64_t progress = 0;
+  /// Where the next chunk starts, if a later process could start there.
+  std::optional<Position> next;
+  /// Set in the input's last chunk only.
+  std::optional<Source> source;
+};
+
+class RecordParser {
+ public:
+  virtual ~RecordParser() = default;
+  /// May overwrite the chunk's bytes. Called on several threads at once.
+  virtual void parse(Chunk& chunk, RecordSink& sink) const = 0;
+};
+
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+  /// Fills a chunk that has no spans, fault, parser, position or source. Not called after the last chunk.
+  virtual void read(Chunk& chunk) = 0;
+};
+
+/// What a reader may ask of the pipeline that drives it. Each call throws if the work is being stopped.
+class ReadControl {
+ public:
+  virtual void check_stop() = 0;
+  /// Returns once all earlier chunks are written, so that only one large record is in memory at a time.
+  virtual void wait_for_turn() = 0;
+  /// For code that must run on the thread that started the build.
+  virtual void run_on_calling_thread(const std::function<void()>& task) = 0;
+
+ protected:
+  ~ReadControl() = default;
+};
+
+enum class InputFormat {
+  automatic,
+  jsonl,
+  json,
+  text,
+  lines,
+  paragraphs,
+  csv,
+  tsv,
+  tsv_unquoted,
+  fasta,
+  parquet,
+  arrow
+};
+
+struct ReadOptions;
+
+/// Opens a Parquet or Arrow file. Throws BadRecord if it is damaged.
+using TableOpener = std::function<std::unique_ptr<RowStream>(const std::string& path, InputFormat format,
+                                                             const ReadOptions& options)>;
+
+/// Readers and parsers keep a reference to these.
+struct ReadOptions {
+  /// Text, FASTA and datasets have no names for their text: it goes to the first field.
+  std::vector<Field> fields;
+  InputFormat format = InputFormat::automatic;
+  /// Between the documents of a text, or the cells of a table.
+  std::string separator;
+  bool skip_bad = false;
+  bool replace_invalid = false;
+  /// Small enough to stay in the second-level cache from reading to encoding.
+  std::size_t chunk_bytes = std::size_t{256} << 10;
+  /// A chunk that grows beyond this waits for its turn.
+  std::uint64_t large_chunk_bytes = std::uint64_t{32} << 20;
+  std::uint64_t max_record_bytes = std::uint64_t{1} << 31;
+  /// The most history that a compressed stream may ask for.
+  std::uint64_t max_window_bytes = std::uint64_t{1} << 31;
+  /// For datasets among the inputs, in place of their own.
+  std::optional<Tokenizer> input_tokenizer;
+  TableOpener open_table;
+};
+
+}  // namespace tokenmill

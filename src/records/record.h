@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tokenmill {
+
+/// What an encoder asks of each record. Dots in the name lead into nested objects and lists.
+struct Field {
+  std::string name;
+  bool required = true;
+};
+
+inline constexpr std::size_t kMostFields = 64;
+
+enum class ValueKind : std::uint8_t { missing, null, text, number, boolean, list, object };
+
+struct Value {
+  ValueKind kind = ValueKind::missing;
+  /// Valid UTF-8: the text itself, or else the value as JSON.
+  std::string_view text;
+};
+
+/// One input item. Its values are in the order of the fields, and are valid only during the call that gets
+/// it.
+struct Record {
+  std::uint64_t line;
+  std::span<const Value> values;
+};
+
+/// A fault that costs a record, or the rest of a file, but need not stop the build. what() is the cause.
+class BadRecord : public std::runtime_error {
+ public:
+  /// `reason` is a literal: the name under which such records are counted. `remedy` is half a sentence.
+  BadRecord(const char* reason, const std::string& cause, const std::string& remedy = {})
+      : std::runtime_error(cause), reason_(reason), remedy_(remedy) {}
+
+  const char* reason() const noexcept { return reason_; }
+  std::string_view remedy() const noexcept { return remedy_.what(); }
+
+ private:
+  const char* reason_;
+  /// Unlike a string, it can be copied without throwing.
+  std::runtime_error remedy_;
+};
+
+/// Takes the records of a chunk, in order.
+class RecordSink {
+ public:
+  /// May throw BadRecord, which the parser hands to reject().
+  virtual void accept(const Record& record) = 0;
+  virtual void reject(std::uint64_t line, const BadRecord& fault) = 0;
+  /// Notes something for the build's account that is not a dropped record.
+  virtual void count(std::string_view name, std::uint64_t count) = 0;
+
+ protected:
+  ~RecordSink() = default;
+};
+
+/// "a number", "a list".
+std::string_view describe(ValueKind kind);
+
+/// By the first character of a JSON value.
+ValueKind kind_of_json(std::string_view json);
+
+BadRecord missing_field(const Field& field, std::span<const std::string> present);
+/// For a field whose value is not of the kind that `expected` describes.
+BadRecord wrong_type(std::string_view field, const Value& value, std::string_view expected);
+BadRecord too_large(std::uint64_t limit);
+/// `bytes` start with the sequence that is not UTF-8.
+BadRecord invalid_text(std::string_view bytes);
+
+/// Replaces each encoded surrogate, and each other invalid sequence, with one U+FFFD.
+std::string repair_text(std::string_view bytes);
+
+/// The position of the column that a field names: exactly, or else apart from case, spaces and underscores.
+/// Returns names.size() if there is none. Throws BadRecord if there are two.
+std::size_t find_column(std::span<const std::string> names, std::string_view field);
+
+}  // namespace tokenmill

@@ -1,0 +1,118 @@
+#include "records/row_reader.h"
+
+#include <algorithm>
+
+#include "base/utf8.h"
+#include "records/fingerprint.h"
+
+namespace tokenmill {
+namespace {
+
+class ValueParser final : public RecordParser {
+ public:
+  explicit ValueParser(const ReadOptions& options) : options_(options) {}
+
+  void parse(Chunk& chunk, RecordSink& sink) const override {
+    std::vector<Value> values(options_.fields.size());
+    std::vector<std::string> repaired(values.size());
+    for (const Chunk::Span* row = chunk.spans.begin(); row != chunk.spans.end(); row += values.size()) {
+      try {
+        bool was_repaired = false;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          std::string_view text = chunk.bytes.view().substr(row[i].begin, row[i].size);
+          if (!utf8::is_valid(text)) {
+            if (!options_.replace_invalid) throw invalid_text(text.substr(utf8::valid_prefix(text)));
+            text = repaired[i] = repair_text(text);
+            was_repaired = true;
+          }
+          values[i] = {row[i].kind, text};
+        }
+        if (was_repaired) sink.count("repaired", 1);
+        sink.accept({row->line, values});
+      } catch (const BadRecord& fault) {
+        sink.reject(row->line, fault);
+      }
+    }
+  }
+
+ private:
+  const ReadOptions& options_;
+};
+
+class RowReader final : public RecordReader {
+ public:
+  RowReader(const Input& input, std::function<std::unique_ptr<RowStream>()> open, const ReadOptions& options,
+            ReadControl& control, const Position* resume)
+      : input_(input),
+        open_(std::move(open)),
+        options_(options),
+        fingerprint_(input, control, resume),
+        parser_(std::make_shared<ValueParser>(options)),
+        rows_to_skip_(resume != nullptr ? resume->offset : 0) {}
+
+  void read(Chunk& chunk) override {
+    chunk.parser = parser_;
+    chunk.bytes.clear();
+    RowWriter writer(chunk, options_, rows_, rows_to_skip_);
+    bool more = false;
+    try {
+      if (!stream_) stream_ = open_();
+      more = stream_->read(writer);
+    } catch (const BadRecord& fault) {
+      chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault};
+    }
+    rows_ = writer.rows();
+    if (more) {
+      chunk.next = fingerprint_.position(rows_);
+      const auto total = static_cast<double>(std::max(stream_->total_rows(), rows_ + 1));
+      chunk.progress =
+          static_cast<std::uint64_t>(static_cast<double>(input_.bytes) * static_cast<double>(rows_) / total);
+    } else {
+      chunk.source = fingerprint_.finish();
+      chunk.progress = input_.bytes;
+    }
+  }
+
+ private:
+  const Input& input_;
+  std::function<std::unique_ptr<RowStream>()> open_;
+  const ReadOptions& options_;
+  WholeFingerprint fingerprint_;
+  std::shared_ptr<const RecordParser> parser_;
+  std::unique_ptr<RowStream> stream_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t rows_to_skip_;
+};
+
+}  // namespace
+
+void RowWriter::add(const Value& value) {
+  too_large_ |= value.text.size() > options_.max_record_bytes;
+  if (too_large_ || row_ < rows_to_skip_) return;
+  chunk_.spans.push_back({chunk_.bytes.size(), value.text.size(), row_ + 1, value.kind});
+  chunk_.bytes.append(value.text);
+}
+
+void RowWriter::end_row() {
+  if (too_large_) return reject_row(too_large(options_.max_record_bytes));
+  row_start_ = chunk_.spans.size();
+  ++row_;
+}
+
+void RowWriter::reject_row(const BadRecord& fault) {
+  chunk_.spans.resize(row_start_);
+  too_large_ = false;
+  if (++row_ > rows_to_skip_) chunk_.fault = {row_, fault};
+}
+
+bool RowWriter::full() const noexcept {
+  return chunk_.fault || chunk_.bytes.size() + chunk_.spans.span().size_bytes() >= options_.chunk_bytes;
+}
+
+std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,
+                                        const ReadOptions& options, ReadControl& control,
+                                        const Position* resume) {
+  return std::make_unique<RowReader>(input, std::move(open), options, control, resume);
+}
+
+}  // namespace tokenmill

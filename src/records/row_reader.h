@@ -1,0 +1,51 @@
+#pragma once
+// For inputs that come as values and need no parsing: Arrow batches and Python objects.
+
+#include <functional>
+#include <memory>
+
+#include "records/input.h"
+
+namespace tokenmill {
+
+/// Takes rows, each as one value for every field.
+class RowWriter {
+ public:
+  RowWriter(Chunk& chunk, const ReadOptions& options, std::uint64_t first_row, std::uint64_t rows_to_skip)
+      : chunk_(chunk), options_(options), row_(first_row), rows_to_skip_(rows_to_skip) {}
+
+  /// Text need not be valid UTF-8.
+  void add(const Value& value);
+  void end_row();
+  /// Ends the row, and the chunk, with a fault in place of its values.
+  void reject_row(const BadRecord& fault);
+
+  bool full() const noexcept;
+  /// Counted from the input's start.
+  std::uint64_t rows() const noexcept { return row_; }
+
+ private:
+  Chunk& chunk_;
+  const ReadOptions& options_;
+  std::uint64_t row_;
+  std::uint64_t rows_to_skip_;
+  std::size_t row_start_ = 0;
+  bool too_large_ = false;
+};
+
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+  /// Adds rows until the writer is full. Returns false if there are no more.
+  /// Throws BadRecord if the rest of the input cannot be read.
+  virtual bool read(RowWriter& rows) = 0;
+  /// 0 if unknown.
+  virtual std::uint64_t total_rows() const { return 0; }
+};
+
+/// `open` is called by the first read, and may throw BadRecord.
+std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,
+                                        const ReadOptions& options, ReadControl& control,
+                                        const Position* resume);
+
+}  // namespace tokenmill

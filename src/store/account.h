@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace tokenmill {
+
+/// What became of the records: each one read is kept, or dropped for one reason.
+struct Account {
+  struct Dropped {
+    std::uint64_t count = 0;
+    /// As "file:line".
+    std::string first;
+  };
+
+  std::uint64_t kept = 0;
+  std::map<std::string, Dropped, std::less<>> dropped;
+  /// How many of the dropped ones were faulty, and not just unwanted.
+  std::uint64_t bad = 0;
+  /// The bytes of text that were encoded, and the ids stored for them.
+  std::uint64_t text_bytes = 0;
+  std::uint64_t tokens = 0;
+  /// Other things that users should know of, such as cut documents.
+  std::map<std::string, std::uint64_t, std::less<>> counts;
+
+  std::uint64_t read() const;
+  /// A count of 0 leaves no trace.
+  void count(std::string_view name, std::uint64_t count = 1) {
+    if (count != 0) counts[std::string(name)] += count;
+  }
+  /// Adds the account of later records.
+  void add(const Account& later);
+
+  Json to_json() const;
+  /// Null gives an empty account. Throws JsonError.
+  static Account from_json(const Json& json);
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,75 @@
+#include "store/dataset_writer.h"
+
+#include "base/utf8.h"
+
+namespace tokenmill {
+
+DatasetWriter::DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved)
+    : folder_(staging.folder()),
+      origins_(folder_ / kOriginFile, saved),
+      sources_(folder_ / kSourcesFile, saved),
+      dropped_(folder_ / kDroppedFile, saved),
+      rows_(saved.is_null() ? 0 : saved.at("rows").as_count()) {
+  for (const Column& column : columns) columns_.emplace_back(folder_, staging.scratch(), column, saved);
+}
+
+void DatasetWriter::append(const RowBatch& batch, std::span<const std::uint64_t> origins) {
+  for (std::size_t i = 0; i < batch.size(); ++i) columns_[i].append(batch[i]);
+  origins_.append(bytes_of(origins));
+  rows_ += batch.front().rows();
+}
+
+void DatasetWriter::add_source(const Source& source) {
+  std::string line;
+  append_source_line(source, line);
+  sources_.append(line);
+}
+
+void DatasetWriter::add_dropped(std::string_view lines) { dropped_.append(lines); }
+
+void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_view>& files) {
+  std::filesystem::create_directory(folder_ / kTokenizerFolder);
+  for (const auto& [name, bytes] : files) {
+    AppendFile& file = tokenizer_files_.emplace_back(folder_ / kTokenizerFolder / name);
+    file.append(bytes);
+    file.flush();
+  }
+}
+
+Json DatasetWriter::save() {
+  Json saved = Json::object({{"rows", rows_}});
+  for (ColumnWriter& column : columns_) column.save(saved);
+  for (AppendFile* file : {&origins_, &sources_, &dropped_}) file->save(saved);
+  File::open(folder_).sync();
+  return saved;
+}
+
+void DatasetWriter::finish(Manifest manifest) {
+  Part& part = manifest.parts.emplace_back();
+  part.rows = rows_;
+  // All write-back starts before the first sync, so that the disk can take it in one go.
+  for (ColumnWriter& column : columns_) column.finish(part.files);
+  for (AppendFile* file : {&origins_, &sources_, &dropped_}) file->finish(part.files);
+  for (AppendFile& file : tokenizer_files_) file.finish(manifest.tokenizer->files);
+  if (origins_.size() == 0) {
+    part.files.erase(std::string(kOriginFile));
+    std::filesystem::remove(origins_.file().path());
+  }
+
+  for (const ColumnWriter& column : columns_) column.sync();
+  for (const AppendFile* file : {&origins_, &sources_, &dropped_}) file->file().sync();
+  for (const AppendFile& file : tokenizer_files_) file.file().sync();
+  if (!tokenizer_files_.empty()) File::open(folder_ / kTokenizerFolder).sync();
+  replace_file(folder_ / kManifestFile, manifest.dump());
+}
+
+void append_dropped_line(std::string_view file, std::uint64_t line, std::string_view reason,
+                         std::string_view cause, std::string& out) {
+  append_json_string(out.append("{\"file\": "), utf8::replace_invalid(file));
+  out.append(", \"line\": ").append(std::to_string(line));
+  append_json_string(out.append(", \"reason\": "), reason);
+  if (!cause.empty()) append_json_string(out.append(", \"cause\": "), utf8::replace_invalid(cause));
+  out += "}\n";
+}
+
+}  // namespace tokenmill

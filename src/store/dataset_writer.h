@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "store/column_writer.h"
+#include "store/sources.h"
+#include "store/staging.h"
+
+namespace tokenmill {
+
+/// Writes a dataset of one part into a staging folder. One thread at a time may use it.
+class DatasetWriter {
+ public:
+  /// Starts afresh, or after the bytes that an earlier writer's save() describes.
+  DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved = {});
+
+  /// `origins` are entries of origin.bin: one for each row, or none in the whole dataset.
+  void append(const RowBatch& batch, std::span<const std::uint64_t> origins);
+  void add_source(const Source& source);
+  /// Lines of dropped.jsonl.
+  void add_dropped(std::string_view lines);
+  void add_tokenizer_files(const std::map<std::string, std::string_view>& files);
+
+  /// Makes all rows so far durable.
+  Json save();
+
+  /// Completes and syncs the files, and then writes the manifest, after filling in its part and checksums.
+  void finish(Manifest manifest);
+
+ private:
+  std::filesystem::path folder_;
+  std::deque<ColumnWriter> columns_;
+  AppendFile origins_;
+  AppendFile sources_;
+  AppendFile dropped_;
+  std::deque<AppendFile> tokenizer_files_;
+  std::uint64_t rows_;
+};
+
+/// Appends a line of dropped.jsonl.
+void append_dropped_line(std::string_view file, std::uint64_t line, std::string_view reason,
+                         std::string_view cause, std::string& out);
+
+}  // namespace tokenmill

@@ -1,0 +1,70 @@
+#include "store/row_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/json_number.h"
+#include "base/printable.h"
+#include "store/dtype.h"
+#include "store/stored_dataset.h"
+#include "tokenizer/engine.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer)
+    : dataset_(std::move(dataset)),
+      tokenizer_(tokenizer ? *tokenizer : dataset_.tokenizer()),
+      added_(dataset_.stored().manifest.added) {
+  if (dataset_.stored().manifest.tokenizer) return;
+  const TokenizerEngine& engine = tokenizer_.engine();
+  added_.prefix.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
+  added_.suffix.assign(engine.suffix_ids().begin(), engine.suffix_ids().end());
+  guessed_eod_ = engine.eos_id();
+}
+
+void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const {
+  ids.clear();
+  if (!append_as_ids(dataset_.cell(row), tokenizer_.id_limit(), ids)) {
+    throw DatasetError(fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
+                                   printable(dataset_.path().string()), tokenizer_.id_limit()),
+                       "The data was made with another tokenizer, or it is damaged.");
+  }
+  std::span<const TokenId> body = ids.span();
+  const auto& [prefix, suffix] = added_;
+  if (!body.empty() && body.back() == guessed_eod_) body = body.first(body.size() - 1);
+  if (body.size() >= suffix.size() && std::ranges::equal(body.last(suffix.size()), suffix)) {
+    body = body.first(body.size() - suffix.size());
+  }
+  if (body.size() >= prefix.size() && std::ranges::equal(body.first(prefix.size()), prefix)) {
+    body = body.subspan(prefix.size());
+  }
+  tokenizer_.engine().decode(body, text);
+}
+
+void append_cell_json(const Column& column, const Cell& cell, std::string& out) {
+  if (column.layout == Layout::text) return append_json_string(out, cell.bytes());
+  if (column.layout == Layout::json) {
+    out += cell.bytes();
+    return;
+  }
+  const bool scalar = column.layout == Layout::fixed && column.shape.empty();
+  if (!scalar) out += '[';
+  with_type(cell.dtype, [&]<typename T>(T) {
+    for (std::size_t i = 0; i < cell.size; ++i) {
+      if (i != 0) out += ',';
+      append_json_number(out, +static_cast<const T*>(cell.data)[i]);
+    }
+  });
+  if (!scalar) out += ']';
+}
+
+void release_rows(const Dataset& dataset, std::uint64_t first, std::uint64_t last) {
+  if (first == last || &dataset.stored().part_of(first) != &dataset.stored().part_of(last - 1)) return;
+  const char* begin = dataset.cell(first).bytes().data();
+  const std::string_view end = dataset.cell(last - 1).bytes();
+  if (begin <= end.data()) MappedFile::release({begin, end.data() + end.size()});
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/buffer.h"
+#include "store/manifest.h"
+#include "tokenmill/dataset.h"
+
+namespace tokenmill {
+
+/// Turns rows back into the documents that they were made from. Threads may share one.
+class RowDecoder {
+ public:
+  /// Without a tokenizer, the dataset's own is loaded.
+  RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer);
+
+  /// Appends the row's text, less the ids that the build added. Where the dataset does not say which those
+  /// are, they are taken to be the tokenizer's own and its EOS, if the row has them. `ids` is scratch space.
+  void append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const;
+
+  const Dataset& dataset() const noexcept { return dataset_; }
+
+ private:
+  Dataset dataset_;
+  Tokenizer tokenizer_;
+  AddedIds added_;
+  std::optional<TokenId> guessed_eod_;
+};
+
+/// Appends a cell as a JSON value.
+void append_cell_json(const Column& column, const Cell& cell, std::string& out);
+
+/// Stops counting the first column's data in rows [first, last) towards the process's memory.
+void release_rows(const Dataset& dataset, std::uint64_t first, std::uint64_t last);
+
+}  // namespace tokenmill

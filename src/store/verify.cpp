@@ -1,0 +1,140 @@
+#include "store/verify.h"
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "store/dtype.h"
+#include "store/staging.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kBlock = std::size_t{256} << 10;
+
+class Verifier {
+ public:
+  Verifier(std::optional<std::uint64_t> id_limit, const std::function<void()>& poll)
+      : id_limit_(id_limit), poll_(poll) {}
+
+  std::vector<std::string> run(const fs::path& path) {
+    try {
+      if (const std::optional<File> folder = open_published(path)) check_checksums(*folder);
+      if (faults_.empty()) check_contents(Dataset::open(path));
+    } catch (const DatasetError& error) {
+      const std::string_view message = error.what();
+      faults_.emplace_back(message.substr(0, message.find('\n')));
+    }
+    return std::move(faults_);
+  }
+
+ private:
+  void report(const fs::path& file, const std::string& fault) {
+    faults_.push_back(printable(file.lexically_normal().string()) + " " + fault);
+  }
+
+  void check_checksums(const File& folder) {
+    const File file = folder.open_inside(kManifestFile);
+    const std::string text(MappedFile(file).bytes());
+    const Manifest manifest = Manifest::parse(text, file.path());
+    if (!is_sealed(text)) return report(file.path(), "does not match its checksum");
+    for (const Part& part : manifest.parts) {
+      for (const auto& [name, checksum] : part.files)
+        check_file(folder, fs::path(part.folder) / name, checksum);
+    }
+    if (!manifest.tokenizer) return;
+    for (const auto& [name, checksum] : manifest.tokenizer->files)
+      check_file(folder, fs::path(kTokenizerFolder) / name, checksum);
+  }
+
+  void check_file(const File& folder, const fs::path& name, const Checksum& expected) {
+    if (!fs::is_regular_file(folder.path() / name)) return report(folder.path() / name, "is missing");
+    const File file = folder.open_inside(name);
+    if (file.size() != expected.bytes) {
+      return report(file.path(), fmt::format("has {}, not {}", count_of(file.size(), "byte"),
+                                             with_commas(expected.bytes)));
+    }
+    Hasher hasher;
+    Buffer<char> block;
+    for (std::uint64_t offset = 0; offset < expected.bytes; offset += kBlock) {
+      char* const bytes = block.prepare(kBlock);
+      hasher.update({bytes, file.read_at({bytes, kBlock}, offset)});
+      poll_();
+    }
+    if (hasher.hex() != expected.xxh128) report(file.path(), "does not match its checksum");
+  }
+
+  void check_contents(const Dataset& dataset) {
+    const StoredDataset& stored = dataset.stored();
+    const Manifest& manifest = stored.manifest;
+    if (!id_limit_ && manifest.tokenizer) id_limit_ = manifest.tokenizer->id_limit;
+    for (std::size_t p = 0; p < stored.parts.size(); ++p) {
+      for (std::size_t c = 0; c < manifest.columns.size(); ++c) {
+        const Column& column = manifest.columns[c];
+        if (!has_own_index(column)) continue;
+        const std::string prefix =
+            stored.is_pair() ? stored.path : stored.path / manifest.parts[p].folder / column.name;
+        const ColumnReader& reader = stored.parts[p]->columns[c];
+        if (check_index(reader, prefix + ".idx") && c == 0) check_ids(reader, prefix + ".bin");
+      }
+    }
+  }
+
+  bool check_index(const ColumnReader& reader, const fs::path& file) {
+    const PairIndex& index = *reader.index();
+    std::uint64_t next = 0;
+    for (std::uint64_t row = 0; row < index.sequences(); ++row) {
+      const PairIndex::Range range = index.range(row, reader.numbers());
+      if (range.first != std::exchange(next, range.first + range.size)) {
+        report(file, fmt::format("has row {} start elsewhere than the row before it ends", row));
+        return false;
+      }
+      if (row % kBlock == 0) poll_();
+    }
+    bool ordered = index.boundary(0) == 0 && index.boundary(index.documents()) == index.sequences();
+    for (std::uint64_t i = 0; ordered && i < index.documents(); ++i)
+      ordered = index.boundary(i) <= index.boundary(i + 1);
+    if (!ordered) report(file, "has document boundaries that do not rise from 0 to its count of rows");
+    return ordered;
+  }
+
+  void check_ids(const ColumnReader& reader, const fs::path& file) {
+    const Dtype dtype = reader.index()->dtype();
+    if (dtype == Dtype::float32 || dtype == Dtype::float64) return;
+    const std::uint64_t limit = id_limit_.value_or(std::uint64_t{1} << 32);
+    Buffer<TokenId> ids;
+    const char* released = nullptr;
+    for (std::uint64_t row = 0; row < reader.index()->sequences(); ++row) {
+      const Cell cell = reader.cell(row);
+      for (std::size_t at = 0; at < cell.size; at += kBlock) {
+        const char* data = &cell.bytes()[at * size_of(dtype)];
+        ids.clear();
+        if (!append_as_ids({data, std::min(kBlock, cell.size - at), dtype}, limit, ids)) {
+          return report(file, fmt::format("has an id outside 0 to {} in row {}", limit - 1, row));
+        }
+        if (released == nullptr) released = data;
+        if (static_cast<std::size_t>(data - released) < kHugePageBytes) continue;
+        MappedFile::release({std::exchange(released, data), data});
+        poll_();
+      }
+    }
+  }
+
+  std::optional<std::uint64_t> id_limit_;
+  const std::function<void()>& poll_;
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_t> id_limit,
+                                const std::function<void()>& poll) {
+  return Verifier(id_limit, poll).run(path);
+}
+
+}  // namespace tokenmill
