@@ -45,7 +45,7 @@ def pieces(tokenizer, text):
 @pytest.mark.parametrize("normalizer", NORMALIZERS, ids=lambda stage: stage["type"])
 def test_normalizer(normalizer, tmp_path):
     ours, reference = load_both(configuration(model=ECHO, normalizer=normalizer), tmp_path)
-    for text in texts("A@\u0323 @\u0301"):
+    for text in texts("A@\u0323 @\u0301ª@"):
         assert pieces(ours, text) == [reference.normalizer.normalize_str(text)]
 
 
