@@ -103,7 +103,9 @@ def model_path(model: Model) -> Path:
             path = converted(file, file.name.removesuffix(".zst"), unpack).parent
     elif not path.exists():
         from huggingface_hub import snapshot_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
+        disable_progress_bars()
         try:
             path = Path(snapshot_download(model.source, allow_patterns=["config.json", "*token*.json"]))
         except (OSError, ValueError) as error:

@@ -1,6 +1,5 @@
-"""Encodes each document by one call, in memory."""
+"""Encodes each document by one call, in memory, on one thread."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ rows: list[Any]
 if TASK["side"] == "tokenmill":
     import tokenmill
 
-    ours = tokenmill.Tokenizer.load(Path(TASK["tokenizer_file"]))
+    ours = tokenmill.Tokenizer.load(TASK["tokenizer_file"])
     with timed():
-        rows = [ours.encode(text, return_tensors="np") for text in documents]
+        rows = [ours.encode_batch([text], threads=1)[0] for text in documents]
 else:
     import tokenizers
 
