@@ -1,6 +1,7 @@
 #include "unicode/normal_forms.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/utf8.h"
 #include "simd/byte_classes.h"
@@ -30,6 +31,34 @@ bool may_change(Properties p, Form form) {
 }
 
 bool is_boundary(Properties p, Form form) { return p.combining_class() == 0 && !may_change(p, form); }
+
+/// Which characters are boundaries, in forms that are quick to ask.
+struct QuickCheck {
+  /// The first bytes of all characters that are not.
+  simd::ByteSet suspect_leads;
+  std::bitset<0x10000> boundaries;
+
+  explicit QuickCheck(Form form) {
+    for (char32_t c = 0; c < boundaries.size(); ++c) {
+      boundaries[c] = is_boundary(properties(c), form);
+      char bytes[4];
+      utf8::encode(c, bytes);
+      if (!boundaries[c]) suspect_leads.add(bytes[0]);
+    }
+    for (const char lead : std::string_view("\xF0\xF1\xF2\xF3\xF4")) suspect_leads.add(lead);
+  }
+};
+
+template <Form kForm>
+const QuickCheck& quick_check() {
+  static const QuickCheck check(kForm);
+  return check;
+}
+
+const QuickCheck& quick_check(Form form) {
+  if (composes(form)) return form == Form::nfc ? quick_check<Form::nfc>() : quick_check<Form::nfkc>();
+  return form == Form::nfd ? quick_check<Form::nfd>() : quick_check<Form::nfkd>();
+}
 
 void decompose(char32_t c, bool compatible, std::vector<NormalChar>& out) {
   if (is_syllable(c)) {
@@ -87,19 +116,20 @@ void compose(std::vector<NormalChar>& chars) {
 }  // namespace
 
 Stretch next_unstable(std::string_view text, std::size_t from, Form form) {
-  static constexpr auto kLeadBytes = simd::ByteSet::range(0xC2, 0xF4);
   static constexpr auto kAnyByte = simd::ByteSet::range(0, 0xFF);
+  const QuickCheck& quick = quick_check(form);
   std::size_t boundary = from;
   unsigned last_class = 0;
   for (std::size_t at = from; at < text.size();) {
-    if (static_cast<unsigned char>(text[at]) < 0x80) {
-      at = simd::find_pair(text, at, kLeadBytes, kAnyByte);
-      boundary = at - 1;
+    if (!quick.suspect_leads.contains(text[at])) {
+      at = simd::find_pair(text, at, quick.suspect_leads, kAnyByte);
+      boundary = utf8::previous(text, at);
       last_class = 0;
       continue;
     }
     const utf8::Char c = utf8::decode(&text[at]);
-    const Properties p = properties(c.value);
+    const bool is_plain = c.value < quick.boundaries.size() && quick.boundaries[c.value];
+    const Properties p = is_plain ? Properties{} : properties(c.value);
     if (may_change(p, form) || (p.combining_class() != 0 && p.combining_class() < last_class)) {
       std::size_t end = at + c.size;
       while (end < text.size()) {

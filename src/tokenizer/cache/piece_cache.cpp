@@ -45,13 +45,18 @@ constexpr auto kKeyShapes = [] {
   return shapes;
 }();
 
+/// Long pieces in a script without spaces are phrases, which hardly ever come again.
+bool is_worth_keeping(std::string_view piece) {
+  return piece.size() <= 48 ||
+         (piece.size() <= PieceTable::kMaxPieceBytes && (piece[piece.size() / 2] & 0x80) == 0);
+}
+
 [[gnu::noinline]] void find_or_encode(PieceTable& table, PieceKey key, std::string_view piece,
                                       Buffer<TokenId>& ids, PieceCache::Miss miss) {
-  if (piece.size() > PieceTable::kMaxPieceBytes || budget.load(std::memory_order_relaxed) == 0) {
+  if (!is_worth_keeping(piece) || budget.load(std::memory_order_relaxed) == 0) {
     miss(piece, ids);
     return;
   }
-  if (piece.size() > PieceKey::kInlineBytes) key = PieceKey::of(piece);
   if (table.find(key, piece, ids)) return;
   const std::size_t start = ids.size();
   miss(piece, ids);
@@ -66,6 +71,7 @@ struct Probe {
 void prepare_probes(const char* text, const std::uint16_t* bounds, std::size_t count, PieceTable::Index index,
                     Probe* probes) {
   std::size_t begin = bounds[0];
+  std::uint64_t tags = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t end = bounds[i + 1];
     const KeyShape& shape = kKeyShapes[std::min(end - begin, kKeyShapes.size() - 1)];
@@ -75,7 +81,14 @@ void prepare_probes(const char* text, const std::uint16_t* bounds, std::size_t c
     const PieceTable::Slot* slot = index.home(key);
     __builtin_prefetch(slot, 0, 2);
     probes[i] = {key, slot};
+    tags |= shape.tag;
     begin = end;
+  }
+  // Long pieces are hashed in a pass of their own, which keeps a branch out of the loop above.
+  for (std::size_t i = 0; tags >= kKeyShapes.back().tag && i < count; ++i) {
+    if (probes[i].key.high != kKeyShapes.back().tag) continue;
+    probes[i].key = PieceKey::of({text + bounds[i], text + bounds[i + 1]});
+    __builtin_prefetch(index.home(probes[i].key), 0, 2);
   }
 }
 
@@ -150,8 +163,7 @@ void PieceCache::encode(const Window& window, Buffer<TokenId>& ids, Miss miss) c
 }
 
 void PieceCache::encode(std::string_view piece, Buffer<TokenId>& ids, Miss miss) const {
-  find_or_encode(table(), piece.size() > PieceKey::kInlineBytes ? PieceKey{} : PieceKey::of(piece), piece,
-                 ids, miss);
+  find_or_encode(table(), PieceKey::of(piece), piece, ids, miss);
 }
 
 }  // namespace tokenmill

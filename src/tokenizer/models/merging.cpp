@@ -55,9 +55,14 @@ class RankTree {
  public:
   RankTree(const std::uint32_t* ranks, std::size_t count)
       : leaves_(std::bit_ceil(count)), nodes_(storage_->prepare(2 * leaves_)) {
-    std::fill(std::copy_n(ranks, count - 1, nodes_ + leaves_), nodes_ + 2 * leaves_, kNoRank);
-    for (std::size_t node = leaves_; --node > 0;)
-      nodes_[node] = std::min(nodes_[2 * node], nodes_[2 * node + 1]);
+    *std::copy_n(ranks, count - 1, nodes_ + leaves_) = kNoRank;
+    // Nodes with no symbol below them are never read, so their pages are never touched.
+    for (std::size_t level = leaves_; level > 1; level /= 2, count = (count + 1) / 2) {
+      if (count % 2 != 0) nodes_[level + count] = kNoRank;
+      for (std::size_t node = level; node < level + count; node += 2) {
+        nodes_[node / 2] = std::min(nodes_[node], nodes_[node + 1]);
+      }
+    }
   }
 
   std::uint32_t lowest() const { return nodes_[1]; }
