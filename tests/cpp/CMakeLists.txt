@@ -12,3 +12,7 @@ foreach(layer IN LISTS folders)
     add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
   endif()
 endforeach()
+
+# Never built here. It gives clang-tidy the example's flags.
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/first_row.cpp)
+target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/include)

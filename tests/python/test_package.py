@@ -29,3 +29,19 @@ def test_errors_share_a_base_and_survive_pickling(name):
     error = pickle.loads(pickle.dumps(getattr(tokenmill, name)("the cause")))
     assert isinstance(error, tokenmill.Error)
     assert (type(error).__name__, str(error)) == (name, "the cause")
+
+
+@pytest.mark.parametrize("order", ["tokenmill, pyarrow", "pyarrow, tokenmill"])
+def test_works_beside_the_libraries_that_pyarrow_brings(
+    order, sample_corpus, sample_tokenizer, sample_texts, tmp_path
+):
+    script = f"""
+import {order}, pathlib, sys
+with pyarrow.output_stream("corpus.jsonl.zst") as packed:
+    packed.write(pathlib.Path(sys.argv[1]).read_bytes())
+print(len(tokenmill.build(["corpus.jsonl.zst"], tokenizer=sys.argv[2], output="dataset")))
+"""
+    rows = subprocess.check_output(
+        [sys.executable, "-c", script, sample_corpus, sample_tokenizer], cwd=tmp_path
+    )
+    assert int(rows) == len(sample_texts)
