@@ -1,0 +1,25 @@
+"""The benchmark with its real peers."""
+
+import json
+import subprocess
+
+import pytest
+
+
+@pytest.mark.parametrize(("model", "peers"), [("gpt2", ["gigatoken", "tokenizers"])])
+def test_peers_write_the_same_dataset(model, peers, repository, sample_corpus, tokenizer_folder, tmp_path):
+    # Blank and empty records are where the peers' scripts could drift from the real job.
+    (tmp_path / "odd.jsonl").write_text('{"text": ""}\n\n{"text": "a<|endoftext|>b"}\n{"text": ""}\n')
+    job = [
+        "--corpus",
+        sample_corpus,
+        tmp_path / "odd.jsonl",
+        "-t",
+        tokenizer_folder(model),
+        "--peers",
+        *peers,
+    ]
+    bench = [repository / ".venv/bin/python", repository / "bench/run.py"]
+    subprocess.run([*bench, *job, "-r", "1", "--json", tmp_path / "timings.json"], check=True)
+    (timings,) = json.loads((tmp_path / "timings.json").read_text()).values()
+    assert [timing["job"].split()[0] for timing in timings] == ["tokenmill", *peers]
