@@ -60,7 +60,7 @@ struct BuildOptions {
   unsigned threads = 0;
   /// In bytes, for the whole process.
   std::optional<std::uint64_t> memory;
-  /// Neither reuse a finished dataset nor go on from a checkpoint.
+  /// Build even if the output is up to date.
   bool force = false;
   /// Called on the calling thread several times a second. It may throw to stop the build.
   std::function<void(const Progress&)> progress;

@@ -81,7 +81,7 @@ class BuildCommand final : public Command {
         threads_flag(o.threads),
         {"--memory", "SIZE", "a bound for the whole process, such as 2G",
          [&o](Text v) { o.memory = parse_bytes(v); }},
-        {"--force", "", "neither reuse a finished dataset nor go on from a checkpoint", turn(o.force, true)},
+        {"--force", "", "build even if the output is up to date", turn(o.force, true)},
         json_flag(json_),
     };
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
@@ -116,17 +116,15 @@ class BuildCommand final : public Command {
       options_.input_tokenizer = Tokenizer::load(*input_tokenizer_, options);
     }
     defer_interrupts();
-    bool worked = false;
     try {
       ProgressBar bar;
       options_.progress = [&](const Progress& progress) {
         check_interrupt();
-        worked |= progress.bytes != 0;
         bar.show(progress);
       };
       return build_named(inputs_, tokenizer, options_, plugins.open_table);
     } catch (...) {
-      if (worked && Staging::exists_for(resolve_output(options_.output))) {
+      if (Staging::exists_for(resolve_output(options_.output))) {
         say("stopped", "the work so far is kept beside the output; the same command goes on from there");
       }
       throw;

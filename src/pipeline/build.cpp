@@ -113,17 +113,18 @@ class Builder {
       return {*found, true};
 
     Staging staging(place, poll_);
+    staging.keep(Checkpoint::load(staging).has_value());
     if (const auto found = find_finished(place)) return {*found, true};
     std::uint64_t resumed_bytes = 0;
-    staging.keep(true);
     if (if_up_to_date(staging.folder())) {
       for (const Input& input : inputs_) resumed_bytes += input.bytes;
     } else {
       // A manifest there belongs to other inputs, or to the dataset that the last build replaced.
       if (fs::exists(staging.folder() / kManifestFile)) staging.clear();
       resumed_bytes = fill_staging(job_, manifest_, staging);
-      staging.keep(true);
     }
+    // From here on the manifest does the checkpoint's job.
+    staging.keep(true);
     Checkpoint::remove(staging);
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
@@ -157,6 +158,7 @@ class Builder {
   }
 
   std::optional<Dataset> find_finished(const fs::path& place) const {
+    if (job_.options.force) return std::nullopt;
     if (!job_.options.output.empty()) return if_up_to_date(job_.options.output);
     for (const fs::path& folder : cached_datasets(place.filename().string())) {
       if (auto dataset = if_up_to_date(folder)) return dataset;
@@ -165,7 +167,7 @@ class Builder {
   }
 
   std::optional<Dataset> if_up_to_date(const fs::path& folder) const {
-    if (job_.options.force || !is_dataset_folder(folder)) return std::nullopt;
+    if (!is_dataset_folder(folder)) return std::nullopt;
     try {
       Dataset dataset = Dataset::open(folder);
       const StoredDataset& stored = dataset.stored();

@@ -77,7 +77,7 @@ class BuildRun {
 
   std::uint64_t run() {
     const MemoryPlan plan(job_.options);
-    if (job_.options.force || !resume()) {
+    if (!resume()) {
       staging_.clear();
       state_ = {};
       state_.key = key_of(job_, manifest_);

@@ -2,5 +2,23 @@
 
 import os
 
+import pytest
+
+from building import Builder
+
 # Set before any test imports a hub client, so that a download fails here and not only on a closed network.
 os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.fixture
+def build(tmp_path):
+    """build(inputs, ...) and build.file(name, content, ...) make a dataset with the sample tokenizer."""
+    return Builder(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """No test touches the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("TOKENMILL_CACHE", str(folder))
+    return folder
