@@ -10,7 +10,7 @@ WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
 WEB = replace(WEB_ZSTD, form="jsonl")
 C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
 
-GPT2 = Model("gpt2", "openai-community/gpt2")
+GPT2 = Model("gpt2", "openai-community/gpt2", eod="<|endoftext|>")
 QWEN3 = Model("qwen3", "tokenizers/qwen3")
 BERT = Model("bert", "google-bert/bert-base-uncased")
 # transformers changes these two as it loads their folders. The peers do not, so all get the bare file.

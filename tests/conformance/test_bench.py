@@ -6,8 +6,13 @@ import subprocess
 import pytest
 
 
-@pytest.mark.parametrize(("model", "peers"), [("gpt2", ["gigatoken", "tokenizers"])])
-def test_peers_write_the_same_dataset(model, peers, repository, sample_corpus, tokenizer_folder, tmp_path):
+@pytest.mark.parametrize(
+    ("model", "eod", "peers"),
+    [("gpt2", "<|endoftext|>", ["gigatoken", "tokenizers"]), ("bert", "[SEP]", ["nanotoken", "tokenizers"])],
+)
+def test_peers_write_the_same_dataset(
+    model, eod, peers, repository, sample_corpus, tokenizer_folder, tmp_path
+):
     # Blank and empty records are where the peers' scripts could drift from the real job.
     (tmp_path / "odd.jsonl").write_text('{"text": ""}\n\n{"text": "a<|endoftext|>b"}\n{"text": ""}\n')
     job = [
@@ -20,6 +25,6 @@ def test_peers_write_the_same_dataset(model, peers, repository, sample_corpus, t
         *peers,
     ]
     bench = [repository / ".venv/bin/python", repository / "bench/run.py"]
-    subprocess.run([*bench, *job, "-r", "1", "--json", tmp_path / "timings.json"], check=True)
+    subprocess.run([*bench, *job, "--eod", eod, "-r", "1", "--json", tmp_path / "timings.json"], check=True)
     (timings,) = json.loads((tmp_path / "timings.json").read_text()).values()
     assert [timing["job"].split()[0] for timing in timings] == ["tokenmill", *peers]
