@@ -4,6 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 # Passed on to pytest or to the benchmark.
 ARGS ?=
+DIST ?= dist
 
 # Name an interpreter that has the packages of requirements/NAME.txt, and its environment is not made.
 CONFORMANCE_PYTHON ?= $(CURDIR)/.venv-conformance/bin/python
@@ -30,8 +31,12 @@ build: build/release/configured
 package: build/release/configured
 	"$(BIN)/cmake" --build --preset release --target _core_stub
 
+# With the same compiler name and relative paths, a ccache whose base_dir is set reuses the release build.
 wheel: .venv/installed
-	.venv/bin/python -m pip wheel --no-deps --wheel-dir dist .
+	rm -rf build/wheel
+	CXX="$${CXX:-c++}" .venv/bin/python -m pip wheel --no-deps --wheel-dir "$(DIST)" \
+	  --config-settings build-dir=build/wheel \
+	  --config-settings cmake.define.TOKENMILL_UNPACK_DIR="$(CURDIR)/build/unpacked" .
 
 demo: package
 	rm -rf build/demo
