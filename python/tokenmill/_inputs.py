@@ -28,8 +28,8 @@ def _is_path(value: Any) -> bool:
 
 def _is_hub_dataset(value: Any) -> bool:
     """A transform makes rows that the table does not hold, so such a dataset is iterated."""
-    datasets = sys.modules.get("datasets")
-    return isinstance(value, getattr(datasets, "Dataset", ())) and value.format["type"] != "custom"
+    hub_dataset: Any = getattr(sys.modules.get("datasets"), "Dataset", ())
+    return isinstance(value, hub_dataset) and value.format["type"] != "custom"
 
 
 def _is_table(value: Any) -> bool:
