@@ -28,6 +28,7 @@ add_subdirectory(src/store)
 add_subdirectory(src/records)
 add_subdirectory(src/encoders)
 add_subdirectory(src/pipeline)
+add_subdirectory(src/sampling)
 add_subdirectory(src/cli)
 
 if(TOKENMILL_TESTS)

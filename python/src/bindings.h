@@ -13,6 +13,8 @@ void bind_errors(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_build(nb::module_& module);
+void bind_loader(nb::module_& module);
+void bind_megatron(nb::module_& module);
 void bind_cli(nb::module_& module);
 
 /// Downloads through huggingface_hub. It may be called without the GIL.

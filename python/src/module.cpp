@@ -8,5 +8,7 @@ NB_MODULE(_core, module) {
   bind_tokenizer(module);
   bind_dataset(module);
   bind_build(module);
+  bind_loader(module);
+  bind_megatron(module);
   bind_cli(module);
 }

@@ -10,7 +10,7 @@
 
 namespace tokenmill {
 
-/// A Megatron .idx file, mapped. Its numbers are unaligned.
+/// A Megatron .idx file, mapped: MMIDIDX, or the legacy TNTIDX. Its numbers are unaligned.
 class PairIndex {
  public:
   static constexpr std::size_t kHeaderBytes = 34;
@@ -34,10 +34,13 @@ class PairIndex {
 
   /// The first sequence of a document; `document` may equal documents().
   std::uint64_t boundary(std::uint64_t document) const {
-    return load<std::uint64_t>(kHeaderBytes + 12 * sequences_ + 8 * document);
+    return load<std::uint64_t>(boundaries_at_ + 8 * document);
   }
 
  private:
+  void set_type(std::uint64_t version, std::uint64_t code);
+  void read_legacy_header();
+
   template <typename T>
   T load(std::uint64_t offset) const {
     T value;
@@ -51,6 +54,9 @@ class PairIndex {
   unsigned width_shift_;
   std::uint64_t sequences_;
   std::uint64_t boundaries_;
+  std::uint64_t boundaries_at_;
+  /// Where a TNTIDX index has its offsets; otherwise 0.
+  std::uint64_t legacy_offsets_at_ = 0;
 };
 
 }  // namespace tokenmill

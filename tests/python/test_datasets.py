@@ -12,21 +12,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, column_files, dropped_of, jsonl, many_texts, texts_of, write
-
-CODES = {"u1": 1, "i2": 3, "i4": 4, "i8": 5, "u2": 8}
-
-
-def write_pair(prefix, rows, dtype="u2", boundaries=None, modes=b""):
-    lengths = numpy.array([len(row) for row in rows], "<i4")
-    offsets = (numpy.cumsum(lengths, dtype="<i8") - lengths) * numpy.dtype(dtype).itemsize
-    boundaries = numpy.array(boundaries or range(len(rows) + 1), "<i8")
-    header = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, CODES[dtype], len(rows), len(boundaries))
-    write(
-        prefix.with_suffix(".idx"),
-        header + lengths.tobytes() + offsets.tobytes() + boundaries.tobytes() + modes,
-    )
-    write(prefix.with_suffix(".bin"), numpy.array([id for row in rows for id in row], dtype).tobytes())
-    return prefix
+from made_datasets import CODES, write_pair
 
 
 def test_rows_are_read_only_views_that_outlive_the_dataset(build):

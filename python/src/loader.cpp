@@ -1,0 +1,138 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "batches.h"
+
+namespace tokenmill::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Without the GIL, Python's threads need another lock. A signal handler may come back in during a count.
+struct SharedLoader {
+  SharedLoader(const std::vector<std::pair<Dataset, double>>& weighted, LoaderOptions options)
+      : loader(open(weighted, std::move(options))) {}
+
+  static Loader open(const std::vector<std::pair<Dataset, double>>& weighted, LoaderOptions options) {
+    std::vector<WeightedDataset> mix;
+    mix.reserve(weighted.size());
+    for (const auto& [dataset, weight] : weighted) mix.push_back({dataset, weight});
+    options.poll = [] {
+      const nb::gil_scoped_acquire locked;
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    };
+    const nb::gil_scoped_release unlocked;
+    return {std::move(mix), std::move(options)};
+  }
+
+  template <typename Method, typename... Args>
+  auto call(Method method, Args... args) {
+    const nb::gil_scoped_release unlocked;
+    const std::lock_guard lock(mutex);
+    return (loader.*method)(args...);
+  }
+
+  Loader loader;
+  std::recursive_mutex mutex;
+};
+
+template <typename... Args>
+auto locked(auto method) {
+  return [method](SharedLoader& self, Args... args) { return self.call(method, args...); };
+}
+
+std::optional<std::pair<BatchDict, bool>> next(SharedLoader& self, nb::handle wrap) {
+  const std::optional<Batch> batch = self.call(&Loader::next);
+  if (!batch) return std::nullopt;
+  return std::pair(dict_of(*batch, wrap), batch->lossy);
+}
+
+nb::typed<nb::list, nb::tuple> trace(SharedLoader& self, std::uint64_t step) {
+  nb::list rows;
+  for (const auto& [rank, line, source, row, begin, end] : self.call(&Loader::trace, step)) {
+    rows.append(nb::make_tuple(rank, line, source, row, begin, end));
+  }
+  return rows;
+}
+
+BatchDict report(SharedLoader& self) {
+  const EpochReport epoch = self.call(&Loader::report);
+  nb::dict values;
+  values["steps"] = epoch.steps;
+  values["tokens"] = epoch.tokens;
+  values["served_tokens"] = epoch.served_tokens;
+  values["cut_tokens"] = epoch.cut_tokens;
+  values["dropped_tokens"] = epoch.dropped_tokens;
+  values["left_over_tokens"] = epoch.left_over_tokens;
+  values["pad_tokens"] = epoch.pad_tokens;
+  values["split_rows"] = epoch.split_rows;
+  values["cut_rows"] = epoch.cut_rows;
+  values["dropped_rows"] = epoch.dropped_rows;
+  values["efficiency"] = epoch.efficiency();
+  values["repeats"] = epoch.repeats;
+  return values;
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<BatchLayout>(module, "BatchLayout")
+      .value("windows", BatchLayout::windows)
+      .value("padded", BatchLayout::padded)
+      .value("packed", BatchLayout::packed);
+  nb::enum_<Overflow>(module, "Overflow")
+      .value("split", Overflow::split)
+      .value("cut", Overflow::cut)
+      .value("drop", Overflow::drop);
+  nb::enum_<Padding>(module, "Padding")
+      .value("max_length", Padding::max_length)
+      .value("longest", Padding::longest);
+  nb::enum_<Labels>(module, "Labels")
+      .value("aligned", Labels::aligned)
+      .value("next", Labels::next)
+      .value("none", Labels::none);
+
+  nb::class_<LoaderOptions>(module, "LoaderOptions")
+      .def(nb::init())
+      .def_rw("layout", &LoaderOptions::layout)
+      .def_rw("batch_size", &LoaderOptions::batch_size)
+      .def_rw("length", &LoaderOptions::length)
+      .def_rw("max_tokens", &LoaderOptions::max_tokens)
+      .def_rw("padding", &LoaderOptions::padding)
+      .def_rw("overflow", &LoaderOptions::overflow)
+      .def_rw("pad_id", &LoaderOptions::pad_id)
+      .def_rw("labels", &LoaderOptions::labels)
+      .def_rw("columns", &LoaderOptions::columns)
+      .def_rw("isolate_rows", &LoaderOptions::isolate_rows)
+      .def_rw("shuffle", &LoaderOptions::shuffle)
+      .def_rw("seed", &LoaderOptions::seed)
+      .def_rw("drop_last", &LoaderOptions::drop_last)
+      .def_rw("rank", &LoaderOptions::rank)
+      .def_rw("world_size", &LoaderOptions::world_size)
+      .def_rw("threads", &LoaderOptions::threads);
+}
+
+}  // namespace
+
+void bind_loader(nb::module_& module) {
+  using Count = std::uint64_t;
+  bind_options(module);
+  nb::class_<SharedLoader>(module, "Loader")
+      .def(nb::init<const std::vector<std::pair<Dataset, double>>&, LoaderOptions>(), "mix"_a, "options"_a)
+      .def("next", next, "wrap"_a.none())
+      .def("is_at_end", locked(&Loader::is_at_end))
+      .def("epoch", locked(&Loader::epoch))
+      .def("step", locked(&Loader::step))
+      .def("steps", locked(&Loader::steps))
+      .def("report", report)
+      .def("set_epoch", locked<Count>(&Loader::set_epoch))
+      .def("seek", locked<Count>(&Loader::seek))
+      .def("skip", locked<Count, Count>(&Loader::skip))
+      .def("trace", trace)
+      .def("state", locked(&Loader::state))
+      .def("restore", locked<std::string>(&Loader::restore));
+}
+
+}  // namespace tokenmill::python

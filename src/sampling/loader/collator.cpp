@@ -1,0 +1,206 @@
+#include "sampling/loader/collator.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <string>
+
+#include "sampling/loader/grouping.h"
+#include "sampling/numbers.h"
+#include "store/manifest.h"
+
+namespace tokenmill {
+namespace {
+
+/// How many numbers the piece has in a column, which may be shorter than the row's longest.
+std::size_t size_in(const Cell& cell, const Piece& piece) {
+  return std::min<std::size_t>(piece.size, cell.size - std::min<std::size_t>(piece.begin, cell.size));
+}
+
+std::size_t padded_width(const Samples& lines, const ServedColumn& served, const Sources& sources,
+                         const LoaderOptions& options) {
+  if (options.padding == Padding::max_length) return *options.length;
+  std::size_t width = 1;
+  for (const Piece& piece : lines.pieces)
+    width = std::max(width, size_in(sources.cell(piece, served), piece));
+  return width;
+}
+
+class Collation {
+ public:
+  Collation(const Samples& lines, const Sources& sources, const LoaderOptions& options,
+            const BatchMemory& memory)
+      : lines_(lines),
+        sources_(sources),
+        options_(options),
+        memory_(memory),
+        width_(width_of(lines, sources, options)),
+        is_padded_(options.layout == BatchLayout::padded),
+        isolates_(options.layout == BatchLayout::packed || options.isolate_rows) {}
+
+  Batch run() && {
+    for (const ServedColumn& served : sources_.columns()) {
+      if (served.column.layout == Layout::text || served.column.layout == Layout::json) {
+        add_texts(served);
+      } else if (served.column.dtype == Dtype::float32) {
+        add_numbers<float>(served);
+      } else if (served.column.dtype == Dtype::float64) {
+        add_numbers<double>(served);
+      } else {
+        add_numbers<std::int64_t>(served);
+      }
+    }
+    if (isolates_) {
+      add_boundaries();
+    } else if (is_padded_ || !*options_.drop_last) {
+      add_attention_masks();
+    }
+    batch_.lossy = lines_.lossy;
+    return std::move(batch_);
+  }
+
+ private:
+  bool is_ids(const ServedColumn& served) const {
+    return &served == &sources_.columns().front() || served.column.name.ends_with(kInputIds);
+  }
+
+  std::int64_t pad_of(const ServedColumn& served) const {
+    return is_ids(served) ? *options_.pad_id : served.column.name.ends_with(kLabels) ? kUntrained : 0;
+  }
+
+  std::size_t width_for(const ServedColumn& served) const {
+    return served.follows_ids ? width_ : padded_width(lines_, served, sources_, options_);
+  }
+
+  template <typename T>
+  void add_numbers(const ServedColumn& served) {
+    if (served.column.layout == Layout::fixed) {
+      add_whole_cells<T>(served, {served.column.shape.begin(), served.column.shape.end()});
+    } else if (served.follows_ids || is_padded_) {
+      add_lines<T>(served);
+    } else {
+      std::size_t longest = 0;
+      for (const Piece& piece : lines_.pieces) longest = std::max(longest, sources_.cell(piece, served).size);
+      add_whole_cells<T>(served, {longest});
+    }
+  }
+
+  template <typename T>
+  void add_lines(const ServedColumn& served) {
+    const std::string& name = served.column.name;
+    const bool is_labels = name.ends_with(kLabels);
+    const std::size_t shift = options_.labels == Labels::next && (is_labels || name.ends_with("loss_scale"));
+    const std::size_t width = width_for(served);
+    const auto pad = static_cast<T>(pad_of(served));
+    T* line = memory_.add<T>(batch_, name, {lines_.size(), width});
+    for (std::size_t i = 0; i < lines_.size(); ++i, line += width) {
+      T* out = line;
+      for (const Piece& piece : lines_[i]) {
+        const std::size_t size = std::min<std::size_t>(piece.size, line + width - out);
+        const std::size_t copied = copy_numbers(sources_.cell(piece, served), piece.begin + shift, size, out);
+        std::fill(out + copied, out + size, pad);
+        if (shift != 0 && copied < size && !is_padded_ && !isolates_) read_on(piece, served, out + size - 1);
+        if (shift == 0 && is_labels && isolates_ && size != 0) *out = pad;
+        out += size;
+      }
+      std::fill(out, line + width, pad);
+    }
+  }
+
+  /// Gives the first number after the piece's row, if the dataset has one.
+  template <typename T>
+  void read_on(Piece piece, const ServedColumn& served, T* out) const {
+    const std::uint64_t rows = sources_.mix()[piece.source].dataset.size();
+    while (++piece.row < rows && copy_numbers(sources_.cell(piece, served), 0, 1, out) == 0) {
+    }
+  }
+
+  template <typename T>
+  void add_whole_cells(const ServedColumn& served, std::vector<std::size_t> shape) {
+    const std::size_t each = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+    shape.insert(shape.begin(), lines_.pieces.size());
+    T* out = memory_.add<T>(batch_, served.column.name, std::move(shape));
+    for (const Piece& piece : lines_.pieces) {
+      const std::size_t copied = copy_numbers(sources_.cell(piece, served), 0, each, out);
+      std::fill(out + copied, out + each, static_cast<T>(pad_of(served)));
+      out += each;
+    }
+  }
+
+  void add_texts(const ServedColumn& served) {
+    Texts& texts = batch_.texts.emplace_back(Texts{served.column.name, served.column.layout, {}});
+    for (const Piece& piece : lines_.pieces) texts.values.emplace_back(sources_.cell(piece, served).bytes());
+  }
+
+  bool has(const std::string& name) const {
+    return std::ranges::find(batch_.arrays, name, &Array::name) != batch_.arrays.end();
+  }
+
+  void add_attention_masks() {
+    for (const ServedColumn& served : sources_.columns()) {
+      if (!is_ids(served) || served.column.layout != Layout::ragged) continue;
+      std::string name = served.column.name;
+      name =
+          name.substr(0, name.ends_with(kInputIds) ? name.size() - kInputIds.size() : 0) + "attention_mask";
+      if (has(name) || !(served.follows_ids || is_padded_)) continue;
+      const std::size_t width = width_for(served);
+      auto* line = memory_.add<std::int64_t>(batch_, name, {lines_.size(), width});
+      for (std::size_t i = 0; i < lines_.size(); ++i, line += width) {
+        std::size_t filled = 0;
+        for (const Piece& piece : lines_[i]) filled += size_in(sources_.cell(piece, served), piece);
+        std::fill(std::fill_n(line, filled, 1), line + width, 0);
+      }
+    }
+  }
+
+  /// A line's padding counts as one more sequence, so that `cu_seqlens` covers the flattened batch.
+  void add_boundaries() {
+    std::erase_if(batch_.arrays, [](const Array& array) { return array.name == "position_ids"; });
+    auto* positions = memory_.add<std::int64_t>(batch_, "position_ids", {lines_.size(), width_});
+    auto* segments = memory_.add<std::int64_t>(batch_, "segment_ids", {lines_.size(), width_});
+    std::vector<std::int32_t> boundaries{0};
+    std::size_t longest = 0;
+    const auto add_sequence = [&](std::size_t size, std::int64_t segment) {
+      if (size == 0) return;
+      std::iota(positions + boundaries.back(), positions + boundaries.back() + size, std::int64_t{0});
+      std::fill_n(segments + boundaries.back(), size, segment);
+      boundaries.push_back(static_cast<std::int32_t>(boundaries.back() + size));
+      longest = std::max(longest, size);
+    };
+    for (std::size_t i = 0; i < lines_.size(); ++i) {
+      std::int64_t segment = 0;
+      for (const Piece& piece : lines_[i]) add_sequence(piece.size, ++segment);
+      add_sequence((i + 1) * width_ - boundaries.back(), 0);
+    }
+    std::ranges::copy(boundaries, memory_.add<std::int32_t>(batch_, "cu_seqlens", {boundaries.size()}));
+    *memory_.add<std::int64_t>(batch_, "max_seqlen", {}) = static_cast<std::int64_t>(longest);
+  }
+
+  const Samples& lines_;
+  const Sources& sources_;
+  const LoaderOptions& options_;
+  const BatchMemory& memory_;
+  std::size_t width_;
+  bool is_padded_;
+  bool isolates_;
+  Batch batch_;
+};
+
+}  // namespace
+
+Samples lines_of(Samples samples, const LoaderOptions& options) {
+  if (samples.size() == 0) samples.add(std::array<Piece, 1>{});
+  if (options.max_tokens) samples.starts = one_each(samples.pieces).starts;
+  return samples;
+}
+
+std::size_t width_of(const Samples& lines, const Sources& sources, const LoaderOptions& options) {
+  return padded_width(lines, sources.columns().front(), sources, options);
+}
+
+Batch collate(const Samples& lines, const Sources& sources, const LoaderOptions& options,
+              const BatchMemory& memory) {
+  return Collation(lines, sources, options, memory).run();
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,46 @@
+#include "sampling/loader/fingerprint.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/hash.h"
+#include "store/stored_dataset.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::uint64_t kSampledRuns = 64;
+constexpr std::uint64_t kRowsInRun = 64;
+constexpr std::size_t kBytesOfRow = 16384;
+
+void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
+  const std::uint64_t rows = dataset.size();
+  const std::uint64_t run = std::min(rows, kRowsInRun);
+  const char* start = rows == 0 ? nullptr : dataset.cell(0).bytes().data();
+  for (std::uint64_t i = 0, row = 0; i < kSampledRuns; ++i) {
+    const std::uint64_t first = (rows - run) * i / (kSampledRuns - 1);
+    for (row = std::max(row, first); row < first + run; ++row) {
+      const std::string_view bytes = dataset.cell(row).bytes();
+      hasher.update(std::to_string(bytes.data() - start) + ' ' + std::to_string(bytes.size()) + ' ');
+      hasher.update(bytes.substr(0, kBytesOfRow));
+    }
+  }
+}
+
+}  // namespace
+
+std::string fingerprint_of(const Dataset& dataset) {
+  Hasher hasher;
+  if (dataset.stored().is_pair()) add_sampled_rows(dataset, hasher);
+  for (const Part& part : dataset.stored().manifest.parts) {
+    for (const Column& column : dataset.columns()) {
+      for (const char* extension : {".bin", ".idx"}) {
+        const auto file = part.files.find(column.name + extension);
+        if (file != part.files.end()) hasher.update(file->second.xxh128);
+      }
+    }
+  }
+  return hasher.hex();
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,117 @@
+#include "sampling/loader/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <string>
+
+#include "sampling/loader/sources.h"
+#include "store/stored_dataset.h"
+#include "tokenizer/engine.h"
+
+namespace tokenmill {
+namespace {
+
+/// `cu_seqlens` counts a batch's tokens in 32 bits.
+constexpr std::uint64_t kMostTokens = std::numeric_limits<std::int32_t>::max();
+constexpr std::uint64_t kMostRanks = std::uint64_t{1} << 24;
+constexpr unsigned kMostThreads = 256;
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw std::invalid_argument(message);
+}
+
+void check_sizes(const LoaderOptions& options) {
+  const auto check_range = [](const char* name, std::uint64_t value, std::uint64_t least,
+                              std::uint64_t most) {
+    require(value >= least && value <= most, std::string(name) + " must be from " + std::to_string(least) +
+                                                 " to " + std::to_string(most) + ", not " +
+                                                 std::to_string(value));
+  };
+  check_range("batch_size", options.batch_size.value_or(1), 1, kMostTokens);
+  check_range("length", options.length.value_or(1), 1, kMostTokens);
+  check_range("max_tokens", options.max_tokens.value_or(1), 1, kMostTokens);
+  check_range("world_size", options.world_size, 1, kMostRanks);
+  check_range("rank", options.rank, 0, options.world_size - 1);
+  check_range("threads", options.threads.value_or(0), 0, kMostThreads);
+  if (!options.max_tokens) {
+    check_range("batch_size times length", options.batch_size.value_or(1) * options.length.value_or(1), 1,
+                kMostTokens);
+  }
+}
+
+void check_layout(const LoaderOptions& options) {
+  const bool windows = options.layout == BatchLayout::windows;
+  const bool padded = options.layout == BatchLayout::padded;
+  require(padded || options.length, "only the padded layout can do without a length");
+  require(padded || !options.max_tokens, "max_tokens needs the padded layout");
+  require(padded || !options.padding, "padding needs the padded layout");
+  require(!windows || !options.overflow, "overflow does not apply to windows, which cut across rows");
+  require(windows || !options.isolate_rows, "isolate_rows applies to windows; other layouts always do it");
+  require(options.padding != Padding::max_length || (options.length && !options.max_tokens),
+          "padding to max_length needs a length, and no max_tokens");
+}
+
+std::int64_t pad_id_of(std::span<const WeightedDataset> mix) {
+  for (const auto& [dataset, weight] : mix) {
+    if (!dataset.stored().manifest.tokenizer) continue;
+    const Tokenizer tokenizer = dataset.tokenizer();
+    const Json& token = tokenizer.engine().source().config["pad_token"];
+    const Json& text = token.is_object() ? token["content"] : token;
+    const auto pad = text.is_string() ? tokenizer.token_to_id(text.as_string()) : std::nullopt;
+    return pad.value_or(tokenizer.engine().eos_id().value_or(0));
+  }
+  return 0;
+}
+
+Overflow default_overflow(BatchLayout layout, std::span<const WeightedDataset> mix) {
+  // Part of a conversation teaches the wrong thing; part of a document does not.
+  const auto has_labels = [](const WeightedDataset& source) { return labels_in(source.dataset).has_value(); };
+  if (std::ranges::any_of(mix, has_labels)) return Overflow::drop;
+  return layout == BatchLayout::packed ? Overflow::split : Overflow::cut;
+}
+
+}  // namespace
+
+LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDataset> mix) {
+  require(!mix.empty(), "a mix needs at least one dataset");
+  for (const WeightedDataset& source : mix) {
+    require(std::isfinite(source.weight) && source.weight > 0, "each weight of a mix must be above 0");
+  }
+  if (!options.batch_size) options.batch_size = options.max_tokens ? kMostTokens : 8;
+  check_sizes(options);
+  check_layout(options);
+
+  const bool windows = options.layout == BatchLayout::windows;
+  if (options.max_tokens) {
+    options.length = std::min(options.length.value_or(kMostTokens), *options.max_tokens);
+  }
+  if (!options.padding) {
+    options.padding = options.length && !options.max_tokens ? Padding::max_length : Padding::longest;
+  }
+  if (!options.overflow) options.overflow = windows ? Overflow::split : default_overflow(options.layout, mix);
+  if (!options.drop_last) options.drop_last = windows && options.shuffle;
+  // Whole windows have no pads, so they need not wait for the tokenizer.
+  if (!options.pad_id) options.pad_id = windows && *options.drop_last ? 0 : pad_id_of(mix);
+  return options;
+}
+
+Json order_options(const LoaderOptions& options) {
+  constexpr std::array kLayouts{"windows", "padded", "packed"};
+  constexpr std::array kOverflows{"split", "cut", "drop"};
+  Json json = Json::object({
+      {"layout", kLayouts.at(static_cast<std::size_t>(options.layout))},
+      {"length", options.length ? Json(*options.length) : Json()},
+      {"max_tokens", options.max_tokens ? Json(*options.max_tokens) : Json()},
+      {"overflow", kOverflows.at(static_cast<std::size_t>(*options.overflow))},
+      {"shuffle", options.shuffle},
+      {"seed", options.seed},
+  });
+  if (options.max_tokens) json.set("batch_size", *options.batch_size);
+  if (options.layout == BatchLayout::windows) json.set("drop_last", *options.drop_last);
+  return json;
+}
+
+}  // namespace tokenmill

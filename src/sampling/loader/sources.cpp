@@ -1,0 +1,142 @@
+#include "sampling/loader/sources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <string>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "sampling/loader/fingerprint.h"
+#include "sampling/numbers.h"
+
+namespace tokenmill {
+namespace {
+
+std::optional<std::size_t> find_column(const Dataset& dataset, std::string_view name) {
+  const auto found = std::ranges::find(dataset.columns(), name, &Column::name);
+  if (found == dataset.columns().end()) return std::nullopt;
+  return found - dataset.columns().begin();
+}
+
+bool follows_ids(const Dataset& dataset, std::size_t position) {
+  return position == 0 || dataset.columns()[position].index == dataset.columns().front().name ||
+         position == labels_in(dataset);
+}
+
+[[noreturn]] void refuse_column(const Dataset& dataset, const std::string& name, const std::string& fault) {
+  std::vector<std::string> names;
+  for (const Column& column : dataset.columns()) names.push_back(column.name);
+  throw std::invalid_argument("the column " + quote(name) + fault + printable(dataset.path().string()) +
+                              ", which has " + quote_list(names) + "\n  Name those to serve in `columns`.");
+}
+
+ServedColumn serve(const std::vector<WeightedDataset>& mix, const std::string& name) {
+  ServedColumn served;
+  for (const auto& [dataset, weight] : mix) {
+    const std::optional<std::size_t> position = find_column(dataset, name);
+    if (!position) refuse_column(dataset, name, " is missing from ");
+    const Column& column = dataset.columns()[*position];
+    if (served.positions.empty()) {
+      served.column = column;
+      served.column.dtype = Dtype::int64;
+      served.follows_ids = follows_ids(dataset, *position);
+    } else if (column.layout != served.column.layout || column.shape != served.column.shape ||
+               follows_ids(dataset, *position) != served.follows_ids) {
+      refuse_column(dataset, name, " has another shape in ");
+    }
+    if (is_floating(column.dtype) && served.column.dtype != Dtype::float64)
+      served.column.dtype = column.dtype;
+    served.positions.push_back(*position);
+  }
+  return served;
+}
+
+/// Every stored column, but for those that make no sense in the layout.
+std::vector<std::string> default_columns(const std::vector<WeightedDataset>& mix, BatchLayout layout) {
+  std::vector<std::string> names;
+  for (const auto& [dataset, weight] : mix) {
+    for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
+      const std::string& name = dataset.columns()[i].name;
+      if (layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
+      // Given a mask, transformers would let packed rows attend to each other.
+      if (layout == BatchLayout::packed && name == "attention_mask") continue;
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::optional<std::size_t> labels_in(const Dataset& dataset) {
+  const std::optional<std::size_t> position = find_column(dataset, kLabels);
+  return position && dataset.columns()[*position].layout == Layout::ragged ? position : std::nullopt;
+}
+
+Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options) : mix_(std::move(mix)) {
+  for (const auto& [dataset, weight] : mix_) {
+    check_holds_ids(dataset);
+    labels_.push_back(labels_in(dataset));
+  }
+  const auto is_served = [this](std::string_view name) {
+    return std::ranges::any_of(columns_, [name](const auto& served) { return served.column.name == name; });
+  };
+  columns_.push_back(serve(mix_, mix_.front().dataset.columns().front().name));
+  for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options.layout)) {
+    const bool per_token_labels = name == kLabels && (has_labels() || !find_column(mix_[0].dataset, name));
+    if (!is_served(name) && !per_token_labels) columns_.push_back(serve(mix_, name));
+  }
+  if (options.labels != Labels::none && !is_served(kLabels)) {
+    ServedColumn labels{{std::string(kLabels), Layout::ragged, Dtype::int64}, true, {}};
+    for (const std::optional<std::size_t>& position : labels_)
+      labels.positions.push_back(position.value_or(0));
+    columns_.push_back(std::move(labels));
+  }
+
+  for (std::size_t i = 1; i < columns_.size() && options.layout == BatchLayout::padded; ++i) {
+    if (columns_[i].column.layout == Layout::ragged && !columns_[i].follows_ids) measured_.push_back(i);
+  }
+}
+
+std::uint32_t Sources::length(std::size_t source, std::uint64_t row) const {
+  const Piece whole{source, row};
+  std::size_t longest = cell(whole, columns_.front()).size;
+  for (const std::size_t i : measured_) longest = std::max(longest, cell(whole, columns_[i]).size);
+  return static_cast<std::uint32_t>(longest);
+}
+
+bool Sources::has_labels() const noexcept {
+  return std::ranges::any_of(labels_, [](const auto& position) { return position.has_value(); });
+}
+
+bool Sources::trains(const Piece& piece) const {
+  if (!labels_[piece.source]) return true;
+  const Cell labels = mix_[piece.source].dataset.cell(piece.row, *labels_[piece.source]);
+  std::array<std::int64_t, 256> block{};
+  // Nothing comes before the first token, so its label is never trained.
+  for (std::size_t done = 1; done < piece.size; done += block.size()) {
+    const std::size_t count =
+        copy_numbers(labels, piece.begin + done, std::min(block.size(), piece.size - done), block.data());
+    if (std::any_of(block.begin(), block.begin() + count, [](auto label) { return label != kUntrained; })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Json Sources::identity() const {
+  Json sources = Json::array();
+  for (const auto& [dataset, weight] : mix_) {
+    Json source = Json::object(
+        {{"rows", dataset.size()}, {"tokens", dataset.tokens()}, {"fingerprint", fingerprint_of(dataset)}});
+    if (mix_.size() > 1) source.set("weight", fmt::to_string(weight));
+    for (const std::size_t i : measured_) source.set("measures " + columns_[i].column.name, true);
+    sources.push_back(std::move(source));
+  }
+  return sources;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,161 @@
+#include "sampling/loader/timeline.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "base/text.h"
+#include "sampling/numbers.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+/// Past any epoch's end, and small enough that a few of them add up without overflow.
+constexpr std::uint64_t kFar = std::uint64_t{1} << 60;
+/// Up to here a step is found by going through the samples; further on, counting on all cores is faster.
+constexpr std::uint64_t kNearSamples = 1 << 16;
+
+std::uint64_t checked(std::uint64_t number, const char* name) {
+  if (number <= kFar) return number;
+  throw std::invalid_argument(std::string(name) + " must be at most 2^60, not " + std::to_string(number));
+}
+
+Json to_json(const Position& position) {
+  return Json::object({{"step", position.step},
+                       {"epoch", position.epoch},
+                       {"sample", position.sample},
+                       {"stride", position.stride}});
+}
+
+Position position_of(const Json& json) {
+  const auto read = [&json](const char* name) { return checked(json.at(name).as_count(), name); };
+  return {read("step"), read("epoch"), read("sample"), std::max<std::uint64_t>(read("stride"), 1)};
+}
+
+}  // namespace
+
+Position Position::after(std::uint64_t steps) const {
+  const auto reached = std::min<__uint128_t>(sample + __uint128_t{steps} * stride, kFar);
+  return {step + steps, epoch, static_cast<std::uint64_t>(reached), stride};
+}
+
+Timeline::Timeline(std::uint64_t stride, bool drop_last)
+    : now_{.stride = stride}, drop_last_(drop_last), branches_{now_} {}
+
+std::uint64_t Timeline::steps_for(std::uint64_t samples, std::uint64_t stride) const {
+  return drop_last_ ? samples / stride : divide_up(samples, stride);
+}
+
+std::uint64_t Timeline::samples_at(const Position& position, const Sampler& sampler) const {
+  const std::uint64_t samples = sampler.available(position.epoch, position.sample, position.stride);
+  return steps_for(samples, position.stride) == 0 ? 0 : samples;
+}
+
+std::uint64_t Timeline::steps_in(std::uint64_t epoch, std::uint64_t stride, const Sampler& sampler) const {
+  const std::uint64_t samples = sampler.count(epoch);
+  if (samples == 0) {
+    throw DatasetError(
+        "no row is left to serve: each is empty, too long, or has nothing to train within `length`",
+        "Raise `length`, or choose another `overflow`.");
+  }
+  if (steps_for(samples, stride) == 0) {
+    throw DatasetError(
+        "the data makes " + count_of(samples, "sample") + ", too few for one step of " + with_commas(stride),
+        "Lower `batch_size` or `length`, or turn `drop_last` off.");
+  }
+  return steps_for(samples, stride);
+}
+
+void Timeline::begin_next_epoch(const Sampler& sampler) {
+  steps_in(now_.epoch, now_.stride, sampler);
+  const std::uint64_t samples = sampler.count(now_.epoch);
+  const std::uint64_t skipped = steps_for(samples - std::min(now_.sample, samples), now_.stride);
+  now_ = {now_.step + skipped, now_.epoch + 1, 0, now_.stride};
+}
+
+Position Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
+  checked(step, "a step");
+  Position from = *(std::ranges::upper_bound(branches_, step, {}, &Position::step) - 1);
+  if (step >= now_.step) from = now_;
+  while (true) {
+    const Position guess = from.after(step - from.step);
+    if (guess.sample - from.sample <= kNearSamples && samples_at(guess, sampler) != 0) return guess;
+    const std::uint64_t samples = sampler.count(from.epoch);
+    const std::uint64_t left = steps_for(samples - std::min(from.sample, samples), from.stride);
+    if (step < from.step + left) return guess;
+    const std::uint64_t each = steps_in(from.epoch, from.stride, sampler);
+    const std::uint64_t whole = sampler.counts_differ() ? 0 : (step - from.step - left) / each;
+    from = {from.step + left + whole * each, from.epoch + 1 + whole, 0, from.stride};
+  }
+}
+
+void Timeline::branch(Position position) {
+  std::erase_if(branches_, [&position](const Position& other) { return other.step >= position.step; });
+  branches_.push_back(now_ = position);
+}
+
+void Timeline::seek(std::uint64_t step, const Sampler& sampler) {
+  Position position = locate(step, sampler);
+  position.stride = now_.stride;
+  if (step < branches_.back().step) {
+    branch(position);
+  } else {
+    now_ = position;
+  }
+}
+
+void Timeline::set_epoch(std::uint64_t epoch, const Sampler& sampler) {
+  if (checked(epoch, "an epoch") == now_.epoch) return;
+  if (epoch == now_.epoch + 1 && samples_at(now_, sampler) == 0) return begin_next_epoch(sampler);
+  // The step gets the number that an unbroken run would give it, as far as one epoch's count can tell.
+  const __uint128_t step = epoch == 0 ? 0 : __uint128_t{epoch} * steps_in(epoch, now_.stride, sampler);
+  if (step > kFar) throw std::invalid_argument("epoch " + std::to_string(epoch) + " lies past step 2^60");
+  branch({static_cast<std::uint64_t>(step), epoch, 0, now_.stride});
+}
+
+void Timeline::skip(std::uint64_t start, std::uint64_t stop) {
+  if (start > checked(stop, "a step")) throw std::invalid_argument("a range of steps stops before it starts");
+  if (start == stop) return;
+  std::erase_if(skipped_, [&](const auto& range) {
+    if (range.first > stop || range.second < start) return false;
+    start = std::min(start, range.first);
+    stop = std::max(stop, range.second);
+    return true;
+  });
+  skipped_[start] = stop;
+}
+
+Position Timeline::upcoming(std::uint64_t count) const {
+  std::uint64_t step = now_.step + count;
+  for (const auto& [start, stop] : skipped_) {
+    if (stop > now_.step && start <= step) step += stop - std::max(start, now_.step);
+  }
+  return now_.after(step - now_.step);
+}
+
+Json Timeline::save() const {
+  Json saved = to_json(now_);
+  Json branches = Json::array();
+  for (const Position& position : branches_) branches.push_back(to_json(position));
+  saved.set("branches", std::move(branches));
+  Json skipped = Json::array();
+  for (const auto& [start, stop] : skipped_)
+    skipped.push_back(Json::object({{"start", start}, {"stop", stop}}));
+  saved.set("skipped", std::move(skipped));
+  return saved;
+}
+
+Timeline Timeline::restored(const Json& saved) const {
+  Timeline timeline(now_.stride, drop_last_);
+  timeline.skipped_ = skipped_;
+  for (const Json& range : saved.at("skipped").as_array()) {
+    timeline.skip(range.at("start").as_count(), range.at("stop").as_count());
+  }
+  for (const Json& position : saved.at("branches").as_array()) timeline.branch(position_of(position));
+  Position position = timeline.now_ = position_of(saved);
+  if (std::exchange(position.stride, now_.stride) != now_.stride) timeline.branch(position);
+  return timeline;
+}
+
+}  // namespace tokenmill

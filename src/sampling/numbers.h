@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "store/dtype.h"
+
+namespace tokenmill {
+
+/// Converts up to `count` of a cell's numbers from `begin` on, and returns how many it had.
+template <typename Out>
+std::size_t copy_numbers(const Cell& cell, std::size_t begin, std::size_t count, Out* out) {
+  if (begin >= cell.size) return 0;
+  count = std::min(count, cell.size - begin);
+  with_type(cell.dtype, [&]<typename T>(T) {
+    std::transform(static_cast<const T*>(cell.data) + begin, static_cast<const T*>(cell.data) + begin + count,
+                   out, [](T number) { return static_cast<Out>(number); });
+  });
+  return count;
+}
+
+inline bool is_floating(Dtype dtype) { return dtype == Dtype::float32 || dtype == Dtype::float64; }
+
+/// Throws DatasetError unless the dataset's first column is of ragged integers.
+void check_holds_ids(const Dataset& dataset);
+
+constexpr std::uint64_t divide_up(std::uint64_t total, std::uint64_t size) {
+  return total / size + (total % size == 0 ? 0 : 1);
+}
+
+}  // namespace tokenmill
