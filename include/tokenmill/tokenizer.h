@@ -40,6 +40,8 @@ struct TokenizerOptions {
   bool use_fast = true;
   /// Without one, a hub id is looked up in the hub's cache folder only.
   HubDownloader download;
+  /// The split pattern of a tiktoken file that is not a well-known one: a name such as "o200k", or a regex.
+  std::string pattern = {};
 };
 
 struct BatchOptions {

@@ -31,4 +31,16 @@ std::optional<std::string> decode_base64(std::string_view text) {
   return bytes;
 }
 
+std::string encode_base64(std::string_view bytes) {
+  std::string text;
+  std::uint32_t bits = 0;
+  unsigned count = 0;
+  for (const unsigned char byte : bytes) {
+    bits = bits << 8 | byte;
+    for (count += 8; count >= 6;) text += kAlphabet[bits >> (count -= 6) & 63];
+  }
+  if (count != 0) text += kAlphabet[bits << (6 - count) & 63];
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
 }  // namespace tokenmill

@@ -84,6 +84,8 @@ Flag json_flag(bool& json) {
 void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules) {
   flags.insert(flags.begin() + 1, {"-t,--tokenizer", "NAME", help, store(name_), rules});
   flags.push_back({"--revision", "REV", "the hub model's branch, tag or commit", store(options_.revision)});
+  flags.push_back({"--pattern", "NAME", "the split pattern of an unknown tiktoken file, or a regex",
+                   store(options_.pattern)});
 }
 
 std::optional<Tokenizer> TokenizerFlags::load(const Plugins& plugins) const {

@@ -25,6 +25,7 @@ TokenizerEngine::TokenizerEngine(std::shared_ptr<const Model> model, Stages stag
     : model_(std::move(model)),
       stages_(std::move(stages)),
       source_(std::move(source)),
+      input_normalizer_(normalizer_steps(stages_.input_normalizer)),
       normalizer_(normalizer_steps(stages_.normalizer)),
       pre_tokenizer_(parse_pre_tokenizer(stages_.pre_tokenizer)),
       added_(stages_.added_tokens, *model_, normalizer_),
@@ -51,9 +52,11 @@ void TokenizerEngine::split_added(const Text& text, std::span<const Step> normal
   const auto second_round = [&](const Text& normalized) {
     added_.split(Round::normalized, normalized, options.split_special_tokens, on_text, on_token);
   };
-  added_.split(
-      Round::raw, text, options.split_special_tokens,
-      [&](const Text& between) { run_steps(normalizer, between, second_round); }, on_token);
+  run_steps(input_normalizer_, text, [&](const Text& input) {
+    added_.split(
+        Round::raw, input, options.split_special_tokens,
+        [&](const Text& between) { run_steps(normalizer, between, second_round); }, on_token);
+  });
 }
 
 std::size_t TokenizerEngine::encode(std::string_view text, Buffer<TokenId>& ids,

@@ -76,6 +76,7 @@ class TokenizerEngine {
   std::shared_ptr<const Model> model_;
   Stages stages_;
   TokenizerSource source_;
+  Steps input_normalizer_;
   Steps normalizer_;
   Steps pre_tokenizer_;
   AddedTokens added_;

@@ -10,6 +10,9 @@ namespace tokenmill::unicode {
 
 inline bool is_whitespace(char32_t c) { return has(c, Flag::whitespace); }
 
+/// As str.isspace() has it.
+inline bool is_python_whitespace(char32_t c) { return is_whitespace(c) || (c >= 0x1C && c <= 0x1F); }
+
 /// The end of the whitespace that starts at `at`.
 inline std::size_t skip_whitespace(std::string_view text, std::size_t at) {
   while (at < text.size()) {

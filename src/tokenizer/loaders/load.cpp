@@ -1,50 +1,118 @@
 #include "tokenizer/loaders/load.h"
 
-#include "base/file.h"
+#include <stdexcept>
+
 #include "base/printable.h"
 #include "tokenizer/engine.h"
+#include "tokenizer/loaders/bare_files.h"
+#include "tokenizer/loaders/class_choice.h"
+#include "tokenizer/loaders/fast_classes.h"
 #include "tokenizer/loaders/locate.h"
-#include "tokenizer/loaders/tokenizer_json.h"
-#include "tokenizer/refusal.h"
+#include "tokenizer/loaders/python_classes.h"
+#include "tokenizer/loaders/tiktoken.h"
 
 namespace tokenmill {
 namespace {
 
 namespace fs = std::filesystem;
 
-const std::string& keep_file(TokenizerSource& source, const std::string& name, const fs::path& path) {
-  return *(source.files[name] = std::make_shared<const std::string>(read_file(path)));
-}
+constexpr const char* kByteIds = "byte-level";
 
-TokenizerSpec read_spec(const fs::path& path) {
-  TokenizerSpec spec;
-  const bool is_folder = fs::is_directory(path);
-  const fs::path file = is_folder ? path / "tokenizer.json" : path;
-  if (!fs::exists(file)) throw TokenizerError("this folder has no tokenizer.json");
-  read_tokenizer_json(keep_file(spec.source, "tokenizer.json", file), spec);
-  if (is_folder && fs::exists(path / "tokenizer_config.json")) {
-    spec.source.config =
-        Json::parse(keep_file(spec.source, "tokenizer_config.json", path / "tokenizer_config.json"));
+TokenizerSpec load_slow(ModelFiles& files, const std::string& class_name, Json config) {
+  if (is_slow_class(class_name)) return load_python_class(files, class_name, std::move(config));
+  if (!class_name.ends_with("Fast") && class_name != kPlainClass) {
+    refuse_class(printable(class_name) + " with use_fast=False", files);
   }
-  return spec;
+  return load_old_fast_class(files, class_name, std::move(config));
 }
 
-}  // namespace
-
-std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, const TokenizerOptions& options) {
-  const fs::path path = locate_tokenizer(name, options);
+/// A tokenizer.json takes its EOS from the configuration beside it, and nothing else.
+Json eos_beside(const fs::path& file) {
+  if (file.filename() != kTokenizerJson) return {};
   try {
-    if (!options.use_fast) refuse("use_fast=False");
-    TokenizerSpec spec = read_spec(path);
-    spec.source.name = name;
-    return std::make_shared<TokenizerEngine>(make_model(std::move(spec.model)), std::move(spec.stages),
-                                             std::move(spec.source));
+    return ModelFiles(fs::absolute(file).parent_path()).read_object(kTokenizerConfig)["eos_token"];
+  } catch (const JsonError&) {
+    return {};
+  }
+}
+
+TokenizerSpec read_spec(ModelFiles& files, const fs::path& bare_file) {
+  std::string class_name = files.note("class").string_or("");
+  if (class_name == kByteIds) return load_byte_ids();
+  if (class_name == kTiktokenClass) return load_bare_ranks(files);
+  Json config = files.read_object(kTokenizerConfig);
+  const bool is_slow = !files.note("use_fast").bool_or(true);
+  if (class_name.empty())
+    class_name = is_slow ? choose_slow_class(files, config) : choose_class(files, config);
+  if (class_name.empty() && files.has(kTokenizerJson)) {
+    const bool is_alone = !files.has(kTokenizerConfig) && !files.has("special_tokens_map.json") &&
+                          !files.has("added_tokens.json") && !files.has("chat_template.jinja");
+    if (is_alone) return load_bare_json(files, eos_beside(bare_file));
+    class_name = kPlainClass;
+  }
+  if (class_name.empty()) class_name = guess_class(files, config);
+  if (is_slow || is_python_class(class_name)) return load_slow(files, class_name, std::move(config));
+  return load_fast_class(files, class_name, std::move(config));
+}
+
+/// A folder with nothing but one SentencePiece or tiktoken file of any name stands for that file.
+fs::path sole_file_in(const fs::path& folder) {
+  const ModelFiles files(folder);
+  const std::vector<std::string> names = files.names();
+  if (names.size() != 1 || !find_model_file(files).empty()) return {};
+  return names[0].ends_with(".tiktoken") || names[0].ends_with(".model") ? folder / names[0] : fs::path();
+}
+
+std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles files,
+                                             const fs::path& bare_file, const TokenizerOptions& options) {
+  if (!options.use_fast) files.set_note("use_fast", false);
+  if (!options.pattern.empty()) files.set_note("pattern", options.pattern);
+  TokenizerSpec spec = read_spec(files, bare_file);
+  spec.source.name = name;
+  spec.source.files = files.take_kept();
+  const auto holds_ranks = [](const auto& file) { return is_rank_file(*file.second); };
+  if (!options.pattern.empty() && std::ranges::none_of(spec.source.files, holds_ranks)) {
+    throw std::invalid_argument(printable(name) + " is no tiktoken file, so it takes no pattern");
+  }
+  return std::make_shared<TokenizerEngine>(make_model(std::move(spec.model)), std::move(spec.stages),
+                                           std::move(spec.source));
+}
+
+template <typename Load>
+std::shared_ptr<const TokenizerEngine> naming_errors(const std::string& name, const Load& load) {
+  try {
+    return load();
   } catch (const JsonError& error) {
     throw TokenizerError(printable(name) + ": " + error.what(),
                          "Check that the file is whole, and a tokenizer's.");
   } catch (const TokenizerError& error) {
     throw TokenizerError(printable(name) + ": " + error.what());
   }
+}
+
+}  // namespace
+
+std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, const TokenizerOptions& options) {
+  return naming_errors(name, [&] {
+    const bool is_local = fs::exists(name);
+    if (name == kByteIds && !is_local) {
+      ModelFiles files{TokenizerFiles()};
+      files.set_note("class", kByteIds);
+      return build(name, std::move(files), {}, options);
+    }
+    const fs::path path = is_local ? fs::path(name) : locate_hub_model(name, options);
+    if (const fs::path file = fs::is_directory(path) ? sole_file_in(path) : path; !file.empty()) {
+      return build(name, wrap_file(file), file, options);
+    }
+    ModelFiles files(path);
+    if (!is_local && options.use_fast && has_wrong_class(name)) files.set_note("class", kPlainClass);
+    return build(name, std::move(files), {}, options);
+  });
+}
+
+std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, TokenizerFiles files,
+                                                   const TokenizerOptions& options) {
+  return naming_errors(name, [&] { return build(name, ModelFiles(std::move(files)), {}, options); });
 }
 
 }  // namespace tokenmill

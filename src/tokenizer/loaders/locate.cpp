@@ -1,10 +1,14 @@
 #include "tokenizer/loaders/locate.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <span>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/printable.h"
+#include "base/text.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -12,47 +16,146 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kModelScope = "modelscope:";
+/// How long a branch's cached files are used without asking the hub.
+constexpr std::chrono::hours kFreshFor{24};
+/// Files whose absence would change ids without causing an error.
+constexpr const char* kOptionalFiles[] = {"tokenizer.json",    "tokenizer_config.json",
+                                          "config.json",       "special_tokens_map.json",
+                                          "added_tokens.json", "chat_template.jinja"};
+
 bool is_hub_id(std::string_view name) {
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
   };
+  const auto is_extension = [&](std::string_view end) { return name.ends_with(end); };
   return !name.empty() && std::ranges::all_of(name, is_allowed) && std::ranges::count(name, '/') <= 1 &&
-         name[0] != '.' && name[0] != '/' && name.back() != '/' && !name.ends_with(".json");
+         name[0] != '.' && name[0] != '/' && name.find("..") == std::string_view::npos &&
+         std::ranges::none_of(std::array{"/", ".json", ".txt", ".model", ".tiktoken"}, is_extension);
 }
 
-fs::path hub_cache() {
-  constexpr std::pair<const char*, const char*> kPlaces[] = {{"HF_HUB_CACHE", ""},
-                                                             {"HF_HOME", "hub"},
-                                                             {"XDG_CACHE_HOME", "huggingface/hub"},
-                                                             {"HOME", ".cache/huggingface/hub"}};
-  for (const auto& [variable, below] : kPlaces) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != 0)
-      return fs::path(value) / below;
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+using Place = std::pair<const char*, const char*>;
+
+/// The folder below the first of these variables that is set.
+fs::path first_place(std::initializer_list<Place> places) {
+  for (const auto& [name, below] : places) {
+    std::string value = variable(name);
+    if (value.starts_with("~/")) value.replace(0, 1, variable("HOME"));
+    if (!value.empty()) return fs::path(value) / below;
   }
   return {};
 }
 
-fs::path find_in_cache(std::string id, std::string revision) {
-  if (const std::size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
-  const fs::path model = hub_cache() / ("models--" + id);
-  if (revision.empty()) revision = "main";
-  if (fs::is_regular_file(model / "refs" / revision)) revision = read_file(model / "refs" / revision);
-  return model / "snapshots" / revision;
+bool is_offline() {
+  return std::ranges::any_of(std::array{"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}, [](const char* name) {
+    const std::string value = ascii_lower(variable(name));
+    return value == "1" || value == "on" || value == "yes" || value == "true";
+  });
+}
+
+/// One revision of a model in the cache that all Hugging Face libraries share.
+class CachedModel {
+ public:
+  CachedModel(std::string id, const std::string& revision) : revision_(revision.empty() ? "main" : revision) {
+    if (const std::size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
+    root_ = first_place({{"HF_HUB_CACHE", ""},
+                         {"HUGGINGFACE_HUB_CACHE", ""},
+                         {"HF_HOME", "hub"},
+                         {"XDG_CACHE_HOME", "huggingface/hub"},
+                         {"HOME", ".cache/huggingface/hub"}}) /
+            ("models--" + id);
+    const fs::path reference = root_ / "refs" / revision_;
+    commit_ = fs::is_regular_file(reference) ? trim(read_file(reference)) : revision_;
+  }
+
+  fs::path folder() const { return root_ / "snapshots" / commit_; }
+
+  /// Whether the downloader left all tokenizer files here, and recently unless the revision is a commit.
+  bool is_fresh() const {
+    const fs::path path = root_ / "tokenmill" / revision_;
+    std::error_code error;
+    const auto age = fs::file_time_type::clock::now() - fs::last_write_time(path, error);
+    if (error || (revision_ != commit_ && age > kFreshFor)) return false;
+    const Json receipt = read_or_null(path);
+    const auto is_there = [&](const Json& name) {
+      return name.is_string() && fs::exists(folder() / name.as_string());
+    };
+    return receipt["commit"] == Json(commit_) && receipt["files"].is_array() &&
+           std::ranges::all_of(receipt["files"].as_array(), is_there);
+  }
+
+  /// A file that the hub's own listing has and the cache lacks, or nothing.
+  std::string missing_file() const {
+    const Json listing = read_or_null(root_ / "trees" / (commit_ + ".json"));
+    for (const char* name : kOptionalFiles) {
+      if (listing["files"].contains(name) && !fs::exists(folder() / name)) return name;
+    }
+    return {};
+  }
+
+ private:
+  static Json read_or_null(const fs::path& path) {
+    try {
+      return fs::is_regular_file(path) ? Json::parse(read_file(path)) : Json();
+    } catch (const JsonError&) {
+      return {};
+    }
+  }
+
+  fs::path root_;
+  std::string revision_;
+  std::string commit_;
+};
+
+[[noreturn]] void no_such_path(const std::string& name) {
+  throw fs::filesystem_error("no tokenizer", name,
+                             std::make_error_code(std::errc::no_such_file_or_directory));
+}
+
+constexpr const char* kNoDownloader = "To download it, use the command that `pip install tokenmill` gives.";
+
+fs::path locate_on_modelscope(const std::string& name, const TokenizerOptions& options) {
+  const std::string id = name.substr(kModelScope.size());
+  if (!is_hub_id(id)) throw TokenizerError("this is no ModelScope id", "Write modelscope:ORG/NAME.");
+  if (options.download) return options.download(name, options.revision);
+  fs::path folder =
+      first_place({{"MODELSCOPE_CACHE", "models"}, {"HOME", ".cache/modelscope/hub/models"}}) / id;
+  if (options.revision.empty() && fs::is_directory(folder)) return folder;
+  throw TokenizerError("this model is not in ModelScope's cache", kNoDownloader);
 }
 
 }  // namespace
 
-fs::path locate_tokenizer(const std::string& name, const TokenizerOptions& options) {
-  if (fs::exists(name)) return name;
-  if (!is_hub_id(name)) {
-    throw fs::filesystem_error("no tokenizer", name,
-                               std::make_error_code(std::errc::no_such_file_or_directory));
+fs::path locate_hub_model(const std::string& name, const TokenizerOptions& options) {
+  if (name.starts_with(kModelScope)) return locate_on_modelscope(name, options);
+  if (!is_hub_id(name)) no_such_path(name);
+  if (options.revision.starts_with('/') || options.revision.find("..") != std::string::npos) {
+    throw std::invalid_argument(quote(options.revision) + " is no branch, tag or commit");
   }
-  if (options.download) return options.download(name, options.revision);
-  fs::path folder = find_in_cache(name, options.revision);
-  if (fs::is_directory(folder)) return folder;
-  throw TokenizerError(printable(name) + " is neither a local path nor a model in the hub's cache",
-                       "To download it, use the command that `pip install tokenmill` gives.");
+  const CachedModel cached(name, options.revision);
+  if (cached.is_fresh()) return cached.folder();
+  std::string reason =
+      is_offline() ? "Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to download it." : kNoDownloader;
+  if (options.download && !is_offline()) {
+    try {
+      return options.download(name, options.revision);
+    } catch (const Error& error) {
+      reason = error.what();
+    }
+  }
+  if (!fs::is_directory(cached.folder())) {
+    if (fs::is_directory(fs::path(name).parent_path())) no_such_path(name);
+    throw TokenizerError("this is neither a local path nor a hub model in reach", reason);
+  }
+  if (const std::string file = cached.missing_file(); !file.empty()) {
+    throw TokenizerError("the cached copy of this model lacks " + file, reason);
+  }
+  return cached.folder();
 }
 
 }  // namespace tokenmill

@@ -7,8 +7,8 @@
 
 namespace tokenmill {
 
-/// The local file or folder that a name stands for: itself, or a hub model's folder.
-/// Throws std::filesystem::filesystem_error for a missing path, and TokenizerError for a hub id out of reach.
-std::filesystem::path locate_tokenizer(const std::string& name, const TokenizerOptions& options);
+/// The local folder of a hub model, for a name that is no existing path. Throws TokenizerError for a model
+/// out of reach, and std::filesystem::filesystem_error if the name can only be a path.
+std::filesystem::path locate_hub_model(const std::string& name, const TokenizerOptions& options);
 
 }  // namespace tokenmill

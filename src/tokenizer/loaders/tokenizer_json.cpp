@@ -5,12 +5,17 @@
 
 #include "base/json_parse.h"
 #include "base/printable.h"
+#include "tokenizer/loaders/format2.h"
+#include "tokenizer/loaders/model_files.h"
 #include "tokenizer/refusal.h"
 
 namespace tokenmill {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
+
+/// A vocabulary taken for a tokenizer.json is refused early.
+constexpr std::size_t kMaxMembers = 100;
 
 double power_of_ten(int exponent) {
   static const auto powers = [] {
@@ -49,15 +54,16 @@ double parse_score(std::string_view number) {
   return number.starts_with('-') ? -value : value;
 }
 
-void read_scored_tokens(ondemand::array tokens, ModelSpec& model) {
+void read_scored_tokens(ondemand::array tokens, Scores scores, ModelSpec& model) {
   for (auto pair : tokens) {
     std::size_t count = 0;
     for (auto item : pair.get_array()) {
       if (count++ == 0) {
         model.vocabulary.add(item.get_string().value(), model.scores.size());
       } else {
-        model.scores.push_back(parse_score(item.raw_json_token().value()));
-        item.get_double().value();
+        const std::string_view number = item.raw_json_token();
+        const double exact = item.get_double();
+        model.scores.push_back(scores == Scores::exact ? exact : parse_score(number));
       }
     }
     if (count != 2) throw JsonError("each Unigram entry must be a token and a score");
@@ -81,7 +87,14 @@ TextPair read_merge(ondemand::value merge) {
   return pair;
 }
 
-void read_model(ondemand::object object, ModelSpec& model) {
+void read_vocabulary(ondemand::object entries, Vocabulary& vocabulary) {
+  for (auto entry : entries) {
+    const std::string_view token = entry.unescaped_key();
+    vocabulary.add(token, entry.value().get_uint64());
+  }
+}
+
+void read_model(ondemand::object object, Scores scores, ModelSpec& model) {
   std::vector<TextPair> merges;
   // Old files leave the type out, and the fields tell it.
   const char* implied_type = "WordLevel";
@@ -92,13 +105,10 @@ void read_model(ondemand::object object, ModelSpec& model) {
       for (auto merge : value.get_array()) merges.push_back(read_merge(merge.value()));
       implied_type = "BPE";
     } else if (key == "vocab" && value.type() == ondemand::json_type::array) {
-      read_scored_tokens(value.get_array(), model);
+      read_scored_tokens(value.get_array(), scores, model);
       implied_type = "Unigram";
     } else if (key == "vocab") {
-      for (auto entry : value.get_object()) {
-        const std::string_view token = entry.unescaped_key();
-        model.vocabulary.add(token, entry.value().get_uint64());
-      }
+      read_vocabulary(value.get_object(), model.vocabulary);
     } else {
       model.options.set(key, to_json(value));
     }
@@ -119,32 +129,54 @@ std::vector<AddedToken> read_added_tokens(const Json& list) {
   return tokens;
 }
 
-}  // namespace
-
-void read_tokenizer_json(std::string_view text, TokenizerSpec& spec) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  Json rest;
+template <typename Read>
+void read_top_object(std::string_view text, const Read& read) {
   try {
-    const simdjson::padded_string padded(text);
+    const simdjson::padded_string padded(without_byte_order_mark(text));
     ondemand::parser parser;
     ondemand::document document = parser.iterate(padded);
-    for (auto field : document.get_object()) {
+    read(document.get_object().value());
+  } catch (const simdjson::simdjson_error& error) {
+    throw JsonError(std::string("not valid JSON for a tokenizer: ") + error.what());
+  }
+}
+
+}  // namespace
+
+Json read_tokenizer_json(std::string_view text, TokenizerSpec& spec, Scores scores) {
+  Json rest;
+  read_top_object(text, [&](ondemand::object object) {
+    for (auto field : object) {
       const std::string_view key = field.unescaped_key();
       if (key == "model") {
-        read_model(field.value().get_object(), spec.model);
-      } else {
+        read_model(field.value().get_object(), scores, spec.model);
+      } else if (rest.is_null() || rest.as_object().size() < kMaxMembers) {
         rest.set(key, to_json(field.value().value()));
+      } else {
+        throw JsonError("not a tokenizer.json: it has too many members");
       }
     }
-  } catch (const simdjson::simdjson_error& error) {
-    throw JsonError(std::string("not a valid tokenizer.json: ") + error.what());
-  }
+  });
   if (spec.model.options.is_null()) throw JsonError("not a tokenizer.json: it has no \"model\"");
-  if (const std::string version = rest["version"].string_or("1.0"); version != "1.0") {
-    refuse("the format version " + quote(version));
-  }
+  const std::string version = rest["version"].string_or("1.0");
+  if (version != "1.0" && version != "2.0") refuse("the format version " + quote(version));
   spec.stages = {rest["normalizer"], rest["pre_tokenizer"], rest["post_processor"], rest["decoder"], {}};
   if (rest.contains("added_tokens")) spec.stages.added_tokens = read_added_tokens(rest["added_tokens"]);
+  if (version == "2.0") convert_format2(rest["piece_normalizer"], spec);
+  return rest.is_null() ? Json::object() : rest;
+}
+
+Json read_added_token_list(std::string_view text) {
+  Json tokens;
+  read_top_object(text, [&](ondemand::object object) {
+    auto list = object["added_tokens"];
+    if (list.error() != simdjson::NO_SUCH_FIELD) tokens = to_json(list.value());
+  });
+  return tokens;
+}
+
+void read_vocab_json(std::string_view text, Vocabulary& vocabulary) {
+  read_top_object(text, [&](ondemand::object object) { read_vocabulary(object, vocabulary); });
 }
 
 }  // namespace tokenmill

@@ -11,7 +11,7 @@
 namespace tokenmill {
 
 /// Byte-pair encoding: starts from characters and merges neighbours in the order of their ranks.
-class Bpe final : public Model {
+class Bpe : public Model {
  public:
   explicit Bpe(ModelSpec source);
 
@@ -19,7 +19,9 @@ class Bpe final : public Model {
   void encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const override;
 
   /// Set if a piece may be cut between any two characters that no merge joins, the second being a token.
-  const Junctions* junctions() const { return junctions_ && !ignore_merges_ ? &*junctions_ : nullptr; }
+  virtual const Junctions* junctions() const {
+    return junctions_ && !ignore_merges_ ? &*junctions_ : nullptr;
+  }
 
   /// Whether an ASCII character without a token becomes a fallback token.
   bool falls_back_to(char byte) const {

@@ -3,6 +3,8 @@
 #include "base/printable.h"
 #include "base/scratch.h"
 #include "tokenizer/models/bpe.h"
+#include "tokenizer/models/esm.h"
+#include "tokenizer/models/sentencepiece.h"
 #include "tokenizer/models/unigram.h"
 #include "tokenizer/models/word_models.h"
 #include "tokenizer/refusal.h"
@@ -72,6 +74,9 @@ std::shared_ptr<const Model> make_model(ModelSpec spec) {
   if (type == "Unigram") return std::make_shared<Unigram>(std::move(spec));
   if (type == "WordPiece") return std::make_shared<WordPiece>(std::move(spec));
   if (type == "WordLevel") return std::make_shared<WordLevel>(std::move(spec));
+  if (type == "SentencePieceBPE") return std::make_shared<SentencePieceBpe>(std::move(spec));
+  if (type == "SentencePieceUnigram") return std::make_shared<SentencePieceUnigram>(std::move(spec));
+  if (type == "ESM") return std::make_shared<Esm>(std::move(spec));
   refuse("the model " + quote(type));
 }
 

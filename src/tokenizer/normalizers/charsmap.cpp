@@ -29,9 +29,12 @@ Charsmap::Charsmap(std::string_view compiled) {
   if (!utf8::is_valid(replacements_)) fail();
 }
 
-std::optional<std::string_view> Charsmap::shortest(std::string_view text) const {
+template <bool kLongest>
+std::optional<Charsmap::Rule> Charsmap::find(std::string_view text) const {
+  std::optional<Rule> rule;
   std::uint32_t at = children_of(units_[0]);
-  for (const unsigned char byte : text) {
+  for (std::size_t size = 0; size < text.size();) {
+    const auto byte = static_cast<unsigned char>(text[size++]);
     at ^= byte;
     if (byte == 0 || at >= units_.size() || (units_[at] & (kIsValue | 0xFF)) != byte) break;
     const std::uint32_t unit = units_[at];
@@ -40,9 +43,18 @@ std::optional<std::string_view> Charsmap::shortest(std::string_view text) const 
     if (at >= units_.size()) fail();
     const std::uint32_t offset = units_[at] & ~kIsValue;
     if (offset > replacements_.size() || utf8::is_continuation(replacements_[offset])) fail();
-    return replacements_.c_str() + offset;
+    rule = {size, replacements_.c_str() + offset};
+    if (!kLongest) break;
+    if (size < text.size() && utf8::is_continuation(text[size])) fail();
   }
-  return std::nullopt;
+  return rule;
 }
+
+std::optional<std::string_view> Charsmap::shortest(std::string_view text) const {
+  const std::optional<Rule> rule = find<false>(text);
+  return rule ? std::optional(rule->content) : std::nullopt;
+}
+
+std::optional<Charsmap::Rule> Charsmap::longest(std::string_view text) const { return find<true>(text); }
 
 }  // namespace tokenmill

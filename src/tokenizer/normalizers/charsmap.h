@@ -17,7 +17,17 @@ class Charsmap {
   /// The replacement of the shortest rule that `text` starts with.
   std::optional<std::string_view> shortest(std::string_view text) const;
 
+  struct Rule {
+    std::size_t size;
+    std::string_view content;
+  };
+  /// The longest rule that `text` starts with.
+  std::optional<Rule> longest(std::string_view text) const;
+
  private:
+  template <bool kLongest>
+  std::optional<Rule> find(std::string_view text) const;
+
   std::vector<std::uint32_t> units_;
   std::string replacements_;
 };

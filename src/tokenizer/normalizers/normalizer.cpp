@@ -4,6 +4,7 @@
 #include "tokenizer/normalizers/character_maps.h"
 #include "tokenizer/normalizers/edits.h"
 #include "tokenizer/normalizers/precompiled.h"
+#include "tokenizer/normalizers/sentencepiece.h"
 #include "tokenizer/refusal.h"
 
 namespace tokenmill {
@@ -63,6 +64,8 @@ std::vector<NormalizerPtr> parse_normalizer(const Json& json) {
   if (type == "Replace") {
     return {std::make_shared<Replace>(parse_pattern(json.at("pattern")), json.at("content").as_string())};
   }
+  if (type == "SentencePiece") return {sentencepiece_normalizer(json)};
+  if (type == "DropSpaceBeforeSpecial") return {drop_space_before_special(json)};
   refuse("the normalizer " + quote(type));
 }
 
