@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from inputs import Corpus, Model
-from jobs import Build, Decode, PeerBuild, Script
+from jobs import Build, Decode, Inspect, PeerBuild, Script
 from measure import Cell, Target
 
 WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
@@ -49,6 +49,12 @@ def byte_level(model: Model) -> list[Cell]:
             witnesses=[PeerBuild(tenfold, model, "tokenizers")],
         ),
         Cell(f"{model.name}-decode", Decode(WEB, model), [Build(WEB, model)], [Target("whole", at_least=1)]),
+        Cell(
+            f"{model.name}-inspect",
+            Inspect(WEB, model),
+            [Build(WEB, model)],
+            [Target("whole", at_least=1), MEMORY],
+        ),
     ]
 
 

@@ -89,6 +89,22 @@ class Decode(Job):
 
 
 @dataclass(frozen=True)
+class Inspect(Job):
+    def __str__(self) -> str:
+        return f"tokenmill inspect {self.corpus}"
+
+    def command(self, output: Path) -> Command:
+        return [TOKENMILL, "inspect", built(self.corpus, self.model), "--html", output / "page.html"]
+
+    def digest(self, output: Path) -> str:
+        """That of the dataset, if the page gives its count of tokens."""
+        folder = built(self.corpus, self.model)
+        if f"<dd>{tokenmill.open(folder).tokens:,}," not in (output / "page.html").read_text("utf-8"):
+            raise Failure(f"{self} did not count every token")
+        return super().digest(folder.parent)
+
+
+@dataclass(frozen=True)
 class Script(Job):
     """Runs scripts/NAME.py, which times its own work and saves its results: see scripts/task.py."""
 

@@ -14,6 +14,20 @@ if TYPE_CHECKING:
     from typing import Any, Literal, SupportsIndex
 
 
+class _Row(dict[str, "Any"]):
+    """A dict that a notebook shows as tokens. A copy or a pickle of it is a plain dict."""
+
+    __slots__ = ("_place",)
+    _place: tuple[_core.Dataset, int]
+
+    def _repr_html_(self) -> str | None:
+        # Collators make mappings of a row's type, which belong to no row.
+        return _core.html(*self._place) if hasattr(self, "_place") else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class Dataset:
     """A dataset's rows, mapped from disk. `dataset[i]` is a dict with a value for each column.
 
@@ -30,14 +44,20 @@ class Dataset:
         return len(self._stored)
 
     def __getitem__(self, row: SupportsIndex) -> dict[str, Any]:
-        values = self._stored.row(self._position(row))
-        return values if self._format == "numpy" else _as_tensors(values)
+        position = self._position(row)
+        values = self._stored.row(position)
+        result = _Row(values if self._format == "numpy" else _as_tensors(values))
+        result._place = self._stored, position
+        return result
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"<tokenmill.Dataset {str(self.path)!r}: {len(self):,} rows, {self.tokens:,} tokens>"
+
+    def _repr_html_(self) -> str:
+        return _core.html(self._stored, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._absolute_path, self._format, self._identity())
@@ -76,6 +96,12 @@ class Dataset:
     def decode(self, row: SupportsIndex, tokenizer: _core.Tokenizer | None = None) -> str:
         """A row's document, without the ids that the build added."""
         return self._stored.text(self._position(row), self.tokenizer if tokenizer is None else tokenizer)
+
+    def inspect(self, tokenizer: _core.Tokenizer | None = None, column: str | None = None) -> dict[str, Any]:
+        """Reads every row, and returns what `tokenmill inspect --json` prints: statistics and warnings."""
+        import json
+
+        return dict(json.loads(_core.inspect(self._stored, tokenizer, column or "")))
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""

@@ -95,7 +95,7 @@ class BuildCommand final : public Command {
     if (result.resumed_bytes != 0)
       say("resumed", "after " + format_bytes(result.resumed_bytes) + " of input");
     say_summary(result.reused ? "reused" : "wrote", result.dataset, start);
-    say("next", "tokenmill decode " + shell_word(result.dataset.path()) + " --rows 0:3");
+    say("next", "tokenmill inspect " + shell_word(result.dataset.path()));
     if (!json_) return 0;
     print(Json::object({{"output", utf8::replace_invalid(result.dataset.path().string())},
                         {"reused", result.reused},

@@ -52,6 +52,7 @@ class Command {
 std::unique_ptr<Command> build_command();
 std::unique_ptr<Command> encode_command();
 std::unique_ptr<Command> decode_command();
+std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> cache_command();

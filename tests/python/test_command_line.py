@@ -60,7 +60,7 @@ def test_the_summary_accounts_for_every_record(cli, tmp_path):
         "dropped  1 invalid_json, at a.jsonl:5",
         "listed   in my data/dropped.jsonl",
         "note     1 special token inside documents; --split-special-tokens encodes them as text",
-        "next     tokenmill decode 'my data' --rows 0:3",
+        "next     tokenmill inspect 'my data'",
     ]
     assert cli(*arguments, "--bad-records", "skip", cwd=tmp_path).stderr.startswith("reused ")
 

@@ -27,6 +27,10 @@ class Decoder {
   /// The token that an id is decoded from.
   std::optional<std::string_view> token(TokenId id) const;
 
+  /// What a token adds to the text, which may be a part of a character. Steps that need its neighbours are
+  /// left out.
+  std::string bytes_of(std::string_view token, bool is_first) const;
+
  private:
   /// The bytes that a token adds when it is not the first.
   struct alignas(16) Entry {
@@ -41,7 +45,6 @@ class Decoder {
 
   bool is_special(std::string_view token) const;
   bool is_kept(TokenId id, bool skip_special_tokens) const;
-  std::string bytes_of(std::string_view token, bool is_first) const;
   void fill_table() const;
   void append_entries(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens) const;
   bool decode_by_table(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens) const;

@@ -1,0 +1,42 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "bindings.h"
+#include "report/html.h"
+
+namespace tokenmill::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Showing a dataset in a notebook should not take longer than a glance.
+constexpr std::uint64_t kNotebookTokens = 100'000'000;
+
+Inspection inspect(Subject subject, std::uint64_t most_tokens) {
+  const auto honour_interrupt = [](std::uint64_t /*tokens*/) {
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  return {std::move(subject), {.most_tokens = most_tokens, .progress = honour_interrupt}};
+}
+
+}  // namespace
+
+void bind_inspect(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  module.def(
+      "inspect",
+      [](const Dataset& dataset, const std::optional<Tokenizer>& tokenizer, const std::string& column) {
+        return to_json(inspect({dataset, tokenizer, column}, UINT64_MAX)).dump();
+      },
+      "dataset"_a, "tokenizer"_a.none(), "column"_a, Unlocked());
+  module.def(
+      "html",
+      [](const Dataset& dataset, std::optional<std::uint64_t> row) {
+        const Subject subject(dataset, std::nullopt);
+        return row ? html_fragment(subject, *row) : html_fragment(inspect(subject, kNotebookTokens));
+      },
+      "dataset"_a, "row"_a.none(), Unlocked());
+}
+
+}  // namespace tokenmill::python

@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/file.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "report/html.h"
+#include "report/row_view.h"
+
+namespace tokenmill::cli {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool wants_colour() {
+  if (!variable("NO_COLOR").empty()) return false;
+  return !variable("FORCE_COLOR").empty() || (isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb");
+}
+
+class InspectCommand final : public Command {
+  Help help() const override {
+    return {"inspect", "Show what is in a dataset, and warn of the usual faults.",
+            "DATASET [--row N] [--html FILE]", "data/web --html web.html"};
+  }
+
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{
+        {"dataset", "DATASET", "a dataset's folder, or the prefix of a .bin/.idx pair", store(path_),
+         Flag::required},
+        {"--row", "N", "show this row's origin and tokens instead; rows count from 0",
+         [this](const std::string& value) { row_ = parse_count(value); }},
+        {"--html", "FILE", "also write a page with plots and sample rows", store(html_)},
+        {"--column", "NAME", "the column of ids to look at [default: the first]", store(column_)},
+        json_flag(json_),
+        threads_flag(options_.threads),
+    };
+    tokenizer_.add_to(flags, "gives a pair's ids their text [default: the one that the dataset carries]",
+                      Flag::optional);
+    return flags;
+  }
+
+  int run(const Plugins& plugins) override {
+    if (row_ && !html_.empty()) throw std::invalid_argument("--row and --html exclude each other");
+    const Dataset dataset = Dataset::open(path_);
+    const Subject subject(dataset, tokenizer_.load(plugins), column_);
+    row_ ? show_row(subject) : show_dataset(subject);
+    if (!subject.tokenizer && !json_)
+      say("note", "name the tokenizer with -t to see text, and for surer warnings");
+    return 0;
+  }
+
+  void show_row(const Subject& subject) const {
+    if (*row_ >= subject.dataset.size()) {
+      throw std::invalid_argument(
+          fmt::format("--row: there is no row {} among {}", *row_, count_of(subject.dataset.size(), "row")));
+    }
+    const RowView view(subject, *row_);
+    print(json_ ? to_json(view).dump() + "\n" : to_text(view, wants_colour()));
+  }
+
+  Inspection inspect(const Subject& subject) {
+    ProgressBar bar;
+    const std::uint64_t width = size_of(subject.dataset.columns()[subject.column].dtype);
+    options_.progress = [&](std::uint64_t tokens) {
+      bar.show({.bytes = tokens * width, .total_bytes = subject.dataset.tokens() * width, .tokens = tokens});
+    };
+    return {subject, options_};
+  }
+
+  void show_dataset(const Subject& subject) {
+    const Inspection inspection = inspect(subject);
+    print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
+    if (html_.empty()) return;
+    const std::string page = html_page(inspection);
+    File::create(html_).write(page);
+    say("wrote", printable(html_.string()));
+  }
+
+  std::filesystem::path path_;
+  std::filesystem::path html_;
+  std::optional<std::uint64_t> row_;
+  std::string column_;
+  bool json_ = false;
+  TokenizerFlags tokenizer_;
+  ScanOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> inspect_command() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace tokenmill::cli

@@ -1,0 +1,1 @@
+tokenmill_layer(report USES tokenmill_store)

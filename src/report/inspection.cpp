@@ -1,0 +1,252 @@
+#include "report/inspection.h"
+
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "store/stored_dataset.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::size_t kTextBins = 12;
+constexpr std::size_t kListedInputs = 3;
+constexpr std::size_t kListedTokens = 20;
+constexpr std::pair<const char*, unsigned> kPercentiles[] = {{"min", 0},  {"p10", 10}, {"p50", 50},
+                                                             {"p90", 90}, {"p99", 99}, {"max", 100}};
+
+struct Inputs {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::vector<std::string> first;
+};
+
+Inputs inputs_of(const Dataset& dataset) {
+  Inputs inputs;
+  for (const auto& part : dataset.stored().parts) {
+    for (const Source& source : part->sources()) {
+      if (inputs.count++ < kListedInputs) inputs.first.push_back(utf8::replace_invalid(source.name));
+      inputs.bytes += source.bytes;
+    }
+  }
+  return inputs;
+}
+
+void append_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
+
+std::string describe_ids(const Subject& subject, const std::vector<TokenId>& ids) {
+  std::string list;
+  for (const TokenId id : ids) append_item(list, subject.describe(id));
+  return list.empty() ? "nothing" : list;
+}
+
+/// Leaves out what is unset or off.
+std::string describe_options(const Json& options) {
+  std::string list;
+  for (const auto& [name, value] : options.as_object()) {
+    if (value.is_null() || value == Json(false) || value == Json("") || value == Json::array()) continue;
+    const std::string text = value.is_string() ? quote(value.as_string(), 40) : printable(value.dump());
+    append_item(list, printable(name) + (value == Json(true) ? "" : "=" + text));
+  }
+  return list;
+}
+
+Json share(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+Json lengths_to_json(const Statistics& statistics) {
+  Json json = Json::object({{"mean", share(statistics.tokens, statistics.rows)}});
+  for (const auto& [name, level] : kPercentiles) json.set(name, statistics.lengths.percentile(level));
+  Json::Array bins, cuts;
+  for (const LengthCounts::Bin& bin : statistics.lengths.histogram(kTextBins)) {
+    bins.push_back(Json::object({{"from", bin.first}, {"to", bin.last}, {"rows", bin.rows}}));
+  }
+  for (const LengthCounts::Cut& cut : statistics.lengths.cuts()) {
+    cuts.push_back(Json::object({{"length", cut.limit}, {"rows", cut.rows}, {"tokens", cut.tokens}}));
+  }
+  json.set("histogram", std::move(bins));
+  json.set("would_cut", std::move(cuts));
+  return json;
+}
+
+Json provenance_to_json(const Dataset& dataset) {
+  const Manifest& manifest = dataset.stored().manifest;
+  if (dataset.stored().is_pair()) return {};
+  const Inputs inputs = inputs_of(dataset);
+  const auto list = [](const auto& items) { return Json::Array(items.begin(), items.end()); };
+  return Json::object(
+      {{"kind", manifest.kind},
+       {"tokenizer", manifest.tokenizer ? Json(manifest.tokenizer->name) : Json()},
+       {"inputs",
+        Json::object({{"count", inputs.count}, {"bytes", inputs.bytes}, {"first", list(inputs.first)}})},
+       {"options", manifest.build["options"]},
+       {"added_ids",
+        Json::object({{"prefix", list(manifest.added.prefix)}, {"suffix", list(manifest.added.suffix)}})},
+       {"records", manifest.records}});
+}
+
+}  // namespace
+
+Inspection::Inspection(Subject of, const ScanOptions& options)
+    : subject(std::move(of)),
+      statistics(scan(subject, options)),
+      warnings(find_warnings(subject, statistics)) {
+  const Json& records = subject.dataset.stored().manifest.records;
+  if (!records.is_null()) account = Account::from_json(records);
+}
+
+std::optional<double> Inspection::bytes_per_token() const {
+  if (!subject.tokenizer || statistics.tokens == 0) return std::nullopt;
+  std::uint64_t bytes = 0;
+  for (TokenId id = 0; id < statistics.token_counts.size(); ++id) {
+    const std::uint64_t count = statistics.token_counts[id];
+    if (count != 0 && !subject.is_special(id)) bytes += count * subject.bytes_of(id).value_or("").size();
+  }
+  return share(bytes, statistics.tokens).as_number();
+}
+
+std::uint64_t Inspection::cut_records() const {
+  return account && account->counts.contains("cut") ? account->counts.at("cut") : 0;
+}
+
+std::vector<TokenId> Inspection::ids_by_frequency() const {
+  std::vector<TokenId> ids;
+  for (TokenId id = 0; id < statistics.token_counts.size(); ++id) {
+    if (statistics.token_counts[id] != 0) ids.push_back(id);
+  }
+  std::ranges::stable_sort(ids, std::greater(), [this](TokenId id) { return statistics.token_counts[id]; });
+  return ids;
+}
+
+std::vector<Fact> Inspection::provenance() const {
+  const StoredDataset& stored = subject.dataset.stored();
+  const Manifest& manifest = stored.manifest;
+  std::vector<Fact> facts{{"kind", stored.is_pair() ? "a Megatron pair, which does not say how it was built"
+                                                    : printable(manifest.kind)}};
+  if (const Inputs inputs = inputs_of(subject.dataset); inputs.count != 0) {
+    facts.emplace_back(
+        "inputs",
+        fmt::format(
+            "{}{}, {}", quote_list(inputs.first),
+            inputs.count > kListedInputs ? " and " + with_commas(inputs.count - kListedInputs) + " more" : "",
+            format_bytes(inputs.bytes)));
+  }
+  if (manifest.tokenizer) {
+    facts.emplace_back("tokenizer", printable(manifest.tokenizer->name) + ", " +
+                                        count_of(manifest.tokenizer->id_limit, "id"));
+    if (manifest.kind == "text" || !manifest.added.prefix.empty() || !manifest.added.suffix.empty()) {
+      facts.emplace_back("added", fmt::format("before each document {}; after it {}",
+                                              describe_ids(subject, manifest.added.prefix),
+                                              describe_ids(subject, manifest.added.suffix)));
+    }
+  }
+  if (manifest.build["options"].is_object())
+    facts.emplace_back("options", describe_options(manifest.build["options"]));
+  std::string columns;
+  for (const Column& column : manifest.columns) {
+    const bool is_text = column.layout == Layout::text || column.layout == Layout::json;
+    append_item(columns,
+                fmt::format("{} ({})", printable(column.name), is_text ? "text" : name_of(column.dtype)));
+  }
+  facts.emplace_back("columns", columns);
+  return facts;
+}
+
+std::vector<Fact> Inspection::contents() const {
+  const std::optional<double> bytes = bytes_per_token();
+  std::string lengths;
+  for (const auto& [name, level] : kPercentiles) {
+    append_item(lengths, fmt::format("{} {}", name, with_commas(statistics.lengths.percentile(level))));
+  }
+  const std::string of_tokens = " of the tokens";
+  std::vector<Fact> facts{
+      {"rows", with_commas(statistics.rows)},
+      {"tokens",
+       with_commas(statistics.tokens) + (bytes ? fmt::format(", {:.2f} bytes of text each", *bytes) : "")},
+      {"lengths", lengths},
+      {"trained", percent(trained_tokens(), statistics.tokens) + of_tokens},
+      {"unknown", subject.tokenizer
+                      ? percent(occurrences(statistics, subject.unknown), statistics.tokens) + of_tokens
+                      : "cannot be told without the tokenizer"}};
+  if (!account) return facts;
+  facts.emplace_back("cut", fmt::format("{} of {}", percent(cut_records(), account->kept),
+                                        count_of(account->kept, "kept record")));
+  std::string reasons;
+  for (const auto& [reason, dropped] : account->dropped) {
+    append_item(reasons, with_commas(dropped.count) + " " + printable(reason));
+  }
+  facts.emplace_back("dropped",
+                     fmt::format("{} of {}{}", percent(account->read() - account->kept, account->read()),
+                                 count_of(account->read(), "record"), reasons.empty() ? "" : ": " + reasons));
+  std::string counts;
+  for (const auto& [name, count] : account->counts)
+    append_item(counts, printable(name) + " " + with_commas(count));
+  if (!counts.empty()) facts.emplace_back("counted", counts);
+  return facts;
+}
+
+Json to_json(const Inspection& inspection) {
+  const auto& [subject, statistics, warnings, account] = inspection;
+  Json::Array columns, frequent, faults;
+  for (const Column& column : subject.dataset.columns()) columns.emplace_back(column.name);
+  const std::vector<TokenId> ids = inspection.ids_by_frequency();
+  for (const TokenId id : std::span(ids).first(std::min(ids.size(), kListedTokens))) {
+    const std::optional<std::string> bytes = subject.bytes_of(id);
+    frequent.push_back(Json::object({{"id", id},
+                                     {"text", bytes ? Json(utf8::replace_invalid(*bytes)) : Json()},
+                                     {"count", statistics.token_counts[id]}}));
+  }
+  for (const Warning& warning : warnings) {
+    faults.push_back(Json::object({{"kind", warning.kind},
+                                   {"message", warning.message},
+                                   {"row", warning.row ? Json(*warning.row) : Json()}}));
+  }
+  const std::optional<double> bytes = inspection.bytes_per_token();
+  const std::uint64_t unknown = occurrences(statistics, subject.unknown);
+  return Json::object(
+      {{"path", utf8::replace_invalid(subject.dataset.path().string())},
+       {"built", provenance_to_json(subject.dataset)},
+       {"columns", columns},
+       {"rows", statistics.rows},
+       {"tokens", statistics.tokens},
+       {"bytes_per_token", bytes ? Json(*bytes) : Json()},
+       {"lengths", lengths_to_json(statistics)},
+       {"shares", Json::object({{"trained", share(inspection.trained_tokens(), statistics.tokens)},
+                                {"unknown", subject.tokenizer ? share(unknown, statistics.tokens) : Json()},
+                                {"cut", account ? share(inspection.cut_records(), account->kept) : Json()},
+                                {"dropped", account ? share(account->read() - account->kept, account->read())
+                                                    : Json()}})},
+       {"duplicate_rows", statistics.duplicates.count},
+       {"distinct_tokens", ids.size()},
+       {"frequent_tokens", frequent},
+       {"warnings", faults}});
+}
+
+std::string to_text(const Inspection& inspection) {
+  constexpr std::uint64_t kBarCells = 36;
+  std::string text;
+  const auto add = [&](const Fact& fact) { text += fmt::format("{:10} {}\n", fact.first, fact.second); };
+  add({"dataset", printable(inspection.subject.dataset.path().string())});
+  std::ranges::for_each(inspection.provenance(), add);
+  text += '\n';
+  std::ranges::for_each(inspection.contents(), add);
+
+  const std::vector<LengthCounts::Bin> bins = inspection.statistics.lengths.histogram(kTextBins);
+  if (!bins.empty()) text += fmt::format("\n{:>21} {:>11}\n", "length", "rows");
+  for (const LengthCounts::Bin& bin : bins) {
+    const std::uint64_t most = std::ranges::max(bins, {}, &LengthCounts::Bin::rows).rows;
+    const std::string range =
+        with_commas(bin.first) + (bin.last == bin.first ? "" : " - " + with_commas(bin.last));
+    const std::string bar((bin.rows * kBarCells + most - 1) / most, '#');
+    text += fmt::format("{:>21} {:>11}{}{}\n", range, with_commas(bin.rows), bar.empty() ? "" : " ", bar);
+  }
+  if (!inspection.warnings.empty()) text += '\n';
+  for (const Warning& warning : inspection.warnings) {
+    add({"warning", warning.message + (warning.row ? fmt::format(" (see --row {})", *warning.row) : "")});
+  }
+  return text;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,127 @@
+#include "report/row_view.h"
+
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "store/row_text.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::size_t kLongestValue = 200;
+constexpr std::string_view kBar = "│";
+constexpr std::string_view kOpen = "⟦";
+constexpr std::string_view kClose = "⟧";
+
+bool ends_inside_character(std::string_view text) {
+  std::size_t start = text.size();
+  while (start > 0 && utf8::is_continuation(text[start - 1])) --start;
+  if (start == 0) return false;
+  const auto lead = static_cast<unsigned char>(text[--start]);
+  return text.size() - start < (lead >= 0xF0 ? 4U : lead >= 0xE0 ? 3U : lead >= 0xC2 ? 2U : 0U);
+}
+
+std::string describe_cell(const Column& column, const Cell& cell) {
+  if (column.layout == Layout::text) return quote(cell.bytes(), kLongestValue);
+  std::string json;
+  append_cell_json(column, cell, json);
+  return printable(json.substr(0, kLongestValue)) + (json.size() > kLongestValue ? "..." : "");
+}
+
+/// The marks are escaped too, so that text cannot pass itself off as trained.
+std::string escape(std::string_view bytes) {
+  std::string text = printable(bytes);
+  for (const std::string_view mark : {kBar, kOpen, kClose}) {
+    for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
+      text.replace(at, mark.size(),
+                   fmt::format("\\u{:04x}", static_cast<unsigned>(utf8::decode(mark.data()).value)));
+    }
+  }
+  return text;
+}
+
+/// Black on a light background reads on any terminal theme.
+std::string_view style_of(const RowView& view, std::size_t at) {
+  constexpr std::string_view kShades[] = {"38;5;16;48;5;153", "38;5;16;48;5;194", "38;5;16;48;5;230",
+                                          "38;5;16;48;5;225"};
+  const RowView::Piece& piece = view.pieces[at];
+  if (piece.is_special) return "1;38;5;231;48;5;61";
+  if (view.has_labels && !piece.is_trained) return at % 2 == 0 ? "38;5;238;48;5;254" : "38;5;238;48;5;251";
+  return kShades[at % std::size(kShades)];
+}
+
+}  // namespace
+
+RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t most_tokens)
+    : row(number), origin(subject.dataset.origin(number)), has_labels(subject.labels.has_value()) {
+  std::vector<std::int64_t> ids, labels;
+  subject.read(row, subject.column, ids);
+  if (has_labels) subject.read(row, *subject.labels, labels);
+
+  if (origin) facts.emplace_back("origin", fmt::format("{}:{}", printable(origin->file), origin->line));
+  const auto trained = labels.size() - std::ranges::count(labels, kUntrained);
+  facts.emplace_back("tokens",
+                     with_commas(ids.size()) + (has_labels ? ", " + with_commas(trained) + " trained" : ""));
+  const std::vector<Column>& columns = subject.dataset.columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].layout == Layout::ragged) continue;
+    facts.emplace_back(printable(columns[i].name), describe_cell(columns[i], subject.dataset.cell(row, i)));
+  }
+
+  left_out = ids.size() - std::min(ids.size(), most_tokens);
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    if (left_out != 0 && at == most_tokens / 4 * 3) {
+      gap_at = pieces.size();
+      at += left_out;
+    }
+    const std::optional<std::string> bytes = subject.bytes_of(ids[at], at == 0);
+    const bool is_trained = has_labels && labels[at] != kUntrained;
+    const bool continues = bytes && !bytes->empty() && utf8::is_continuation(bytes->front()) &&
+                           !pieces.empty() && pieces.size() != gap_at &&
+                           pieces.back().is_trained == is_trained &&
+                           ends_inside_character(pieces.back().text);
+    if (!continues)
+      pieces.push_back({"", {}, subject.is_special(ids[at]) || (subject.tokenizer && !bytes), is_trained});
+    pieces.back().text += bytes.value_or(fmt::format(" {} ", ids[at]));
+    pieces.back().ids.push_back(ids[at]);
+  }
+}
+
+Json to_json(const RowView& view) {
+  Json::Array pieces;
+  for (const RowView::Piece& piece : view.pieces) {
+    Json& json = pieces.emplace_back(Json::object({{"ids", Json::Array(piece.ids.begin(), piece.ids.end())},
+                                                   {"text", utf8::replace_invalid(piece.text)},
+                                                   {"special", piece.is_special}}));
+    if (view.has_labels) json.set("trained", piece.is_trained);
+  }
+  Json origin;
+  if (view.origin)
+    origin = Json::object({{"file", utf8::replace_invalid(view.origin->file)}, {"line", view.origin->line}});
+  return Json::object({{"row", view.row}, {"origin", origin}, {"tokens", std::move(pieces)}});
+}
+
+std::string to_text(const RowView& view, bool colour) {
+  std::string text = fmt::format("{:10} {}\n", "row", view.row);
+  for (const auto& [label, value] : view.facts) text += fmt::format("{:10} {}\n", label, value);
+  if (view.has_labels) text += fmt::format("{:10} {}trained{}\n", "marks", kOpen, kClose);
+  text += '\n';
+  for (std::size_t at = 0; at < view.pieces.size(); ++at) {
+    const RowView::Piece& piece = view.pieces[at];
+    const bool is_last = at + 1 == view.pieces.size();
+    if (piece.is_trained && (at == 0 || !view.pieces[at - 1].is_trained)) text += kOpen;
+    text += colour ? fmt::format("\x1B[{}m{}\x1B[0m", style_of(view, at), escape(piece.text))
+                   : escape(piece.text);
+    if (piece.is_trained && (is_last || !view.pieces[at + 1].is_trained)) text += kClose;
+    if (is_last || piece.text.ends_with('\n')) {
+      text += '\n';
+    } else if (!colour) {
+      text += kBar;
+    }
+  }
+  return text;
+}
+
+}  // namespace tokenmill
