@@ -1,9 +1,11 @@
 #include "tokenizer/models/unigram.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/scratch.h"
 #include "base/utf8.h"
+#include "tokenizer/refusal.h"
 
 namespace tokenmill {
 namespace {
@@ -23,6 +25,7 @@ Unigram::Unigram(ModelSpec source)
     if (id.as_count() >= scores.size()) throw JsonError("unk_id is outside the vocabulary");
     unknown_ = static_cast<TokenId>(id.as_count());
   }
+  if (vocabulary().longest_token() > Path::kLongestToken) refuse("a Unigram token of more than 2,047 bytes");
   if (!scores.empty()) unknown_score_ = std::ranges::min(scores) - kUnknownPenalty;
   std::vector<Trie::Key> keys;
   vocabulary().for_each([&](std::string_view token, TokenId id) { keys.push_back({token, id}); });
@@ -32,13 +35,20 @@ Unigram::Unigram(ModelSpec source)
 // Sums are rounded and ties keep the earlier start, so the order of these steps is part of the result.
 void Unigram::find_paths(std::string_view piece, Path* paths) const {
   const double* scores = spec().scores.data();
+  // A sum is needed only until the position passes it, so the sums share a ring.
+  const std::size_t ring_mask = std::bit_ceil(vocabulary().longest_token() + 5) - 1;
+  Scratch<double> ring;
+  double* sums = ring->prepare(ring_mask + 1);
+  sums[0] = 0;
   std::fill_n(paths, piece.size() + 1, Path{});
   for (std::size_t at = 0; at < piece.size();) {
-    const double so_far = paths[at].score;
+    const double so_far = sums[at & ring_mask];
     const auto offer = [&](std::size_t size, TokenId id, double score) {
       Path& path = paths[at + size];
-      if (path.size != 0 && score + so_far <= path.score) return false;
-      path = {score + so_far, static_cast<std::uint32_t>(size), id};
+      double& sum = sums[(at + size) & ring_mask];
+      if (path.size != 0 && score + so_far <= sum) return false;
+      sum = score + so_far;
+      path = {static_cast<std::uint32_t>(size), id};
       return true;
     };
     const std::size_t char_size = utf8::decode(&piece[at]).size;

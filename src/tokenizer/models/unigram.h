@@ -15,11 +15,12 @@ class Unigram final : public Model {
   std::size_t size() const override { return spec().scores.size(); }
 
  private:
-  /// The last token of the best path to a position.
+  /// The last token of the best path to a position. It is small, since a long piece has one for each byte.
   struct Path {
-    double score;
-    std::uint32_t size;
-    TokenId id;
+    static constexpr std::size_t kLongestToken = 2047;
+
+    std::uint32_t size : 11;
+    TokenId id : 21;
   };
 
   void find_paths(std::string_view piece, Path* paths) const;
