@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tokenmill VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOKENMILL_TESTS "Build the C++ tests" OFF)
+option(TOKENMILL_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(TOKENMILL_PYTHON "Build the Python extension" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,6 +36,7 @@ add_subdirectory(src/cli)
 if(TOKENMILL_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(TOKENMILL_PYTHON)

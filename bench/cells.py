@@ -70,11 +70,21 @@ def long_run(model: Model, kind: str, character: str) -> Cell:
     return Cell(f"{model.name}-run-{kind}", short, [long], [Target("whole", at_most=15)], witnesses)
 
 
+def one_gigabyte() -> list[str]:
+    text = "\n".join(WEB.texts()).encode()
+    return [(text * (1 + 10**9 // len(text)))[: 10**9].decode(errors="ignore")]
+
+
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
 
 CELLS = [
     *byte_level(GPT2),
     *byte_level(QWEN3),
+    Cell(
+        "qwen3-one-document",
+        Build(Corpus("1GB", one_gigabyte), QWEN3),
+        targets=[Target("peak MiB", at_most=2861)],
+    ),
     against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),
     against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
     against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),

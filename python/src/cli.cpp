@@ -22,7 +22,7 @@ auto without_traceback(Call call) {
   }
 }
 
-cli::SentenceSplitter load_sentence_splitter(const std::string& language, bool keep_newlines) {
+SentenceSplitter load_sentence_splitter(const std::string& language, bool keep_newlines) {
   const auto split = without_traceback([&] {
     return share(nb::module_::import_("tokenmill._sentences").attr("load_splitter")(language, keep_newlines));
   });

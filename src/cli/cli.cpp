@@ -21,7 +21,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   for (const auto make : {build_command, encode_command, decode_command, inspect_command, verify_command,
-                          merge_command, cache_command}) {
+                          merge_command, cache_command, preprocess_command}) {
     commands.push_back(make());
   }
   return commands;

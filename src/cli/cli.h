@@ -2,16 +2,13 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "encoders/megatron_encoder.h"
 #include "records/reader.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill::cli {
-
-/// Any thread may call it.
-using SentenceSplitter = std::function<std::vector<std::string>(std::string_view text)>;
 
 /// What Python adds to the command line. Each may be empty.
 struct Plugins {

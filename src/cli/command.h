@@ -56,6 +56,7 @@ std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> cache_command();
+std::unique_ptr<Command> preprocess_command();
 
 /// Hands the arguments to the flags' setters. Returns false if they ask for help. Throws
 /// std::invalid_argument.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -20,34 +20,34 @@ struct Note {
   std::string_view text;
 };
 
-constexpr std::array<Note, 8> kNotes{{
+constexpr Note kNotes[] = {
     {"cut", "document", "cut to the maximum length"},
     {"cut_tokens", "token", "lost by cutting"},
+    {"documents_without_tokens", "document", "without any token"},
     {"files_passed_over", "file", "in the folders not taken for data; the manifest lists them"},
     {"files_without_records", "input", "without any record"},
     {"repaired", "record", "with U+FFFD in place of invalid text"},
     {"repeated_headers", "row", "left out for repeating a table's header"},
     {"rows_above_header", "row", "left out above a table's header"},
-    {"special_tokens_in_text", "special token",
-     "inside documents; --split-special-tokens encodes them as text"},
-}};
+    {"special_tokens_in_text", "special token", "spelled out inside documents, and encoded as such"},
+};
 
-void say_account(const Account& account, const Dataset& dataset) {
+}  // namespace
+
+void say_account(const Account& account, const std::filesystem::path& dropped_file) {
   say("read", count_of(account.read(), "record"));
-  say("kept", fmt::format("{}, {}", count_of(account.kept, "document"), count_of(dataset.tokens(), "token")));
+  say("kept", fmt::format("{}, {}", count_of(account.kept, "document"), count_of(account.tokens, "token")));
   for (const auto& [reason, dropped] : account.dropped) {
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
   }
-  if (account.bad != 0) say("listed", "in " + printable((dataset.path() / kDroppedFile).string()));
+  if (account.bad != 0) say("listed", "in " + printable(dropped_file.string()));
   for (const auto& [name, count] : account.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
-    say("note", note == kNotes.end() ? fmt::format("{} {}", with_commas(count), printable(name))
-                                     : fmt::format("{} {}", count_of(count, note->noun), note->text));
+    say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
+                                         : fmt::format("{} {}", count_of(count, note->noun), note->text));
   }
 }
-
-}  // namespace
 
 std::string shell_word(const std::filesystem::path& path) {
   const std::string text = printable(path.string());
@@ -73,7 +73,7 @@ void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::ste
   if (manifest.records.is_null()) {
     say("holds", fmt::format("{}, {}", count_of(dataset.size(), "row"), count_of(dataset.tokens(), "token")));
   } else {
-    say_account(Account::from_json(manifest.records), dataset);
+    say_account(Account::from_json(manifest.records), dataset.path() / kDroppedFile);
   }
 }
 

@@ -3,12 +3,15 @@
 #include <chrono>
 #include <string>
 
+#include "store/account.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill::cli {
 
 /// A path as one word that a shell reads back as it is.
 std::string shell_word(const std::filesystem::path& path);
+
+void say_account(const Account& account, const std::filesystem::path& dropped_file);
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);

@@ -15,14 +15,20 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t kMagicBytes = 10;
 
+constexpr std::size_t kBgzipHeaderBytes = 18;
+
+/// bgzip writes many small members and then an empty one, which alone shows that none is missing.
+bool is_bgzip_block_with_data(std::string_view head) {
+  return head.size() >= kBgzipHeaderBytes && head.starts_with("\x1F\x8B\x08\x04") &&
+         head.substr(12, 4) == "BC\2\0"sv && head.substr(16, 2) != "\x1B\0"sv;
+}
+
 class Decompressor final : public ByteStream {
  public:
   Decompressor(InputStream packed, Compression compression, std::uint64_t max_window_bytes)
       : packed_(std::move(packed)),
         compression_(compression),
-        codec_(make_codec(compression, max_window_bytes)) {
-    codec_->start();
-  }
+        codec_(make_codec(compression, max_window_bytes)) {}
 
   std::size_t read(std::span<char> into) override {
     const std::span<char> whole = into.first(std::min(into.size(), std::size_t{1} << 30));
@@ -54,7 +60,11 @@ class Decompressor final : public ByteStream {
       const std::string_view bytes = packed_.require(1);
       packed_.skip(std::min(bytes.find_first_not_of('\0'), bytes.size()));
     }
-    if (packed_.require(1).empty()) return false;
+    if (packed_.require(1).empty()) {
+      if (needs_end_mark_) throw BadRecord("cut_off", "the bgzip data is cut off here", kRemedy);
+      return false;
+    }
+    needs_end_mark_ = is_bgzip_block_with_data(packed_.peek(kBgzipHeaderBytes));
     codec_->start();
     status_ = Codec::Status::going;
     return true;
@@ -71,7 +81,8 @@ class Decompressor final : public ByteStream {
   InputStream packed_;
   Compression compression_;
   std::unique_ptr<Codec> codec_;
-  Codec::Status status_ = Codec::Status::going;
+  Codec::Status status_ = Codec::Status::ended;
+  bool needs_end_mark_ = false;
 };
 
 }  // namespace

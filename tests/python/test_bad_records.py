@@ -123,6 +123,16 @@ def test_an_archive_cut_exactly_between_two_records_is_reported(build):
         assert (texts_of(dataset), dataset.manifest["records"]["dropped"]) == (texts, {"cut_off": 1})
 
 
+def test_bgzip_cut_between_two_blocks_is_reported(build):
+    def block(content):
+        body = gzip.compress(content)[10:]
+        return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + (17 + len(body)).to_bytes(2, "little") + body
+
+    assert texts_of(build.file("a.gz", block(jsonl(["a"])) + block(b""))) == ["a"]
+    with pytest.raises(tokenmill.DataError, match=r"a\.gz:2: the bgzip data is cut off"):
+        build.file("a.gz", block(jsonl(["a"])))
+
+
 def test_an_arrow_stream_cut_between_two_batches_is_reported(build):
     data = pyarrow.table({"text": ["a", "b"]})
     with pyarrow.ipc.new_stream(out := io.BytesIO(), data.schema) as writer:

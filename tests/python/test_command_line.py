@@ -59,7 +59,7 @@ def test_the_summary_accounts_for_every_record(cli, tmp_path):
         "dropped  2 empty, the first at a.jsonl:2",
         "dropped  1 invalid_json, at a.jsonl:5",
         "listed   in my data/dropped.jsonl",
-        "note     1 special token inside documents; --split-special-tokens encodes them as text",
+        "note     1 special token spelled out inside documents, and encoded as such",
         "next     tokenmill inspect 'my data'",
     ]
     assert cli(*arguments, "--bad-records", "skip", cwd=tmp_path).stderr.startswith("reused ")

@@ -21,17 +21,24 @@ def write_numbers(prefix, rows, dtype):
     numpy.array([number for row in rows for number in row], dtype).tofile(f"{prefix}.bin")
 
 
-def write_pair(prefix, rows, dtype="u2", boundaries=None, modes=b""):
-    Path(prefix).parent.mkdir(exist_ok=True)
+def pair_bytes(rows, dtype="u2", boundaries=None, modes=b""):
     lengths = numpy.array([len(row) for row in rows], "<i4")
     offsets = (numpy.cumsum(lengths, dtype="<i8") - lengths) * numpy.dtype(dtype).itemsize
     boundaries = numpy.array(boundaries or range(len(rows) + 1), "<i8")
     header = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, CODES[dtype], len(rows), len(boundaries))
-    Path(f"{prefix}.idx").write_bytes(
-        header + lengths.tobytes() + offsets.tobytes() + boundaries.tobytes() + modes
-    )
-    write_numbers(prefix, rows, dtype)
+    index = header + lengths.tobytes() + offsets.tobytes() + boundaries.tobytes() + modes
+    return {".idx": index, ".bin": numpy.array([number for row in rows for number in row], dtype).tobytes()}
+
+
+def write_pair(prefix, rows, dtype="u2", boundaries=None, modes=b""):
+    Path(prefix).parent.mkdir(exist_ok=True)
+    for suffix, content in pair_bytes(rows, dtype, boundaries, modes).items():
+        Path(f"{prefix}{suffix}").write_bytes(content)
     return prefix
+
+
+def read_pair(prefix):
+    return {suffix: Path(f"{prefix}{suffix}").read_bytes() for suffix in (".idx", ".bin")}
 
 
 def write_legacy_pair(prefix, rows, dtype="u2"):

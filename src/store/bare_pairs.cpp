@@ -1,0 +1,46 @@
+#include "store/bare_pairs.h"
+
+#include "store/column_writer.h"
+#include "store/staging.h"
+
+namespace tokenmill {
+
+namespace fs = std::filesystem;
+
+void write_pair(const ColumnReader& column, std::span<const DocumentRange> ranges, const fs::path& prefix,
+                const std::function<void()>& poll) {
+  constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
+  const PairIndex& index = *column.index();
+  const Column ids{std::string(kInputIds), Layout::ragged, index.dtype()};
+  const Staging staging(resolve_output(prefix), poll);
+  ColumnWriter writer(staging.folder(), staging.scratch(), ids);
+  ColumnBatch batch(ids);
+  for (const auto& [first, end, step] : ranges) {
+    for (std::uint64_t document = first; document < end; document += step) {
+      for (std::uint64_t row = index.boundary(document); row < index.boundary(document + 1); ++row) {
+        batch.append_bytes(column.cell(row).bytes());
+        batch.end_row();
+      }
+      batch.end_document();
+      if (batch.data().size() < kBatchBytes) continue;
+      writer.append(batch);
+      batch.rewind({});
+      column.release();
+      poll();
+    }
+  }
+  writer.append(batch);
+  Checksums unused;
+  writer.finish(unused);
+  writer.sync();
+  move_pair(staging.folder() / kInputIds, prefix);
+}
+
+void move_pair(const fs::path& from, const fs::path& to) {
+  fs::remove(to.string() + ".idx");
+  for (const char* extension : {".bin", ".idx"})
+    rename_path(from.string() + extension, to.string() + extension);
+  File::open(fs::absolute(to).parent_path()).sync();
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,27 @@
+#pragma once
+// Megatron pairs outside any dataset folder, as its own tools write them.
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <span>
+
+#include "store/column_reader.h"
+
+namespace tokenmill {
+
+/// Documents `first`, `first + step` and so on, below `end`.
+struct DocumentRange {
+  std::uint64_t first;
+  std::uint64_t end;
+  std::uint64_t step = 1;
+};
+
+/// Writes some documents of a column as a new pair. `poll` may throw to stop the work.
+void write_pair(const ColumnReader& column, std::span<const DocumentRange> ranges,
+                const std::filesystem::path& prefix, const std::function<void()>& poll);
+
+/// Moves a pair whose files are synced. At no moment does the new prefix have two files that do not match.
+void move_pair(const std::filesystem::path& from, const std::filesystem::path& to);
+
+}  // namespace tokenmill

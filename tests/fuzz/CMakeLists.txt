@@ -1,0 +1,13 @@
+# With TOKENMILL_FUZZ these are libFuzzer programs. Otherwise they replay their seeds, as tests.
+foreach(name readers dataset tokenizer)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE tokenmill_records)
+  if(TOKENMILL_FUZZ)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name}_fuzzer PRIVATE replay.cpp)
+    target_compile_options(${name}_fuzzer PRIVATE -O0 -Wall -Wextra)
+    add_test(NAME ${name}_seeds COMMAND ${name}_fuzzer ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+  endif()
+endforeach()

@@ -1,0 +1,41 @@
+// The first byte picks the format and the options, the second the chunk size; the rest is the file.
+// The records must be valid UTF-8, and the same in small chunks as in one.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/utf8.h"
+#include "records/read_all.h"
+#include "scratch_folder.h"
+#include "tokenmill/error.h"
+
+using namespace tokenmill;
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const ScratchFolder folder;
+  if (size < 2) return 0;
+  const std::string path = folder.write("input", {reinterpret_cast<const char*>(data) + 2, size - 2});
+  ReadOptions options;
+  options.fields = {{"text"}, {"a", false}, {"a.0.b", false}};
+  options.format = static_cast<InputFormat>((data[0] & 15) % static_cast<int>(InputFormat::parquet));
+  options.separator = (data[0] & 16) == 0 ? "" : options.format == InputFormat::text ? "\n-\n" : ";";
+  options.replace_invalid = (data[0] & 32) != 0;
+  options.skip_bad = true;
+  options.max_record_bytes = 40;
+  if ((data[0] & 64) != 0) options.max_record_bytes = 1 << 16;
+  options.max_window_bytes = 1 << 23;
+  try {
+    const Reading whole(path, options);
+    if (!std::ranges::all_of(whole.events, utf8::is_valid)) std::abort();
+    options.chunk_bytes = 1 + data[1];
+    const bool has_large =
+        std::ranges::any_of(whole.events, [](const auto& event) { return event.ends_with("!too_large"); });
+    // A record that passes the limit and is never closed is too large in one reading, and cut off in the
+    // other.
+    if (Reading(path, options).events != whole.events && options.max_record_bytes > size && !has_large)
+      std::abort();
+  } catch (const DataError&) {
+    return 0;
+  }
+  return 0;
+}
