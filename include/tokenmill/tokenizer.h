@@ -22,6 +22,8 @@ struct TokenRows {
   std::shared_ptr<const TokenId> ids;
   /// Row i is ids[offsets[i]] up to ids[offsets[i + 1]].
   std::vector<std::uint64_t> offsets{0};
+  /// How often the texts spelled a special token and got its id.
+  std::uint64_t special_token_hits = 0;
 
   std::size_t size() const noexcept { return offsets.size() - 1; }
   std::span<const TokenId> operator[](std::size_t row) const noexcept {
@@ -77,12 +79,43 @@ class Tokenizer {
   /// The name that was given to load().
   const std::string& name() const noexcept;
 
+  /// Whether text that spells a special token is encoded as ordinary text. Few configurations ask for that.
+  bool splits_special_tokens() const noexcept { return splits_special_tokens_; }
+  [[nodiscard]] Tokenizer with_split_special_tokens(bool split) const;
+
+  /// Writes files that transformers and load() both read with the same ids, and returns their paths.
+  std::vector<std::filesystem::path> save(const std::filesystem::path& folder) const;
+
   /// For tokenmill's own layers; TokenizerEngine is not part of the public interface.
-  explicit Tokenizer(std::shared_ptr<const TokenizerEngine> engine) : engine_(std::move(engine)) {}
+  explicit Tokenizer(std::shared_ptr<const TokenizerEngine> engine);
   const TokenizerEngine& engine() const noexcept { return *engine_; }
 
  private:
   std::shared_ptr<const TokenizerEngine> engine_;
+  bool splits_special_tokens_;
+};
+
+/// Decodes ids as they arrive, without ever splitting a character. For one thread at a time.
+class DecodeStream {
+ public:
+  explicit DecodeStream(Tokenizer tokenizer, bool skip_special_tokens = false);
+
+  /// The text that these ids complete, which may be empty.
+  std::string step(std::span<const TokenId> ids);
+
+  /// What was held back, with U+FFFD for an unfinished character. The stream then starts afresh.
+  std::string finish();
+
+ private:
+  std::string release(const std::string& text);
+
+  Tokenizer tokenizer_;
+  bool skip_special_tokens_;
+  /// A few ids whose text is out, as context, and then those that are held back.
+  std::vector<TokenId> ids_;
+  std::size_t context_size_ = 0;
+  std::string context_text_;
+  std::size_t held_at_last_try_ = 0;
 };
 
 }  // namespace tokenmill

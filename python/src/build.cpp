@@ -22,7 +22,9 @@ struct Inputs {
   InputList list{};
 };
 
-Dataset build(const Inputs& inputs, const Tokenizer& tokenizer, BuildOptions options, bool show_progress) {
+Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options, bool show_progress) {
+  // A copy, since another thread may add tokens to the Python object meanwhile.
+  const Tokenizer tokenizer = given;
   const nb::gil_scoped_release unlocked;
   cli::ProgressBar bar;
   options.output = inputs.output;

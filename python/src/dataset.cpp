@@ -40,7 +40,8 @@ nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> sel
   return values;
 }
 
-std::string text_of(const Dataset& self, std::uint64_t row, const Tokenizer& tokenizer) {
+std::string text_of(const Dataset& self, std::uint64_t row, Tokenizer tokenizer) {
+  const nb::gil_scoped_release unlocked;
   Buffer<TokenId> ids;
   Buffer<char> text;
   RowDecoder(self, tokenizer).append_text(row, ids, text);
@@ -55,7 +56,7 @@ void bind_dataset(nb::module_& module) {
       .def_static("open", &Dataset::open, "path"_a, Unlocked())
       .def("__len__", &Dataset::size)
       .def("row", row_of, "row"_a)
-      .def("text", text_of, "row"_a, "tokenizer"_a, Unlocked())
+      .def("text", text_of, "row"_a, "tokenizer"_a)
       .def("tokenizer", &Dataset::tokenizer, Unlocked())
       .def("origin",
            [](const Dataset& self, std::uint64_t row) {

@@ -12,4 +12,5 @@ NB_MODULE(_core, module) {
   bind_loader(module);
   bind_megatron(module);
   bind_cli(module);
+  bind_text_batch(module);
 }

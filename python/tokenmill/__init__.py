@@ -2,11 +2,22 @@
 
 # The command line imports this package, so nothing here may import NumPy or another slow module.
 from tokenmill._build import build
-from tokenmill._core import DataError, DatasetError, Error, Tokenizer, TokenizerError, __version__
+from tokenmill._core import DataError, DatasetError, Error, TokenizerError, __version__
 from tokenmill._dataset import Dataset, open
 from tokenmill._loader import Loader
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenmill._added_token import AddedToken
+    from tokenmill._batch_encoding import BatchEncoding
+    from tokenmill._tokenizer import Tokenizer
+
+# Imported on first use, by the module that defines each.
+_LAZY = {"AddedToken": "_added_token", "BatchEncoding": "_batch_encoding", "Tokenizer": "_tokenizer"}
+
 __all__ = [
+    "AddedToken",
+    "BatchEncoding",
     "DataError",
     "Dataset",
     "DatasetError",
@@ -18,3 +29,16 @@ __all__ = [
     "build",
     "open",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'tokenmill' has no attribute {name!r}")
+    from importlib import import_module
+
+    value = globals()[name] = getattr(import_module(f"tokenmill.{_LAZY[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, Literal, SupportsIndex
 
+    from tokenmill._tokenizer import Tokenizer
+
 
 class _Row(dict[str, "Any"]):
     """A dict that a notebook shows as tokens. A copy or a pickle of it is a plain dict."""
@@ -38,7 +40,7 @@ class Dataset:
         self._stored = stored
         self._format = format
         self._absolute_path = os.path.abspath(stored.path)
-        self._tokenizer: _core.Tokenizer | None = None
+        self._tokenizer: Tokenizer | None = None
 
     def __len__(self) -> int:
         return len(self._stored)
@@ -83,10 +85,12 @@ class Dataset:
         return dict(json.loads(self._stored.manifest or "{}"))
 
     @property
-    def tokenizer(self) -> _core.Tokenizer:
+    def tokenizer(self) -> Tokenizer:
         """The one that the dataset carries. A bare Megatron pair raises DatasetError."""
         if self._tokenizer is None:
-            self._tokenizer = self._stored.tokenizer()
+            from tokenmill._tokenizer import Tokenizer
+
+            self._tokenizer = Tokenizer(self._stored.tokenizer())
         return self._tokenizer
 
     def origin(self, row: SupportsIndex) -> tuple[str, int] | None:

@@ -46,13 +46,15 @@ Dtype choose_dtype(const Tokenizer& tokenizer, const BuildOptions& options) {
 class TextEncoder final : public Encoder {
  public:
   TextEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
-      : tokenizer_(tokenizer), encoding_{options.split_special_tokens}, keep_empty_(options.keep_empty) {
+      : tokenizer_(tokenizer),
+        encoding_{options.split_special_tokens || tokenizer.splits_special_tokens()},
+        keep_empty_(options.keep_empty) {
     schema_.fields = {{options.field}};
     schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_dtype(tokenizer, options)}};
     schema_.added = choose_added_ids(tokenizer, options);
     schema_.options = Json::object({{"field", options.field},
                                     {"keep_empty", options.keep_empty},
-                                    {"split_special_tokens", options.split_special_tokens},
+                                    {"split_special_tokens", encoding_.split_special_tokens},
                                     {"max_length", options.max_length ? Json(*options.max_length) : Json()}});
     if (!options.max_length) return;
     const std::size_t added = schema_.added.prefix.size() + schema_.added.suffix.size();

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "tokenizer/pre_tokenizers/pre_tokenizer.h"
+#include "tokenizer/saving/saved_files.h"
 
 namespace tokenmill {
 namespace {
@@ -153,6 +154,10 @@ std::optional<TokenId> TokenizerEngine::eos_id() const {
 }
 
 std::map<std::string, std::string_view> TokenizerEngine::files() const {
+  if (!source_.changes.is_null()) {
+    std::call_once(changed_files_written_, [this] { changed_files_ = saved_files(*this); });
+    return {changed_files_.begin(), changed_files_.end()};
+  }
   std::map<std::string, std::string_view> files;
   for (const auto& [name, content] : source_.files) files.emplace(name, *content);
   return files;

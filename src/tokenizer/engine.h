@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -87,6 +88,9 @@ class TokenizerEngine {
   Plan plan_;
   PieceCache cache_;
   std::size_t id_limit_;
+  /// Written when first asked for, so that a series of changes stays cheap.
+  mutable std::once_flag changed_files_written_;
+  mutable std::map<std::string, std::string> changed_files_;
 };
 
 }  // namespace tokenmill

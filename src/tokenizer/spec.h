@@ -48,6 +48,8 @@ struct TokenizerSource {
   Json config;
   /// They load as the same tokenizer from a folder of their own, without any option.
   TokenizerFiles files;
+  /// What was changed since those files were loaded, or null. See with_changes().
+  Json changes;
 };
 
 /// What every loader makes, whatever its file format.

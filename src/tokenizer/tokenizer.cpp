@@ -1,46 +1,55 @@
 #include "tokenmill/tokenizer.h"
 
-#include <algorithm>
-#include <mutex>
-#include <numeric>
+#include <unistd.h>
+
+#include <atomic>
 #include <stdexcept>
 
-#include "base/threads.h"
+#include "base/file.h"
 #include "base/utf8.h"
+#include "tokenizer/batching/text_tasks.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/loaders/load.h"
+#include "tokenizer/saving/changes.h"
+#include "tokenizer/saving/saved_files.h"
 
 namespace tokenmill {
 namespace {
 
-/// Enough work to pay for a thread, and little enough for Ctrl-C to feel prompt.
-constexpr std::size_t kTaskBytes = 256 << 10;
+namespace fs = std::filesystem;
 
-void encode_checked(const TokenizerEngine& engine, std::string_view text, bool add_special_tokens,
-                    Buffer<TokenId>& ids) {
+std::size_t encode_checked(const Tokenizer& tokenizer, std::string_view text, bool add_special_tokens,
+                           Buffer<TokenId>& ids) {
   if (!utf8::is_valid(text)) {
     throw std::invalid_argument("the text is not UTF-8, from byte " +
                                 std::to_string(utf8::valid_prefix(text)));
   }
+  const TokenizerEngine& engine = tokenizer.engine();
   if (add_special_tokens) ids.append(engine.prefix_ids());
-  engine.encode(text, ids);
+  const std::size_t hits = engine.encode(text, ids, {tokenizer.splits_special_tokens()});
   if (add_special_tokens) ids.append(engine.suffix_ids());
+  return hits;
 }
 
-/// The first text of each task, and then the number of texts.
-std::vector<std::size_t> divide(std::span<const std::string_view> texts) {
-  std::vector<std::size_t> starts{0};
-  std::size_t bytes = 0;
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    bytes += texts[i].size() + 16;
-    if (bytes < kTaskBytes && i + 1 < texts.size()) continue;
-    starts.push_back(i + 1);
-    bytes = 0;
+/// Several ranks may save at once, and the old file may be a link into the hub's cache.
+void publish_file(const fs::path& path, std::string_view content) {
+  static std::atomic<unsigned> count = 0;
+  const fs::path draft = path.string() + "." + std::to_string(getpid()) + "-" + std::to_string(count++);
+  try {
+    File::create(draft).write(content);
+    rename_path(draft, path);
+  } catch (const fs::filesystem_error&) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
   }
-  return starts;
 }
 
 }  // namespace
+
+Tokenizer::Tokenizer(std::shared_ptr<const TokenizerEngine> engine)
+    : engine_(std::move(engine)),
+      splits_special_tokens_(engine_->source().config["split_special_tokens"] == Json(true)) {}
 
 Tokenizer Tokenizer::load(const std::string& name, const TokenizerOptions& options) {
   return Tokenizer(load_engine(name, options));
@@ -48,46 +57,16 @@ Tokenizer Tokenizer::load(const std::string& name, const TokenizerOptions& optio
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, bool add_special_tokens) const {
   Scratch<TokenId> ids;
-  encode_checked(*engine_, text, add_special_tokens, *ids);
+  encode_checked(*this, text, add_special_tokens, *ids);
   return {ids->begin(), ids->end()};
 }
 
 TokenRows Tokenizer::encode_batch(std::span<const std::string_view> texts,
                                   const BatchOptions& options) const {
-  const std::vector<std::size_t> starts = divide(texts);
-  const std::size_t task_count = starts.size() - 1;
-  const unsigned threads = task_count <= 1 ? 1 : options.threads != 0 ? options.threads : default_threads();
-  TokenRows rows;
-  rows.offsets.resize(texts.size() + 1);
-  const auto all = std::make_shared<Buffer<TokenId>>();
-  // A task that finishes before its turn leaves its ids here, for the one that it waits for to append.
-  std::vector<std::optional<std::vector<TokenId>>> early(task_count);
-  std::size_t appended = 0;
-  std::mutex mutex;
-  parallel_for(
-      task_count, threads,
-      [&](std::size_t task) {
-        Scratch<TokenId> ids;
-        for (std::size_t i = starts[task]; i < starts[task + 1]; ++i) {
-          const std::size_t before = ids->size();
-          encode_checked(*engine_, texts[i], options.add_special_tokens, *ids);
-          rows.offsets[i + 1] = ids->size() - before;
-        }
-        const std::lock_guard lock(mutex);
-        if (task != appended) {
-          early[task].emplace(ids->begin(), ids->end());
-          return;
-        }
-        all->append(ids->span());
-        for (++appended; appended < task_count && early[appended]; early[appended++].reset()) {
-          all->append(*early[appended]);
-        }
-      },
-      options.poll);
-  std::partial_sum(rows.offsets.begin(), rows.offsets.end(), rows.offsets.begin());
-  all->prepare(1);
-  rows.ids = {all, all->data()};
-  return rows;
+  const auto encode = [&](std::string_view text, Buffer<TokenId>& ids) {
+    return encode_checked(*this, text, options.add_special_tokens, ids);
+  };
+  return encode_rows(texts, encode, options.threads, options.poll);
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> ids, bool skip_special_tokens) const {
@@ -108,5 +87,19 @@ std::optional<std::string> Tokenizer::id_to_token(TokenId id) const {
 std::size_t Tokenizer::id_limit() const noexcept { return engine_->id_limit(); }
 
 const std::string& Tokenizer::name() const noexcept { return engine_->source().name; }
+
+Tokenizer Tokenizer::with_split_special_tokens(bool split) const {
+  if (split == splits_special_tokens_) return *this;
+  return with_changes(*this, Json::object({{"config", Json::object({{"split_special_tokens", split}})}}));
+}
+
+std::vector<fs::path> Tokenizer::save(const fs::path& folder) const {
+  std::vector<fs::path> paths;
+  for (const auto& [name, content] : saved_files(*engine_)) {
+    fs::create_directories((folder / name).parent_path());
+    publish_file(paths.emplace_back(folder / name), content);
+  }
+  return paths;
+}
 
 }  // namespace tokenmill

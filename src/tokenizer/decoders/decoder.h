@@ -31,6 +31,9 @@ class Decoder {
   /// left out.
   std::string bytes_of(std::string_view token, bool is_first) const;
 
+  /// False for an id that decode() passes over.
+  bool is_kept(TokenId id, bool skip_special_tokens) const;
+
  private:
   /// The bytes that a token adds when it is not the first.
   struct alignas(16) Entry {
@@ -44,7 +47,6 @@ class Decoder {
   };
 
   bool is_special(std::string_view token) const;
-  bool is_kept(TokenId id, bool skip_special_tokens) const;
   void fill_table() const;
   void append_entries(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens) const;
   bool decode_by_table(std::span<const TokenId> ids, Buffer<char>& text, bool skip_special_tokens) const;
