@@ -3,6 +3,7 @@ project(tokenmill VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOKENMILL_TESTS "Build the C++ tests" OFF)
 option(TOKENMILL_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+option(TOKENMILL_UNITY "Compile each folder as one unit" ON)
 option(TOKENMILL_PYTHON "Build the Python extension" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

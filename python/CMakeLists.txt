@@ -23,6 +23,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_STATIC NB_DOMAIN tokenmill NB_SUPPRESS_WARNINGS ${sources})
+tokenmill_unite_folders(_core)
 get_property(layers GLOBAL PROPERTY TOKENMILL_LAYERS)
 target_link_libraries(_core PRIVATE ${layers})
 target_compile_options(_core PRIVATE -Wall -Wextra)

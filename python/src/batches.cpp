@@ -22,7 +22,7 @@ nb::object value_of(const Array& array, nb::handle wrap) {
   });
 }
 
-nb::list list_of(const Texts& texts) {
+nb::list values_of(const Texts& texts) {
   nb::list values;
   for (const std::string& value : texts.values) {
     const nb::str text(value.data(), value.size());
@@ -40,7 +40,7 @@ nb::list list_of(const Texts& texts) {
 BatchDict dict_of(const Batch& batch, nb::handle wrap) {
   nb::dict values;
   for (const Array& array : batch.arrays) values[array.name.c_str()] = value_of(array, wrap);
-  for (const Texts& texts : batch.texts) values[texts.name.c_str()] = list_of(texts);
+  for (const Texts& texts : batch.texts) values[texts.name.c_str()] = values_of(texts);
   return values;
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 using namespace nb::literals;
 
-nb::object value_of(nb::handle owner, const Column& column, const Cell& cell) {
+nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) {
   if (column.layout == Layout::text || column.layout == Layout::json) {
     nb::str text(cell.bytes().data(), cell.size);
     return column.layout == Layout::text ? text : nb::module_::import_("json").attr("loads")(text);
@@ -35,12 +35,12 @@ nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> sel
   nb::dict values;
   const std::vector<Column>& columns = self.p->columns();
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    values[columns[i].name.c_str()] = value_of(self.h, columns[i], self.p->cell(row, i));
+    values[columns[i].name.c_str()] = cell_value(self.h, columns[i], self.p->cell(row, i));
   }
   return values;
 }
 
-std::string text_of(const Dataset& self, std::uint64_t row, Tokenizer tokenizer) {
+std::string document_of(const Dataset& self, std::uint64_t row, Tokenizer tokenizer) {
   const nb::gil_scoped_release unlocked;
   Buffer<TokenId> ids;
   Buffer<char> text;
@@ -56,7 +56,7 @@ void bind_dataset(nb::module_& module) {
       .def_static("open", &Dataset::open, "path"_a, Unlocked())
       .def("__len__", &Dataset::size)
       .def("row", row_of, "row"_a)
-      .def("text", text_of, "row"_a, "tokenizer"_a)
+      .def("text", document_of, "row"_a, "tokenizer"_a)
       .def("tokenizer", &Dataset::tokenizer, Unlocked())
       .def("origin",
            [](const Dataset& self, std::uint64_t row) {

@@ -16,7 +16,7 @@ struct ErrorTypes {
   nb::handle base, data, tokenizer, dataset;
 };
 
-nb::object checked(PyObject* created) {
+nb::object owned(PyObject* created) {
   if (created == nullptr) throw nb::python_error();
   return nb::steal(created);
 }
@@ -24,7 +24,7 @@ nb::object checked(PyObject* created) {
 nb::handle define(nb::module_& module, const char* name, nb::handle base, const char* doc) {
   // The public name is what tracebacks show and what pickle looks up.
   const std::string public_name = std::string("tokenmill.") + name;
-  nb::object type = checked(PyErr_NewExceptionWithDoc(public_name.c_str(), doc, base.ptr(), nullptr));
+  nb::object type = owned(PyErr_NewExceptionWithDoc(public_name.c_str(), doc, base.ptr(), nullptr));
   module.attr(name) = type;
   return type.release();
 }
@@ -32,12 +32,12 @@ nb::handle define(nb::module_& module, const char* name, nb::handle base, const 
 /// A message may quote bytes that are not UTF-8, and must still arrive.
 nb::object message_of(const std::exception& error) {
   const char* text = error.what();
-  return checked(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "backslashreplace"));
+  return owned(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "backslashreplace"));
 }
 
 nb::object file_name(const std::string& path) {
   if (path.empty()) return nb::none();
-  return checked(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
+  return owned(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
 }
 
 void set_error(const nb::object& error) { PyErr_SetObject(error.type().ptr(), error.ptr()); }

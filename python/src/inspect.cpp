@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings.h"
+#include "conversions.h"
 #include "report/html.h"
 
 namespace tokenmill::python {
@@ -13,11 +14,8 @@ using namespace nb::literals;
 constexpr std::uint64_t kNotebookTokens = 100'000'000;
 
 Inspection inspect(Subject subject, std::uint64_t most_tokens) {
-  const auto honour_interrupt = [](std::uint64_t /*tokens*/) {
-    const nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  };
-  return {std::move(subject), {.most_tokens = most_tokens, .progress = honour_interrupt}};
+  return {std::move(subject),
+          {.most_tokens = most_tokens, .progress = [poll = signal_poll()](std::uint64_t) { poll(); }}};
 }
 
 }  // namespace

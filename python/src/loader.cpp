@@ -51,7 +51,7 @@ std::optional<std::pair<BatchDict, bool>> next(SharedLoader& self, nb::handle wr
   return std::pair(dict_of(*batch, wrap), batch->lossy);
 }
 
-nb::typed<nb::list, nb::tuple> trace(SharedLoader& self, std::uint64_t step) {
+nb::typed<nb::list, nb::tuple> traced_rows(SharedLoader& self, std::uint64_t step) {
   nb::list rows;
   for (const auto& [rank, line, source, row, begin, end] : self.call(&Loader::trace, step)) {
     rows.append(nb::make_tuple(rank, line, source, row, begin, end));
@@ -77,7 +77,7 @@ BatchDict report(SharedLoader& self) {
   return values;
 }
 
-void bind_options(nb::module_& module) {
+void bind_loader_options(nb::module_& module) {
   nb::enum_<BatchLayout>(module, "BatchLayout")
       .value("windows", BatchLayout::windows)
       .value("padded", BatchLayout::padded)
@@ -118,7 +118,7 @@ void bind_options(nb::module_& module) {
 
 void bind_loader(nb::module_& module) {
   using Count = std::uint64_t;
-  bind_options(module);
+  bind_loader_options(module);
   nb::class_<SharedLoader>(module, "Loader")
       .def(nb::init<const std::vector<std::pair<Dataset, double>>&, LoaderOptions>(), "mix"_a, "options"_a)
       .def("next", next, "wrap"_a.none())
@@ -130,7 +130,7 @@ void bind_loader(nb::module_& module) {
       .def("set_epoch", locked<Count>(&Loader::set_epoch))
       .def("seek", locked<Count>(&Loader::seek))
       .def("skip", locked<Count, Count>(&Loader::skip))
-      .def("trace", trace)
+      .def("trace", traced_rows)
       .def("state", locked(&Loader::state))
       .def("restore", locked<std::string>(&Loader::restore));
 }

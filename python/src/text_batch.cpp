@@ -54,7 +54,7 @@ struct SampleReader {
 /// A TextBatch that owns its texts, and traces them when first needed.
 class OwnedBatch {
  public:
-  OwnedBatch(Tokenizer tokenizer, nb::handle samples, bool are_words, const BatchLayout& layout) {
+  OwnedBatch(Tokenizer tokenizer, nb::handle samples, bool are_words, const TextLayout& layout) {
     SampleReader reader;
     reader.texts.are_words = are_words;
     const nb::tuple items = reader.keep(samples, "a str or a list of them");
@@ -121,13 +121,14 @@ void bind_layout(nb::module_& module) {
       .value("longest_first", Truncation::Strategy::longest_first)
       .value("only_first", Truncation::Strategy::only_first)
       .value("only_second", Truncation::Strategy::only_second);
-  nb::enum_<Padding::Strategy>(module, "PaddingStrategy")
-      .value("do_not_pad", Padding::Strategy::do_not_pad)
-      .value("longest", Padding::Strategy::longest)
-      .value("max_length", Padding::Strategy::max_length);
+  nb::enum_<TextPadding::Strategy>(module, "PaddingStrategy")
+      .value("do_not_pad", TextPadding::Strategy::do_not_pad)
+      .value("longest", TextPadding::Strategy::longest)
+      .value("max_length", TextPadding::Strategy::max_length);
   nb::class_<Truncation>(module, "Truncation")
       .def(nb::init<Truncation::Strategy, std::size_t, Side, bool, std::size_t, bool>());
-  nb::class_<Padding>(module, "Padding").def(nb::init<Padding::Strategy, std::size_t, std::size_t, Side>());
+  nb::class_<TextPadding>(module, "TextPadding")
+      .def(nb::init<TextPadding::Strategy, std::size_t, std::size_t, Side>());
 }
 
 }  // namespace
@@ -146,7 +147,7 @@ void bind_text_batch(nb::module_& module) {
       .def("__init__",
            [](OwnedBatch* self, const Tokenizer& tokenizer, nb::handle samples, bool are_words,
               bool add_special_tokens, bool split_special_tokens, const Truncation& truncation,
-              const Padding& padding, TokenId pad_id) {
+              const TextPadding& padding, TokenId pad_id) {
              new (self) OwnedBatch(tokenizer, samples, are_words,
                                    {add_special_tokens, {split_special_tokens}, truncation, padding, pad_id});
            })
@@ -163,11 +164,11 @@ void bind_text_batch(nb::module_& module) {
         return counts;
       });
 
-  module.def("pad_rows", [](nb::handle rows, const Padding& padding, std::int64_t filler, bool as_array) {
+  module.def("pad_rows", [](nb::handle rows, const TextPadding& padding, std::int64_t filler, bool as_array) {
     return to_python(pad(read_rows(rows), padding, filler), as_array);
   });
   module.def("attention_rows",
-             [](const std::vector<std::size_t>& lengths, const Padding& padding, bool as_array) {
+             [](const std::vector<std::size_t>& lengths, const TextPadding& padding, bool as_array) {
                IntegerRows ones;
                for (const std::size_t length : lengths) {
                  ones.values.commit(std::fill_n(ones.values.prepare(length), length, 1));

@@ -97,7 +97,7 @@ class Batching(Vocabulary):
 
     def _padding(
         self, padding: Any, limit: int | None, multiple: int | None, side: str | None
-    ) -> tuple[_core.Padding, int | None]:
+    ) -> tuple[_core.TextPadding, int | None]:
         """Also returns the id to pad with, or None if nothing is padded."""
         strategy = _choice(
             "padding", "longest" if padding is True else padding or "do_not_pad", PaddingStrategy
@@ -112,7 +112,7 @@ class Batching(Vocabulary):
             )
         multiple = _count("pad_to_multiple_of", multiple or 0)
         end = _choice("padding_side", side or self.padding_side, Side)
-        return _core.Padding(strategy, limit or 0, multiple, end), pad_id
+        return _core.TextPadding(strategy, limit or 0, multiple, end), pad_id
 
     def __call__(
         self,

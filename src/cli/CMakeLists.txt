@@ -4,8 +4,8 @@ get_target_property(sources tokenmill_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 set_target_properties(tokenmill_cli PROPERTIES SOURCES "${sources}")
 target_compile_definitions(tokenmill_cli PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")
-# Parsing flags is not worth the time that optimizing CLI11 takes.
-set_source_files_properties(parse.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# Nothing here is worth the time that optimizing CLI11 takes.
+target_compile_options(tokenmill_cli PRIVATE -O1)
 
 add_executable(tokenmill_main main.cpp)
 set_target_properties(tokenmill_main PROPERTIES OUTPUT_NAME tokenmill)

@@ -18,7 +18,7 @@ namespace {
 constexpr std::uint64_t kSampleRows = 40;
 constexpr std::size_t kSampleTokens = 1200;
 constexpr std::size_t kNotebookTokens = 20'000;
-constexpr std::size_t kListedTokens = 10;
+constexpr std::size_t kTableTokens = 10;
 
 using Cells = std::vector<std::string>;
 
@@ -65,7 +65,7 @@ std::string cut_table(const Statistics& statistics) {
 std::string token_table(const Inspection& inspection) {
   std::vector<Cells> rows{{"id", "count", "share"}};
   for (const TokenId id : inspection.ids_by_frequency()) {
-    if (rows.size() > kListedTokens) break;
+    if (rows.size() > kTableTokens) break;
     const std::uint64_t count = inspection.statistics.token_counts[id];
     rows.push_back(
         {inspection.subject.describe(id), with_commas(count), percent(count, inspection.statistics.tokens)});

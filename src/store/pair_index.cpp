@@ -14,7 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "the files are little-endian");
 
 constexpr std::string_view kMagic("MMIDIDX\0\0", 9);
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kIndexVersion = 1;
 constexpr std::uint64_t kLegacyHeaderBytes = 56;
 
 }  // namespace
@@ -22,7 +22,7 @@ constexpr std::uint64_t kLegacyHeaderBytes = 56;
 std::string PairIndex::header(Dtype dtype, std::uint64_t sequences, std::uint64_t documents) {
   std::string bytes(kMagic);
   const auto append = [&bytes](std::uint64_t number) { bytes += bytes_of<std::uint64_t>({&number, 1}); };
-  append(kVersion);
+  append(kIndexVersion);
   bytes += static_cast<char>(dtype);
   append(sequences);
   append(documents + 1);
@@ -53,7 +53,8 @@ PairIndex::PairIndex(const File& file) : file_(file), name_(printable(file.path(
 }
 
 void PairIndex::set_type(std::uint64_t version, std::uint64_t code) {
-  if (version != kVersion) throw DatasetError(fmt::format("{} has the unknown version {}", name_, version));
+  if (version != kIndexVersion)
+    throw DatasetError(fmt::format("{} has the unknown version {}", name_, version));
   if (code < 1 || code > 8) throw DatasetError(fmt::format("{} has the unknown dtype code {}", name_, code));
   dtype_ = static_cast<Dtype>(code);
   width_shift_ = static_cast<unsigned>(std::countr_zero(size_of(dtype_)));

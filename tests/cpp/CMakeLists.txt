@@ -4,6 +4,7 @@ foreach(layer IN LISTS folders)
   if(TARGET tokenmill_${layer})
     file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
     add_executable(${layer}_test ${sources})
+    tokenmill_unite_folders(${layer}_test)
     target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_compile_definitions(${layer}_test PRIVATE TOKENMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     # Test bodies gain nothing from optimization and take three times as long to compile with it.

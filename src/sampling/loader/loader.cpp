@@ -36,7 +36,7 @@ struct Loader::Parts {
   }
 
   /// One rank's lines of a step that has `samples`. The ranks' shares differ by one sample at most.
-  Samples lines_at(const Position& position, std::uint64_t samples, std::uint64_t rank) const {
+  Samples lines_at(const Moment& position, std::uint64_t samples, std::uint64_t rank) const {
     const auto before = [&](std::uint64_t ranks) {
       return samples / options.world_size * ranks + std::min(ranks, samples % options.world_size);
     };
@@ -46,7 +46,7 @@ struct Loader::Parts {
 
   void start_prefetching() {
     const auto make = [this, start = timeline](std::uint64_t number) -> std::optional<Batch> {
-      const Position position = start.upcoming(number);
+      const Moment position = start.upcoming(number);
       const std::uint64_t samples = start.samples_at(position, *sampler_);
       if (samples == 0) return std::nullopt;
       Batch batch = collate(lines_at(position, samples, options.rank), sources, options, memory);
@@ -136,7 +136,7 @@ EpochReport Loader::report() {
   const Sampler& sampler = parts_->sampler();
   const LoaderOptions& options = parts_->options;
   EpochReport report = sampler.losses(epoch());
-  Position position{0, epoch(), 0, parts_->timeline.now().stride};
+  Moment position{0, epoch(), 0, parts_->timeline.now().stride};
   for (; const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
        position = position.after(1)) {
     for (std::uint64_t rank = 0; rank < options.world_size; ++rank) {
@@ -171,7 +171,7 @@ void Loader::skip(std::uint64_t start, std::uint64_t stop) {
 
 std::vector<TracedRow> Loader::trace(std::uint64_t step) {
   const Sampler& sampler = parts_->sampler();
-  const Position position = parts_->timeline.locate(step, sampler);
+  const Moment position = parts_->timeline.locate(step, sampler);
   const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
   std::vector<TracedRow> rows;
   for (std::uint64_t rank = 0; rank < std::min(samples, parts_->options.world_size); ++rank) {

@@ -21,21 +21,21 @@ std::uint64_t checked(std::uint64_t number, const char* name) {
   throw std::invalid_argument(std::string(name) + " must be at most 2^60, not " + std::to_string(number));
 }
 
-Json to_json(const Position& position) {
+Json to_json(const Moment& position) {
   return Json::object({{"step", position.step},
                        {"epoch", position.epoch},
                        {"sample", position.sample},
                        {"stride", position.stride}});
 }
 
-Position position_of(const Json& json) {
+Moment position_of(const Json& json) {
   const auto read = [&json](const char* name) { return checked(json.at(name).as_count(), name); };
   return {read("step"), read("epoch"), read("sample"), std::max<std::uint64_t>(read("stride"), 1)};
 }
 
 }  // namespace
 
-Position Position::after(std::uint64_t steps) const {
+Moment Moment::after(std::uint64_t steps) const {
   const auto reached = std::min<__uint128_t>(sample + __uint128_t{steps} * stride, kFar);
   return {step + steps, epoch, static_cast<std::uint64_t>(reached), stride};
 }
@@ -47,7 +47,7 @@ std::uint64_t Timeline::steps_for(std::uint64_t samples, std::uint64_t stride) c
   return drop_last_ ? samples / stride : divide_up(samples, stride);
 }
 
-std::uint64_t Timeline::samples_at(const Position& position, const Sampler& sampler) const {
+std::uint64_t Timeline::samples_at(const Moment& position, const Sampler& sampler) const {
   const std::uint64_t samples = sampler.available(position.epoch, position.sample, position.stride);
   return steps_for(samples, position.stride) == 0 ? 0 : samples;
 }
@@ -74,12 +74,12 @@ void Timeline::begin_next_epoch(const Sampler& sampler) {
   now_ = {now_.step + skipped, now_.epoch + 1, 0, now_.stride};
 }
 
-Position Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
+Moment Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
   checked(step, "a step");
-  Position from = *(std::ranges::upper_bound(branches_, step, {}, &Position::step) - 1);
+  Moment from = *(std::ranges::upper_bound(branches_, step, {}, &Moment::step) - 1);
   if (step >= now_.step) from = now_;
   while (true) {
-    const Position guess = from.after(step - from.step);
+    const Moment guess = from.after(step - from.step);
     if (guess.sample - from.sample <= kNearSamples && samples_at(guess, sampler) != 0) return guess;
     const std::uint64_t samples = sampler.count(from.epoch);
     const std::uint64_t left = steps_for(samples - std::min(from.sample, samples), from.stride);
@@ -90,13 +90,13 @@ Position Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
   }
 }
 
-void Timeline::branch(Position position) {
-  std::erase_if(branches_, [&position](const Position& other) { return other.step >= position.step; });
+void Timeline::branch(Moment position) {
+  std::erase_if(branches_, [&position](const Moment& other) { return other.step >= position.step; });
   branches_.push_back(now_ = position);
 }
 
 void Timeline::seek(std::uint64_t step, const Sampler& sampler) {
-  Position position = locate(step, sampler);
+  Moment position = locate(step, sampler);
   position.stride = now_.stride;
   if (step < branches_.back().step) {
     branch(position);
@@ -126,7 +126,7 @@ void Timeline::skip(std::uint64_t start, std::uint64_t stop) {
   skipped_[start] = stop;
 }
 
-Position Timeline::upcoming(std::uint64_t count) const {
+Moment Timeline::upcoming(std::uint64_t count) const {
   std::uint64_t step = now_.step + count;
   for (const auto& [start, stop] : skipped_) {
     if (stop > now_.step && start <= step) step += stop - std::max(start, now_.step);
@@ -137,7 +137,7 @@ Position Timeline::upcoming(std::uint64_t count) const {
 Json Timeline::save() const {
   Json saved = to_json(now_);
   Json branches = Json::array();
-  for (const Position& position : branches_) branches.push_back(to_json(position));
+  for (const Moment& position : branches_) branches.push_back(to_json(position));
   saved.set("branches", std::move(branches));
   Json skipped = Json::array();
   for (const auto& [start, stop] : skipped_)
@@ -153,7 +153,7 @@ Timeline Timeline::restored(const Json& saved) const {
     timeline.skip(range.at("start").as_count(), range.at("stop").as_count());
   }
   for (const Json& position : saved.at("branches").as_array()) timeline.branch(position_of(position));
-  Position position = timeline.now_ = position_of(saved);
+  Moment position = timeline.now_ = position_of(saved);
   if (std::exchange(position.stride, now_.stride) != now_.stride) timeline.branch(position);
   return timeline;
 }

@@ -10,7 +10,7 @@
 namespace tokenmill {
 
 /// Where a step lies among the samples.
-struct Position {
+struct Moment {
   std::uint64_t step = 0;
   std::uint64_t epoch = 0;
   /// Its first sample's number in the epoch.
@@ -19,7 +19,7 @@ struct Position {
   std::uint64_t stride = 1;
 
   /// Within the same epoch.
-  Position after(std::uint64_t steps) const;
+  Moment after(std::uint64_t steps) const;
 };
 
 /// A run's steps: where it stands, how it got there, and which it leaves out.
@@ -27,33 +27,33 @@ class Timeline {
  public:
   Timeline(std::uint64_t stride, bool drop_last);
 
-  const Position& now() const noexcept { return now_; }
-  void move_to(const Position& position) { now_ = position; }
+  const Moment& now() const noexcept { return now_; }
+  void move_to(const Moment& position) { now_ = position; }
   void begin_next_epoch(const Sampler& sampler);
   void set_epoch(std::uint64_t epoch, const Sampler& sampler);
   void seek(std::uint64_t step, const Sampler& sampler);
 
   /// The samples of the step at a position: 0 past the epoch's end.
-  std::uint64_t samples_at(const Position& position, const Sampler& sampler) const;
+  std::uint64_t samples_at(const Moment& position, const Sampler& sampler) const;
   std::uint64_t steps_for(std::uint64_t samples, std::uint64_t stride) const;
-  Position locate(std::uint64_t step, const Sampler& sampler) const;
+  Moment locate(std::uint64_t step, const Sampler& sampler) const;
 
   void skip(std::uint64_t start, std::uint64_t stop);
   /// From now, past `count` steps that are served and all skipped ones up to the next.
-  Position upcoming(std::uint64_t count) const;
+  Moment upcoming(std::uint64_t count) const;
 
   Json save() const;
   /// Keeps this one's stride and skipped steps. Throws JsonError or std::invalid_argument.
   Timeline restored(const Json& saved) const;
 
  private:
-  void branch(Position position);
+  void branch(Moment position);
   std::uint64_t steps_in(std::uint64_t epoch, std::uint64_t stride, const Sampler& sampler) const;
 
-  Position now_;
+  Moment now_;
   bool drop_last_;
   /// The start, and each place where the stride changed or the run jumped, by rising step.
-  std::vector<Position> branches_;
+  std::vector<Moment> branches_;
   /// Starts and stops, of ranges that do not touch.
   std::map<std::uint64_t, std::uint64_t> skipped_;
 };

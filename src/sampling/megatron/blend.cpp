@@ -41,8 +41,8 @@ void take_turns(std::span<const double> shares, std::span<const std::uint64_t> l
   }
 }
 
-CachedIndex make_index(std::span<const double> shares, std::span<const std::uint64_t> limits,
-                       std::uint64_t size, const std::filesystem::path& cache) {
+CachedIndex make_blend_index(std::span<const double> shares, std::span<const std::uint64_t> limits,
+                             std::uint64_t size, const std::filesystem::path& cache) {
   if (size > kMostIndexEntries) {
     throw std::invalid_argument("a blend holds at most " + count_of(kMostIndexEntries, "sample"));
   }
@@ -71,7 +71,7 @@ std::uint64_t total_of(std::span<const double> shares, std::span<const std::uint
 Blend::Blend(std::span<const double> shares, std::span<const std::uint64_t> sizes,
              std::optional<std::uint64_t> size, const std::filesystem::path& cache)
     : size_(size.value_or(total_of(shares, sizes))),
-      index_(make_index(shares, size ? sizes.first(0) : sizes, size_, cache)) {
+      index_(make_blend_index(shares, size ? sizes.first(0) : sizes, size_, cache)) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (counts()[i] <= sizes[i]) continue;
     throw DatasetError(fmt::format("the blend takes {} from dataset {}, which has {}",

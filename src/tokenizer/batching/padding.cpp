@@ -12,7 +12,7 @@ std::size_t IntegerRows::longest() const {
   return longest;
 }
 
-std::size_t Padding::width(std::size_t longest_row) const {
+std::size_t TextPadding::width(std::size_t longest_row) const {
   constexpr std::size_t kLimit = std::size_t{1} << 31;
   if (strategy == Strategy::do_not_pad) return 0;
   std::size_t length = strategy == Strategy::longest ? longest_row : max_length;
@@ -23,7 +23,7 @@ std::size_t Padding::width(std::size_t longest_row) const {
   return length;
 }
 
-IntegerRows pad(const IntegerRows& rows, const Padding& padding, std::int64_t filler) {
+IntegerRows pad(const IntegerRows& rows, const TextPadding& padding, std::int64_t filler) {
   const std::size_t width = padding.width(rows.longest());
   IntegerRows padded;
   padded.values.prepare(width * rows.size());

@@ -24,7 +24,7 @@ struct IntegerRows {
   bool is_rectangular() const { return longest() * size() == values.size(); }
 };
 
-struct Padding {
+struct TextPadding {
   enum class Strategy { do_not_pad, longest, max_length };
 
   Strategy strategy = Strategy::do_not_pad;
@@ -37,6 +37,6 @@ struct Padding {
   std::size_t width(std::size_t longest_row) const;
 };
 
-IntegerRows pad(const IntegerRows& rows, const Padding& padding, std::int64_t filler);
+IntegerRows pad(const IntegerRows& rows, const TextPadding& padding, std::int64_t filler);
 
 }  // namespace tokenmill

@@ -31,7 +31,7 @@ struct TextBatch::Run {
   std::span<const TracedToken> tokens{};
 };
 
-TextBatch::TextBatch(Tokenizer tokenizer, BatchTexts texts, const BatchLayout& layout,
+TextBatch::TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& layout,
                      const std::function<void()>& poll)
     : tokenizer_(std::move(tokenizer)), texts_(std::move(texts)), layout_(layout) {
   const auto encode = [this](std::string_view text, Buffer<TokenId>& ids) {

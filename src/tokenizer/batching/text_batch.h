@@ -26,11 +26,11 @@ struct BatchTexts {
   bool are_words = false;
 };
 
-struct BatchLayout {
+struct TextLayout {
   bool add_special_tokens = true;
   EncodeOptions encoding;
   Truncation truncation;
-  Padding padding;
+  TextPadding padding;
   TokenId pad_id = 0;
 };
 
@@ -45,7 +45,7 @@ class TextBatch {
 
   /// The texts must outlive the batch. `poll` is as in BatchOptions.
   /// Throws std::invalid_argument, naming the sample, if one cannot be cut as asked.
-  TextBatch(Tokenizer tokenizer, BatchTexts texts, const BatchLayout& layout,
+  TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& layout,
             const std::function<void()>& poll);
 
   std::size_t size() const { return cuts_.size(); }
@@ -76,7 +76,7 @@ class TextBatch {
 
   Tokenizer tokenizer_;
   BatchTexts texts_;
-  BatchLayout layout_;
+  TextLayout layout_;
   TokenRows part_ids_;
   // By row.
   std::vector<Cut> cuts_;

@@ -8,7 +8,6 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 constexpr std::size_t kBytePairs = 256 * 256;
 
 std::size_t pair_of(unsigned char left, unsigned char right) { return left << 8 | right; }

@@ -25,7 +25,7 @@ class ByteSymbols {
   struct WholeChar {
     TokenId id = kNoToken;
     /// The highest rank among the merges that make it; kNoRank if it can never start whole.
-    std::uint32_t rank = MergeTable::kNoRank;
+    std::uint32_t rank = kNoRank;
   };
 
   void find_whole_chars() const;

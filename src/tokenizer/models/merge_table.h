@@ -10,12 +10,12 @@
 
 namespace tokenmill {
 
+inline constexpr unsigned kRankBits = 22;
+inline constexpr std::uint32_t kNoRank = (1 << kRankBits) - 1;
+
 /// The rank of each mergeable pair, in a perfect hash table: a look-up has no branch, so several overlap.
 class MergeTable {
  public:
-  static constexpr unsigned kRankBits = 22;
-  static constexpr std::uint32_t kNoRank = (1 << kRankBits) - 1;
-
   /// Of equal pairs the last counts.
   explicit MergeTable(std::span<const Merge> merges);
 

@@ -9,7 +9,6 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 constexpr std::size_t kMaxScanned = 64;
 
 /// Each key is a rank over a position, so that one minimum finds the pair and settles ties. Which symbols are

@@ -10,8 +10,7 @@ using Files = std::map<std::string, std::string>;
 /// A model's own class would rebuild the stages by its rules. The general one takes the file as it is.
 Files fast_files(const TokenizerEngine& engine, Json& config) {
   config.set("tokenizer_class", "PreTrainedTokenizerFast");
-  for (const char* key : {"add_bos_token", "add_eos_token", "fast_tokenizer_files",
-                          "fix_mistral_regex"}) {
+  for (const char* key : {"add_bos_token", "add_eos_token", "fast_tokenizer_files", "fix_mistral_regex"}) {
     config.erase(key);
   }
   return {{"tokenizer.json", write_tokenizer_json(engine)}};

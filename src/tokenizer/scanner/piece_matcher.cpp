@@ -14,7 +14,7 @@ constexpr unsigned bit(CharKind kind) { return 1U << static_cast<unsigned>(kind)
 
 constexpr unsigned kEitherCase = bit(caseless) | bit(mark);
 constexpr unsigned kWord = bit(upper) | bit(lower) | kEitherCase;
-constexpr unsigned kWhitespace = bit(space) | bit(line_end);
+constexpr unsigned kBlank = bit(space) | bit(line_end);
 
 bool is_ascii_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
@@ -127,7 +127,7 @@ class PieceMatcher::Match {
   }
 
   std::size_t whitespace() const {
-    const std::size_t stop = skip(start_, kWhitespace);
+    const std::size_t stop = skip(start_, kBlank);
     const bool at_end = peek(stop).kind == end;
     if (rules_.line_ends && !(at_end && rules_.keeps_final_whitespace)) {
       const std::size_t last = text_.substr(start_, stop - start_).find_last_of("\r\n");
