@@ -1,9 +1,12 @@
 #include "tokenizer/loaders/format2.h"
 
+#include <set>
+
 #include "base/printable.h"
 #include "tokenizer/loaders/stage_json.h"
 #include "tokenizer/refusal.h"
 #include "tokenizer/scanner/split_rules.h"
+#include "tokenizer/text/byte_alphabet.h"
 
 namespace tokenmill {
 namespace {
@@ -70,6 +73,24 @@ Json convert_template(const Json& items, const Vocabulary& vocabulary, Json& spe
   return pieces;
 }
 
+/// Format 2.0 reads such a vocabulary as bytes, which differs from format 1.0 only in these two cases.
+void check_byte_level(const TokenizerSpec& spec) {
+  const Vocabulary& vocabulary = spec.model.vocabulary;
+  std::set<std::string_view> added;
+  for (const AddedToken& token : spec.stages.added_tokens) added.insert(token.content);
+  std::size_t single_bytes = 0;
+  vocabulary.for_each([&](std::string_view token, TokenId /*id*/) {
+    const std::optional<std::string> bytes = byte_alphabet::read(token);
+    if (!bytes && !added.contains(token)) {
+      refuse("the token " + quote(token) + ", outside the byte alphabet in format 2.0,");
+    }
+    single_bytes += bytes && bytes->size() == 1 ? 1 : 0;
+  });
+  if (single_bytes != 256 && spec.model.options["byte_fallback"].bool_or(false)) {
+    refuse("byte fallback in a byte-level model of format 2.0");
+  }
+}
+
 }  // namespace
 
 void convert_format2(const Json& piece_normalizer, TokenizerSpec& spec) {
@@ -82,7 +103,10 @@ void convert_format2(const Json& piece_normalizer, TokenizerSpec& spec) {
   std::erase(splits, Json());
   Json::Array steps = convert_piece_normalizer(piece_normalizer, splits);
   steps.insert(steps.end(), splits.begin(), splits.end());
-  if (spec.model.options["byte_level"].bool_or(false)) steps.push_back(stage::byte_level());
+  if (spec.model.options["byte_level"].bool_or(false)) {
+    check_byte_level(spec);
+    steps.push_back(stage::byte_level());
+  }
   spec.model.options.erase("byte_level");
   stages.pre_tokenizer = steps.empty() ? Json() : stage::sequence("pretokenizers", steps);
 

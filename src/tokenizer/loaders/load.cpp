@@ -68,6 +68,7 @@ std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles
   if (!options.use_fast) files.set_note("use_fast", false);
   if (!options.pattern.empty()) files.set_note("pattern", options.pattern);
   TokenizerSpec spec = read_spec(files, bare_file);
+  if (!spec.source.use_fast) files.set_note("use_fast", false);
   spec.source.name = name;
   spec.source.files = files.take_kept();
   const auto holds_ranks = [](const auto& file) { return is_rank_file(*file.second); };
@@ -105,7 +106,7 @@ std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, cons
       return build(name, wrap_file(file), file, options);
     }
     ModelFiles files(path);
-    if (!is_local && options.use_fast && has_wrong_class(name)) files.set_note("class", kPlainClass);
+    if (options.use_fast && has_wrong_class(name)) files.set_note("class", kPlainClass);
     return build(name, std::move(files), {}, options);
   });
 }

@@ -13,9 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kRoles[] = {"bos_token", "eos_token", "unk_token", "sep_token",
-                                       "pad_token", "cls_token", "mask_token"};
-
 bool is_token(const Json& value) { return value.is_string() || value["content"].is_string(); }
 
 std::vector<std::string> role_names(const Json& values) {
@@ -161,10 +158,13 @@ Settings read_settings(ModelFiles& files, Json config, bool is_transformers4,
     values.erase(kAdditionalTokens);
   }
   spread_named_tokens(values);
+  std::map<std::uint64_t, Json> without_roles;
   if (values.contains("added_tokens_decoder")) {
     list_from_config(values["added_tokens_decoder"], settings);
   } else {
     list_from_old_files(files, is_transformers4, settings);
+    // In transformers 4, a role keeps its own flags against added_tokens.json.
+    if (is_transformers4) std::swap(without_roles, settings.listed);
     if (const Json tokens = file_tokens(); !tokens.is_null()) {
       for (const Json& token : tokens.as_array()) settings.listed[token.at("id").as_count()] = token;
     }
@@ -177,6 +177,7 @@ Settings read_settings(ModelFiles& files, Json config, bool is_transformers4,
       if (content_of(token) == content) values.set(role, token);
     }
   }
+  settings.listed.merge(without_roles);
   read_chat_templates(files, values);
   return settings;
 }

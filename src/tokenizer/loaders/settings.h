@@ -10,6 +10,8 @@
 
 namespace tokenmill {
 
+inline constexpr std::string_view kRoles[] = {"bos_token", "eos_token", "unk_token", "sep_token",
+                                              "pad_token", "cls_token", "mask_token"};
 inline constexpr const char* kExtraTokens = "extra_special_tokens";
 /// The older name, which counts only where the newer one is absent.
 inline constexpr const char* kAdditionalTokens = "additional_special_tokens";

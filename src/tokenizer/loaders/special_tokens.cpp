@@ -69,7 +69,7 @@ void add_configured_tokens(const Settings& settings, Stages& stages) {
 }
 
 std::map<TokenId, AddedToken> number_python_tokens(const Settings& settings, const Vocabulary& vocabulary,
-                                                   bool keeps_flags) {
+                                                   bool is_transformers4) {
   std::map<TokenId, AddedToken> tokens;
   std::map<std::string, TokenId> ids;
   std::size_t size = vocabulary.size();
@@ -79,14 +79,22 @@ std::map<TokenId, AddedToken> number_python_tokens(const Settings& settings, con
     const bool is_new = ids.insert_or_assign(content_of(token), id).second;
     size += is_new && vocabulary.find(content_of(token)) == kNoToken ? 1 : 0;
   }
-  for (const Json& token : settings.special_tokens()) {
+  std::vector<Json> special = settings.special_tokens();
+  if (is_transformers4) {
+    // There the model's own roles come last.
+    const auto extra = special.end() - std::ssize(settings.extra_tokens());
+    const auto standard =
+        std::ranges::count_if(kRoles, [&](auto role) { return !settings.values[role].is_null(); });
+    std::rotate(special.begin() + standard, extra, special.end());
+  }
+  for (const Json& token : special) {
     const std::string& content = content_of(token);
     if (content.empty()) continue;
     const auto [known, is_new] = ids.emplace(content, vocabulary.find(content));
     TokenId& id = known->second;
     if (id == kNoToken) id = static_cast<TokenId>(size++);
-    if (is_new || (keeps_flags && token.is_object()))
-      tokens[id] = to_added_token(keeps_flags ? token : content);
+    if (is_new || (is_transformers4 && token.is_object()))
+      tokens[id] = to_added_token(is_transformers4 ? token : content);
     tokens[id].special = true;
   }
   for (auto& [id, token] : tokens) {

@@ -11,9 +11,9 @@ namespace tokenmill {
 void add_configured_tokens(const Settings& settings, Stages& stages);
 
 /// The same for the classes written in Python, which keep the listed ids and never normalize a token.
-/// `keeps_flags` is whether a special token that is not listed keeps its flags.
+/// Only in transformers 4 does a special token that is not listed keep its flags.
 std::map<TokenId, AddedToken> number_python_tokens(const Settings& settings, const Vocabulary& vocabulary,
-                                                   bool keeps_flags);
+                                                   bool is_transformers4);
 
 /// Sets the added tokens. Where their order would give other ids, they join the vocabulary.
 void add_numbered_tokens(const std::map<TokenId, AddedToken>& tokens, TokenizerSpec& spec);
