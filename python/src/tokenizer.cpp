@@ -16,6 +16,7 @@
 #include "tokenizer/loaders/load.h"
 #include "tokenizer/saving/changes.h"
 #include "tokenizer/saving/saved_files.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill::python {
 namespace {
@@ -25,9 +26,24 @@ using namespace nb::literals;
 template <typename T>
 using Vector = nb::ndarray<nb::numpy, const T, nb::ndim<1>>;
 
+HubDownloader downloader_with(const std::string& token) {
+  return [token](const std::string& id, const std::string& revision) {
+    const nb::gil_scoped_acquire locked;
+    try {
+      return nb::cast<std::filesystem::path>(
+          nb::module_::import_("tokenmill._hub").attr("download")(id, revision, token));
+    } catch (const nb::python_error& error) {
+      // The engine falls back on the cache for its own kind of error.
+      if (!error.matches(nb::module_::import_("tokenmill._core").attr("TokenizerError"))) throw;
+      throw TokenizerError(nb::str(error.value()).c_str());
+    }
+  };
+}
+
 Tokenizer load(const std::filesystem::path& name, const std::optional<std::string>& revision, bool use_fast,
-               const std::optional<std::string>& pattern) {
-  const TokenizerOptions options{revision.value_or(""), use_fast, hub_downloader(), pattern.value_or("")};
+               const std::optional<std::string>& pattern, const std::optional<std::string>& token) {
+  const TokenizerOptions options{revision.value_or(""), use_fast, downloader_with(token.value_or("")),
+                                 pattern.value_or("")};
   const nb::gil_scoped_release unlocked;
   return Tokenizer::load(name.string(), options);
 }
@@ -165,13 +181,7 @@ void bind_results(nb::module_& module) {
 
 }  // namespace
 
-HubDownloader hub_downloader() {
-  return [](const std::string& id, const std::string& revision) {
-    const nb::gil_scoped_acquire locked;
-    return nb::cast<std::filesystem::path>(
-        nb::module_::import_("tokenmill._hub").attr("download")(id, revision));
-  };
-}
+HubDownloader hub_downloader() { return downloader_with(""); }
 
 void bind_tokenizer(nb::module_& module) {
   bind_results(module);
@@ -179,7 +189,7 @@ void bind_tokenizer(nb::module_& module) {
   nb::class_<Tokenizer>(module, "Tokenizer")
       .def(nb::init<Self>())
       .def_static("load", load, "name"_a, "revision"_a = nb::none(), "use_fast"_a = true,
-                  "pattern"_a = nb::none())
+                  "pattern"_a = nb::none(), "token"_a = nb::none())
       .def("_encode", encode)
       .def("_encode_batch", encode_batch)
       .def("_decode", decode)

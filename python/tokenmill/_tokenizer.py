@@ -37,14 +37,15 @@ class Tokenizer(Batching):
         revision: str | None = None,
         use_fast: bool = True,
         pattern: str | None = None,
+        token: str | None = None,
     ) -> "Tokenizer":
         """`name` is a hub id, a model folder or a tokenizer file.
 
         `use_fast=False` gives the ids of transformers 4's slow tokenizers. `pattern` splits the text for a
-        tiktoken file that is not a well-known one. Raises TokenizerError for anything whose
-        ids cannot be reproduced exactly.
+        tiktoken file that is not a well-known one. `token` opens a gated or private model, as HF_TOKEN does.
+        Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
-        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern))
+        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token))
 
     @property
     def chat_template(self) -> str | dict[str, str] | None:
