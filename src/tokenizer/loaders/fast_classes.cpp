@@ -24,6 +24,12 @@ void apply_defaults(const Json& recipe, Settings& settings) {
         key.ends_with("_token") ? !settings.values.contains(key) : settings.values[key].is_null();
     if (is_unset) settings.values.set(key, value);
   }
+  // Roles that only the configuration has get their ids after those of the class.
+  for (const Json all = settings.values; const auto& [key, value] : all.as_object()) {
+    if (!key.ends_with("_token") || !value.is_string() || recipe["defaults"].contains(key)) continue;
+    settings.values.erase(key);
+    settings.values.set(key, value);
+  }
   if (const Json mask = settings.values["mask_token"];
       recipe.contains("mask_takes_space") && mask.is_string()) {
     settings.values.set("mask_token", Json::object({{"content", mask}, {"lstrip", true}}));
@@ -66,9 +72,18 @@ Json read_class_pieces(ModelFiles& files, const Json& recipe, Settings& settings
     if (first.is_null() || id >= recipe["dropped_pieces"].as_count()) pieces.push_back(file.pieces[id]);
   }
   for (const Piece& piece : pieces_from(last)) pieces.push_back(piece);
+  settings.values.set("unk_id", file.unk_id);
   extract_for_class(file, pieces, settings, model);
   if (file.charsmap.empty()) return {};
   return Json::object({{"type", "Precompiled"}, {"precompiled_charsmap", file.charsmap}});
+}
+
+/// The first id of a token that a Unigram vocabulary may have twice, or else the setting.
+std::uint64_t find_unknown(std::string_view token, const Settings& settings, const ModelSpec& model) {
+  for (TokenId id = 0; id < model.scores.size(); ++id) {
+    if (model.vocabulary.token(id) == token && model.scores[id] == 0) return id;
+  }
+  return settings.values["unk_id"].is_null() ? 0 : settings.values["unk_id"].as_count();
 }
 
 /// Keeps only the vocabulary, the merges and the post-processor of what `spec` holds.
@@ -91,7 +106,7 @@ void rebuild(ModelFiles& files, const std::string& class_name, const Json& recip
     }
   }
   if (const Json& unknown = options["unk_id"]; unknown.is_string()) {
-    model.options.set("unk_id", model.vocabulary.find(unknown.as_string()));
+    model.options.set("unk_id", find_unknown(unknown.as_string(), settings, model));
   }
   if (recipe.contains("has_sentinels")) add_sentinels(settings.values["extra_ids"].as_count(), settings);
   Json values = settings.values;

@@ -125,8 +125,10 @@ constexpr Recipe kRecipes[] = {
       "pair": "cls_token A sep_token B:1 sep_token:1"})"},
     {"DistilBertTokenizer", "BertTokenizer",
      R"({"defaults": {"model_input_names": ["input_ids", "attention_mask"]}})"},
-    {"DPRContextEncoderTokenizer", "BertTokenizer", "{}"},
-    {"DPRQuestionEncoderTokenizer", "BertTokenizer", "{}"},
+    {"DPRContextEncoderTokenizer", "BertTokenizer", R"({
+      "normalizer": {"type": "BertNormalizer", "clean_text": true, "lowercase": true,
+                     "handle_chinese_chars": "$tokenize_chinese_chars", "strip_accents": "$strip_accents"}})"},
+    {"DPRQuestionEncoderTokenizer", "DPRContextEncoderTokenizer", "{}"},
     {"MPNetTokenizer", "word-piece", R"({
       "defaults": {"bos_token": "<s>", "eos_token": "</s>", "sep_token": "</s>", "pad_token": "<pad>",
                    "cls_token": "<s>", "mask_token": "<mask>"},
@@ -180,6 +182,7 @@ constexpr Recipe kRecipes[] = {
     {"DebertaV2Tokenizer", "", R"({
       "defaults": {"bos_token": "[CLS]", "eos_token": "[SEP]", "unk_token": "[UNK]", "sep_token": "[SEP]",
                    "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]", "add_prefix_space": true,
+                   "unk_id": 1,
                    "model_input_names": ["input_ids", "attention_mask", "token_type_ids"]},
       "file": "spm.model",
       "model": {"type": "Unigram", "unk_id": "$unk_token"},
