@@ -77,6 +77,10 @@ void Decoder::fill_table() const {
       entry.tag = static_cast<std::uint8_t>(bytes.copy(entry.bytes, Entry::kSize));
     }
   }
+  // A special token that the vocabulary has twice is skipped under both ids.
+  for (TokenId id = 0; vocabulary_.size() < vocabulary_.id_limit() && id < table_.size(); ++id) {
+    if (token(id) && !is_kept(id, true)) table_[id].tag |= Entry::kSpecial;
+  }
   for (const AddedTokens::Entry& entry : added) {
     if (is_special(entry.text)) table_[entry.id].tag |= Entry::kSpecial;
   }
