@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from inputs import Corpus, Model
+from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Decode, Inspect, PeerBuild, Script
 from measure import Cell, Target
 
@@ -75,6 +75,20 @@ def one_gigabyte() -> list[str]:
     return [(text * (1 + 10**9 // len(text)))[: 10**9].decode(errors="ignore")]
 
 
+def megatron_cell(part: str, worker_counts: list[int], at_least: float) -> Cell:
+    ours = Script(
+        WEB, GPT2, "gpt_samples", environment="conformance", options=(("part", part),), reads_dataset=True
+    )
+    theirs = [replace(ours, side="megatron", options=(*ours.options, ("workers", n))) for n in worker_counts]
+    return Cell(f"megatron-{part}", ours, theirs, [Target("whole", at_least=at_least)])
+
+
+def first_batch(layout: str) -> Cell:
+    job = Script(ONE_SHORT_DOCUMENT, GPT2, "first_batch", options=(("layout", layout),))
+    return Cell(f"loader-first-{layout}", job, targets=[Target("seconds", at_most=1)])
+
+
+DETOKENIZE = Script(WEB, GPT2, "detokenize", environment="conformance", reads_dataset=True)
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
 
 CELLS = [
@@ -89,6 +103,15 @@ CELLS = [
     against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
     against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),
     Cell("bert-padded", PADDED, [replace(PADDED, side="transformers")], [Target("whole", at_least=20)]),
+    megatron_cell("batches", [0, 1, 2], at_least=10),
+    megatron_cell("index", [0], at_least=1),
+    Cell(
+        "megatron-detokenize",
+        DETOKENIZE,
+        [replace(DETOKENIZE, side="tokenizers")],
+        [Target("whole", at_least=30)],
+    ),
+    *map(first_batch, ["windows", "padded", "packed"]),
     *(
         long_run(model, kind, character)
         for model in (GPT2, QWEN3, LLAMA2, BERT, T5)

@@ -26,7 +26,13 @@ loader = tokenmill.Loader(data, batch_size=GLOBAL_BATCH // ranks, length=LENGTH,
 
 torch.manual_seed(0)
 no_dropout = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
-size = {"vocab_size": len(data.tokenizer), "n_positions": LENGTH, "n_embd": 64, "n_layer": 2, "n_head": 2}
+size = {
+    "vocab_size": len(data.tokenizer),
+    "n_positions": LENGTH,
+    "n_embd": 64,
+    "n_layer": 2,
+    "n_head": 2,
+}
 model = GPT2LMHeadModel(GPT2Config(**size, **no_dropout, bos_token_id=None, eos_token_id=None))
 optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
 

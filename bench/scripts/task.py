@@ -27,7 +27,10 @@ def timed() -> Iterator[None]:
     """Only this block counts as the job's time."""
     start = time.perf_counter()
     yield
-    seconds = time.perf_counter() - start
+    report_seconds(time.perf_counter() - start)
+
+
+def report_seconds(seconds: float) -> None:
     with open(TASK["output"] + "/seconds", "w") as file:
         print(seconds, file=file)
 

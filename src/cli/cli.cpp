@@ -21,7 +21,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   for (const auto make : {build_command, encode_command, decode_command, inspect_command, verify_command,
-                          merge_command, cache_command, preprocess_command}) {
+                          merge_command, cache_command, preprocess_command, detokenize_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -51,7 +51,7 @@ int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std
     if (fmt::format("{}", fmt::join(arguments.first(words), " ")) != name) continue;
     help_command = "tokenmill " + name;
     const std::vector<Flag> flags = command->flags();
-    if (parse_flags(flags, arguments.subspan(words))) return command->run(plugins);
+    if (parse_flags(flags, arguments.subspan(words), command->ignored_flags())) return command->run(plugins);
     print(help_text(command->help(), flags));
     return 0;
   }

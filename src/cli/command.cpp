@@ -43,7 +43,7 @@ std::string help_text(const Command::Help& help, std::span<const Flag> flags) {
   for (const Flag& flag : flags) {
     if (!flag.help.empty()) text += fmt::format("  {:{}}  {}\n", label_of(flag), width, flag.help);
   }
-  return text;
+  return help.notes.empty() ? text : fmt::format("{}\n{}", text, help.notes);
 }
 
 std::string suggest(std::string_view word, std::span<const std::string> candidates) {

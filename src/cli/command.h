@@ -38,12 +38,16 @@ class Command {
     std::string_view summary;
     std::string_view usage;
     std::string_view example;
+    /// Whole lines, shown after the flags.
+    std::string_view notes = {};
   };
 
   virtual ~Command() = default;
   virtual Help help() const = 0;
   /// The setters may refer to this object.
   virtual std::vector<Flag> flags() = 0;
+  /// Where to list unknown flags, for a command that ignores them instead of refusing them.
+  virtual std::vector<std::string>* ignored_flags() { return nullptr; }
   /// Returns the exit code.
   virtual int run(const Plugins& plugins) = 0;
 };
@@ -53,6 +57,7 @@ std::unique_ptr<Command> build_command();
 std::unique_ptr<Command> encode_command();
 std::unique_ptr<Command> decode_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> cache_command();
@@ -60,7 +65,8 @@ std::unique_ptr<Command> preprocess_command();
 
 /// Hands the arguments to the flags' setters. Returns false if they ask for help. Throws
 /// std::invalid_argument.
-bool parse_flags(std::span<const Flag> flags, std::span<const std::string> arguments);
+bool parse_flags(std::span<const Flag> flags, std::span<const std::string> arguments,
+                 std::vector<std::string>* ignored);
 
 std::string help_text(const Command::Help& help, std::span<const Flag> flags);
 

@@ -4,6 +4,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/split_files.h"
 #include "cli/terminal.h"
 #include "pipeline/decode.h"
 #include "store/staging.h"
@@ -27,6 +28,8 @@ class DecodeCommand final : public Command {
          store(output_)},
         {"--rows", "A:B", "rows A to B - 1, counted from 0; either may be left out, and N alone is one row",
          [this](const std::string& value) { set_rows(value); }},
+        {"--split", "A,B,C",
+         "write train, validation and test files into the folder -o, by Megatron's shares", store(split_)},
         {"--format", "jsonl|text", "{\"text\": ...} lines, or each document and a line end [default: jsonl]",
          [this](const std::string& value) {
            options_.format = static_cast<DecodeOptions::Format>(parse_choice(value, {"jsonl", "text"}));
@@ -55,7 +58,9 @@ class DecodeCommand final : public Command {
                                               count_of(dataset.size(), "row")));
     }
     options_.tokenizer = tokenizer_.load(plugins);
-    if (output_.empty() || output_ == "-") {
+    if (split_) {
+      decode_splits(dataset, *split_);
+    } else if (output_.empty() || output_ == "-") {
       decode(dataset, File::duplicate(STDOUT_FILENO, "standard output"));
     } else if (fs::exists(output_) && !fs::is_regular_file(output_)) {
       decode(dataset, File::open_sink(output_));
@@ -77,6 +82,19 @@ class DecodeCommand final : public Command {
     return decode_rows(dataset, out, options_);
   }
 
+  void decode_splits(const Dataset& dataset, std::string_view split) {
+    if (options_.first_row != 0 || options_.end_row != DecodeOptions().end_row) {
+      throw std::invalid_argument("--split and --rows exclude each other");
+    }
+    if (!options_.tokenizer) options_.tokenizer = dataset.tokenizer();
+    write_row_splits(output_, options_.format == DecodeOptions::Format::text ? ".txt" : ".jsonl", split,
+                     dataset.size(), [&](std::uint64_t first, std::uint64_t end, const File& file) {
+                       options_.first_row = first;
+                       options_.end_row = end;
+                       decode(dataset, file);
+                     });
+  }
+
   /// The file appears only when it is whole.
   std::uint64_t decode_to_file(const Dataset& dataset) {
     options_.compression = compression_by_name(output_.string());
@@ -95,6 +113,7 @@ class DecodeCommand final : public Command {
 
   fs::path path_;
   fs::path output_;
+  std::optional<std::string> split_;
   TokenizerFlags tokenizer_;
   DecodeOptions options_;
 };

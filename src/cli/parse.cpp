@@ -27,7 +27,8 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
 
 }  // namespace
 
-bool parse_flags(std::span<const Flag> flags, std::span<const std::string> arguments) {
+bool parse_flags(std::span<const Flag> flags, std::span<const std::string> arguments,
+                 std::vector<std::string>* ignored) {
   CLI::App app;
   app.allow_extras();
   std::vector<const CLI::Option*> options;
@@ -40,7 +41,9 @@ bool parse_flags(std::span<const Flag> flags, std::span<const std::string> argum
     throw std::invalid_argument(printable(error.what()));
   }
   for (const std::string& argument : app.remaining()) {
-    if (argument != "--") refuse_extra(app, argument);
+    if (argument == "--") continue;
+    if (ignored == nullptr) refuse_extra(app, argument);
+    if (argument.starts_with("--")) ignored->push_back(argument.substr(0, argument.find('=')));
   }
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string name = options[i]->get_name();

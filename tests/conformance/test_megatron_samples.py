@@ -4,6 +4,8 @@ import json
 
 import numpy
 import pytest
+import sentencepiece
+import tokenizers
 import torch
 from megatron.core.datasets import helpers
 from megatron.core.datasets.gpt_dataset import GPTDatasetConfig
@@ -99,3 +101,37 @@ def test_torchs_other_way_for_very_long_permutations():
     expected = torch.randperm(total, generator=torch.Generator().manual_seed(0), dtype=torch.int32)[-1000:]
     sampler = megatron.MegatronPretrainingRandomSampler(None, total, total - 1000, 1, 0, 1, True)
     assert [item for (item,) in sampler] == expected.tolist()
+
+
+def samples_without_the_extra_token(prefix, length):
+    fields = {"random_seed": 1234, "sequence_length": length, "blend": ([str(prefix)], None), "split": "1"}
+    fields |= {"tokenizer": tokenizer(), "add_extra_token_to_sequence": False, "create_attention_mask": False}
+    dataset = megatron_splits({**fields, **dict.fromkeys(SWITCHES, False)}, [1, 0, 0])[0]
+    return [dataset[i]["tokens"].tolist() for i in range(len(dataset))]
+
+
+def detokenized(cli, prefix, length, *flags):
+    flags = ["--data-path", prefix, "--split", 1, "--seq-length", length, *flags]
+    cli("megatron", "detokenize", "--detokenizer_output", prefix.parent, *flags)
+    return (prefix.parent / "train.text").read_bytes().decode()
+
+
+def test_the_detokenizer_on_a_real_pair(cli, data_file, tmp_path):
+    for suffix in (".bin", ".idx"):
+        (tmp_path / f"web{suffix}").symlink_to(
+            data_file(f"megatron/meg-gpt2-openwebtext_text_document{suffix}")
+        )
+    vocab, merges = (str(data_file(f"megatron/gpt2-tiny-{name}")) for name in ("vocab.json", "merges.txt"))
+    reference = tokenizers.ByteLevelBPETokenizer(vocab, merges)
+    expected = "".join(map(reference.decode, samples_without_the_extra_token(tmp_path / "web", 512)))
+    flags = ["--tokenizer-type", "GPT2BPETokenizer", "--vocab-file", vocab, "--merge-file", merges]
+    assert detokenized(cli, tmp_path / "web", 512, *flags).split(" ") == expected.split(" ")
+
+
+def test_the_detokenizer_against_sentencepiece(cli, tokenizer_folder, sample_texts, tmp_path):
+    model = tokenizer_folder("llama2") / "tokenizer.model"
+    reference = sentencepiece.SentencePieceProcessor(str(model))
+    prefix = write_pair(tmp_path / "pair", reference.encode(sample_texts, add_bos=True, add_eos=True))
+    expected = "".join(map(reference.decode, samples_without_the_extra_token(prefix, 16)))
+    flags = ["--tokenizer-type", "SentencePieceTokenizer", "--tokenizer-model", model]
+    assert detokenized(cli, prefix, 16, *flags).split(" ") == expected.split(" ")

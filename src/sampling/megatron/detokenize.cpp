@@ -1,6 +1,7 @@
 #include "sampling/megatron/detokenize.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,6 +23,15 @@ constexpr double kSurplus = 1.005;
 bool has_tokens(const Dataset& dataset, RowRange rows) {
   while (rows.size() != 0 && dataset.cell(rows.first).size == 0) ++rows.first;
   return rows.size() != 0;
+}
+
+void append_text(std::span<const TokenId> ids, const MegatronTokenizer& tokenizer, Buffer<char>& text) {
+  if (!tokenizer.tokenizer) {
+    text.append(fmt::to_string(fmt::join(ids, " ")));
+    return;
+  }
+  // SentencePiece neither reads nor prints its control pieces.
+  tokenizer.tokenizer->engine().decode(ids, text, /*skip_special_tokens=*/tokenizer.split_special_tokens);
 }
 
 }  // namespace
@@ -55,7 +65,7 @@ std::uint64_t SplitSamples::tokens() const noexcept {
   return total;
 }
 
-void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const Tokenizer& tokenizer,
+void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const MegatronTokenizer& tokenizer,
                           Buffer<char>& text) const {
   Buffer<TokenId> ids;
   for (std::uint64_t item = first; item < end; ++item) {
@@ -63,16 +73,16 @@ void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const Tokenize
     const GptIndex& index = indices_[found.dataset];
     ids.clear();
     index.read(found.sample, [&](std::uint64_t row, const Cell& cell) {
-      if (append_as_ids(cell, tokenizer.id_limit(), ids)) return;
+      if (append_as_ids(cell, tokenizer.vocab_size, ids)) return;
       throw DatasetError(fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
-                                     printable(index.dataset().path().string()), tokenizer.id_limit()),
+                                     printable(index.dataset().path().string()), tokenizer.vocab_size),
                          "The data was made with another tokenizer, or it is damaged.");
     });
-    tokenizer.engine().decode(ids.span(), text);
+    append_text(ids.span(), tokenizer, text);
   }
 }
 
-void SplitSamples::write(const Tokenizer& tokenizer, const File& out, unsigned threads,
+void SplitSamples::write(const MegatronTokenizer& tokenizer, const File& out, unsigned threads,
                          const std::function<void(const Progress&)>& progress) const {
   const std::uint64_t each = divide_up(kBlockIds, length_);
   // Blocks take their places in the file in turn, and are then written side by side.

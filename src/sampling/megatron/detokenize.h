@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "encoders/megatron_encoder.h"
 #include "sampling/megatron/blend.h"
 #include "sampling/megatron/gpt_index.h"
 #include "tokenmill/build.h"
@@ -36,11 +37,12 @@ class SplitSamples {
   std::uint64_t tokens() const noexcept;
 
   /// Decodes on several threads; 0 means every core. `progress` is called on the calling thread.
-  void write(const Tokenizer& tokenizer, const File& out, unsigned threads,
+  void write(const MegatronTokenizer& tokenizer, const File& out, unsigned threads,
              const std::function<void(const Progress&)>& progress) const;
 
  private:
-  void decode(std::uint64_t first, std::uint64_t end, const Tokenizer& tokenizer, Buffer<char>& text) const;
+  void decode(std::uint64_t first, std::uint64_t end, const MegatronTokenizer& tokenizer,
+              Buffer<char>& text) const;
 
   std::uint64_t length_;
   std::vector<GptIndex> indices_;

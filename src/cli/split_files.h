@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/function_ref.h"
+
+namespace tokenmill::cli {
+
+/// Writes one split's file, which appears only when it is whole, and says so. `write` returns what it wrote,
+/// in words. A split of size 0 gets no file.
+void write_split(const std::filesystem::path& path, std::uint64_t size,
+                 FunctionRef<std::string(const File&)> write);
+
+/// Writes the rows of each split into a folder, as train, validation and test with the given extension.
+/// `write` gets the first row and the one after the last.
+void write_row_splits(const std::filesystem::path& folder, std::string_view extension, std::string_view split,
+                      std::uint64_t rows, FunctionRef<void(std::uint64_t, std::uint64_t, const File&)> write);
+
+}  // namespace tokenmill::cli
