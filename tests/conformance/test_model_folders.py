@@ -151,6 +151,9 @@ def test_slow_tokenizers_equal_transformers_4(tokenizer_folder, transformers4_py
         "deepseek-v3",
         "esm2",
         "esm2-hub",
+        "bert",
+        "bert-cased",
+        "roberta",
     ]
     folders = [tokenizer_folder(name) for name in names]
     folders.append(shutil.copytree(folders[0], tmp_path / "not-legacy"))
@@ -165,15 +168,20 @@ def test_slow_tokenizers_equal_transformers_4(tokenizer_folder, transformers4_py
         ("T5Tokenizer", "unigram", "spiece.model"),
         ("GPT2Tokenizer", "byte-level", "", ["add_prefix_space"]),
         ("Qwen2Tokenizer", "byte-level"),
+        ("RobertaTokenizer", "byte-level", "", ["add_prefix_space"]),
+        ("BertTokenizer", "word-piece", "", ["do_lower_case", "tokenize_chinese_chars", "strip_accents"]),
     ]
-    for seed in range(150):
+    for seed in range(210):
         rng = random.Random(seed)
-        folder = write_random_folder(tmp_path / str(seed), rng, *classes[seed % 5], slow=True)
+        folder = write_random_folder(tmp_path / str(seed), rng, *classes[seed % len(classes)], slow=True)
         jobs.append(
             (folder, without_departures(random_text(rng, [*NAMES, "<extra_id_1>"]) for _ in range(100)))
         )
     for (folder, some), rows in zip(jobs, run_jobs(transformers4_python, SLOW, jobs), strict=True):
-        assert_rows(load(folder, use_fast=False), some, rows)
+        try:
+            assert_rows(load(folder, use_fast=False), some, rows)
+        except tokenmill.TokenizerError as error:
+            assert folder.name.isdigit() and "do_lower_case and the added token" in str(error)
 
 
 def without_departures(texts):

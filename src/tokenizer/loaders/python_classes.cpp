@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
+#include "base/text.h"
 #include "tokenizer/loaders/fast_classes.h"
 #include "tokenizer/loaders/recipes.h"
 #include "tokenizer/loaders/sentencepiece.h"
@@ -174,6 +176,62 @@ void load_qwen2(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
   load_byte_level(files, "Qwen2Tokenizer", MergeLines::all_but_version, settings, spec);
 }
 
+void load_roberta(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
+  set_defaults(find_recipe("RobertaTokenizer")["defaults"].dump(), settings);
+  for (const char* role : {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}) {
+    if (!settings.values[role].is_string()) continue;
+    const bool is_mask = std::string_view(role) == "mask_token";
+    settings.values.set(role, Json::object({{"content", settings.values[role]}, {"lstrip", is_mask}}));
+  }
+  load_byte_level(files, "RobertaTokenizer", MergeLines::all_but_ends, settings, spec);
+  if (is_set(settings.values["add_prefix_space"])) {
+    spec.stages.input_normalizer = stage::replace_regex(R"(\A(?=[^\s\x1C-\x1F]))", " ");
+  }
+  spec.stages.post_processor =
+      make_template("cls_token A sep_token", "cls_token A sep_token sep_token B sep_token", settings, spec);
+}
+
+/// Python's tables are newer than those of the fast class, so characters are classed by regexes.
+void load_bert(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
+  const Json recipe = find_recipe("BertTokenizer");
+  set_defaults(recipe["defaults"].dump(), settings);
+  const Json& values = settings.values;
+  if (is_set(values["never_split"]) || values["do_basic_tokenize"] == Json(false)) {
+    refuse("use_fast=False with never_split, or without do_basic_tokenize,");
+  }
+  read_token_lines(files, spec.model.vocabulary);
+  spec.model.options = Json::object({{"type", "WordPiece"},
+                                     {"unk_token", content_of(values["unk_token"])},
+                                     {"continuing_subword_prefix", "##"},
+                                     {"max_input_chars_per_word", 100}});
+  add_numbered_tokens(number_python_tokens(settings, spec.model.vocabulary, true), spec);
+
+  const bool lowers = is_set(values["do_lower_case"]);
+  const std::vector<Json> special = settings.special_tokens();
+  for (const AddedToken& token : spec.stages.added_tokens) {
+    // The class lowers all but its special tokens before it searches for any.
+    if (lowers && (ascii_lower(token.content) == token.content ||
+                   std::ranges::count(special, token.content, content_of) == 0)) {
+      refuse("use_fast=False with do_lower_case and the added token " + quote(token.content));
+    }
+  }
+  const bool strips = values["strip_accents"].bool_or(lowers);
+  spec.stages.normalizer = stage::sequence(
+      "normalizers", {stage::replace_regex(R"([\p{C}\uFFFD&&[^\t\n\r]]+)", ""),
+                      Json::object({{"type", "BertNormalizer"},
+                                    {"clean_text", false},
+                                    {"handle_chinese_chars", is_set(values["tokenize_chinese_chars"])},
+                                    {"strip_accents", false},
+                                    {"lowercase", lowers}}),
+                      stage::named(strips ? "NFD" : "NFC"), strips ? stage::replace_regex(R"(\p{Mn}+)", "") : Json()});
+  // The fast class overlooks these ideographs.
+  const std::string more = is_set(values["tokenize_chinese_chars"]) ? R"(\x{2B820}-\x{2B91F})" : "";
+  spec.stages.pre_tokenizer = stage::sequence(
+      "pretokenizers", {stage::named("WhitespaceSplit"), stage::isolate(R"([\p{P}!-/:-@\[-`{-~)" + more + "]")});
+  spec.stages.decoder = recipe["decoder"];
+  spec.stages.post_processor = make_template(recipe["single"].as_string(), recipe["pair"].as_string(), settings, spec);
+}
+
 struct PythonClass {
   std::string_view name;
   void (*load)(ModelFiles&, Settings&, TokenizerSpec&);
@@ -187,7 +245,7 @@ constexpr PythonClass kClasses[] = {{"EsmTokenizer", load_esm, false},
                                     {"GemmaTokenizer", load_gemma, true},
                                     {"T5Tokenizer", load_t5, true},
                                     {"GPT2Tokenizer", load_gpt2, true},
-                                    {"Qwen2Tokenizer", load_qwen2, true}};
+                                    {"RobertaTokenizer", load_roberta, true}, {"BertTokenizer", load_bert, true}, {"Qwen2Tokenizer", load_qwen2, true}};
 
 const PythonClass* find_class(std::string_view name) {
   const auto* found = std::ranges::find(kClasses, name, &PythonClass::name);
