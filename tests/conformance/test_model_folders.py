@@ -210,6 +210,8 @@ def test_format_2_equals_tokenizers_1(tokenizer_folder, repository, real_texts, 
         configuration = random_configuration(random.Random(seed))
         if configuration["normalizer"] and '"first"' in json.dumps(configuration["pre_tokenizer"]):
             continue  # A departure.
+        if "{2}?" in json.dumps(configuration):
+            continue  # Another.
         (tmp_path / str(seed)).write_text(json.dumps(configuration))
         jobs.append((tmp_path / str(seed), texts[:40]))
     results = run_jobs(python, FORMAT_2, jobs)

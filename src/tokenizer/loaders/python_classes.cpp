@@ -178,7 +178,8 @@ void load_qwen2(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
 
 void load_roberta(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
   set_defaults(find_recipe("RobertaTokenizer")["defaults"].dump(), settings);
-  for (const char* role : {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}) {
+  for (const char* role :
+       {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}) {
     if (!settings.values[role].is_string()) continue;
     const bool is_mask = std::string_view(role) == "mask_token";
     settings.values.set(role, Json::object({{"content", settings.values[role]}, {"lstrip", is_mask}}));
@@ -217,19 +218,22 @@ void load_bert(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
   }
   const bool strips = values["strip_accents"].bool_or(lowers);
   spec.stages.normalizer = stage::sequence(
-      "normalizers", {stage::replace_regex(R"([\p{C}\uFFFD&&[^\t\n\r]]+)", ""),
-                      Json::object({{"type", "BertNormalizer"},
-                                    {"clean_text", false},
-                                    {"handle_chinese_chars", is_set(values["tokenize_chinese_chars"])},
-                                    {"strip_accents", false},
-                                    {"lowercase", lowers}}),
-                      stage::named(strips ? "NFD" : "NFC"), strips ? stage::replace_regex(R"(\p{Mn}+)", "") : Json()});
+      "normalizers",
+      {stage::replace_regex(R"([\p{C}\uFFFD&&[^\t\n\r]]+)", ""),
+       Json::object({{"type", "BertNormalizer"},
+                     {"clean_text", false},
+                     {"handle_chinese_chars", is_set(values["tokenize_chinese_chars"])},
+                     {"strip_accents", false},
+                     {"lowercase", lowers}}),
+       stage::named(strips ? "NFD" : "NFC"), strips ? stage::replace_regex(R"(\p{Mn}+)", "") : Json()});
   // The fast class overlooks these ideographs.
   const std::string more = is_set(values["tokenize_chinese_chars"]) ? R"(\x{2B820}-\x{2B91F})" : "";
   spec.stages.pre_tokenizer = stage::sequence(
-      "pretokenizers", {stage::named("WhitespaceSplit"), stage::isolate(R"([\p{P}!-/:-@\[-`{-~)" + more + "]")});
+      "pretokenizers",
+      {stage::named("WhitespaceSplit"), stage::isolate(R"([\p{P}!-/:-@\[-`{-~)" + more + "]")});
   spec.stages.decoder = recipe["decoder"];
-  spec.stages.post_processor = make_template(recipe["single"].as_string(), recipe["pair"].as_string(), settings, spec);
+  spec.stages.post_processor =
+      make_template(recipe["single"].as_string(), recipe["pair"].as_string(), settings, spec);
 }
 
 struct PythonClass {
@@ -245,7 +249,9 @@ constexpr PythonClass kClasses[] = {{"EsmTokenizer", load_esm, false},
                                     {"GemmaTokenizer", load_gemma, true},
                                     {"T5Tokenizer", load_t5, true},
                                     {"GPT2Tokenizer", load_gpt2, true},
-                                    {"RobertaTokenizer", load_roberta, true}, {"BertTokenizer", load_bert, true}, {"Qwen2Tokenizer", load_qwen2, true}};
+                                    {"RobertaTokenizer", load_roberta, true},
+                                    {"BertTokenizer", load_bert, true},
+                                    {"Qwen2Tokenizer", load_qwen2, true}};
 
 const PythonClass* find_class(std::string_view name) {
   const auto* found = std::ranges::find(kClasses, name, &PythonClass::name);

@@ -110,10 +110,10 @@ SentencePieceFile parse_sentencepiece(std::string_view bytes) {
   } catch (const protozero::exception&) {
     fail();
   }
-  constexpr const char* kRoles[] = {"unk_token", "bos_token", "eos_token", "pad_token"};
+  constexpr const char* kPieceRoles[] = {"unk_token", "bos_token", "eos_token", "pad_token"};
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (static_cast<std::size_t>(ids[i]) < file.pieces.size())
-      file.roles.set(kRoles[i], file.pieces[ids[i]].text);
+      file.roles.set(kPieceRoles[i], file.pieces[ids[i]].text);
   }
   file.unk_id = ids[0];
   if (!file.roles.contains("unk_token") || file.pieces[file.unk_id].kind != PieceKind::unknown) fail();

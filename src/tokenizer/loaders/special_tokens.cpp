@@ -87,9 +87,11 @@ std::map<TokenId, AddedToken> number_python_tokens(const Settings& settings, con
         std::ranges::count_if(kRoles, [&](auto role) { return !settings.values[role].is_null(); });
     std::rotate(special.begin() + standard, extra, special.end());
   }
+  std::set<std::string_view> seen;
   for (const Json& token : special) {
     const std::string& content = content_of(token);
-    if (content.empty()) continue;
+    // A token with two roles has the flags of the first.
+    if (content.empty() || !seen.insert(content).second) continue;
     const auto [known, is_new] = ids.emplace(content, vocabulary.find(content));
     TokenId& id = known->second;
     if (id == kNoToken) id = static_cast<TokenId>(size++);
