@@ -1,6 +1,7 @@
 """What the benchmark measures. A new workload is one more entry here: docs/benchmarks.md has the terms."""
 
 from dataclasses import replace
+from itertools import islice
 
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Decode, Inspect, PeerBuild, Script
@@ -13,6 +14,7 @@ C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
 GPT2 = Model("gpt2", "openai-community/gpt2", eod="<|endoftext|>")
 QWEN3 = Model("qwen3", "tokenizers/qwen3")
 BERT = Model("bert", "google-bert/bert-base-uncased")
+ROBERTA = Model("roberta", "FacebookAI/roberta-base")
 # transformers changes these two as it loads their folders. The peers do not, so all get the bare file.
 LLAMA2 = Model("llama2", "tokenizers/llama2", bare_file=True, eod="</s>")
 T5 = Model("t5", "google-t5/t5-small", bare_file=True, eod="</s>")
@@ -91,6 +93,21 @@ def first_batch(layout: str) -> Cell:
 DETOKENIZE = Script(WEB, GPT2, "detokenize", environment="conformance", reads_dataset=True)
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
 
+
+def sentences() -> list[str]:
+    """As many as a large GLUE task has, and as long as SST-2's."""
+    found = (
+        part.strip() for text in WEB_ZSTD.texts() for line in text.splitlines() for part in line.split(". ")
+    )
+    return list(islice((sentence for sentence in found if 20 <= len(sentence) <= 200), 100_000))
+
+
+def prompt_pairs(model: Model) -> Cell:
+    ours = Script(Corpus("sentences", sentences), model, "prompt_pairs")
+    theirs = replace(ours, side="transformers", environment="conformance")
+    return Cell(f"{model.name}-prompts", ours, [theirs], [Target("whole", at_least=50)])
+
+
 CELLS = [
     *byte_level(GPT2),
     *byte_level(QWEN3),
@@ -112,6 +129,7 @@ CELLS = [
         [Target("whole", at_least=30)],
     ),
     *map(first_batch, ["windows", "padded", "packed"]),
+    *map(prompt_pairs, (BERT, ROBERTA, GPT2)),
     *(
         long_run(model, kind, character)
         for model in (GPT2, QWEN3, LLAMA2, BERT, T5)

@@ -27,6 +27,29 @@ struct Progress {
   std::uint64_t tokens = 0;
 };
 
+/// For the kind "prompt", which docs/prompts.md describes.
+struct PromptOptions {
+  /// The template. Empty means the task's columns, or else the text field.
+  std::string format;
+  /// The template of a pair's second text.
+  std::string second;
+  std::string task;
+  /// Empty means "label", where a record has it.
+  std::string label_field;
+  std::vector<std::string> label_names;
+  /// The code points that each field keeps; 0 for all. The default is the task's.
+  std::optional<std::uint64_t> max_chars;
+  /// In which the task tokens get their ids: "PTKY" or "KTPY".
+  std::string token_order = "PTKY";
+  /// Whether a template with slots turns a byte-level tokenizer's prefix space on.
+  bool prefix_space = true;
+  std::optional<std::size_t> task_style;
+  std::string wic_question = "Is {word} used in one sense here?";
+  bool first_entity = false;
+
+  bool operator==(const PromptOptions&) const = default;
+};
+
 /// The options of `tokenmill build`, which docs/building.md describes.
 struct BuildOptions {
   /// Empty means a folder in the cache.
@@ -49,6 +72,7 @@ struct BuildOptions {
   bool split_special_tokens = false;
   std::optional<std::uint64_t> max_length;
   std::optional<Dtype> dtype;
+  PromptOptions prompt;
 
   BadRecords bad_records = BadRecords::fail;
   std::optional<double> max_bad_share;

@@ -52,6 +52,7 @@ void bind_options(nb::module_& module) {
       .def_rw("keep_empty", &Options::keep_empty)
       .def_rw("split_special_tokens", &Options::split_special_tokens)
       .def_rw("max_length", &Options::max_length)
+      .def_rw("prompt", &Options::prompt)
       .def_rw("max_bad_share", &Options::max_bad_share)
       .def_rw("replace_invalid", &Options::replace_invalid)
       .def_rw("max_record_size", &Options::max_record_size)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, by the module that defines each.
 _LAZY = {"AddedToken": "_added_token", "BatchEncoding": "_batch_encoding", "Tokenizer": "_tokenizer"}
+_MODULES = ("megatron", "prompts")
 
 __all__ = [
     "AddedToken",
@@ -32,10 +33,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'tokenmill' has no attribute {name!r}")
     from importlib import import_module
 
+    if name in _MODULES:
+        return import_module(f"tokenmill.{name}")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'tokenmill' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"tokenmill.{_LAZY[name]}"), name)
     return value
 

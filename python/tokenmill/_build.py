@@ -30,6 +30,17 @@ def build(
     split_special_tokens: bool = False,
     max_length: int | None = None,
     dtype: Any = None,
+    prompt: str | None = None,
+    prompt_pair: str | None = None,
+    task: str | None = None,
+    label_field: str | None = None,
+    label_names: Sequence[str] = (),
+    max_chars: int | None = None,
+    task_token_order: Literal["PTKY", "KTPY"] = "PTKY",
+    prefix_space: bool = True,
+    task_style: Literal[0, 1] | None = None,
+    wic_question: str | None = None,
+    first_entity: bool = False,
     bad_records: Literal["fail", "skip"] = "fail",
     max_bad_share: float | None = None,
     replace_invalid: bool = False,
@@ -68,6 +79,17 @@ def build(
         import numpy
 
         options.set_dtype(numpy.dtype(dtype).name)
+    options.prompt.format = prompt or ""
+    options.prompt.second = prompt_pair or ""
+    options.prompt.task = task or ""
+    options.prompt.label_field = label_field or ""
+    options.prompt.label_names = label_names.split(",") if isinstance(label_names, str) else list(label_names)
+    options.prompt.max_chars = max_chars and _positive("max_chars", max_chars)
+    options.prompt.token_order = task_token_order
+    options.prompt.prefix_space = prefix_space
+    options.prompt.task_style = task_style
+    options.prompt.wic_question = wic_question or options.prompt.wic_question
+    options.prompt.first_entity = first_entity
     options.set_bad_records(bad_records)
     options.max_bad_share = max_bad_share
     options.replace_invalid = replace_invalid

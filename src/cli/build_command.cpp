@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/prompt_flags.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "pipeline/build_job.h"
@@ -50,7 +51,7 @@ class BuildCommand final : public Command {
         {"input", "INPUT", "files, folders, globs, datasets, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write", store(o.output), Flag::required},
-        {"--as", "KIND", "the kind of data [default: text]", store(o.kind)},
+        {"--as", "KIND", "the kind of data: text or prompt [default: text]", store(o.kind)},
         {"--field", "NAME", "the field or column that holds the text; dots lead inside [default: text]",
          store(o.field)},
         {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
@@ -85,6 +86,7 @@ class BuildCommand final : public Command {
         json_flag(json_),
     };
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    add_prompt_flags(flags, o.prompt);
     return flags;
   }
 

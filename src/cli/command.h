@@ -60,6 +60,7 @@ std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
+std::unique_ptr<Command> pair_command();
 std::unique_ptr<Command> cache_command();
 std::unique_ptr<Command> preprocess_command();
 

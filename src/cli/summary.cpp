@@ -30,6 +30,10 @@ constexpr Note kNotes[] = {
     {"repeated_headers", "row", "left out for repeating a table's header"},
     {"rows_above_header", "row", "left out above a table's header"},
     {"special_tokens_in_text", "special token", "spelled out inside documents, and encoded as such"},
+    {"cut_fields", "field", "cut to the maximum of characters; --max-chars 0 keeps them whole"},
+    {"null_fields", "null field", "shown as None"},
+    {"unlabelled", "row", "without a label, given -1"},
+    {"surplus_rows", "surplus row", "of the other side left out"},
 };
 
 }  // namespace
@@ -73,7 +77,9 @@ void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::ste
   if (manifest.records.is_null()) {
     say("holds", fmt::format("{}, {}", count_of(dataset.size(), "row"), count_of(dataset.tokens(), "token")));
   } else {
-    say_account(Account::from_json(manifest.records), dataset.path() / kDroppedFile);
+    const Account account = Account::from_json(manifest.records);
+    say_account(account, dataset.path() / kDroppedFile);
+    if (dataset.size() != account.kept) say("holds", count_of(dataset.size(), "row"));
   }
 }
 

@@ -28,6 +28,9 @@ struct EncoderOutput {
   const std::function<void()>& check_stop;
 };
 
+/// In a schema's numbered column, this becomes the row's position in the dataset.
+inline constexpr std::int64_t kRowNumber = INT64_MIN;
+
 /// What an encoder reads and writes.
 struct Schema {
   std::vector<Field> fields;
@@ -36,6 +39,10 @@ struct Schema {
   AddedIds added;
   /// Every option that changes the rows. A dataset is reused only if they are equal.
   Json options;
+  /// What the dataset carries, if the encoder has changed the tokenizer that it was given.
+  std::optional<Tokenizer> tokenizer{};
+  /// The position of an int64 column that may hold kRowNumber.
+  std::optional<std::size_t> numbered_column{};
 };
 
 /// Turns records into rows. It is immutable, and many threads use it at once.

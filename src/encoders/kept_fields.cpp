@@ -117,4 +117,10 @@ std::unique_ptr<Encoder> keep_fields(std::unique_ptr<Encoder> encoder, std::span
   return fields.empty() ? std::move(encoder) : std::make_unique<KeptFields>(std::move(encoder), fields);
 }
 
+bool is_kept(std::string_view name, std::span<const std::string> fields) {
+  return std::ranges::any_of(fields, [&](std::string_view field) {
+    return column_for(field.substr(0, field.size() - (field.ends_with('?') ? 1 : 0))).name == name;
+  });
+}
+
 }  // namespace tokenmill

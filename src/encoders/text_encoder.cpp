@@ -6,8 +6,8 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "encoders/id_dtype.h"
 #include "encoders/long_text.h"
-#include "store/dtype.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
@@ -34,15 +34,6 @@ AddedIds choose_added_ids(const Tokenizer& tokenizer, const BuildOptions& option
   return added;
 }
 
-Dtype choose_dtype(const Tokenizer& tokenizer, const BuildOptions& options) {
-  const Dtype fitting = dtype_for_ids(tokenizer.id_limit());
-  if (!options.dtype || holds_ids(*options.dtype, tokenizer.id_limit()))
-    return options.dtype.value_or(fitting);
-  throw std::invalid_argument(fmt::format("{} cannot hold this tokenizer's ids, which go up to {}; use {}",
-                                          name_of(*options.dtype), with_commas(tokenizer.id_limit() - 1),
-                                          name_of(fitting)));
-}
-
 class TextEncoder final : public Encoder {
  public:
   TextEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
@@ -50,7 +41,7 @@ class TextEncoder final : public Encoder {
         encoding_{options.split_special_tokens || tokenizer.splits_special_tokens()},
         keep_empty_(options.keep_empty) {
     schema_.fields = {{options.field}};
-    schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_dtype(tokenizer, options)}};
+    schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_id_dtype(tokenizer, options)}};
     schema_.added = choose_added_ids(tokenizer, options);
     schema_.options = Json::object({{"field", options.field},
                                     {"keep_empty", options.keep_empty},

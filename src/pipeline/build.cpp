@@ -67,9 +67,9 @@ Manifest start_manifest(const BuildJob& job) {
   manifest.kind = options.kind;
   manifest.columns = schema.columns;
   manifest.added = schema.added;
-  if (job.tokenizer) {
-    const TokenizerEngine& engine = job.tokenizer->engine();
-    manifest.tokenizer = {"", engine.fingerprint(), engine.source().use_fast, job.tokenizer->id_limit(), {}};
+  if (const std::optional<Tokenizer>& tokenizer = job.carried_tokenizer()) {
+    const TokenizerEngine& engine = tokenizer->engine();
+    manifest.tokenizer = {"", engine.fingerprint(), engine.source().use_fast, tokenizer->id_limit(), {}};
   }
   Json all = schema.options;
   all.set("input_format", options.input_format);
@@ -172,7 +172,7 @@ class Builder {
       Dataset dataset = Dataset::open(folder);
       const StoredDataset& stored = dataset.stored();
       if (stored.manifest.build["key"] != manifest_.build["key"] || stored.parts.size() != 1 ||
-          !has_all_files(stored))
+          !stored.has_all_files())
         return std::nullopt;
       // An input may have moved to another folder, but its own name can decide how it is read.
       const auto is_same = [this](const Input& input, const Source& source) {
@@ -183,18 +183,6 @@ class Builder {
       return std::nullopt;
     }
     return std::nullopt;
-  }
-
-  static bool has_all_files(const StoredDataset& stored) {
-    const auto are_in = [](const Checksums& files, const fs::path& folder) {
-      std::error_code absent;
-      return std::ranges::all_of(files, [&](const auto& file) {
-        return fs::file_size(folder / file.first, absent) == file.second.bytes;
-      });
-    };
-    const Manifest& manifest = stored.manifest;
-    return are_in(manifest.parts[0].files, stored.path / manifest.parts[0].folder) &&
-           (!manifest.tokenizer || are_in(manifest.tokenizer->files, stored.path / kTokenizerFolder));
   }
 
   const BuildJob& job_;

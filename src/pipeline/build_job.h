@@ -23,6 +23,11 @@ struct BuildJob {
   /// Tests lower these, so that small inputs have many chunks and checkpoints.
   std::size_t chunk_bytes = ReadOptions{}.chunk_bytes;
   std::optional<std::chrono::duration<double>> checkpoint_interval{};
+
+  /// With the encoder's changes.
+  const std::optional<Tokenizer>& carried_tokenizer() const {
+    return encoder.schema().tokenizer ? encoder.schema().tokenizer : tokenizer;
+  }
 };
 
 BuildResult run_build(const BuildJob& job);

@@ -63,6 +63,13 @@ void check_account(const Account& account, const BuildJob& job) {
                   "Build without --bad-records skip to see the first cause, or raise --max-bad-share.");
 }
 
+void number_rows(ColumnBatch& column, std::uint64_t first_row) {
+  const std::span<std::int64_t> numbers = column.numbers_as<std::int64_t>();
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] == kRowNumber) numbers[i] = static_cast<std::int64_t>(first_row + i);
+  }
+}
+
 class BuildRun {
  public:
   BuildRun(const BuildJob& job, Manifest manifest, Staging& staging)
@@ -84,7 +91,8 @@ class BuildRun {
       state_.account.count("files_passed_over", job_.inputs.passed_over.size());
       writer_.emplace(staging_, manifest_.columns);
     }
-    if (job_.tokenizer) writer_->add_tokenizer_files(job_.tokenizer->engine().files());
+    if (const auto& tokenizer = job_.carried_tokenizer())
+      writer_->add_tokenizer_files(tokenizer->engine().files());
     encode(plan);
 
     try {
@@ -147,6 +155,8 @@ class BuildRun {
 
   void write(std::size_t input, EncodedChunk& chunk) {
     can_checkpoint_ = false;
+    if (const auto column = job_.encoder.schema().numbered_column)
+      number_rows(chunk.rows[*column], writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span());
     writer_->add_dropped(chunk.dropped);
     state_.account.add(chunk.account);

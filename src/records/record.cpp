@@ -45,7 +45,7 @@ BadRecord missing_field(const Field& field, std::span<const std::string> present
     return {"missing_field", "no field " + quote(field.name) + "; this record has no fields"};
   return {"missing_field",
           fmt::format("no field {}; this record has {}", quote(field.name), quote_list(present)),
-          "Name one of those with --field"};
+          std::string("Name one of those ") + field.named};
 }
 
 BadRecord wrong_type(std::string_view field, const Value& value, std::string_view expected) {

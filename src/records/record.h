@@ -12,6 +12,8 @@ namespace tokenmill {
 struct Field {
   std::string name;
   bool required = true;
+  /// Where users name it, for the remedy if it is missing.
+  const char* named = "with --field";
 };
 
 inline constexpr std::size_t kMostFields = 64;

@@ -1,6 +1,7 @@
 #include "store/dataset_writer.h"
 
 #include "base/utf8.h"
+#include "store/stored_dataset.h"
 
 namespace tokenmill {
 
@@ -34,6 +35,21 @@ void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_
     file.append(bytes);
     file.flush();
   }
+}
+
+void DatasetWriter::copy_tokenizer(const StoredDataset& dataset) {
+  if (!dataset.manifest.tokenizer) return;
+  for (const auto& [name, checksum] : dataset.manifest.tokenizer->files) {
+    const MappedFile file(dataset.folder.open_inside(std::filesystem::path(kTokenizerFolder) / name));
+    add_tokenizer_files({{name, file.bytes()}});
+  }
+}
+
+void DatasetWriter::copy_sources_and_dropped(const StoredDataset& dataset, std::size_t part) {
+  for (const Source& source : dataset.parts[part]->sources()) add_source(source);
+  if (dataset.is_pair() || !dataset.manifest.parts[part].files.contains(kDroppedFile)) return;
+  const std::filesystem::path folder = dataset.manifest.parts[part].folder;
+  add_dropped(MappedFile(dataset.folder.open_inside(folder / kDroppedFile)).bytes());
 }
 
 Json DatasetWriter::save() {

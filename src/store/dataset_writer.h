@@ -25,6 +25,11 @@ class DatasetWriter {
   /// Lines of dropped.jsonl.
   void add_dropped(std::string_view lines);
   void add_tokenizer_files(const std::map<std::string, std::string_view>& files);
+  /// These take another dataset's.
+  void copy_tokenizer(const StoredDataset& dataset);
+  void copy_sources_and_dropped(const StoredDataset& dataset, std::size_t part);
+
+  std::uint64_t rows() const noexcept { return rows_; }
 
   /// Makes all rows so far durable.
   Json save();

@@ -76,12 +76,8 @@ class Merger {
       if (sources_ + part.sources().size() > kMostSources)
         throw DatasetError("the datasets have too many sources to be merged");
       add_rows(part);
-      for (const Source& source : part.sources()) writer.add_source(source);
+      writer.copy_sources_and_dropped(dataset, i);
       sources_ += part.sources().size();
-      if (dataset.is_pair() || !dataset.manifest.parts[i].files.contains(kDroppedFile)) continue;
-      writer.add_dropped(
-          MappedFile(dataset.folder.open_inside(fs::path(dataset.manifest.parts[i].folder) / kDroppedFile))
-              .bytes());
     }
   }
 
@@ -160,10 +156,7 @@ Dataset merge(std::span<const fs::path> inputs, const fs::path& output, const st
   Staging staging(place, poll);
   staging.clear();
   Merger merger(staging, manifest, with_origins, poll);
-  for (const auto& [name, checksum] : manifest.tokenizer ? manifest.tokenizer->files : Checksums{}) {
-    merger.writer.add_tokenizer_files(
-        {{name, MappedFile(first.folder.open_inside(fs::path(kTokenizerFolder) / name)).bytes()}});
-  }
+  merger.writer.copy_tokenizer(first);
   for (const Dataset& dataset : datasets) merger.add(dataset.stored());
   merger.writer.finish(std::move(manifest));
   staging.publish_as(place);

@@ -40,6 +40,11 @@ class ColumnBatch {
   std::size_t rows() const { return lengths_.size(); }
   std::size_t numbers() const { return data_.size() >> width_shift_; }
   std::string_view data() const { return data_.view(); }
+  /// `T` must be the column's type.
+  template <typename T>
+  std::span<T> numbers_as() {
+    return {reinterpret_cast<T*>(data_.data()), numbers()};
+  }
   std::span<const std::int32_t> lengths() const { return lengths_.span(); }
   std::span<const std::int32_t> document_sizes() const { return document_sizes_.span(); }
   std::size_t memory() const {

@@ -153,6 +153,18 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path) {
   }
 }
 
+bool StoredDataset::has_all_files() const {
+  const auto are_in = [this](const Checksums& files, const fs::path& inner) {
+    std::error_code absent;
+    return std::ranges::all_of(files, [&](const auto& file) {
+      return fs::file_size(path / inner / file.first, absent) == file.second.bytes;
+    });
+  };
+  return std::ranges::all_of(manifest.parts,
+                             [&](const Part& part) { return are_in(part.files, part.folder); }) &&
+         (!manifest.tokenizer || are_in(manifest.tokenizer->files, kTokenizerFolder));
+}
+
 const StoredPart& StoredDataset::part_of(std::uint64_t row) const {
   if (row >= rows)
     throw std::out_of_range(fmt::format("no row {} in a dataset of {}", row, count_of(rows, "row")));

@@ -33,6 +33,11 @@ class Verifier {
     return std::move(faults_);
   }
 
+  std::vector<std::string> run_on_checksums(const File& folder) {
+    check_checksums(folder);
+    return std::move(faults_);
+  }
+
  private:
   void report(const fs::path& file, const std::string& fault) {
     faults_.push_back(printable(file.lexically_normal().string()) + " " + fault);
@@ -135,6 +140,10 @@ class Verifier {
 std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_t> id_limit,
                                 const std::function<void()>& poll) {
   return Verifier(id_limit, poll).run(path);
+}
+
+std::vector<std::string> verify_checksums(const File& folder, const std::function<void()>& poll) {
+  return Verifier(std::nullopt, poll).run_on_checksums(folder);
 }
 
 }  // namespace tokenmill

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -15,5 +16,8 @@ namespace tokenmill {
 /// work.
 std::vector<std::string> verify(const std::filesystem::path& path, std::optional<std::uint64_t> id_limit,
                                 const std::function<void()>& poll);
+
+/// Only compares the files in a dataset's folder with the manifest's checksums.
+std::vector<std::string> verify_checksums(const File& folder, const std::function<void()>& poll);
 
 }  // namespace tokenmill

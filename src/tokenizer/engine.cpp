@@ -163,6 +163,14 @@ std::map<std::string, std::string_view> TokenizerEngine::files() const {
   return files;
 }
 
+Tokenizer TokenizerEngine::variant(const std::string& key, FunctionRef<Tokenizer()> make) const {
+  if (const std::lock_guard lock(variant_mutex_); variant_ && variant_->first == key) return variant_->second;
+  Tokenizer made = make();
+  const std::lock_guard lock(variant_mutex_);
+  if (&made.engine() != this) variant_.emplace(key, made);
+  return made;
+}
+
 std::string TokenizerEngine::fingerprint() const {
   Hasher hasher;
   hasher.update(source_.use_fast ? "fast\n" : "slow\n");

@@ -60,6 +60,10 @@ class TokenizerEngine {
   /// A hash of those files and of the load options that change ids.
   std::string fingerprint() const;
 
+  /// What `make` gives. The last one is kept for its key, so that repeated
+  /// builds that change this tokenizer alike share one cache and one set of files.
+  Tokenizer variant(const std::string& key, FunctionRef<Tokenizer()> make) const;
+
   const std::shared_ptr<const Model>& model() const { return model_; }
   const Stages& stages() const { return stages_; }
   const TokenizerSource& source() const { return source_; }
@@ -91,6 +95,8 @@ class TokenizerEngine {
   /// Written when first asked for, so that a series of changes stays cheap.
   mutable std::once_flag changed_files_written_;
   mutable std::map<std::string, std::string> changed_files_;
+  mutable std::mutex variant_mutex_;
+  mutable std::optional<std::pair<std::string, Tokenizer>> variant_;
 };
 
 }  // namespace tokenmill

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from building import Builder
+from prompt_tokenizers import write_models
 
 # Set before any test imports a hub client, so that a download fails here and not only on a closed network.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -22,3 +23,9 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("TOKENMILL_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def prompt_models(tmp_path_factory, sample_tokenizer, sample_texts):
+    """Small folders of "bert", "roberta" and "gpt2"."""
+    return write_models(tmp_path_factory.mktemp("models"), sample_tokenizer, sample_texts)

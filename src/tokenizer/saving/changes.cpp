@@ -51,6 +51,10 @@ Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes) {
     stages.post_processor = changes["post_processor"];
     source.changes.set("post_processor", stages.post_processor);
   }
+  if (changes.contains("pre_tokenizer") && changes["pre_tokenizer"] != stages.pre_tokenizer) {
+    stages.pre_tokenizer = changes["pre_tokenizer"];
+    source.changes.set("pre_tokenizer", stages.pre_tokenizer);
+  }
   if (source.changes == engine.source().changes) return tokenizer;
   return Tokenizer(std::make_shared<TokenizerEngine>(engine.model(), std::move(stages), std::move(source)));
 }

@@ -7,7 +7,7 @@ namespace tokenmill {
 
 /// A tokenizer that shares the model of `tokenizer`, or that one itself if nothing would differ.
 /// `changes` may have "added_tokens" to append, as tokenizer.json lists them; "config", whose members replace
-/// the configuration's or, if null, erase them; and a new "post_processor".
+/// the configuration's or, if null, erase them; and a new "pre_tokenizer" or "post_processor".
 /// The result's source().changes sums up all changes since loading, in the same form.
 Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes);
 

@@ -1,0 +1,85 @@
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "cli/command.h"
+#include "pipeline/pairing.h"
+#include "store/dtype.h"
+#include "tokenmill/build.h"
+
+namespace tokenmill::python {
+namespace {
+
+using namespace nb::literals;
+
+template <typename T>
+using Flat = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// Name, layout, dtype, the column whose index it shares, data and offsets.
+using GivenColumn =
+    std::tuple<std::string, std::string, std::string, std::string, Flat<std::uint8_t>, Flat<std::int64_t>>;
+
+/// One side of a pairing.
+struct PairSide {
+  std::vector<NamedRows> all;
+
+  void add_table(std::string split, std::string name, std::vector<GivenColumn> given) {
+    std::vector<TableColumn> columns;
+    for (const auto& [column, layout, dtype, index, data, offsets] : given) {
+      const auto kind = static_cast<Layout>(cli::parse_choice(layout, {"ragged", "fixed", "text", "json"}));
+      columns.push_back({{column, kind, parse_dtype(dtype), {}, index},
+                         {reinterpret_cast<const char*>(data.data()), data.size()},
+                         {offsets.data(), offsets.size()}});
+    }
+    all.push_back({std::move(split), rows_of(std::move(name), std::move(columns),
+                                             std::make_shared<std::vector<GivenColumn>>(std::move(given)))});
+  }
+};
+
+std::vector<std::pair<std::string, Dataset>> pair(const PairSide& clean, const PairSide& other,
+                                                  std::string prefix, std::filesystem::path output) {
+  const nb::gil_scoped_release unlocked;
+  const auto poll = [] {
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  std::vector<std::pair<std::string, Dataset>> datasets;
+  for (const PairResult& result :
+       pair_splits(clean.all, other.all, {std::move(prefix), std::move(output), poll}))
+    datasets.emplace_back(result.split, result.dataset);
+  return datasets;
+}
+
+}  // namespace
+
+void bind_prompts(nb::module_& module) {
+  using Options = PromptOptions;
+  nb::class_<Options>(module, "PromptOptions")
+      .def_rw("format", &Options::format)
+      .def_rw("second", &Options::second)
+      .def_rw("task", &Options::task)
+      .def_rw("label_field", &Options::label_field)
+      .def_rw("label_names", &Options::label_names)
+      .def_rw("max_chars", &Options::max_chars)
+      .def_rw("token_order", &Options::token_order)
+      .def_rw("prefix_space", &Options::prefix_space)
+      .def_rw("task_style", &Options::task_style)
+      .def_rw("wic_question", &Options::wic_question)
+      .def_rw("first_entity", &Options::first_entity);
+  nb::class_<PairSide>(module, "Splits")
+      .def(nb::init<>())
+      .def_static("open", [](const std::filesystem::path& path) { return PairSide{open_splits(path)}; })
+      .def("add_dataset",
+           [](PairSide& self, std::string split, const Dataset& dataset) {
+             self.all.push_back({std::move(split), rows_of(dataset)});
+           })
+      .def("add_table", &PairSide::add_table);
+  module.def("pair", pair, "clean"_a, "other"_a, "prefix"_a, "output"_a);
+}
+
+}  // namespace tokenmill::python

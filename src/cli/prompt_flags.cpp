@@ -1,0 +1,51 @@
+#include "cli/prompt_flags.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace tokenmill::cli {
+namespace {
+
+std::vector<std::string> split_names(std::string_view text) {
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t end = std::min(text.find(',', at), text.size());
+    names.emplace_back(trim(text.substr(at, end - at)));
+    at = end + 1;
+  }
+  return names;
+}
+
+}  // namespace
+
+void add_prompt_flags(std::vector<Flag>& flags, PromptOptions& options) {
+  PromptOptions& o = options;
+  using Text = const std::string&;
+  flags.insert(
+      flags.end(),
+      {
+          {"--prompt", "FORMAT", "prompt: a template such as '{sentence} [K] [T] [P]'", store(o.format)},
+          {"--prompt-pair", "FORMAT", "prompt: the second text of a pair without slots", store(o.second)},
+          {"--task", "NAME", "prompt: preset columns and labels, as in glue/sst2 or superglue/record",
+           store(o.task)},
+          {"--label-field", "NAME", "prompt: the field that holds the label [default: label]",
+           store(o.label_field)},
+          {"--label-names", "A,B", "prompt: the classes, for labels that are names",
+           [&o](Text v) { o.label_names = split_names(v); }},
+          {"--max-chars", "N", "prompt: cut each field to N characters; 0 for none [default: the task's]",
+           [&o](Text v) { o.max_chars = parse_count(v); }},
+          {"--task-token-order", "PTKY|KTPY", "prompt: the order of the task tokens' ids [default: PTKY]",
+           store(o.token_order)},
+          {"--no-prefix-space", "", "prompt: leave a byte-level tokenizer's prefix space as it is",
+           turn(o.prefix_space, false)},
+          {"--task-style", "0|1", "prompt: the style of WiC's and WSC's derived fields",
+           [&o](Text v) { o.task_style = parse_choice(v, {"0", "1"}); }},
+          {"--wic-question", "FORMAT", "prompt: the question that WiC's style 0 asks about {word}",
+           store(o.wic_question)},
+          {"--first-entity", "", "prompt: a row for only the first entity of a ReCoRD query",
+           turn(o.first_entity, true)},
+      });
+}
+
+}  // namespace tokenmill::cli

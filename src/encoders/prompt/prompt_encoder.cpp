@@ -1,0 +1,134 @@
+#include "encoders/prompt/prompt_encoder.h"
+
+#include "base/printable.h"
+#include "encoders/id_dtype.h"
+#include "encoders/kept_fields.h"
+#include "encoders/prompt/labels.h"
+#include "encoders/prompt/prompt_settings.h"
+#include "encoders/prompt/row_maker.h"
+#include "encoders/prompt/task_rules.h"
+#include "encoders/prompt/task_tokens.h"
+
+namespace tokenmill {
+namespace {
+
+template <typename T>
+void append_number(T number, ColumnBatch& column) {
+  column.append_bytes(bytes_of<T>({&number, 1}));
+}
+
+std::int64_t index_of(const Value& value) {
+  if (is_unlabelled(value)) return kRowNumber;
+  if (const std::optional<std::int64_t> index = as_integer(value)) return *index;
+  throw BadRecord("wrong_type", "the idx " + quote(value.text) + " is no whole number",
+                  "Name the task with --task, store it as it is with --keep idx");
+}
+
+void add_to_account(const Tally& tally, Account& account) {
+  account.text_bytes += tally.text_bytes;
+  account.count("cut", tally.cut_rows);
+  account.count("cut_tokens", tally.cut_tokens);
+  account.count("cut_fields", tally.cut_fields);
+  account.count("null_fields", tally.null_fields);
+  account.count("special_tokens_in_text", tally.special_tokens);
+  account.count("unlabelled", tally.unlabelled);
+}
+
+class PromptEncoder final : public Encoder {
+ public:
+  PromptEncoder(const Tokenizer& given, const Task& task, const BuildOptions& options)
+      : classes_(options.prompt.label_names), is_regression_(task.is_regression()) {
+    const PromptOptions& prompt = options.prompt;
+    const bool slots = has_slots(prompt);
+    const Tokenizer tokenizer = slots ? with_task_tokens(given, prompt) : given;
+    // ReCoRD's plain pairs delete task tokens instead.
+    const bool could_make_slots = !SlotIds(tokenizer).empty() && task.name != "superglue/record";
+    cleaning_ = {slots || task.is_glue() || could_make_slots, prompt.max_chars.value_or(0)};
+
+    rule_ = make_task_rule(task, {prompt, slots, variables_});
+    const RowSetting setting{tokenizer, choose_id_dtype(tokenizer, options), options, variables_};
+    maker_ = slots ? slot_rows(setting) : plain_rows(setting);
+
+    // These come last, since a record that is just a text gives the first field.
+    const bool named = !prompt.label_field.empty();
+    variables_.read_from(Variables::kLabel,
+                         {named ? prompt.label_field : "label", named, "with --label-field"});
+    if (!named) variables_.read_from(Variables::kLabel, {std::string(task.label_field), false});
+    variables_.read_from(Variables::kIdx, {"idx", false});
+
+    schema_.fields = variables_.fields();
+    schema_.added = maker_.added;
+    schema_.options = describe_prompt_options(options);
+    schema_.tokenizer = tokenizer;
+    choose_columns(options.keep);
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  std::string_view encode(const Record& record, const EncoderOutput& output) const override {
+    Example example(variables_, record, cleaning_);
+    const std::size_t rows_before = output.columns[0].rows();
+    rule_(example, [&] {
+      maker_.add_row(example, output.columns.first(maker_.columns.size()));
+      for (std::size_t i = 0, at = maker_.columns.size(); i < stored_.size(); ++i, ++at) {
+        store(example, stored_[i], schema_.columns[at].layout, output.columns[at]);
+        output.columns[at].end_row();
+      }
+    });
+    if (output.columns[0].rows() == rows_before) return "no_candidates";
+    add_to_account(example.tally, output.account);
+    return kKept;
+  }
+
+ private:
+  void choose_columns(std::span<const std::string> keep) {
+    std::vector<Column>& columns = schema_.columns = maker_.columns;
+    const auto add = [&](std::size_t variable, const Column& column) {
+      const bool is_free = std::ranges::count(columns, column.name, &Column::name) == 0;
+      if (!is_free || is_kept(column.name, keep) || !is_column_name(column.name)) return;
+      if (variable == Variables::kIdx) schema_.numbered_column = columns.size();
+      columns.push_back(column);
+      stored_.push_back(variable);
+    };
+    add(Variables::kLabel, {"label", Layout::fixed, is_regression_ ? Dtype::float32 : Dtype::int64});
+    add(Variables::kIdx, {"idx", Layout::fixed, Dtype::int64});
+    for (std::size_t i = 0; i < variables_.all().size(); ++i) {
+      if (const std::optional<Column>& column = variables_.all()[i].column) add(i, *column);
+    }
+  }
+
+  void store(Example& example, std::size_t variable, Layout layout, ColumnBatch& column) const {
+    const Value& value = example.source(variable);
+    if (variable == Variables::kLabel) {
+      const bool absent = is_unlabelled(value);
+      example.tally.unlabelled += absent ? 1 : 0;
+      is_regression_ ? append_number<float>(absent ? kUnlabelled : score_of(value), column)
+                     : append_number<std::int64_t>(absent ? kUnlabelled : class_of(value, classes_), column);
+    } else if (variable == Variables::kIdx) {
+      append_number(index_of(value), column);
+    } else if (layout == Layout::fixed) {
+      append_number(example.integer(variable), column);
+    } else {
+      column.append_bytes(value.text);
+    }
+  }
+
+  std::vector<std::string> classes_;
+  bool is_regression_;
+  Cleaning cleaning_;
+  Variables variables_;
+  TaskRule rule_;
+  RowMaker maker_;
+  /// The variable of each column after the maker's.
+  std::vector<std::size_t> stored_;
+  Schema schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_prompt_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+  const Task task = find_task(options.prompt.task);
+  return std::make_unique<PromptEncoder>(tokenizer, task, with_presets(options, task, tokenizer));
+}
+
+}  // namespace tokenmill

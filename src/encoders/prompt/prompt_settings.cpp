@@ -1,0 +1,88 @@
+#include "encoders/prompt/prompt_settings.h"
+
+#include <stdexcept>
+
+#include "encoders/prompt/task_tokens.h"
+
+namespace tokenmill {
+namespace {
+
+void require(bool holds, const char* message) {
+  if (!holds) throw std::invalid_argument(message);
+}
+
+void check_fit(const BuildOptions& options, const Task& task) {
+  const PromptOptions& prompt = options.prompt;
+  const PromptOptions defaults;
+  const bool is_wic = task.name == "superglue/wic";
+  require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
+  require(options.field == BuildOptions().field || (prompt.format.empty() && task.name.empty()),
+          "--field does not go with --prompt or --task, which name the fields themselves");
+  require(
+      prompt.second.empty() || (!has_slots(prompt) && find_task_token(prompt.second) == std::string::npos),
+      "--prompt-pair is for texts without slots; a template with slots takes all fields itself");
+  require(!has_slots(prompt) || !options.split_special_tokens,
+          "--split-special-tokens does not go with a template that has slots");
+  require(prompt.task_style.value_or(0) <= 1, "the task's style must be 0 or 1");
+  require(!prompt.task_style || is_wic || task.name == "superglue/wsc",
+          "--task-style needs the task superglue/wic or superglue/wsc");
+  require(prompt.wic_question == defaults.wic_question || is_wic,
+          "--wic-question needs --task superglue/wic");
+  require(find_task_token(prompt.wic_question) == std::string::npos, "--wic-question cannot hold a slot");
+  require(!prompt.first_entity || task.name == "superglue/record",
+          "--first-entity needs --task superglue/record");
+  require(prompt.label_names.empty() || !task.is_regression(),
+          "the labels of glue/stsb are scores, not classes");
+}
+
+/// PromptCARE picks the style by the model's name.
+bool is_cased_bert(std::string_view name) {
+  if (name.starts_with("google-bert/")) name.remove_prefix(name.find('/') + 1);
+  return name == "bert-base-cased" || name == "bert-large-cased";
+}
+
+std::string field_format(std::string_view name) { return name.empty() ? "" : "{" + std::string(name) + "}"; }
+
+}  // namespace
+
+bool has_slots(const PromptOptions& options) { return find_task_token(options.format) != std::string::npos; }
+
+BuildOptions with_presets(BuildOptions options, const Task& task, const Tokenizer& tokenizer) {
+  check_fit(options, task);
+  PromptOptions& prompt = options.prompt;
+  const bool is_wic = task.name == "superglue/wic";
+  if (!prompt.task_style && (is_wic || task.name == "superglue/wsc"))
+    prompt.task_style = has_slots(prompt) && is_cased_bert(tokenizer.name()) ? 1 : 0;
+  if (prompt.format.empty()) {
+    prompt.format = field_format(task.name.empty() ? options.field : task.first);
+    if (prompt.second.empty())
+      prompt.second = field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
+  }
+  if (!prompt.max_chars) prompt.max_chars = has_slots(prompt) || task.is_glue() ? task.max_chars : 0;
+  if (!prompt.label_names.empty()) return options;
+  for (std::string_view rest = task.classes; !rest.empty();) {
+    const std::string& name = prompt.label_names.emplace_back(rest.substr(0, rest.find(',')));
+    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+  }
+  return options;
+}
+
+Json describe_prompt_options(const BuildOptions& options) {
+  const PromptOptions& prompt = options.prompt;
+  // The order of the task tokens and the prefix space are part of the tokenizer.
+  Json json =
+      Json::object({{"prompt", prompt.format},
+                    {"prompt_pair", prompt.second},
+                    {"task", prompt.task},
+                    {"label_field", prompt.label_field},
+                    {"label_names", Json::Array(prompt.label_names.begin(), prompt.label_names.end())},
+                    {"max_chars", prompt.max_chars.value_or(0)},
+                    {"max_length", options.max_length ? Json(*options.max_length) : Json()},
+                    {"split_special_tokens", options.split_special_tokens}});
+  if (prompt.task_style) json.set("task_style", *prompt.task_style);
+  if (prompt.task == "superglue/wic") json.set("wic_question", prompt.wic_question);
+  if (prompt.first_entity) json.set("first_entity", true);
+  return json;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,117 @@
+#include "store/row_source.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/hash.h"
+#include "base/printable.h"
+#include "store/stored_dataset.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+class DatasetRows final : public RowSource {
+ public:
+  explicit DatasetRows(Dataset dataset) : dataset_(std::move(dataset)) {}
+
+  std::string name() const override { return dataset_.path(); }
+  std::uint64_t size() const override { return dataset_.size(); }
+  const std::vector<Column>& columns() const override { return dataset_.columns(); }
+  Cell cell(std::uint64_t row, std::size_t column) const override {
+    const StoredDataset& stored = dataset_.stored();
+    const StoredPart& part = stored.parts.size() == 1 ? *stored.parts[0] : stored.part_of(row);
+    return part.columns[column].cell(row - part.first_row);
+  }
+  const StoredDataset* stored() const override { return &dataset_.stored(); }
+
+  std::string fingerprint() const override {
+    // A manifest lists the checksums of all files.
+    if (!stored()->is_pair()) return hash128(dataset_.manifest());
+    Hasher hasher;
+    hasher.update(name_of(columns()[0].dtype));
+    for (std::uint64_t row = 0; row < size(); ++row) {
+      const Cell ids = cell(row, 0);
+      hasher.update(bytes_of<std::size_t>({&ids.size, 1}));
+      hasher.update(ids.bytes());
+    }
+    return hasher.hex();
+  }
+
+ private:
+  Dataset dataset_;
+};
+
+class TableRows final : public RowSource {
+ public:
+  TableRows(std::string name, std::vector<TableColumn> table, std::shared_ptr<const void> owner)
+      : name_(std::move(name)), table_(std::move(table)), owner_(std::move(owner)) {
+    if (table_.empty() || table_[0].column.layout != Layout::ragged || table_[0].offsets.empty())
+      throw std::invalid_argument(printable(name_) + " does not start with a column of ids");
+    for (const auto& [column, data, offsets] : table_) {
+      if (!is_column_name(column.name))
+        throw std::invalid_argument(quote(column.name) + " cannot be a column's name; rename it");
+      if (offsets.size() != table_[0].offsets.size() || offsets[0] != 0 || !std::ranges::is_sorted(offsets) ||
+          static_cast<std::size_t>(offsets.back()) != data.size() / size_of(column.dtype)) {
+        throw std::invalid_argument("the offsets of the column " + quote(column.name) +
+                                    " do not fit its data");
+      }
+      columns_.push_back(column);
+    }
+  }
+
+  std::string name() const override { return name_; }
+  std::uint64_t size() const override { return table_[0].offsets.size() - 1; }
+  const std::vector<Column>& columns() const override { return columns_; }
+  Cell cell(std::uint64_t row, std::size_t position) const override {
+    const auto& [column, data, offsets] = table_[position];
+    return {data.data() + static_cast<std::size_t>(offsets[row]) * size_of(column.dtype),
+            static_cast<std::size_t>(offsets[row + 1] - offsets[row]), column.dtype};
+  }
+  const StoredDataset* stored() const override { return nullptr; }
+
+  std::string fingerprint() const override {
+    Manifest described;
+    described.columns = columns_;
+    Hasher hasher;
+    hasher.update(described.dump() + std::to_string(size()));
+    for (const TableColumn& column : table_) {
+      hasher.update(bytes_of(column.offsets));
+      hasher.update(column.data);
+    }
+    return hasher.hex();
+  }
+
+ private:
+  std::string name_;
+  std::vector<TableColumn> table_;
+  std::vector<Column> columns_;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace
+
+std::shared_ptr<const RowSource> rows_of(Dataset dataset) {
+  return std::make_shared<DatasetRows>(std::move(dataset));
+}
+
+std::shared_ptr<const RowSource> rows_of(std::string name, std::vector<TableColumn> columns,
+                                         std::shared_ptr<const void> owner) {
+  return std::make_shared<TableRows>(std::move(name), std::move(columns), std::move(owner));
+}
+
+std::vector<NamedRows> open_splits(const fs::path& path) {
+  std::vector<NamedRows> splits;
+  const bool may_hold_splits = fs::is_directory(path) && !fs::exists(path / "input_ids.bin");
+  for (const fs::path& entry : may_hold_splits ? fs::directory_iterator(path) : fs::directory_iterator()) {
+    const std::string name = entry.filename();
+    if (!name.starts_with('.') && is_dataset_folder(entry))
+      splits.push_back({name, rows_of(Dataset::open(entry))});
+  }
+  std::ranges::sort(splits, {}, &NamedRows::split);
+  if (splits.empty()) splits.push_back({"", rows_of(Dataset::open(path))});
+  return splits;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tokenmill/dataset.h"
+
+namespace tokenmill {
+
+/// Rows to read cell by cell: a dataset's, or those of a table in memory.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  /// For messages.
+  virtual std::string name() const = 0;
+  virtual std::uint64_t size() const = 0;
+  /// The first holds ids.
+  virtual const std::vector<Column>& columns() const = 0;
+  virtual Cell cell(std::uint64_t row, std::size_t column) const = 0;
+  /// Changes whenever the columns or a row do.
+  virtual std::string fingerprint() const = 0;
+  /// Null for a table.
+  virtual const StoredDataset* stored() const = 0;
+};
+
+std::shared_ptr<const RowSource> rows_of(Dataset dataset);
+
+struct TableColumn {
+  Column column;
+  /// The values of all rows, end to end.
+  std::string_view data;
+  /// Where each row starts, and then where the last one ends, counted in numbers.
+  std::span<const std::int64_t> offsets;
+};
+
+/// `owner` keeps the columns' memory alive. Throws std::invalid_argument if they do not make a table.
+std::shared_ptr<const RowSource> rows_of(std::string name, std::vector<TableColumn> columns,
+                                         std::shared_ptr<const void> owner);
+
+/// A part of the data such as "train", or all of it if the name is empty.
+struct NamedRows {
+  std::string split;
+  std::shared_ptr<const RowSource> rows;
+};
+
+/// A dataset, or those in a folder of splits by name. Throws as Dataset::open() does.
+std::vector<NamedRows> open_splits(const std::filesystem::path& path);
+
+}  // namespace tokenmill
