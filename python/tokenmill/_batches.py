@@ -40,7 +40,8 @@ def wrapper(format: str, pin_memory: bool | None) -> Callable[[Any], Any] | None
         raise ValueError(f'format must be "numpy" or "torch", not {format!r}')
     import torch
 
+    as_tensor: Callable[[Any], Any] = torch.from_numpy
     if pin_memory is False or not torch.cuda.is_available():
-        return torch.from_numpy
+        return as_tensor
     # torch's own pinned memory is not reused while a copy to the device may still be reading it.
-    return lambda array: torch.from_numpy(array).pin_memory()
+    return lambda array: as_tensor(array).pin_memory()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tokenmill._batches import Data
 
-_CHOICES = {
+_CHOICES: dict[str, Any] = {
     "layout": _core.BatchLayout,
     "padding": _core.Padding,
     "overflow": _core.Overflow,

@@ -25,13 +25,25 @@ bool has_tokens(const Dataset& dataset, RowRange rows) {
   return rows.size() != 0;
 }
 
+/// SentencePiece neither reads nor prints its control pieces.
+std::vector<TokenId> unprinted_ids(const MegatronTokenizer& tokenizer) {
+  std::vector<TokenId> ids;
+  if (!tokenizer.tokenizer || !tokenizer.split_special_tokens) return ids;
+  for (const char* role : {"bos_token", "eos_token", "pad_token"}) {
+    const Json& token = tokenizer.tokenizer->engine().source().config[role];
+    const Json& text = token.is_object() ? token["content"] : token;
+    if (!text.is_string()) continue;
+    if (const auto id = tokenizer.tokenizer->token_to_id(text.as_string())) ids.push_back(*id);
+  }
+  return ids;
+}
+
 void append_text(std::span<const TokenId> ids, const MegatronTokenizer& tokenizer, Buffer<char>& text) {
   if (!tokenizer.tokenizer) {
     text.append(fmt::to_string(fmt::join(ids, " ")));
     return;
   }
-  // SentencePiece neither reads nor prints its control pieces.
-  tokenizer.tokenizer->engine().decode(ids, text, /*skip_special_tokens=*/tokenizer.split_special_tokens);
+  tokenizer.tokenizer->engine().decode(ids, text);
 }
 
 }  // namespace
@@ -67,6 +79,7 @@ std::uint64_t SplitSamples::tokens() const noexcept {
 
 void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const MegatronTokenizer& tokenizer,
                           Buffer<char>& text) const {
+  const std::vector<TokenId> unprinted = unprinted_ids(tokenizer);
   Buffer<TokenId> ids;
   for (std::uint64_t item = first; item < end; ++item) {
     const Blend::Item found = blend_ ? blend_->at(item) : Blend::Item{0, item};
@@ -78,6 +91,7 @@ void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const Megatron
                                      printable(index.dataset().path().string()), tokenizer.vocab_size),
                          "The data was made with another tokenizer, or it is damaged.");
     });
+    for (const TokenId id : unprinted) ids.commit(std::remove(ids.begin(), ids.end(), id));
     append_text(ids.span(), tokenizer, text);
   }
 }
