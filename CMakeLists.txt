@@ -32,6 +32,7 @@ add_subdirectory(src/encoders)
 add_subdirectory(src/pipeline)
 add_subdirectory(src/sampling)
 add_subdirectory(src/report)
+add_subdirectory(src/calibration)
 add_subdirectory(src/cli)
 
 if(TOKENMILL_TESTS)

@@ -91,6 +91,24 @@ def first_batch(layout: str) -> Cell:
 
 
 DETOKENIZE = Script(WEB, GPT2, "detokenize", environment="conformance", reads_dataset=True)
+
+
+def calibration(model: Model, recipe: str, train: str, held_out: str) -> Cell:
+    corpus = Corpus(recipe, (train, held_out), "raw")
+    ours = Script(corpus, model, "calibration", environment="transformers4", options=(("recipe", recipe),))
+    targets = [Target("whole", at_least=20)]
+    return Cell(f"{model.name}-calibrate-{recipe}", ours, [replace(ours, side="transformers")], targets)
+
+
+# The test data lacks WikiText-2's training split and C4's shards, so other files stand in for them.
+RECIPE_FILES = {
+    "wikitext2": ("wikitext2/wiki.valid.raw.zst", "wikitext2/wiki.test.raw.zst"),
+    "ptb": ("ptb/ptb.train.txt.zst", "ptb/ptb.valid.txt"),
+    "ptb-new": ("ptb/ptb.train.txt.zst", "ptb/ptb.test.txt"),
+    "c4": ("web/web-00.jsonl.zst", "web/web-01.jsonl.zst"),
+    "c4-new": ("web/web-00.jsonl.zst", "web/web-01.jsonl.zst"),
+}
+
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
 
 
@@ -130,6 +148,11 @@ CELLS = [
     ),
     *map(first_batch, ["windows", "padded", "packed"]),
     *map(prompt_pairs, (BERT, ROBERTA, GPT2)),
+    *(
+        calibration(model, recipe, *files)
+        for model in (GPT2, replace(LLAMA2, bare_file=False))
+        for recipe, files in RECIPE_FILES.items()
+    ),
     *(
         long_run(model, kind, character)
         for model in (GPT2, QWEN3, LLAMA2, BERT, T5)

@@ -47,6 +47,7 @@ def to_parquet(source: Path, target: Path) -> None:
 
 # By the ending of the file that each writes.
 FORMS: dict[str, Callable[[Path, Path], None]] = {
+    "raw": unpack,
     "jsonl": unpack,
     "jsonl.gz": to_gzip,
     "csv": to_csv,

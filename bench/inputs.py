@@ -10,6 +10,7 @@ from forms import FORMS, read_texts, unpack, write_texts
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / "build" / "bench" / "inputs"
+TOKENIZER_FILES = ["config.json", "*token*.json", "vocab.json", "merges.txt"]
 
 
 class Failure(Exception):
@@ -107,7 +108,7 @@ def model_path(model: Model) -> Path:
 
         disable_progress_bars()
         try:
-            path = Path(snapshot_download(model.source, allow_patterns=["config.json", "*token*.json"]))
+            path = Path(snapshot_download(model.source, allow_patterns=TOKENIZER_FILES))
         except (OSError, ValueError) as error:
             raise Failure(f"{model.source} is no local path, and the hub did not give it: {error}") from error
     return path / "tokenizer.json" if model.bare_file else path

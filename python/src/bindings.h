@@ -17,6 +17,7 @@ void bind_prompts(nb::module_& module);
 void bind_build(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
+void bind_calibration(nb::module_& module);
 void bind_cli(nb::module_& module);
 void bind_text_batch(nb::module_& module);
 

@@ -16,12 +16,6 @@ namespace {
 
 using namespace nb::literals;
 
-/// Gathers inputs in order, before the build releases the GIL.
-struct Inputs {
-  std::filesystem::path output;
-  InputList list{};
-};
-
 Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options, bool show_progress) {
   // A copy, since another thread may add tokens to the Python object meanwhile.
   const Tokenizer tokenizer = given;

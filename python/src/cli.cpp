@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "calibration.h"
 #include "rows.h"
 #include "tokenmill/error.h"
 
@@ -38,7 +39,7 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
     return without_traceback([&] { return hub_downloader()(id, revision); });
   };
   const nb::gil_scoped_release unlocked;
-  return cli::run(words, {download, table_opener(), load_sentence_splitter});
+  return cli::run(words, {download, table_opener(), load_sentence_splitter, corpus_downloaders()});
 }
 
 }  // namespace

@@ -10,6 +10,12 @@
 
 namespace tokenmill::python {
 
+/// Gathers inputs in order, before the work releases the GIL.
+struct Inputs {
+  std::filesystem::path output;
+  InputList list{};
+};
+
 /// A reference that any thread may copy and drop.
 std::shared_ptr<nb::object> share(nb::object object);
 

@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/without_sync.h"
+
 namespace tokenmill {
 namespace {
 
@@ -142,11 +144,13 @@ void File::write(std::string_view bytes) const {
 void File::start_write_back([[maybe_unused]] std::uint64_t offset,
                             [[maybe_unused]] std::uint64_t size) const noexcept {
 #ifdef SYNC_FILE_RANGE_WRITE
+  if (WithoutSync::holds()) return;
   sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
 #endif
 }
 
 void File::sync() const {
+  if (WithoutSync::holds()) return;
   inject_fault(path_);
   // Some network and FUSE file systems cannot sync a folder, and say so with EINVAL.
   if (retry_interrupted([&] { return fsync(descriptor_); }) < 0 && errno != EINVAL && errno != ENOTSUP) {

@@ -15,20 +15,6 @@
 namespace tokenmill::cli {
 namespace {
 
-/// Shells make control characters hard to type.
-std::string resolve_escapes(std::string_view text) {
-  constexpr std::string_view kLetters = "ntrf0\\";
-  constexpr std::string_view kBytes("\n\t\r\f\0\\", kLetters.size());
-  std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const std::size_t escape =
-        text[i] == '\\' && i + 1 < text.size() ? kLetters.find(text[i + 1]) : text.npos;
-    out += escape == text.npos ? text[i] : kBytes[escape];
-    if (escape != text.npos) ++i;
-  }
-  return out;
-}
-
 double parse_share(std::string_view text) {
   double share = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), share);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "calibration/corpus_files.h"
 #include "encoders/megatron_encoder.h"
 #include "records/reader.h"
 #include "tokenmill/tokenizer.h"
@@ -15,6 +16,7 @@ struct Plugins {
   HubDownloader download;
   TableOpener open_table;
   std::function<SentenceSplitter(const std::string& language, bool keep_newlines)> load_sentence_splitter;
+  calibration::Downloaders download_corpus{};
 };
 
 /// Runs the command line, given the arguments after the program's name, and returns the exit code. It takes

@@ -71,6 +71,19 @@ std::size_t parse_choice(std::string_view text, const std::vector<std::string>& 
   return static_cast<std::size_t>(found - choices.begin());
 }
 
+std::string resolve_escapes(std::string_view text) {
+  constexpr std::string_view kLetters = "ntrf0\\";
+  constexpr std::string_view kBytes("\n\t\r\f\0\\", kLetters.size());
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::size_t escape =
+        text[i] == '\\' && i + 1 < text.size() ? kLetters.find(text[i + 1]) : text.npos;
+    out += escape == text.npos ? text[i] : kBytes[escape];
+    if (escape != text.npos) ++i;
+  }
+  return out;
+}
+
 Flag threads_flag(unsigned& threads) {
   return {
       "--threads", "N", "[default: every core that the process may use]",
@@ -88,10 +101,11 @@ void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, u
                    store(options_.pattern)});
 }
 
-std::optional<Tokenizer> TokenizerFlags::load(const Plugins& plugins) const {
+std::optional<Tokenizer> TokenizerFlags::load(const Plugins& plugins, bool use_fast) const {
   if (!name_) return std::nullopt;
   TokenizerOptions options = options_;
   options.download = plugins.download;
+  options.use_fast &= use_fast;
   return Tokenizer::load(*name_, options);
 }
 

@@ -58,6 +58,7 @@ std::unique_ptr<Command> encode_command();
 std::unique_ptr<Command> decode_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> detokenize_command();
+std::unique_ptr<Command> calibrate_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> pair_command();
@@ -92,6 +93,9 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
 /// The text's position among the choices.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
 
+/// Reads \n, \t and the like, since shells make control characters hard to type.
+std::string resolve_escapes(std::string_view text);
+
 Flag threads_flag(unsigned& threads);
 Flag json_flag(bool& json);
 
@@ -100,7 +104,7 @@ class TokenizerFlags {
  public:
   void add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules);
   /// Nothing if none was named.
-  std::optional<Tokenizer> load(const Plugins& plugins) const;
+  std::optional<Tokenizer> load(const Plugins& plugins, bool use_fast = true) const;
 
  private:
   std::optional<std::string> name_;

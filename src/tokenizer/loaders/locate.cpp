@@ -61,14 +61,15 @@ bool is_offline() {
 /// One revision of a model in the cache that all Hugging Face libraries share.
 class CachedModel {
  public:
-  CachedModel(std::string id, const std::string& revision) : revision_(revision.empty() ? "main" : revision) {
+  CachedModel(std::string id, const std::string& revision, const std::string& kind = "models")
+      : revision_(revision.empty() ? "main" : revision) {
     if (const std::size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
     root_ = first_place({{"HF_HUB_CACHE", ""},
                          {"HUGGINGFACE_HUB_CACHE", ""},
                          {"HF_HOME", "hub"},
                          {"XDG_CACHE_HOME", "huggingface/hub"},
                          {"HOME", ".cache/huggingface/hub"}}) /
-            ("models--" + id);
+            (kind + "--" + id);
     const fs::path reference = root_ / "refs" / revision_;
     commit_ = fs::is_regular_file(reference) ? trim(read_file(reference)) : revision_;
   }
@@ -130,6 +131,8 @@ fs::path locate_on_modelscope(const std::string& name, const TokenizerOptions& o
 }
 
 }  // namespace
+
+fs::path cached_hub_dataset(const std::string& id) { return CachedModel(id, "", "datasets").folder(); }
 
 fs::path locate_hub_model(const std::string& name, const TokenizerOptions& options) {
   if (name.starts_with(kModelScope)) return locate_on_modelscope(name, options);

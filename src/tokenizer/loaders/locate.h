@@ -11,4 +11,7 @@ namespace tokenmill {
 /// out of reach, and std::filesystem::filesystem_error if the name can only be a path.
 std::filesystem::path locate_hub_model(const std::string& name, const TokenizerOptions& options);
 
+/// Where the hub's cache keeps a data set's main branch. The folder may not exist.
+std::filesystem::path cached_hub_dataset(const std::string& id);
+
 }  // namespace tokenmill

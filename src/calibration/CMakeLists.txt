@@ -1,0 +1,1 @@
+tokenmill_layer(calibration USES tokenmill_pipeline)
