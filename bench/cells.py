@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
+from chat_jobs import ChatBuild, MappedChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Decode, Inspect, PeerBuild, Script
 from measure import Cell, Target
@@ -13,6 +14,7 @@ C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
 
 GPT2 = Model("gpt2", "openai-community/gpt2", eod="<|endoftext|>")
 QWEN3 = Model("qwen3", "tokenizers/qwen3")
+SMOLLM2 = Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 BERT = Model("bert", "google-bert/bert-base-uncased")
 ROBERTA = Model("roberta", "FacebookAI/roberta-base")
 # transformers changes these two as it loads their folders. The peers do not, so all get the bare file.
@@ -58,6 +60,12 @@ def byte_level(model: Model) -> list[Cell]:
             [Target("whole", at_least=1), MEMORY],
         ),
     ]
+
+
+def chats(model: Model) -> Cell:
+    corpus = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
+    rivals = [MappedChats(corpus, model, processes) for processes in (None, 2)]
+    return Cell(f"{model.name}-chat", ChatBuild(corpus, model), rivals, [Target("whole", at_least=10)])
 
 
 def long_run(model: Model, kind: str, character: str) -> Cell:
@@ -110,6 +118,12 @@ RECIPE_FILES = {
 }
 
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
+PROTEINS = Script(
+    Corpus("membrane", ("protein/membrane-train.csv.zst",), "plain.csv"),
+    Model("esm2", "facebook/esm2_t6_8M_UR50D"),
+    "protein_epoch",
+    environment="conformance",
+)
 
 
 def sentences() -> list[str]:
@@ -134,9 +148,16 @@ CELLS = [
         Build(Corpus("1GB", one_gigabyte), QWEN3),
         targets=[Target("peak MiB", at_most=2861)],
     ),
+    *map(chats, (SMOLLM2, QWEN3)),
     against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),
     against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
     against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),
+    Cell(
+        "esm2-epoch",
+        PROTEINS,
+        [replace(PROTEINS, side="transformers", options=(("workers", count),)) for count in (2, 8)],
+        [Target("whole", at_least=100)],
+    ),
     Cell("bert-padded", PADDED, [replace(PADDED, side="transformers")], [Target("whole", at_least=20)]),
     megatron_cell("batches", [0, 1, 2], at_least=10),
     megatron_cell("index", [0], at_least=1),
@@ -147,12 +168,12 @@ CELLS = [
         [Target("whole", at_least=30)],
     ),
     *map(first_batch, ["windows", "padded", "packed"]),
-    *map(prompt_pairs, (BERT, ROBERTA, GPT2)),
     *(
         calibration(model, recipe, *files)
         for model in (GPT2, replace(LLAMA2, bare_file=False))
         for recipe, files in RECIPE_FILES.items()
     ),
+    *map(prompt_pairs, (BERT, ROBERTA, GPT2)),
     *(
         long_run(model, kind, character)
         for model in (GPT2, QWEN3, LLAMA2, BERT, T5)

@@ -51,5 +51,7 @@ FORMS: dict[str, Callable[[Path, Path], None]] = {
     "jsonl": unpack,
     "jsonl.gz": to_gzip,
     "csv": to_csv,
+    # For a source that is a compressed table.
+    "plain.csv": unpack,
     "parquet": to_parquet,
 }

@@ -10,7 +10,7 @@ from forms import FORMS, read_texts, unpack, write_texts
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / "build" / "bench" / "inputs"
-TOKENIZER_FILES = ["config.json", "*token*.json", "vocab.json", "merges.txt"]
+TOKENIZER_FILES = ["config.json", "*token*.json", "vocab.json", "merges.txt", "vocab.txt"]
 
 
 class Failure(Exception):

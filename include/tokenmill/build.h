@@ -7,10 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "tokenmill/chat.h"
 #include "tokenmill/dataset.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
+
+/// For the kind "protein", which docs/proteins.md describes.
+struct ProteinOptions {
+  /// Gives each residue one id, or fails.
+  bool strict = false;
+  /// Adds the column "is_upper".
+  bool keep_case = false;
+  /// Any of "stop" (a final *), "gaps" (-) and "insertions" (lower case).
+  std::vector<std::string> remove;
+
+  bool operator==(const ProteinOptions&) const = default;
+};
 
 enum class BadRecords : std::uint8_t {
   fail,  ///< The first one, in input order, throws DataError.
@@ -55,8 +68,10 @@ struct BuildOptions {
   /// Empty means a folder in the cache.
   std::filesystem::path output;
   std::string kind = "text";
+  ProteinOptions protein;
 
-  std::string field = "text";
+  /// Empty means "text", or for proteins "sequence".
+  std::string field;
   /// Fields to store as columns, each as NAME or NAME:TYPE.
   std::vector<std::string> keep;
   /// Empty means by each input's name and content.
@@ -72,6 +87,13 @@ struct BuildOptions {
   bool split_special_tokens = false;
   std::optional<std::uint64_t> max_length;
   std::optional<Dtype> dtype;
+  ChatOptions chat;
+  /// Without one, a chat template beyond tokenmill's own evaluator is refused.
+  JinjaFallback jinja_fallback;
+
+  /// Above 0, the output is a folder with the datasets "train" and "validation", and the result is the first.
+  double validation_share = 0;
+  std::uint32_t validation_seed = 42;
   PromptOptions prompt;
 
   BadRecords bad_records = BadRecords::fail;

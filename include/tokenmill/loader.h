@@ -26,7 +26,7 @@ enum class BatchLayout : std::uint8_t {
 };
 
 /// What becomes of a row that is longer than `length`.
-enum class Overflow : std::uint8_t { split, cut, drop };
+enum class Overflow : std::uint8_t { split, cut, drop, crop };
 
 enum class Padding : std::uint8_t { max_length, longest };
 
@@ -35,6 +35,10 @@ enum class Labels : std::uint8_t {
   next,     ///< Each label is that of the following token.
   none,
 };
+
+enum class Noise : std::uint8_t { mlm, diffusion };
+
+enum class DiffusionWeight : std::uint8_t { linear, constant };
 
 /// docs/training.md has the rules. Options that are not set get a default that suits the layout and the data.
 struct LoaderOptions {
@@ -54,6 +58,21 @@ struct LoaderOptions {
   /// Gives windows the positions, boundaries and labels of packed rows.
   bool isolate_rows = false;
 
+  /// A cut or cropped row keeps the ids that the build put around it. The default for crops and proteins.
+  std::optional<bool> keep_ends;
+
+  /// Masks ids and makes labels of them, as docs/proteins.md describes.
+  std::optional<Noise> noise;
+  double mlm_probability = 0.15;
+  double mask_replace_prob = 0.8;
+  double random_replace_prob = 0.1;
+  /// What random replacements are drawn from. Empty means the whole vocabulary.
+  std::vector<std::string> random_tokens;
+  std::uint32_t diffusion_steps = 500;
+  DiffusionWeight diffusion_weight = DiffusionWeight::linear;
+
+  /// Shuffles padded rows as transformers' LengthGroupedSampler does.
+  bool group_by_length = false;
   bool shuffle = true;
   std::uint64_t seed = 0;
   /// Leaves out an incomplete last step, and an incomplete last window.

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "bindings.h"
+#include "chat.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "pipeline/build_job.h"
@@ -22,6 +23,7 @@ Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options
   const nb::gil_scoped_release unlocked;
   cli::ProgressBar bar;
   options.output = inputs.output;
+  options.jinja_fallback = render_with_jinja2;
   options.progress = [&](const Progress& progress) {
     if (show_progress) bar.show(progress);
     const nb::gil_scoped_acquire locked;
@@ -33,9 +35,14 @@ Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options
 
 void bind_options(nb::module_& module) {
   using Options = BuildOptions;
+  nb::class_<ProteinOptions>(module, "ProteinOptions")
+      .def_rw("strict", &ProteinOptions::strict)
+      .def_rw("keep_case", &ProteinOptions::keep_case)
+      .def_rw("remove", &ProteinOptions::remove);
   nb::class_<Options>(module, "BuildOptions")
       .def(nb::init<>())
       .def_rw("kind", &Options::kind)
+      .def_rw("protein", &Options::protein)
       .def_rw("field", &Options::field)
       .def_rw("keep", &Options::keep)
       .def_rw("input_format", &Options::input_format)
@@ -50,6 +57,8 @@ void bind_options(nb::module_& module) {
       .def_rw("max_bad_share", &Options::max_bad_share)
       .def_rw("replace_invalid", &Options::replace_invalid)
       .def_rw("max_record_size", &Options::max_record_size)
+      .def_rw("validation_share", &Options::validation_share)
+      .def_rw("validation_seed", &Options::validation_seed)
       .def_rw("threads", &Options::threads)
       .def_rw("memory", &Options::memory)
       .def_rw("force", &Options::force)

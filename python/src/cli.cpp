@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "calibration.h"
+#include "chat.h"
 #include "rows.h"
 #include "tokenmill/error.h"
 
@@ -38,8 +39,12 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
   const auto download = [](const std::string& id, const std::string& revision) {
     return without_traceback([&] { return hub_downloader()(id, revision); });
   };
+  const auto jinja_fallback = [](const std::string& request) {
+    return without_traceback([&] { return render_with_jinja2(request); });
+  };
   const nb::gil_scoped_release unlocked;
-  return cli::run(words, {download, table_opener(), load_sentence_splitter, corpus_downloaders()});
+  return cli::run(words,
+                  {download, table_opener(), load_sentence_splitter, corpus_downloaders(), jinja_fallback});
 }
 
 }  // namespace

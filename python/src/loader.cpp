@@ -85,7 +85,12 @@ void bind_loader_options(nb::module_& module) {
   nb::enum_<Overflow>(module, "Overflow")
       .value("split", Overflow::split)
       .value("cut", Overflow::cut)
-      .value("drop", Overflow::drop);
+      .value("drop", Overflow::drop)
+      .value("crop", Overflow::crop);
+  nb::enum_<Noise>(module, "Noise").value("mlm", Noise::mlm).value("diffusion", Noise::diffusion);
+  nb::enum_<DiffusionWeight>(module, "DiffusionWeight")
+      .value("linear", DiffusionWeight::linear)
+      .value("constant", DiffusionWeight::constant);
   nb::enum_<Padding>(module, "Padding")
       .value("max_length", Padding::max_length)
       .value("longest", Padding::longest);
@@ -106,6 +111,15 @@ void bind_loader_options(nb::module_& module) {
       .def_rw("labels", &LoaderOptions::labels)
       .def_rw("columns", &LoaderOptions::columns)
       .def_rw("isolate_rows", &LoaderOptions::isolate_rows)
+      .def_rw("keep_ends", &LoaderOptions::keep_ends)
+      .def_rw("noise", &LoaderOptions::noise)
+      .def_rw("mlm_probability", &LoaderOptions::mlm_probability)
+      .def_rw("mask_replace_prob", &LoaderOptions::mask_replace_prob)
+      .def_rw("random_replace_prob", &LoaderOptions::random_replace_prob)
+      .def_rw("random_tokens", &LoaderOptions::random_tokens)
+      .def_rw("diffusion_steps", &LoaderOptions::diffusion_steps)
+      .def_rw("diffusion_weight", &LoaderOptions::diffusion_weight)
+      .def_rw("group_by_length", &LoaderOptions::group_by_length)
       .def_rw("shuffle", &LoaderOptions::shuffle)
       .def_rw("seed", &LoaderOptions::seed)
       .def_rw("drop_last", &LoaderOptions::drop_last)

@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {
   bind_loader(module);
   bind_megatron(module);
   bind_calibration(module);
+  bind_chat(module);
   bind_cli(module);
   bind_text_batch(module);
 }

@@ -77,6 +77,15 @@ class PythonBatches final : public ArrowRows {
   std::uint64_t total_rows_ = 0;
 };
 
+nb::object member_in_any_case(const nb::object& dict, std::string_view name) {
+  for (const auto [key, value] : nb::borrow<nb::dict>(dict)) {
+    if (PyUnicode_Check(key.ptr()) && PyUnicode_IS_ASCII(key.ptr()) &&
+        equal_in_any_case(nb::borrow<nb::str>(key).c_str(), name))
+      return nb::borrow(value);
+  }
+  return {};
+}
+
 class PythonItems final : public RowStream {
  public:
   PythonItems(std::shared_ptr<nb::object> items, const ReadOptions& options, ReadControl& control)
@@ -107,7 +116,9 @@ class PythonItems final : public RowStream {
       nb::object value =
           is_dict ? nb::borrow(PyDict_GetItemString(item.ptr(), field.name.c_str())) : nb::object();
       if (!is_record && &field == fields_.data()) value = item;
-      if (!value.is_valid() && is_record) {
+      if (!value.is_valid() && is_dict && field.is_loose && field.name.find('.') == std::string::npos) {
+        value = member_in_any_case(item, field.name);
+      } else if (!value.is_valid() && is_record) {
         if (const nb::object found = helpers.attr("find")(item, field.name); nb::len(found) != 0)
           value = found[0];
       }

@@ -52,9 +52,7 @@ def read_arrow(path: Path, fields: list[str]) -> Batches:
             yield from _prepared(map(_checked, pa.ipc.open_stream(file)), fields)
             # The reader takes the end of the file between two batches for the end of the stream.
             if file.tell() != file.size() or file.read_at(8, file.size() - 8) != b"\xff\xff\xff\xff\0\0\0\0":
-                raise DamagedTable(
-                    "the Arrow stream does not end with its end mark; it is cut off or has more after it"
-                )
+                raise DamagedTable("the Arrow stream lacks its end mark; it is cut off or has more after it")
 
     return batches(), 0
 
@@ -91,7 +89,7 @@ def _reading(format: str) -> Iterator[None]:
 
 
 def _wanted(names: list[str], fields: list[str]) -> list[str]:
-    """The columns that the fields may mean. All of them if one is missing, so that the error can list them."""
+    """The columns that the fields may mean. All if one is missing, so that the error can list them."""
 
     def fold(name: str) -> str:
         return re.sub(r"[\s_\ufeff-]", "", name.lower()) + "."

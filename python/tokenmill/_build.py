@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, Literal
 
+    from typing_extensions import Unpack
+
+    from tokenmill._chat_options import ChatOptions
+
 
 def build(
     inputs: Any,
@@ -20,8 +24,11 @@ def build(
     output: str | os.PathLike[str] | None = None,
     *,
     kind: str = "text",
-    field: str = "text",
+    field: str | None = None,
     keep: str | Sequence[str] = (),
+    strict: bool = False,
+    keep_case: bool = False,
+    remove: str | Sequence[str] = (),
     input_format: str | None = None,
     separator: str | None = None,
     input_tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
@@ -49,22 +56,29 @@ def build(
     memory: int | str | None = None,
     force: bool = False,
     progress: bool = True,
+    validation_share: float = 0,
+    validation_seed: int = 42,
+    **chat_options: Unpack[ChatOptions],
 ) -> Dataset:
     """Tokenizes documents into a dataset, or returns at once if that is up to date.
 
     `inputs` is a path or a list of paths (files, folders, globs, datasets), or else the records themselves:
-    an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets` object.
-    A list of strings always means paths; pass `iter(texts)` for texts.
+    an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets`
+    object. A list of strings always means paths; pass `iter(texts)` for texts.
 
     Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
     or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
     `tokenmill build`.
     """
+    from tokenmill._chat_options import set_chat_options
     from tokenmill._inputs import gather
 
     options = _core.BuildOptions()
     options.kind = kind
-    options.field = field
+    options.field = field or ""
+    options.protein.strict = strict
+    options.protein.keep_case = keep_case
+    options.protein.remove = [remove] if isinstance(remove, str) else list(remove)
     options.keep = [keep] if isinstance(keep, str) else list(keep)
     options.input_format = input_format or ""
     options.separator = separator or ""
@@ -97,6 +111,9 @@ def build(
     options.threads = _positive("threads", threads or None) or 0
     options.memory = _size("memory", memory)
     options.force = force
+    options.validation_share = validation_share
+    options.validation_seed = validation_seed
+    set_chat_options(options, chat_options)
     if input_tokenizer is not None:
         options.input_tokenizer = _loaded(input_tokenizer)
     if output is not None and not os.fspath(output):

@@ -46,9 +46,8 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
         read = _arrow.read_hub_dataset if _is_hub_dataset(source) else _arrow.read_stream
         gathered.add_batches(name, functools.partial(read, source))
     elif isinstance(source, Mapping):
-        raise TypeError(
-            f"inputs is a mapping; pass one of its values: {', '.join(map(repr, itertools.islice(source, 20)))}"
-        )
+        keys = ", ".join(map(repr, itertools.islice(source, 20)))
+        raise TypeError(f"inputs is a mapping; pass one of its values: {keys}")
     elif isinstance(source, Iterable) or hasattr(source, "__getitem__"):
         items = iter(source)
         first = list(itertools.islice(items, 1))

@@ -20,10 +20,13 @@ _CHOICES: dict[str, Any] = {
     "padding": _core.Padding,
     "overflow": _core.Overflow,
     "labels": _core.Labels,
+    "noise": _core.Noise,
+    "diffusion_weight": _core.DiffusionWeight,
 }
 _COUNT_BITS = {
     **dict.fromkeys(["batch_size", "length", "max_tokens", "seed", "rank", "world_size"], 64),
     "threads": 32,
+    "diffusion_steps": 32,
 }
 
 
@@ -41,11 +44,14 @@ class Loader:
         max_tokens: Batches padded rows of like length, up to this many tokens and pads.
         padding: To "max_length", the default where there is a length, or to the batch's "longest" row.
         overflow: What becomes of a row above `length`. The default is "drop" where the data has labels,
-            and otherwise "split" for packed rows and "cut" for padded ones.
+            and otherwise "split" for packed rows and "cut" for padded ones. "crop" takes a random part.
         pad_id: By default the tokenizer's pad id, or else its EOS, or else 0.
         labels: "aligned" with the ids, as transformers wants them; those of the "next" token; or "none".
         columns: The stored columns to serve, besides the ids and their labels. By default, all.
         isolate_rows: Gives windows the positions, boundaries and labels of packed rows.
+        keep_ends: A cut or cropped row keeps the special ids around it. The default for crops and proteins.
+        group_by_length: Shuffles padded rows as transformers' LengthGroupedSampler does.
+        noise: Masks ids for "mlm" or "diffusion". docs/proteins.md has the options of each.
         drop_last: Leaves out an incomplete last step and window. By default, only shuffled windows do.
         threads: How many make batches ahead. It never changes them.
         pin_memory: By default, tensors are pinned where CUDA is present.
@@ -65,11 +71,20 @@ class Loader:
         *,
         max_tokens: int | None = None,
         padding: Literal["max_length", "longest"] | None = None,
-        overflow: Literal["split", "cut", "drop"] | None = None,
+        overflow: Literal["split", "cut", "drop", "crop"] | None = None,
         pad_id: int | None = None,
         labels: Literal["aligned", "next", "none"] = "aligned",
         columns: Sequence[str] | None = None,
         isolate_rows: bool = False,
+        keep_ends: bool | None = None,
+        group_by_length: bool = False,
+        noise: Literal["mlm", "diffusion"] | None = None,
+        mlm_probability: float = 0.15,
+        mask_replace_prob: float = 0.8,
+        random_replace_prob: float = 0.1,
+        random_tokens: Sequence[str] | None = None,
+        diffusion_steps: int = 500,
+        diffusion_weight: Literal["linear", "constant"] = "linear",
         drop_last: bool | None = None,
         threads: int | None = None,
         pin_memory: bool | None = None,
@@ -182,6 +197,8 @@ def _options(arguments: dict[str, Any]) -> _core.LoaderOptions:
             if value not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
             value = choices[value]
+        elif name == "random_tokens":
+            value = list(value)
         elif name in _COUNT_BITS and value is not None:
             value = count(name, value, _COUNT_BITS[name])
         try:

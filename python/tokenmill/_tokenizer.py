@@ -8,7 +8,8 @@ from typing import Any
 
 from tokenmill import _core
 from tokenmill._tensors import is_row
-from tokenmill._tokenizer_batches import NO_LIMIT, Batching, Texts
+from tokenmill._tokenizer_batches import NO_LIMIT, Texts
+from tokenmill._tokenizer_chats import Chatting
 
 # Attributes that bear on no id, and reach the configuration only when it is saved.
 _SAVED = (
@@ -22,7 +23,7 @@ _CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_
 _LOOSE_SPACES = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 
 
-class Tokenizer(Batching):
+class Tokenizer(Chatting):
     """Turns text into ids and back. Get one with `Tokenizer.load`. Threads may share it."""
 
     def __init__(self, loaded: _core.Tokenizer) -> None:
@@ -46,15 +47,6 @@ class Tokenizer(Batching):
         Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
         return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token))
-
-    @property
-    def chat_template(self) -> str | dict[str, str] | None:
-        """A Jinja template, or several by name."""
-        return copy.copy(self._settings.get("chat_template"))
-
-    @chat_template.setter
-    def chat_template(self, template: str | Mapping[str, str] | None) -> None:
-        self._apply(config={"chat_template": dict(template) if isinstance(template, Mapping) else template})
 
     def encode(
         self, text: Texts, text_pair: Texts | None = None, add_special_tokens: bool = True, **options: Any

@@ -3,11 +3,13 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/chat_flags.h"
 #include "cli/command.h"
 #include "cli/prompt_flags.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "pipeline/build_job.h"
+#include "pipeline/validation_split.h"
 #include "store/dtype.h"
 #include "store/staging.h"
 #include "store/stored_dataset.h"
@@ -37,9 +39,15 @@ class BuildCommand final : public Command {
         {"input", "INPUT", "files, folders, globs, datasets, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write", store(o.output), Flag::required},
-        {"--as", "KIND", "the kind of data: text or prompt [default: text]", store(o.kind)},
-        {"--field", "NAME", "the field or column that holds the text; dots lead inside [default: text]",
+        {"--as", "KIND", "the kind of data: text, chat, prompt or protein [default: text]", store(o.kind)},
+        {"--field", "NAME",
+         "the field or column that holds the text; dots lead inside [default: text, or sequence]",
          store(o.field)},
+        {"--strict", "", "proteins: give each residue one id, or fail", turn(o.protein.strict, true)},
+        {"--keep-case", "", "proteins: store the case as the column is_upper",
+         turn(o.protein.keep_case, true)},
+        {"--remove", "WHAT", "proteins: stop, gaps or insertions; may be repeated", collect(o.protein.remove),
+         Flag::repeated},
         {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
          Flag::repeated},
         {"--input-format", "F",
@@ -58,6 +66,10 @@ class BuildCommand final : public Command {
          [&o](Text v) { o.max_length = parse_count(v, 1); }},
         {"--dtype", "T", "the ids' type [default: uint16 where Megatron uses it, else int32]",
          [&o](Text v) { o.dtype = parse_dtype(v); }},
+        {"--validation-share", "SHARE", "write DIR/train, and DIR/validation with this share of the records",
+         [&o](Text v) { o.validation_share = parse_share(v); }},
+        {"--validation-seed", "N", "for drawing those [default: 42]",
+         [&o](Text v) { o.validation_seed = static_cast<std::uint32_t>(parse_count(v, 0, UINT32_MAX)); }},
         {"--bad-records", "fail|skip", "stop at the first, or count and list them all [default: fail]",
          [&o](Text v) { o.bad_records = static_cast<BadRecords>(parse_choice(v, {"fail", "skip"})); }},
         {"--max-bad-share", "SHARE", "fail if more of the records are skipped [default: 10%]",
@@ -72,6 +84,7 @@ class BuildCommand final : public Command {
         json_flag(json_),
     };
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    for (Flag& flag : chat_flags(o.chat)) flags.push_back(std::move(flag));
     add_prompt_flags(flags, o.prompt);
     return flags;
   }
@@ -83,6 +96,9 @@ class BuildCommand final : public Command {
     if (result.resumed_bytes != 0)
       say("resumed", "after " + format_bytes(result.resumed_bytes) + " of input");
     say_summary(result.reused ? "reused" : "wrote", result.dataset, start);
+    if (options_.validation_share > 0)
+      say_summary(result.reused ? "reused" : "wrote", Dataset::open(options_.output / kValidationSplit),
+                  start);
     say("next", "tokenmill inspect " + shell_word(result.dataset.path()));
     if (!json_) return 0;
     print(Json::object({{"output", utf8::replace_invalid(result.dataset.path().string())},
@@ -103,6 +119,7 @@ class BuildCommand final : public Command {
       options.download = plugins.download;
       options_.input_tokenizer = Tokenizer::load(*input_tokenizer_, options);
     }
+    options_.jinja_fallback = plugins.jinja_fallback;
     defer_interrupts();
     try {
       ProgressBar bar;

@@ -7,6 +7,7 @@
 #include "calibration/corpus_files.h"
 #include "encoders/megatron_encoder.h"
 #include "records/reader.h"
+#include "tokenmill/chat.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill::cli {
@@ -17,6 +18,7 @@ struct Plugins {
   TableOpener open_table;
   std::function<SentenceSplitter(const std::string& language, bool keep_newlines)> load_sentence_splitter;
   calibration::Downloaders download_corpus{};
+  JinjaFallback jinja_fallback;
 };
 
 /// Runs the command line, given the arguments after the program's name, and returns the exit code. It takes

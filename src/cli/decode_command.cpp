@@ -30,9 +30,10 @@ class DecodeCommand final : public Command {
          [this](const std::string& value) { set_rows(value); }},
         {"--split", "A,B,C",
          "write train, validation and test files into the folder -o, by Megatron's shares", store(split_)},
-        {"--format", "jsonl|text", "{\"text\": ...} lines, or each document and a line end [default: jsonl]",
+        {"--format", "jsonl|text|fasta", "{\"text\": ...} lines, bare lines, or sequences [default: jsonl]",
          [this](const std::string& value) {
-           options_.format = static_cast<DecodeOptions::Format>(parse_choice(value, {"jsonl", "text"}));
+           options_.format =
+               static_cast<DecodeOptions::Format>(parse_choice(value, {"jsonl", "text", "fasta"}));
          }},
         threads_flag(options_.threads),
     };

@@ -119,7 +119,8 @@ MegatronTokenizer MegatronTokenizerFlags::load(const Plugins& plugins) const {
   const Tokenizer tokenizer = with_special_tokens(
       is_named ? Tokenizer::load(need(model_, "--tokenizer-model"), options) : load_vocabulary_files(options),
       special);
-  return {tokenizer, add_special_tokens_, false, end_of_document(tokenizer), tokenizer.id_limit()};
+  return {tokenizer, add_special_tokens_, tokenizer.splits_special_tokens(), end_of_document(tokenizer),
+          tokenizer.id_limit()};
 }
 
 Tokenizer MegatronTokenizerFlags::load_vocabulary_files(const TokenizerOptions& options) const {

@@ -65,8 +65,11 @@ class TextEncoder final : public Encoder {
     ColumnBatch& column = output.columns[0];
     column.append_ids(schema_.added.prefix);
     std::uint64_t count = 0;
+    bool repeats_bos = false;
     const std::size_t special =
         encode_text(tokenizer_.engine(), value.text, encoding_, output, [&](std::span<const TokenId> ids) {
+          const std::vector<TokenId>& prefix = schema_.added.prefix;
+          repeats_bos |= count == 0 && !ids.empty() && !prefix.empty() && ids[0] == prefix.back();
           if (count < room_) column.append_ids(ids.first(std::min<std::uint64_t>(ids.size(), room_ - count)));
           count += ids.size();
         });
@@ -76,6 +79,7 @@ class TextEncoder final : public Encoder {
 
     output.account.text_bytes += value.text.size();
     output.account.count("special_tokens_in_text", special);
+    if (repeats_bos) output.account.count("double_bos");
     if (count > room_) {
       output.account.count("cut");
       output.account.count("cut_tokens", count - room_);

@@ -10,6 +10,7 @@
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
 #include "pipeline/checkpoint.h"
+#include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "store/stored_dataset.h"
@@ -40,6 +41,10 @@ void check_job(const BuildJob& job) {
           "standard input can be read only once");
   const double share = options.max_bad_share.value_or(0);
   require(share >= 0 && share <= 1, "the share of bad records must be from 0 to 1");
+  require(options.validation_share >= 0 && options.validation_share < 1,
+          "the validation share must be from 0 to below 1");
+  require(options.validation_share == 0 || !options.output.empty(),
+          "a validation share needs an output folder");
   require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
           "the options are not valid UTF-8");
 }
@@ -80,6 +85,9 @@ Manifest start_manifest(const BuildJob& job) {
   all.set("max_bad_share", options.max_bad_share ? Json(*options.max_bad_share) : Json());
   all.set("replace_invalid", options.replace_invalid);
   all.set("max_record_size", options.max_record_size ? Json(*options.max_record_size) : Json());
+  if (options.validation_share > 0)
+    all.set("validation",
+            Json::object({{"share", options.validation_share}, {"seed", options.validation_seed}}));
   // Memory lowers the limits, and so decides which records are skipped.
   if (options.memory && options.bad_records == BadRecords::skip) all.set("memory", *options.memory);
   manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});
@@ -126,12 +134,20 @@ class Builder {
     // From here on the manifest does the checkpoint's job.
     staging.keep(true);
     Checkpoint::remove(staging);
+    if (job_.options.validation_share > 0) {
+      staging.keep(false);
+      split_off_validation(staging, job_.options.validation_share, job_.options.validation_seed, poll_);
+    }
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
-    return {Dataset::open(cached ? output : job_.options.output), false, resumed_bytes};
+    return {Dataset::open(cached ? output : named_result()), false, resumed_bytes};
   }
 
  private:
+  fs::path named_result() const {
+    return job_.options.validation_share > 0 ? job_.options.output / kTrainSplit : job_.options.output;
+  }
+
   /// A cached dataset's name starts with a hash of what is known without reading the inputs.
   std::string cache_prefix() const {
     Hasher hasher;
@@ -159,7 +175,9 @@ class Builder {
 
   std::optional<Dataset> find_finished(const fs::path& place) const {
     if (job_.options.force) return std::nullopt;
-    if (!job_.options.output.empty()) return if_up_to_date(job_.options.output);
+    if (job_.options.validation_share > 0 && !if_up_to_date(job_.options.output / kValidationSplit))
+      return std::nullopt;
+    if (!job_.options.output.empty()) return if_up_to_date(named_result());
     for (const fs::path& folder : cached_datasets(place.filename().string())) {
       if (auto dataset = if_up_to_date(folder)) return dataset;
     }
@@ -188,8 +206,8 @@ class Builder {
   const BuildJob& job_;
   const std::vector<Input>& inputs_;
   Manifest manifest_;
-  std::function<void()> poll_ = [this] {
-    if (job_.options.progress) job_.options.progress({});
+  std::function<void()> poll_ = [&progress = job_.options.progress] {
+    if (progress) progress({});
   };
 };
 

@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "simd/json_strings.h"
 #include "store/row_text.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
@@ -21,8 +22,16 @@ class LineMaker {
   std::string_view lines(std::uint64_t first, std::uint64_t end) {
     lines_.clear();
     for (std::uint64_t row = first; row < end; ++row) {
-      options_.format == DecodeOptions::Format::text ? decoder_.append_text(row, ids_, lines_)
-                                                     : append_object(row);
+      switch (options_.format) {
+        case DecodeOptions::Format::jsonl:
+          append_object(row);
+          break;
+        case DecodeOptions::Format::text:
+          decoder_.append_text(row, ids_, lines_);
+          break;
+        case DecodeOptions::Format::fasta:
+          append_fasta(row);
+      }
       lines_.push_back('\n');
     }
     release_rows(decoder_.dataset(), first, end);
@@ -47,10 +56,36 @@ class LineMaker {
     for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
       const Column& column = dataset.columns()[i];
       if (column.layout == Layout::ragged || column.name == "text") continue;
+      if (column.name == kHeaderColumn && dataset.cell(row, i).size == 0) continue;
       append_json_string(tail_ += ", ", column.name);
       append_cell_json(column, dataset.cell(row, i), tail_ += ": ");
     }
     lines_.append(tail_ += '}');
+  }
+
+  void append_fasta(std::uint64_t row) {
+    constexpr std::size_t kWidth = 60;
+    const Dataset& dataset = decoder_.dataset();
+    tail_.clear();
+    for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
+      const Column& column = dataset.columns()[i];
+      if (column.name == kHeaderColumn && column.layout == Layout::text) tail_ = dataset.cell(row, i).bytes();
+    }
+    std::ranges::replace_if(tail_, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    lines_.push_back('>');
+    lines_.append(tail_.empty() ? numbered_header(row) : tail_);
+
+    text_.clear();
+    decoder_.append_text(row, ids_, text_);
+    if (text_.view().find('>') != std::string_view::npos ||
+        text_.view().find(';') != std::string_view::npos) {
+      throw DatasetError("row " + std::to_string(row) + R"( holds ">" or ";", which a FASTA sequence cannot)",
+                         "Choose another --format.");
+    }
+    for (std::size_t at = 0; at < text_.size(); at += kWidth) {
+      lines_.push_back('\n');
+      lines_.append(text_.view().substr(at, kWidth));
+    }
   }
 
   const simd::JsonStrings& strings_ = simd::json_strings();
@@ -65,7 +100,7 @@ class LineMaker {
 class Decoding {
  public:
   Decoding(const Dataset& dataset, const File& out, const DecodeOptions& options)
-      : decoder_(dataset, options.tokenizer),
+      : decoder_(dataset, options.tokenizer, options.format == DecodeOptions::Format::fasta),
         out_(out),
         options_(options),
         end_(std::min(options.end_row, dataset.size())),

@@ -11,7 +11,7 @@
 namespace tokenmill {
 
 struct DecodeOptions {
-  enum class Format { jsonl, text };
+  enum class Format { jsonl, text, fasta };
 
   /// In place of the dataset's own.
   std::optional<Tokenizer> tokenizer;

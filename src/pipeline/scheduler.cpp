@@ -67,7 +67,7 @@ class Scheduler {
   };
 
   template <typename Task>
-  void guarded(Task task) {
+  void guarded(const Task& task) {
     try {
       task();
     } catch (...) {

@@ -42,7 +42,7 @@ void ArrowRows::write_row(RowWriter& rows) {
         list_members(*batch_.schema, "", present);
         throw missing_field(options_.fields[i], present);
       }
-      rows.add(found ? found->value(json_) : Value{});
+      rows.add(found ? found->value(json_, options_.fields[i].is_loose) : Value{});
     }
     rows.end_row();
   } catch (const BadRecord& fault) {

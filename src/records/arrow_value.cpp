@@ -84,7 +84,7 @@ std::optional<ArrowValue> ArrowValue::find(std::string_view path) const {
   return std::nullopt;
 }
 
-void ArrowValue::append_json(std::string& out) const {
+void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
   if (is_null()) {
     out += "null";
   } else if (const auto bytes = text()) {
@@ -94,13 +94,14 @@ void ArrowValue::append_json(std::string& out) const {
   } else if (const auto range = items()) {
     out += '[';
     for (std::int64_t i = range->first; i < range->second; ++i)
-      item(i).append_json(i == range->first ? out : out += ',');
+      item(i).append_json(i == range->first ? out : out += ',', omits_null_members);
     out += ']';
   } else if (format_ == "+s") {
     out += '{';
     for (std::int64_t i = 0; i < schema_->n_children; ++i) {
-      append_json_string(i == 0 ? out : out += ',', schema_->children[i]->name);
-      member(i).append_json(out += ':');
+      if (omits_null_members && member(i).is_null()) continue;
+      append_json_string(out.back() == '{' ? out : out += ',', schema_->children[i]->name);
+      member(i).append_json(out += ':', omits_null_members);
     }
     out += '}';
   } else if (!visit_number([&](auto number) { append_json_number(out, number); })) {
@@ -111,10 +112,10 @@ void ArrowValue::append_json(std::string& out) const {
   }
 }
 
-Value ArrowValue::value(std::string& json) const {
+Value ArrowValue::value(std::string& json, bool omits_null_members) const {
   if (const auto bytes = is_null() ? std::nullopt : text()) return {ValueKind::text, *bytes};
   json.clear();
-  append_json(json);
+  append_json(json, omits_null_members);
   return {kind_of_json(json), json};
 }
 

@@ -23,7 +23,7 @@ class ArrowValue {
 
   /// Text is borrowed from the array, and anything else is written to `json`.
   /// Throws BadRecord for a type that JSON has no form for.
-  Value value(std::string& json) const;
+  Value value(std::string& json, bool omits_null_members = false) const;
 
  private:
   template <typename T>
@@ -40,7 +40,7 @@ class ArrowValue {
   }
   template <typename Visit>
   bool visit_number(Visit visit) const;
-  void append_json(std::string& out) const;
+  void append_json(std::string& out, bool omits_null_members) const;
 
   const ArrowSchema* schema_;
   const ArrowArray* array_;

@@ -33,7 +33,7 @@ constexpr std::array<KnownFormat, 11> kFormats{{
     {InputFormat::csv, "csv", ".csv "},
     {InputFormat::tsv, "tsv", ".tsv .tab "},
     {InputFormat::tsv_unquoted, "tsv-unquoted", ""},
-    {InputFormat::fasta, "fasta", ".fasta .fa .faa .fna .fas "},
+    {InputFormat::fasta, "fasta", ".fasta .fa .faa .fna .fas .a2m .a3m "},
     {InputFormat::parquet, "parquet", ".parquet .pq "},
     {InputFormat::arrow, "arrow", ".arrow .arrows .feather .ipc "},
 }};

@@ -62,6 +62,8 @@ class FramedReader final : public RecordReader {
       }
       if (discarding_) {
         pass(chunk, format_.framer->forget());
+        if (unframed(chunk).size() > options_.max_record_bytes + kChunkPadding)
+          throw too_large(options_.max_record_bytes);
         return false;
       }
       if (chunk.bytes.size() > options_.large_chunk_bytes && !std::exchange(has_turn, true))
@@ -74,8 +76,10 @@ class FramedReader final : public RecordReader {
   bool read_more(Chunk& chunk) {
     if (stream_fault_) throw BadRecord(*stream_fault_);
     constexpr std::size_t kSpare = 16;
-    char* const goal =
-        chunk.bytes.prepare(options_.chunk_bytes + kSpare + kChunkPadding) + options_.chunk_bytes;
+    // A framer looks at an endless run of blanks again each time, so reads grow with it to keep that linear.
+    const std::size_t size =
+        std::max(options_.chunk_bytes, (unframed(chunk).size() - format_.framer->scanned()) / 4);
+    char* const goal = chunk.bytes.prepare(size + kSpare + kChunkPadding) + size;
     try {
       while (chunk.bytes.end() < goal) {
         const std::size_t count = stream_.read({chunk.bytes.end(), goal + kSpare});

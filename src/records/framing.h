@@ -42,6 +42,8 @@ class Framer {
     return count;
   }
 
+  std::size_t scanned() const noexcept { return scanned_; }
+
   /// Whether each frame is one line, which saves counting them.
   virtual bool frames_lines() const { return false; }
 

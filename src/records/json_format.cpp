@@ -60,7 +60,8 @@ class ValueFramer final : public Framer {
       ++at;
       in_string_ = c == '"';
       if (c == '{' || c == '[') ++depth_;
-      if ((c == '}' || c == ']') && depth_ != 0 && --depth_ == 0) return at;
+      if ((c != '}' && c != ']') || depth_ == 0) continue;
+      if (--depth_ == 0) return at;
     }
     return 0;
   }

@@ -117,9 +117,9 @@ void JsonScanner::member(std::string_view key, Wanted wanted, unsigned depth) {
   std::uint64_t whole = 0;
   Wanted inside{0, wanted.matched + key.size() + 1};
   for (std::uint64_t bits = wanted.fields; bits != 0; bits &= bits - 1) {
-    const std::string_view name =
-        std::string_view(fields_[std::countr_zero(bits)].name).substr(wanted.matched);
-    if (!name.starts_with(key)) continue;
+    const Field& field = fields_[std::countr_zero(bits)];
+    const std::string_view name = std::string_view(field.name).substr(wanted.matched);
+    if (!name.starts_with(key) && !(field.is_loose && equal_in_any_case(name, key))) continue;
     if (name.size() == key.size()) {
       whole |= bits & -bits;
     } else if (name[key.size()] == '.') {
@@ -242,6 +242,7 @@ void JsonScanner::fail_in_string() const {
 
 void JsonScanner::fail_missing(const Field& field) const {
   std::vector<std::string> present;
+  present.reserve(keys_.size());
   for (const auto& [path, key] : keys_) present.push_back(std::string(path).append(key.substr(0, 200)));
   throw missing_field(field, present);
 }

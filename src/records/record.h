@@ -12,6 +12,9 @@ namespace tokenmill {
 struct Field {
   std::string name;
   bool required = true;
+  /// For a name that is only a guess at a layout. It matches in any case, and an Arrow struct under it loses
+  /// its null members, since Arrow gives every struct the keys of all.
+  bool is_loose = false;
   /// Where users name it, for the remedy if it is missing.
   const char* named = "with --field";
 };
@@ -77,6 +80,9 @@ BadRecord invalid_text(std::string_view bytes);
 
 /// Replaces each encoded surrogate, and each other invalid sequence, with one U+FFFD.
 std::string repair_text(std::string_view bytes);
+
+/// Apart from the case of ASCII letters.
+bool equal_in_any_case(std::string_view one, std::string_view other);
 
 /// The position of the column that a field names: exactly, or else apart from case, spaces and underscores.
 /// Returns names.size() if there is none. Throws BadRecord if there are two.

@@ -32,7 +32,7 @@ std::vector<T> numbers_from(const Json& json) {
   return numbers;
 }
 
-const std::string& inner_path(const std::string& name) {
+std::string inner_path(const std::string& name) {
   const fs::path path(name);
   if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
       std::find(path.begin(), path.end(), "..") != path.end()) {

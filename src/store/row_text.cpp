@@ -13,10 +13,16 @@
 
 namespace tokenmill {
 
-RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer)
+RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer, bool as_residues)
     : dataset_(std::move(dataset)),
       tokenizer_(tokenizer ? *tokenizer : dataset_.tokenizer()),
       added_(dataset_.stored().manifest.added) {
+  if (as_residues || dataset_.stored().manifest.kind == kProteinKind) residues_.emplace(tokenizer_.engine());
+  for (std::size_t i = 0; i < dataset_.columns().size(); ++i) {
+    const Column& column = dataset_.columns()[i];
+    if (column.name == kCaseColumn && column.dtype == Dtype::uint8 && column.index == kInputIds)
+      case_column_ = i;
+  }
   if (dataset_.stored().manifest.tokenizer) return;
   const TokenizerEngine& engine = tokenizer_.engine();
   added_.prefix.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
@@ -40,7 +46,9 @@ void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<cha
   if (body.size() >= prefix.size() && std::ranges::equal(body.first(prefix.size()), prefix)) {
     body = body.subspan(prefix.size());
   }
-  tokenizer_.engine().decode(body, text);
+  if (!residues_) return tokenizer_.engine().decode(body, text);
+  const auto start = static_cast<std::size_t>(body.data() - ids.data());
+  residues_->append(body, case_column_ ? dataset_.cell(row, *case_column_).bytes().substr(start) : "", text);
 }
 
 void append_cell_json(const Column& column, const Cell& cell, std::string& out) {

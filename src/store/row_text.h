@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "store/manifest.h"
+#include "store/residue_text.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -12,8 +13,8 @@ namespace tokenmill {
 /// Turns rows back into the documents that they were made from. Threads may share one.
 class RowDecoder {
  public:
-  /// Without a tokenizer, the dataset's own is loaded.
-  RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer);
+  /// Without a tokenizer, the dataset's own is loaded. Proteins are spelled as residues in any case.
+  RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer, bool as_residues = false);
 
   /// Appends the row's text, less the ids that the build added. Where the dataset does not say which those
   /// are, they are taken to be the tokenizer's own and its EOS, if the row has them. `ids` is scratch space.
@@ -26,6 +27,8 @@ class RowDecoder {
   Tokenizer tokenizer_;
   AddedIds added_;
   std::optional<TokenId> guessed_eod_;
+  std::optional<ResidueSpeller> residues_;
+  std::optional<std::size_t> case_column_;
 };
 
 /// Appends a cell as a JSON value.

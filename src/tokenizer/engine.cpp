@@ -69,7 +69,7 @@ std::size_t TokenizerEngine::encode(std::string_view text, Buffer<TokenId>& ids,
     plan_.scanner ? encode_scanned(part.bytes, ids, miss) : cache_.encode(part.bytes, ids, miss);
   };
   split_added(
-      {.bytes = text, .head = first_char_size(text)}, before_plan_, options,
+      {.bytes = text, .head = options.follows_token ? 0 : first_char_size(text)}, before_plan_, options,
       [&](const Text& between) { run_steps(plan_.before, between, on_part); },
       [&](const AddedTokens::Entry& entry, const Text& /*matched*/) {
         ids.push_back(entry.id);
@@ -132,7 +132,7 @@ std::vector<TracedToken> TokenizerEngine::trace(std::string_view text, const Enc
     ++word;
   };
   split_added(
-      {text, sources->data(), first_char_size(text)}, normalizer_, options,
+      {text, sources->data(), options.follows_token ? 0 : first_char_size(text)}, normalizer_, options,
       [&](const Text& between) { run_steps(pre_tokenizer_, between, on_piece); },
       [&](const AddedTokens::Entry& entry, const Text& matched) {
         tokens.push_back({entry.id, matched.sources[0].begin, matched.sources[matched.bytes.size() - 1].end,

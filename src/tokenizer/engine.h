@@ -23,6 +23,8 @@ namespace tokenmill {
 struct EncodeOptions {
   /// Treat the text of special tokens as ordinary text.
   bool split_special_tokens = false;
+  /// The text goes on after an added token, and so gets nothing that only the start of a text does.
+  bool follows_token = false;
 };
 
 /// What a Tokenizer is made of. Immutable and safe to share between threads; it needs no per-thread object.

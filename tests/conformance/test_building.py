@@ -43,7 +43,8 @@ def test_megatron_reads_the_pair_and_writes_the_same_bytes(
     tokenmill.build(data / "web/c4-sample.jsonl.zst", file, tmp_path / "out", eod=eod)
     prefix = tmp_path / "out/input_ids"
     assert read_pair(prefix) == built_by_megatron(tmp_path / "theirs", rows, reference.get_vocab_size())
-    assert [row.tolist() for row in IndexedDataset(str(prefix))[:]] == rows
+    reader = IndexedDataset(str(prefix))  # Its rows are valid only while it lives.
+    assert [row.tolist() for row in reader[:]] == rows
 
 
 def test_the_web_corpus_decodes_to_its_own_lines(cli, data, data_file, tokenizer_folder, tmp_path):

@@ -183,9 +183,18 @@ def test_an_archive_that_expands_without_end_meets_the_record_limit(build):
         build.file("a.jsonl", zstandard.compress(b"a" * (16 << 20)) * 10_000, max_record_size="8M")
 
 
+@pytest.mark.parametrize(("start", "input_format"), [(b"a\n\n", "paragraphs"), (b'["a"]', "json")])
+def test_endless_blanks_meet_the_record_limit_even_when_skipping(build, start, input_format):
+    content = zstandard.compress(start) + zstandard.compress(b" " * (16 << 20)) * 10_000
+    dataset = build.file("a", content, input_format=input_format, max_record_size="8M", bad_records="skip")
+    assert (texts_of(dataset), dataset.manifest["records"]["dropped"]) == (["a"], {"too_large": 1})
+
+
 def test_mutated_lines_are_accepted_exactly_when_pythons_json_accepts_them(build):
     rng = random.Random(3)
-    seed = '{"a": [1, -2.5e+3, true, {"b": "\\u00e9\\n"}, []], "text": "x\\"\\ud83d\\ude42y", "c": null, "d": {}}'
+    seed = (
+        '{"a": [1, -2.5e+3, true, {"b": "\\u00e9\\n"}, []], "text": "x\\"\\ud83d\\ude42", "c": null, "d":{}}'
+    )
     lines, expected = [], []
     for _ in range(20_000):
         line = list(seed)

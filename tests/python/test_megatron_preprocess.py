@@ -1,4 +1,4 @@
-"""`megatron preprocess`, against the files that preprocess_data.py's rules give with each reference tokenizer."""
+"""`megatron preprocess`, against preprocess_data.py's rules and each reference tokenizer."""
 
 import base64
 import gzip

@@ -107,7 +107,9 @@ def test_wrong_arguments_raise_pythons_usual_errors(build, tmp_path, inputs, opt
 
 
 def test_building_from_files_imports_no_heavy_module(sample_corpus, sample_tokenizer):
-    code = "import sys, tokenmill; tokenmill.build(*sys.argv[1:]); print({'numpy', 'pyarrow'} & set(sys.modules))"
+    code = (
+        "import sys, tokenmill; tokenmill.build(*sys.argv[1:]); print({'numpy', 'pyarrow'} & {*sys.modules})"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", code, sample_corpus, sample_tokenizer]) == b"set()\n"
     )

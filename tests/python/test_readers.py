@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import itertools
 import json
 import lzma
 import os
@@ -132,9 +133,7 @@ def test_documents_and_their_lines(build, name, content, options, texts, lines):
 def test_compression_is_known_by_content_and_may_have_many_members(build, compression):
     content = jsonl(texts := many_texts(4000))
     cuts = [0, 10, 10, 300_001, len(content)]
-    members = [
-        COMPRESSORS[compression](content[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)
-    ]
+    members = [COMPRESSORS[compression](content[start:end]) for start, end in itertools.pairwise(cuts)]
     assert texts_of(build.file("data.bin", b"".join(members))) == texts
 
 

@@ -31,7 +31,7 @@ void Variables::read_from(std::size_t variable, const Field& field) {
 }
 
 std::size_t Variables::require(std::string_view name) {
-  return add(name, Layout::text, {{std::string(name), true, "in the template"}});
+  return add(name, Layout::text, {{.name = std::string(name), .named = "in the template"}});
 }
 
 std::size_t Variables::look_for(std::string_view name, std::string_view other_spelling) {

@@ -52,7 +52,7 @@ class PromptEncoder final : public Encoder {
     // These come last, since a record that is just a text gives the first field.
     const bool named = !prompt.label_field.empty();
     variables_.read_from(Variables::kLabel,
-                         {named ? prompt.label_field : "label", named, "with --label-field"});
+                         {named ? prompt.label_field : "label", named, false, "with --label-field"});
     if (!named) variables_.read_from(Variables::kLabel, {std::string(task.label_field), false});
     variables_.read_from(Variables::kIdx, {"idx", false});
 

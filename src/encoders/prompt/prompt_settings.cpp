@@ -16,7 +16,7 @@ void check_fit(const BuildOptions& options, const Task& task) {
   const PromptOptions defaults;
   const bool is_wic = task.name == "superglue/wic";
   require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
-  require(options.field == BuildOptions().field || (prompt.format.empty() && task.name.empty()),
+  require(options.field == "text" || (prompt.format.empty() && task.name.empty()),
           "--field does not go with --prompt or --task, which name the fields themselves");
   require(
       prompt.second.empty() || (!has_slots(prompt) && find_task_token(prompt.second) == std::string::npos),

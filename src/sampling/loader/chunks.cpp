@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/permutation.h"
+#include "sampling/loader/crops.h"
 #include "sampling/loader/grouping.h"
 #include "sampling/numbers.h"
 
@@ -39,12 +40,14 @@ Chunks::Chunks(const Sources& sources, const LoaderOptions& options)
       options_(options),
       order_(sources.mix(), count_rows(sources), options),
       groups_(options.layout == BatchLayout::packed || options.max_tokens),
-      is_one_to_one_(!groups_ &&
-                     (!options.length || (options.overflow == Overflow::cut && !sources.has_labels()))),
+      is_one_to_one_(!groups_ && (!options.length || options.overflow == Overflow::crop ||
+                                  (options.overflow == Overflow::cut && !sources.has_labels()))),
       rows_each_(groups_ ? rows_to_fill(sources, options.max_tokens.value_or(*options.length)) : kLeastRows),
-      count_(divide_up(order_.size(), rows_each_)) {}
+      count_(divide_up(order_.size(), rows_each_)) {
+  if (options.group_by_length) length_groups_.emplace(sources, order_, options);
+}
 
-void Chunks::fit(Piece row, std::vector<Piece>& pieces, EpochReport& losses) const {
+void Chunks::fit(Piece row, std::uint64_t epoch, std::vector<Piece>& pieces, EpochReport& losses) const {
   const auto limit = static_cast<std::uint32_t>(options_.length.value_or(row.size));
   if (row.size == 0 && options_.layout == BatchLayout::packed) {
     ++losses.dropped_rows;
@@ -55,12 +58,13 @@ void Chunks::fit(Piece row, std::vector<Piece>& pieces, EpochReport& losses) con
     return;
   }
   const Overflow overflow = *options_.overflow;
-  const std::uint32_t offered = overflow == Overflow::split ? row.size
-                                : overflow == Overflow::cut ? limit
-                                                            : 0;
+  const std::uint32_t offered = overflow == Overflow::split  ? row.size
+                                : overflow == Overflow::drop ? 0
+                                                             : limit;
+  const std::uint32_t start = overflow == Overflow::crop ? crop_start(row, limit, options_.seed, epoch) : 0;
   std::uint32_t kept = 0;
   for (std::uint32_t begin = 0; begin < offered; begin += limit) {
-    const Piece piece{row.source, row.row, begin, std::min(limit, offered - begin)};
+    const Piece piece{row.source, row.row, start + begin, std::min(limit, offered - begin)};
     if (!sources_.trains(piece)) continue;
     pieces.push_back(piece);
     kept += piece.size;
@@ -80,10 +84,11 @@ Chunks::Chunk Chunks::plan(std::uint64_t epoch, std::uint64_t chunk) const {
   // One dataset's rows keep their groups, so that all epochs have the same number of steps.
   const std::uint64_t rows_epoch = groups_ && sources_.mix().size() == 1 ? 0 : epoch;
 
+  const auto grouped = length_groups_ ? length_groups_->of(epoch) : nullptr;
   std::vector<Piece> rows;
   const std::uint64_t end = std::min((chunk + 1) * rows_each_, order_.size());
   for (std::uint64_t position = chunk * rows_each_; position < end; ++position) {
-    const auto [source, row] = order_.at(rows_epoch, position);
+    const auto [source, row] = order_.at(rows_epoch, grouped ? (*grouped)[position] : position);
     rows.push_back({source, row});
   }
   // In a loop of their own, the cache misses overlap.
@@ -91,7 +96,7 @@ Chunks::Chunk Chunks::plan(std::uint64_t epoch, std::uint64_t chunk) const {
 
   Chunk planned;
   std::vector<Piece> pieces;
-  for (const Piece& row : rows) fit(row, pieces, planned.losses);
+  for (const Piece& row : rows) fit(row, epoch, pieces, planned.losses);
   if (options_.max_tokens) {
     planned.samples = group_by_budget(pieces, *options_.max_tokens, *options_.batch_size);
   } else {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "sampling/loader/length_groups.h"
 #include "sampling/loader/order.h"
 #include "sampling/loader/sampler.h"
 
@@ -29,11 +31,12 @@ class Chunks {
   bool is_one_to_one() const noexcept { return is_one_to_one_; }
 
  private:
-  void fit(Piece row, std::vector<Piece>& pieces, EpochReport& losses) const;
+  void fit(Piece row, std::uint64_t epoch, std::vector<Piece>& pieces, EpochReport& losses) const;
 
   const Sources& sources_;
   const LoaderOptions& options_;
   Order order_;
+  std::optional<LengthGroups> length_groups_;
   /// Whether a sample holds several rows.
   bool groups_;
   bool is_one_to_one_;

@@ -5,17 +5,13 @@
 #include <numeric>
 #include <string>
 
+#include "sampling/loader/crops.h"
 #include "sampling/loader/grouping.h"
 #include "sampling/numbers.h"
-#include "store/manifest.h"
+#include "store/stored_dataset.h"
 
 namespace tokenmill {
 namespace {
-
-/// How many numbers the piece has in a column, which may be shorter than the row's longest.
-std::size_t size_in(const Cell& cell, const Piece& piece) {
-  return std::min<std::size_t>(piece.size, cell.size - std::min<std::size_t>(piece.begin, cell.size));
-}
 
 std::size_t padded_width(const Samples& lines, const ServedColumn& served, const Sources& sources,
                          const LoaderOptions& options) {
@@ -54,6 +50,11 @@ class Collation {
       add_boundaries();
     } else if (is_padded_ || !*options_.drop_last) {
       add_attention_masks();
+    }
+    if (options_.overflow == Overflow::crop) {
+      std::ranges::transform(lines_.pieces,
+                             memory_.add<std::int64_t>(batch_, "crop_start", {lines_.pieces.size()}),
+                             &Piece::begin);
     }
     batch_.lossy = lines_.lossy;
     return std::move(batch_);
@@ -99,6 +100,10 @@ class Collation {
         const std::size_t size = std::min<std::size_t>(piece.size, line + width - out);
         const std::size_t copied = copy_numbers(sources_.cell(piece, served), piece.begin + shift, size, out);
         std::fill(out + copied, out + size, pad);
+        if (*options_.keep_ends && served.follows_ids && size == piece.size) {
+          const AddedIds& added = sources_.mix()[piece.source].dataset.stored().manifest.added;
+          restore_ends(sources_.cell(piece, served), piece, added, shift, pad, out);
+        }
         if (shift != 0 && copied < size && !is_padded_ && !isolates_) read_on(piece, served, out + size - 1);
         if (shift == 0 && is_labels && isolates_ && size != 0) *out = pad;
         out += size;

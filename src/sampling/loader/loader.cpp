@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "sampling/loader/collator.h"
+#include "sampling/loader/noise.h"
 #include "sampling/loader/saved_state.h"
 #include "sampling/loader/settings.h"
 #include "sampling/loader/timeline.h"
@@ -20,7 +21,9 @@ struct Loader::Parts {
       : options(with_defaults(std::move(given), mix)),
         sources(std::move(mix), options),
         timeline(options.world_size * (options.max_tokens ? 1 : *options.batch_size), *options.drop_last),
-        sampler_(make_sampler()) {}
+        sampler_(make_sampler()) {
+    if (options.noise) noiser.emplace(sources, options);
+  }
 
   ~Parts() { stop_prefetching(); }
 
@@ -35,22 +38,28 @@ struct Loader::Parts {
     return *sampler_;
   }
 
-  /// One rank's lines of a step that has `samples`. The ranks' shares differ by one sample at most.
+  /// Of a step's `samples`, how many the first `ranks` take. Their shares differ by one at most.
+  std::uint64_t taken_by(std::uint64_t ranks, std::uint64_t samples) const {
+    return samples / options.world_size * ranks + std::min(ranks, samples % options.world_size);
+  }
+
+  /// One rank's lines of a step that has `samples`.
   Samples lines_at(const Moment& position, std::uint64_t samples, std::uint64_t rank) const {
-    const auto before = [&](std::uint64_t ranks) {
-      return samples / options.world_size * ranks + std::min(ranks, samples % options.world_size);
-    };
-    const std::uint64_t first = position.sample + before(rank);
-    return lines_of(sampler_->get(position.epoch, first, before(rank + 1) - before(rank)), options);
+    const std::uint64_t before = taken_by(rank, samples);
+    const std::uint64_t count = taken_by(rank + 1, samples) - before;
+    return lines_of(sampler_->get(position.epoch, position.sample + before, count), options);
   }
 
   void start_prefetching() {
     const auto make = [this, start = timeline](std::uint64_t number) -> std::optional<Batch> {
-      const Moment position = start.upcoming(number);
+      Moment position = start.upcoming(number);
       const std::uint64_t samples = start.samples_at(position, *sampler_);
       if (samples == 0) return std::nullopt;
-      Batch batch = collate(lines_at(position, samples, options.rank), sources, options, memory);
+      const Samples lines = lines_at(position, samples, options.rank);
+      Batch batch = collate(lines, sources, options, memory);
       batch.step = position.step;
+      position.sample += taken_by(options.rank, samples);
+      if (noiser) noiser->apply(lines, position, batch, memory);
       return batch;
     };
     const std::uint64_t tokens =
@@ -67,6 +76,7 @@ struct Loader::Parts {
   Sources sources;
   Timeline timeline;
   BatchMemory memory;
+  std::optional<Noiser> noiser;
   std::optional<Prefetcher> prefetcher;
 
  private:

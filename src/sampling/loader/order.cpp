@@ -26,7 +26,10 @@ constexpr int kShareBits = 63;
 
 Order::Order(std::span<const WeightedDataset> mix, std::vector<std::uint64_t> units,
              const LoaderOptions& options)
-    : units_(std::move(units)), shares_(mix.size()), shuffle_(options.shuffle), seed_(options.seed) {
+    : units_(std::move(units)),
+      shares_(mix.size()),
+      shuffle_(options.shuffle && !options.group_by_length),
+      seed_(options.seed) {
   for (std::size_t i = 0; i < mix.size(); ++i) {
     if (units_[i] == 0) refuse_empty(mix[i].dataset, options);
     size_ += units_[i];

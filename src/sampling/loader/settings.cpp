@@ -8,6 +8,7 @@
 #include <string>
 
 #include "sampling/loader/sources.h"
+#include "store/residue_text.h"
 #include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
 
@@ -50,6 +51,8 @@ void check_layout(const LoaderOptions& options) {
   require(padded || !options.padding, "padding needs the padded layout");
   require(!windows || !options.overflow, "overflow does not apply to windows, which cut across rows");
   require(windows || !options.isolate_rows, "isolate_rows applies to windows; other layouts always do it");
+  require(!options.group_by_length || (padded && options.shuffle && !options.max_tokens),
+          "group_by_length needs the padded layout, shuffling and no max_tokens");
   require(options.padding != Padding::max_length || (options.length && !options.max_tokens),
           "padding to max_length needs a length, and no max_tokens");
 }
@@ -73,6 +76,21 @@ Overflow default_overflow(BatchLayout layout, std::span<const WeightedDataset> m
   return layout == BatchLayout::packed ? Overflow::split : Overflow::cut;
 }
 
+void settle_ends(LoaderOptions& options, std::span<const WeightedDataset> mix) {
+  const bool crops = options.overflow == Overflow::crop;
+  const bool cuts = options.overflow == Overflow::cut;
+  if (!options.keep_ends)
+    options.keep_ends = crops || (cuts && mix.front().dataset.stored().manifest.kind == kProteinKind);
+  require(crops || cuts || !*options.keep_ends, "keep_ends applies to rows that are cut or cropped");
+  for (const auto& [dataset, weight] : mix) {
+    const auto& [prefix, suffix] = dataset.stored().manifest.added;
+    require(!*options.keep_ends || options.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
+            "length leaves no room beside the ids that keep_ends keeps");
+    require(!crops || !labels_in(dataset),
+            "rows with stored labels cannot be cropped, which could lose them all");
+  }
+}
+
 }  // namespace
 
 LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDataset> mix) {
@@ -89,9 +107,11 @@ LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDatas
     options.length = std::min(options.length.value_or(kMostTokens), *options.max_tokens);
   }
   if (!options.padding) {
-    options.padding = options.length && !options.max_tokens ? Padding::max_length : Padding::longest;
+    const bool groups = options.max_tokens || options.group_by_length;
+    options.padding = options.length && !groups ? Padding::max_length : Padding::longest;
   }
   if (!options.overflow) options.overflow = windows ? Overflow::split : default_overflow(options.layout, mix);
+  settle_ends(options, mix);
   if (!options.drop_last) options.drop_last = windows && options.shuffle;
   // Whole windows have no pads, so they need not wait for the tokenizer.
   if (!options.pad_id) options.pad_id = windows && *options.drop_last ? 0 : pad_id_of(mix);
@@ -100,7 +120,7 @@ LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDatas
 
 Json order_options(const LoaderOptions& options) {
   constexpr std::array kLayouts{"windows", "padded", "packed"};
-  constexpr std::array kOverflows{"split", "cut", "drop"};
+  constexpr std::array kOverflows{"split", "cut", "drop", "crop"};
   Json json = Json::object({
       {"layout", kLayouts.at(static_cast<std::size_t>(options.layout))},
       {"length", options.length ? Json(*options.length) : Json()},
@@ -109,6 +129,7 @@ Json order_options(const LoaderOptions& options) {
       {"shuffle", options.shuffle},
       {"seed", options.seed},
   });
+  if (options.group_by_length) json.set("grouped_global_batch", *options.batch_size * options.world_size);
   if (options.max_tokens) json.set("batch_size", *options.batch_size);
   if (options.layout == BatchLayout::windows) json.set("drop_last", *options.drop_last);
   return json;

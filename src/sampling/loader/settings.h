@@ -8,8 +8,8 @@
 
 namespace tokenmill {
 
-/// Checks the options, and fills in `batch_size`, `padding`, `overflow`, `pad_id` and `drop_last`.
-/// Throws std::invalid_argument.
+/// Checks the options, and fills in `batch_size`, `padding`, `overflow`, `keep_ends`, `pad_id` and
+/// `drop_last`. Throws std::invalid_argument.
 LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDataset> mix);
 
 /// The options that decide which samples an epoch has, and in what order.

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "sampling/loader/fingerprint.h"
 #include "sampling/numbers.h"
+#include "store/residue_text.h"
+#include "store/stored_dataset.h"
 
 namespace tokenmill {
 namespace {
@@ -61,6 +63,7 @@ std::vector<std::string> default_columns(const std::vector<WeightedDataset>& mix
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
       const std::string& name = dataset.columns()[i].name;
       if (layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
+      if (name == kHeaderColumn && dataset.stored().manifest.kind == kProteinKind) continue;
       // Given a mask, transformers would let packed rows attend to each other.
       if (layout == BatchLayout::packed && name == "attention_mask") continue;
       names.push_back(name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -24,6 +25,11 @@ struct Piece {
   std::uint32_t begin = 0;
   std::uint32_t size = 0;
 };
+
+/// How many numbers the piece has in a column, which may be shorter than the row's longest.
+inline std::size_t size_in(const Cell& cell, const Piece& piece) {
+  return std::min<std::size_t>(piece.size, cell.size - std::min<std::size_t>(piece.begin, cell.size));
+}
 
 struct ServedColumn {
   /// Its dtype is the batch's: int64, float32 or float64.

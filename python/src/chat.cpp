@@ -1,0 +1,121 @@
+#include "chat.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "base/printable.h"
+#include "cli/chat_flags.h"
+#include "encoders/chat/renderer.h"
+#include "encoders/chat/row_maker.h"
+#include "jinja/literal.h"
+#include "jinja/printing.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::python {
+namespace {
+
+using namespace nb::literals;
+
+using ChatColumns = std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>>;
+using ByteRanges = std::vector<std::pair<std::size_t, std::size_t>>;
+
+const std::string kInMemory = "conversation";
+
+void set_chat_option(BuildOptions& options, const std::string& name, const std::string& value) {
+  const std::vector<cli::Flag> flags = cli::chat_flags(options.chat);
+  const auto flag = std::ranges::find(flags, name, &cli::Flag::names);
+  if (flag == flags.end()) throw std::invalid_argument("there is no option " + quote(name));
+  flag->set(value);
+}
+
+std::vector<Value> record_values(const jinja::Value& record, std::span<const Field> fields,
+                                 jinja::Arena& arena) {
+  std::vector<Value> values(fields.size());
+  for (std::size_t i = 0; i < record.size; ++i) {
+    const auto is_named = [&](const Field& field) {
+      return equal_in_any_case(field.name, record.key(i).text());
+    };
+    const auto field = std::ranges::find_if(fields, is_named);
+    if (field == fields.end()) continue;
+    const bool is_text = record.value(i).is(jinja::Kind::string);
+    const std::string_view text = (is_text ? record.value(i) : jinja::to_json(arena, record.value(i))).text();
+    values[field - fields.begin()] = {is_text ? ValueKind::text : kind_of_json(text), text};
+  }
+  return values;
+}
+
+std::pair<std::vector<ChatColumns>, std::map<std::string_view, std::uint64_t>> encode_chat(
+    const chat::RowMaker& maker, std::string_view record, bool add_generation_prompt) {
+  jinja::Arena arena;
+  chat::Notes notes;
+  std::vector<ChatColumns> rows;
+  const auto take = [&](std::span<const chat::Row> made) {
+    for (const chat::Row& row : made) rows.emplace_back(row.ids, chat::labels_of(row), row.weights);
+  };
+  try {
+    const std::vector<Value> values =
+        record_values(jinja::parse_literal(arena, record), maker.fields(), arena);
+    const std::string_view unwanted = maker.make(values, add_generation_prompt, notes, take);
+    if (!unwanted.empty()) throw DataError(kInMemory, 0, "it gives no row: " + std::string(unwanted));
+  } catch (const BadRecord& fault) {
+    throw DataError(kInMemory, 0, fault.what(),
+                    fault.remedy().empty() ? "" : std::string(fault.remedy()) + ".");
+  } catch (const jinja::Failure& failure) {
+    throw DataError(kInMemory, 0, failure.what());
+  }
+  return {std::move(rows), notes.counts()};
+}
+
+std::tuple<std::string, ByteRanges, std::string> render_chat(const chat::Renderer& renderer,
+                                                             std::string_view variables) {
+  jinja::Arena arena;
+  try {
+    chat::Renderer::Result result = renderer.render(jinja::parse_literal(arena, variables));
+    return {std::move(result.text), std::move(result.generated), std::move(result.lacked)};
+  } catch (const jinja::Failure& failure) {
+    throw DataError(kInMemory, 0, "the chat template fails: " + quote(failure.what(), 300));
+  } catch (const jinja::LimitExceeded& limit) {
+    throw TokenizerError(std::string("the chat template was stopped: ") + limit.what());
+  }
+}
+
+}  // namespace
+
+std::string render_with_jinja2(const std::string& request) {
+  const nb::gil_scoped_acquire locked;
+  const nb::object reply =
+      nb::module_::import_("tokenmill._jinja").attr("render")(nb::bytes(request.data(), request.size()));
+  const auto bytes = nb::cast<nb::bytes>(reply);
+  return {bytes.c_str(), bytes.size()};
+}
+
+void bind_chat(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  module.def("set_chat_option", set_chat_option, "options"_a, "name"_a, "value"_a);
+  nb::class_<chat::RowMaker>(module, "ChatRows")
+      .def(
+          "__init__",
+          [](chat::RowMaker* self, const Tokenizer& tokenizer, BuildOptions options) {
+            options.jinja_fallback = render_with_jinja2;
+            new (self) chat::RowMaker(tokenizer, options);
+          },
+          "tokenizer"_a, "options"_a)
+      .def("encode", encode_chat, "record"_a, "add_generation_prompt"_a, unlocked);
+  nb::class_<chat::Renderer>(module, "ChatRenderer")
+      .def(
+          "__init__",
+          [](chat::Renderer* self, std::string source) {
+            new (self) chat::Renderer(std::move(source), render_with_jinja2);
+          },
+          "source"_a)
+      .def("render", render_chat, "variables"_a, unlocked,
+           "The text, the byte ranges of its generation blocks, and why Jinja2 had to render it, if so.");
+}
+
+}  // namespace tokenmill::python

@@ -1,0 +1,43 @@
+"""The keyword arguments that `build` and `chat.Encoder` take for chats."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from tokenmill import _core
+
+
+class ChatOptions(TypedDict, total=False):
+    """Each is the flag of that name; see docs/chat.md."""
+
+    chat_template: str | os.PathLike[str] | None
+    template_variables: Mapping[str, Any]
+    train: Literal["all", "last", "everything"] | None
+    row_per_answer: bool
+    pairs: bool
+    loss_scale: bool
+    too_long: Literal["drop", "cut", "cut-left", "turns"]
+    end_of_turn: str | Sequence[str]
+    rename: Mapping[str, str]
+    parse_arguments: bool
+    model_name: str | Sequence[str] | None
+    model_author: str | Sequence[str] | None
+
+
+def set_chat_options(options: _core.BuildOptions, given: Mapping[str, Any]) -> None:
+    for name, value in given.items():
+        if name not in ChatOptions.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        flag = "--" + name.replace("_", "-").replace("variables", "variable")
+        for word in _words(name, value):
+            _core.set_chat_option(options, flag, word)
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    if ChatOptions.__annotations__[name] is bool:
+        yield from [""] if value else []
+    elif isinstance(value, Mapping):
+        yield from (f"{key}={item if name == 'rename' else json.dumps(item)}" for key, item in value.items())
+    elif value is not None:
+        yield from map(os.fspath, value if isinstance(value, list | tuple) else [value])

@@ -1,0 +1,113 @@
+"""Conversations to ids and labels, one at a time. `tokenmill.build(kind="chat")` does whole files."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tokenmill import _core
+from tokenmill._build import _loaded, _positive
+from tokenmill._chat_options import ChatOptions, set_chat_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["Encoder", "Row"]
+
+Conversation = Sequence[Any] | Mapping[str, Any]
+
+
+class Row(dict[str, list[Any]]):
+    """The columns that a build would store, as lists. `notes` has what it would count."""
+
+    notes: dict[str, int]
+
+
+class Encoder:
+    """Gives the rows of `tokenmill build --as chat`, and takes its options. Threads may share one.
+
+    `template` is a Jinja file, Jinja text or the name of one of the tokenizer's templates.
+    """
+
+    def __init__(
+        self,
+        tokenizer: str | os.PathLike[str] | _core.Tokenizer,
+        template: str | os.PathLike[str] | None = None,
+        *,
+        max_length: int | None = None,
+        split_special_tokens: bool = False,
+        **options: Unpack[ChatOptions],
+    ) -> None:
+        self._settings = {"max_length": max_length, "split_special_tokens": split_special_tokens, **options}
+        self._tokenizer = tokenizer
+        self._template = template
+        all_options = _core.BuildOptions()
+        all_options.max_length = _positive("max_length", max_length)
+        all_options.split_special_tokens = split_special_tokens
+        set_chat_options(all_options, {"chat_template": template, **options})
+        self._rows = _core.ChatRows(_loaded(tokenizer), all_options)
+        self._columns = ["input_ids", "labels", *(["loss_scale"] if options.get("loss_scale") else [])]
+        self._sides = ["chosen_", "rejected_"] if options.get("pairs") else [""]
+
+    def encode(
+        self,
+        conversation: Conversation,
+        tools: Sequence[Any] | None = None,
+        *,
+        add_generation_prompt: bool = False,
+    ) -> Row:
+        """`conversation` is a list of messages, or a record in any layout that `build` reads.
+
+        With `add_generation_prompt`, the ids end where the model is to answer. Raises DataError for a
+        conversation that a build would refuse or drop.
+        """
+        if self._settings.get("row_per_answer"):
+            raise ValueError("with row_per_answer a conversation has several rows; call encode_rows")
+        return self.encode_rows(conversation, tools, add_generation_prompt=add_generation_prompt)[0]
+
+    def encode_rows(
+        self,
+        conversation: Conversation,
+        tools: Sequence[Any] | None = None,
+        *,
+        add_generation_prompt: bool = False,
+    ) -> list[Row]:
+        """All rows of a conversation: one, unless the encoder has `row_per_answer`."""
+        if add_generation_prompt and (self._settings.get("pairs") or self._settings.get("row_per_answer")):
+            raise ValueError("a generation prompt does not go with pairs or row_per_answer")
+        record = dict(conversation) if isinstance(conversation, Mapping) else {"messages": conversation}
+        if tools is not None:
+            record["tools"] = tools
+        sides, notes = self._rows.encode(_to_json(record), add_generation_prompt)
+        rows = [Row() for _ in range(len(sides) // len(self._sides))]
+        for number, values in enumerate(sides):
+            row, side = divmod(number, len(self._sides))
+            rows[row].update(zip((self._sides[side] + name for name in self._columns), values, strict=False))
+            rows[row].notes = notes
+        return rows
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._tokenizer, self._template, self._settings
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Encoder.__init__(self, state[0], state[1], **state[2])
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(value, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """Messages come as SDK objects and dataclasses too. Of anything else, a template sees only the type."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if type(value).__module__ == "numpy" and (value.ndim == 0 or value.dtype == object):
+        return value.tolist()
+    return f"<{type(value).__name__}>"

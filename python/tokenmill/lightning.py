@@ -1,0 +1,152 @@
+"""A Lightning data module for any kind of data. docs/lightning.md has the rules."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import tokenmill
+from tokenmill._data_module import ResumableModule
+from tokenmill._epochs import Batches, TrainingBatches, rows_of
+
+__all__ = ["DataModule"]
+
+_LOADER_OPTIONS = inspect.signature(tokenmill.Loader).parameters.keys() - {"data"}
+_EVALUATION = {"shuffle": False, "drop_last": False, "group_by_length": False}
+
+
+class DataModule(ResumableModule):
+    """Builds raw inputs once, serves each rank its batches, and keeps its position in checkpoints.
+
+    Args:
+        train, val, test: Each is a dataset, a dataset's path, a mix `{dataset: weight}`, or inputs for `build`.
+        tokenizer, kind: For inputs that are not built yet.
+        output: A folder for the built "train", "validation" and "test". By default they go into the cache.
+        collate_fn: Makes a batch of a list of rows, as for torch's DataLoader.
+        eval_options: The loader's options that differ for `val` and `test`.
+        options: Those of `Loader`, and the rest for `build`. Text is served in windows, and other kinds padded.
+    """
+
+    def __init__(
+        self,
+        train: Any,
+        val: Any = None,
+        test: Any = None,
+        *,
+        tokenizer: Any = None,
+        kind: str = "text",
+        output: str | os.PathLike[str] | None = None,
+        collate_fn: Callable[[list[dict[str, Any]]], Any] | None = None,
+        eval_options: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        given = {"train": train, "validation": val, "test": test}
+        self._inputs = {split: inputs for split, inputs in given.items() if inputs is not None}
+        self._built: dict[str, Any] = {}
+        self._output = output
+        self._loader_options = {name: options.pop(name) for name in _LOADER_OPTIONS & options.keys()}
+        self._eval_options = {**_EVALUATION, **(eval_options or {})}
+        self._build_options = {"tokenizer": tokenizer, "kind": kind, **options}
+        self.collate_fn = collate_fn
+        if tokenizer is None and options:
+            raise TypeError(
+                f"the loader has no option {min(options)!r}, and nothing is built without a tokenizer"
+            )
+
+    @property
+    def train_dataset(self) -> Any:
+        return self._data("train")
+
+    @property
+    def val_dataset(self) -> Any:
+        return self._data("validation")
+
+    @property
+    def test_dataset(self) -> Any:
+        return self._data("test")
+
+    @property
+    def tokenizer(self) -> tokenmill.Tokenizer:
+        """The one that the data carries."""
+        return _datasets_in(self._data(next(iter(self._inputs))))[0].tokenizer
+
+    def prepare_data(self) -> None:
+        for split in self._inputs:
+            self._data(split)
+
+    def train_dataloader(self) -> TrainingBatches:
+        if "train" not in self._inputs:
+            raise ValueError("the data module has no training data")
+        return self._training_batches(functools.partial(self._open, "train"), self._finish())
+
+    def val_dataloader(self) -> Batches | list[Batches]:
+        return self._evaluation("validation")
+
+    def test_dataloader(self) -> Batches | list[Batches]:
+        return self._evaluation("test")
+
+    def _evaluation(self, split: str) -> Batches | list[Batches]:
+        if split not in self._inputs:
+            return []
+        return self._evaluation_batches(functools.partial(self._open, split), self._finish())
+
+    def _finish(self) -> Any:
+        return self._collate if self.collate_fn else None
+
+    def _collate(self, batch: dict[str, Any]) -> Any:
+        assert self.collate_fn
+        return self.collate_fn(rows_of(batch))
+
+    def _open(self, split: str, **place: int) -> tokenmill.Loader:
+        data = self._data(split)
+        datasets = _datasets_in(data)
+        options: dict[str, Any] = {"format": "torch", **place, **self._loader_options}
+        if split != "train":
+            options |= self._eval_options
+        is_text = datasets[0].manifest.get("kind", "text") == "text"
+        needs_rows = options.get("max_tokens") or self._loader_options.get("group_by_length")
+        options.setdefault("layout", "windows" if is_text and not needs_rows else "padded")
+        if options["layout"] == "padded" and self._build_options.get("max_length"):
+            options.setdefault("length", self._build_options["max_length"])
+        if (
+            self.collate_fn
+            and not options.get("noise")
+            and all("labels" not in each.columns for each in datasets)
+        ):
+            # Collators make labels of the ids themselves, and cannot pad any that they did not expect.
+            options.setdefault("labels", "none")
+        return tokenmill.Loader(data, **options)
+
+    def _data(self, split: str) -> Any:
+        if split in self._inputs and split not in self._built:
+            inputs = self._inputs[split]
+            output = self._output and os.path.join(self._output, split)
+            if isinstance(inputs, Mapping) and all(
+                isinstance(weight, int | float) for weight in inputs.values()
+            ):
+                self._built[split] = {
+                    self._dataset(part, output and os.path.join(output, str(number))): weight
+                    for number, (part, weight) in enumerate(inputs.items())
+                }
+            else:
+                self._built[split] = self._dataset(inputs, output)
+        return self._built.get(split)
+
+    def _dataset(self, inputs: Any, output: Any) -> tokenmill.Dataset:
+        if isinstance(inputs, tokenmill.Dataset):
+            return inputs
+        if isinstance(inputs, str | os.PathLike):
+            path = os.fspath(inputs)
+            is_dataset = os.path.isfile(f"{path}/manifest.json") or os.path.isfile(f"{path}.idx")
+            if is_dataset or path.endswith((".bin", ".idx")):
+                return tokenmill.open(path)
+        if self._build_options["tokenizer"] is None:
+            what = repr(os.fspath(inputs)) if isinstance(inputs, str | os.PathLike) else "the input"
+            raise ValueError(f"{what} is not a built dataset, so the data module needs a tokenizer")
+        return tokenmill.build(inputs, output=output, **self._build_options)
+
+
+def _datasets_in(data: Any) -> list[tokenmill.Dataset]:
+    return list(data) if isinstance(data, dict) else [data]

@@ -1,0 +1,54 @@
+#include "cli/chat_flags.h"
+
+#include "base/printable.h"
+
+namespace tokenmill::cli {
+namespace {
+
+Setter assign(std::map<std::string, std::string>& target) {
+  return [&target](const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == text.npos)
+      throw std::invalid_argument(quote(text) + " is not of the form NAME=VALUE");
+    target[text.substr(0, equals)] = text.substr(equals + 1);
+  };
+}
+
+template <typename Enum, typename Target>
+Setter choose(Target& target, const std::vector<std::string>& choices) {
+  return [&target, choices](const std::string& text) {
+    target = static_cast<Enum>(parse_choice(text, choices));
+  };
+}
+
+}  // namespace
+
+std::vector<Flag> chat_flags(ChatOptions& options) {
+  return {
+      {"--chat-template", "NAME|FILE", "chat: a Jinja template [default: the model's own]",
+       store(options.chat_template)},
+      {"--template-variable", "NAME=VALUE", "chat: such as enable_thinking=false; may be repeated",
+       assign(options.template_variables), Flag::repeated},
+      {"--train", "all|last|everything", "chat: every answer, the last turn's, or all tokens [default: all]",
+       choose<ChatOptions::Train>(options.train, {"all", "last", "everything"})},
+      {"--row-per-answer", "", "chat: one row for each answer, with all that came before it",
+       turn(options.row_per_answer, true)},
+      {"--pairs", "", "chat: store the chosen and the rejected side of preference pairs",
+       turn(options.pairs, true)},
+      {"--loss-scale", "", "chat: store the messages' weights as a column", turn(options.loss_scale, true)},
+      {"--too-long", "HOW", "chat: drop, cut, cut-left, or keep whole turns [default: drop]",
+       choose<ChatOptions::TooLong>(options.too_long, {"drop", "cut", "cut-left", "turns"})},
+      {"--end-of-turn", "TOKEN", "chat: train this token after an answer that has no stop; may be repeated",
+       collect(options.end_of_turn), Flag::repeated},
+      {"--rename", "OLD=NEW", "chat: read a field under another name; may be repeated",
+       assign(options.rename), Flag::repeated},
+      {"--parse-arguments", "", "chat: read tool arguments that are given as text as JSON",
+       turn(options.parse_arguments, true)},
+      {"--model-name", "TEXT", "chat: replaces {{NAME}}; twice for Chinese and English",
+       collect(options.model_name), Flag::repeated},
+      {"--model-author", "TEXT", "chat: replaces {{AUTHOR}} likewise", collect(options.model_author),
+       Flag::repeated},
+  };
+}
+
+}  // namespace tokenmill::cli

@@ -1,0 +1,64 @@
+#include "encoders/chat/chat_encoder.h"
+
+#include <algorithm>
+
+#include "encoders/chat/row_maker.h"
+#include "encoders/id_dtype.h"
+
+namespace tokenmill {
+namespace {
+
+class ChatEncoder final : public Encoder {
+ public:
+  ChatEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
+      : maker_(tokenizer, options), has_scale_(options.chat.loss_scale) {
+    schema_.fields = maker_.fields();
+    schema_.options = maker_.identity();
+    const std::vector<std::string> sides =
+        options.chat.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
+    for (const std::string& side : sides) {
+      const std::string ids = side + std::string(kInputIds);
+      schema_.columns.push_back({ids, Layout::ragged, choose_id_dtype(tokenizer, options)});
+      schema_.columns.push_back({side + "labels", Layout::ragged, Dtype::int32, {}, ids});
+      if (has_scale_)
+        schema_.columns.push_back({side + "loss_scale", Layout::ragged, Dtype::float32, {}, ids});
+    }
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  std::string_view encode(const Record& record, const EncoderOutput& output) const override {
+    chat::Notes notes;
+    std::uint64_t text_bytes = 0;
+    const std::string_view unwanted =
+        maker_.make(record.values, false, notes, [&](std::span<const chat::Row> rows) {
+          output.check_stop();
+          ColumnBatch* column = output.columns.data();
+          for (const chat::Row& row : rows) {
+            column++->append_ids(row.ids);
+            column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
+            if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
+            text_bytes += row.text_bytes;
+            notes.add("trained_tokens", row.weights.size() - std::ranges::count(row.weights, 0.0F));
+          }
+          std::for_each(output.columns.data(), column, [](ColumnBatch& filled) { filled.end_row(); });
+        });
+    if (!unwanted.empty()) return unwanted;
+    output.account.text_bytes += text_bytes;
+    for (const auto& [name, count] : notes.counts()) output.account.count(name, count);
+    return kKept;
+  }
+
+ private:
+  chat::RowMaker maker_;
+  bool has_scale_;
+  Schema schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_chat_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+  return std::make_unique<ChatEncoder>(tokenizer, options);
+}
+
+}  // namespace tokenmill

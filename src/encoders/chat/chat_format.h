@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/json.h"
+#include "encoders/chat/traced_chat.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill::chat {
+
+struct Row {
+  std::vector<TokenId> ids;
+  /// For each id; 0 where it is not trained.
+  std::vector<float> weights;
+  /// The tokens of each trained answer.
+  std::vector<Range> answers;
+  /// Whether the last of those ends with an end-of-turn token.
+  bool has_stop = true;
+  std::size_t text_bytes = 0;
+  Notes notes;
+};
+
+struct RowRequest {
+  const Conversation& conversation;
+  /// One for each message that goes into the row; only those of answers count.
+  std::span<const float> weights;
+  /// Of all tokens outside the answers.
+  float frame_weight = 0;
+  bool add_generation_prompt = false;
+};
+
+/// A way to write conversations as ids. It is immutable, and many threads use it at once.
+class ChatFormat {
+ public:
+  virtual ~ChatFormat() = default;
+
+  /// Throws BadRecord.
+  virtual Row encode(const RowRequest& request) const = 0;
+  /// All that tells its rows from another format's.
+  virtual Json identity() const = 0;
+};
+
+}  // namespace tokenmill::chat

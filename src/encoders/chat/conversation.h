@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "jinja/value.h"
+
+namespace tokenmill::chat {
+
+using jinja::Arena;
+using jinja::Kind;
+using Data = jinja::Value;
+
+enum class Role : std::uint8_t { system, user, assistant, tool };
+
+struct Message {
+  Role role;
+  /// In OpenAI's form, without nulls. Its content is text, a list of text parts, or a tool's data.
+  Data fields;
+  /// What the record says on training this message.
+  std::optional<bool> loss{};
+  std::optional<float> scale{};
+};
+
+/// Borrows from an Arena and from the record.
+struct Conversation {
+  std::vector<Message> messages;
+  /// A list, or None.
+  Data tools = jinja::none();
+  /// For the template: a dict, or absent.
+  Data variables{};
+};
+
+/// What users should know about a record, counted by name. The names are literals.
+class Notes {
+ public:
+  void add(std::string_view name, std::uint64_t count = 1) {
+    if (count != 0) counts_[name] += count;
+  }
+  void add(const Notes& more) {
+    for (const auto& [name, count] : more.counts_) add(name, count);
+  }
+  const std::map<std::string_view, std::uint64_t>& counts() const { return counts_; }
+
+ private:
+  std::map<std::string_view, std::uint64_t> counts_;
+};
+
+/// Whether a value is there, and not null.
+inline bool is_set(const Data& value) { return value.is_given() && !value.is(Kind::none); }
+
+/// The names that a message's reasoning goes by, the usual one first.
+inline constexpr std::string_view kReasoningKeys[] = {"reasoning_content", "thinking", "reasoning"};
+
+}  // namespace tokenmill::chat

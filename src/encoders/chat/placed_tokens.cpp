@@ -1,0 +1,150 @@
+#include "encoders/chat/placed_tokens.h"
+
+#include <algorithm>
+
+#include "base/scratch.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "tokenizer/text/byte_alphabet.h"
+#include "unicode/whitespace.h"
+
+namespace tokenmill::chat {
+namespace {
+
+void append_spelling(std::string_view token, bool is_byte_level, std::string& out) {
+  if (!is_byte_level && token.size() == 6 && token.starts_with("<0x") && token.ends_with('>') &&
+      token.find_first_not_of("0123456789ABCDEF", 3) == 5) {
+    out += from_hex(ascii_lower(token.substr(3, 2)));
+    return;
+  }
+  for (std::size_t at = 0; at < token.size();) {
+    const auto [c, size] = utf8::decode(&token[at]);
+    if (is_byte_level && size > 1) {
+      out += static_cast<char>(byte_alphabet::byte_of(c));
+    } else if (size == 1 || c == U'▁') {
+      out += size == 1 ? token[at] : ' ';
+    } else {
+      out += token.substr(at, size);
+    }
+    at += size;
+  }
+}
+
+}  // namespace
+
+Range PlacedTokens::covering(Range bytes) const {
+  const auto first = std::ranges::upper_bound(places, bytes.begin, {}, &Range::end);
+  const auto last =
+      bytes.empty() ? first : std::ranges::lower_bound(first, places.end(), bytes.end, {}, &Range::begin);
+  return {static_cast<std::size_t>(first - places.begin()), static_cast<std::size_t>(last - places.begin())};
+}
+
+TokenPlacer::TokenPlacer(Tokenizer tokenizer, bool keeps_data_plain)
+    : tokenizer_(std::move(tokenizer)),
+      keeps_data_plain_(keeps_data_plain),
+      is_special_(tokenizer_.id_limit()) {
+  const TokenizerEngine& engine = tokenizer_.engine();
+  // A wrong guess costs only time, since spellings are compared with the text.
+  const bool is_byte_level = engine.stages().pre_tokenizer.dump().find("ByteLevel") != std::string::npos;
+  std::span<const AddedTokens::Entry> added = engine.added_tokens().entries();
+  starts_.push_back(0);
+  for (TokenId id = 0; id < engine.id_limit(); ++id) {
+    if (!added.empty() && added[0].id == id) {
+      spellings_ += added[0].token.content;
+      is_special_[id] = added[0].is_special;
+      added = added.subspan(1);
+    } else {
+      append_spelling(engine.model()->vocabulary().token(id).value_or(""), is_byte_level, spellings_);
+    }
+    starts_.push_back(static_cast<std::uint32_t>(spellings_.size()));
+  }
+}
+
+bool TokenPlacer::place_by_spelling(std::string_view text, std::size_t at, std::span<const TokenId> ids,
+                                    Range* places) const {
+  for (const TokenId id : ids) {
+    std::string_view spelling(spellings_.data() + starts_[id], starts_[id + 1] - starts_[id]);
+    // The space that some tokenizers put before a text belongs to its first character.
+    if (spelling.starts_with(' ') && !text.substr(at).starts_with(' ')) spelling.remove_prefix(1);
+    if (!text.substr(at).starts_with(spelling)) return false;
+    *places++ = {at, at + std::max<std::size_t>(spelling.size(), 1)};
+    at += spelling.size();
+  }
+  return at == text.size();
+}
+
+void TokenPlacer::place_by_trace(std::string_view text, std::size_t at, const EncodeOptions& options,
+                                 Range* places) const {
+  std::vector<std::size_t> characters;
+  for (std::size_t i = at; i <= text.size(); ++i) {
+    if (i == text.size() || !utf8::is_continuation(text[i])) characters.push_back(i);
+  }
+  const TokenizerEngine& engine = tokenizer_.engine();
+  for (const TracedToken& token : engine.trace(text.substr(at), options)) {
+    Range place{characters[token.begin], characters[token.end]};
+    // A header's token may swallow the blanks that an answer starts with, and is no part of it for that.
+    if (engine.added_tokens().find(token.id) != nullptr) {
+      const std::size_t begin = unicode::skip_whitespace(text, place.begin);
+      if (begin < place.end) place = {begin, unicode::skip_whitespace_back(text, place.end, begin)};
+    }
+    *places++ = place;
+  }
+}
+
+void TokenPlacer::append(std::string_view text, Range part, const EncodeOptions& options,
+                         PlacedTokens& tokens) const {
+  text = text.substr(0, part.end);
+  Scratch<TokenId> ids;
+  tokenizer_.engine().encode(text.substr(part.begin), *ids, options);
+  const std::size_t first = tokens.ids.size();
+  tokens.ids.insert(tokens.ids.end(), ids->begin(), ids->end());
+  tokens.places.resize(tokens.ids.size());
+  if (!place_by_spelling(text, part.begin, ids->span(), tokens.places.data() + first))
+    place_by_trace(text, part.begin, options, tokens.places.data() + first);
+}
+
+PlacedTokens TokenPlacer::encode(const TracedChat& chat) const {
+  PlacedTokens tokens;
+  append(chat.text, {0, chat.text.size()}, {}, tokens);
+  const auto is_data = [&](std::size_t token) {
+    const Range& place = tokens.places[token];
+    const auto next = std::ranges::upper_bound(chat.data, place.begin, {}, &Range::end);
+    return next != chat.data.end() && next->begin < place.end;
+  };
+  // An unknown character's token is special too, but is not spelled out.
+  const auto is_marker = [&](std::size_t token) {
+    const TokenId id = tokens.ids[token];
+    return is_special_[id] &&
+           tokens.places[token].end - tokens.places[token].begin >= starts_[id + 1] - starts_[id];
+  };
+  for (std::size_t i = 0; i < tokens.ids.size(); ++i)
+    tokens.markers_in_data += is_marker(i) && is_data(i) ? 1 : 0;
+  if (!keeps_data_plain_ || tokens.markers_in_data == 0) return tokens;
+
+  // The template's special tokens stay, and the stretches between them that hold others are encoded again.
+  PlacedTokens plain;
+  std::size_t first = 0;
+  bool holds_marker = false;
+  const auto keep = [&](std::size_t begin, std::size_t end) {
+    plain.ids.insert(plain.ids.end(), tokens.ids.data() + begin, tokens.ids.data() + end);
+    plain.places.insert(plain.places.end(), tokens.places.data() + begin, tokens.places.data() + end);
+  };
+  for (std::size_t i = 0; i <= tokens.ids.size(); ++i) {
+    const bool is_end = i == tokens.ids.size();
+    if (!is_end && (!is_marker(i) || is_data(i))) {
+      holds_marker |= is_marker(i);
+      continue;
+    }
+    if (std::exchange(holds_marker, false)) {
+      const Range stretch{tokens.places[first].begin, tokens.places[i - 1].end};
+      append(chat.text, stretch, {.split_special_tokens = true, .follows_token = first != 0}, plain);
+    } else {
+      keep(first, i);
+    }
+    if (!is_end) keep(i, i + 1);
+    first = i + 1;
+  }
+  return plain;
+}
+
+}  // namespace tokenmill::chat

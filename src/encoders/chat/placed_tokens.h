@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "encoders/chat/traced_chat.h"
+#include "tokenizer/engine.h"
+
+namespace tokenmill::chat {
+
+struct PlacedTokens {
+  std::vector<TokenId> ids;
+  /// The bytes of the text that each came from.
+  std::vector<Range> places;
+  /// How many special tokens the data spelled.
+  std::size_t markers_in_data = 0;
+
+  /// The tokens that have any byte in the range.
+  Range covering(Range bytes) const;
+};
+
+/// Encodes a text as a whole, and then finds where each token stands.
+class TokenPlacer {
+ public:
+  /// With `keeps_data_plain`, special tokens within the data are encoded as ordinary text.
+  TokenPlacer(Tokenizer tokenizer, bool keeps_data_plain);
+
+  PlacedTokens encode(const TracedChat& chat) const;
+
+ private:
+  void append(std::string_view text, Range part, const EncodeOptions& options, PlacedTokens& tokens) const;
+  bool place_by_spelling(std::string_view text, std::size_t at, std::span<const TokenId> ids,
+                         Range* places) const;
+  void place_by_trace(std::string_view text, std::size_t at, const EncodeOptions& options,
+                      Range* places) const;
+
+  Tokenizer tokenizer_;
+  bool keeps_data_plain_;
+  /// The bytes that each id usually stands for.
+  std::string spellings_;
+  std::vector<std::uint32_t> starts_;
+  std::vector<bool> is_special_;
+};
+
+}  // namespace tokenmill::chat

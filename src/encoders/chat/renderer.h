@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "encoders/chat/conversation.h"
+#include "jinja/template.h"
+#include "tokenmill/chat.h"
+
+namespace tokenmill::chat {
+
+/// Runs a template in tokenmill's own evaluator or, where that gives up, in Jinja2. Threads may share one.
+class Renderer {
+ public:
+  Renderer(std::string source, JinjaFallback fallback);
+
+  struct Result : jinja::Rendering {
+    /// What the evaluator lacked, if Jinja2 had to render.
+    std::string lacked{};
+  };
+
+  /// `variables` is a dict. Throws jinja::Failure, jinja::LimitExceeded, and jinja::Unsupported if there is
+  /// no fallback or it loses the marks.
+  Result render(const Data& variables) const;
+
+  const std::string& source() const { return source_; }
+
+ private:
+  jinja::Rendering ask_fallback(const Data& variables, const jinja::Limits& limits) const;
+
+  std::string source_;
+  JinjaFallback fallback_;
+  std::optional<jinja::Template> template_;
+  std::string lacked_;
+};
+
+}  // namespace tokenmill::chat

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "encoders/chat/chat_format.h"
+#include "encoders/chat/layouts.h"
+#include "tokenmill/build.h"
+
+namespace tokenmill::chat {
+
+inline constexpr std::int32_t kIgnoredLabel = -100;
+
+/// From a record to its rows: the layout, what is trained, and the length limit. Threads may share one.
+class RowMaker {
+ public:
+  /// Throws TokenizerError and std::invalid_argument.
+  RowMaker(const Tokenizer& tokenizer, const BuildOptions& options);
+
+  const std::vector<Field>& fields() const { return layouts_.fields(); }
+  /// Every option that changes the rows.
+  Json identity() const;
+
+  /// Takes one row, or with pairs the chosen and the rejected one.
+  using Take = FunctionRef<void(std::span<const Row>)>;
+
+  /// Returns why the record is not wanted, or nothing if it gave a row. With a generation prompt, a row needs
+  /// nothing to train. Throws BadRecord.
+  std::string_view make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
+                        Take take) const;
+
+ private:
+  std::vector<float> weights_of(const Conversation& conversation) const;
+  std::string_view make_row(RowRequest request, Row& row) const;
+  bool keep_whole_turns(RowRequest request, Row& row) const;
+  std::string_view make_pair(const Example& example, Notes& notes, Take take) const;
+  std::string_view make_answer_rows(const Conversation& conversation, Notes& notes, Take take) const;
+  float frame_weight() const { return train_ == ChatOptions::Train::everything ? 1 : 0; }
+
+  ChatOptions options_;
+  ChatOptions::Train train_;
+  std::optional<std::uint64_t> max_length_;
+  bool split_special_tokens_;
+  Layouts layouts_;
+  std::unique_ptr<const ChatFormat> format_;
+};
+
+/// The ids, with kIgnoredLabel where they are not trained.
+std::vector<std::int32_t> labels_of(const Row& row);
+
+}  // namespace tokenmill::chat

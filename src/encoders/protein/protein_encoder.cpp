@@ -1,0 +1,194 @@
+#include "encoders/protein/protein_encoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/printable.h"
+#include "encoders/protein/residue_table.h"
+#include "encoders/protein/upper_case.h"
+#include "encoders/text_encoder.h"
+#include "store/residue_text.h"
+#include "tokenizer/token_roles.h"
+#include "unicode/whitespace.h"
+
+namespace tokenmill {
+namespace {
+
+/// Positions among the columns.
+constexpr std::size_t kHeaders = 1;
+constexpr std::size_t kCases = 2;
+
+struct Removals {
+  bool stop = false;
+  bool gaps = false;
+  bool insertions = false;
+
+  explicit Removals(std::span<const std::string> names) {
+    for (const std::string& name : names) {
+      if (name != "stop" && name != "gaps" && name != "insertions")
+        throw std::invalid_argument("cannot remove " + quote(name) +
+                                    "; the choices are stop, gaps, insertions");
+      (name == "stop" ? stop : name == "gaps" ? gaps : insertions) = true;
+    }
+  }
+
+  std::string_view apply(std::string_view symbols, std::string& storage) const {
+    if (gaps || insertions) {
+      storage = symbols;
+      std::erase_if(storage, [this](char c) { return c == '-' ? gaps : insertions && is_ascii_lower(c); });
+      symbols = storage;
+    }
+    if (stop && symbols.ends_with('*')) symbols.remove_suffix(1);
+    return symbols;
+  }
+};
+
+class ProteinEncoder final : public Encoder {
+ public:
+  ProteinEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
+      : tokenizer_(tokenizer),
+        table_(tokenizer.engine()),
+        unknown_(unknown_id(tokenizer.engine())),
+        options_(options.protein),
+        removals_(options_.remove),
+        encoding_{options.split_special_tokens},
+        keep_empty_(options.keep_empty),
+        // The ids' type, the ids around a row and the limits on its length are those of a document.
+        schema_(make_text_encoder(tokenizer, options)->schema()) {
+    schema_.fields.push_back({std::string(kHeaderColumn), false});
+    schema_.columns.push_back({std::string(kHeaderColumn), Layout::text});
+    if (options_.keep_case) {
+      schema_.columns.push_back(
+          {std::string(kCaseColumn), Layout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
+    }
+    schema_.options.set("strict", options_.strict);
+    schema_.options.set("remove", Json::object({{"stop", removals_.stop},
+                                                {"gaps", removals_.gaps},
+                                                {"insertions", removals_.insertions}}));
+    if (options.max_length)
+      room_ = *options.max_length - schema_.added.prefix.size() - schema_.added.suffix.size();
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  std::string_view encode(const Record& record, const EncoderOutput& output) const override {
+    const Value& sequence = record.values[0];
+    const Value& header = record.values[1];
+    const std::string& field = schema_.fields[0].name;
+    if (sequence.kind != ValueKind::text) throw wrong_type(field, sequence, "text");
+    // FASTA can say that a sequence is empty. In a table that is a gap.
+    if (sequence.text.empty() && header.kind == ValueKind::missing && !keep_empty_)
+      throw BadRecord("empty_field", "the field " + quote(field) + " is empty",
+                      "Pass --keep-empty to store such rows");
+
+    std::string storage;
+    const std::string_view symbols = removals_.apply(sequence.text, storage);
+    output.ids.clear();
+    const std::string cases = encode_symbols(symbols, output);
+    const std::size_t kept = std::min(output.ids.size(), room_);
+    add_row(output.ids.span().first(kept), std::string_view(cases).substr(0, kept), output.columns);
+    add_header(header, record.line, output.columns[kHeaders]);
+
+    output.account.text_bytes += sequence.text.size();
+    output.account.count("removed_symbols", sequence.text.size() - symbols.size());
+    output.account.count("empty_sequences", output.ids.empty() ? 1 : 0);
+    output.account.count("cut", kept < output.ids.size() ? 1 : 0);
+    output.account.count("cut_tokens", output.ids.size() - kept);
+    return kKept;
+  }
+
+ private:
+  /// Fills the output's ids, and returns the case of each if that is kept.
+  std::string encode_symbols(std::string_view symbols, const EncoderOutput& output) const {
+    if ((options_.strict || table_.agrees_with_tokenizer()) && table_.encode(symbols, output.ids)) {
+      std::string cases(options_.keep_case ? symbols : "");
+      for (char& c : cases) c = static_cast<char>(is_ascii_upper(c));
+      return cases;
+    }
+    if (options_.strict) return encode_symbols(residues_in(symbols), output);
+
+    const UpperCased upper = upper_case(symbols);
+    std::string cases;
+    if (options_.keep_case) {
+      for (const TracedToken& token : tokenizer_.engine().trace(upper.text, encoding_)) {
+        output.ids.push_back(token.id);
+        cases += upper.was_upper[token.begin];
+      }
+    } else {
+      tokenizer_.engine().encode(upper.text, output.ids, encoding_);
+    }
+    count_unknown(upper.text, output);
+    return cases;
+  }
+
+  /// Without whitespace. Throws BadRecord for a symbol that has no id of its own.
+  std::string residues_in(std::string_view symbols) const {
+    std::string residues;
+    for (std::size_t at = 0; at < symbols.size();) {
+      const utf8::Char c = utf8::decode(&symbols[at]);
+      if (table_[symbols[at]] != kNoToken) {
+        residues += symbols[at];
+      } else if (!unicode::is_python_whitespace(c.value)) {
+        throw BadRecord("unknown_residue",
+                        fmt::format("residue {} is {}, which has no id of its own", residues.size() + 1,
+                                    quote(symbols.substr(at, c.size))),
+                        symbols.substr(at) == "*" ? "Pass --remove stop" : "Correct it, leave --strict out");
+      }
+      at += c.size;
+    }
+    return residues;
+  }
+
+  void count_unknown(std::string_view text, const EncoderOutput& output) const {
+    const auto runs = static_cast<std::uint64_t>(std::ranges::count(output.ids, unknown_.value_or(kNoToken)));
+    if (runs == 0) return;
+    std::uint64_t residues = 0;
+    for (std::size_t at = 0; at < text.size();) {
+      const utf8::Char c = utf8::decode(&text[at]);
+      if (table_[text[at]] == kNoToken && !unicode::is_python_whitespace(c.value)) ++residues;
+      at += c.size;
+    }
+    output.account.count("unknown_residues", residues);
+    output.account.count("unknown_runs", runs);
+  }
+
+  void add_row(std::span<const TokenId> ids, std::string_view cases, std::span<ColumnBatch> columns) const {
+    const auto& [prefix, suffix] = schema_.added;
+    columns[0].append_ids(prefix);
+    columns[0].append_ids(ids);
+    columns[0].append_ids(suffix);
+    columns[0].end_row();
+    if (!options_.keep_case) return;
+    columns[kCases].append_bytes(std::string(prefix.size(), '\0'));
+    columns[kCases].append_bytes(cases);
+    columns[kCases].append_bytes(std::string(suffix.size(), '\0'));
+    columns[kCases].end_row();
+  }
+
+  static void add_header(const Value& header, std::uint64_t line, ColumnBatch& column) {
+    if (header.kind != ValueKind::missing && header.kind != ValueKind::null)
+      column.append_bytes(header.text.empty() ? numbered_header(line - 1) : header.text);
+    column.end_row();
+  }
+
+  Tokenizer tokenizer_;
+  ResidueTable table_;
+  std::optional<TokenId> unknown_;
+  ProteinOptions options_;
+  Removals removals_;
+  EncodeOptions encoding_;
+  bool keep_empty_;
+  /// For the residues' ids in a row.
+  std::size_t room_ = std::numeric_limits<std::size_t>::max();
+  Schema schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_protein_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+  return std::make_unique<ProteinEncoder>(tokenizer, options);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,1 @@
+tokenmill_layer(jinja USES tokenmill_base)

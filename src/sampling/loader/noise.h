@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/mersenne_twister.h"
+#include "sampling/batch_memory.h"
+#include "sampling/loader/sampler.h"
+#include "sampling/loader/timeline.h"
+
+namespace tokenmill {
+
+/// Masks a batch's ids. Each line has torch's generator to itself, seeded by its place in the order, so
+/// neither threads nor ranks change it. Threads may share one.
+class Noiser {
+ public:
+  /// The arguments must outlive this. Throws std::invalid_argument, and DatasetError without a tokenizer.
+  Noiser(const Sources& sources, const LoaderOptions& options);
+
+  /// `first` is the position of the first of the `lines` that the batch was collated from.
+  void apply(const Samples& lines, const Moment& first, Batch& batch, const BatchMemory& memory) const;
+
+ private:
+  void mask(std::span<std::int64_t> ids, std::int64_t* labels, MersenneTwister& random) const;
+  /// Returns the timestep.
+  std::int64_t diffuse(std::span<std::int64_t> ids, MersenneTwister& random) const;
+  bool is_spared(std::int64_t id) const {
+    return static_cast<std::uint64_t>(id) < spared_.size() && spared_[id] != 0;
+  }
+
+  const Sources& sources_;
+  const LoaderOptions& options_;
+  std::int64_t mask_id_ = 0;
+  /// By id.
+  std::vector<std::uint8_t> spared_;
+  std::vector<TokenId> replacements_;
+};
+
+}  // namespace tokenmill

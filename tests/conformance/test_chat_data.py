@@ -1,0 +1,147 @@
+"""Real conversations and real tokenizers, against transformers' apply_chat_template."""
+
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+from transformers import AutoTokenizer
+
+import tokenmill
+from chats import BRACKETS, chat, random_chat, trained, tripping_text
+from tokenmill.chat import Encoder
+
+STOPS = {
+    "smollm2": "<|im_end|>",
+    "qwen2.5": "<|im_end|>",
+    "qwen3": "<|im_end|>",
+    "deepseek-v3": "<｜end▁of▁sentence｜>",
+}
+
+
+@pytest.mark.parametrize("name", STOPS)
+def test_the_benchmarks_conversations(name, tokenizer_folder, data_file, tmp_path):
+    file, folder = data_file("chat/multiturn-bench.jsonl"), tokenizer_folder(name)
+    chats = [json.loads(line)["messages"] for line in file.read_bytes().splitlines()]
+    dataset = tokenmill.build(file, folder, tmp_path / "out", kind="chat")
+    assert len(dataset) == len(chats)
+    rows = range(0, len(chats), 8)
+    expected = AutoTokenizer.from_pretrained(folder).apply_chat_template([chats[row] for row in rows])[
+        "input_ids"
+    ]
+    for row, ids in zip(rows, expected, strict=True):
+        assert dataset[row]["input_ids"].tolist() == ids
+        answers = [message["content"] for message in chats[row] if message["role"] == "assistant"]
+        for answer, text in zip(answers, trained(dataset.tokenizer, dataset[row]), strict=True):
+            assert text.endswith(STOPS[name])
+            inside = text.removeprefix("<think>\n\n</think>\n\n").removesuffix(STOPS[name])
+            assert (
+                inside.strip()
+                == dataset.tokenizer.decode(
+                    dataset.tokenizer.encode(answer, add_special_tokens=False)
+                ).strip()
+            )
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "options"),
+    [
+        ("llama-factory/alpaca_en_demo.json", 999, {}),
+        ("llama-factory/oaast_sft_zh.json.zst", 766, {}),
+        ("llama-factory/glaive_toolcall_en_demo.json", 300, {}),
+        ("llama-factory/glaive_toolcall_zh_demo.json", 300, {}),
+        ("llama-factory/reason_tool_use_demo_50.jsonl", 50, {}),
+        ("llama-factory/kto_en_demo.json", 300, {"keep": "label"}),
+        ("llama-factory/identity.json", 91, {"model_name": "Mill", "model_author": "Us"}),
+        ("llama-factory/v1_sft_demo.jsonl", 500, {}),
+        ("llama-factory/v1_dpo_demo.jsonl", 10, {"pairs": True}),
+        ("llama-factory/dpo_en_demo.json.zst", 300, {"pairs": True}),
+        ("hh-rlhf/helpful-base-test.jsonl.gz", 2354, {"pairs": True}),
+    ],
+)
+def test_every_record_of_a_real_layout_is_read(name, rows, options, data, tokenizer_folder, tmp_path):
+    dataset = tokenmill.build(
+        data / "chat" / name, tokenizer_folder("qwen3"), tmp_path / "out", kind="chat", **options
+    )
+    records = dataset.manifest["records"]
+    assert records["dropped"].keys() <= {"equal_pair"}
+    assert len(dataset) + sum(dropped["count"] for dropped in records["dropped"].values()) == rows
+    assert not records["counts"].keys() & {"messages_left_out", "tools_left_out", "rendered_by_jinja2"}
+
+
+@pytest.mark.parametrize("name", ["qwen2.5", "qwen3"])
+def test_openai_tool_conversations(name, data, tokenizer_folder):
+    reference, encoder = (
+        AutoTokenizer.from_pretrained(tokenizer_folder(name)),
+        Encoder(tokenizer_folder(name)),
+    )
+    for file in sorted((data / "chat/openai-tools").iterdir()):
+        record = json.loads(file.read_bytes())
+        assert (
+            encoder.encode(record)["input_ids"]
+            == reference.apply_chat_template(record["messages"], record["tools"])["input_ids"]
+        )
+
+
+@pytest.mark.parametrize("name", ["llama2", "mistral-v1", "gemma2"])
+def test_sentencepiece_labels_agree_with_the_references_offsets(name, tokenizer_folder):
+    tagged = BRACKETS.replace("{{ ' ' ~", "{% generation %}{{ ' ' ~").replace(
+        "eos_token }}", "eos_token }}{% endgeneration %}"
+    )
+    reference, encoder = (
+        AutoTokenizer.from_pretrained(tokenizer_folder(name)),
+        Encoder(tokenizer_folder(name), BRACKETS),
+    )
+    rng = random.Random(name)
+    for _ in range(200):
+        messages = random_chat(rng, lambda _: tripping_text(rng), False)
+        expected = reference.apply_chat_template(
+            messages, chat_template=tagged, return_assistant_tokens_mask=True
+        )
+        row = encoder.encode(messages)
+        assert row["input_ids"] == expected["input_ids"]
+        assert [int(label != -100) for label in row["labels"]] == expected["assistant_masks"], messages
+
+
+def test_a_marker_kept_as_text_gains_no_space(tokenizer_folder):
+    tokenizer = tokenmill.Tokenizer.load(tokenizer_folder("llama2"))
+    row = Encoder(tokenizer, BRACKETS, split_special_tokens=True).encode(chat("a", "b", "c</s>", "d"))
+    assert row["input_ids"].count(2) == 2
+    assert tokenizer.decode(row["input_ids"]) == "[INST] a [/INST] b</s>[INST] c</s> [/INST] d</s>"
+
+
+def test_llama3_has_one_bos(tokenizer_folder):
+    folder = tokenizer_folder("llama3")
+    row = Encoder(folder, folder / "tokenizer_config.instruct.json").encode(chat("a", "b"))
+    assert row["input_ids"][:2] == [128000, 128006]
+    assert [label for label in row["labels"] if label != -100] == [65, 128009]
+
+
+def test_an_answer_at_the_very_start(tokenizer_folder):
+    template = "{% for m in messages %}{{ ' U: ' if m.role == 'user' }}{{ m.content }}{% endfor %}"
+    messages = [{"role": "assistant", "content": "B"}, {"role": "user", "content": "go"}]
+    row = Encoder(tokenizer_folder("gpt2"), template).encode(messages)
+    assert row == {"input_ids": [33, 471, 25, 467], "labels": [33, -100, -100, -100]}
+
+
+def test_qwen3_loses_earlier_reasoning(tokenizer_folder):
+    folder = tokenizer_folder("qwen3")
+    messages = chat("a", "<think>\none\n</think>\n\nb", "c", "<think>\ntwo\n</think>\n\nd")
+    row = Encoder(folder).encode(messages)
+    assert (
+        row["input_ids"] == AutoTokenizer.from_pretrained(folder).apply_chat_template(messages)["input_ids"]
+    )
+    assert row.notes == {"reasoning_left_out": 1}
+    tokenizer = tokenmill.Tokenizer.load(folder)
+    rows = Encoder(tokenizer, row_per_answer=True).encode_rows(messages)
+    assert [trained(tokenizer, row) for row in rows] == [
+        [one["content"] + "<|im_end|>"] for one in messages[1::2]
+    ]
+
+
+def test_the_fine_tuning_example_learns_to_answer_and_to_stop(repository, tmp_path):
+    command = [sys.executable, repository / "examples/fine_tune_chat.py", tmp_path / "data"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[-1] == "It grinds grain into flour.<|endoftext|>"

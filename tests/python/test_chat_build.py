@@ -1,0 +1,267 @@
+"""Layouts of records, and building chat datasets."""
+
+import csv
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tokenmill
+from building import column_files, dropped_of, lines_of
+from chats import THINKING, TOOLS, call, chat, result, save_tokenizer, shown, trained
+from tokenmill.chat import Encoder
+
+TWO = chat("a", "b", "c", "d", system="s")
+SHAREGPT = [{"from": role, "value": text} for role, text in zip(["human", "gpt"] * 2, "abcd", strict=True)]
+PLAIN_CALL = {"name": "get_weather", "arguments": {"city": "x"}}
+CALLING = [*chat("q"), {"role": "assistant", "tool_calls": [call({"city": "x"})]}, result("r")]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return save_tokenizer(tmp_path_factory.mktemp("thinking"), THINKING)
+
+
+@pytest.fixture(scope="module")
+def tokenizer(folder):
+    return tokenmill.Tokenizer.load(folder)
+
+
+@pytest.fixture
+def build_chats(tokenizer, tmp_path):
+    def run(records, **options):
+        if isinstance(records, list):
+            (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+            records = tmp_path / "in.jsonl"
+        return tokenmill.build(records, tokenizer, tmp_path / "out", kind="chat", **options)
+
+    return run
+
+
+def rows_of(dataset):
+    return [{name: values.tolist() for name, values in dataset[i].items()} for i in range(len(dataset))]
+
+
+def counts_of(dataset):
+    return dataset.manifest["records"]["counts"]
+
+
+def parts(role, *items):
+    return {"role": role, "content": [{"type": kind, "value": value} for kind, value in items]}
+
+
+LAYOUTS = {
+    "openai": ({"messages": TWO, "system": "unused"}, TWO),
+    "sharegpt": ({"conversations": SHAREGPT, "system": "s"}, TWO),
+    "sharegpt pairs": (
+        {"conversation": [{"human": "a", "assistant": "b"}, {"gpt": "d", "human": "c"}], "system": "s"},
+        TWO,
+    ),
+    "python literal": ({"messages": repr(TWO)}, TWO),
+    "alpaca": ({"instruction": "a", "input": "c", "output": "b"}, chat("a\nc", "b")),
+    "alpaca without input": ({"Instruction": "a", "INPUT": "", "Output": "b"}, chat("a", "b")),
+    "history": ({"system_prompt": "s", "history": [["a", "b"]], "query": "c", "response": ["d", "e"]}, TWO),
+    "history as text": ({"system": "s", "history": "[('a', 'b')]", "question": "c", "answer": "d"}, TWO),
+    "number": ({"problem": "a", "answer": 42}, chat("a", "42")),
+    "prompt and completion": ({"prompt": TWO[:4], "completion": TWO[4:]}, TWO),
+    "parts": (
+        {
+            "messages": [
+                parts("user", ("text", "a"), ("text", "c")),
+                parts("assistant", ("reasoning", "r"), ("text", "b")),
+            ]
+        },
+        chat("ac", "<think>r</think>b"),
+    ),
+    "call as a role": (
+        {
+            "conversations": [
+                *chat("q"),
+                {"from": "function-call", "value": json.dumps(PLAIN_CALL)},
+                {"from": "observation", "value": "r"},
+            ]
+        },
+        CALLING,
+    ),
+    "call as a block": (
+        {
+            "messages": [
+                *chat("q"),
+                {
+                    "role": "assistant",
+                    "content": [{"type": "tool_use", "name": "get_weather", "input": {"city": "x"}}],
+                },
+                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "r"}]},
+            ]
+        },
+        CALLING,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layouts(tokenizer, build_chats, name):
+    record, messages = LAYOUTS[name]
+    expected = Encoder(tokenizer).encode(messages)
+    assert rows_of(build_chats([record])) == rows_of(build_chats(iter([record]))) == [expected]
+    assert Encoder(tokenizer).encode(record) == expected
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt": "c", "history": [["a", "b"]], "chosen": "good", "rejected": "bad"},
+        {
+            "conversations": SHAREGPT[:3],
+            "chosen": {"from": "gpt", "value": "good"},
+            "rejected": {"from": "gpt", "value": "bad"},
+        },
+        {"prompt": "a", "chosen": chat("a", "b", "c", "good"), "rejected": chat("a", "b", "c", "bad")},
+        {"chosen_messages": chat("a", "b", "c", "good"), "rejected_messages": chat("a", "b", "c", "bad")},
+        {"messages": chat("a", "b", "c", "good"), "rejected_response": "bad"},
+        {
+            key: f"\n\nHuman: a\n\nAssistant: b\n\nHuman: c\n\nAssistant: {text}"
+            for key, text in [("chosen", "good"), ("rejected", "bad")]
+        },
+    ],
+)
+def test_preference_pairs(tokenizer, build_chats, record):
+    last = Encoder(tokenizer, train="last")
+    sides = {
+        "chosen_": last.encode(chat("a", "b", "c", "good")),
+        "rejected_": last.encode(chat("a", "b", "c", "bad")),
+    }
+    expected = {side + name: values for side, row in sides.items() for name, values in row.items()}
+    assert (
+        rows_of(build_chats([record], pairs=True))
+        == [expected]
+        == [Encoder(tokenizer, pairs=True).encode(record)]
+    )
+    chosen = build_chats([record], train="last")
+    assert rows_of(chosen) == [sides["chosen_"]]
+    assert counts_of(chosen)["rejected_left_out"] == 1
+
+
+def test_renames_and_tables(tokenizer, build_chats, tmp_path):
+    expected = [Encoder(tokenizer).encode(chat("a", "b"))]
+    record = {"Frage": "a", "solution": "b", "answer": "other"}
+    assert rows_of(build_chats([record], rename={"Frage": "query", "solution": "response"})) == expected
+    assert rows_of(build_chats([record], rename={"Frage": "prompt", "answer": ""})) == expected
+    assert rows_of(build_chats([{"data": {"turns": chat("a", "b")}}], field="data.turns")) == expected
+    with open(tmp_path / "in.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["id", "Messages"], [1, json.dumps(chat("a", "b"))]])
+    assert rows_of(build_chats(tmp_path / "in.csv")) == expected
+
+
+def test_name_and_author(tokenizer, build_chats):
+    records = [{"query": "q", "response": "{{NAME}} <NAME> {{author}}", "tag": tag} for tag in ("zh", "en")]
+    dataset = build_chats(records, model_name=["小磨", "Mill"], model_author="Us")
+    assert [trained(tokenizer, row) for row in rows_of(dataset)] == [
+        [f"<think></think>{name} {name} Us<|im_end|>"] for name in ("小磨", "Mill")
+    ]
+    assert "placeholders_left" not in counts_of(dataset)
+    assert counts_of(build_chats(records, model_name="Mill"))["placeholders_left"] == 2
+
+
+def test_tool_data_stays_as_it_is(tokenizer, build_chats, tmp_path):
+    def asking(arguments):
+        return [*chat("q"), {"role": "assistant", "tool_calls": [call(arguments)]}]
+
+    tools = [{"name": "f", "parameters": {"x": 1}}, {"name": "g", "parameters": {"y": 2}}]
+    wrapped = "\n".join(json.dumps({"type": "function", "function": tool}) for tool in tools)
+    arguments = {"x": None, "z": 1.0, "a": 10**25, "é": "\n"}
+    (row,) = rows_of(build_chats([{"messages": asking(arguments), "tools": json.dumps(tools)}]))
+    assert f"[tools\n{wrapped}]" in shown(tokenizer, row)
+    assert json.dumps(arguments, ensure_ascii=False) in shown(tokenizer, row)
+
+    as_text = [{"messages": asking(json.dumps(arguments)), "tools": tools}]
+    assert counts_of(build_chats(as_text))["string_arguments"] == 1
+    assert rows_of(build_chats(as_text, parse_arguments=True)) == [row]
+
+    records = [{"messages": asking({key: 1}), "tools": tools} for key in "xy"]
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "in.parquet")
+    assert rows_of(build_chats(tmp_path / "in.parquet")) == rows_of(build_chats(records))
+
+
+BAD = {
+    "no_conversation": {"messages": []},
+    "unknown_role": {"messages": [{"role": "narrator", "content": "a"}]},
+    "wrong_type": {"messages": chat("a", None)},
+    "malformed_chat": {"messages": "[{"},
+    "ambiguous_fields": {"problem": "a", "solution": "b", "answer": "c"},
+    "media": {"messages": TWO, "images": ["a.png"]},
+    "weighted": {"messages": [TWO[1], {**TWO[2], "weight": 2}]},
+}
+
+
+def test_strict_or_skipping(build_chats):
+    records = [{"messages": TWO}, *BAD.values(), {"messages": chat("only a question")}]
+    with pytest.raises(tokenmill.DataError, match=r"in.jsonl:2: the conversation is empty"):
+        build_chats(records)
+    dataset = build_chats(records, bad_records="skip", max_bad_share=1)
+    assert [line["reason"] for line in dropped_of(dataset)] == [*BAD, "nothing_to_train"]
+    assert len(dataset) == 1
+
+
+def test_a_row_cut_before_its_answer_is_dropped_and_none_left_is_a_failure(build_chats):
+    long = {"messages": chat(" 1" * 100, " 2" * 5)}
+    dataset = build_chats([long, {"messages": chat("a", "b")}], max_length=64, too_long="cut")
+    assert [(line["line"], line["reason"]) for line in dropped_of(dataset)] == [(1, "nothing_to_train")]
+    with pytest.raises(tokenmill.DataError, match="no record is left: 1 nothing_to_train"):
+        build_chats([long], max_length=64, too_long="cut")
+
+
+def test_any_thread_count_gives_the_same_files(build_chats):
+    records = [{"messages": chat(*(f"text {i} " * (i % 50),) * 4), "tools": TOOLS} for i in range(3000)]
+    files = [
+        column_files(build_chats(records, threads=count, force=True, loss_scale=True).path)
+        for count in (1, 3)
+    ]
+    assert files[0] == files[1]
+    assert {"labels.bin", "loss_scale.bin"} <= files[0].keys()
+
+
+@pytest.mark.parametrize(("count", "share", "seed"), [(10, 0.3, 42), (10, 0.01, 42), (500, 0.1, 7)])
+def test_the_validation_share_is_numpys_draw(build_chats, cli, tmp_path, count, share, seed):
+    records = [{"messages": chat("a", f"b{i}", "c", "d")} for i in range(count)]
+    shuffle_seed = np.random.RandomState(seed).randint(2**31 - 1)
+    drawn = np.random.default_rng(shuffle_seed).permutation(count)[: max(1, int(count * share))]
+    whole = rows_of(build_chats(records, row_per_answer=True))
+    train = build_chats(records, row_per_answer=True, validation_share=share, validation_seed=seed)
+    for dataset, is_drawn in [(train, False), (tokenmill.open(tmp_path / "out/validation"), True)]:
+        rows = [row for row in range(2 * count) if (row // 2 in drawn) == is_drawn]
+        assert lines_of(dataset) == [row // 2 + 1 for row in rows]
+        assert rows_of(dataset) == [whole[row] for row in rows]
+        cli("verify", dataset.path)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "manifest.json",
+        "train",
+        "validation",
+    ]
+
+
+def test_the_command_line(cli, folder, tmp_path):
+    (tmp_path / "in.jsonl").write_text(
+        5 * (json.dumps({"messages": chat("a", "<think>r</think>b", "c", "d")}) + "\n")
+    )
+    (tmp_path / "t.jinja").write_text(THINKING)
+    command = [
+        "build",
+        tmp_path / "in.jsonl",
+        "-t",
+        folder,
+        "-o",
+        tmp_path / "out",
+        "--chat-template",
+        tmp_path / "t.jinja",
+    ]
+    assert "need --as chat" in cli(*command, status=2).stderr
+    command += ["--as", "chat", "--validation-share", "20%"]
+    assert "5 answers whose reasoning the chat template leaves out" in cli(*command).stderr
+    assert "reused" in cli(*command).stderr
+    assert "<|im_start|>user\\na" in cli("decode", tmp_path / "out/validation").stdout
+    (tmp_path / "t.jinja").write_text(THINKING + "{% raw %}{% endraw %}")
+    assert "5 rows rendered by Jinja2" in cli(*command).stderr
+    assert "needs --max-length" in cli(*command, "--too-long", "cut", status=2).stderr
