@@ -31,7 +31,8 @@ std::unique_ptr<Encoder> make_kind(const Tokenizer& tokenizer, const BuildOption
 
 std::unique_ptr<Encoder> make_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
   BuildOptions named = options;
-  if (named.field.empty()) named.field = options.kind == "protein" ? "sequence" : "text";
+  if (named.field.empty() && options.kind != "chat")
+    named.field = options.kind == "protein" ? "sequence" : "text";
   return keep_fields(make_kind(tokenizer, named), options.keep);
 }
 

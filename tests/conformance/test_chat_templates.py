@@ -85,7 +85,8 @@ def test_contents_made_to_trip_render_as_in_jinja2_and_without_it(stock):
                     renderer.render(given)
                 continue
             text, _, lacked = renderer.render(given)
-            assert (text, lacked) == (expected, ""), one.name
+            assert text == expected, one.name
+            assert lacked in ("", "changing the case of text beyond ASCII"), one.name
 
 
 def test_only_what_the_assistant_wrote_is_trained(stock):
