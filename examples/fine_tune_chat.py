@@ -23,6 +23,7 @@ data = tokenmill.build(
 )
 loader = tokenmill.Loader(data, batch_size=2, length=192, layout="packed", format="torch")
 
+torch.set_num_threads(1)  # More would only wait for each other, at this size.
 torch.manual_seed(0)
 size = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **size))
