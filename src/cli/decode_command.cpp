@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -88,7 +90,8 @@ class DecodeCommand final : public Command {
       throw std::invalid_argument("--split and --rows exclude each other");
     }
     if (!options_.tokenizer) options_.tokenizer = dataset.tokenizer();
-    write_row_splits(output_, options_.format == DecodeOptions::Format::text ? ".txt" : ".jsonl", split,
+    constexpr std::array kExtensions{".jsonl", ".txt", ".fasta"};
+    write_row_splits(output_, kExtensions.at(static_cast<std::size_t>(options_.format)), split,
                      dataset.size(), [&](std::uint64_t first, std::uint64_t end, const File& file) {
                        options_.first_row = first;
                        options_.end_row = end;

@@ -160,6 +160,12 @@ def test_rows_without_a_label_are_numbered(cli, proteins):
     assert json.loads(cli("decode", path, "--rows", "0").stdout) == {"text": "MK"}
 
 
+def test_splits_are_fasta_files(cli, proteins, tmp_path):
+    path = proteins(">a\nM\n>b\nK\n>c\nT\n").path
+    cli("decode", path, "--format", "fasta", "--split", "1,1,1", "-o", tmp_path / "splits")
+    assert (tmp_path / "splits/test.fasta").read_text() == ">c\nT\n"
+
+
 def test_users_text_cannot_start_a_fasta_record(cli, proteins, build):
     path = proteins([{"sequence": "MK", "header": "a\n>b"}]).path
     assert cli("decode", path, "--format", "fasta").stdout == ">a >b\nMK\n"
