@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -180,3 +181,15 @@ def test_splits_may_be_files_datasets_pairs_and_mixes(folder, sample_corpus, sam
         DataModule(sample_corpus).prepare_data()
     with pytest.raises(TypeError, match="lenght"):
         DataModule(text, lenght=4)
+
+
+def test_a_module_in_use_can_be_pickled_for_spawned_ranks(folder):
+    data = data_module(folder)
+    next(iter(data.train_dataloader()))
+    assert fit(pickle.loads(pickle.dumps(data)), max_steps=2).trained == unbroken(folder)[:2]
+
+
+def test_the_module_belongs_to_the_lightning_that_was_imported():
+    code = "import pytorch_lightning as pl, tokenmill.lightning as own\n"
+    code += "assert issubclass(own.DataModule, pl.LightningDataModule)"
+    subprocess.run([sys.executable, "-c", code], check=True)
