@@ -80,7 +80,7 @@ void MegatronTokenizerFlags::add_to(std::vector<Flag>& flags) {
                });
 }
 
-const std::string& MegatronTokenizerFlags::need(const std::string& value, const char* flag) const {
+std::string MegatronTokenizerFlags::need(const std::string& value, const char* flag) const {
   if (value.empty()) throw std::invalid_argument(fmt::format("{} needs {}", type_, flag));
   return value;
 }

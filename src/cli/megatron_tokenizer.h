@@ -20,7 +20,7 @@ class MegatronTokenizerFlags {
  private:
   Tokenizer load_vocabulary_files(const TokenizerOptions& options) const;
   Tokenizer load_ranks() const;
-  const std::string& need(const std::string& value, const char* flag) const;
+  std::string need(const std::string& value, const char* flag) const;
 
   std::string type_;
   std::string model_;

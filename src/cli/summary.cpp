@@ -69,7 +69,7 @@ void say_account(const Account& account, const std::filesystem::path& dropped_fi
 }
 
 std::string shell_word(const std::filesystem::path& path) {
-  const std::string text = printable(path.string());
+  std::string text = printable(path.string());
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c >= 0x80 ||
            std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
