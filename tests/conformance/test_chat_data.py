@@ -66,7 +66,7 @@ def test_every_record_of_a_real_layout_is_read(name, rows, options, data, tokeni
     )
     records = dataset.manifest["records"]
     assert records["dropped"].keys() <= {"equal_pair"}
-    assert len(dataset) + sum(dropped["count"] for dropped in records["dropped"].values()) == rows
+    assert len(dataset) + sum(records["dropped"].values()) == rows
     assert not records["counts"].keys() & {"messages_left_out", "tools_left_out", "rendered_by_jinja2"}
 
 
