@@ -35,7 +35,7 @@ class MappedChats(Job):
     def command(self, output: Path) -> Command:
         (output / "dataset").mkdir()
         ids = len(tokenmill.Tokenizer.load(model_path(self.model)))
-        frame = {"dtype": "uint16" if ids < 65_500 else "int32", "before": [], "after": []}
+        frame: dict[str, object] = {"dtype": "uint16" if ids < 65_500 else "int32", "before": [], "after": []}
         task = task_of(
             replace(self, corpus=chats_of(self)), output / "dataset", processes=self.processes, **frame
         )

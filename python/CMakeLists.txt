@@ -44,7 +44,7 @@ else()
   set(package ${TOKENMILL_PACKAGE_DIR})
 endif()
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
+nanobind_add_stub(_core_stub INCLUDE_PRIVATE MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core)
 
 if(SKBUILD)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import transformers
@@ -24,12 +25,12 @@ print(json.dumps({model: slow or fast for model, (slow, fast) in names.items()})
 """
 
 
-def literal(words):
+def literal(words: Iterable[str]) -> str:
     lines = textwrap.wrap(" ".join(sorted(words)), 96, break_on_hyphens=False)
     return "\n     ".join(f'" {line}"' for line in lines)[:-1] + ' "'
 
 
-def table(comment, variable, names_by_word):
+def table(comment: str, variable: str, names_by_word: Mapping[str, str | None]) -> str:
     words = defaultdict(list)
     for word, name in names_by_word.items():
         if name:
@@ -38,12 +39,12 @@ def table(comment, variable, names_by_word):
     return f"/// {comment}\nconstexpr Row {variable}[] = {{\n{rows}}};\n"
 
 
-def class_behind(name):
-    found = auto.tokenizer_class_from_name(name).__name__
+def class_behind(name: str) -> str:
+    found: str = auto.tokenizer_class_from_name(name).__name__
     return PLAIN if found == "PythonBackend" else found
 
 
-def main():
+def main() -> None:
     # Without a tekken.json, Mistral's own library is never used.
     by_type = {
         model: name.removesuffix("Fast").replace("MistralCommonBackend", PLAIN)

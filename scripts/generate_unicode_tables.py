@@ -2,7 +2,7 @@
 
 The reference mixes Unicode versions: 16.0 in regexes, 9.0 in normalization, 8.0 in BERT's tests, and its
 compiler's in case mapping. No library has that mix, so the tables come from the reference itself. Grapheme
-classes cannot be observed through it; they come from the `regex` package, at Unicode 17.0 like the reference's.
+classes cannot be observed through it; they come from the `regex` package, at the reference's Unicode 17.0.
 
     pip install tokenizers==0.23.3 regex==2025.11.3
     python scripts/generate_unicode_tables.py [OUTPUT_FOLDER]

@@ -35,6 +35,7 @@ SentenceSplitter load_sentence_splitter(const std::string& language, bool keep_n
 
 int run_cli(const std::vector<nb::bytes>& arguments) {
   std::vector<std::string> words;
+  words.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str(), argument.size());
   const auto download = [](const std::string& id, const std::string& revision) {
     return without_traceback([&] { return hub_downloader()(id, revision); });

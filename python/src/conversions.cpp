@@ -54,7 +54,7 @@ bool read_as(const Py_buffer& view, Buffer<std::int64_t>& out) {
   for (Py_ssize_t i = 0; i < view.shape[0]; ++i) {
     T value;
     std::memcpy(&value, static_cast<const char*>(view.buf) + i * view.strides[0], sizeof value);
-    *next++ = static_cast<std::int64_t>(value);
+    *next++ = static_cast<std::int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
   }
   out.commit(next);
   return true;

@@ -81,6 +81,7 @@ class OwnedBatch {
 
   std::vector<std::vector<std::string>> tokens() {
     std::vector<std::vector<std::string>> rows;
+    rows.reserve(batch_->size());
     for (std::size_t row = 0; row < batch_->size(); ++row) rows.push_back(batch_->tokens(row, trace()));
     return rows;
   }
@@ -159,6 +160,7 @@ void bind_text_batch(nb::module_& module) {
       .def("sample_of_rows", [](const OwnedBatch& self) { return self.batch().sample_of_rows(); })
       .def("text_counts", [](const OwnedBatch& self) {
         std::vector<std::size_t> counts;
+        counts.reserve(self.batch().size());
         for (std::size_t row = 0; row < self.batch().size(); ++row)
           counts.push_back(self.batch().text_count(row));
         return counts;

@@ -58,7 +58,7 @@ def read_arrow(path: Path, fields: list[str]) -> Batches:
 
 
 def read_stream(source: Any, fields: list[str]) -> Batches:
-    """For anything with `__arrow_c_stream__`. A single column, such as a pandas Series, is the first field."""
+    """For anything with `__arrow_c_stream__`. A single column, such as a Series, is the first field."""
     if hasattr(source, "iloc") and hasattr(source, "columns"):  # Other columns need not fit Arrow's types.
         names = [str(name) for name in source.columns]
         wanted = _wanted(names, fields)

@@ -31,7 +31,7 @@ class TrainingBatches(Batches):
     """Each loop gives the next epoch, or the rest of a restored one.
 
     Lightning's own counts of epochs and batches depend on where and why a checkpoint was saved. So under a
-    trainer the loader's position alone says what comes next, and a loop runs on into the next epoch if it must.
+    trainer the loader's position alone says what comes next, and a loop may run on into the next epoch.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class TrainingBatches(Batches):
         self._mark: tuple[tuple[int, int], dict[str, Any]] | None = None
 
     def __iter__(self) -> Iterator[Any]:
-        # As a generator it starts with the first batch: Lightning may call iter() before it loads a checkpoint.
+        # As a generator it starts with the first batch: Lightning may call iter() before it resumes.
         trainer = self._running_trainer()
         for batch in self._one_epoch() if trainer is None else self._for_trainer(trainer):
             yield self._finish(batch) if self._finish else batch

@@ -19,7 +19,7 @@ _WIDENED = {"bool": "uint8", "uint32": "int64", "uint64": "int64", "halffloat": 
 
 
 def stored_columns(rows: Any, called: str, wanted: Collection[str] | None) -> list[Stored]:
-    """`input_ids` first. `rows` is a `datasets` object, Arrow data, a mapping of columns or rows as mappings."""
+    """`input_ids` first. `rows` is a `datasets` object, Arrow data, a mapping of columns, or rows."""
     columns = _columns_of(rows, called, wanted)
     if "input_ids" not in columns:
         raise _core.DatasetError(f"{called} has no column input_ids\n  Tokenize it first.")

@@ -77,7 +77,7 @@ class Tokenizer(Chatting):
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
     ) -> Any:
-        """The text of one id, or of a list, an array or a tensor of them. Rows of ids give a list of texts."""
+        """The text of an id, or of a list, an array or a tensor of ids. Rows of ids give a list of texts."""
         if not isinstance(token_ids, list) and isinstance(token_ids, Mapping):
             token_ids = token_ids["input_ids"]
         if _has_rows(token_ids):

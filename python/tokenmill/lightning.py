@@ -20,12 +20,12 @@ class DataModule(ResumableModule):
     """Builds raw inputs once, serves each rank its batches, and keeps its position in checkpoints.
 
     Args:
-        train, val, test: Each is a dataset, a dataset's path, a mix `{dataset: weight}`, or inputs for `build`.
+        train, val, test: Each is a dataset, its path, a mix `{dataset: weight}`, or inputs for `build`.
         tokenizer, kind: For inputs that are not built yet.
         output: A folder for the built "train", "validation" and "test". By default they go into the cache.
         collate_fn: Makes a batch of a list of rows, as for torch's DataLoader.
         eval_options: The loader's options that differ for `val` and `test`.
-        options: Those of `Loader`, and the rest for `build`. Text is served in windows, and other kinds padded.
+        options: Those of `Loader`, and the rest for `build`. Text is served in windows, other kinds padded.
     """
 
     def __init__(

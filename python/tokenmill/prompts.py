@@ -1,6 +1,6 @@
 """Task tokens, slot filling and paired datasets, for prompt tuning and prompt watermarking.
 
-Rows come from `tokenmill.build(..., kind="prompt")`, and batches from `tokenmill.Loader(..., layout="padded")`.
+Rows come from `tokenmill.build(..., kind="prompt")`, and batches from `Loader(..., layout="padded")`.
 The functions on batches take NumPy arrays or torch tensors, on any device, and return the same kind.
 """
 
@@ -38,7 +38,7 @@ _STAND_INS = {
 def add_task_tokens(tokenizer: _Tokenizer, order: Literal["PTKY", "KTPY"] = "PTKY") -> _Tokenizer:
     """Registers [P], [T], [K] and [Y] in a tokenmill or transformers tokenizer, and returns it.
 
-    It gains `predict_token`, `prompt_token`, `skey_token` (also `key_token`) and `lama_y`, each with an `_id`.
+    It gains `predict_token`, `prompt_token`, `skey_token` (also `key_token`) and `lama_y`, with their `_id`s.
     Without a pad token it pads with its EOS, and without a mask token it masks with its unknown token.
     """
     if order not in ("PTKY", "KTPY"):
@@ -61,7 +61,7 @@ def add_task_tokens(tokenizer: _Tokenizer, order: Literal["PTKY", "KTPY"] = "PTK
 
 
 def fill_slots(batch: Mapping[str, Any], prompt_ids: Any = None, key_ids: Any = None) -> dict[str, Any]:
-    """A copy of the batch with `prompt_ids` in the [T] slots of both versions, and `key_ids` in the [K] slots.
+    """A copy of the batch with `prompt_ids` in the [T] slots of both versions, and `key_ids` in [K].
 
     Each is one list of ids for all rows, or one for each row; None leaves those slots as they are. Raises
     ValueError unless each row has exactly one [P], and as many slots as there are ids.
@@ -99,7 +99,7 @@ def label_table(table: Any) -> NDArray[np.int64]:
     rows = [np.atleast_1d(row) for row in (table.values() if isinstance(table, Mapping) else table)]
     if len({row.shape for row in rows}) != 1 or any(row.dtype.kind not in "iu" for row in rows):
         raise ValueError(
-            f"a label table needs as many ids for each class; this one has {[row.tolist() for row in rows]!s:.200}"
+            f"a label table needs as many ids for each class, not {[row.tolist() for row in rows]!s:.200}"
         )
     return np.array(rows, np.int64)
 
@@ -137,9 +137,9 @@ def marked_rows(count: int, rate: float = 0.05, seed: int = 12345) -> NDArray[np
 
 
 def pair(clean: Any, other: Any, prefix: str = "sw_", output: str | os.PathLike[str] | None = None) -> Any:
-    """Each row of `clean` with all its columns, plus `input_ids` and `attention_mask` of the same row of `other`.
+    """Each whole row of `clean`, plus `input_ids` and `attention_mask` of the same row of `other`.
 
-    A side is a dataset, its path, a tokenized `datasets` object or a list of rows, which gives a Dataset; or a
+    A side is a dataset, its path, a tokenized `datasets` object or a list of rows, giving a Dataset; or a
     mapping or folder of such splits, which gives a dict of them. Without `output` they go into the cache.
     Too few rows in `other` raise DatasetError; surplus ones are counted in the manifest as "surplus_rows".
     """

@@ -1,4 +1,4 @@
-"""Real tokenizer.json files against `tokenizers`: whole corpora, every code point, random and very long texts."""
+"""Real tokenizer.json files against `tokenizers`: whole corpora, every code point, random and long texts."""
 
 import functools
 import json
@@ -11,7 +11,8 @@ import tokenmill
 from compare import assert_same_ids, assert_same_offsets, assert_same_text, check_random_configuration
 from random_texts import every_character, random_text
 
-NAMES = "gpt2 roberta smollm2 gpt-neox qwen2 qwen3 deepseek-v3 llama2 mistral-v1 gemma2 bert bert-cased t5 xlmr esm2"
+NAMES = "gpt2 roberta smollm2 gpt-neox qwen2 qwen3 deepseek-v3"
+NAMES += " llama2 mistral-v1 gemma2 bert bert-cased t5 xlmr esm2"
 CORPORA = [
     *(f"web/{name}.jsonl" for name in ("web-00", "web-01", "web-02", "c4-sample")),
     "multilingual/multilingual.jsonl",

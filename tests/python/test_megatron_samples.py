@@ -185,7 +185,7 @@ def test_the_cache_is_shared_reused_and_mended(toy, tmp_path):
     file.write_bytes(whole[:-4])
     assert (items(), file.read_bytes()) == (expected, whole)
     file.write_bytes(b"\xff" * len(whole))
-    with pytest.raises(tokenmill.DatasetError, match="cached index .* is damaged"):
+    with pytest.raises(tokenmill.DatasetError, match=r"cached index .* is damaged"):
         items()
 
 

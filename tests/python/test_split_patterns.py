@@ -1,4 +1,4 @@
-"""Where text is cut, against `tokenizers`. Each piece is a word of its own, so any wrong cut changes the ids."""
+"""Where text is cut, against `tokenizers`. Each piece is a word of its own, so a wrong cut changes ids."""
 
 import random
 

@@ -63,7 +63,7 @@ def describe(name, values, ids):
 
 
 def write_dataset(folder, input_ids, cuts=(), **others):
-    """A column is a list of lists, a list of texts or an array. `cuts` are the rows where a new part starts."""
+    """A column is a list of lists, a list of texts or an array. `cuts` are the rows that start a part."""
     values = {"input_ids": input_ids, **others}
     columns = [describe(name, rows, input_ids) for name, rows in values.items()]
     parts = []

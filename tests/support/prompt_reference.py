@@ -1,4 +1,4 @@
-"""PromptCARE's rows, made plainly with transformers and with its defects mended. It uses nothing of tokenmill."""
+"""PromptCARE's rows, made plainly with transformers and with its defects mended."""
 
 from transformers import AutoTokenizer
 

@@ -147,8 +147,9 @@ EpochReport Loader::report() {
   const LoaderOptions& options = parts_->options;
   EpochReport report = sampler.losses(epoch());
   Moment position{0, epoch(), 0, parts_->timeline.now().stride};
-  for (; const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
-       position = position.after(1)) {
+  for (;; position = position.after(1)) {
+    const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
+    if (samples == 0) break;
     for (std::uint64_t rank = 0; rank < options.world_size; ++rank) {
       const Samples lines = parts_->lines_at(position, samples, rank);
       const std::uint64_t slots = lines.size() * width_of(lines, parts_->sources, options);

@@ -13,7 +13,11 @@ using Kind = DecoderStep::Kind;
 Decoder::Decoder(const Json& json, const Vocabulary& vocabulary, const AddedTokens& added)
     : vocabulary_(vocabulary), added_(added), steps_(parse_decoder(json)) {
   std::size_t at = 0;
-  const auto take = [&](Kind kind) { return at < steps_.size() && steps_[at].kind == kind && ++at != 0; };
+  const auto take = [&](Kind kind) {
+    if (at == steps_.size() || steps_[at].kind != kind) return false;
+    ++at;
+    return true;
+  };
   while (take(Kind::each_token) || take(Kind::strip_start)) ++token_steps_;
   if (take(Kind::byte_level) || take(Kind::byte_fallback)) byte_step_ = steps_[at - 1].kind;
   strips_start_ = take(Kind::fuse) && take(Kind::strip_start);

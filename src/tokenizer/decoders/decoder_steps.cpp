@@ -44,7 +44,7 @@ void clean_up(std::string& token) {
 
 template <typename Rewrite>
 DecoderStep each_token(Rewrite rewrite, Kind kind = Kind::each_token) {
-  return {kind, [rewrite](Tokens& tokens) {
+  return {kind, [rewrite = std::move(rewrite)](Tokens& tokens) {
             for (std::string& token : tokens) rewrite(token, &token == tokens.data());
           }};
 }

@@ -115,7 +115,7 @@ void SentencePieceBpe::merge(std::string_view piece, std::span<Symbol> symbols) 
     std::push_heap(heap->begin(), heap->end());
   };
   for (std::size_t i = 0; i < symbols.size(); ++i) consider(i);
-  while (heap->size() != 0) {
+  while (!heap->empty()) {
     std::pop_heap(heap->begin(), heap->end());
     const Candidate best = *(heap->end() - 1);
     heap->resize(heap->size() - 1);

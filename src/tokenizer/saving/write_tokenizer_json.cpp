@@ -13,6 +13,7 @@ std::optional<std::string> spell_for_reference(double score) {
   constexpr std::size_t kExactPowers = 22;
   const double size = std::fabs(score);
   double power = 10;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): these powers of ten are exact.
   for (std::size_t decimals = 1; decimals <= kExactPowers && size * power < 1.8e19; ++decimals, power *= 10) {
     const double near = std::round(size * power);
     for (const double digits :
