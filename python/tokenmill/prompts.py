@@ -67,6 +67,9 @@ def fill_slots(batch: Mapping[str, Any], prompt_ids: Any = None, key_ids: Any = 
     ValueError unless each row has exactly one [P], and as many slots as there are ids.
     """
     filled = dict(batch)
+    mask = batch.get("attention_mask")
+    if mask is not None and not _integers(mask, like=mask).any():
+        return filled  # The line of padding that a rank without a row gets.
     for version in ("", "key_") if key_ids is not None or "key_input_ids" in batch else ("",):
         _slots(batch, f"{version}predict_mask", 1)
         ids = batch[f"{version}input_ids"]

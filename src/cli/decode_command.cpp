@@ -106,6 +106,7 @@ class DecodeCommand final : public Command {
       throw std::invalid_argument(
           "--output: only .gz and .zst are written; pipe the output into xz or bzip2");
     }
+    check_not_in_dataset(output_);
     const fs::path place = resolve_output(output_);
     defer_interrupts();
     const Staging staging(place, check_interrupt);

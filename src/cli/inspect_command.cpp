@@ -10,6 +10,7 @@
 #include "cli/terminal.h"
 #include "report/html.h"
 #include "report/row_view.h"
+#include "store/outputs.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -48,6 +49,7 @@ class InspectCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     if (row_ && !html_.empty()) throw std::invalid_argument("--row and --html exclude each other");
+    if (!html_.empty()) check_not_in_dataset(html_);
     const Dataset dataset = Dataset::open(path_);
     const Subject subject(dataset, tokenizer_.load(plugins), column_);
     row_ ? show_row(subject) : show_dataset(subject);

@@ -42,6 +42,8 @@ constexpr Note kNotes[] = {
     {"unknown_residues", "residue", "not in the vocabulary; --strict refuses them"},
     {"unknown_runs", "unknown id", "in place of residues"},
     {"repaired", "record", "with U+FFFD in place of invalid text"},
+    {"rows_that_may_be_several", "row",
+     "whose quoted lines each look like a row; if they are, pass --input-format tsv-unquoted"},
     {"repeated_headers", "row", "left out for repeating a table's header"},
     {"rows_above_header", "row", "left out above a table's header"},
     {"special_tokens_in_text", "special token", "spelled out inside documents, and encoded as such"},

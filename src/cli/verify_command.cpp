@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "store/outputs.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
 
@@ -28,24 +29,34 @@ class VerifyCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     const std::optional<Tokenizer> tokenizer = tokenizer_.load(plugins);
-    const std::vector<std::string> faults =
-        verify(path_, tokenizer ? std::optional(tokenizer->id_limit()) : std::nullopt, check_interrupt);
+    std::vector<std::filesystem::path> paths;
+    for (const std::string& split : splits_in(path_)) paths.push_back(path_ / split);
+    if (paths.empty()) paths.push_back(path_);
+    std::vector<std::string> faults;
+    for (const std::filesystem::path& path : paths) {
+      const auto found =
+          verify(path, tokenizer ? std::optional(tokenizer->id_limit()) : std::nullopt, check_interrupt);
+      faults.insert(faults.end(), found.begin(), found.end());
+    }
     if (json_)
       print(Json::object({{"intact", faults.empty()}, {"faults", Json::Array(faults.begin(), faults.end())}})
                 .dump(2) +
             "\n");
     for (const std::string& fault : faults) say("damaged", fault);
     if (!faults.empty()) return 1;
+    for (const std::filesystem::path& path : paths) say_intact(path, tokenizer.has_value());
+    return 0;
+  }
 
-    const Dataset dataset = Dataset::open(path_);
-    say("intact", fmt::format("{}: {}, {}", printable(path_.string()), count_of(dataset.size(), "row"),
+  static void say_intact(const std::filesystem::path& path, bool has_tokenizer) {
+    const Dataset dataset = Dataset::open(path);
+    say("intact", fmt::format("{}: {}, {}", printable(path.string()), count_of(dataset.size(), "row"),
                               count_of(dataset.tokens(), "token")));
     if (dataset.stored().is_pair()) {
-      say("note", tokenizer
+      say("note", has_tokenizer
                       ? "a pair has no checksums, so a changed id that is in range cannot be found"
                       : "a pair has no checksums; name its tokenizer with -t to check the range of its ids");
     }
-    return 0;
   }
 
   std::filesystem::path path_;

@@ -114,8 +114,8 @@ class Builder {
   BuildResult run() {
     const bool cached = job_.options.output.empty();
     const fs::path place = resolve_output(cached ? cache_folder() / cache_lock_name() : job_.options.output);
-    check_replaceable(place);
     check_inputs_outside(job_, place);
+    check_replaceable(place);
     // Without the lock, so that a finished dataset can be reused on a read-only disk.
     if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
       return {*found, true};

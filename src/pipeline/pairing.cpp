@@ -71,7 +71,7 @@ class Pairing {
     for (const RowSource* side : {&clean_, &other_}) {
       if (side->stored() == nullptr || side->stored()->is_pair()) continue;
       const std::vector<std::string> faults = verify_checksums(side->stored()->folder, poll_);
-      if (!faults.empty()) throw DatasetError(faults[0], "Copy or build the dataset again.");
+      if (!faults.empty()) throw DatasetError(faults[0], "Copy the dataset again, or build it with --force.");
     }
     staging.clear();
     write_paired_rows(clean_, other_, manifest_, staging, poll_);

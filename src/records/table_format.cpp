@@ -126,7 +126,14 @@ class TableParser final : public RecordParser {
     if (chunk.source) sink.count("rows_above_header", titles_);
     for_each_frame(chunk, options_, sink, [&](std::span<char> row, std::uint64_t line) {
       const bool starts_quoted = !row.empty() && row[0] == '"';
-      split_row(row, dialect_, cells);
+      const std::string_view text(row.data(), row.size());
+      const std::uint64_t further_lines = simd::count_newlines(text) - (text.ends_with('\n') ? 1 : 0);
+      if (further_lines != 0 && looks_like_rows(text)) sink.count("rows_that_may_be_several", 1);
+      try {
+        split_row(row, dialect_, cells);
+      } catch (const BadRecord& fault) {
+        return reject_lines(line, further_lines, fault, sink);
+      }
       // A lone "" is how writers tell an empty cell from an empty row.
       if (std::ranges::all_of(cells, is_blank) && !(starts_quoted && names_.size() == 1)) return;
       if (missing_) throw BadRecord(*missing_);
@@ -146,6 +153,25 @@ class TableParser final : public RecordParser {
   }
 
  private:
+  /// Two stray quotes in a file without quoting make one legal cell of all the rows between them.
+  bool looks_like_rows(std::string_view text) const {
+    if (dialect_.separator != '\t') return false;
+    for (std::size_t at = 0; at < text.size();) {
+      const std::string_view line = text.substr(at, text.find('\n', at) - at);
+      if (static_cast<std::size_t>(std::ranges::count(line, '\t')) + 1 != names_.size()) return false;
+      at += line.size() + 1;
+    }
+    return true;
+  }
+
+  /// After a broken quote, nothing tells where rows end, so each line that it took counts as a lost one.
+  static void reject_lines(std::uint64_t line, std::uint64_t further_lines, const BadRecord& fault,
+                           RecordSink& sink) {
+    sink.reject(line, fault);
+    const BadRecord taken("invalid_row", fmt::format("a broken quote in line {} took this line", line));
+    for (std::uint64_t i = 1; i <= further_lines; ++i) sink.reject(line + i, taken);
+  }
+
   const ReadOptions& options_;
   Dialect dialect_;
   std::vector<std::string> names_;

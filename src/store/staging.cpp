@@ -98,15 +98,6 @@ fs::path resolve_output(const fs::path& output) {
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }
 
-void check_replaceable(const fs::path& output) {
-  if (!fs::exists(output) ||
-      (fs::is_directory(output) && (fs::is_empty(output) || is_dataset_folder(output)))) {
-    return;
-  }
-  throw DatasetError(printable(output.string()) + " exists and is not a tokenmill dataset",
-                     "It is never overwritten: choose another output, or remove it yourself.");
-}
-
 void replace_in_two_steps(const fs::path& staged, const fs::path& output) {
   const fs::path old = beside(output, "old");
   rename_path(output, old);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "store/outputs.h"
 
 namespace tokenmill {
 
@@ -49,9 +50,6 @@ class Staging {
 
 /// Absolute, with links resolved and no slash at the end.
 std::filesystem::path resolve_output(const std::filesystem::path& output);
-
-/// Throws DatasetError unless `output` is absent, an empty folder or a dataset.
-void check_replaceable(const std::filesystem::path& output);
 
 /// Replaces a folder by two renames, for file systems that cannot exchange. Between them, and after a crash
 /// there, open_published() finds the old one.

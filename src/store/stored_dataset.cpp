@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kRebuild = "Copy or build the dataset again.";
+constexpr const char* kRebuild = "Copy the dataset again, or build it with --force.";
 
 File open_listed(const File& folder, const Part& part, std::string_view name) {
   const fs::path inner = fs::path(part.folder) / name;

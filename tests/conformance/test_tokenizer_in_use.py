@@ -81,6 +81,11 @@ def test_proteins_are_cut_and_padded_as_by_the_slow_class(load_both):
 @pytest.mark.parametrize("name", [*FAST, *OTHERS, *FILES])
 def test_saved_files_load_back(tokenizer_folder, name, tmp_path, sample_texts):
     ours = tokenmill.Tokenizer.load(tokenizer_folder(name) / FILES.get(name, ""))
+    if name == "mistral-v3":
+        # SentencePiece never finds its control pieces in text, but a loaded folder does.
+        with pytest.warns(UserWarning, match="will be added tokens"):
+            ours.save_pretrained(tmp_path / "as it is")
+        ours.add_special_tokens(ours.special_tokens_map)
     ours.add_tokens(["Foxes"])
     ours.add_special_tokens({"extra_special_tokens": ["[P]", "[T]"]}, replace_extra_special_tokens=False)
     assert_loads_back(ours, tmp_path, TEXTS + sample_texts)
@@ -94,7 +99,7 @@ def test_saved_scores_survive_the_reference_s_rounding(tokenizer_folder, name, t
     assert json.loads(saved.to_str())["model"] == json.loads(original.to_str())["model"]
 
 
-@pytest.mark.parametrize("name", ["bert", "llama2", "opt", "t5"])
+@pytest.mark.parametrize("name", ["bert-cased", "llama2", "opt", "roberta", "t5"])
 def test_slow_tokenizers_keep_their_ids(tokenizer_folder, name, tmp_path):
     ours = tokenmill.Tokenizer.load(tokenizer_folder(name), use_fast=False)
     ours.add_special_tokens({"mask_token": "[P]"})
@@ -146,7 +151,9 @@ def test_a_model_takes_the_batch(load_both):
 def test_collators(load_both, name, collator, options):
     batches = []
     for side in load_both(name):
-        rows = [side(text, return_offsets_mapping="whole_word_mask" in options) for text in SENTENCES]
+        # `pad` leaves offsets as they are, in transformers too.
+        whole = {"return_offsets_mapping": True, "padding": "max_length", "max_length": 16}
+        rows = [side(text, **(whole if "whole_word_mask" in options else {})) for text in SENTENCES]
         for row in rows:
             if collator == "DataCollatorWithPadding":
                 row["label"] = 0.5

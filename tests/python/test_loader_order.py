@@ -97,7 +97,7 @@ def test_a_rank_with_no_row_left_gets_a_line_of_padding(tmp_path):
         "input_ids": [[0, 0]],
         "labels": [[-100, -100]],
         "attention_mask": [[0, 0]],
-        "score": [0],
+        "score": [-1],
         "note": [""],
     }
 

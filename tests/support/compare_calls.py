@@ -127,6 +127,15 @@ def check_random_call(ours, reference, seed, tensors=("np",)):
                 with pytest.raises(ValueError):
                     ours(*inputs, **options)
             return False
+        if (
+            options.get("return_tensors") == "pt"
+            and not expected.input_ids.numel()
+            and any(expected.encodings)
+        ):
+            # torch makes uneven rows an empty tensor if the first is empty.
+            with pytest.raises(ValueError):
+                ours(*inputs, **options)
+            return False
         result = ours(*inputs, **options)
         if options.get("padding") in (True, "longest") and len(set(map(len, expected.encodings))) > 1:
             # The reference leaves overflowing rows out when it looks for the longest.

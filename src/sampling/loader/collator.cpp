@@ -127,7 +127,9 @@ class Collation {
     T* out = memory_.add<T>(batch_, served.column.name, std::move(shape));
     for (const Piece& piece : lines_.pieces) {
       const std::size_t copied = copy_numbers(sources_.cell(piece, served), 0, each, out);
-      std::fill(out + copied, out + each, static_cast<T>(pad_of(served)));
+      // Only a line of padding lacks a fixed cell, and must not pass for row 0 or class 0.
+      const bool marks = served.column.layout == Layout::fixed && std::is_signed_v<T>;
+      std::fill(out + copied, out + each, static_cast<T>(marks ? -1 : pad_of(served)));
       out += each;
     }
   }

@@ -1,9 +1,12 @@
 #include "sampling/loader/settings.h"
+#include "base/printable.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 
@@ -69,6 +72,27 @@ std::int64_t pad_id_of(std::span<const WeightedDataset> mix) {
   return 0;
 }
 
+/// Tokenizers may differ in their files, or by tokens added to one of them, but no id may have two meanings.
+void check_one_vocabulary(std::span<const WeightedDataset> mix) {
+  std::map<std::string, const Dataset*> kinds;
+  for (const auto& [dataset, weight] : mix) {
+    if (const auto& stored = dataset.stored().manifest.tokenizer)
+      kinds.emplace(stored->fingerprint, &dataset);
+  }
+  if (kinds.size() < 2) return;
+  const Dataset& first = *kinds.begin()->second;
+  const Tokenizer one = first.tokenizer();
+  for (const auto& [fingerprint, dataset] : std::ranges::subrange(std::next(kinds.begin()), kinds.end())) {
+    const Tokenizer other = dataset->tokenizer();
+    for (TokenId id = 0; id < std::min(one.id_limit(), other.id_limit()); ++id) {
+      if (one.id_to_token(id) == other.id_to_token(id)) continue;
+      throw std::invalid_argument(
+          printable(first.path().string()) + " and " + printable(dataset->path().string()) +
+          " cannot be mixed: their tokenizers give the id " + std::to_string(id) + " to different tokens");
+    }
+  }
+}
+
 Overflow default_overflow(BatchLayout layout, std::span<const WeightedDataset> mix) {
   // Part of a conversation teaches the wrong thing; part of a document does not.
   const auto has_labels = [](const WeightedDataset& source) { return labels_in(source.dataset).has_value(); };
@@ -98,6 +122,7 @@ LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDatas
   for (const WeightedDataset& source : mix) {
     require(std::isfinite(source.weight) && source.weight > 0, "each weight of a mix must be above 0");
   }
+  check_one_vocabulary(mix);
   if (!options.batch_size) options.batch_size = options.max_tokens ? kMostTokens : 8;
   check_sizes(options);
   check_layout(options);

@@ -62,11 +62,24 @@ void byte_level(Tokens& tokens) {
   tokens[0] = utf8::replace_invalid(tokens[0]);
 }
 
-/// A run of bytes with any fault in it becomes one U+FFFD for each byte.
+/// SentencePiece keeps the characters of a faulty run, and replaces only the other bytes.
+std::string mend_each_byte(std::string_view run) {
+  std::string text;
+  while (!run.empty()) {
+    const utf8::Sequence sequence = utf8::first_sequence(run);
+    text += sequence.valid ? run.substr(0, sequence.size) : utf8::kReplacement;
+    run.remove_prefix(sequence.valid ? sequence.size : 1);
+  }
+  return text;
+}
+
+/// Otherwise, a run of bytes with any fault in it becomes one U+FFFD for each byte.
+template <bool kMendsEachByte>
 void byte_fallback(Tokens& tokens) {
   Tokens result;
   std::string run;
   const auto close_run = [&] {
+    if (kMendsEachByte) run = mend_each_byte(run);
     if (!utf8::is_valid(run)) {
       result.insert(result.end(), run.size(), std::string(utf8::kReplacement));
     } else if (!run.empty()) {
@@ -160,7 +173,8 @@ std::vector<DecoderStep> parse_decoder(const Json& json) {
     return steps;
   }
   if (type == "ByteLevel") return {{Kind::byte_level, byte_level}};
-  if (type == "ByteFallback") return {{Kind::byte_fallback, byte_fallback}};
+  if (type == "ByteFallback") return {{Kind::byte_fallback, byte_fallback<false>}};
+  if (type == "SentencePieceBytes") return {{Kind::byte_fallback, byte_fallback<true>}};
   if (type == "Fuse") return {{Kind::fuse, fuse}};
   if (type == "WordPiece") return {word_piece(json)};
   if (type == "Metaspace") return {metaspace(json)};

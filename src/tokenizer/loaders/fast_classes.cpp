@@ -228,9 +228,13 @@ TokenizerSpec load_old_fast_class(ModelFiles& files, const std::string& class_na
   const bool sets_template = is_llama || class_name == "GPTNeoXTokenizerFast";
   const bool is_plain = class_name == "PreTrainedTokenizerFast" || class_name == "BloomTokenizerFast" ||
                         class_name == kPlainClass;
+  if ((sets_template || is_plain) && !files.has(kTokenizerJson)) {
+    throw TokenizerError(
+        "transformers 4's " + printable(class_name) + " needs a tokenizer.json, which this folder lacks",
+        "That is the class for use_fast=False, which calibration recipes use unless told otherwise.");
+  }
   // With add_prefix_space set, Llama's class converts the SentencePiece file anew.
-  if (!(sets_template || is_plain) || !files.has(kTokenizerJson) ||
-      (is_llama && !config["add_prefix_space"].is_null())) {
+  if (!(sets_template || is_plain) || (is_llama && !config["add_prefix_space"].is_null())) {
     refuse_class(printable(class_name) + " with use_fast=False", files);
   }
   TokenizerSpec spec;

@@ -83,6 +83,9 @@ void load_pieces(const SentencePieceFile& file, const Settings& settings, Tokeni
 void load_sentencepiece(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
   const SentencePieceFile file = parse_file(files, "tokenizer.model", parse_sentencepiece);
   load_pieces(file, {Json::object(), settings.listed}, spec);
+  Json::Array steps = spec.stages.decoder.at("decoders").as_array();
+  std::ranges::replace(steps, stage::named("ByteFallback"), stage::named("SentencePieceBytes"));
+  spec.stages.decoder.set("decoders", std::move(steps));
   for (const auto& [role, token] : file.roles.as_object()) settings.set_default(role, token);
 }
 

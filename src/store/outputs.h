@@ -1,0 +1,19 @@
+#pragma once
+// Guards against writing over what users want to keep.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tokenmill {
+
+/// The names in a folder of splits; none for anything else.
+std::vector<std::string> splits_in(const std::filesystem::path& folder);
+
+/// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
+void check_replaceable(const std::filesystem::path& output);
+
+/// Throws std::invalid_argument if `file` is a part of a dataset or of a pair.
+void check_not_in_dataset(const std::filesystem::path& file);
+
+}  // namespace tokenmill
