@@ -16,12 +16,9 @@ void add_tokens(const TokenizerEngine& engine, const Json& list, Stages& stages,
   Json logged = log["added_tokens"];
   for (const Json& item : list.as_array()) {
     const auto flag = [&](const char* name) { return item.at(name).as_bool(); };
-    const AddedToken token{item.at("content").as_string(),
-                           flag("single_word"),
-                           flag("lstrip"),
-                           flag("rstrip"),
-                           flag("normalized"),
-                           flag("special")};
+    const AddedToken token{
+        item.at("content").as_string(),   flag("single_word"), flag("lstrip"), flag("rstrip"),
+        flag("normalized") && normalizes, flag("special")};
     if (token.content.empty() || std::exchange(known[token.content], token) == token) continue;
     stages.added_tokens.push_back(token);
     logged.push_back(item);
