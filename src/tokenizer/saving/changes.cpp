@@ -8,6 +8,7 @@
 namespace tokenmill {
 namespace {
 
+/// The classes written in Python never normalize an added token.
 void add_tokens(const TokenizerEngine& engine, const Json& list, Stages& stages, Json& log) {
   std::map<std::string, AddedToken> known;
   for (const AddedTokens::Entry& entry : engine.added_tokens().entries()) {
@@ -16,9 +17,12 @@ void add_tokens(const TokenizerEngine& engine, const Json& list, Stages& stages,
   Json logged = log["added_tokens"];
   for (const Json& item : list.as_array()) {
     const auto flag = [&](const char* name) { return item.at(name).as_bool(); };
-    const AddedToken token{
-        item.at("content").as_string(),   flag("single_word"), flag("lstrip"), flag("rstrip"),
-        flag("normalized") && normalizes, flag("special")};
+    const AddedToken token{item.at("content").as_string(),
+                           flag("single_word"),
+                           flag("lstrip"),
+                           flag("rstrip"),
+                           flag("normalized") && engine.source().use_fast,
+                           flag("special")};
     if (token.content.empty() || std::exchange(known[token.content], token) == token) continue;
     stages.added_tokens.push_back(token);
     logged.push_back(item);
