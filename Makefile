@@ -45,7 +45,7 @@ demo: package
 
 test: build .venv/test.installed
 	"$(BIN)/ctest" --preset release
-	.venv/bin/python -m pytest -q $(ARGS)
+	.venv/bin/python -m pytest -q -n $(JOBS) --maxprocesses 4 $(ARGS)
 
 conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON))
 	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)

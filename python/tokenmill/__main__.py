@@ -11,6 +11,8 @@ def main() -> int:
     # Python's handler would only note Ctrl-C until the engine returns.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # pyarrow imports NumPy, whose idle threads for linear algebra would spin on the build's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
 
 

@@ -114,6 +114,8 @@ class Dataset:
         return Dataset(self._stored, format)
 
     def _position(self, row: SupportsIndex) -> int:
+        if isinstance(row, slice | str):
+            raise TypeError("a dataset is indexed by one row's number, as in dataset[0]['input_ids']")
         index, size = operator.index(row), len(self._stored)
         if not -size <= index < size:
             raise IndexError(f"no row {index} in a dataset of {size:,}")

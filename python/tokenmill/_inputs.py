@@ -1,6 +1,7 @@
 """Tells apart the kinds of input that `build` takes."""
 
 import functools
+import io
 import itertools
 import os
 import sys
@@ -45,6 +46,8 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
 
         read = _arrow.read_hub_dataset if _is_hub_dataset(source) else _arrow.read_stream
         gathered.add_batches(name, functools.partial(read, source))
+    elif isinstance(source, io.IOBase):
+        raise TypeError("an open file's lines would be taken as bare texts; pass its path instead")
     elif isinstance(source, Mapping):
         keys = ", ".join(map(repr, itertools.islice(source, 20)))
         raise TypeError(f"inputs is a mapping; pass one of its values: {keys}")

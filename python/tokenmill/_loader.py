@@ -90,6 +90,8 @@ class Loader:
         pin_memory: bool | None = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name not in ("self", "data")}
+        if isinstance(data, list | tuple):
+            raise TypeError("pass several datasets as a mix: {dataset: weight}")
         weighted = data.items() if hasattr(data, "items") else [(data, 1.0)]
         self._mix = [(as_dataset(source), float(weight)) for source, weight in weighted]
         self._arguments = arguments

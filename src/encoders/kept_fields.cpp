@@ -79,7 +79,9 @@ class KeptFields final : public Encoder {
       if (std::ranges::count(schema_.columns, column.name, &Column::name) != 0) {
         throw std::invalid_argument("there would be two columns named " + quote(column.name));
       }
-      schema_.fields.push_back({column.name, !optional});
+      schema_.fields.push_back({.name = column.name,
+                                .required = !optional,
+                                .named = "with --keep, or mark it as optional with ?"});
       schema_.columns.push_back(std::move(column));
     }
     schema_.options.set("keep", Json::Array(fields.begin(), fields.end()));
