@@ -13,7 +13,13 @@ def main() -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     # pyarrow imports NumPy, whose idle threads for linear algebra would spin on the build's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    return run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
+    status = run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
+    if "pyarrow" in sys.modules:
+        # All files are closed by now, and taking pyarrow apart would only make the user wait.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    return status
 
 
 if __name__ == "__main__":
