@@ -1,12 +1,16 @@
 """Fixtures for both suites."""
 
 import json
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+# A background job inherits an ignored Ctrl-C, and the tests that send one would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
