@@ -194,7 +194,7 @@ class Vocabulary(_core.Tokenizer):
     @property
     def add_bos_token(self) -> bool:
         """Whether `encode` starts with the BOS. Setting it replaces the tokenizer's template."""
-        return self._frame()[0][:1] == [self.bos_token_id]
+        return bool(self._frame()[0][:1] == [self.bos_token_id])
 
     @add_bos_token.setter
     def add_bos_token(self, add: bool) -> None:
@@ -203,7 +203,7 @@ class Vocabulary(_core.Tokenizer):
     @property
     def add_eos_token(self) -> bool:
         """Whether `encode` ends with the EOS. Setting it replaces the tokenizer's template."""
-        return self._frame()[1][-1:] == [self.eos_token_id]
+        return bool(self._frame()[1][-1:] == [self.eos_token_id])
 
     @add_eos_token.setter
     def add_eos_token(self, add: bool) -> None:
