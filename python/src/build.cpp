@@ -19,7 +19,7 @@ using namespace nb::literals;
 
 Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options, bool show_progress) {
   // A copy, since another thread may add tokens to the Python object meanwhile.
-  const Tokenizer tokenizer = given;
+  const Tokenizer tokenizer = given;  // NOLINT(performance-unnecessary-copy-initialization)
   const nb::gil_scoped_release unlocked;
   cli::ProgressBar bar;
   options.output = inputs.output;

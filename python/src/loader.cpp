@@ -30,7 +30,7 @@ struct SharedLoader {
   }
 
   template <typename Method, typename... Args>
-  auto call(Method method, Args... args) {
+  auto call(Method method, const Args&... args) {
     const nb::gil_scoped_release unlocked;
     const std::lock_guard lock(mutex);
     return (loader.*method)(args...);
@@ -42,7 +42,7 @@ struct SharedLoader {
 
 template <typename... Args>
 auto locked(auto method) {
-  return [method](SharedLoader& self, Args... args) { return self.call(method, args...); };
+  return [method](SharedLoader& self, const Args&... args) { return self.call(method, args...); };
 }
 
 std::optional<std::pair<BatchDict, bool>> next(SharedLoader& self, nb::handle wrap) {

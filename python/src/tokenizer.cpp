@@ -18,6 +18,8 @@
 #include "tokenizer/saving/saved_files.h"
 #include "tokenmill/error.h"
 
+// A Tokenizer is taken by value, since another thread may replace the Python object's meanwhile.
+// NOLINTBEGIN(performance-unnecessary-value-param)
 namespace tokenmill::python {
 namespace {
 
@@ -231,3 +233,4 @@ void bind_tokenizer(nb::module_& module) {
 }
 
 }  // namespace tokenmill::python
+// NOLINTEND(performance-unnecessary-value-param)
