@@ -53,7 +53,10 @@ def test_main_job_on_threads(run, preset, repository, cli, sample_corpus, sample
 
     folder = repository / "build" / preset
     # Written by cmake/aarch64.cmake.
-    emulator = (folder / "emulator.txt").read_text().split(";") if preset == "aarch64" else []
+    emulator = []
+    if preset == "aarch64":
+        libraries = ":".join(map(str, (repository / "build/cross-tools").glob("**/lib/*-linux-gnu")))
+        emulator = ["env", f"LD_LIBRARY_PATH={libraries}", *(folder / "emulator.txt").read_text().split(";")]
     command = [*FIXED_ADDRESSES, *emulator, folder / "bin/tokenmill"]
     run(*command, *job, "-o", tmp_path / preset)
     for name in ("input_ids.bin", "input_ids.idx"):
