@@ -30,6 +30,16 @@ struct RowRequest {
   bool add_generation_prompt = false;
 };
 
+/// How a named template takes images, video and audio.
+struct MediaStyle {
+  /// Empty for text only. "qwen2_vl", "qwen2_5_vl", "llava1_5" and "qwen2_audio" are built in, and any other
+  /// needs a hook.
+  std::string family;
+  /// By medium, the text for a tag; empty if the model takes no such medium. {{NUMBER}} counts from 1 within
+  /// the medium, and {{MEDIA}} is the place of a hook's ids in a family that has no placeholder token.
+  std::array<std::string, 3> tags{};
+};
+
 /// A way to write conversations as ids. It is immutable, and many threads use it at once.
 class ChatFormat {
  public:
@@ -39,6 +49,9 @@ class ChatFormat {
   virtual Row encode(const RowRequest& request) const = 0;
   /// All that tells its rows from another format's.
   virtual Json identity() const = 0;
+  /// Null for a model's own template, which gets media as content parts. Any other format gets them as tags,
+  /// and passes its texts through a TagWriter. The caller expands the placeholders.
+  virtual const MediaStyle* media_style() const { return nullptr; }
 };
 
 }  // namespace tokenmill::chat

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,6 +26,24 @@ struct Message {
   std::optional<float> scale{};
 };
 
+enum class Medium : std::uint8_t { image, video, audio };
+
+inline constexpr Medium kAllMedia[] = {Medium::image, Medium::video, Medium::audio};
+inline constexpr std::string_view kMediumNames[] = {"image", "video", "audio"};
+/// What stands for each in a message's text.
+inline constexpr std::string_view kMediaTags[] = {"<image>", "<video>", "<audio>"};
+
+inline std::size_t index_of(Medium medium) { return static_cast<std::size_t>(medium); }
+
+struct MediaItem {
+  /// A path or a data URI; or, for a video, a list of those for its frames.
+  Data source;
+  /// The message that has its tag.
+  std::size_t message = 0;
+  /// What a named template writes for the tag.
+  std::string_view written{};
+};
+
 /// Borrows from an Arena and from the record.
 struct Conversation {
   std::vector<Message> messages;
@@ -32,6 +51,10 @@ struct Conversation {
   Data tools = jinja::none();
   /// For the template: a dict, or absent.
   Data variables{};
+  /// By medium. The k-th tag of a medium stands for its k-th item.
+  std::array<std::vector<MediaItem>, 3> media{};
+
+  bool has_media() const { return !media[0].empty() || !media[1].empty() || !media[2].empty(); }
 };
 
 /// What users should know about a record, counted by name. The names are literals.
