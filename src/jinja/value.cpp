@@ -9,7 +9,7 @@
 namespace tokenmill::jinja {
 namespace {
 
-constexpr Value kAbsent;
+constexpr Value kAbsent{};
 
 void check_key(const Value& key) {
   if (!key.is(Kind::string) && !key.is_number() && !key.is(Kind::none) && !key.is(Kind::undefined))

@@ -21,8 +21,9 @@ auto with_cursors(Stream& stream, std::string_view& in, std::span<char>& out, Ca
   stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
   stream.avail_out = static_cast<unsigned>(out.size());
   const auto result = call(&stream);
-  in.remove_prefix(in.size() - stream.avail_in);
-  out = out.last(stream.avail_out);
+  // After an error, ISA-L may claim to have more left than it was given.
+  in.remove_prefix(in.size() - std::min<std::size_t>(stream.avail_in, in.size()));
+  out = out.last(std::min<std::size_t>(stream.avail_out, out.size()));
   return result;
 }
 

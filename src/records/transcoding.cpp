@@ -115,9 +115,9 @@ InputStream as_utf8(InputStream stream) {
 }
 
 InputStream with_line_feeds(InputStream stream, bool crlf) {
-  constexpr std::size_t kSample = std::size_t{64} << 10;
-  const std::string_view head = stream.peek(kSample).substr(0, kSample);
-  const bool lone_returns = head.find('\n') == head.npos && head.find('\r') < kSample - 1;
+  constexpr std::size_t kSniffed = std::size_t{64} << 10;
+  const std::string_view head = stream.peek(kSniffed).substr(0, kSniffed);
+  const bool lone_returns = head.find('\n') == head.npos && head.find('\r') < kSniffed - 1;
   if (!lone_returns && !crlf) return stream;
   return InputStream(std::make_unique<LineFeeds>(std::move(stream), lone_returns));
 }

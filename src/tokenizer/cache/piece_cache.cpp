@@ -21,7 +21,12 @@ std::mutex pointer_mutex;
     [] { pointer_mutex.lock(); }, [] { pointer_mutex.unlock(); }, [] { pointer_mutex.unlock(); });
 
 /// Keeps alive the table that this thread used last, so that using it again writes no shared memory.
-thread_local std::shared_ptr<PieceTable> lease;
+thread_local struct Lease : std::shared_ptr<PieceTable> {
+  using shared_ptr::operator=;
+  ~Lease() { has_ended = true; }
+  /// A static tokenizer outlives the main thread's lease.
+  static inline thread_local bool has_ended = false;
+} lease;
 
 // A sparse table keeps nearly all frequent pieces in their home slot, the only one that the hot loop tries.
 // Pieces that come late are rare, so large tables are filled further.
@@ -118,7 +123,7 @@ void PieceCache::set_budget(std::size_t bytes) { budget = bytes; }
 PieceCache::PieceCache() : table_(make_table(kMinSlots)), current_(table_.get()) {}
 
 PieceCache::~PieceCache() {
-  if (lease == table_) lease.reset();
+  if (!Lease::has_ended && lease == table_) lease.reset();
 }
 
 PieceTable& PieceCache::table() const {
