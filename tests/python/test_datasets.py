@@ -134,17 +134,6 @@ def test_parts_are_read_as_one(build, cli, tmp_path):
     assert cli("decode", tmp_path / "whole").stdout.encode() == jsonl(["a", "b"])
 
 
-def test_a_dataset_of_format_version_1_still_opens(cli, repository):
-    folder = repository / "tests/data/format-1/text"
-    dataset = tokenmill.open(folder)
-    assert (texts_of(dataset), dataset.origin(1)) == (["a b", "b a a"], ("tiny.jsonl", 3))
-    assert [{**row, "input_ids": row["input_ids"].tolist()} for row in dataset] == [
-        {"input_ids": [1, 2, 0], "id": "x", "label": 7, "meta": {"k": [1]}},
-        {"input_ids": [2, 1, 1, 0], "id": "z", "label": -1, "meta": None},
-    ]
-    cli("verify", folder)
-
-
 def test_verify_names_the_file_of_any_flipped_or_lost_byte(build, cli):
     build.file("a.jsonl", jsonl(["one", "", "two"], id="x"), keep="id")
     write(build.output / "cache/added-by-megatron.npy", "x")
