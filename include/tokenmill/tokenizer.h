@@ -44,6 +44,8 @@ struct TokenizerOptions {
   HubDownloader download;
   /// The split pattern of a tiktoken file that is not a well-known one: a name such as "o200k", or a regex.
   std::string pattern = {};
+  /// Overrides the setting of this name in a model's configuration, as it does in transformers.
+  std::optional<bool> add_prefix_space = {};
 };
 
 struct BatchOptions {

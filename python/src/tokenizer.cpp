@@ -43,9 +43,10 @@ HubDownloader downloader_with(const std::string& token) {
 }
 
 Tokenizer load(const std::filesystem::path& name, const std::optional<std::string>& revision, bool use_fast,
-               const std::optional<std::string>& pattern, const std::optional<std::string>& token) {
+               const std::optional<std::string>& pattern, const std::optional<std::string>& token,
+               std::optional<bool> add_prefix_space) {
   const TokenizerOptions options{revision.value_or(""), use_fast, downloader_with(token.value_or("")),
-                                 pattern.value_or("")};
+                                 pattern.value_or(""), add_prefix_space};
   const nb::gil_scoped_release unlocked;
   return Tokenizer::load(name.string(), options);
 }
@@ -191,7 +192,7 @@ void bind_tokenizer(nb::module_& module) {
   nb::class_<Tokenizer>(module, "Tokenizer")
       .def(nb::init<Self>())
       .def_static("load", load, "name"_a, "revision"_a = nb::none(), "use_fast"_a = true,
-                  "pattern"_a = nb::none(), "token"_a = nb::none())
+                  "pattern"_a = nb::none(), "token"_a = nb::none(), "add_prefix_space"_a = nb::none())
       .def("_encode", encode)
       .def("_encode_batch", encode_batch)
       .def("_decode", decode)

@@ -39,14 +39,16 @@ class Tokenizer(Chatting):
         use_fast: bool = True,
         pattern: str | None = None,
         token: str | None = None,
+        add_prefix_space: bool | None = None,
     ) -> "Tokenizer":
         """`name` is a hub id, a model folder or a tokenizer file.
 
         `use_fast=False` gives the ids of transformers 4's slow tokenizers. `pattern` splits the text for a
         tiktoken file that is not a well-known one. `token` opens a gated or private model, as HF_TOKEN does.
+        `add_prefix_space` overrides the model's setting, as in transformers.
         Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
-        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token))
+        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token, add_prefix_space))
 
     def encode(
         self, text: Texts, text_pair: Texts | None = None, add_special_tokens: bool = True, **options: Any

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -182,6 +183,27 @@ def test_slow_tokenizers_equal_transformers_4(tokenizer_folder, transformers4_py
             assert_rows(load(folder, use_fast=False), some, rows)
         except tokenmill.TokenizerError as error:
             assert folder.name.isdigit() and "do_lower_case and the added token" in str(error)
+
+
+PREFIX_SPACE = """
+import json, sys, transformers
+folder, use_fast, *texts = sys.argv[1:]
+def load(space):
+    return transformers.AutoTokenizer.from_pretrained(folder, use_fast=use_fast == "True", add_prefix_space=space)
+print(json.dumps([load(space)(texts)["input_ids"] for space in (False, True)]))
+"""
+
+
+@pytest.mark.parametrize("use_fast", [True, False])
+@pytest.mark.parametrize("name", ["gpt2", "roberta", "llama2", "t5"])
+def test_add_prefix_space_as_an_argument(tokenizer_folder, transformers4_python, name, use_fast):
+    texts = ["Hello world", " one", "a</s>b<|endoftext|>c."]
+    python, folder = sys.executable if use_fast else transformers4_python, tokenizer_folder(name)
+    expected = json.loads(
+        subprocess.check_output([python, "-c", PREFIX_SPACE, folder, str(use_fast), *texts])
+    )
+    for space, rows in zip((False, True), expected, strict=True):
+        assert_rows(load(folder, use_fast=use_fast, add_prefix_space=space), texts, rows)
 
 
 def without_departures(texts):

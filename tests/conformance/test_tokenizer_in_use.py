@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import subprocess
 
 import datasets
 import pytest
@@ -99,13 +100,39 @@ def test_saved_scores_survive_the_reference_s_rounding(tokenizer_folder, name, t
     assert json.loads(saved.to_str())["model"] == json.loads(original.to_str())["model"]
 
 
-@pytest.mark.parametrize("name", ["bert-cased", "llama2", "opt", "roberta", "t5"])
+@pytest.mark.parametrize("name", ["bert", "bert-cased", "llama2", "opt", "roberta", "t5"])
 def test_slow_tokenizers_keep_their_ids(tokenizer_folder, name, tmp_path):
     ours = tokenmill.Tokenizer.load(tokenizer_folder(name), use_fast=False)
     ours.add_special_tokens({"mask_token": "[P]"})
     ours.save_pretrained(tmp_path)
     for twin in (pickle.loads(pickle.dumps(ours)), tokenmill.Tokenizer.load(tmp_path, use_fast=False)):
         assert twin(TEXTS) == ours(TEXTS)
+
+
+REPLACED_MASK = """
+import json, sys, transformers
+folder, saved, *texts = sys.argv[1:]
+tokenizer = transformers.AutoTokenizer.from_pretrained(folder, use_fast=False)
+tokenizer.add_special_tokens({"mask_token": "[P]"})
+tokenizer.save_pretrained(saved)
+twin = transformers.AutoTokenizer.from_pretrained(saved, use_fast=False)
+print(json.dumps([side(texts)["input_ids"] for side in (tokenizer, twin)]))
+"""
+
+
+def test_slow_uncased_bert_no_longer_finds_a_replaced_mask(tokenizer_folder, transformers4_python, tmp_path):
+    texts = ["a [MASK] b", "[mask][P] [p]", "x[MASK][SEP]É"]
+    folder = tokenizer_folder("bert")
+    changed, saved = json.loads(
+        subprocess.check_output([transformers4_python, "-c", REPLACED_MASK, folder, tmp_path, *texts])
+    )
+    ours = tokenmill.Tokenizer.load(folder, use_fast=False)
+    before = ours(texts)["input_ids"]
+    ours.add_special_tokens({"mask_token": "[P]"})
+    assert ours(texts)["input_ids"] == changed
+    assert tokenmill.Tokenizer.load(tmp_path, use_fast=False)(texts)["input_ids"] == saved
+    ours.mask_token = "[MASK]"
+    assert ours.encode(texts[0]) == before[0]
 
 
 def test_gpt2_cases(tokenizer_folder):

@@ -149,3 +149,19 @@ def test_chat_templates_come_from_their_files(sample_tokenizer, tmp_path):
             (folder / name).write_bytes(name.encode() + b"\r\n")
         expected = transformers.AutoTokenizer.from_pretrained(folder).chat_template
         assert tokenmill.Tokenizer.load(folder).chat_template == expected
+
+
+@pytest.mark.parametrize("model", ["gpt2", "roberta", "bert"])
+@pytest.mark.parametrize("space", [True, False])
+def test_add_prefix_space_overrides_the_configuration(prompt_models, tmp_path, model, space):
+    ours = tokenmill.Tokenizer.load(prompt_models[model], add_prefix_space=space)
+    reference = transformers.AutoTokenizer.from_pretrained(prompt_models[model], add_prefix_space=space)
+    tokenmill.build(iter(["the"]), ours, tmp_path / "out", eod=False)
+    carried = tokenmill.Tokenizer.load(tmp_path / "out/tokenizer")
+    for text in ["the mill", " the", "a<mask>the"]:
+        assert ours.encode(text) == carried.encode(text) == reference.encode(text)
+
+
+def test_a_file_without_a_configuration_takes_no_prefix_space(sample_tokenizer):
+    with pytest.raises(ValueError, match="takes no add_prefix_space"):
+        tokenmill.Tokenizer.load(sample_tokenizer / "tokenizer.json", add_prefix_space=True)

@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kByteIds = "byte-level";
+constexpr const char* kPrefixSpace = "add_prefix_space";
 
 TokenizerSpec load_slow(ModelFiles& files, const std::string& class_name, Json config) {
   if (is_slow_class(class_name)) return load_python_class(files, class_name, std::move(config));
@@ -41,6 +42,7 @@ TokenizerSpec read_spec(ModelFiles& files, const fs::path& bare_file) {
   if (class_name == kByteIds) return load_byte_ids();
   if (class_name == kTiktokenClass) return load_bare_ranks(files);
   Json config = files.read_object(kTokenizerConfig);
+  if (const Json& given = files.note(kPrefixSpace); !given.is_null()) config.set(kPrefixSpace, given);
   const bool is_slow = !files.note("use_fast").bool_or(true);
   if (class_name.empty())
     class_name = is_slow ? choose_slow_class(files, config) : choose_class(files, config);
@@ -67,7 +69,12 @@ std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles
                                              const fs::path& bare_file, const TokenizerOptions& options) {
   if (!options.use_fast) files.set_note("use_fast", false);
   if (!options.pattern.empty()) files.set_note("pattern", options.pattern);
+  if (options.add_prefix_space) files.set_note(kPrefixSpace, *options.add_prefix_space);
   TokenizerSpec spec = read_spec(files, bare_file);
+  if (options.add_prefix_space && !spec.source.config.contains(kPrefixSpace)) {
+    throw std::invalid_argument(printable(name) +
+                                " takes no add_prefix_space; give the model's folder or hub id");
+  }
   if (!spec.source.use_fast) files.set_note("use_fast", false);
   spec.source.name = name;
   spec.source.files = files.take_kept();

@@ -212,13 +212,15 @@ void load_bert(ModelFiles& files, Settings& settings, TokenizerSpec& spec) {
 
   const bool lowers = is_set(values["do_lower_case"]);
   const std::vector<Json> special = settings.special_tokens();
-  for (const AddedToken& token : spec.stages.added_tokens) {
-    // The class lowers all but its special tokens before it searches for any.
-    if (lowers && (ascii_lower(token.content) == token.content ||
-                   std::ranges::count(special, token.content, content_of) == 0)) {
-      refuse("use_fast=False with do_lower_case and the added token " + quote(token.content));
-    }
-  }
+  // The class lowers all but its special tokens before it searches for any. So it never finds a former one
+  // that has capitals.
+  std::erase_if(spec.stages.added_tokens, [&](const AddedToken& token) {
+    const bool has_capitals = ascii_lower(token.content) != token.content;
+    if (!lowers || (has_capitals && std::ranges::count(special, token.content, content_of) != 0))
+      return false;
+    if (has_capitals && token.special && spec.model.vocabulary.find(token.content) != kNoToken) return true;
+    refuse("use_fast=False with do_lower_case and the added token " + quote(token.content));
+  });
   const bool strips = values["strip_accents"].bool_or(lowers);
   spec.stages.normalizer = stage::sequence(
       "normalizers",

@@ -1,8 +1,11 @@
 #include "tokenizer/saving/changes.h"
 
+#include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill {
@@ -40,6 +43,37 @@ void configure(const Json& members, Json& config, Json& log) {
   if (!logged.is_null()) log.set("config", std::move(logged));
 }
 
+std::set<std::string> special_tokens_in(const Json& config) {
+  std::set<std::string> tokens;
+  for (const auto& [key, value] : config.as_object()) {
+    if (key.ends_with("_token") && value.is_string()) tokens.insert(value.as_string());
+    if (key != "extra_special_tokens" || !value.is_array()) continue;
+    for (const Json& token : value.as_array()) tokens.insert(token.as_string());
+  }
+  return tokens;
+}
+
+/// Slow uncased BERT lowers all but its special tokens, so it finds one with capitals only while that has a
+/// role.
+void follow_roles(const TokenizerEngine& engine, const Json& config, std::vector<AddedToken>& added) {
+  if (engine.source().use_fast || config["do_lower_case"] != Json(true) ||
+      engine.model()->spec().options["type"] != Json("WordPiece"))
+    return;
+  const std::set<std::string> now = special_tokens_in(config);
+  std::vector<std::string> changed;
+  std::ranges::set_symmetric_difference(special_tokens_in(engine.source().config), now,
+                                        std::back_inserter(changed));
+  for (const std::string& token : changed) {
+    if (ascii_lower(token) == token || engine.token_to_id(token).value_or(kNoToken) >= engine.model()->size())
+      continue;
+    if (!now.contains(token)) {
+      std::erase_if(added, [&](const AddedToken& other) { return other.content == token; });
+    } else if (std::ranges::count(added, token, &AddedToken::content) == 0) {
+      added.push_back({.content = token, .normalized = false, .special = true});
+    }
+  }
+}
+
 }  // namespace
 
 Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes) {
@@ -48,6 +82,7 @@ Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes) {
   TokenizerSource source = engine.source();
   if (changes.contains("added_tokens")) add_tokens(engine, changes["added_tokens"], stages, source.changes);
   if (changes.contains("config")) configure(changes["config"], source.config, source.changes);
+  follow_roles(engine, source.config, stages.added_tokens);
   if (changes.contains("post_processor")) {
     stages.post_processor = changes["post_processor"];
     source.changes.set("post_processor", stages.post_processor);
