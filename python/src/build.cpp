@@ -8,6 +8,7 @@
 #include "chat.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "conversions.h"
 #include "pipeline/build_job.h"
 #include "rows.h"
 #include "store/dtype.h"
@@ -24,10 +25,9 @@ Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options
   cli::ProgressBar bar;
   options.output = inputs.output;
   options.jinja_fallback = render_with_jinja2;
-  options.progress = [&](const Progress& progress) {
+  options.progress = [&, poll = signal_poll()](const Progress& progress) {
     if (show_progress) bar.show(progress);
-    const nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    poll();
   };
   const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
   return run_build({inputs.list, *encoder, tokenizer, options, table_opener()}).dataset;

@@ -9,6 +9,7 @@
 #include "bindings.h"
 #include "calibration/calibrate.h"
 #include "cli/command.h"
+#include "conversions.h"
 #include "rows.h"
 
 namespace tokenmill::python {
@@ -46,10 +47,7 @@ Ids ids_of(Make make) {
 }
 
 void make_request(Request* self, std::uint64_t samples, std::uint64_t length, Seed seed, bool strict) {
-  new (self) Request{samples, length, std::move(seed), strict, 0, table_opener(), [] {
-                       const nb::gil_scoped_acquire locked;
-                       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-                     }};
+  new (self) Request{samples, length, std::move(seed), strict, 0, table_opener(), signal_poll()};
 }
 
 void make_sets(RecipeSets* self, const std::string& name, const std::string& variant,

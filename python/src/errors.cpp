@@ -1,10 +1,10 @@
-#include <cstring>
 #include <exception>
 #include <filesystem>
 #include <stdexcept>
 #include <string>
 #include <system_error>
 
+#include "argument_names.h"
 #include "bindings.h"
 #include "tokenmill/error.h"
 
@@ -30,9 +30,21 @@ nb::handle define(nb::module_& module, const char* name, nb::handle base, const 
 }
 
 /// A message may quote bytes that are not UTF-8, and must still arrive.
-nb::object message_of(const std::exception& error) {
-  const char* text = error.what();
-  return owned(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "backslashreplace"));
+nb::object text_object(std::string_view text) {
+  return owned(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
+nb::object message_of(const std::exception& error) { return text_object(error.what()); }
+
+nb::object message_of(const std::invalid_argument& error) {
+  return text_object(with_argument_names(error.what()));
+}
+
+/// Only the remedy names flags, and the cause may hold a file's name.
+nb::object message_of(const Error& error) {
+  const std::string_view text = error.what();
+  const std::string_view cause = text.substr(0, text.find('\n'));
+  return text_object(std::string(cause) + with_argument_names(text.substr(cause.size())));
 }
 
 nb::object file_name(const std::string& path) {

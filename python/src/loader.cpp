@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "batches.h"
+#include "conversions.h"
 
 namespace tokenmill::python {
 namespace {
@@ -21,10 +22,7 @@ struct SharedLoader {
     std::vector<WeightedDataset> mix;
     mix.reserve(weighted.size());
     for (const auto& [dataset, weight] : weighted) mix.push_back({dataset, weight});
-    options.poll = [] {
-      const nb::gil_scoped_acquire locked;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    };
+    options.poll = signal_poll();
     const nb::gil_scoped_release unlocked;
     return {std::move(mix), std::move(options)};
   }

@@ -10,6 +10,7 @@
 #include "sampling/megatron/gpt_samples.h"
 #include "sampling/megatron/rank_batches.h"
 #include "sampling/prefetcher.h"
+#include "store/one_vocabulary.h"
 
 namespace tokenmill::python {
 namespace {
@@ -64,6 +65,7 @@ class GptBatches {
 };
 
 void bind_indices(nb::module_& module) {
+  module.def("check_one_vocabulary", check_one_vocabulary, nb::call_guard<nb::gil_scoped_release>());
   module.def("split_rows", split_rows, "split"_a, "rows"_a, "legacy"_a);
   module.def("normalized", [](const std::vector<double>& weights) { return normalized(weights); });
 

@@ -8,6 +8,7 @@
 
 #include "bindings.h"
 #include "cli/command.h"
+#include "conversions.h"
 #include "pipeline/pairing.h"
 #include "store/dtype.h"
 #include "tokenmill/build.h"
@@ -44,13 +45,9 @@ struct PairSide {
 std::vector<std::pair<std::string, Dataset>> pair(const PairSide& clean, const PairSide& other,
                                                   std::string prefix, std::filesystem::path output) {
   const nb::gil_scoped_release unlocked;
-  const auto poll = [] {
-    const nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  };
   std::vector<std::pair<std::string, Dataset>> datasets;
   for (const PairResult& result :
-       pair_splits(clean.all, other.all, {std::move(prefix), std::move(output), poll}))
+       pair_splits(clean.all, other.all, {std::move(prefix), std::move(output), signal_poll()}))
     datasets.emplace_back(result.split, result.dataset);
   return datasets;
 }

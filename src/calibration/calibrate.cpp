@@ -9,6 +9,7 @@
 #include "calibration/set_cache.h"
 #include "records/formats.h"
 #include "store/stored_dataset.h"
+#include "store/verify.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill::calibration {
@@ -50,6 +51,7 @@ std::optional<TokenSet> from_stored_ids(const OwnData& data, const std::optional
   const std::optional<StoredTokenizer>& own = dataset.stored().manifest.tokenizer;
   if (tokenizer && own && own->fingerprint != tokenizer->engine().fingerprint()) return std::nullopt;
   if (data.join) throw std::invalid_argument("a dataset's rows follow each other as they are, with no join");
+  check_checksums(dataset.stored(), poll);
   const std::uint64_t id_limit = own ? own->id_limit : tokenizer ? tokenizer->id_limit() : INT32_MAX;
   return select_from_dataset(input, dataset, id_limit, selection, poll);
 }

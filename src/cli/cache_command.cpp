@@ -18,10 +18,12 @@ Json describe_entry(const std::filesystem::path& folder) {
   try {
     const Dataset dataset = Dataset::open(folder);
     const StoredDataset& stored = dataset.stored();
+    entry.set("kind", stored.manifest.kind);
     entry.set("rows", dataset.size());
+    entry.set("tokens", dataset.tokens());
     if (stored.manifest.tokenizer) entry.set("tokenizer", stored.manifest.tokenizer->name);
-    if (const auto origin = dataset.size() != 0 ? dataset.origin(0) : std::nullopt)
-      entry.set("first_input", origin->file);
+    if (!stored.parts.empty() && !stored.parts[0]->sources().empty())
+      entry.set("first_input", utf8::replace_invalid(stored.parts[0]->sources()[0].name));
   } catch (const DatasetError& error) {
     entry.set("fault", error.what());
   }
@@ -32,9 +34,14 @@ std::string line_for(const Json& entry) {
   const std::string start = fmt::format("{}  {:>10}", printable(entry["path"].as_string()),
                                         format_bytes(entry["bytes"].as_count()));
   if (entry.contains("fault")) return start + "  damaged\n";
-  return fmt::format("{}  {} from {} with {}\n", start, count_of(entry["rows"].as_count(), "row"),
-                     printable(entry["first_input"].string_or("?")),
-                     printable(entry["tokenizer"].string_or("?")));
+  const std::string content = entry["kind"] == Json("calibration")
+                                  ? count_of(entry["tokens"].as_count(), "calibration token")
+                                  : count_of(entry["rows"].as_count(), "row");
+  const auto phrase = [&](const char* word, const char* key) {
+    return entry.contains(key) ? word + printable(entry[key].as_string()) : "";
+  };
+  return fmt::format("{}  {}{}{}\n", start, content, phrase(" from ", "first_input"),
+                     phrase(" with ", "tokenizer"));
 }
 
 class CacheCommand final : public Command {

@@ -91,8 +91,8 @@ class DecodeCommand final : public Command {
     }
     if (!options_.tokenizer) options_.tokenizer = dataset.tokenizer();
     constexpr std::array kExtensions{".jsonl", ".txt", ".fasta"};
-    write_row_splits(output_, kExtensions.at(static_cast<std::size_t>(options_.format)), split,
-                     dataset.size(), [&](std::uint64_t first, std::uint64_t end, const File& file) {
+    write_row_splits(output_, kExtensions.at(static_cast<std::size_t>(options_.format)), split, dataset,
+                     [&](std::uint64_t first, std::uint64_t end, const File& file) {
                        options_.first_row = first;
                        options_.end_row = end;
                        decode(dataset, file);
@@ -106,7 +106,7 @@ class DecodeCommand final : public Command {
       throw std::invalid_argument(
           "--output: only .gz and .zst are written; pipe the output into xz or bzip2");
     }
-    check_not_in_dataset(output_);
+    check_sparing(output_, dataset);
     const fs::path place = resolve_output(output_);
     defer_interrupts();
     const Staging staging(place, check_interrupt);

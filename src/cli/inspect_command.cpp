@@ -49,8 +49,8 @@ class InspectCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     if (row_ && !html_.empty()) throw std::invalid_argument("--row and --html exclude each other");
-    if (!html_.empty()) check_not_in_dataset(html_);
     const Dataset dataset = Dataset::open(path_);
+    if (!html_.empty()) check_sparing(html_, dataset);
     const Subject subject(dataset, tokenizer_.load(plugins), column_);
     row_ ? show_row(subject) : show_dataset(subject);
     if (!subject.tokenizer && !json_)

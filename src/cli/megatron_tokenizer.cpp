@@ -9,6 +9,7 @@
 #include "tokenizer/engine.h"
 #include "tokenizer/loaders/load.h"
 #include "tokenizer/loaders/tiktoken.h"
+#include "tokenizer/token_roles.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::cli {
@@ -37,10 +38,8 @@ Tokenizer with_special_tokens(const Tokenizer& tokenizer, const std::vector<std:
 
 /// A tokenizer without an EOS ends documents with its separator.
 std::optional<TokenId> end_of_document(const Tokenizer& tokenizer) {
-  const Json& token = tokenizer.engine().source().config["sep_token"];
-  const Json& content = token.is_object() ? token["content"] : token;
   const std::optional<TokenId> eos = tokenizer.engine().eos_id();
-  return eos || !content.is_string() ? eos : tokenizer.token_to_id(content.as_string());
+  return eos ? eos : role_id(tokenizer.engine(), "sep_token");
 }
 
 }  // namespace

@@ -30,12 +30,13 @@ void write_split(const fs::path& path, std::uint64_t size, FunctionRef<std::stri
 }
 
 void write_row_splits(const fs::path& folder, std::string_view extension, std::string_view split,
-                      std::uint64_t rows,
+                      const Dataset& dataset,
                       FunctionRef<void(std::uint64_t, std::uint64_t, const File&)> write) {
   if (folder.empty() || folder == "-")
     throw std::invalid_argument("--split needs a folder to write into (-o)");
   constexpr std::array kNames{"train", "validation", "test"};
-  const Splits splits = core_splits(split, rows);
+  const Splits splits = core_splits(split, dataset.size());
+  for (const char* name : kNames) check_sparing((folder / name).concat(extension), dataset);
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const RowRange range = splits[i].value_or(RowRange());
     write_split((folder / kNames[i]).concat(extension), range.size(), [&](const File& file) {

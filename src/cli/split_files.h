@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/function_ref.h"
+#include "tokenmill/dataset.h"
 
 namespace tokenmill::cli {
 
@@ -18,6 +19,7 @@ void write_split(const std::filesystem::path& path, std::uint64_t size,
 /// Writes the rows of each split into a folder, as train, validation and test with the given extension.
 /// `write` gets the first row and the one after the last.
 void write_row_splits(const std::filesystem::path& folder, std::string_view extension, std::string_view split,
-                      std::uint64_t rows, FunctionRef<void(std::uint64_t, std::uint64_t, const File&)> write);
+                      const Dataset& dataset,
+                      FunctionRef<void(std::uint64_t, std::uint64_t, const File&)> write);
 
 }  // namespace tokenmill::cli

@@ -36,6 +36,8 @@ constexpr Note kNotes[] = {
     {"cut_tokens", "token", "lost by cutting"},
     {"documents_without_tokens", "document", "without any token"},
     {"files_passed_over", "file", "in the folders not taken for data; the manifest lists them"},
+    {"stray_files", "file",
+     "in the folders read as data, though not named like the rest; the manifest lists them"},
     {"files_without_records", "input", "without any record"},
     {"empty_sequences", "sequence", "without any residue"},
     {"removed_symbols", "symbol", "removed"},

@@ -14,6 +14,7 @@
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "store/stored_dataset.h"
+#include "store/verify.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
@@ -94,10 +95,13 @@ Manifest start_manifest(const BuildJob& job) {
   manifest.build.set("key", hash128(manifest.dump()));
 
   if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
-  Json::Array passed_over;
-  for (const std::string& file : job.inputs.passed_over)
-    passed_over.emplace_back(utf8::replace_invalid(file));
-  if (!passed_over.empty()) manifest.build.set("passed_over", std::move(passed_over));
+  const auto list = [&](const char* key, const std::vector<std::string>& files) {
+    Json::Array names;
+    for (const std::string& file : files) names.emplace_back(utf8::replace_invalid(file));
+    if (!names.empty()) manifest.build.set(key, std::move(names));
+  };
+  list("passed_over", job.inputs.passed_over);
+  list("strays", job.inputs.strays);
   return manifest;
 }
 
@@ -189,14 +193,14 @@ class Builder {
     try {
       Dataset dataset = Dataset::open(folder);
       const StoredDataset& stored = dataset.stored();
-      if (stored.manifest.build["key"] != manifest_.build["key"] || stored.parts.size() != 1 ||
-          !stored.has_all_files())
+      if (stored.manifest.build["key"] != manifest_.build["key"] || stored.parts.size() != 1)
         return std::nullopt;
       // An input may have moved to another folder, but its own name can decide how it is read.
       const auto is_same = [this](const Input& input, const Source& source) {
         return file_name(input.name) == file_name(source.name) && has_content(input, source, poll_);
       };
-      if (std::ranges::equal(inputs_, stored.parts[0]->sources(), is_same)) return dataset;
+      if (std::ranges::equal(inputs_, stored.parts[0]->sources(), is_same) && is_fit_for_reuse(stored, poll_))
+        return dataset;
     } catch (const DatasetError&) {
       return std::nullopt;
     }

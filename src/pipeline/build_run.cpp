@@ -89,6 +89,7 @@ class BuildRun {
       state_ = {};
       state_.key = key_of(job_, manifest_);
       state_.account.count("files_passed_over", job_.inputs.passed_over.size());
+      state_.account.count("stray_files", job_.inputs.strays.size());
       writer_.emplace(staging_, manifest_.columns);
     }
     if (const auto& tokenizer = job_.carried_tokenizer())

@@ -37,13 +37,24 @@ std::uint64_t installed_bytes() {
   return bytes;
 }
 
+/// The memory that a byte of ordinary text takes while it is encoded: itself, and up to four bytes of ids.
+constexpr std::uint64_t kUsualCost = 5;
+
+/// The same at worst, as measured. Merging one endless word takes 12 more. The other kinds store several
+/// numbers for each id, and chats and prompts a rendered copy.
+std::uint64_t worst_cost(std::string_view kind) { return kind == "text" ? 18 : kind == "protein" ? 12 : 40; }
+
+std::uint64_t default_record_limit(std::string_view kind) {
+  return std::min(kLargestRecord, installed_bytes() / (kind == "text" ? 4 : worst_cost(kind)));
+}
+
 }  // namespace
 
 MemoryPlan::MemoryPlan(const BuildOptions& options)
     : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads)),
       backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
       large_chunk_bytes(32 * kMiB),
-      max_record_bytes(options.max_record_size.value_or(std::min(kLargestRecord, installed_bytes() / 4))),
+      max_record_bytes(options.max_record_size.value_or(default_record_limit(options.kind))),
       max_window_bytes(kLargestRecord),
       bounds_cache_(options.memory.has_value()) {
   if (!options.memory) return;
@@ -53,15 +64,16 @@ MemoryPlan::MemoryPlan(const BuildOptions& options)
         fmt::format("{} of memory is too little: the process uses {} already, and a build needs {} more",
                     format_bytes(*options.memory), format_bytes(used), format_bytes(kLeastFree)));
   }
-  // Half is for the largest record: its text, and up to four bytes of ids for each byte. The other half goes
-  // in equal shares to the cache, the threads' buffers, their decompressors and the backlog.
+  // Half is for the largest record. The other half goes in equal shares to the cache, the threads' buffers,
+  // their decompressors and the backlog.
+  const std::uint64_t cost = worst_cost(options.kind);
   const std::uint64_t free = *options.memory - used;
   const std::uint64_t share = free / 8;
   threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));
   backlog_bytes = std::min(backlog_bytes, share);
-  large_chunk_bytes = std::min(large_chunk_bytes, share / threads / 5);
+  large_chunk_bytes = std::min(large_chunk_bytes, share / threads / cost);
   max_window_bytes = std::clamp(share / threads, 8 * kMiB, max_window_bytes);
-  max_record_bytes = std::min(options.max_record_size.value_or(kLargestRecord), free / 2 / 5);
+  max_record_bytes = std::min(max_record_bytes, free / 2 / (options.max_record_size ? kUsualCost : cost));
   PieceCache::set_budget(std::min<std::uint64_t>(PieceCache::kDefaultBudget, share));
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "pipeline/cache.h"
 #include "store/account.h"
+#include "store/one_vocabulary.h"
 #include "store/paired_rows.h"
 #include "store/staging.h"
 #include "store/stored_dataset.h"
@@ -48,6 +49,8 @@ class Pairing {
                       count_of(other.size(), "row"), with_commas(clean_.size()), printable(clean_.name())),
           "Rows are paired by position. Build both sides from the same records.");
     }
+    if (clean_.dataset() != nullptr && other.dataset() != nullptr)
+      check_one_vocabulary({*clean_.dataset(), *other.dataset()});
     describe(options.prefix);
     output_ = options.output.empty() ? cache_folder() / ("pair-" + manifest_.build["key"].as_string())
               : split_.empty()       ? options.output
@@ -67,11 +70,8 @@ class Pairing {
     if (auto found = finished()) return {split_, *found, surplus(), true};
     Staging staging(place_, poll_);
     if (auto found = finished()) return {split_, *found, surplus(), true};
-    // New checksums must not come to vouch for damaged bytes.
     for (const RowSource* side : {&clean_, &other_}) {
-      if (side->stored() == nullptr || side->stored()->is_pair()) continue;
-      const std::vector<std::string> faults = verify_checksums(side->stored()->folder, poll_);
-      if (!faults.empty()) throw DatasetError(faults[0], "Copy the dataset again, or build it with --force.");
+      if (side->stored() != nullptr) check_checksums(*side->stored(), poll_);
     }
     staging.clear();
     write_paired_rows(clean_, other_, manifest_, staging, poll_);
@@ -104,7 +104,8 @@ class Pairing {
     if (!is_dataset_folder(place_)) return std::nullopt;
     Dataset dataset = Dataset::open(output_);
     const bool is_same = dataset.stored().manifest.build["key"] == manifest_.build["key"];
-    return is_same && dataset.stored().has_all_files() ? std::optional(std::move(dataset)) : std::nullopt;
+    return is_same && is_fit_for_reuse(dataset.stored(), poll_) ? std::optional(std::move(dataset))
+                                                                : std::nullopt;
   } catch (const DatasetError&) {
     return std::nullopt;
   }

@@ -5,6 +5,7 @@
 #include "records/fingerprint.h"
 #include "store/row_text.h"
 #include "store/stored_dataset.h"
+#include "store/verify.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -75,7 +76,9 @@ class DatasetReader final : public RecordReader {
       : options_(options),
         fingerprint_(input, control, resume),
         parser_(std::make_shared<RowParser>(input, options)),
-        start_(resume != nullptr ? resume->offset : 0) {}
+        start_(resume != nullptr ? resume->offset : 0) {
+    check_checksums(parser_->dataset().stored(), [&] { control.check_stop(); });
+  }
 
   void read(Chunk& chunk) override {
     constexpr std::size_t kRowCost = 16;

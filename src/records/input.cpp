@@ -115,6 +115,17 @@ std::vector<std::string> list_folder(const fs::path& top, const fs::path& output
   return files;
 }
 
+/// Text among record files, and unknown extensions among known ones.
+void note_strays(std::span<const std::string> files, std::vector<std::string>& strays) {
+  const auto likeness = [](const std::string& file) {
+    const InputFormat format = format_by_name(file);
+    return format == InputFormat::automatic ? 0 : format == InputFormat::text ? 1 : 2;
+  };
+  const int best = likeness(*std::ranges::max_element(files, {}, likeness));
+  std::ranges::copy_if(files, std::back_inserter(strays),
+                       [&](const auto& file) { return likeness(file) < best; });
+}
+
 }  // namespace
 
 void InputList::add(const std::string& name, const fs::path& output) {
@@ -147,6 +158,7 @@ void InputList::add(const std::string& name, const fs::path& output) {
   } else {
     const std::vector<std::string> files = list_folder(name, output, passed_over);
     if (files.empty()) throw DataError(name, 0, "the folder has no files to read");
+    note_strays(files, strays);
     for (const std::string& file : files) add(file, output);
   }
 }

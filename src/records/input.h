@@ -32,6 +32,8 @@ struct InputList {
   std::vector<Input> inputs;
   /// Files in folders that were not taken for data.
   std::vector<std::string> passed_over;
+  /// Files in folders that were taken, although the others look more like data by their names.
+  std::vector<std::string> strays;
 
   /// Adds a file, a dataset, "-" for standard input, or the files of a folder or a glob in the byte order of
   /// their paths. Folders and globs never yield `output`. Throws if there is nothing to add.

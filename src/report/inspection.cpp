@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "store/residue_text.h"
 #include "store/stored_dataset.h"
 
 namespace tokenmill {
@@ -52,6 +53,14 @@ std::string describe_options(const Json& options) {
   return list;
 }
 
+/// How a calibration set was drawn. Null for any other kind.
+Json recipe_of(const Manifest& manifest) {
+  if (manifest.kind != "calibration" || !manifest.build.is_object()) return {};
+  Json recipe = manifest.build;
+  for (const char* list : {"origins", "sources"}) recipe.erase(list);
+  return recipe;
+}
+
 Json share(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -82,6 +91,7 @@ Json provenance_to_json(const Dataset& dataset) {
        {"inputs",
         Json::object({{"count", inputs.count}, {"bytes", inputs.bytes}, {"first", list(inputs.first)}})},
        {"options", manifest.build["options"]},
+       {"recipe", recipe_of(manifest)},
        {"added_ids",
         Json::object({{"prefix", list(manifest.added.prefix)}, {"suffix", list(manifest.added.suffix)}})},
        {"records", manifest.records}});
@@ -99,10 +109,14 @@ Inspection::Inspection(Subject of, const ScanOptions& options)
 
 std::optional<double> Inspection::bytes_per_token() const {
   if (!subject.tokenizer || statistics.tokens == 0) return std::nullopt;
+  const bool is_protein = subject.dataset.stored().manifest.kind == kProteinKind;
   std::uint64_t bytes = 0;
   for (TokenId id = 0; id < statistics.token_counts.size(); ++id) {
     const std::uint64_t count = statistics.token_counts[id];
-    if (count != 0 && !subject.is_special(id)) bytes += count * subject.bytes_of(id).value_or("").size();
+    if (count == 0 || subject.is_special(id)) continue;
+    const std::string text = subject.bytes_of(id).value_or("");
+    // A decoder may put spaces between residues, but a sequence has none.
+    bytes += count * (is_protein ? trim(text) : text).size();
   }
   return share(bytes, statistics.tokens).as_number();
 }
@@ -144,6 +158,8 @@ std::vector<Fact> Inspection::provenance() const {
   }
   if (manifest.build["options"].is_object())
     facts.emplace_back("options", describe_options(manifest.build["options"]));
+  if (const Json recipe = recipe_of(manifest); !recipe.is_null())
+    facts.emplace_back("drawn", describe_options(recipe));
   std::string columns;
   for (const Column& column : manifest.columns) {
     const bool is_text = column.layout == Layout::text || column.layout == Layout::json;

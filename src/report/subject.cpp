@@ -8,6 +8,7 @@
 #include "store/dtype.h"
 #include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
+#include "tokenizer/token_roles.h"
 
 namespace tokenmill {
 namespace {
@@ -26,19 +27,6 @@ std::size_t find_ids(const std::vector<Column>& columns, std::string_view name) 
   if (candidates.empty()) throw std::invalid_argument("the dataset holds floating-point numbers, not ids");
   throw std::invalid_argument("no column of ids is named " + quote(name) + "; there are " +
                               quote_list(candidates));
-}
-
-std::optional<TokenId> role(const TokenizerEngine& engine, std::string_view name) {
-  const Json& token = engine.source().config[name];
-  return token.is_string() ? engine.token_to_id(token.as_string()) : std::nullopt;
-}
-
-/// The model's own, since a configuration may name one that is never used, as GPT-2's does.
-std::optional<TokenId> unknown_id(const TokenizerEngine& engine) {
-  const Json& options = engine.model()->spec().options;
-  if (options["unk_id"].is_integer()) return static_cast<TokenId>(options["unk_id"].as_count());
-  return options["unk_token"].is_string() ? engine.token_to_id(options["unk_token"].as_string())
-                                          : std::nullopt;
 }
 
 bool is_id(std::int64_t number) { return number >= 0 && number < kIdLimit; }
@@ -60,11 +48,11 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
   if (!tokenizer && manifest.tokenizer) tokenizer = dataset.tokenizer();
   if (!tokenizer) return;
   const TokenizerEngine& engine = tokenizer->engine();
-  bos = engine.prefix_ids().empty() ? role(engine, "bos_token") : engine.prefix_ids().front();
+  bos = engine.prefix_ids().empty() ? role_id(engine, "bos_token") : engine.prefix_ids().front();
   const std::span<const TokenId> suffix =
       manifest.added.suffix.empty() ? engine.suffix_ids() : manifest.added.suffix;
   end_of_document = suffix.empty() ? engine.eos_id() : suffix.back();
-  unknown = unknown_id(engine);
+  unknown = model_unknown_id(engine);
 }
 
 void Subject::read(std::uint64_t row, std::size_t from_column, std::vector<std::int64_t>& numbers) const {

@@ -1,5 +1,6 @@
 #include "store/outputs.h"
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 
@@ -38,6 +39,31 @@ std::set<std::string> own_entries(const fs::path& folder) {
   return names;
 }
 
+bool is_in_dataset(const fs::path& path) {
+  if (fs::exists(path) && find_pair(path)) return true;
+  const auto is_own = [](const fs::path& entry) {
+    return is_dataset_folder(entry.parent_path()) &&
+           own_entries(entry.parent_path()).contains(entry.filename());
+  };
+  // Files lie up to one folder deep: the tokenizer's, and those of parts. A split is a dataset itself.
+  return is_own(path) || (is_own(path.parent_path()) && !is_dataset_folder(path.parent_path()));
+}
+
+/// A source's name is relative to where the build ran, so its own name and size tell it too.
+bool is_source(const fs::path& file, const StoredDataset& dataset) {
+  if (!fs::is_regular_file(file)) return false;
+  const std::uint64_t bytes = fs::file_size(file);
+  const auto is_it = [&](const Source& source) {
+    std::error_code absent;
+    const fs::path name = source.name;
+    return fs::equivalent(name, file, absent) ||
+           (name.filename() == file.filename() && source.bytes == bytes && name.is_relative() &&
+            !fs::exists(name, absent));
+  };
+  return std::ranges::any_of(dataset.parts,
+                             [&](const auto& part) { return std::ranges::any_of(part->sources(), is_it); });
+}
+
 }  // namespace
 
 std::vector<std::string> splits_in(const fs::path& folder) {
@@ -66,13 +92,12 @@ void check_replaceable(const fs::path& output) {
   for (const std::string& split : splits_in(output)) check_replaceable(output / split);
 }
 
-void check_not_in_dataset(const fs::path& file) {
-  const fs::path path = fs::weakly_canonical(fs::absolute(file));
-  const bool is_listed =
-      is_dataset_folder(path.parent_path()) && own_entries(path.parent_path()).contains(path.filename());
-  if (is_listed || (fs::exists(path) && find_pair(path))) {
-    throw std::invalid_argument(printable(file.string()) + " is a part of a dataset; choose another output");
-  }
+void check_sparing(const fs::path& file, const Dataset& origin) {
+  const std::string shown = printable(file.string());
+  if (is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
+    throw std::invalid_argument(shown + " is a part of a dataset; choose another output");
+  if (is_source(file, origin.stored()))
+    throw std::invalid_argument(shown + " is a file that the dataset was built from; choose another output");
 }
 
 }  // namespace tokenmill

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tokenmill/dataset.h"
+
 namespace tokenmill {
 
 /// The names in a folder of splits; none for anything else.
@@ -13,7 +15,7 @@ std::vector<std::string> splits_in(const std::filesystem::path& folder);
 /// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
 void check_replaceable(const std::filesystem::path& output);
 
-/// Throws std::invalid_argument if `file` is a part of a dataset or of a pair.
-void check_not_in_dataset(const std::filesystem::path& file);
+/// Throws std::invalid_argument if `file` is a part of a dataset or of a pair, or an input of `origin`.
+void check_sparing(const std::filesystem::path& file, const Dataset& origin);
 
 }  // namespace tokenmill

@@ -24,7 +24,7 @@ class DatasetRows final : public RowSource {
     const StoredPart& part = stored.parts.size() == 1 ? *stored.parts[0] : stored.part_of(row);
     return part.columns[column].cell(row - part.first_row);
   }
-  const StoredDataset* stored() const override { return &dataset_.stored(); }
+  const Dataset* dataset() const override { return &dataset_; }
 
   std::string fingerprint() const override {
     // A manifest lists the checksums of all files.
@@ -69,7 +69,7 @@ class TableRows final : public RowSource {
     return {data.data() + static_cast<std::size_t>(offsets[row]) * size_of(column.dtype),
             static_cast<std::size_t>(offsets[row + 1] - offsets[row]), column.dtype};
   }
-  const StoredDataset* stored() const override { return nullptr; }
+  const Dataset* dataset() const override { return nullptr; }
 
   std::string fingerprint() const override {
     Manifest described;

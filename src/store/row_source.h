@@ -25,7 +25,8 @@ class RowSource {
   /// Changes whenever the columns or a row do.
   virtual std::string fingerprint() const = 0;
   /// Null for a table.
-  virtual const StoredDataset* stored() const = 0;
+  virtual const Dataset* dataset() const = 0;
+  const StoredDataset* stored() const { return dataset() != nullptr ? &dataset()->stored() : nullptr; }
 };
 
 std::shared_ptr<const RowSource> rows_of(Dataset dataset);

@@ -62,9 +62,11 @@ void load_folder(StoredDataset& dataset) {
       opened.columns.emplace_back(column, part.rows, open_listed(folder, part, column.name + ".bin"),
                                   std::move(index));
     }
-    if (!part.files.contains(kOriginFile)) continue;
+    const bool has_origins = part.files.contains(kOriginFile);
+    if (has_origins || part.files.contains(kSourcesFile))
+      opened.source_lines = MappedFile(open_listed(folder, part, kSourcesFile));
+    if (!has_origins) continue;
     opened.origins = MappedFile(open_listed(folder, part, kOriginFile));
-    opened.source_lines = MappedFile(open_listed(folder, part, kSourcesFile));
     if (opened.origins.bytes().size() / sizeof(std::uint64_t) != part.rows) {
       throw DatasetError(fmt::format("{} does not have one entry for each row", kOriginFile), kRebuild);
     }
@@ -151,18 +153,6 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path) {
       if (dataset->folder.is_in_place()) throw;
     }
   }
-}
-
-bool StoredDataset::has_all_files() const {
-  const auto are_in = [this](const Checksums& files, const fs::path& inner) {
-    std::error_code absent;
-    return std::ranges::all_of(files, [&](const auto& file) {
-      return fs::file_size(path / inner / file.first, absent) == file.second.bytes;
-    });
-  };
-  return std::ranges::all_of(manifest.parts,
-                             [&](const Part& part) { return are_in(part.files, part.folder); }) &&
-         (!manifest.tokenizer || are_in(manifest.tokenizer->files, kTokenizerFolder));
 }
 
 const StoredPart& StoredDataset::part_of(std::uint64_t row) const {

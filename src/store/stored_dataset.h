@@ -40,8 +40,6 @@ class StoredDataset {
   /// Throws std::out_of_range.
   const StoredPart& part_of(std::uint64_t row) const;
   bool is_pair() const noexcept { return manifest_text.empty(); }
-  /// Whether each file that the manifest lists is there, with its size.
-  bool has_all_files() const;
 
   std::filesystem::path path;
   /// Tells whether the dataset has been replaced since it was opened.

@@ -16,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kBlock = std::size_t{256} << 10;
+/// Takes a few milliseconds to hash.
+constexpr std::uint64_t kSmallFileBytes = std::uint64_t{16} << 20;
 
 class Verifier {
  public:
@@ -33,7 +35,9 @@ class Verifier {
     return std::move(faults_);
   }
 
-  std::vector<std::string> run_on_checksums(const File& folder) {
+  std::vector<std::string> run_on_checksums(const File& folder,
+                                            std::optional<fs::file_time_type> trusted_until = {}) {
+    trusted_until_ = trusted_until;
     check_checksums(folder);
     return std::move(faults_);
   }
@@ -64,6 +68,9 @@ class Verifier {
       return report(file.path(), fmt::format("has {}, not {}", count_of(file.size(), "byte"),
                                              with_commas(expected.bytes)));
     }
+    if (trusted_until_ && expected.bytes > kSmallFileBytes &&
+        fs::last_write_time(file.path()) <= *trusted_until_)
+      return;
     Hasher hasher;
     Buffer<char> block;
     for (std::uint64_t offset = 0; offset < expected.bytes; offset += kBlock) {
@@ -132,6 +139,7 @@ class Verifier {
 
   std::optional<std::uint64_t> id_limit_;
   const std::function<void()>& poll_;
+  std::optional<fs::file_time_type> trusted_until_;
   std::vector<std::string> faults_;
 };
 
@@ -142,8 +150,17 @@ std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_
   return Verifier(id_limit, poll).run(path);
 }
 
-std::vector<std::string> verify_checksums(const File& folder, const std::function<void()>& poll) {
-  return Verifier(std::nullopt, poll).run_on_checksums(folder);
+void check_checksums(const StoredDataset& dataset, const std::function<void()>& poll) {
+  if (dataset.is_pair()) return;
+  const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(dataset.folder);
+  if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with --force.");
+}
+
+bool is_fit_for_reuse(const StoredDataset& dataset, const std::function<void()>& poll) try {
+  const fs::file_time_type finished = fs::last_write_time(dataset.folder.path() / kManifestFile);
+  return Verifier(std::nullopt, poll).run_on_checksums(dataset.folder, finished).empty();
+} catch (const fs::filesystem_error&) {
+  return false;
 }
 
 }  // namespace tokenmill

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -17,7 +16,12 @@ namespace tokenmill {
 std::vector<std::string> verify(const std::filesystem::path& path, std::optional<std::uint64_t> id_limit,
                                 const std::function<void()>& poll);
 
-/// Only compares the files in a dataset's folder with the manifest's checksums.
-std::vector<std::string> verify_checksums(const File& folder, const std::function<void()>& poll);
+/// Throws DatasetError if a file differs from its checksum. For a dataset that new files are made from, whose
+/// checksums must not come to vouch for damaged bytes.
+void check_checksums(const StoredDataset& dataset, const std::function<void()>& poll);
+
+/// Whether every file has its size, and its checksum if it is small or was written after the manifest. A
+/// large one that nothing has touched is not read.
+bool is_fit_for_reuse(const StoredDataset& dataset, const std::function<void()>& poll);
 
 }  // namespace tokenmill

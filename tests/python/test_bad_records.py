@@ -44,7 +44,7 @@ BAD_LINES = [
 @pytest.mark.parametrize(("line", "reason", "cause"), BAD_LINES, ids=range(len(BAD_LINES)))
 def test_a_bad_line_stops_the_build_or_is_listed(build, tmp_path, line, reason, cause):
     path = write(tmp_path / "in.jsonl", jsonl(["one"]) + line + b"\n" + jsonl(["three"]))
-    with pytest.raises(tokenmill.DataError, match="--bad-records skip") as caught:
+    with pytest.raises(tokenmill.DataError, match='bad_records="skip"') as caught:
         build(path, max_record_size="200K")
     assert (caught.value.file, caught.value.line) == (str(path), 2)
     assert cause in str(caught.value)

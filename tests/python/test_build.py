@@ -106,7 +106,7 @@ def test_an_unknown_end_of_document_is_never_guessed(build, tmp_path):
     with pytest.raises(tokenmill.TokenizerError, match='has no token "<eod>"'):
         build(iter(["a"]), eod="<eod>")
     bare = write(tmp_path / "bare.json", REFERENCE.to_str().replace("<|endoftext|>", "<mark>"))
-    with pytest.raises(tokenmill.TokenizerError, match="--no-eod"):
+    with pytest.raises(tokenmill.TokenizerError, match="eod=False"):
         build(iter(["a"]), tokenizer=bare)
 
 
@@ -178,7 +178,7 @@ def test_a_dataset_or_a_pair_can_be_encoded_anew(build, tmp_path):
     expected = [encoding.ids for encoding in reference.encode_batch(texts)]
     second = build(first, tokenizer=folder, keep="id")
     assert (rows_of(second), second[5]["id"], second.origin(5)) == (expected, "k", (str(first.path), 6))
-    with pytest.raises(tokenmill.DataError, match="--input-tokenizer"):
+    with pytest.raises(tokenmill.DataError, match="input_tokenizer="):
         build(first.path / "input_ids", tokenizer=folder)
     assert (
         rows_of(build(f"{first.path}/input_ids.*", tokenizer=folder, input_tokenizer=TOKENIZER)) == expected

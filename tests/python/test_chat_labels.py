@@ -208,7 +208,7 @@ def test_markers_in_content_are_counted_and_can_stay_text(tokenizer):
 
 def test_weights(tokenizer, show):
     messages = [TWO[0], {**TWO[1], "weight": 0}, TWO[2], {**TWO[3], "loss_scale": 2.5}]
-    with pytest.raises(tokenmill.DataError, match="--loss-scale"):
+    with pytest.raises(tokenmill.DataError, match="loss_scale=True"):
         show(messages)
     row = Encoder(tokenizer, loss_scale=True).encode(messages)
     assert trained(tokenizer, row) == ["d<|im_end|>"]

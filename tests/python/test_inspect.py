@@ -15,6 +15,7 @@ import tokenizers
 import tokenmill
 from building import TOKENIZER, jsonl, many_texts, write
 from made_datasets import write_pair
+from proteins import write_esm
 
 REFERENCE = tokenizers.Tokenizer.from_file(str(TOKENIZER / "tokenizer.json"))
 EOS = REFERENCE.token_to_id("<|endoftext|>")
@@ -166,3 +167,31 @@ def test_a_dataset_without_rows_or_tokens_gets_a_page(cli, tmp_path):
     for rows in ([], [[], []], [[7]]):
         cli("inspect", write_pair(tmp_path / "pair", rows), "--html", tmp_path / "page.html")
         assert not re.search(r"\b(nan|inf)\b", (tmp_path / "page.html").read_text())
+
+
+def test_a_residue_is_one_byte(build, tmp_path):
+    dataset = build(iter(["LAGV", "SERT"]), tokenizer=write_esm(tmp_path / "esm"), kind="protein")
+    assert dataset.inspect()["bytes_per_token"] == 8 / 12
+
+
+def test_a_calibration_set_shows_how_it_was_drawn(cli, tmp_path):
+    path = write(tmp_path / "a.jsonl", jsonl(many_texts(50)))
+    cli(
+        "calibrate",
+        "stream",
+        path,
+        "-t",
+        TOKENIZER,
+        "-o",
+        tmp_path / "out",
+        "--samples",
+        3,
+        "--length",
+        8,
+        "--seed",
+        5,
+    )
+    assert re.search(r'recipe="stream".*seed=5', cli("inspect", tmp_path / "out/calibration").stdout)
+    built = tokenmill.open(tmp_path / "out/calibration").inspect()["built"]
+    assert (built["recipe"]["windows"], built["inputs"]["first"]) == (3, [str(path)])
+    assert f"24 calibration tokens from {path} with {TOKENIZER}" in cli("cache").stdout

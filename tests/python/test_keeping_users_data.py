@@ -1,9 +1,12 @@
 """Mistakes that must not cost data in silence."""
 
+import warnings
+
 import pytest
 
 import tokenmill
 from building import TOKENIZER, jsonl, many_texts, write
+from tokenmill.megatron import BlendedMegatronDatasetBuilder, GPTDataset, GPTDatasetConfig
 
 
 def table(separator, **cells):
@@ -42,7 +45,47 @@ def test_no_output_goes_over_a_datasets_files(build, cli):
     path = build.file("a.jsonl", jsonl(["one"])).path
     cli("decode", path, "-o", path / "input_ids.bin", status=2)
     cli("inspect", path, "--html", path / "manifest.json", status=2)
+    cli("decode", path, "-o", path / "tokenizer/tokenizer.json", status=2)
+    cli("decode", path, "--split", "1", "-o", path / "tokenizer", status=2)
     cli("verify", path)
+
+
+def test_no_output_goes_over_the_files_that_a_dataset_came_from(cli, tmp_path):
+    source = write(tmp_path / "raw/test.jsonl", content := jsonl(many_texts(4), id="precious"))
+    cli("build", "raw/test.jsonl", "-t", TOKENIZER, "-o", "out", cwd=tmp_path)
+    for folder in (tmp_path, source.parent):
+        assert "built from" in cli("decode", tmp_path / "out", "-o", source, cwd=folder, status=2).stderr
+    cli("decode", tmp_path / "out", "--split", "2,1,1", "-o", source.parent, status=2)
+    cli("inspect", tmp_path / "out", "--html", source, status=2)
+    assert [file.read_bytes() for file in source.parent.iterdir()] == [content]
+    cli("decode", tmp_path / "out", "-o", write(tmp_path / "older/test.jsonl", "older"))
+
+
+@pytest.mark.parametrize("words", [["build"], ["calibrate", "stream", "--length", "2"]])
+@pytest.mark.parametrize("tokenizer", [TOKENIZER, "byte-level"])
+def test_nothing_is_made_from_a_damaged_dataset(build, cli, tmp_path, words, tokenizer):
+    ids = build(iter(many_texts(9))).path / "input_ids.bin"
+    write(ids, b"\1\0" + ids.read_bytes()[2:])
+    done = cli(*words, build.output, "-t", tokenizer, "-o", tmp_path / "out", status=1)
+    assert "input_ids.bin does not match its checksum" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("names", "strays"),
+    [
+        (["a.jsonl", "notes.txt", "run.py"], ["notes.txt", "run.py"]),
+        (["a.txt", "b.md", "run.py"], ["run.py"]),
+        (["a.py", "b.c"], []),
+    ],
+)
+def test_files_unlike_a_folders_data_are_noted(cli, tmp_path, names, strays):
+    for name in names:
+        write(tmp_path / "in" / name, jsonl(["one"]) if name.endswith(".jsonl") else "one")
+    summary = cli("build", tmp_path / "in", "-t", TOKENIZER, "-o", tmp_path / "out").stderr
+    assert ("not named like the rest" in summary) == bool(strays)
+    listed = tokenmill.open(tmp_path / "out").manifest["build"].get("strays", [])
+    assert listed == [str(tmp_path / "in" / name) for name in strays]
 
 
 def test_verify_takes_a_folder_of_splits(build, cli):
@@ -60,6 +103,37 @@ def test_a_mix_refuses_tokenizers_that_disagree_on_an_id(build, tmp_path):
     assert next(iter(tokenmill.Loader({folder: 1, file: 1}, 2, 8)))["input_ids"].shape == (2, 8)
     with pytest.raises(ValueError, match="cannot be mixed"):
         tokenmill.Loader({folder: 1, other: 1}, 2, 8)
+    assert len(tokenmill.prompts.pair(folder, file)) == 9
+    with pytest.raises(ValueError, match="cannot be mixed"):
+        tokenmill.prompts.pair(folder, other)
+
+    def blend(**data):
+        config = GPTDatasetConfig(random_seed=1, sequence_length=8, format="numpy", **data)
+        return BlendedMegatronDatasetBuilder(GPTDataset, [4, 4, 4], lambda: True, config).build()
+
+    assert len(blend(blend=([folder, file], [1, 1]), split="1")[0]) == 4
+    with pytest.raises(ValueError, match="cannot be mixed"):
+        blend(blend=([folder, other], [1, 1]), split="1")
+    with pytest.raises(ValueError, match="cannot be mixed"):
+        blend(blend_per_split=[([folder], None), ([other], None), None])
+
+
+@pytest.mark.parametrize("overflow", [None, "cut", "split"])
+@pytest.mark.parametrize("layout", ["padded", "packed"])
+def test_no_served_prompt_has_lost_its_answer_slot(build, overflow, layout):
+    dataset = build(iter(["~" * size for size in range(1, 20)]), kind="prompt", prompt="{text}[K] [P]~~")
+    loader = tokenmill.Loader(dataset, 1, 12, layout, overflow=overflow, shuffle=False)
+    with warnings.catch_warnings(action="ignore"):
+        batches = list(loader)
+    assert batches
+    for batch in batches:
+        rows = batch["idx"].size
+        assert batch["predict_mask"].sum() == batch["key_predict_mask"].sum() == rows
+    report = loader.report()
+    assert report["dropped_rows"] > 0
+    assert (report["cut_rows"] > 0) == (overflow == "cut")
+    with pytest.raises(ValueError, match="cannot be cropped"):
+        tokenmill.Loader(dataset, 1, 12, layout, overflow="crop")
 
 
 def test_a_line_of_padding_passes_for_no_row(build):

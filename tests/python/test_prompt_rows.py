@@ -205,7 +205,7 @@ def test_labels(rows):
     assert labels([5], "stars", label_field="stars") == [5]
     assert labels(["yes", 0.5], keep="label") == ["yes", 0.5]
     assert labels(["2.5", 1, None], task="glue/stsb") == [2.5, 1, -1]
-    with pytest.raises(tokenmill.DataError, match=r'the label "yes" is no whole number\n.*--label-names'):
+    with pytest.raises(tokenmill.DataError, match=r'the label "yes" is no whole number\n.*label_names='):
         labels(["yes"])
     with pytest.raises(tokenmill.DataError, match='"2" is none of the classes "negative", "positive"'):
         labels([2], task="glue/sst2")

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 
 import tokenmill
-from building import TOKENIZER, column_files, jsonl, many_texts, texts_of, write
+from building import TOKENIZER, column_files, jsonl, many_texts, stop_after_a_checkpoint, texts_of, write
 
 TEXTS = many_texts(60_000)
 
@@ -21,15 +21,6 @@ TEXTS = many_texts(60_000)
 @pytest.fixture(autouse=True)
 def checkpoint_after_every_chunk(monkeypatch):
     monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
-
-
-def stop_after_a_checkpoint(arguments, folder, number):
-    checkpoint = folder / ".out.tokenmill-new/checkpoint.json"
-    process = subprocess.Popen(arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    while not checkpoint.exists() and process.poll() is None:
-        pass
-    process.send_signal(number)
-    process.wait()
 
 
 def fill_the_disk(cli, *arguments):

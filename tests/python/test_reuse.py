@@ -137,3 +137,14 @@ def test_the_cache_follows_xdg(build, monkeypatch, tmp_path):
     monkeypatch.delenv("TOKENMILL_CACHE")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert build(iter(["a"]), output=None).path.parent == tmp_path / "tokenmill/datasets"
+
+
+def test_a_large_file_is_checked_only_if_it_was_written_to(build, reuses, tmp_path):
+    build(path := write(tmp_path / "a.jsonl", jsonl(["~" * 1000] * 2200)), dtype="int64")
+    finished = (build.output / "manifest.json").stat().st_mtime
+    with open(build.output / "input_ids.bin", "r+b") as ids:
+        ids.write(b"\1\1")
+    os.utime(ids.name, (finished - 1, finished - 1))
+    assert reuses(path, dtype="int64")
+    os.utime(ids.name, (finished + 1, finished + 1))
+    assert not reuses(path, dtype="int64")

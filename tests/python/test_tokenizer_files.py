@@ -80,7 +80,7 @@ def test_an_unknown_rank_file_needs_its_pattern(ranks, cli, sample_tokenizer, tm
     path = tmp_path / "tokenizer.model"
     path.write_bytes(rank_file(ranks))
     for name in (path, tmp_path):
-        with pytest.raises(tokenmill.TokenizerError, match=r"--pattern \(pattern= in Python\)"):
+        with pytest.raises(tokenmill.TokenizerError, match="with pattern=: gpt2"):
             load(name)
     with pytest.raises(tokenmill.TokenizerError, match='no split pattern named "o200"'):
         load(path, pattern="o200")

@@ -1,6 +1,8 @@
 """Helpers for the tests of building."""
 
 import json
+import signal
+import subprocess
 from pathlib import Path
 
 import tokenmill
@@ -38,6 +40,15 @@ def column_files(folder):
     return {
         path.name: path.read_bytes() for path in Path(folder).iterdir() if path.suffix in (".bin", ".idx")
     }
+
+
+def stop_after_a_checkpoint(arguments, folder, number):
+    checkpoint = folder / ".out.tokenmill-new/checkpoint.json"
+    process = subprocess.Popen(arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    while not checkpoint.exists() and process.poll() is None:
+        pass
+    process.send_signal(number)
+    process.wait()
 
 
 class Builder:

@@ -48,10 +48,12 @@ class BlendedMegatronDatasetBuilder:
         """
         if not self.is_built_on_rank():
             return [None] * len(Split)
-        blends = self.config.blend_per_split or []
+        blends = [_opened(blend) if blend else None for blend in self.config.blend_per_split or ()]
         if self.config.blend:
             blends = [_opened(self.config.blend)] * len(Split)
-        return [blend and self._build(_opened(blend), Split(i)) for i, blend in enumerate(blends)]
+        opened = [as_dataset(data)._stored for blend in blends if blend for data in blend[0]]
+        _core.check_one_vocabulary(opened)
+        return [blend and self._build(blend, Split(i)) for i, blend in enumerate(blends)]
 
     def _build(self, blend: Blend, split: Split) -> Any:
         config, size, (datasets, weights) = self.config, self.sizes[split.value], blend

@@ -40,8 +40,10 @@ Chunks::Chunks(const Sources& sources, const LoaderOptions& options)
       options_(options),
       order_(sources.mix(), count_rows(sources), options),
       groups_(options.layout == BatchLayout::packed || options.max_tokens),
-      is_one_to_one_(!groups_ && (!options.length || options.overflow == Overflow::crop ||
-                                  (options.overflow == Overflow::cut && !sources.has_labels()))),
+      is_one_to_one_(!groups_ &&
+                     (!options.length || options.overflow == Overflow::crop ||
+                      (options.overflow == Overflow::cut &&
+                       std::ranges::none_of(sources.mix(), has_targets, &WeightedDataset::dataset)))),
       rows_each_(groups_ ? rows_to_fill(sources, options.max_tokens.value_or(*options.length)) : kLeastRows),
       count_(divide_up(order_.size(), rows_each_)) {
   if (options.group_by_length) length_groups_.emplace(sources, order_, options);

@@ -1,19 +1,18 @@
 #include "sampling/loader/settings.h"
-#include "base/printable.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
-#include <map>
-#include <ranges>
 #include <stdexcept>
 #include <string>
 
 #include "sampling/loader/sources.h"
+#include "store/one_vocabulary.h"
 #include "store/residue_text.h"
 #include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
+#include "tokenizer/token_roles.h"
 
 namespace tokenmill {
 namespace {
@@ -64,39 +63,14 @@ std::int64_t pad_id_of(std::span<const WeightedDataset> mix) {
   for (const auto& [dataset, weight] : mix) {
     if (!dataset.stored().manifest.tokenizer) continue;
     const Tokenizer tokenizer = dataset.tokenizer();
-    const Json& token = tokenizer.engine().source().config["pad_token"];
-    const Json& text = token.is_object() ? token["content"] : token;
-    const auto pad = text.is_string() ? tokenizer.token_to_id(text.as_string()) : std::nullopt;
-    return pad.value_or(tokenizer.engine().eos_id().value_or(0));
+    return role_id(tokenizer.engine(), "pad_token").value_or(tokenizer.engine().eos_id().value_or(0));
   }
   return 0;
 }
 
-/// Tokenizers may differ in their files, or by tokens added to one of them, but no id may have two meanings.
-void check_one_vocabulary(std::span<const WeightedDataset> mix) {
-  std::map<std::string, const Dataset*> kinds;
-  for (const auto& [dataset, weight] : mix) {
-    if (const auto& stored = dataset.stored().manifest.tokenizer)
-      kinds.emplace(stored->fingerprint, &dataset);
-  }
-  if (kinds.size() < 2) return;
-  const Dataset& first = *kinds.begin()->second;
-  const Tokenizer one = first.tokenizer();
-  for (const auto& [fingerprint, dataset] : std::ranges::subrange(std::next(kinds.begin()), kinds.end())) {
-    const Tokenizer other = dataset->tokenizer();
-    for (TokenId id = 0; id < std::min(one.id_limit(), other.id_limit()); ++id) {
-      if (one.id_to_token(id) == other.id_to_token(id)) continue;
-      throw std::invalid_argument(
-          printable(first.path().string()) + " and " + printable(dataset->path().string()) +
-          " cannot be mixed: their tokenizers give the id " + std::to_string(id) + " to different tokens");
-    }
-  }
-}
-
 Overflow default_overflow(BatchLayout layout, std::span<const WeightedDataset> mix) {
-  // Part of a conversation teaches the wrong thing; part of a document does not.
-  const auto has_labels = [](const WeightedDataset& source) { return labels_in(source.dataset).has_value(); };
-  if (std::ranges::any_of(mix, has_labels)) return Overflow::drop;
+  // Part of a conversation or of a prompt teaches the wrong thing; part of a document does not.
+  if (std::ranges::any_of(mix, has_targets, &WeightedDataset::dataset)) return Overflow::drop;
   return layout == BatchLayout::packed ? Overflow::split : Overflow::cut;
 }
 
@@ -110,8 +84,8 @@ void settle_ends(LoaderOptions& options, std::span<const WeightedDataset> mix) {
     const auto& [prefix, suffix] = dataset.stored().manifest.added;
     require(!*options.keep_ends || options.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
             "length leaves no room beside the ids that keep_ends keeps");
-    require(!crops || !labels_in(dataset),
-            "rows with stored labels cannot be cropped, which could lose them all");
+    require(!crops || !has_targets(dataset),
+            "rows with stored labels or a [P] cannot be cropped, which could lose those");
   }
 }
 
@@ -119,10 +93,12 @@ void settle_ends(LoaderOptions& options, std::span<const WeightedDataset> mix) {
 
 LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDataset> mix) {
   require(!mix.empty(), "a mix needs at least one dataset");
+  std::vector<Dataset> datasets;
   for (const WeightedDataset& source : mix) {
     require(std::isfinite(source.weight) && source.weight > 0, "each weight of a mix must be above 0");
+    datasets.push_back(source.dataset);
   }
-  check_one_vocabulary(mix);
+  check_one_vocabulary(datasets);
   if (!options.batch_size) options.batch_size = options.max_tokens ? kMostTokens : 8;
   check_sizes(options);
   check_layout(options);

@@ -17,6 +17,8 @@
 namespace tokenmill {
 namespace {
 
+constexpr std::string_view kPredictMask = "predict_mask";
+
 std::optional<std::size_t> find_column(const Dataset& dataset, std::string_view name) {
   const auto found = std::ranges::find(dataset.columns(), name, &Column::name);
   if (found == dataset.columns().end()) return std::nullopt;
@@ -72,11 +74,26 @@ std::vector<std::string> default_columns(const std::vector<WeightedDataset>& mix
   return names;
 }
 
+std::vector<std::size_t> predict_masks_in(const Dataset& dataset, std::span<const ServedColumn> served) {
+  std::vector<std::size_t> masks;
+  for (std::size_t i = 0; i < dataset.columns().size() && dataset.stored().manifest.kind == "prompt"; ++i) {
+    const Column& column = dataset.columns()[i];
+    const auto is_its_ids = [&](const ServedColumn& ids) { return ids.column.name == column.index; };
+    if (column.name.ends_with(kPredictMask) && std::ranges::any_of(served, is_its_ids)) masks.push_back(i);
+  }
+  return masks;
+}
+
 }  // namespace
 
 std::optional<std::size_t> labels_in(const Dataset& dataset) {
   const std::optional<std::size_t> position = find_column(dataset, kLabels);
   return position && dataset.columns()[*position].layout == Layout::ragged ? position : std::nullopt;
+}
+
+bool has_targets(const Dataset& dataset) {
+  return labels_in(dataset) ||
+         (dataset.stored().manifest.kind == "prompt" && find_column(dataset, kPredictMask));
 }
 
 Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options) : mix_(std::move(mix)) {
@@ -99,6 +116,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
     columns_.push_back(std::move(labels));
   }
 
+  for (const auto& [dataset, weight] : mix_) predict_masks_.push_back(predict_masks_in(dataset, columns_));
   for (std::size_t i = 1; i < columns_.size() && options.layout == BatchLayout::padded; ++i) {
     if (columns_[i].column.layout == Layout::ragged && !columns_[i].follows_ids) measured_.push_back(i);
   }
@@ -116,6 +134,10 @@ bool Sources::has_labels() const noexcept {
 }
 
 bool Sources::trains(const Piece& piece) const {
+  for (const std::size_t column : predict_masks_[piece.source]) {
+    const std::size_t place = mix_[piece.source].dataset.cell(piece.row, column).bytes().find('\1');
+    if (place < piece.begin || place - piece.begin >= piece.size) return false;
+  }
   if (!labels_[piece.source]) return true;
   const Cell labels = mix_[piece.source].dataset.cell(piece.row, *labels_[piece.source]);
   std::array<std::int64_t, 256> block{};
