@@ -16,14 +16,19 @@ using JinjaFallback = std::function<std::string(const std::string& request)>;
 /// The options of `tokenmill build --as chat`, which docs/chat.md describes.
 struct ChatOptions {
   enum class Train : std::uint8_t { all, last, everything };
-  enum class TooLong : std::uint8_t { drop, cut, cut_left, turns };
+  enum class TooLong : std::uint8_t { drop, cut, cut_left, turns, split };
+  enum class SwiftVersion : std::uint8_t { v2_6_1, v3_0_0, v3_10_0, v4_5_2 };
 
-  /// A file, Jinja text, or the name of one of the tokenizer's templates. Empty means its default.
+  /// A file, Jinja text, a built-in name, or that of one of the tokenizer's templates. Empty means its
+  /// default.
   std::string chat_template;
   /// More variables for the template, each as JSON or else as plain text.
   std::map<std::string, std::string> template_variables;
   /// Tokens that end an answer although the template writes them as the next turn's start.
   std::vector<std::string> end_of_turn;
+  /// For named templates: rules that weigh the parts of an answer, and the ms-swift release to reproduce.
+  std::vector<std::string> weigh;
+  std::optional<SwiftVersion> swift_version;
 
   /// From a field's name in the records to the name that it is to be read as, or to "" to pass it over.
   std::map<std::string, std::string> rename;

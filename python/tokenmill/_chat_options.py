@@ -17,7 +17,9 @@ class ChatOptions(TypedDict, total=False):
     row_per_answer: bool
     pairs: bool
     loss_scale: bool
-    too_long: Literal["drop", "cut", "cut-left", "turns"]
+    weigh: str | Sequence[str]
+    swift_version: Literal["2.6.1", "3.0.0", "3.10.0", "4.5.2"] | None
+    too_long: Literal["drop", "cut", "cut-left", "turns", "split"]
     end_of_turn: str | Sequence[str]
     rename: Mapping[str, str]
     parse_arguments: bool

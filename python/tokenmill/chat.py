@@ -29,7 +29,8 @@ class Row(dict[str, list[Any]]):
 class Encoder:
     """Gives the rows of `tokenmill build --as chat`, and takes its options. Threads may share one.
 
-    `template` is a Jinja file, Jinja text or the name of one of the tokenizer's templates.
+    `template` is a built-in name such as "qwen2_5", the name of one of the tokenizer's templates, a definition
+    file, a Jinja file or Jinja text.
     """
 
     def __init__(
@@ -64,8 +65,10 @@ class Encoder:
         With `add_generation_prompt`, the ids end where the model is to answer. Raises DataError for a
         conversation that a build would refuse or drop.
         """
-        if self._settings.get("row_per_answer"):
-            raise ValueError("with row_per_answer a conversation has several rows; call encode_rows")
+        if self._settings.get("row_per_answer") or self._settings.get("too_long") == "split":
+            raise ValueError(
+                "with row_per_answer or split, a conversation has several rows; call encode_rows"
+            )
         return self.encode_rows(conversation, tools, add_generation_prompt=add_generation_prompt)[0]
 
     def encode_rows(
@@ -75,7 +78,7 @@ class Encoder:
         *,
         add_generation_prompt: bool = False,
     ) -> list[Row]:
-        """All rows of a conversation: one, unless the encoder has `row_per_answer`."""
+        """All rows of a conversation: one, unless the encoder has `row_per_answer` or splits long ones."""
         if add_generation_prompt and (self._settings.get("pairs") or self._settings.get("row_per_answer")):
             raise ValueError("a generation prompt does not go with pairs or row_per_answer")
         record = dict(conversation) if isinstance(conversation, Mapping) else {"messages": conversation}

@@ -25,7 +25,7 @@ Setter choose(Target& target, const std::vector<std::string>& choices) {
 
 std::vector<Flag> chat_flags(ChatOptions& options) {
   return {
-      {"--chat-template", "NAME|FILE", "chat: a Jinja template [default: the model's own]",
+      {"--chat-template", "NAME|FILE", "chat: such as qwen2_5, or a file [default: the model's own]",
        store(options.chat_template)},
       {"--template-variable", "NAME=VALUE", "chat: such as enable_thinking=false; may be repeated",
        assign(options.template_variables), Flag::repeated},
@@ -36,8 +36,12 @@ std::vector<Flag> chat_flags(ChatOptions& options) {
       {"--pairs", "", "chat: store the chosen and the rejected side of preference pairs",
        turn(options.pairs, true)},
       {"--loss-scale", "", "chat: store the messages' weights as a column", turn(options.loss_scale, true)},
-      {"--too-long", "HOW", "chat: drop, cut, cut-left, or keep whole turns [default: drop]",
-       choose<ChatOptions::TooLong>(options.too_long, {"drop", "cut", "cut-left", "turns"})},
+      {"--weigh", "RULE", "chat, named template: such as hermes or react; may be repeated",
+       collect(options.weigh), Flag::repeated},
+      {"--swift-version", "VERSION", "chat, named template: 2.6.1, 3.0.0, 3.10.0 or 4.5.2 [default: 4.5.2]",
+       choose<ChatOptions::SwiftVersion>(options.swift_version, {"2.6.1", "3.0.0", "3.10.0", "4.5.2"})},
+      {"--too-long", "HOW", "chat: drop, cut, cut-left, split, or keep whole turns [default: drop]",
+       choose<ChatOptions::TooLong>(options.too_long, {"drop", "cut", "cut-left", "turns", "split"})},
       {"--end-of-turn", "TOKEN", "chat: train this token after an answer that has no stop; may be repeated",
        collect(options.end_of_turn), Flag::repeated},
       {"--rename", "OLD=NEW", "chat: read a field under another name; may be repeated",

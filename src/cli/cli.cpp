@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/near_names.h"
 #include "base/printable.h"
 #include "cli/command.h"
 #include "cli/terminal.h"

@@ -4,26 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
 #include "base/printable.h"
 #include "base/text.h"
 
 namespace tokenmill::cli {
 namespace {
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      diagonal =
-          std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (c == to[i - 1] ? 0 : 1)}));
-    }
-  }
-  return row.back();
-}
 
 std::string label_of(const Flag& flag) {
   if (!flag.names.starts_with('-')) return flag.value;
@@ -44,14 +30,6 @@ std::string help_text(const Command::Help& help, std::span<const Flag> flags) {
     if (!flag.help.empty()) text += fmt::format("  {:{}}  {}\n", label_of(flag), width, flag.help);
   }
   return help.notes.empty() ? text : fmt::format("{}\n{}", text, help.notes);
-}
-
-std::string suggest(std::string_view word, std::span<const std::string> candidates) {
-  const auto distance = [word](const std::string& candidate) {
-    return word.size() > 3 && candidate.starts_with(word) ? 1 : edit_distance(word.substr(0, 64), candidate);
-  };
-  const auto best = std::ranges::min_element(candidates, {}, distance);
-  return best != candidates.end() && distance(*best) <= 2 ? "; did you mean " + *best + "?" : "";
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {

@@ -72,9 +72,6 @@ bool parse_flags(std::span<const Flag> flags, std::span<const std::string> argum
 
 std::string help_text(const Command::Help& help, std::span<const Flag> flags);
 
-/// The candidate that `word` is most likely a slip for, as "; did you mean X?", or else nothing.
-std::string suggest(std::string_view word, std::span<const std::string> candidates);
-
 template <typename T>
 Setter store(T& target) {
   return [&target](const std::string& value) { target = value; };

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/near_names.h"
 #include "base/printable.h"
 #include "cli/command.h"
 

@@ -28,6 +28,7 @@ constexpr Note kNotes[] = {
     {"reasoning_left_out", "answer", "whose reasoning the chat template leaves out; see --row-per-answer"},
     {"rejected_left_out", "rejected answer", "left out; --pairs keeps them"},
     {"rendered_by_jinja2", "row", "rendered by Jinja2, which is slower"},
+    {"split", "conversation", "split into several rows"},
     {"string_arguments", "tool call", "with arguments as text; --parse-arguments reads them as JSON"},
     {"tools_left_out", "row", "whose tools the chat template leaves out"},
     {"trained_tokens", "token", "to train on"},

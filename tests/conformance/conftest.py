@@ -85,3 +85,9 @@ def tokenizer_folder(tmp_path_factory):
 def transformers4_python(repository):
     """An interpreter with transformers 4.57.6, for the slow tokenizers."""
     return Path(os.environ.get("TRANSFORMERS4_PYTHON", repository / ".venv-transformers4/bin/python"))
+
+
+@pytest.fixture(scope="session")
+def swift_python(repository):
+    """An interpreter with ms-swift 4.5.2."""
+    return Path(os.environ.get("SWIFT_PYTHON", repository / ".venv-swift/bin/python"))

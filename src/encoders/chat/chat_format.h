@@ -13,6 +13,8 @@ struct Row {
   std::vector<TokenId> ids;
   /// For each id; 0 where it is not trained.
   std::vector<float> weights;
+  /// The labels of trained ids, if any differs from its id; otherwise empty.
+  std::vector<TokenId> targets;
   /// The tokens of each trained answer.
   std::vector<Range> answers;
   /// Whether the last of those ends with an end-of-turn token.
@@ -49,6 +51,8 @@ class ChatFormat {
   virtual Row encode(const RowRequest& request) const = 0;
   /// All that tells its rows from another format's.
   virtual Json identity() const = 0;
+  /// Whether tool arguments that come as text are always read as JSON.
+  virtual bool parses_arguments() const { return false; }
   /// Null for a model's own template, which gets media as content parts. Any other format gets them as tags,
   /// and passes its texts through a TagWriter. The caller expands the placeholders.
   virtual const MediaStyle* media_style() const { return nullptr; }

@@ -17,13 +17,31 @@ using Data = jinja::Value;
 
 enum class Role : std::uint8_t { system, user, assistant, tool };
 
+/// What the record says on training a message.
+struct Training {
+  std::optional<bool> loss{};
+  std::optional<float> scale{};
+
+  Training or_else(const Training& other) const {
+    return {loss ? loss : other.loss, scale ? scale : other.scale};
+  }
+};
+
 struct Message {
   Role role;
   /// In OpenAI's form, without nulls. Its content is text, a list of text parts, or a tool's data.
   Data fields;
-  /// What the record says on training this message.
-  std::optional<bool> loss{};
-  std::optional<float> scale{};
+  Training training{};
+
+  /// Of tool calls that came as messages of their own, and were joined to this one.
+  struct LaterCalls {
+    Training training;
+    /// Whether a message without calls came before them, be it empty.
+    bool follow_text;
+  };
+  std::optional<LaterCalls> later_calls{};
+
+  Training calls_training() const { return later_calls ? later_calls->training : training; }
 };
 
 enum class Medium : std::uint8_t { image, video, audio };

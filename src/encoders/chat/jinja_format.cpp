@@ -4,27 +4,14 @@
 
 #include "base/hash.h"
 #include "base/printable.h"
-#include "base/utf8.h"
-#include "encoders/chat/template_source.h"
+#include "encoders/chat/template_variables.h"
 #include "jinja/builtins.h"
-#include "jinja/literal.h"
 #include "jinja/printing.h"
 #include "records/record.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::chat {
 namespace {
-
-Data json_or_text(Arena& arena, const std::string& given) {
-  if (!utf8::is_valid(given)) throw std::invalid_argument("a template variable is not UTF-8 text");
-  const std::string_view text = arena.copy(std::string_view(given));
-  try {
-    return jinja::parse_literal(
-        arena, text, text == "True" || text == "False" ? jinja::Notation::python : jinja::Notation::json);
-  } catch (const jinja::Failure&) {
-    return jinja::string(text);
-  }
-}
 
 Data merged(Arena& arena, const Data& dict, const Data& more) {
   if (!more.is_given()) return dict;
@@ -45,20 +32,16 @@ void note_losses(const TracedChat& chat, const RowRequest& request, Notes& notes
 
 }  // namespace
 
-JinjaFormat::JinjaFormat(const Tokenizer& tokenizer, const ChatOptions& options,
-                         const JinjaFallback& fallback, bool split_special_tokens)
-    : variables_(tokenizer_variables(tokenizer, arena_)),
+JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokenizer,
+                         const ChatOptions& options, const JinjaFallback& fallback, bool split_special_tokens)
+    : variables_(template_variables(tokenizer, options, arena_)),
       end_of_turn_(options.end_of_turn),
       placer_(tokenizer, split_special_tokens) {
-  const TemplateSources sources = find_templates(tokenizer, options.chat_template);
+  if (!options.weigh.empty() || options.swift_version)
+    throw std::invalid_argument(
+        "--weigh and --swift-version need a named template, such as --chat-template qwen2_5");
   usual_.emplace(sources.usual, fallback);
   if (sources.tool_use) tool_use_.emplace(*sources.tool_use, fallback);
-  for (const auto& [name, value] : options.template_variables) {
-    if (name == "messages" || name == "tools" || name == "add_generation_prompt")
-      throw std::invalid_argument(quote(name) + " cannot be set as a template variable");
-    variables_ = jinja::with_member(arena_, variables_, arena_.copy(std::string_view(name)),
-                                    json_or_text(arena_, value));
-  }
   for (const std::string& token : end_of_turn_) {
     if (!tokenizer.token_to_id(token))
       throw TokenizerError(printable(tokenizer.name()) + " has no token " + quote(token));
@@ -116,7 +99,7 @@ Row JinjaFormat::encode(const RowRequest& request) const {
   }
 
   PlacedTokens tokens = placer_.encode(chat);
-  Row row{{}, std::vector(tokens.ids.size(), request.frame_weight), {}, true, chat.text.size(), {}};
+  Row row{{}, std::vector(tokens.ids.size(), request.frame_weight), {}, {}, true, chat.text.size(), {}};
   std::vector<Answer> answers;
   try {
     answers = find_answers(chat, messages, *syntax, end_of_turn_);

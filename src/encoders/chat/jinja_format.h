@@ -13,12 +13,18 @@
 
 namespace tokenmill::chat {
 
+struct TemplateSources {
+  std::string usual;
+  /// For conversations with tools, if the model has a template of its own for them.
+  std::optional<std::string> tool_use{};
+};
+
 /// A model's own template. The ids are those of the whole rendered text, as in transformers.
 class JinjaFormat final : public ChatFormat {
  public:
   /// Throws TokenizerError and std::invalid_argument.
-  JinjaFormat(const Tokenizer& tokenizer, const ChatOptions& options, const JinjaFallback& fallback,
-              bool split_special_tokens);
+  JinjaFormat(const TemplateSources& sources, const Tokenizer& tokenizer, const ChatOptions& options,
+              const JinjaFallback& fallback, bool split_special_tokens);
 
   Row encode(const RowRequest& request) const override;
   Json identity() const override { return identity_; }

@@ -70,18 +70,20 @@ std::span<const Data> one_or_many(const Data& value) {
   return value.is(Kind::list) ? value.list() : std::span(&value, 1);
 }
 
-void read_weights(const Data& item, Message& message) {
+Training training_of(const Data& item) {
+  Training training;
   if (const Data& loss = item["loss"]; is_set(loss)) {
     if (!loss.is_whole()) reject_type("a message's \"loss\"", loss, "true or false");
-    message.loss = jinja::is_true(loss);
+    training.loss = jinja::is_true(loss);
   }
   for (const std::string_view key : kScaleKeys) {
     const Data& scale = item[key];
     if (!is_set(scale)) continue;
     if (!scale.is_number() || !(scale.number() >= 0 && scale.number() <= std::numeric_limits<float>::max()))
       throw BadRecord("wrong_type", "a message's " + quote(key) + " is not a number from 0 up");
-    message.scale = static_cast<float>(scale.number());
+    training.scale = static_cast<float>(scale.number());
   }
+  return training;
 }
 
 }  // namespace
@@ -146,10 +148,15 @@ void MessageReader::add_item(const Data& item, std::vector<Message>& messages) {
                     "Make it system, user, assistant or tool");
   const Data& content = either(item, "content", "value");
   if (name->usual.empty()) {
-    if (messages.empty() || messages.back().role != Role::assistant)
-      add_text(Role::assistant, string(""), messages);
-    read_weights(item, messages.back());
-    return add_calls(content, messages.back());
+    const bool opens_answer = messages.empty() || messages.back().role != Role::assistant;
+    if (opens_answer) add_text(Role::assistant, string(""), messages);
+    Message& answer = messages.back();
+    if (!answer.later_calls) {
+      const bool has_calls = jinja::is_true(answer.fields["tool_calls"]);
+      answer.later_calls = {has_calls ? answer.training : Training(), !opens_answer && !has_calls};
+    }
+    answer.later_calls->training = answer.later_calls->training.or_else(training_of(item));
+    return add_calls(content, answer);
   }
 
   std::vector<Data> members{string("role"), string(name->usual)};
@@ -160,8 +167,7 @@ void MessageReader::add_item(const Data& item, std::vector<Message>& messages) {
     if (is_set(item.value(i)) && std::ranges::count(kRead, key) + std::ranges::count(kScaleKeys, key) == 0)
       members.insert(members.end(), {item.key(i), item.value(i)});
   }
-  Message message{name->role, jinja::dict(arena_, members)};
-  read_weights(item, message);
+  Message message{name->role, jinja::dict(arena_, members), training_of(item)};
   read_calls(message);
   if (is_set(item["function_call"])) add_calls(item["function_call"], message);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "encoders/chat/jinja_format.h"
+#include "encoders/chat/template_source.h"
 
 namespace tokenmill::chat {
 namespace {
@@ -28,11 +28,23 @@ ChatOptions checked(const BuildOptions& all) {
           "--row-per-answer and --train everything exclude each other");
   require(options.too_long != TooLong::turns || (!options.pairs && !options.row_per_answer),
           "--too-long turns would take away the answer that --pairs or --row-per-answer is about");
+  require(options.too_long != TooLong::split || (!options.pairs && !options.row_per_answer),
+          "--too-long split does not go with --pairs or --row-per-answer");
   if (all.field != BuildOptions().field) options.rename[all.field] = "messages";
   return options;
 }
 
-void cut(Row& row, std::size_t length, bool from_left) {
+ChatOptions as_read_for(const ChatFormat& format, ChatOptions options) {
+  options.parse_arguments |= format.parses_arguments();
+  return options;
+}
+
+bool has_trained(const Row& row) {
+  return std::ranges::any_of(row.weights, [](float weight) { return weight > 0; });
+}
+
+void cut(Row& row, std::size_t length, const ChatOptions& options) {
+  const bool from_left = options.too_long == TooLong::cut_left;
   const std::size_t lost = row.ids.size() - length;
   row.notes.add("cut");
   row.notes.add("cut_tokens", lost);
@@ -42,13 +54,37 @@ void cut(Row& row, std::size_t length, bool from_left) {
   };
   shorten(row.ids);
   shorten(row.weights);
+  if (!row.targets.empty()) shorten(row.targets);
   if (from_left) {
-    // Nothing comes before the first token to predict it from.
-    row.weights[0] = 0;
+    // Nothing comes before the first token to predict it from, which early ms-swift versions overlook.
+    if (!options.swift_version || options.swift_version > ChatOptions::SwiftVersion::v3_0_0)
+      row.weights[0] = 0;
   } else if (std::ranges::any_of(row.answers,
                                  [&](const Range& one) { return one.begin < length && length < one.end; })) {
     row.has_stop = false;
   }
+}
+
+std::string_view take_in_parts(const Row& row, std::size_t length, Notes& notes, RowMaker::Take take) {
+  std::size_t text_bytes = row.text_bytes;
+  bool has_row = false;
+  for (std::size_t begin = 0; begin < row.ids.size(); begin += length) {
+    const std::size_t end = std::min(begin + length, row.ids.size());
+    Row part;
+    part.ids.assign(row.ids.data() + begin, row.ids.data() + end);
+    part.weights.assign(row.weights.data() + begin, row.weights.data() + end);
+    if (!row.targets.empty()) part.targets.assign(row.targets.data() + begin, row.targets.data() + end);
+    part.weights[0] = 0;
+    if (!has_trained(part)) {
+      notes.add("cut_tokens", end - begin);
+      continue;
+    }
+    part.text_bytes = std::exchange(text_bytes, 0);
+    has_row = true;
+    take({&part, 1});
+  }
+  notes.add("split");
+  return has_row ? "" : kNothingToTrain;
 }
 
 bool are_same(const Conversation& one, const Conversation& other) {
@@ -65,13 +101,12 @@ RowMaker::RowMaker(const Tokenizer& tokenizer, const BuildOptions& options)
       train_(options_.train.value_or(options_.pairs ? Train::last : Train::all)),
       max_length_(options.max_length),
       split_special_tokens_(options.split_special_tokens || tokenizer.splits_special_tokens()),
-      layouts_(options_),
-      format_(std::make_unique<JinjaFormat>(tokenizer, options_, options.jinja_fallback,
-                                            split_special_tokens_)) {}
+      format_(make_format(tokenizer, options_, options.jinja_fallback, split_special_tokens_)),
+      layouts_(as_read_for(*format_, options_)) {}
 
 Json RowMaker::identity() const {
   constexpr std::string_view kTrain[] = {"all", "last", "everything"};
-  constexpr std::string_view kLong[] = {"drop", "cut", "cut-left", "turns"};
+  constexpr std::string_view kLong[] = {"drop", "cut", "cut-left", "turns", "split"};
   return Json::object(
       {{"chat_template", format_->identity()},
        {"rename", Json::Object(options_.rename.begin(), options_.rename.end())},
@@ -97,8 +132,8 @@ std::vector<float> RowMaker::weights_of(const Conversation& conversation) const 
     if (message.role == Role::user && has_answer) is_last_round = false;
     if (message.role != Role::assistant) continue;
     has_answer = true;
-    weights[i] =
-        message.loss.value_or(train_ != Train::last || is_last_round) ? message.scale.value_or(1) : 0;
+    const auto [loss, scale] = message.calls_training().or_else(message.training);
+    weights[i] = loss.value_or(train_ != Train::last || is_last_round) ? scale.value_or(1) : 0;
     if (weights[i] != 0 && weights[i] != 1 && !options_.loss_scale) {
       throw BadRecord(
           "weighted",
@@ -139,17 +174,15 @@ bool RowMaker::keep_whole_turns(RowRequest request, Row& row) const {
 
 std::string_view RowMaker::make_row(RowRequest request, Row& row) const {
   row = format_->encode(request);
-  if (max_length_ && row.ids.size() > *max_length_) {
+  if (max_length_ && row.ids.size() > *max_length_ && options_.too_long != TooLong::split) {
     if (options_.too_long == TooLong::drop) return kTooLong;
     if (options_.too_long != TooLong::turns) {
-      cut(row, *max_length_, options_.too_long == TooLong::cut_left);
+      cut(row, *max_length_, options_);
     } else if (!keep_whole_turns(request, row)) {
       return kTooLong;
     }
   }
-  if (!request.add_generation_prompt &&
-      std::ranges::none_of(row.weights, [](float weight) { return weight > 0; }))
-    return kNothingToTrain;
+  if (!request.add_generation_prompt && !has_trained(row)) return kNothingToTrain;
   if (!row.has_stop) row.notes.add("without_stop_token");
   return {};
 }
@@ -204,14 +237,17 @@ std::string_view RowMaker::make(std::span<const Value> values, bool add_generati
       make_row({example.chosen, weights_of(example.chosen), frame_weight(), add_generation_prompt}, row);
   if (!unwanted.empty()) return unwanted;
   notes.add(row.notes);
+  if (max_length_ && row.ids.size() > *max_length_)
+    return example.chosen.has_media() ? kTooLong : take_in_parts(row, *max_length_, notes, take);
   take({&row, 1});
   return {};
 }
 
 std::vector<std::int32_t> labels_of(const Row& row) {
   std::vector<std::int32_t> labels(row.ids.size());
+  const std::vector<TokenId>& targets = row.targets.empty() ? row.ids : row.targets;
   for (std::size_t i = 0; i < labels.size(); ++i)
-    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(row.ids[i]) : kIgnoredLabel;
+    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kIgnoredLabel;
   return labels;
 }
 

@@ -45,8 +45,8 @@ class RowMaker {
   ChatOptions::Train train_;
   std::optional<std::uint64_t> max_length_;
   bool split_special_tokens_;
-  Layouts layouts_;
   std::unique_ptr<const ChatFormat> format_;
+  Layouts layouts_;
 };
 
 /// The ids, with kIgnoredLabel where they are not trained.

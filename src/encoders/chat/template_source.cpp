@@ -1,25 +1,33 @@
 #include "encoders/chat/template_source.h"
 
 #include <filesystem>
+#include <variant>
 
 #include "base/file.h"
+#include "base/near_names.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "encoders/chat/jinja_format.h"
+#include "encoders/chat/named/built_in.h"
+#include "encoders/chat/named/named_format.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::chat {
 namespace {
 
-using NamedTemplates = std::map<std::string, std::string>;
+using SourcesByName = std::map<std::string, std::string>;
+
+/// Jinja text, or the fields of a named template.
+using Chosen = std::variant<TemplateSources, Json>;
 
 constexpr std::uint64_t kMostTemplateBytes = 16 << 20;
 
 /// A config holds one template, a list of names and templates, or an object of them.
-NamedTemplates templates_in(const Json& config) {
+SourcesByName templates_in(const Json& config) {
   const Json& given = config["chat_template"];
-  NamedTemplates all;
+  SourcesByName all;
   if (given.is_string()) {
     all["default"] = given.as_string();
   } else if (given.is_array()) {
@@ -30,17 +38,7 @@ NamedTemplates templates_in(const Json& config) {
   return all;
 }
 
-NamedTemplates templates_in_file(const std::filesystem::path& file) {
-  if (std::filesystem::file_size(file) > kMostTemplateBytes)
-    throw TokenizerError(printable(file.string()) + " is larger than a chat template may be, " +
-                         format_bytes(kMostTemplateBytes));
-  std::string text = read_file(file);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (!utf8::is_valid(text)) throw TokenizerError(printable(file.string()) + " is not UTF-8 text");
-  return file.extension() == ".json" ? templates_in(Json::parse(text)) : NamedTemplates{{"default", text}};
-}
-
-TemplateSources defaults_of(const NamedTemplates& all, const std::string& owner) {
+TemplateSources defaults_of(const SourcesByName& all, const std::string& owner) {
   if (!all.contains("default")) {
     throw TokenizerError(
         printable(owner) + (all.empty() ? " has no chat template" : " has no default chat template"),
@@ -51,45 +49,60 @@ TemplateSources defaults_of(const NamedTemplates& all, const std::string& owner)
   return sources;
 }
 
-}  // namespace
+Chosen read_template_file(const std::string& file) {
+  if (std::filesystem::file_size(file) > kMostTemplateBytes)
+    throw TokenizerError(printable(file) + " is larger than a chat template may be, " +
+                         format_bytes(kMostTemplateBytes));
+  std::string text = read_file(file);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (!utf8::is_valid(text)) throw TokenizerError(printable(file) + " is not UTF-8 text");
+  // A definition would pass for Jinja, with its {{QUERY}}, so its look counts as well as its name.
+  const bool looks_like_definition =
+      trim(text).starts_with('{') && trim(trim(text).substr(1)).starts_with('"') &&
+      (text.find("{{QUERY}}") != text.npos || text.find(R"("base")") != text.npos);
+  if (!ascii_lower(file).ends_with(".json") && !looks_like_definition) return TemplateSources{text};
+  Json fields = Json::parse(text);
+  if (fields.contains("prompt") || fields.contains("base")) return fields;
+  return defaults_of(templates_in(fields), file);
+}
 
-TemplateSources find_templates(const Tokenizer& tokenizer, const std::string& choice) {
+[[noreturn]] void reject_choice(const std::string& choice, const SourcesByName& own) {
+  std::vector<std::string> names = named::built_in_names();
+  for (const auto& [name, source] : own) names.push_back(name);
+  const std::string near = suggest(choice, names);
+  throw TokenizerError("the chat template " + quote(choice, 300) + " is no file and no known name" + near,
+                       "The names are " + quote_list(names) +
+                           ". For another of ms-swift's, make a file with: python -m tokenmill.swift NAME");
+}
+
+Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
   if (choice.find("{{") != choice.npos || choice.find("{%") != choice.npos) {
     if (!utf8::is_valid(choice)) throw std::invalid_argument("the chat template is not UTF-8 text");
-    return {choice};
+    return TemplateSources{choice};
   }
   try {
-    const NamedTemplates own = templates_in(tokenizer.engine().source().config);
+    const SourcesByName own = templates_in(tokenizer.engine().source().config);
     if (choice.empty()) return defaults_of(own, tokenizer.name());
-    if (own.contains(choice)) return {own.at(choice)};
+    if (own.contains(choice)) return TemplateSources{own.at(choice)};
+    if (std::optional<Json> fields = named::find_built_in(choice)) return std::move(*fields);
     if (std::error_code unreadable; std::filesystem::is_regular_file(choice, unreadable))
-      return defaults_of(templates_in_file(choice), choice);
-    std::vector<std::string> names;
-    for (const auto& [name, source] : own) names.push_back(name);
-    throw TokenizerError("the chat template " + quote(choice) + " is no file" +
-                         (names.empty() ? "" : ", and the tokenizer's own are named " + quote_list(names)));
+      return read_template_file(choice);
+    reject_choice(choice, own);
   } catch (const JsonError& error) {
     throw TokenizerError("cannot read the chat template of " +
                          printable(choice.empty() ? tokenizer.name() : choice) + ": " + error.what());
   }
 }
 
-Data tokenizer_variables(const Tokenizer& tokenizer, Arena& arena) {
-  std::vector<Data> members{jinja::string("documents"), jinja::none()};
-  const auto add_tokens = [&](const Json& tokens) {
-    if (!tokens.is_object()) return;
-    for (const auto& [name, token] : tokens.as_object()) {
-      const Json& content = token.is_object() ? token["content"] : token;
-      if (!name.ends_with("_token") || !content.is_string()) continue;
-      for (const std::string_view text : {std::string_view(name), std::string_view(content.as_string())})
-        members.push_back(jinja::string(arena.copy(text)));
-    }
-  };
-  const Json& config = tokenizer.engine().source().config;
-  for (const Json* tokens :
-       {&config, &config["extra_special_tokens"], &config["model_specific_special_tokens"]})
-    add_tokens(*tokens);
-  return jinja::dict(arena, members);
+}  // namespace
+
+std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
+                                              const JinjaFallback& fallback, bool split_special_tokens) {
+  const Chosen chosen = choose_template(tokenizer, options.chat_template);
+  if (const auto* sources = std::get_if<TemplateSources>(&chosen))
+    return std::make_unique<JinjaFormat>(*sources, tokenizer, options, fallback, split_special_tokens);
+  return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options,
+                           split_special_tokens);
 }
 
 }  // namespace tokenmill::chat

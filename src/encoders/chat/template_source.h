@@ -1,22 +1,15 @@
 #pragma once
 
-#include <string>
+#include <memory>
 
-#include "encoders/chat/conversation.h"
-#include "tokenmill/tokenizer.h"
+#include "encoders/chat/chat_format.h"
+#include "tokenmill/chat.h"
 
 namespace tokenmill::chat {
 
-struct TemplateSources {
-  std::string usual;
-  /// For conversations with tools, if the model has a template of its own for them.
-  std::optional<std::string> tool_use{};
-};
-
-/// `choice` is as ChatOptions::chat_template. Throws TokenizerError if there is no such template.
-TemplateSources find_templates(const Tokenizer& tokenizer, const std::string& choice);
-
-/// A dict of what transformers gives every template: bos_token, eos_token and so on.
-Data tokenizer_variables(const Tokenizer& tokenizer, Arena& arena);
+/// The format that `options.chat_template` chooses: Jinja text, one of the tokenizer's templates, a built-in
+/// named one, or a file of either kind. Throws TokenizerError and std::invalid_argument.
+std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
+                                              const JinjaFallback& fallback, bool split_special_tokens);
 
 }  // namespace tokenmill::chat

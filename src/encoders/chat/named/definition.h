@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "encoders/chat/chat_format.h"
+
+namespace tokenmill::chat::named {
+
+enum class Slot : std::uint8_t { none, system, query, round0, round1 };
+
+/// Text with slots, or else ids.
+struct Piece {
+  struct Segment {
+    std::string text;
+    /// What follows the text.
+    Slot slot = Slot::none;
+  };
+
+  std::vector<Segment> segments;
+  std::vector<TokenId> ids;
+
+  bool has(Slot slot) const;
+};
+
+using Pieces = std::vector<Piece>;
+
+bool has_slot(const Pieces& pieces, Slot slot);
+
+/// A named template, bound to a tokenizer. docs/named-templates.md describes the fields.
+struct Definition {
+  Pieces prefix;
+  std::optional<Pieces> system_prefix;
+  Pieces prompt;
+  std::optional<Pieces> chat_sep;
+  Pieces suffix;
+  std::optional<std::string> default_system;
+  bool auto_add_bos = false;
+  std::vector<std::string> stop_words;
+  std::string agent_template;
+
+  bool is_thinking = false;
+  std::string thinking_prefix;
+  std::string non_thinking_prefix;
+  std::string history_thinking_prefix;
+  std::optional<bool> preserve_thinking;
+
+  MediaStyle media;
+
+  bool takes_system() const { return system_prefix || has_slot(prompt, Slot::system); }
+};
+
+/// The fields of the built-in template that `fields` names as its "base", overridden by its own.
+/// Throws JsonError.
+Json with_base(const Json& fields);
+
+/// `tokens` is a dict with bos_token, eos_token and the like. Throws JsonError, and TokenizerError for a
+/// token that the tokenizer lacks.
+Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens);
+
+}  // namespace tokenmill::chat::named

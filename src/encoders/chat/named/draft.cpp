@@ -1,0 +1,108 @@
+#include "encoders/chat/named/draft.h"
+
+#include <algorithm>
+
+#include "base/scratch.h"
+#include "encoders/chat/media/tag_writer.h"
+
+namespace tokenmill::chat::named {
+namespace {
+
+/// Calls `take` with the record's bytes within a range, counted from its start.
+void for_data_in(const Draft& draft, Range range, FunctionRef<void(Range)> take) {
+  const std::vector<jinja::Mark>& marks = draft.written.marks;
+  for (auto mark = std::ranges::upper_bound(marks, range.begin, {}, &jinja::Mark::end);
+       mark != marks.end() && mark->begin < range.end; ++mark) {
+    take({std::max<std::size_t>(mark->begin, range.begin) - range.begin,
+          std::min<std::size_t>(mark->end, range.end) - range.begin});
+  }
+}
+
+}  // namespace
+
+Draft with_media_written(const Draft& draft, const Conversation& conversation) {
+  Draft result;
+  std::string& text = result.written.text;
+  const std::string_view given = draft.written.text;
+  TagWriter writer(conversation);
+  std::size_t begin = 0;
+  for (const Draft::Stretch& stretch : draft.stretches) {
+    if (!stretch.ids.empty()) result.stretches.push_back({text.size(), stretch.weight, stretch.ids});
+    writer.write(
+        given.substr(begin, stretch.end - begin), [&](TagWriter::Piece piece, std::string_view part) {
+          if (piece == TagWriter::Piece::text) {
+            const auto from = static_cast<std::size_t>(part.data() - given.data());
+            for_data_in(draft, {from, from + part.size()}, [&](Range data) {
+              result.written.marks.push_back({jinja::checked_size(text.size() + data.begin),
+                                              jinja::checked_size(text.size() + data.end), 0});
+            });
+          }
+          text += part;
+          result.stretches.push_back({text.size(), piece == TagWriter::Piece::text ? stretch.weight : 0,
+                                      std::span(&kMediaMark, piece == TagWriter::Piece::mark ? 1 : 0)});
+        });
+    begin = stretch.end;
+  }
+  return result;
+}
+
+DraftEncoder::DraftEncoder(const Tokenizer& tokenizer, bool keeps_data_plain) : tokenizer_(tokenizer) {
+  if (keeps_data_plain) plain_.emplace(tokenizer, true);
+}
+
+std::size_t DraftEncoder::count_markers_in_data(const Draft& draft) const {
+  const AddedTokens& added = tokenizer_.engine().added_tokens();
+  const std::string_view text = draft.written.text;
+  std::size_t count = 0;
+  for (const AddedTokens::Round round : {AddedTokens::Round::raw, AddedTokens::Round::normalized}) {
+    if (!added.has_any(round)) continue;
+    for (const jinja::Mark& mark : draft.written.marks) {
+      if (mark.begin == mark.end) continue;
+      added.split(
+          round, Text{text.substr(mark.begin, mark.end - mark.begin)}, false, [](const Text&) {},
+          [&](const AddedTokens::Entry& entry, const Text&) { count += entry.is_special ? 1 : 0; });
+    }
+  }
+  return count;
+}
+
+std::vector<TokenId> DraftEncoder::encode_plainly(const Draft& draft, Range run, Notes& notes) const {
+  TracedChat chat;
+  chat.text = draft.written.text.substr(run.begin, run.end - run.begin);
+  for_data_in(draft, run, [&](Range data) { chat.data.push_back(data); });
+  PlacedTokens tokens = plain_->encode(chat);
+  notes.add("special_tokens_in_text", tokens.markers_in_data);
+  return std::move(tokens.ids);
+}
+
+Row DraftEncoder::encode(const Draft& draft) const {
+  const std::string_view text = draft.written.text;
+  const std::vector<Draft::Stretch>& stretches = draft.stretches;
+  Row row;
+  row.text_bytes = text.size();
+  Scratch<TokenId> ids;
+  Scratch<float> weights;
+  std::size_t begin = 0;
+  for (auto stretch = stretches.begin(); stretch != stretches.end(); ++stretch) {
+    const auto next = std::next(stretch);
+    if (!stretch->ids.empty()) {
+      ids->append(stretch->ids);
+    } else if (next != stretches.end() && next->ids.empty() && next->weight == stretch->weight) {
+      continue;
+    } else if (plain_) {
+      ids->append(encode_plainly(draft, {begin, stretch->end}, row.notes));
+    } else {
+      tokenizer_.engine().encode(text.substr(begin, stretch->end - begin), *ids);
+    }
+    const std::size_t weighed = weights->size();
+    weights->resize(ids->size());
+    std::fill(weights->begin() + weighed, weights->end(), stretch->weight);
+    begin = stretch->end;
+  }
+  row.ids.assign(ids->begin(), ids->end());
+  row.weights.assign(weights->begin(), weights->end());
+  if (!plain_) row.notes.add("special_tokens_in_text", count_markers_in_data(draft));
+  return row;
+}
+
+}  // namespace tokenmill::chat::named

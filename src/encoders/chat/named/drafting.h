@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "encoders/chat/named/draft.h"
+#include "encoders/chat/named/rounds.h"
+
+namespace tokenmill::chat::named {
+
+/// What a row gets apart from the definition's pieces.
+struct Surroundings {
+  /// The tokenizer's own ids. Closing ones take the suffix's place.
+  std::span<const TokenId> opening;
+  std::span<const TokenId> closing;
+  /// Follows a last prompt that has no answer.
+  std::string_view response_prefix;
+  /// Whether a last answer is left for the model to go on with.
+  bool is_open;
+};
+
+/// Fills the definition's pieces in, and weighs them.
+Draft write_draft(const Dialogue& dialogue, const Settings& settings, const Surroundings& surroundings,
+                  Notes& notes);
+
+}  // namespace tokenmill::chat::named

@@ -1,0 +1,117 @@
+#include "encoders/chat/named/named_format.h"
+
+#include <algorithm>
+
+#include "base/printable.h"
+#include "encoders/chat/named/drafting.h"
+#include "encoders/chat/named/thinking.h"
+#include "records/record.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::chat {
+namespace named {
+namespace {
+
+std::vector<Range> trained_runs(const std::vector<float>& weights) {
+  std::vector<Range> runs;
+  const auto is_trained = [](float weight) { return weight > 0; };
+  for (auto end = weights.begin();;) {
+    const auto begin = std::find_if(end, weights.end(), is_trained);
+    if (begin == weights.end()) return runs;
+    end = std::find_if_not(begin, weights.end(), is_trained);
+    runs.push_back(
+        {static_cast<std::size_t>(begin - weights.begin()), static_cast<std::size_t>(end - weights.begin())});
+  }
+}
+
+class NamedFormat final : public ChatFormat {
+ public:
+  NamedFormat(const std::string& name, const Json& fields, const Tokenizer& tokenizer,
+              const ChatOptions& options, bool split_special_tokens)
+      : settings_(name, fields, tokenizer, options), encoder_(tokenizer, split_special_tokens) {
+    const TokenizerEngine& engine = tokenizer.engine();
+    if (settings_.definition.auto_add_bos) take_own_ids(engine);
+    for (const Piece& piece : settings_.definition.suffix) {
+      Buffer<TokenId> ids;
+      piece.ids.empty() ? static_cast<void>(engine.encode(piece.segments[0].text, ids))
+                        : ids.append(piece.ids);
+      suffix_.insert(suffix_.end(), ids.begin(), ids.end());
+    }
+    has_stop_ = !closing_.empty() || std::ranges::any_of(suffix_, [&](TokenId id) {
+      return id == engine.eos_id() || engine.added_tokens().find(id) != nullptr;
+    });
+  }
+
+  Row encode(const RowRequest& request) const override try {
+    Arena arena;
+    Notes notes;
+    Dialogue dialogue = arrange(request, settings_, arena, notes);
+    const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, arena, notes);
+    Draft draft = write_draft(dialogue, settings_,
+                              {opening_, closing_, response_prefix, request.add_generation_prompt}, notes);
+    if (request.conversation.has_media()) draft = with_media_written(draft, request.conversation);
+    Row row = encoder_.encode(draft);
+    row.answers = trained_runs(row.weights);
+    train_separators(row);
+    if (!row.targets.empty() && request.conversation.has_media())
+      throw BadRecord("media", "that ms-swift version's labels for this row cannot be reproduced with media");
+    if (!row.ids.empty() && settings_.version >= Version::v3_10_0) row.weights[0] = 0;
+    row.has_stop = has_stop_;
+    row.notes.add(notes);
+    return row;
+  } catch (const jinja::LimitExceeded& limit) {
+    throw BadRecord("template_limit", std::string("the chat template was stopped: ") + limit.what());
+  }
+
+  Json identity() const override { return settings_.identity; }
+  bool parses_arguments() const override { return true; }
+  const MediaStyle* media_style() const override { return &settings_.definition.media; }
+
+ private:
+  void take_own_ids(const TokenizerEngine& engine) {
+    opening_.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
+    if (settings_.version == Version::v2_6_1) return;
+    std::vector<TokenId>& rest = settings_.version == Version::v3_0_0 ? opening_ : closing_;
+    rest.insert(rest.end(), engine.suffix_ids().begin(), engine.suffix_ids().end());
+  }
+
+  /// Where the suffix's ids follow trained ones, they end a turn, and are trained too.
+  void train_separators(Row& row) const {
+    for (std::size_t i = 0; i < row.answers.size(); ++i) {
+      const bool is_last = i + 1 == row.answers.size();
+      if (is_last && settings_.version != Version::v4_5_2) return;
+      std::size_t& end = row.answers[i].end;
+      if (end + suffix_.size() > (is_last ? row.ids.size() : row.answers[i + 1].begin)) continue;
+      if (!std::equal(suffix_.begin(), suffix_.end(), row.ids.data() + end)) {
+        if (settings_.version >= Version::v3_10_0) continue;
+        // Earlier versions teach the suffix there, whatever the ids are.
+        if (row.targets.empty()) row.targets = row.ids;
+        std::ranges::copy(suffix_, row.targets.data() + end);
+      }
+      std::fill_n(row.weights.data() + end, suffix_.size(), 1);
+      end += suffix_.size();
+    }
+  }
+
+  Settings settings_;
+  DraftEncoder encoder_;
+  std::vector<TokenId> opening_;
+  std::vector<TokenId> closing_;
+  std::vector<TokenId> suffix_;
+  bool has_stop_ = false;
+};
+
+}  // namespace
+}  // namespace named
+
+std::unique_ptr<const ChatFormat> make_named_format(const std::string& name, const Json& fields,
+                                                    const Tokenizer& tokenizer, const ChatOptions& options,
+                                                    bool split_special_tokens) {
+  try {
+    return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, split_special_tokens);
+  } catch (const JsonError& error) {
+    throw TokenizerError("cannot use the chat template " + quote(name, 300) + ": " + error.what());
+  }
+}
+
+}  // namespace tokenmill::chat

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "encoders/chat/named/settings.h"
+#include "encoders/chat/named/tool_styles.h"
+
+namespace tokenmill::chat::named {
+
+/// One message's text, or a series of tool calls.
+struct AnswerPart {
+  Data text;
+  Training training;
+};
+
+/// What the user or the tools say, and the answer, which the last round may lack.
+struct Round {
+  Data query = jinja::string("");
+  /// Empty in a user's round.
+  ToolStyle::Results results{};
+  std::vector<AnswerPart> answer{};
+
+  bool is_from_user() const { return results.texts.empty(); }
+};
+
+/// A conversation in the shape that a named template writes. It borrows from the arena and the request.
+struct Dialogue {
+  /// Absent if there is none.
+  Data system;
+  std::vector<Round> rounds;
+  /// The last round that the user opens.
+  std::size_t last_question = 0;
+};
+
+/// Throws BadRecord.
+Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena, Notes& notes);
+
+}  // namespace tokenmill::chat::named

@@ -1,0 +1,112 @@
+#include "encoders/chat/named/settings.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/near_names.h"
+#include "base/printable.h"
+#include "encoders/chat/template_variables.h"
+#include "jinja/printing.h"
+#include "jinja/strings.h"
+
+namespace tokenmill::chat::named {
+namespace {
+
+constexpr std::string_view kVersionNames[] = {"2.6.1", "3.0.0", "3.10.0", "4.5.2"};
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw std::invalid_argument(message);
+}
+
+std::optional<bool> flag_in(const Data& variables, std::string_view name) {
+  const Data& value = variables[name];
+  if (!is_set(value)) return std::nullopt;
+  require(value.is_whole(), "the template variable " + std::string(name) + " is not true or false");
+  return jinja::is_true(value);
+}
+
+std::optional<std::string_view> text_in(const Data& variables, std::string_view name) {
+  const Data& value = variables[name];
+  if (!is_set(value)) return std::nullopt;
+  require(value.is(Kind::string), "the template variable " + std::string(name) + " is not text");
+  return value.text();
+}
+
+void check_variable_names(const ChatOptions& options) {
+  const std::vector<std::string> known = {
+      "default_system",  "agent_template",          "enable_thinking",           "preserve_thinking",
+      "response_prefix", "add_non_thinking_prefix", "disable_ignore_empty_think"};
+  for (const auto& [name, value] : options.template_variables) {
+    require(name.ends_with("_token") || std::ranges::count(known, name) != 0,
+            "a named template has no variable " + quote(name) + suggest(name, known));
+  }
+}
+
+void drop_chatml_newline(Pieces& suffix) {
+  if (suffix.size() != 1 || suffix[0].segments.empty()) return;
+  if (std::string& text = suffix[0].segments[0].text; text == "<|im_end|>\n") text.pop_back();
+}
+
+/// An answer that ends with one of these gets no suffix.
+void add_usual_stop_words(Definition& definition, const Data& variables) {
+  if (!definition.suffix.empty() && !definition.suffix.back().segments.empty()) {
+    const std::string_view end = jinja::strip_spaces(definition.suffix.back().segments[0].text);
+    if (!end.empty()) definition.stop_words.emplace_back(end);
+  }
+  if (const auto eos = text_in(variables, "eos_token")) definition.stop_words.emplace_back(*eos);
+}
+
+}  // namespace
+
+Thinking Thinking::with(const Data& variables) const {
+  const auto either = [](const auto& own, const auto& usual) { return own ? own : usual; };
+  return {either(flag_in(variables, "enable_thinking"), is_enabled),
+          either(flag_in(variables, "preserve_thinking"), is_preserved),
+          either(text_in(variables, "response_prefix"), response_prefix)};
+}
+
+Settings::Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
+                   const ChatOptions& options)
+    : name(std::move(template_name)),
+      version(options.swift_version.value_or(Version::v4_5_2)),
+      train(options.row_per_answer ? Train::last
+                                   : options.train.value_or(options.pairs ? Train::last : Train::all)),
+      trains_one_answer(options.row_per_answer),
+      stores_weights(options.loss_scale) {
+  require(options.end_of_turn.empty(), "--end-of-turn is for Jinja templates; a named one has its suffix");
+  check_variable_names(options);
+  const Data variables = template_variables(tokenizer, options, arena_);
+  Json all = with_base(fields);
+  for (const std::string_view key : {"default_system", "agent_template"}) {
+    if (const auto text = text_in(variables, key)) all.set(key, *text);
+  }
+  definition = read_definition(all, tokenizer, variables);
+  thinking = thinking.with(variables);
+  adds_non_thinking_prefix = flag_in(variables, "add_non_thinking_prefix").value_or(true);
+
+  std::vector<std::string> rules = options.weigh;
+  if (version == Version::v4_5_2) {
+    const bool is_hybrid = definition.is_thinking && !definition.non_thinking_prefix.empty();
+    if (is_hybrid && !flag_in(variables, "disable_ignore_empty_think").value_or(false) &&
+        std::ranges::count(rules, "ignore_empty_think") == 0)
+      rules.emplace_back("ignore_empty_think");
+  } else {
+    require(rules.empty(), "--weigh follows the rules of ms-swift 4.5.2, and no earlier version's");
+    require(version == Version::v3_10_0 || !definition.is_thinking,
+            "ms-swift had no thinking templates such as " + quote(name) + " in that version");
+    drop_chatml_newline(definition.suffix);
+  }
+  weighing = Weighing(rules);
+  require(weighing.is_binary() || stores_weights,
+          "--weigh gives weights that labels cannot hold; pass --loss-scale to store them");
+  add_usual_stop_words(definition, variables);
+  if (version < Version::v3_10_0) definition.stop_words.clear();
+
+  all.erase("about");
+  identity = Json::object({{"xxh128", hash128(all.dump())},
+                           {"variables", jinja::to_json(arena_, variables).text()},
+                           {"weigh", Json::Array(rules.begin(), rules.end())},
+                           {"swift_version", kVersionNames[static_cast<int>(version)]}});
+}
+
+}  // namespace tokenmill::chat::named

@@ -1,0 +1,56 @@
+#include "encoders/chat/named/thinking.h"
+
+#include "jinja/strings.h"
+#include "records/record.h"
+
+namespace tokenmill::chat::named {
+namespace {
+
+Thinking thinking_for(const Conversation& conversation, const Settings& settings) {
+  if (settings.version != Version::v4_5_2 || !conversation.variables.is_given()) return settings.thinking;
+  try {
+    return settings.thinking.with(conversation.variables);
+  } catch (const std::invalid_argument& fault) {
+    throw BadRecord("wrong_type", fault.what());
+  }
+}
+
+Data without_thought(Arena& arena, const Data& answer) {
+  constexpr std::string_view kEnd = "</think>";
+  const std::string_view text = answer.text();
+  const std::size_t end = text.rfind(kEnd);
+  return jinja::substring(arena, answer,
+                          jinja::strip_spaces(text.substr(end == text.npos ? 0 : end + kEnd.size())));
+}
+
+}  // namespace
+
+std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, const Settings& settings,
+                                 Arena& arena, Notes& notes) {
+  const Definition& it = settings.definition;
+  const Thinking thinking = thinking_for(request.conversation, settings);
+  const bool is_enabled = thinking.is_enabled.value_or(it.is_thinking && it.non_thinking_prefix.empty());
+  const bool is_about_last = request.add_generation_prompt || settings.train == Train::last;
+  const bool is_current = settings.version == Version::v4_5_2;
+  const bool keeps_history = thinking.is_preserved.value_or(
+      it.preserve_thinking.value_or(!is_about_last || !(it.is_thinking || is_enabled)));
+  const bool prefixes_history = !is_current || !is_about_last || it.preserve_thinking.value_or(false);
+  const std::string& prefix = it.non_thinking_prefix;
+
+  for (std::size_t i = 0; i < dialogue.rounds.size(); ++i) {
+    if (dialogue.rounds[i].answer.empty()) continue;
+    Data& text = dialogue.rounds[i].answer[0].text;
+    const bool is_history = i < (is_current ? dialogue.last_question : dialogue.rounds.size() - 1);
+    if (is_history && !keeps_history && text.text().find("</think>") != std::string_view::npos)
+      notes.add("reasoning_left_out");
+    if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
+        !text.text().starts_with(prefix) && !text.text().starts_with("<think>"))
+      text = jinja::concatenate(arena, jinja::string(prefix), text);
+    if (is_history && !keeps_history)
+      text =
+          jinja::concatenate(arena, jinja::string(it.history_thinking_prefix), without_thought(arena, text));
+  }
+  return thinking.response_prefix.value_or(is_enabled || !is_current ? it.thinking_prefix : prefix);
+}
+
+}  // namespace tokenmill::chat::named

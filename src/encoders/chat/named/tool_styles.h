@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "encoders/chat/named/definition.h"
+
+namespace tokenmill::chat::named {
+
+/// The record's text, marked as such.
+Data as_data(Arena& arena, const Data& text);
+
+struct ToolCall {
+  Data name;
+  Data arguments;
+};
+
+/// How a family of models is told of tools, calls them and gets their results. ms-swift calls this an agent
+/// template. Every method throws BadRecord.
+class ToolStyle {
+ public:
+  /// Throws BadRecord if the definition has no style, or one that is not known here.
+  static const ToolStyle& of(const Definition& definition);
+
+  virtual ~ToolStyle() = default;
+
+  /// `system` is absent if there is none.
+  virtual void offer(Arena& arena, std::span<const Data> tools, Data& system, Data& first_query) const = 0;
+  virtual Data write_calls(Arena& arena, std::span<const ToolCall> calls) const = 0;
+
+  /// The texts between an answer and the next; or, with `as_query`, one text that is to be prompted with.
+  struct Results {
+    std::vector<Data> texts;
+    bool as_query = false;
+  };
+  virtual Results write_results(Arena& arena, std::span<const Data> results) const = 0;
+};
+
+/// ReAct's keywords in an answer override the style: the results then go on within the same turn. Returns
+/// them, and completes the answer; returns nothing for any other answer.
+std::vector<Data> write_observations(Arena& arena, std::span<const Data> results, Data& answer);
+
+}  // namespace tokenmill::chat::named

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "encoders/chat/conversation.h"
+#include "tokenmill/chat.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill::chat {
+
+/// A dict of what transformers gives every template (bos_token, eos_token and so on), and of the options'
+/// own variables. Throws std::invalid_argument.
+Data template_variables(const Tokenizer& tokenizer, const ChatOptions& options, Arena& arena);
+
+}  // namespace tokenmill::chat
