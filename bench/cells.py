@@ -5,7 +5,7 @@ from itertools import islice
 
 from chat_jobs import ChatBuild, MappedChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
-from jobs import Build, Decode, Inspect, PeerBuild, Script
+from jobs import Build, Decode, Inspect, IsolatedScript, PeerBuild, Script
 from measure import Cell, Target
 
 WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
@@ -140,6 +140,8 @@ def prompt_pairs(model: Model) -> Cell:
     return Cell(f"{model.name}-prompts", ours, [theirs], [Target("whole", at_least=50)])
 
 
+ON_RAY = IsolatedScript(replace(WEB, copies=10), GPT2, "ray_build", side="ray", environment="conformance")
+
 CELLS = [
     *byte_level(GPT2),
     *byte_level(QWEN3),
@@ -167,6 +169,7 @@ CELLS = [
         [replace(DETOKENIZE, side="tokenizers")],
         [Target("whole", at_least=30)],
     ),
+    Cell("gpt2-ray", ON_RAY, [replace(ON_RAY, side="local")], [Target("whole", at_least=1 / 1.2)]),
     *map(first_batch, ["windows", "padded", "packed"]),
     *(
         calibration(model, recipe, *files)

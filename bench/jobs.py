@@ -134,6 +134,14 @@ class Script(Job):
         return digest_of([output / "results"])
 
 
+@dataclass(frozen=True)
+class IsolatedScript(Script):
+    """With no network but loopback."""
+
+    def command(self, output: Path) -> Command:
+        return [ROOT / "scripts" / "only_loopback.sh", *super().command(output)]
+
+
 def digest_of(files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for file in files:

@@ -63,10 +63,19 @@ struct PromptOptions {
   bool operator==(const PromptOptions&) const = default;
 };
 
+/// One of several builds, each of a share of the same inputs, which `tokenmill merge` joins. See
+/// docs/clusters.md.
+struct Shard {
+  /// From 0.
+  std::uint32_t index = 0;
+  std::uint32_t count = 1;
+};
+
 /// The options of `tokenmill build`, which docs/building.md describes.
 struct BuildOptions {
   /// Empty means a folder in the cache.
   std::filesystem::path output;
+  std::optional<Shard> shard;
   std::string kind = "text";
   ProteinOptions protein;
 

@@ -19,6 +19,7 @@ void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_chat(nb::module_& module);
+void bind_remote(nb::module_& module);
 void bind_cli(nb::module_& module);
 void bind_text_batch(nb::module_& module);
 

@@ -1,6 +1,8 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "base/text.h"
@@ -9,28 +11,96 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "conversions.h"
-#include "pipeline/build_job.h"
+#include "pipeline/publish.h"
 #include "rows.h"
 #include "store/dtype.h"
+#include "store/merge/members.h"
+#include "store/merge/merge.h"
+#include "store/remote/mirror.h"
 
 namespace tokenmill::python {
 namespace {
 
 using namespace nb::literals;
 
-Dataset build(const Inputs& inputs, const Tokenizer& given, BuildOptions options, bool show_progress) {
+/// Calls `run` with the job, without the GIL. `watcher` is None, or takes a Progress.
+template <typename Run>
+auto with_job(const Inputs& inputs, const Tokenizer& given, BuildOptions options, nb::handle watcher,
+              Run run) {
   // A copy, since another thread may add tokens to the Python object meanwhile.
   const Tokenizer tokenizer = given;  // NOLINT(performance-unnecessary-copy-initialization)
   const nb::gil_scoped_release unlocked;
-  cli::ProgressBar bar;
   options.output = inputs.output;
   options.jinja_fallback = render_with_jinja2;
   options.progress = [&, poll = signal_poll()](const Progress& progress) {
-    if (show_progress) bar.show(progress);
     poll();
+    if (watcher.is_none()) return;
+    const nb::gil_scoped_acquire locked;
+    watcher(Progress(progress));
   };
   const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
-  return run_build({inputs.list, *encoder, tokenizer, options, table_opener()}).dataset;
+  return run(BuildJob{inputs.list, *encoder, tokenizer, options, table_opener()});
+}
+
+/// The dataset if it is local. Otherwise its URL and manifest, since its rows need not be wanted here.
+using Result = std::variant<Dataset, std::pair<std::string, std::string>>;
+
+Result result_of(const Published& published) {
+  const auto& [location, manifest] = published.datasets[0];
+  if (is_url(location)) return std::pair(location, manifest.dump());
+  return Dataset::open(location);
+}
+
+Result build(const Inputs& inputs, const Tokenizer& tokenizer, const BuildOptions& options,
+             nb::handle watcher) {
+  return with_job(inputs, tokenizer, options, watcher,
+                  [](const BuildJob& job) { return result_of(publish_build(job)); });
+}
+
+std::optional<Result> find_built(const Inputs& inputs, const Tokenizer& tokenizer,
+                                 const BuildOptions& options) {
+  return with_job(inputs, tokenizer, options, nb::none(), [](const BuildJob& job) {
+    const std::optional<Published> found = find_published(job);
+    return found ? std::optional(result_of(*found)) : std::nullopt;
+  });
+}
+
+void bind_merging(nb::module_& module) {
+  using Path = std::filesystem::path;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  module.def(
+      "merge",
+      [](const Path& input, const Path& output) {
+        return result_of(publish_merge({&input.native(), 1}, output, signal_poll()));
+      },
+      "input"_a, "output"_a, Unlocked());
+  module.def(
+      "merge_in_place", [](const Path& folder) { return result_of({{{folder, merge_in_place(folder)}}}); },
+      "folder"_a, Unlocked());
+  module.def("check_output", [](const Path& output) { check_output(output); }, "output"_a, Unlocked());
+  module.def(
+      "datasets_in",
+      [](const Path& folder) {
+        check_can_hold_parts(folder);
+        return dataset_names(sizes_below(folder));
+      },
+      "folder"_a, Unlocked());
+  module.def(
+      "remove_dataset", [](const Path& location) { remove_dataset(location); }, "location"_a, Unlocked());
+}
+
+void bind_progress(nb::module_& module) {
+  nb::class_<Progress>(module, "Progress")
+      .def(nb::init<>())
+      .def_rw("bytes", &Progress::bytes)
+      .def_rw("total_bytes", &Progress::total_bytes)
+      .def_rw("resumed_bytes", &Progress::resumed_bytes)
+      .def_rw("records", &Progress::records)
+      .def_rw("tokens", &Progress::tokens);
+  nb::class_<cli::ProgressBar>(module, "ProgressBar")
+      .def(nb::init<>())
+      .def("show", &cli::ProgressBar::show)
+      .def("erase", &cli::ProgressBar::erase);
 }
 
 void bind_options(nb::module_& module) {
@@ -62,6 +132,8 @@ void bind_options(nb::module_& module) {
       .def_rw("threads", &Options::threads)
       .def_rw("memory", &Options::memory)
       .def_rw("force", &Options::force)
+      .def("set_shard",
+           [](Options& self, std::uint32_t index, std::uint32_t count) { self.shard = {index, count}; })
       .def("set_dtype", [](Options& self, const std::string& name) { self.dtype = parse_dtype(name); })
       .def("set_bad_records", [](Options& self, const std::string& name) {
         self.bad_records = static_cast<BadRecords>(cli::parse_choice(name, {"fail", "skip"}));
@@ -72,6 +144,8 @@ void bind_options(nb::module_& module) {
 
 void bind_build(nb::module_& module) {
   bind_options(module);
+  bind_progress(module);
+  bind_merging(module);
   nb::class_<Inputs>(module, "Inputs")
       .def(nb::init<std::filesystem::path>(), "output"_a)
       .def(
@@ -82,10 +156,18 @@ void bind_build(nb::module_& module) {
            [](Inputs& self, std::string name, nb::object items) {
              self.list.inputs.push_back(input_of_items(std::move(name), std::move(items)));
            })
-      .def("add_batches", [](Inputs& self, std::string name, nb::object open) {
-        self.list.inputs.push_back(input_of_batches(std::move(name), std::move(open)));
+      .def("add_batches",
+           [](Inputs& self, std::string name, nb::object open) {
+             self.list.inputs.push_back(input_of_batches(std::move(name), std::move(open)));
+           })
+      .def("set_rows_of_last", [](Inputs& self, std::uint64_t rows) { self.list.inputs.back().rows = rows; })
+      .def_prop_ro("bytes", [](const Inputs& self) {
+        std::uint64_t bytes = 0;
+        for (const Input& input : self.list.inputs) bytes += input.bytes;
+        return bytes;
       });
-  module.def("build", build, "inputs"_a, "tokenizer"_a, "options"_a, "show_progress"_a);
+  module.def("build", build, "inputs"_a, "tokenizer"_a, "options"_a, "watcher"_a.none());
+  module.def("find_built", find_built, "inputs"_a, "tokenizer"_a, "options"_a);
   module.def("parse_bytes", [](const std::string& text) { return parse_bytes(text); });
 }
 

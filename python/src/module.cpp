@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   bind_megatron(module);
   bind_calibration(module);
   bind_chat(module);
+  bind_remote(module);
   bind_cli(module);
   bind_text_batch(module);
 }

@@ -5,6 +5,7 @@
 
 #include "base/printable.h"
 #include "records/arrow_rows.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill::python {
 namespace {
@@ -63,6 +64,8 @@ class PythonBatches final : public ArrowRows {
       try {
         task();
       } catch (const nb::python_error& error) {
+        if (control_ == nullptr && error.matches(nb::module_::import_("tokenmill").attr("Error")))
+          throw Error(nb::str(error.value()).c_str());
         if (!error.matches(nb::module_::import_("tokenmill._arrow").attr("DamagedTable"))) throw;
         throw BadRecord("damaged_file", printable(nb::str(error.value()).c_str()),
                         "Copy or download the file again");
@@ -174,8 +177,8 @@ TableOpener table_opener() {
   return [](const std::string& path, InputFormat format, const ReadOptions& options) {
     return std::make_unique<PythonBatches>(options, nullptr, [&] {
       const char* const reader = format == InputFormat::parquet ? "read_parquet" : "read_arrow";
-      return nb::module_::import_("tokenmill._arrow")
-          .attr(reader)(std::filesystem::path(path), names_of(options));
+      const nb::object file = is_url(path) ? nb::cast(path) : nb::cast(std::filesystem::path(path));
+      return nb::module_::import_("tokenmill._arrow").attr(reader)(file, names_of(options));
     });
   };
 }

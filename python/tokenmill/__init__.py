@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, by the module that defines each.
 _LAZY = {"AddedToken": "_added_token", "BatchEncoding": "_batch_encoding", "Tokenizer": "_tokenizer"}
-_MODULES = ("megatron", "prompts")
+_MODULES = ("megatron", "prompts", "ray")
 
 __all__ = [
     "AddedToken",

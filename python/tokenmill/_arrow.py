@@ -18,7 +18,7 @@ class DamagedTable(Exception):
     """The engine reports it as a bad record, with the file's name."""
 
 
-def read_parquet(path: Path, fields: list[str]) -> Batches:
+def read_parquet(path: Path | str, fields: list[str]) -> Batches:
     import pyarrow.parquet as pq
 
     with _reading("Parquet"):
@@ -39,7 +39,7 @@ def read_parquet(path: Path, fields: list[str]) -> Batches:
     return batches(), metadata.num_rows
 
 
-def read_arrow(path: Path, fields: list[str]) -> Batches:
+def read_arrow(path: Path | str, fields: list[str]) -> Batches:
     def batches() -> Iterator[pa.RecordBatch]:
         with _reading("Arrow"), _open(path) as file:
             if file.read_at(6, 0) == b"ARROW1":
@@ -73,7 +73,12 @@ def read_hub_dataset(dataset: Any, fields: list[str]) -> Batches:
     return _prepared((batch for table in tables for batch in table.to_batches()), fields), len(dataset)
 
 
-def _open(path: Path) -> pa.NativeFile:
+def _open(path: Path | str) -> pa.NativeFile:
+    """A string is a URL."""
+    if isinstance(path, str):
+        from tokenmill._remote_file import open_remote
+
+        return pa.PythonFile(open_remote(path), mode="r")
     # Not mapped, since a mapped file that shrinks ends the process.
     return pa.OSFile(os.fsencode(path))
 

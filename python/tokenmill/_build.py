@@ -2,22 +2,54 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 
 from tokenmill import _core
-from tokenmill._dataset import Dataset
+from tokenmill._dataset import Dataset, dataset_of
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any, Literal
+    from collections.abc import Callable, Sequence
+    from typing import Any, Literal, ParamSpec
 
     from typing_extensions import Unpack
 
     from tokenmill._chat_options import ChatOptions
 
+    Arguments = ParamSpec("Arguments")
 
+
+class Job:
+    """What `build` makes of its arguments."""
+
+    def __init__(
+        self, inputs: _core.Inputs, tokenizer: _core.Tokenizer, options: _core.BuildOptions, shows_bar: bool
+    ) -> None:
+        self.inputs, self.tokenizer, self.options, self.shows_bar = inputs, tokenizer, options, shows_bar
+
+    def run(self, watcher: Callable[[_core.Progress], None] | None) -> Dataset:
+        return dataset_of(_core.build(self.inputs, self.tokenizer, self.options, watcher))
+
+
+def _runs_its_job(describe: Callable[Arguments, Job]) -> Callable[Arguments, Dataset]:
+    """One signature serves `build` and `ray.build`, which runs the job in its own way."""
+
+    @functools.wraps(describe)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Dataset:
+        job = describe(*arguments, **options)
+        bar = _core.ProgressBar()
+        try:
+            return job.run(bar.show if job.shows_bar else None)
+        finally:
+            bar.erase()
+
+    describe.__annotations__["return"] = "Dataset"  # For help().
+    return run
+
+
+@_runs_its_job
 def build(
     inputs: Any,
     tokenizer: str | os.PathLike[str] | _core.Tokenizer,
@@ -54,15 +86,16 @@ def build(
     max_record_size: int | str | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
+    shard: str | tuple[int, int] | None = None,
     force: bool = False,
     progress: bool = True,
     validation_share: float = 0,
     validation_seed: int = 42,
     **chat_options: Unpack[ChatOptions],
-) -> Dataset:
+) -> Job:
     """Tokenizes documents into a dataset, or returns at once if that is up to date.
 
-    `inputs` is a path or a list of paths (files, folders, globs, datasets), or else the records themselves:
+    `inputs` is a path or a list of paths (files, folders, globs, datasets, URLs), or else the records:
     an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets`
     object. A list of strings always means paths; pass `iter(texts)` for texts.
 
@@ -111,6 +144,8 @@ def build(
     options.threads = _positive("threads", threads or None) or 0
     options.memory = _size("memory", memory)
     options.force = force
+    if shard is not None:
+        options.set_shard(*_shard(shard))
     options.validation_share = validation_share
     options.validation_seed = validation_seed
     set_chat_options(options, chat_options)
@@ -120,7 +155,17 @@ def build(
         raise ValueError("output is empty; pass None for the cache folder")
 
     gathered = gather(inputs, "" if output is None else output)
-    return Dataset(_core.build(gathered, _loaded(tokenizer), options, progress))
+    return Job(gathered, _loaded(tokenizer), options, progress)
+
+
+job_of: Callable[..., Job] = vars(build)["__wrapped__"]
+
+
+def _shard(shard: str | tuple[int, int]) -> tuple[int, int]:
+    numbers = [*map(int, shard.split("/"))] if isinstance(shard, str) else [*map(operator.index, shard)]
+    if len(numbers) != 2 or not 0 <= numbers[0] < numbers[1] < 2**32:
+        raise ValueError(f'shard must be (i, n) or "i/n", with i from 0 to below n, not {shard!r}')
+    return numbers[0], numbers[1]
 
 
 def _loaded(tokenizer: str | os.PathLike[str] | _core.Tokenizer) -> _core.Tokenizer:

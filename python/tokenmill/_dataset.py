@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 
@@ -130,8 +131,47 @@ class Dataset:
         return len(self), self.tokens, sums
 
 
+class _Remote(Dataset):
+    """A dataset that was built to a URL. It is fetched when something but its manifest is first asked for."""
+
+    def __init__(self, url: str, manifest: str) -> None:
+        self._url, self._manifest = url, manifest
+        self._format = "numpy"
+        self._tokenizer = None
+
+    @functools.cached_property
+    def _stored(self) -> _core.Dataset:  # type: ignore[override]
+        return _core.Dataset.open(self._url)
+
+    @functools.cached_property
+    def _absolute_path(self) -> str:  # type: ignore[override]
+        return os.fspath(self._stored.path)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        import json
+
+        return dict(json.loads(self._stored.manifest if "_stored" in vars(self) else self._manifest))
+
+    def __len__(self) -> int:
+        return len(self._stored) if "_stored" in vars(self) else int(self.manifest["rows"])
+
+    def __repr__(self) -> str:
+        return f"<tokenmill.Dataset {_core.shown_location(self._url)!r}: {len(self):,} rows>"
+
+    def _repr_html_(self) -> str | None:  # type: ignore[override]
+        return None  # Or a notebook would fetch it just to show it.
+
+
+def dataset_of(result: _core.Dataset | tuple[str, str]) -> Dataset:
+    return _Remote(*result) if isinstance(result, tuple) else Dataset(result)
+
+
 def open(path: str | os.PathLike[str]) -> Dataset:
-    """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row."""
+    """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row.
+
+    A dataset at a URL is first fetched into the cache and checked, unless the copy there is up to date.
+    """
     return Dataset(_core.Dataset.open(path))
 
 

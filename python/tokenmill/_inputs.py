@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 from tokenmill import _core
@@ -46,6 +46,7 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
 
         read = _arrow.read_hub_dataset if _is_hub_dataset(source) else _arrow.read_stream
         gathered.add_batches(name, functools.partial(read, source))
+        _tell_rows(gathered, source)
     elif isinstance(source, io.IOBase):
         raise TypeError("an open file's lines would be taken as bare texts; pass its path instead")
     elif isinstance(source, Mapping):
@@ -60,15 +61,24 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
                 _add_path(gathered, path)
         else:
             gathered.add_items(name, itertools.chain(first, items))
+            # A loader of batches, say, may have a length that is not its count of items.
+            if isinstance(source, Sequence):
+                _tell_rows(gathered, source)
     else:
         raise TypeError(f"inputs must be paths or an iterable of records, not {type(source).__name__}")
+
+
+def _tell_rows(gathered: _core.Inputs, source: Any) -> None:
+    """Shards divide such an input by its rows."""
+    if isinstance(source, Sized):
+        gathered.set_rows_of_last(len(source))
 
 
 def _add_path(gathered: _core.Inputs, path: str | os.PathLike[str]) -> None:
     try:
         gathered.add_path(path)
     except OSError as error:
-        if not isinstance(path, str) or os.path.lexists(path) or error.filename != path:
+        if not isinstance(path, str) or os.path.lexists(path) or _core.is_url(path) or error.filename != path:
             raise
         hint = f"{error.strerror} (strings are paths here; for texts, pass iter(texts))"
         raise OSError(error.errno, hint, path[:200]) from None

@@ -140,6 +140,8 @@ class DataModule(ResumableModule):
         if isinstance(inputs, str | os.PathLike):
             path = os.fspath(inputs)
             is_dataset = os.path.isfile(f"{path}/manifest.json") or os.path.isfile(f"{path}.idx")
+            if tokenmill._core.is_url(path):
+                is_dataset = tokenmill._core.is_dataset_at(path)
             if is_dataset or path.endswith((".bin", ".idx")):
                 return tokenmill.open(path)
         if self._build_options["tokenizer"] is None:

@@ -8,11 +8,9 @@
 #include "cli/prompt_flags.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "pipeline/build_job.h"
-#include "pipeline/validation_split.h"
+#include "pipeline/publish.h"
 #include "store/dtype.h"
 #include "store/staging.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -26,6 +24,13 @@ double parse_share(std::string_view text) {
   return unit.empty() ? share : share / 100;
 }
 
+Shard parse_shard(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == text.npos) throw std::invalid_argument(quote(text) + " is not a shard such as 0/16");
+  return {static_cast<std::uint32_t>(parse_count(text.substr(0, slash), 0, UINT32_MAX)),
+          static_cast<std::uint32_t>(parse_count(text.substr(slash + 1), 1, UINT32_MAX))};
+}
+
 class BuildCommand final : public Command {
   Help help() const override {
     return {"build", "Tokenize documents into a dataset.", "INPUT... -t TOKENIZER -o DIR",
@@ -36,9 +41,9 @@ class BuildCommand final : public Command {
     BuildOptions& o = options_;
     using Text = const std::string&;
     std::vector<Flag> flags{
-        {"input", "INPUT", "files, folders, globs, datasets, or - for standard input", collect(inputs_),
+        {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
-        {"-o,--output", "DIR", "the dataset to write", store(o.output), Flag::required},
+        {"-o,--output", "DIR", "the dataset to write; may be a URL", store(o.output), Flag::required},
         {"--as", "KIND", "the kind of data: text, chat, prompt or protein [default: text]", store(o.kind)},
         {"--field", "NAME",
          "the field or column that holds the text; dots lead inside [default: text, or sequence]",
@@ -77,6 +82,8 @@ class BuildCommand final : public Command {
         {"--replace-invalid", "", "put U+FFFD in place of invalid UTF-8 and lone surrogates",
          turn(o.replace_invalid, true)},
         {"--max-record-size", "SIZE", "[default: 2G]", [&o](Text v) { o.max_record_size = parse_bytes(v); }},
+        {"--shard", "I/N", "build share I, from 0, of N; `tokenmill merge` joins them",
+         [&o](Text v) { o.shard = parse_shard(v); }},
         threads_flag(o.threads),
         {"--memory", "SIZE", "a bound for the whole process, such as 2G",
          [&o](Text v) { o.memory = parse_bytes(v); }},
@@ -92,27 +99,32 @@ class BuildCommand final : public Command {
   int run(const Plugins& plugins) override {
     if (options_.output.empty()) throw std::invalid_argument("--output is empty");
     const auto start = std::chrono::steady_clock::now();
-    const BuildResult result = build_with_progress(plugins);
+    const Published result = build_with_progress(plugins);
     if (result.resumed_bytes != 0)
       say("resumed", "after " + format_bytes(result.resumed_bytes) + " of input");
-    say_summary(result.reused ? "reused" : "wrote", result.dataset, start);
-    if (options_.validation_share > 0)
-      say_summary(result.reused ? "reused" : "wrote", Dataset::open(options_.output / kValidationSplit),
-                  start);
-    say("next", "tokenmill inspect " + shell_word(result.dataset.path()));
+    for (const auto& [location, manifest] : result.datasets)
+      say_summary(result.reused ? "reused" : "wrote", location, manifest, start);
+    const auto& [location, manifest] = result.datasets[0];
+    const std::string shown = shown_location(location);
+    if (options_.shard) {
+      say("next",
+          "tokenmill merge, once all shards are built; it also sets the lines of a file that they share");
+    } else {
+      say("next", "tokenmill inspect " + shell_word(shown));
+    }
     if (!json_) return 0;
-    print(Json::object({{"output", utf8::replace_invalid(result.dataset.path().string())},
+    print(Json::object({{"output", utf8::replace_invalid(shown)},
                         {"reused", result.reused},
                         {"resumed_bytes", result.resumed_bytes},
-                        {"rows", result.dataset.size()},
-                        {"tokens", result.dataset.tokens()},
-                        {"records", result.dataset.stored().manifest.records}})
+                        {"rows", manifest.rows()},
+                        {"tokens", tokens_in(manifest)},
+                        {"records", manifest.records}})
               .dump(2) +
           "\n");
     return 0;
   }
 
-  BuildResult build_with_progress(const Plugins& plugins) {
+  Published build_with_progress(const Plugins& plugins) {
     const Tokenizer tokenizer = *tokenizer_.load(plugins);
     if (input_tokenizer_) {
       TokenizerOptions options;
@@ -127,10 +139,15 @@ class BuildCommand final : public Command {
         check_interrupt();
         bar.show(progress);
       };
-      return build_named(inputs_, tokenizer, options_, plugins.open_table);
+      const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options_);
+      BuildJob job{{}, *encoder, tokenizer, options_, plugins.open_table};
+      for (const std::string& name : inputs_) job.inputs.add(name, options_.output);
+      return publish_build(job);
     } catch (...) {
-      if (Staging::exists_for(resolve_output(options_.output))) {
-        say("stopped", "the work so far is kept beside the output; the same command goes on from there");
+      if (Staging::exists_for(local_place_of(options_.output))) {
+        say("stopped", std::string("the work so far is kept ") +
+                           (is_url(options_.output.native()) ? "in the cache" : "beside the output") +
+                           "; the same command goes on from there");
       }
       throw;
     }

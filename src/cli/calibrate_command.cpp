@@ -138,7 +138,7 @@ class CalibrateCommand final : public Command {
     loaded_ = tokenizer_.load(plugins);
     sets_.push_back({"calibration", own_samples(own_, loaded_, request_), request_.samples});
     if (loaded_ || own_.inputs.inputs[0].kind != Input::Kind::dataset) return;
-    const Dataset dataset = Dataset::open(own_.inputs.inputs[0].name);
+    const Dataset dataset = Dataset::open(own_.inputs.inputs[0].path());
     if (dataset.stored().manifest.tokenizer) loaded_ = dataset.tokenizer();
   }
 

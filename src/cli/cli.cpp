@@ -10,6 +10,7 @@
 #include "base/printable.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "store/remote/url.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -66,7 +67,7 @@ int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std
 }
 
 int fail(int code, const std::string& message) {
-  std::fputs(("error: " + message + "\n").c_str(), stderr);
+  std::fputs(("error: " + without_credentials(message) + "\n").c_str(), stderr);
   return code;
 }
 

@@ -1,33 +1,47 @@
 #include "cli/command.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "store/merge.h"
+#include "pipeline/publish.h"
+#include "store/merge/merge.h"
 
 namespace tokenmill::cli {
 namespace {
 
 class MergeCommand final : public Command {
   Help help() const override {
-    return {"merge", "Join datasets into one.", "DATASET... -o DIR", "data/books data/web -o data/all"};
+    return {"merge", "Join datasets, or the shards of a build, into one.",
+            "DATASET... -o DIR  |  FOLDER --in-place", "data/books data/web -o data/all"};
   }
 
   std::vector<Flag> flags() override {
     return {
-        {"dataset", "DATASET", "datasets with one tokenizer and the same columns, or pairs of one dtype",
+        {"dataset", "DATASET",
+         "datasets with one tokenizer and the same columns, folders of them, or pairs of one dtype",
          collect(inputs_), Flag::required | Flag::list},
-        {"-o,--output", "DIR", "the dataset to write", store(output_), Flag::required},
+        {"-o,--output", "DIR", "the dataset to write", store(output_)},
+        {"--in-place", "", "copy no row: the folder becomes a dataset, and those in it become its parts",
+         turn(in_place_, true)},
     };
   }
 
   int run(const Plugins& /*plugins*/) override {
+    if (in_place_ != output_.empty()) throw std::invalid_argument("pass either --output or --in-place");
+    if (in_place_ && inputs_.size() != 1)
+      throw std::invalid_argument("--in-place takes the one folder that holds the datasets");
     const auto start = std::chrono::steady_clock::now();
+    if (in_place_) {
+      say_summary("joined", inputs_[0], merge_in_place(inputs_[0]), start);
+      return 0;
+    }
     defer_interrupts();
-    say_summary("wrote", merge(inputs_, output_, check_interrupt), start);
+    const Published merged = publish_merge(inputs_, output_, check_interrupt);
+    for (const auto& [location, manifest] : merged.datasets) say_summary("wrote", location, manifest, start);
     return 0;
   }
 
-  std::vector<std::filesystem::path> inputs_;
-  std::filesystem::path output_;
+  std::vector<std::string> inputs_;
+  std::string output_;
+  bool in_place_ = false;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "store/account.h"
+#include "store/remote/url.h"
 #include "store/stored_dataset.h"
 
 namespace tokenmill::cli {
@@ -77,7 +78,7 @@ std::string shell_word(const std::filesystem::path& path) {
   std::string text = printable(path.string());
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c >= 0x80 ||
-           std::string_view("/._-+").find(static_cast<char>(c)) != std::string_view::npos;
+           std::string_view("/._-+:").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (std::ranges::all_of(text, is_plain)) return text;
   std::string word = "'";
@@ -85,21 +86,33 @@ std::string shell_word(const std::filesystem::path& path) {
   return word + "'";
 }
 
+std::uint64_t tokens_in(const Manifest& manifest) {
+  const Column& ids = manifest.columns[0];
+  std::uint64_t bytes = 0;
+  for (const Part& part : manifest.parts) bytes += part.files.at(ids.name + ".bin").bytes;
+  return bytes / size_of(ids.dtype);
+}
+
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start) {
-  const Manifest& manifest = dataset.stored().manifest;
+  say_summary(verb, dataset.path(), dataset.stored().manifest, start);
+}
+
+void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
+                 std::chrono::steady_clock::time_point start) {
+  const std::string shown = shown_location(location);
   std::uint64_t bytes = 0;
   for (const Part& part : manifest.parts) {
     for (const auto& [name, file] : part.files) bytes += file.bytes;
   }
-  say(verb, fmt::format("{} ({}, {}) in {}", printable(dataset.path().string()),
-                        name_of(dataset.columns()[0].dtype), format_bytes(bytes),
-                        format_duration(std::chrono::steady_clock::now() - start)));
+  say(verb, fmt::format("{} ({}, {}) in {}", printable(shown), name_of(manifest.columns[0].dtype),
+                        format_bytes(bytes), format_duration(std::chrono::steady_clock::now() - start)));
   if (manifest.records.is_null()) {
-    say("holds", fmt::format("{}, {}", count_of(dataset.size(), "row"), count_of(dataset.tokens(), "token")));
+    say("holds",
+        fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
   } else {
     const Account account = Account::from_json(manifest.records);
-    say_account(account, dataset.path() / kDroppedFile);
-    if (dataset.size() != account.kept) say("holds", count_of(dataset.size(), "row"));
+    say_account(account, location_in(shown, kDroppedFile));
+    if (manifest.rows() != account.kept) say("holds", count_of(manifest.rows(), "row"));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "store/account.h"
-#include "tokenmill/dataset.h"
+#include "store/manifest.h"
 
 namespace tokenmill::cli {
 
@@ -15,5 +15,11 @@ void say_account(const Account& account, const std::filesystem::path& dropped_fi
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);
+
+void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
+                 std::chrono::steady_clock::time_point start);
+
+/// The count of ids in the first column.
+std::uint64_t tokens_in(const Manifest& manifest);
 
 }  // namespace tokenmill::cli

@@ -44,8 +44,8 @@ std::string format_duration(std::chrono::duration<double> time) {
 
 ProgressBar::ProgressBar() : enabled_(isatty(STDERR_FILENO) != 0), last_(start_) {}
 
-ProgressBar::~ProgressBar() {
-  if (shown_) to_standard_error("\r\x1B[K");
+void ProgressBar::erase() {
+  if (std::exchange(shown_, false)) to_standard_error("\r\x1B[K");
 }
 
 void ProgressBar::show(const Progress& progress) {

@@ -22,9 +22,10 @@ class ProgressBar {
   ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { erase(); }
 
   void show(const Progress& progress);
+  void erase();
 
  private:
   bool enabled_;

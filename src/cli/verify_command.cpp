@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "store/outputs.h"
+#include "store/remote/mirror.h"
+#include "store/remote/url.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
 
@@ -29,6 +31,11 @@ class VerifyCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     const std::optional<Tokenizer> tokenizer = tokenizer_.load(plugins);
+    if (is_url(path_.native())) {
+      // It is the remote bytes that are in question, not those of an earlier copy.
+      remove_dataset(mirror_of(path_));
+      path_ = fetch_dataset(path_);
+    }
     std::vector<std::filesystem::path> paths;
     for (const std::string& split : splits_in(path_)) paths.push_back(path_ / split);
     if (paths.empty()) paths.push_back(path_);

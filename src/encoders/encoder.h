@@ -28,9 +28,6 @@ struct EncoderOutput {
   const std::function<void()>& check_stop;
 };
 
-/// In a schema's numbered column, this becomes the row's position in the dataset.
-inline constexpr std::int64_t kRowNumber = INT64_MIN;
-
 /// What an encoder reads and writes.
 struct Schema {
   std::vector<Field> fields;

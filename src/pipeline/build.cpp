@@ -13,6 +13,8 @@
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
+#include "records/shards.h"
+#include "store/remote/locations.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
 #include "tokenizer/engine.h"
@@ -46,6 +48,8 @@ void check_job(const BuildJob& job) {
           "the validation share must be from 0 to below 1");
   require(options.validation_share == 0 || !options.output.empty(),
           "a validation share needs an output folder");
+  require(!options.shard || options.shard->index < options.shard->count,
+          "shards count from 0, so a shard's number must be below the count of shards");
   require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
           "the options are not valid UTF-8");
 }
@@ -56,13 +60,40 @@ void check_inputs_outside(const BuildJob& job, const fs::path& output) {
   fs::path checked = "/";
   for (const Input& input : job.inputs.inputs) {
     const fs::path folder = fs::path(input.name).parent_path();
-    if (input.kind != Input::Kind::file || folder == std::exchange(checked, folder)) continue;
+    if (input.kind != Input::Kind::file || input.is_remote() || folder == std::exchange(checked, folder))
+      continue;
     if (!(resolve_output(folder.empty() ? "." : folder) / "").string().starts_with((output / "").string()))
       continue;
     throw DatasetError(
         "the input " + printable(input.name) + " is inside the output, which a build replaces as a whole",
         "Choose another output.");
   }
+}
+
+std::string file_name(const std::string& path) {
+  const fs::path whole(utf8::replace_invalid(path));
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
+/// Adds what a merge needs to see that shards belong together, and gives the shard a key of its own.
+void describe_shard(const BuildJob& job, Manifest& manifest) {
+  Hasher inputs;
+  for (const Input& input : job.inputs.inputs)
+    inputs.update(fmt::format("{}/{}/", file_name(input.name), input.extent()));
+  const Json shard = Json::object({{"index", job.options.shard->index},
+                                   {"count", job.options.shard->count},
+                                   {"key", manifest.build["key"]},
+                                   {"inputs", inputs.hex()}});
+  manifest.build.set("key", hash128(shard.dump()));
+  manifest.build.set("shard", shard);
+  if (const auto column = job.encoder.schema().numbered_column)
+    manifest.numbered = manifest.columns[*column].name;
+}
+
+BuildJob with_own_share(BuildJob job) {
+  if (const std::optional<Shard>& shard = job.options.shard)
+    job.inputs = share_of(job.inputs, shard->index, shard->count);
+  return job;
 }
 
 /// All of the manifest that is known before the inputs are read.
@@ -94,6 +125,7 @@ Manifest start_manifest(const BuildJob& job) {
   manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});
   manifest.build.set("key", hash128(manifest.dump()));
 
+  if (options.shard) describe_shard(job, manifest);
   if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
   const auto list = [&](const char* key, const std::vector<std::string>& files) {
     Json::Array names;
@@ -105,15 +137,19 @@ Manifest start_manifest(const BuildJob& job) {
   return manifest;
 }
 
-std::string file_name(const std::string& path) {
-  const fs::path whole(utf8::replace_invalid(path));
-  return (whole.has_filename() ? whole : whole.parent_path()).filename();
-}
-
 class Builder {
  public:
   explicit Builder(const BuildJob& job)
-      : job_(job), inputs_(job.inputs.inputs), manifest_(start_manifest(job)) {}
+      : job_(with_own_share(job)), inputs_(job_.inputs.inputs), manifest_(start_manifest(job)) {}
+
+  bool has_made(const std::string& location) const try {
+    if (!is_url(location)) return if_up_to_date(location).has_value();
+    const std::optional<Manifest> found = manifest_at(location);
+    return found && has_key(*found) && !first_missing(*found, sizes_below(location)) &&
+           has_inputs(parse_sources(read_listed(location, std::string(kSourcesFile), found->all_files())));
+  } catch (const DatasetError&) {
+    return false;
+  }
 
   BuildResult run() {
     const bool cached = job_.options.output.empty();
@@ -129,7 +165,7 @@ class Builder {
     if (const auto found = find_finished(place)) return {*found, true};
     std::uint64_t resumed_bytes = 0;
     if (if_up_to_date(staging.folder())) {
-      for (const Input& input : inputs_) resumed_bytes += input.bytes;
+      for (const Input& input : inputs_) resumed_bytes += input.bytes_before(input.bytes);
     } else {
       // A manifest there belongs to other inputs, or to the dataset that the last build replaced.
       if (fs::exists(staging.folder() / kManifestFile)) staging.clear();
@@ -138,7 +174,7 @@ class Builder {
     // From here on the manifest does the checkpoint's job.
     staging.keep(true);
     Checkpoint::remove(staging);
-    if (job_.options.validation_share > 0) {
+    if (job_.makes_splits()) {
       staging.keep(false);
       split_off_validation(staging, job_.options.validation_share, job_.options.validation_seed, poll_);
     }
@@ -149,7 +185,7 @@ class Builder {
 
  private:
   fs::path named_result() const {
-    return job_.options.validation_share > 0 ? job_.options.output / kTrainSplit : job_.options.output;
+    return job_.makes_splits() ? job_.options.output / kTrainSplit : job_.options.output;
   }
 
   /// A cached dataset's name starts with a hash of what is known without reading the inputs.
@@ -179,8 +215,7 @@ class Builder {
 
   std::optional<Dataset> find_finished(const fs::path& place) const {
     if (job_.options.force) return std::nullopt;
-    if (job_.options.validation_share > 0 && !if_up_to_date(job_.options.output / kValidationSplit))
-      return std::nullopt;
+    if (job_.makes_splits() && !if_up_to_date(job_.options.output / kValidationSplit)) return std::nullopt;
     if (!job_.options.output.empty()) return if_up_to_date(named_result());
     for (const fs::path& folder : cached_datasets(place.filename().string())) {
       if (auto dataset = if_up_to_date(folder)) return dataset;
@@ -193,13 +228,8 @@ class Builder {
     try {
       Dataset dataset = Dataset::open(folder);
       const StoredDataset& stored = dataset.stored();
-      if (stored.manifest.build["key"] != manifest_.build["key"] || stored.parts.size() != 1)
-        return std::nullopt;
-      // An input may have moved to another folder, but its own name can decide how it is read.
-      const auto is_same = [this](const Input& input, const Source& source) {
-        return file_name(input.name) == file_name(source.name) && has_content(input, source, poll_);
-      };
-      if (std::ranges::equal(inputs_, stored.parts[0]->sources(), is_same) && is_fit_for_reuse(stored, poll_))
+      if (has_key(stored.manifest) && has_inputs(stored.parts[0]->sources()) &&
+          is_fit_for_reuse(stored, poll_))
         return dataset;
     } catch (const DatasetError&) {
       return std::nullopt;
@@ -207,7 +237,19 @@ class Builder {
     return std::nullopt;
   }
 
-  const BuildJob& job_;
+  bool has_key(const Manifest& found) const {
+    return found.build["key"] == manifest_.build["key"] && found.parts.size() == 1 &&
+           found.parts[0].folder == ".";
+  }
+
+  bool has_inputs(const std::vector<Source>& sources) const {
+    // An input may have moved to another folder, but its own name can decide how it is read.
+    return std::ranges::equal(inputs_, sources, [this](const Input& input, const Source& source) {
+      return file_name(input.name) == file_name(source.name) && has_content(input, source, poll_);
+    });
+  }
+
+  const BuildJob job_;
   const std::vector<Input>& inputs_;
   Manifest manifest_;
   std::function<void()> poll_ = [&progress = job_.options.progress] {
@@ -222,17 +264,22 @@ BuildResult run_build(const BuildJob& job) {
   return Builder(job).run();
 }
 
-BuildResult build_named(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
-                        const BuildOptions& options, const TableOpener& open_table) {
-  const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
-  BuildJob job{{}, *encoder, tokenizer, options, open_table};
-  for (const std::string& name : inputs) job.inputs.add(name, options.output);
-  return run_build(job);
+bool is_result_of(const BuildJob& job, const std::string& location) {
+  check_job(job);
+  const Builder builder(job);
+  if (!job.makes_splits()) return builder.has_made(location);
+  return is_dataset_at(location) && builder.has_made(location_in(location, kTrainSplit)) &&
+         builder.has_made(location_in(location, kValidationSplit));
 }
 
 BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
                   const BuildOptions& options) {
-  return build_named(inputs, tokenizer, options, {});
+  // Only the Python package reaches URLs; this says so.
+  if (is_url(options.output.native())) RemoteStore::serving(options.output.native());
+  const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
+  BuildJob job{{}, *encoder, tokenizer, options};
+  for (const std::string& name : inputs) job.inputs.add(name, options.output);
+  return run_build(job);
 }
 
 }  // namespace tokenmill

@@ -24,16 +24,19 @@ struct BuildJob {
   std::size_t chunk_bytes = ReadOptions{}.chunk_bytes;
   std::optional<std::chrono::duration<double>> checkpoint_interval{};
 
+  /// The shards of such a build leave that to their merge.
+  bool makes_splits() const { return options.validation_share > 0 && !options.shard; }
+
   /// With the encoder's changes.
   const std::optional<Tokenizer>& carried_tokenizer() const {
     return encoder.schema().tokenizer ? encoder.schema().tokenizer : tokenizer;
   }
 };
 
+/// The output must be local.
 BuildResult run_build(const BuildJob& job);
 
-/// A build with the options' encoder, of inputs that are named as on the command line.
-BuildResult build_named(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
-                        const BuildOptions& options, const TableOpener& open_table);
+/// Whether the dataset at a path or URL is what the job would make. No row is read or fetched.
+bool is_result_of(const BuildJob& job, const std::string& location);
 
 }  // namespace tokenmill

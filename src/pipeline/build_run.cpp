@@ -1,18 +1,15 @@
 #include "pipeline/build_run.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
-#include "base/printable.h"
-#include "base/text.h"
 #include "pipeline/checkpoint.h"
 #include "pipeline/memory_plan.h"
 #include "pipeline/scheduler.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
+#include "records/shards.h"
 #include "store/dataset_writer.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
@@ -37,32 +34,6 @@ std::string key_of(const BuildJob& job, const Manifest& manifest) {
   return hasher.hex();
 }
 
-std::string describe_drops(const Account& account) {
-  std::string text;
-  for (const auto& [reason, dropped] : account.dropped) {
-    text += fmt::format("{}{} {} (first at {})", text.empty() ? "" : ", ", with_commas(dropped.count), reason,
-                        printable(dropped.first));
-  }
-  return text;
-}
-
-/// Throws DataError if what is left is unlikely to be what the user wants.
-void check_account(const Account& account, const BuildJob& job) {
-  const std::vector<Input>& inputs = job.inputs.inputs;
-  const std::string name = inputs.size() == 1 ? inputs[0].name : inputs[0].name + " and the other inputs";
-  if (account.read() == 0) throw DataError(name, 0, "there are no records");
-  if (account.kept == 0)
-    throw DataError(name, 0, "no record is left: " + describe_drops(account),
-                    "Check --field and --input-format.");
-  // A handful of faults says little about a share.
-  const double allowed = job.options.max_bad_share.value_or(account.bad <= 10 ? 0.5 : 0.1);
-  if (static_cast<double>(account.bad) / static_cast<double>(account.read()) <= allowed) return;
-  throw DataError(name, 0,
-                  fmt::format("{} of {} are bad, which is more than {:g}%: {}", with_commas(account.bad),
-                              count_of(account.read(), "record"), 100 * allowed, describe_drops(account)),
-                  "Build without --bad-records skip to see the first cause, or raise --max-bad-share.");
-}
-
 void number_rows(ColumnBatch& column, std::uint64_t first_row) {
   const std::span<std::int64_t> numbers = column.numbers_as<std::int64_t>();
   for (std::size_t i = 0; i < numbers.size(); ++i) {
@@ -78,7 +49,7 @@ class BuildRun {
         manifest_(std::move(manifest)),
         staging_(staging),
         interval_(fixed_interval(job)) {
-    for (const Input& input : inputs_) progress_.total_bytes += input.bytes;
+    for (const Input& input : inputs_) progress_.total_bytes += input.bytes_before(input.bytes);
     if (!std::ranges::all_of(inputs_, &Input::can_be_read_twice)) progress_.total_bytes = 0;
   }
 
@@ -97,7 +68,9 @@ class BuildRun {
     encode(plan);
 
     try {
-      check_account(state_.account, job_);
+      // A shard may well be empty, or hold most of the faults. The merge checks the sum.
+      if (!job_.options.shard)
+        state_.account.check(inputs_[0].name, inputs_.size(), job_.options.max_bad_share);
     } catch (const DataError&) {
       staging_.keep(false);
       throw;
@@ -124,7 +97,8 @@ class BuildRun {
       return false;
     }
     state_ = std::move(*saved);
-    for (const Input& input : std::span(inputs_).first(state_.input)) earlier_bytes_ += input.bytes;
+    for (const Input& input : std::span(inputs_).first(state_.input))
+      earlier_bytes_ += input.bytes_before(input.bytes);
     progress_.bytes = progress_.resumed_bytes = earlier_bytes_ + state_.bytes;
     has_checkpoint_ = true;
     return true;
@@ -150,24 +124,27 @@ class BuildRun {
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (has_checkpoint_ && can_checkpoint_) save_if_possible();
-      throw;
+      if (inputs_.empty() || !inputs_[0].slice || state_.input != 0) throw;
+      rethrow_with_true_line(inputs_[0], reading, [this] { report(); });
     }
   }
 
   void write(std::size_t input, EncodedChunk& chunk) {
     can_checkpoint_ = false;
-    if (const auto column = job_.encoder.schema().numbered_column)
+    if (const auto column = job_.encoder.schema().numbered_column; column && manifest_.numbered.empty())
       number_rows(chunk.rows[*column], writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span());
     writer_->add_dropped(chunk.dropped);
     state_.account.add(chunk.account);
     state_.records += chunk.account.read();
-    state_.bytes = chunk.progress;
+    state_.bytes = inputs_[input].bytes_before(chunk.progress);
     state_.position = std::move(chunk.next);
     met_stream_ |= !inputs_[input].can_be_read_twice();
     if (chunk.source) {
       chunk.source->records = std::exchange(state_.records, 0);
       if (chunk.source->records == 0) state_.account.count("files_without_records");
+      if (chunk.source->slice && input == 0)
+        chunk.source->slice->dropped = state_.account.read() - state_.account.kept;
       writer_->add_source(*chunk.source);
       earlier_bytes_ += std::exchange(state_.bytes, 0);
       state_.input = input + 1;

@@ -1,22 +1,15 @@
 #include "pipeline/cache.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
 #include "store/manifest.h"
 #include "store/staging.h"
-#include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::vector<fs::path> entries() {
   std::error_code absent;
@@ -28,15 +21,6 @@ std::vector<fs::path> entries() {
 class InUse : public std::exception {};
 
 }  // namespace
-
-fs::path cache_folder() {
-  if (const fs::path own = from_environment("TOKENMILL_CACHE"); !own.empty()) return own / "datasets";
-  if (const fs::path xdg = from_environment("XDG_CACHE_HOME"); xdg.is_absolute())
-    return xdg / "tokenmill/datasets";
-  if (const fs::path home = from_environment("HOME"); !home.empty())
-    return home / ".cache/tokenmill/datasets";
-  throw Error("there is no cache folder, since HOME is not set", "Set TOKENMILL_CACHE, or name an output.");
-}
 
 std::vector<fs::path> cached_datasets(std::string_view prefix) {
   std::vector<fs::path> paths = entries();

@@ -6,10 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tokenmill {
+#include "store/cache_folder.h"
 
-/// $TOKENMILL_CACHE, or tokenmill/ under $XDG_CACHE_HOME or ~/.cache; and under that, datasets/.
-std::filesystem::path cache_folder();
+namespace tokenmill {
 
 /// The cached datasets whose names start with `prefix`, in order.
 std::vector<std::filesystem::path> cached_datasets(std::string_view prefix = "");

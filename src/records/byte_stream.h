@@ -35,6 +35,8 @@ class InputStream {
   std::size_t read(std::span<char> into);
   void skip(std::uint64_t count);
 
+  bool reads_directly(const ByteStream& source) const noexcept { return source_.get() == &source; }
+
   /// The count of bytes read or skipped.
   std::uint64_t offset() const noexcept { return offset_; }
 

@@ -12,7 +12,7 @@ namespace tokenmill {
 namespace {
 
 Dataset open_decodable(const Input& input, const ReadOptions& options) {
-  Dataset dataset = Dataset::open(input.name);
+  Dataset dataset = Dataset::open(input.path());
   if (options.input_tokenizer || dataset.stored().manifest.tokenizer) return dataset;
   throw DataError(input.name, 0, "the data does not say which tokenizer made it",
                   "Name it with --input-tokenizer.");
@@ -77,15 +77,22 @@ class DatasetReader final : public RecordReader {
         fingerprint_(input, control, resume),
         parser_(std::make_shared<RowParser>(input, options)),
         start_(resume != nullptr ? resume->offset : 0) {
-    check_checksums(parser_->dataset().stored(), [&] { control.check_stop(); });
+    // Once for all shards, since none is merged without the first.
+    if (!input.slice || input.slice->begin == 0)
+      check_checksums(parser_->dataset().stored(), [&] { control.check_stop(); });
+    if (!input.slice) return;
+    begin_ = input.slice->begin;
+    if (input.slice->end != input.bytes) end_ = input.slice->end;
   }
 
   void read(Chunk& chunk) override {
     constexpr std::size_t kRowCost = 16;
     const Dataset& dataset = parser_->dataset();
-    for (; row_ < start_; ++row_) progress_ += dataset.cell(row_).bytes().size();
+    const auto has_more = [&] { return row_ < dataset.size() && progress_ < end_; };
+    for (; has_more() && (row_ < start_ || progress_ < begin_); ++row_)
+      progress_ += dataset.cell(row_).bytes().size();
     const std::uint64_t first = row_;
-    for (std::size_t cost = 0; row_ < dataset.size() && cost < options_.chunk_bytes / 2; ++row_) {
+    for (std::size_t cost = 0; has_more() && cost < options_.chunk_bytes / 2; ++row_) {
       const std::size_t bytes = dataset.cell(row_).bytes().size();
       cost += bytes + kRowCost;
       progress_ += bytes;
@@ -93,7 +100,7 @@ class DatasetReader final : public RecordReader {
     chunk.parser = parser_;
     chunk.spans.push_back({first, row_ - first, first + 1});
     chunk.progress = progress_;
-    if (row_ < dataset.size()) {
+    if (has_more()) {
       chunk.next = fingerprint_.position(row_);
     } else {
       chunk.source = fingerprint_.finish();
@@ -105,6 +112,9 @@ class DatasetReader final : public RecordReader {
   WholeFingerprint fingerprint_;
   std::shared_ptr<const RowParser> parser_;
   std::uint64_t start_;
+  /// The rows to read are those whose ids start in this range of bytes.
+  std::uint64_t begin_ = 0;
+  std::uint64_t end_ = UINT64_MAX;
   std::uint64_t row_ = 0;
   std::uint64_t progress_ = 0;
 };

@@ -5,28 +5,28 @@
 namespace tokenmill {
 
 FileStream::FileStream(const Input& input, ReadControl& control, const Position* resume)
-    : input_(input),
-      control_(control),
-      stamp_(stamp_of(input)),
-      file_(input.kind == Input::Kind::pipe && input.name == kStandardInput
-                ? File::duplicate(STDIN_FILENO, input.name)
-                : File::open(input.name)) {
+    : input_(input), control_(control), stamp_(stamp_of(input)) {
+  if (input.kind != Input::Kind::pipe || input.is_remote()) {
+    read_at_ = open_stored(input, input.name);
+  } else {
+    pipe_ = input.name == kStandardInput ? File::duplicate(STDIN_FILENO, input.name) : File::open(input.name);
+  }
   if (resume != nullptr && hasher_.restore(resume->hasher)) hashed_ = resume->hashed;
 }
 
 std::size_t FileStream::read_pipe(std::span<char> into) {
   constexpr int kWaitMilliseconds = 50;
-  while (!file_.wait_readable(kWaitMilliseconds)) control_.check_stop();
-  return file_.read_some(into);
+  while (!pipe_.wait_readable(kWaitMilliseconds)) control_.check_stop();
+  return pipe_.read_some(into);
 }
 
 std::size_t FileStream::read(std::span<char> into) {
   if (ended_) return 0;
   control_.check_stop();
-  const bool pipe = input_.kind == Input::Kind::pipe;
-  const std::size_t count = pipe ? read_pipe(into) : file_.read_at(into, offset_);
+  const bool pipe = !read_at_;
+  const std::size_t count = pipe ? read_pipe(into) : read_at_(into, offset_);
   offset_ += count;
-  if (offset_ > hashed_) {
+  if (offset_ > hashed_ && !input_.slice) {
     hasher_.update(std::string_view(into.data(), count).substr(count - (offset_ - hashed_)));
     hashed_ = offset_;
   }
@@ -37,7 +37,7 @@ std::size_t FileStream::read(std::span<char> into) {
 }
 
 bool FileStream::seek_ahead(std::uint64_t count) {
-  if (offset_ + count > hashed_) return false;
+  if (offset_ + count > (input_.slice ? input_.bytes : hashed_)) return false;
   offset_ += count;
   return true;
 }
@@ -49,6 +49,10 @@ std::optional<Position> FileStream::position(std::uint64_t text_offset, std::uin
 
 Source FileStream::finish() {
   if (!input_.can_be_read_twice()) return {input_.name, offset_, "", ""};
+  if (input_.slice) {
+    check_unchanged(input_, stamp_);
+    return {input_.name, input_.bytes, "", stamp_.trusted, 0, input_.slice};
+  }
   constexpr std::size_t kBlock = std::size_t{256} << 10;
   for (Buffer<char> block; !ended_;) read({block.prepare(kBlock), kBlock});
   return {input_.name, offset_, hasher_.hex(), stamp_.trusted};

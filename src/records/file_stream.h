@@ -9,7 +9,8 @@
 
 namespace tokenmill {
 
-/// The bytes of a file or a pipe, as they are stored. They are hashed on the way.
+/// The bytes of a file or a pipe, as they are stored. They are hashed on the way, unless
+/// the input is a slice.
 class FileStream final : public ByteStream {
  public:
   /// With a position, the bytes before it count as hashed already.
@@ -18,6 +19,7 @@ class FileStream final : public ByteStream {
   std::size_t read(std::span<char> into) override;
   bool seek_ahead(std::uint64_t count) override;
 
+  const Input& input() const noexcept { return input_; }
   std::uint64_t offset() const noexcept { return offset_; }
   /// Nothing for a pipe.
   std::optional<Position> position(std::uint64_t text_offset, std::uint64_t line) const;
@@ -30,7 +32,9 @@ class FileStream final : public ByteStream {
   const Input& input_;
   ReadControl& control_;
   Stamp stamp_;
-  File file_;
+  /// One of these two is set.
+  File pipe_;
+  ReadAt read_at_;
   Hasher hasher_;
   std::uint64_t offset_ = 0;
   std::uint64_t hashed_ = 0;

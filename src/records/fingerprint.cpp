@@ -21,7 +21,7 @@ namespace {
 std::vector<std::string> files_of(const Input& input) {
   if (input.kind == Input::Kind::pair) return {input.name + ".idx", input.name + ".bin"};
   // A manifest holds the checksums of all other files.
-  if (input.kind == Input::Kind::dataset) return {std::filesystem::path(input.name) / kManifestFile};
+  if (input.kind == Input::Kind::dataset) return {std::filesystem::path(input.path()) / kManifestFile};
   return input.kind == Input::Kind::file ? std::vector{input.name} : std::vector<std::string>{};
 }
 
@@ -37,9 +37,23 @@ bool has_stamp(const Input& input, const std::string& trusted) {
   return !trusted.empty() && stamp_of(input).trusted == trusted;
 }
 
+/// Of other inputs, a hash would cost more than the build reads, or a download.
+bool is_cheap_to_hash(const Input& input) {
+  return input.can_be_read_twice() && !input.slice && !input.is_remote();
+}
+
 }  // namespace
 
+ReadAt open_stored(const Input& input, const std::string& file) {
+  if (input.is_remote()) return RemoteStore::serving(input.location).open(input.remote_file());
+  return [opened = std::make_shared<File>(File::open(file))](std::span<char> into, std::uint64_t offset) {
+    return opened->read_at(into, offset);
+  };
+}
+
 Stamp stamp_of(const Input& input) {
+  if (input.is_remote())
+    return {input.version, input.version.empty() ? "" : hash128(input.name + "\n" + input.version)};
   Stamp stamp;
   bool recent = false;
   for (const std::string& file : files_of(input)) {
@@ -57,7 +71,13 @@ Stamp stamp_of(const Input& input) {
 }
 
 void check_unchanged(const Input& input, const Stamp& before) {
-  if (stamp_of(input).content == before.content) return;
+  if (input.is_remote()) {
+    if (input.version.empty()) return;
+    const std::optional<RemoteFile> now = RemoteStore::serving(input.location).find(input.location);
+    if (now && now->version == before.content) return;
+  } else if (stamp_of(input).content == before.content) {
+    return;
+  }
   throw DataError(input.name, 0, "the file changed while it was being read",
                   "Build again once it is complete.");
 }
@@ -67,10 +87,10 @@ Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<v
   Hasher hasher;
   Buffer<char> block;
   for (const std::string& name : files_of(input)) {
-    const File file = File::open(name);
+    const ReadAt read_at = open_stored(input, name);
     for (std::uint64_t offset = 0; offset < limit; offset += block.size()) {
       block.resize(std::min<std::uint64_t>(kBlock, limit - offset));
-      block.resize(file.read_at({block.data(), block.size()}, offset));
+      block.resize(read_at({block.data(), block.size()}, offset));
       if (block.empty()) break;
       hasher.update(block.view());
       poll();
@@ -80,19 +100,21 @@ Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<v
 }
 
 bool has_content(const Input& input, const Source& source, const std::function<void()>& poll) {
-  if (!input.can_be_read_twice() || source.digest.empty() || input.bytes != source.bytes) return false;
-  return has_stamp(input, source.stamp) || hash_input(input, kWholeInput, poll).hex() == source.digest;
+  if (!input.can_be_read_twice() || input.bytes != source.bytes) return false;
+  return has_stamp(input, source.stamp) || (is_cheap_to_hash(input) && !source.digest.empty() &&
+                                            hash_input(input, kWholeInput, poll).hex() == source.digest);
 }
 
 bool leads_to(const Input& input, const Position& position, const std::function<void()>& poll) {
   Hasher saved;
   if (!input.can_be_read_twice() || !saved.restore(position.hasher)) return false;
-  return has_stamp(input, position.stamp) || hash_input(input, position.hashed, poll).hex() == saved.hex();
+  return has_stamp(input, position.stamp) ||
+         (is_cheap_to_hash(input) && hash_input(input, position.hashed, poll).hex() == saved.hex());
 }
 
 WholeFingerprint::WholeFingerprint(const Input& input, ReadControl& control, const Position* resume)
     : input_(input), stamp_(stamp_of(input)) {
-  if (resume != nullptr && hasher_.restore(resume->hasher)) return;
+  if (!is_cheap_to_hash(input) || (resume != nullptr && hasher_.restore(resume->hasher))) return;
   hasher_ = hash_input(input, kWholeInput, [&] { control.check_stop(); });
 }
 
@@ -103,7 +125,8 @@ std::optional<Position> WholeFingerprint::position(std::uint64_t rows) const {
 
 Source WholeFingerprint::finish() const {
   check_unchanged(input_, stamp_);
-  return {input_.name, input_.bytes, input_.can_be_read_twice() ? hasher_.hex() : "", stamp_.trusted};
+  return {input_.name, input_.bytes, is_cheap_to_hash(input_) ? hasher_.hex() : "", stamp_.trusted,
+          0,           input_.slice};
 }
 
 }  // namespace tokenmill

@@ -21,6 +21,9 @@ struct Stamp {
   std::string trusted;
 };
 
+/// Opens one of the files that an input consists of, or the input itself if it is remote.
+ReadAt open_stored(const Input& input, const std::string& file);
+
 Stamp stamp_of(const Input& input);
 
 /// Throws DataError if the input has been written to since `before`.

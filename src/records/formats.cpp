@@ -118,7 +118,7 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
                       "Use the tokenmill command that pip installs.");
     }
     return read_rows(
-        input, [&, format] { return options.open_table(input.name, format, options); }, options, control,
+        input, [&, format] { return options.open_table(input.path(), format, options); }, options, control,
         resume);
   }
 

@@ -6,6 +6,8 @@
 namespace tokenmill {
 namespace {
 
+/// Of a slice, it gives the records that start inside. Only a line's start can be found from the middle of a
+/// file; other formats are framed from their beginning, which is still much faster than encoding them.
 class FramedReader final : public RecordReader {
  public:
   FramedReader(InputStream stream, FileStream& file, TextFormat format, const ReadOptions& options,
@@ -17,7 +19,28 @@ class FramedReader final : public RecordReader {
         control_(control),
         frames_lines_(format_.framer && format_.framer->frames_lines()),
         line_(resume != nullptr ? resume->line : format_.first_line) {
-    if (resume != nullptr) stream_.skip(resume->offset - stream_.offset());
+    if (const std::optional<Slice>& slice = file.input().slice) {
+      begin_ = slice->begin;
+      if (slice->end != file.input().bytes) end_ = slice->end;
+      jumps_ = frames_lines_ && stream_.reads_directly(file) && format_.first_line == 1;
+    }
+    // The frame that starts a byte early is the rest of the last slice's last line.
+    const std::uint64_t start = resume != nullptr ? resume->offset : jumps_ && begin_ != 0 ? begin_ - 1 : 0;
+    if (start > stream_.offset()) stream_.skip(start - stream_.offset());
+    if (!format_.fault) frame_offset_ = stream_.offset();
+  }
+
+  std::uint64_t count_lines_before() override {
+    if (!jumps_) return 0;
+    const ReadAt read_at = open_stored(file_.input(), file_.input().name);
+    std::string block(options_.chunk_bytes, '\0');
+    std::uint64_t lines = 0;
+    for (std::uint64_t offset = 0; offset + 1 < begin_; offset += block.size()) {
+      block.resize(std::min<std::uint64_t>(block.size(), begin_ - 1 - offset));
+      lines += simd::count_newlines({block.data(), read_at(block, offset)});
+      control_.check_stop();
+    }
+    return lines;
   }
 
   void read(Chunk& chunk) override {
@@ -27,9 +50,9 @@ class FramedReader final : public RecordReader {
     start_ = kChunkPadding;
     bool last = false;
     try {
-      last = fill(chunk);
+      last = frame_offset_ >= end_ || fill(chunk) || frame_offset_ >= end_;
     } catch (const BadRecord& fault) {
-      chunk.fault = {line_, fault};
+      report(chunk, fault);
       last = true;
     }
     std::memset(chunk.bytes.prepare(kChunkPadding), 0, kChunkPadding);
@@ -37,6 +60,9 @@ class FramedReader final : public RecordReader {
     if (last) {
       // A fault that stops the build should not wait for the rest of the file to be hashed.
       chunk.source = chunk.fault && !options_.skip_bad ? Source{} : file_.finish();
+      // The line that ends after the slice's last byte is the next slice's first frame.
+      if (jumps_ && chunk.source->slice && frame_offset_ >= end_)
+        chunk.source->slice->lines = std::max<std::uint64_t>(line_, 2) - 2;
     } else {
       carried_.append(unframed(chunk));
       if (!discarding_) chunk.next = file_.position(stream_.offset() - carried_.size(), line_);
@@ -46,6 +72,12 @@ class FramedReader final : public RecordReader {
 
  private:
   std::string_view unframed(const Chunk& chunk) const { return chunk.bytes.view().substr(start_); }
+
+  bool is_own() const { return frame_offset_ >= begin_; }
+
+  void report(Chunk& chunk, const BadRecord& fault) const {
+    if (is_own()) chunk.fault = {line_, fault};
+  }
 
   /// Reads until the chunk has a frame or a fault. Returns whether the stream has ended.
   bool fill(Chunk& chunk) {
@@ -57,7 +89,7 @@ class FramedReader final : public RecordReader {
       if (frame(chunk, last)) return last && !chunk.fault;
       if (last) return true;
       if (!discarding_ && unframed(chunk).size() > options_.max_record_bytes + kChunkPadding) {
-        chunk.fault = {line_, too_large(options_.max_record_bytes)};
+        report(chunk, too_large(options_.max_record_bytes));
         discarding_ = true;
       }
       if (discarding_) {
@@ -96,7 +128,7 @@ class FramedReader final : public RecordReader {
   bool frame(Chunk& chunk, bool last) {
     const std::size_t first = start_;
     while (const std::optional<Framer::Frame> frame = format_.framer->next(unframed(chunk), last)) {
-      if (!std::exchange(discarding_, false) && frame->is_record) {
+      if (!std::exchange(discarding_, false) && frame->is_record && is_own()) {
         if (frame->end > options_.max_record_bytes) {
           chunk.fault = {line_, too_large(options_.max_record_bytes)};
         } else {
@@ -109,7 +141,8 @@ class FramedReader final : public RecordReader {
       } else {
         pass(chunk, frame->next);
       }
-      if (chunk.fault) break;
+      frame_offset_ = stream_.offset() - unframed(chunk).size();
+      if (chunk.fault || frame_offset_ >= end_) break;
     }
     return start_ != first;
   }
@@ -128,6 +161,12 @@ class FramedReader final : public RecordReader {
   /// The line, and the place in the chunk, at which the next frame starts.
   std::uint64_t line_;
   std::size_t start_ = 0;
+  /// The same place in the stream, and the range in which a frame must start there to be read.
+  std::uint64_t frame_offset_ = 0;
+  std::uint64_t begin_ = 0;
+  std::uint64_t end_ = UINT64_MAX;
+  /// Whether each slice of this input starts at its own bytes, and numbers its lines from there.
+  bool jumps_ = false;
   /// The start of a record that the last chunk did not hold whole.
   Buffer<char> carried_;
   bool discarding_ = false;

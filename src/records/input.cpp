@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "records/formats.h"
+#include "store/remote/locations.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
@@ -31,6 +34,19 @@ bool is_side_file(const fs::path& path) {
   const std::string name = ascii_lower(path.filename().string());
   return std::ranges::any_of(kPatterns,
                              [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
+void pass_over_side_files(std::vector<std::string>& files, std::vector<std::string>& passed_over) {
+  const auto holds_records = [](const std::string& file) {
+    const InputFormat format = format_by_name(file);
+    return format != InputFormat::automatic && format != InputFormat::text && !is_side_file(file);
+  };
+  if (std::ranges::any_of(files, holds_records)) {
+    const auto side =
+        std::ranges::stable_partition(files, [](const auto& file) { return !is_side_file(file); });
+    passed_over.insert(passed_over.end(), side.begin(), side.end());
+    files.erase(side.begin(), side.end());
+  }
 }
 
 bool is_same(const fs::path& first, const fs::path& second) {
@@ -102,15 +118,37 @@ std::vector<std::string> list_folder(const fs::path& top, const fs::path& output
     }
   });
   std::ranges::sort(files);
-  const auto holds_records = [](const std::string& file) {
-    const InputFormat format = format_by_name(file);
-    return format != InputFormat::automatic && format != InputFormat::text && !is_side_file(file);
-  };
-  if (std::ranges::any_of(files, holds_records)) {
-    const auto side =
-        std::ranges::stable_partition(files, [](const auto& file) { return !is_side_file(file); });
-    passed_over.insert(passed_over.end(), side.begin(), side.end());
-    files.erase(side.begin(), side.end());
+  pass_over_side_files(files, passed_over);
+  return files;
+}
+
+Input input_of(const RemoteFile& file) {
+  Input input{shown_location(file.url), file.bytes ? Input::Kind::file : Input::Kind::pipe,
+              file.bytes.value_or(0)};
+  input.location = file.url;
+  input.version = file.version;
+  return input;
+}
+
+/// By their shown names, and without what is hidden or lies in a dataset or in the output.
+std::map<std::string, RemoteFile> list_url(const std::string& url, const std::string& output,
+                                           std::vector<std::string>& passed_over) {
+  const std::vector<RemoteFile> listed = RemoteStore::serving(url).list(url);
+  const std::string own = std::string(trim(shown_location(output), "/"));
+  std::set<std::string> closed{own};
+  for (const RemoteFile& file : listed) {
+    const std::string folder = file.url.substr(0, file.url.rfind('/'));
+    if (fs::path(file.name).filename() != kManifestFile || !is_dataset_at(folder)) continue;
+    if (closed.insert(shown_location(folder)).second) passed_over.push_back(shown_location(folder));
+  }
+  std::map<std::string, RemoteFile> files;
+  for (const RemoteFile& file : listed) {
+    const std::string name = shown_location(file.url);
+    const fs::path inner(file.name);
+    bool is_left_out = std::any_of(inner.begin(), inner.end(), is_hidden);
+    for (std::size_t slash = 0; (slash = name.find('/', slash + 1)) != name.npos;)
+      is_left_out |= closed.contains(name.substr(0, slash));
+    if (!is_left_out) files.emplace(name, file);
   }
   return files;
 }
@@ -128,7 +166,32 @@ void note_strays(std::span<const std::string> files, std::vector<std::string>& s
 
 }  // namespace
 
+void InputList::add_url(const std::string& url, const std::string& output) {
+  // A web server may answer for a folder with a page of links.
+  const bool may_be_folder = is_web_url(url) && format_by_name(shown_location(url)) == InputFormat::automatic;
+  const auto file = RemoteStore::serving(url).find(url);
+  if ((!file || may_be_folder) && is_dataset_at(url)) {
+    const fs::path copy = Dataset::open(url).path();
+    add(copy, {});
+    inputs.back().name = shown_location(url);
+    inputs.back().location = copy;
+    return;
+  }
+  if (file) return inputs.push_back(input_of(*file));
+  const std::map<std::string, RemoteFile> files = list_url(url, output, passed_over);
+  if (files.empty()) {
+    throw fs::filesystem_error("cannot open", shown_location(url),
+                               std::make_error_code(std::errc::no_such_file_or_directory));
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, listed] : files) names.push_back(name);
+  pass_over_side_files(names, passed_over);
+  note_strays(names, strays);
+  for (const std::string& name : names) inputs.push_back(input_of(files.at(name)));
+}
+
 void InputList::add(const std::string& name, const fs::path& output) {
+  if (is_url(name)) return add_url(name, output);
   if (name == "-") return inputs.push_back({std::string(kStandardInput), Input::Kind::pipe});
   struct stat status{};
   const int failure = stat(name.c_str(), &status) == 0 ? 0 : errno;

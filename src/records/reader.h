@@ -73,6 +73,8 @@ class RecordReader {
   virtual ~RecordReader() = default;
   /// Fills a chunk that has no spans, fault, parser, position or source. Not called after the last chunk.
   virtual void read(Chunk& chunk) = 0;
+  /// What the lines that it reports lack, because it has jumped into its input. Reads all that lies before.
+  virtual std::uint64_t count_lines_before() { return 0; }
 };
 
 /// What a reader may ask of the pipeline that drives it. Each call throws if the work is being stopped.

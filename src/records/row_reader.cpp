@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "records/fingerprint.h"
+#include "records/shards.h"
 
 namespace tokenmill {
 namespace {
@@ -53,16 +54,7 @@ class RowReader final : public RecordReader {
   void read(Chunk& chunk) override {
     chunk.parser = parser_;
     chunk.bytes.clear();
-    RowWriter writer(chunk, options_, rows_, rows_to_skip_);
-    bool more = false;
-    try {
-      if (!stream_) stream_ = open_();
-      more = stream_->read(writer);
-    } catch (const BadRecord& fault) {
-      chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault};
-    }
-    rows_ = writer.rows();
-    if (more) {
+    if ((stream_ || open(chunk)) && read_some(chunk)) {
       chunk.next = fingerprint_.position(rows_);
       const auto total = static_cast<double>(std::max(stream_->total_rows(), rows_ + 1));
       chunk.progress =
@@ -74,6 +66,36 @@ class RowReader final : public RecordReader {
   }
 
  private:
+  bool open(Chunk& chunk) {
+    const std::optional<Slice>& slice = input_.slice;
+    try {
+      stream_ = open_();
+    } catch (const BadRecord& fault) {
+      if (!slice || slice->begin == 0) chunk.fault = {0, fault};
+      return false;
+    }
+    if (!slice) return true;
+    const std::uint64_t total = input_.rows.value_or(stream_->total_rows());
+    // Rows that cannot be counted beforehand all go to the first slice.
+    if (total == 0) return slice->begin == 0;
+    first_row_ = in_proportion(total, slice->begin, input_.extent());
+    if (slice->end != input_.extent()) end_row_ = in_proportion(total, slice->end, input_.extent());
+    return first_row_ != end_row_;
+  }
+
+  /// Returns whether there are more rows.
+  bool read_some(Chunk& chunk) {
+    RowWriter writer(chunk, options_, rows_, std::max(rows_to_skip_, first_row_), end_row_);
+    bool more = false;
+    try {
+      more = stream_->read(writer);
+    } catch (const BadRecord& fault) {
+      if (writer.rows() >= first_row_) chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault};
+    }
+    rows_ = writer.rows();
+    return more && rows_ < end_row_;
+  }
+
   const Input& input_;
   std::function<std::unique_ptr<RowStream>()> open_;
   const ReadOptions& options_;
@@ -82,6 +104,9 @@ class RowReader final : public RecordReader {
   std::unique_ptr<RowStream> stream_;
   std::uint64_t rows_ = 0;
   std::uint64_t rows_to_skip_;
+  /// The rows of the slice.
+  std::uint64_t first_row_ = 0;
+  std::uint64_t end_row_ = UINT64_MAX;
 };
 
 }  // namespace
@@ -106,7 +131,8 @@ void RowWriter::reject_row(const BadRecord& fault) {
 }
 
 bool RowWriter::full() const noexcept {
-  return chunk_.fault || chunk_.bytes.size() + chunk_.spans.span().size_bytes() >= options_.chunk_bytes;
+  return chunk_.fault || row_ >= end_row_ ||
+         chunk_.bytes.size() + chunk_.spans.span().size_bytes() >= options_.chunk_bytes;
 }
 
 std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,

@@ -11,8 +11,9 @@ namespace tokenmill {
 /// Takes rows, each as one value for every field.
 class RowWriter {
  public:
-  RowWriter(Chunk& chunk, const ReadOptions& options, std::uint64_t first_row, std::uint64_t rows_to_skip)
-      : chunk_(chunk), options_(options), row_(first_row), rows_to_skip_(rows_to_skip) {}
+  RowWriter(Chunk& chunk, const ReadOptions& options, std::uint64_t first_row, std::uint64_t rows_to_skip,
+            std::uint64_t end_row)
+      : chunk_(chunk), options_(options), row_(first_row), rows_to_skip_(rows_to_skip), end_row_(end_row) {}
 
   /// Text need not be valid UTF-8.
   void add(const Value& value);
@@ -29,6 +30,7 @@ class RowWriter {
   const ReadOptions& options_;
   std::uint64_t row_;
   std::uint64_t rows_to_skip_;
+  std::uint64_t end_row_;
   std::size_t row_start_ = 0;
   bool too_large_ = false;
 };

@@ -123,7 +123,8 @@ class TableParser final : public RecordParser {
   void parse(Chunk& chunk, RecordSink& sink) const override {
     std::vector<std::string_view> cells;
     std::vector<Value> values(columns_.size());
-    if (chunk.source) sink.count("rows_above_header", titles_);
+    if (chunk.source && (!chunk.source->slice || chunk.source->slice->begin == 0))
+      sink.count("rows_above_header", titles_);
     for_each_frame(chunk, options_, sink, [&](std::span<char> row, std::uint64_t line) {
       const bool starts_quoted = !row.empty() && row[0] == '"';
       const std::string_view text(row.data(), row.size());

@@ -1,8 +1,25 @@
 #include "store/account.h"
 
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/text.h"
 #include "base/utf8.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
+namespace {
+
+std::string describe_drops(const Account& account) {
+  std::string text;
+  for (const auto& [reason, dropped] : account.dropped) {
+    text += fmt::format("{}{} {} (first at {})", text.empty() ? "" : ", ", with_commas(dropped.count), reason,
+                        printable(dropped.first));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::uint64_t Account::read() const {
   std::uint64_t total = kept;
@@ -19,6 +36,22 @@ void Account::add(const Account& later) {
     dropped.try_emplace(reason, Dropped{0, records.first}).first->second.count += records.count;
   }
   for (const auto& [name, number] : later.counts) counts[name] += number;
+}
+
+void Account::check(const std::string& first_input, std::size_t inputs,
+                    std::optional<double> max_bad_share) const {
+  const std::string name = inputs == 1 ? first_input : first_input + " and the other inputs";
+  if (read() == 0) throw DataError(name, 0, "there are no records");
+  if (kept == 0)
+    throw DataError(name, 0, "no record is left: " + describe_drops(*this),
+                    "Check --field and --input-format.");
+  // A handful of faults says little about a share.
+  const double allowed = max_bad_share.value_or(bad <= 10 ? 0.5 : 0.1);
+  if (static_cast<double>(bad) / static_cast<double>(read()) <= allowed) return;
+  throw DataError(name, 0,
+                  fmt::format("{} of {} are bad, which is more than {:g}%: {}", with_commas(bad),
+                              count_of(read(), "record"), 100 * allowed, describe_drops(*this)),
+                  "Build without --bad-records skip to see the first cause, or raise --max-bad-share.");
 }
 
 Json Account::to_json() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,9 @@ struct Account {
   }
   /// Adds the account of later records.
   void add(const Account& later);
+
+  /// Throws DataError if what is left of a build's inputs is unlikely to be what the user wants.
+  void check(const std::string& first_input, std::size_t inputs, std::optional<double> max_bad_share) const;
 
   Json to_json() const;
   /// Null gives an empty account. Throws JsonError.

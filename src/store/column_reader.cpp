@@ -4,6 +4,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/manifest.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -31,6 +32,15 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, const File&
                                    count_of(data_.bytes().size(), "byte"), count_of(rows, "row")),
                        "The file is cut short or damaged, or it belongs to another index.");
   }
+}
+
+void ColumnReader::number_rows(std::uint64_t first_row) {
+  if (index_ || dtype_ != Dtype::int64 || width_ != 1)
+    throw DatasetError("the numbered column is no int64 scalar");
+  const auto* stored = reinterpret_cast<const std::int64_t*>(data_.bytes().data());
+  row_numbers_.resize(numbers_);
+  for (std::uint64_t row = 0; row < numbers_; ++row)
+    row_numbers_[row] = stored[row] == kRowNumber ? static_cast<std::int64_t>(first_row + row) : -1;
 }
 
 }  // namespace tokenmill

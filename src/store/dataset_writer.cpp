@@ -47,6 +47,11 @@ void DatasetWriter::copy_tokenizer(const StoredDataset& dataset) {
 
 void DatasetWriter::copy_sources_and_dropped(const StoredDataset& dataset, std::size_t part) {
   for (const Source& source : dataset.parts[part]->sources()) add_source(source);
+  if (dataset.manifest.files.contains(kDroppedFile)) {
+    // It holds those of all parts, with their true lines.
+    if (part == 0) add_dropped(MappedFile(dataset.folder.open_inside(kDroppedFile)).bytes());
+    return;
+  }
   if (dataset.is_pair() || !dataset.manifest.parts[part].files.contains(kDroppedFile)) return;
   const std::filesystem::path folder = dataset.manifest.parts[part].folder;
   add_dropped(MappedFile(dataset.folder.open_inside(folder / kDroppedFile)).bytes());
@@ -61,6 +66,7 @@ Json DatasetWriter::save() {
 }
 
 void DatasetWriter::finish(Manifest manifest) {
+  manifest.files.clear();
   Part& part = manifest.parts.emplace_back();
   part.rows = rows_;
   // All write-back starts before the first sync, so that the disk can take it in one go.

@@ -114,6 +114,17 @@ std::uint64_t Manifest::rows() const {
   return total;
 }
 
+Checksums Manifest::all_files() const {
+  Checksums all;
+  const auto add = [&](const fs::path& folder, const Checksums& listed) {
+    for (const auto& [name, file] : listed) all[(folder / name).lexically_normal()] = file;
+  };
+  add(".", files);
+  for (const Part& part : parts) add(part.folder, part.files);
+  if (tokenizer) add(kTokenizerFolder, tokenizer->files);
+  return all;
+}
+
 std::string Manifest::dump() const {
   Json json = Json::object({{"format", kFormat},
                             {"version", kVersion},
@@ -136,8 +147,11 @@ std::string Manifest::dump() const {
   for (const Part& part : parts) {
     items.push_back(Json::object(
         {{"folder", part.folder}, {"rows", part.rows}, {"files", checksums_to_json(part.files)}}));
+    if (part.lines_before != 0) items.back().set("lines_before", part.lines_before);
   }
   json.set("parts", std::move(items));
+  if (!files.empty()) json.set("files", checksums_to_json(files));
+  if (!numbered.empty()) json.set("numbered", numbered);
   return seal(json);
 }
 
@@ -159,7 +173,10 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
   for (const Json& part : json.at("parts").as_array()) {
     manifest.parts.push_back({inner_path(part.at("folder").as_string()), part.at("rows").as_count(),
                               checksums_from(part.at("files"))});
+    if (part.contains("lines_before")) manifest.parts.back().lines_before = part["lines_before"].as_count();
   }
+  if (json.contains("files")) manifest.files = checksums_from(json["files"]);
+  manifest.numbered = json["numbered"].string_or("");
   if (manifest.columns.empty() || manifest.columns[0].layout != Layout::ragged ||
       !manifest.columns[0].index.empty()) {
     throw JsonError("it does not start with a column of ids");
@@ -170,14 +187,18 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
   throw DatasetError(printable(file.string()) + " is damaged: " + error.what(), "Build the dataset again.");
 }
 
-bool is_dataset_folder(const fs::path& folder) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(folder / kManifestFile, ignored)) return false;
+bool is_own_manifest(std::string_view text) {
   try {
-    return Json::parse(read_file(folder / kManifestFile))["format"] == Json(kFormat);
+    return Json::parse(text)["format"] == Json(kFormat);
   } catch (const JsonError&) {
     return false;
   }
+}
+
+bool is_dataset_folder(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(folder / kManifestFile, ignored) &&
+         is_own_manifest(read_file(folder / kManifestFile));
 }
 
 bool is_column_name(std::string_view name) {

@@ -25,6 +25,9 @@ inline constexpr std::string_view kInputIds = "input_ids";
 inline constexpr unsigned kOriginLineBits = 40;
 inline constexpr std::uint64_t kMostSources = std::uint64_t{1} << (64 - kOriginLineBits);
 
+/// In a numbered column, this stands for the row's position in the dataset.
+inline constexpr std::int64_t kRowNumber = INT64_MIN;
+
 struct Checksum {
   std::uint64_t bytes = 0;
   std::string xxh128;
@@ -38,6 +41,8 @@ struct Part {
   std::string folder = ".";
   std::uint64_t rows = 0;
   Checksums files;
+  /// What the lines of its first source lack, where an earlier part holds the start of that.
+  std::uint64_t lines_before = 0;
 };
 
 /// The ids that a build put around each document.
@@ -59,6 +64,10 @@ struct Manifest {
   std::string kind;
   std::vector<Column> columns;
   std::vector<Part> parts;
+  /// Those that belong to no part.
+  Checksums files;
+  /// The name of an int64 column that may hold kRowNumber, if any.
+  std::string numbered;
   std::optional<StoredTokenizer> tokenizer;
   AddedIds added;
   /// How the rows were made, and the account of records. The store does not look inside either.
@@ -66,6 +75,8 @@ struct Manifest {
   Json records;
 
   std::uint64_t rows() const;
+  /// By their paths inside the dataset.
+  Checksums all_files() const;
   std::string dump() const;
   /// Throws DatasetError, naming `file`, for anything but a well-formed manifest of a known version whose
   /// paths all stay inside its folder.
@@ -76,7 +87,8 @@ struct Manifest {
 std::string seal(const Json& object);
 bool is_sealed(std::string_view text);
 
-/// Whether the folder has a tokenmill manifest, of any version.
+/// Whether the text is a tokenmill manifest, of any version, and whether the folder has one.
+bool is_own_manifest(std::string_view text);
 bool is_dataset_folder(const std::filesystem::path& folder);
 
 /// Whether the name can be a column's: it becomes a file name.

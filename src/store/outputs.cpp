@@ -34,7 +34,10 @@ std::set<std::string> own_entries(const fs::path& folder) {
   };
   // Megatron keeps its cache in a folder with a column's bare name.
   for (const Json& column : items_in(manifest["columns"])) add(column["name"], {".bin", ".idx", ""});
-  for (const Json& part : items_in(manifest["parts"])) add(part["folder"], {""});
+  for (const Json& part : items_in(manifest["parts"])) {
+    if (part["folder"].is_string())
+      names.insert(part["folder"].as_string().substr(0, part["folder"].as_string().find('/')));
+  }
   for (const Json& split : items_in(manifest["splits"])) add(split, {"", ".npy", ".safetensors"});
   return names;
 }
@@ -85,6 +88,7 @@ void check_replaceable(const fs::path& output) {
   const std::set<std::string> own = own_entries(output);
   for (const fs::path& entry : fs::directory_iterator(output)) {
     const std::string name = entry.filename();
+    if (own.contains(name) && is_dataset_folder(entry)) check_replaceable(entry);
     if (own.contains(name) || name.starts_with(".nfs")) continue;
     throw DatasetError(printable(entry.string()) + " is no part of the dataset, and would be lost with it",
                        "The output is replaced as a whole: move that away, or choose another output.");

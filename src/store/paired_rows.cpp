@@ -35,8 +35,10 @@ class Origins {
  public:
   explicit Origins(const StoredDataset* dataset) {
     if (dataset == nullptr) return;
-    if (std::ranges::none_of(dataset->parts, [](const auto& part) { return part->origins.bytes().empty(); }))
-      parts_ = dataset->parts;
+    const auto lacks_them = [](const auto& part) {
+      return part->origins.bytes().empty() && part->columns[0].index()->sequences() != 0;
+    };
+    if (std::ranges::none_of(dataset->parts, lacks_them)) parts_ = dataset->parts;
   }
 
   /// Rows must come in order.

@@ -8,6 +8,8 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/remote/mirror.h"
+#include "store/remote/url.h"
 #include "store/staging.h"
 #include "tokenmill/error.h"
 
@@ -61,7 +63,9 @@ void load_folder(StoredDataset& dataset) {
       auto index = open_index(folder, part, column, dataset.manifest.columns, opened);
       opened.columns.emplace_back(column, part.rows, open_listed(folder, part, column.name + ".bin"),
                                   std::move(index));
+      if (column.name == dataset.manifest.numbered) opened.columns.back().number_rows(opened.first_row);
     }
+    opened.lines_before = part.lines_before;
     const bool has_origins = part.files.contains(kOriginFile);
     if (has_origins || part.files.contains(kSourcesFile))
       opened.source_lines = MappedFile(open_listed(folder, part, kSourcesFile));
@@ -111,7 +115,7 @@ void load_pair(StoredDataset& dataset) {
 std::uint64_t StoredPart::origin_entry(std::uint64_t row) const {
   std::uint64_t entry = 0;
   std::memcpy(&entry, &origins.bytes()[row * sizeof(entry)], sizeof(entry));
-  return entry;
+  return entry >> kOriginLineBits == 0 ? entry + lines_before : entry;
 }
 
 const std::vector<Source>& StoredPart::sources() const {
@@ -133,6 +137,7 @@ std::optional<fs::path> find_pair(const fs::path& path) {
 }
 
 std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path) {
+  if (is_url(path.native())) return open(fetch_dataset(path));
   while (true) {
     auto dataset = std::make_shared<StoredDataset>();
     dataset->path = path;

@@ -17,6 +17,7 @@ namespace tokenmill {
 class StoredPart {
  public:
   std::uint64_t first_row = 0;
+  std::uint64_t lines_before = 0;
   std::vector<ColumnReader> columns;
   /// Empty where origins are unknown.
   MappedFile origins;
@@ -35,6 +36,7 @@ class StoredPart {
 /// What a Dataset is made of. A pair gets a manifest made up for it.
 class StoredDataset {
  public:
+  /// What a URL names is fetched into the cache first.
   static std::shared_ptr<const StoredDataset> open(const std::filesystem::path& path);
 
   /// Throws std::out_of_range.

@@ -52,13 +52,7 @@ class Verifier {
     const std::string text(MappedFile(file).bytes());
     const Manifest manifest = Manifest::parse(text, file.path());
     if (!is_sealed(text)) return report(file.path(), "does not match its checksum");
-    for (const Part& part : manifest.parts) {
-      for (const auto& [name, checksum] : part.files)
-        check_file(folder, fs::path(part.folder) / name, checksum);
-    }
-    if (!manifest.tokenizer) return;
-    for (const auto& [name, checksum] : manifest.tokenizer->files)
-      check_file(folder, fs::path(kTokenizerFolder) / name, checksum);
+    for (const auto& [name, checksum] : manifest.all_files()) check_file(folder, name, checksum);
   }
 
   void check_file(const File& folder, const fs::path& name, const Checksum& expected) {

@@ -1,0 +1,83 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.h"
+#include "rows.h"
+#include "store/remote/locations.h"
+#include "store/remote/remote_store.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::python {
+namespace {
+
+/// Calls `call` with the module that does the work. Its errors become the engine's, which have no traceback.
+template <typename Call>
+auto with_fsspec(Call call) {
+  const nb::gil_scoped_acquire locked;
+  try {
+    return call(nb::module_::import_("tokenmill._remote"));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("tokenmill").attr("Error"))) throw;
+    throw Error(nb::str(error.value()).c_str());
+  }
+}
+
+RemoteFile remote_file_of(nb::handle entry) {
+  return {nb::cast<std::string>(entry[0]), nb::cast<std::optional<std::uint64_t>>(entry[1]),
+          nb::cast<std::string>(entry[2]), nb::cast<std::string>(entry[3])};
+}
+
+class FsspecStore final : public RemoteStore {
+  using Module = const nb::module_&;
+
+  std::optional<RemoteFile> find(const std::string& url) override {
+    return with_fsspec([&](Module remote) {
+      const nb::object entry = remote.attr("find")(url);
+      return entry.is_none() ? std::nullopt : std::optional(remote_file_of(entry));
+    });
+  }
+
+  std::vector<RemoteFile> list(const std::string& url) override {
+    return with_fsspec([&](Module remote) {
+      std::vector<RemoteFile> files;
+      const nb::object entries = remote.attr("list_files")(url);
+      for (const nb::handle entry : entries) files.push_back(remote_file_of(entry));
+      return files;
+    });
+  }
+
+  ReadAt open(const RemoteFile& file) override {
+    const auto opened = with_fsspec([&](Module) {
+      return share(nb::module_::import_("tokenmill._remote_file").attr("RemoteFile")(file.url, file.bytes));
+    });
+    return [opened](std::span<char> into, std::uint64_t offset) {
+      return with_fsspec([&](Module) {
+        const nb::object view = nb::steal(
+            PyMemoryView_FromMemory(into.data(), static_cast<Py_ssize_t>(into.size()), PyBUF_WRITE));
+        return nb::cast<std::size_t>(opened->attr("read_at")(view, offset));
+      });
+    };
+  }
+
+  void put(const std::filesystem::path& file, const std::string& url) override {
+    with_fsspec([&](Module remote) { remote.attr("put")(file, url); });
+  }
+
+  void remove(const std::string& url) override {
+    with_fsspec([&](Module remote) { remote.attr("remove")(url); });
+  }
+};
+
+}  // namespace
+
+void bind_remote(nb::module_& module) {
+  RemoteStore::install(std::make_unique<FsspecStore>());
+  module.def("is_dataset_at", is_dataset_at, nb::call_guard<nb::gil_scoped_release>());
+  module.def("is_url", is_url);
+  module.def("shown_location", shown_location);
+  module.def("without_credentials", without_credentials);
+}
+
+}  // namespace tokenmill::python

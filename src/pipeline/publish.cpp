@@ -1,0 +1,116 @@
+#include "pipeline/publish.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/printable.h"
+#include "pipeline/validation_split.h"
+#include "store/merge/merge.h"
+#include "store/remote/locations.h"
+#include "store/remote/mirror.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+/// The manifests are read from `copy`, which holds the same as the output.
+Published describe_output(const std::string& output, const std::string& copy, bool has_splits) {
+  const auto read = [](const std::string& location) {
+    if (std::optional<Manifest> manifest = manifest_at(location)) return *manifest;
+    throw DatasetError(printable(shown_location(location)) + " has been removed meanwhile");
+  };
+  if (!has_splits) return {{{output, read(copy)}}};
+  Published published;
+  for (const std::string_view split : {kTrainSplit, kValidationSplit})
+    published.datasets.emplace_back(location_in(output, split), read(location_in(copy, split)));
+  return published;
+}
+
+/// The tasks of a job array that all name one output would replace each other's work.
+void check_not_another_shard(const BuildOptions& options) {
+  if (!options.shard || options.force || options.output.empty()) return;
+  const std::string text = read_location(location_in(options.output.native(), kManifestFile)).value_or("");
+  const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
+  if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
+  throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
+                                 printable(shard["index"].dump()), options.shard->count),
+                     "Give each shard an output of its own, or pass --force to replace it.");
+}
+
+Published build_and_upload(const BuildJob& job) {
+  const std::string url = job.options.output;
+  check_remote_replaceable(url);
+  if (std::optional<Published> found = find_published(job)) return *found;
+  BuildOptions options = job.options;
+  options.output = mirror_of(url);
+  const std::uint64_t resumed_bytes =
+      run_build({job.inputs, job.encoder, job.tokenizer, options, job.open_table}).resumed_bytes;
+  Published published = describe_output(url, options.output, job.makes_splits());
+  published.resumed_bytes = resumed_bytes;
+  upload_dataset(options.output, url, [&] {
+    if (options.progress) options.progress({});
+  });
+  // A machine may build more shards than its disk holds, and splits are fetched one by one.
+  if (options.shard || job.makes_splits()) remove_dataset(options.output);
+  return published;
+}
+
+}  // namespace
+
+std::filesystem::path local_place_of(const std::string& output) {
+  return is_url(output) ? mirror_of(output) : resolve_output(output);
+}
+
+void check_output(const std::string& output) {
+  is_url(output) ? check_remote_replaceable(output) : check_replaceable(resolve_output(output));
+}
+
+std::optional<Published> find_published(const BuildJob& job) {
+  const std::string output = job.options.output;
+  if (!is_result_of(job, output) || job.options.force) return std::nullopt;
+  Published published = describe_output(output, output, job.makes_splits());
+  published.reused = true;
+  return published;
+}
+
+Published publish_build(const BuildJob& job) {
+  check_not_another_shard(job.options);
+  if (is_url(job.options.output.native())) return build_and_upload(job);
+  const BuildResult result = run_build(job);
+  Published published{
+      {{result.dataset.path(), result.dataset.stored().manifest}}, result.reused, result.resumed_bytes};
+  if (job.makes_splits())
+    published.datasets = describe_output(job.options.output, job.options.output, true).datasets;
+  return published;
+}
+
+Published publish_merge(std::span<const std::string> inputs, const std::string& output,
+                        const std::function<void()>& poll) {
+  check_output(output);
+  const std::filesystem::path place = local_place_of(output);
+  // Fetching takes the lock that the merge is about to hold.
+  for (const std::string& input : inputs) {
+    if (is_url(input) && mirror_of(input) == place && is_dataset_at(input)) fetch_dataset(input);
+  }
+  bool has_splits = false;
+  {
+    Staging staging(place, poll);
+    const Manifest manifest = merge_into(staging, inputs, poll);
+    // Only the merge of shards has a key.
+    const Json& validation = manifest.build["options"]["validation"];
+    has_splits = manifest.build.contains("key") && !validation.is_null();
+    if (has_splits) {
+      split_off_validation(staging, validation.at("share").as_number(),
+                           static_cast<std::uint32_t>(validation.at("seed").as_count()), poll);
+    }
+    staging.publish_as(place);
+  }
+  Published published = describe_output(output, place, has_splits);
+  if (is_url(output)) upload_dataset(place, output, poll);
+  if (is_url(output) && has_splits) remove_dataset(place);
+  return published;
+}
+
+}  // namespace tokenmill

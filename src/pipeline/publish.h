@@ -1,0 +1,36 @@
+#pragma once
+// Builds and merges whose output is a path or a URL.
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pipeline/build_job.h"
+#include "store/manifest.h"
+
+namespace tokenmill {
+
+struct Published {
+  /// The location and the manifest of the dataset, or of its train and validation splits.
+  std::vector<std::pair<std::string, Manifest>> datasets;
+  bool reused = false;
+  std::uint64_t resumed_bytes = 0;
+};
+
+/// The folder that is written for an output: itself, or a copy in the cache that is then uploaded.
+std::filesystem::path local_place_of(const std::string& output);
+
+/// Throws if the output holds anything that must not be replaced.
+void check_output(const std::string& output);
+
+/// The job's output, if it is up to date.
+std::optional<Published> find_published(const BuildJob& job);
+
+Published publish_build(const BuildJob& job);
+
+/// As merge_into(), and splits off the validation share that shards were built with.
+Published publish_merge(std::span<const std::string> inputs, const std::string& output,
+                        const std::function<void()>& poll);
+
+}  // namespace tokenmill

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/printable.h"
+#include "store/merge/ledger.h"
+#include "store/merge/merge.h"
+#include "store/remote/mirror.h"
+#include "store/remote/remote_store.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The few files that a dataset in parts has of its own.
+class TopFiles {
+ public:
+  TopFiles(const std::string& folder, const FileSizes& present)
+      : folder_(folder), present_(present), earlier_(manifest_at(folder)) {}
+
+  void add(const std::string& name, std::string content) {
+    const std::string location = location_in(folder_, name);
+    // Files that no manifest lists are the user's, unless a broken merge has left just these.
+    if (!earlier_ && present_.contains(name) && read_location(location) != content) {
+      throw DatasetError(printable(shown_location(location)) + " would be overwritten",
+                         "Move it away, or merge with -o.");
+    }
+    files_.emplace_back(name, std::move(content));
+  }
+
+  /// In the order in which they were added.
+  void write() const {
+    const bool remote = is_url(folder_);
+    const Staging staging(remote ? mirror_of(folder_) : resolve_output(folder_), {});
+    for (const auto& [name, content] : files_) {
+      const fs::path file = (remote ? staging.scratch() : fs::path(folder_)) / name;
+      fs::create_directories(file.parent_path());
+      replace_file(file, content);
+      if (remote) RemoteStore::serving(folder_).put(file, location_in(folder_, name));
+    }
+    if (!earlier_) return;
+    // Files of an earlier tokenizer would be loaded together with the new ones.
+    for (const auto& [name, checksum] : earlier_->all_files()) {
+      if (fs::path(name).parent_path() != kTokenizerFolder || !present_.contains(name) ||
+          std::ranges::count(files_, name, &NamedText::first) != 0)
+        continue;
+      const std::string location = location_in(folder_, name);
+      remote ? RemoteStore::serving(folder_).remove(location) : void(fs::remove(location));
+    }
+  }
+
+ private:
+  using NamedText = std::pair<std::string, std::string>;
+
+  const std::string& folder_;
+  const FileSizes& present_;
+  std::optional<Manifest> earlier_;
+  std::vector<NamedText> files_;
+};
+
+}  // namespace
+
+void check_can_hold_parts(const std::string& folder) {
+  const std::optional<Manifest> manifest = manifest_at(folder);
+  if (!manifest || std::ranges::count(manifest->parts, ".", &Part::folder) == 0) return;
+  throw DatasetError(
+      printable(shown_location(folder)) + " is a dataset with rows of its own, and cannot hold parts",
+      "Choose another folder.");
+}
+
+Manifest merge_in_place(const std::string& folder) {
+  check_can_hold_parts(folder);
+  const FileSizes present = sizes_below(folder);
+  TopFiles top(folder, present);
+  std::vector<std::string> locations;
+  std::map<std::string, std::string> names;
+  for (const std::string& name : dataset_names(present))
+    names[locations.emplace_back(location_in(folder, name))] = name;
+  if (names.empty()) throw DatasetError(printable(shown_location(folder)) + " has no datasets in it");
+  const std::vector<Member> members = read_members(locations);
+  const Member& first = members[0];
+  if (!first.shard().is_null() && first.manifest.build["options"].contains("validation"))
+    throw DatasetError("a validation share cannot be split off in place", "Merge with -o.");
+
+  std::string dropped;
+  Ledger ledger([&](std::string_view lines) { dropped += lines; });
+  std::vector<Part> parts;
+  for (const Member& member : members) {
+    const std::string& name = names.at(member.location);
+    if (const auto missing = first_missing(member.manifest, present, name))
+      throw DatasetError(
+          printable(shown_location(location_in(folder, *missing))) + " is missing or has another size",
+          "Build that dataset again.");
+    const std::vector<Ledger::Shift> shifts = ledger.add(member);
+    for (std::size_t i = 0; i < member.manifest.parts.size(); ++i) {
+      Part& part = parts.emplace_back(member.manifest.parts[i]);
+      part.folder = part.folder == "." ? name : name + "/" + part.folder;
+      part.lines_before = shifts[i].lines;
+    }
+  }
+  Manifest manifest = ledger.finish(members);
+  manifest.parts = std::move(parts);
+  for (const Member& member : members)
+    manifest.numbered = std::max(manifest.numbered, member.manifest.numbered);
+  manifest.files[std::string(kDroppedFile)] = {dropped.size(), hash128(dropped)};
+
+  const Checksums listed = first.manifest.all_files();
+  for (const auto& [name, checksum] : manifest.tokenizer ? manifest.tokenizer->files : Checksums{}) {
+    const std::string path = fs::path(kTokenizerFolder) / name;
+    top.add(path, read_listed(first.location, path, listed));
+  }
+  top.add(std::string(kDroppedFile), std::move(dropped));
+  top.add(std::string(kManifestFile), manifest.dump());
+  top.write();
+  return manifest;
+}
+
+}  // namespace tokenmill

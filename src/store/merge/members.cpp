@@ -1,0 +1,160 @@
+#include "store/merge/members.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "store/stored_dataset.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+std::string shown_member(const Member& member) { return printable(shown_location(member.location)); }
+
+std::string describe_columns(const Manifest& manifest) {
+  std::string text;
+  for (const Column& column : manifest.columns) {
+    const bool numbers = column.layout == Layout::ragged || column.layout == Layout::fixed;
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", quote(column.name),
+                        numbers                         ? name_of(column.dtype)
+                        : column.layout == Layout::text ? "text"
+                                                        : "json");
+  }
+  return text;
+}
+
+std::string describe_tokenizer(const Manifest& manifest) {
+  if (!manifest.tokenizer) return "none";
+  return fmt::format("{} ({})", quote(manifest.tokenizer->name),
+                     printable(manifest.tokenizer->fingerprint.substr(0, 8)));
+}
+
+std::string describe_added(const Manifest& manifest) {
+  return fmt::format("[{}] text [{}]", fmt::join(manifest.added.prefix, " "),
+                     fmt::join(manifest.added.suffix, " "));
+}
+
+/// One tokenizer has other files as a folder than as a tokenizer.json. What counts is that each id means the
+/// same, and that text is normalized and split alike.
+bool act_alike(const Tokenizer& one, const Tokenizer& other) {
+  if (one.id_limit() != other.id_limit()) return false;
+  for (TokenId id = 0; id < one.id_limit(); ++id) {
+    if (one.id_to_token(id) != other.id_to_token(id)) return false;
+  }
+  constexpr std::string_view kProbe =
+      "It's THE Caf\u00E9's cafe\u0301:  12345.678 \uFB01ne \uFF21\t\u4E2D\u6587 \U0001F642...\r\n\n  "
+      "x_y(z) ";
+  return one.encode(kProbe, false) == other.encode(kProbe, false);
+}
+
+std::string fingerprint_in(const Manifest& manifest) {
+  return manifest.tokenizer ? manifest.tokenizer->fingerprint : "";
+}
+
+/// `accepted` has the fingerprints of the tokenizers that are known to be the first's.
+void check_alike(const Member& first, const Member& other, std::set<std::string>& accepted) {
+  const Manifest& a = first.manifest;
+  const Manifest& b = other.manifest;
+  const auto require = [&](bool alike, std::string_view what, auto describe) {
+    if (alike) return;
+    throw DatasetError(fmt::format("cannot merge unlike {}: {} has {}, but {} has {}", what,
+                                   shown_member(first), describe(a), shown_member(other), describe(b)),
+                       "Give both to `tokenmill build`, which encodes them anew.");
+  };
+  if (accepted.insert(fingerprint_in(b)).second) {
+    require(
+        a.tokenizer && b.tokenizer &&
+            act_alike(Dataset::open(first.location).tokenizer(), Dataset::open(other.location).tokenizer()),
+        "tokenizers", describe_tokenizer);
+  }
+  require(a.columns == b.columns, "columns", describe_columns);
+  require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });
+  require(describe_added(a) == describe_added(b), "added ids", describe_added);
+}
+
+std::uint64_t index_of_shard(const Member& member) { return member.shard().at("index").as_count(); }
+
+void check_one_build(const Member& shard, const Member& other) {
+  const auto require = [&](bool holds, std::string_view fault, const char* remedy) {
+    if (holds) return;
+    throw DatasetError(fmt::format("{} and {} are not shards of one build: {}", shown_member(shard),
+                                   shown_member(other), fault),
+                       remedy);
+  };
+  require(!other.shard().is_null(), "the second is no shard", "Merge the shards by themselves first.");
+  const char* const remedy = "Build all shards with the same command, or merge each build's by themselves.";
+  require(shard.shard()["count"] == other.shard()["count"], "their counts of shards differ", remedy);
+  require(shard.shard()["key"] == other.shard()["key"], "their options or tokenizers differ", remedy);
+  require(shard.shard()["inputs"] == other.shard()["inputs"], "the names or sizes of their inputs differ",
+          remedy);
+}
+
+/// As ranges, which is how a job array takes them. The shards must be in order.
+std::vector<std::string> missing_shards(std::span<const Member> shards, std::uint64_t count) {
+  std::vector<std::string> ranges;
+  std::uint64_t next = 0;
+  for (std::size_t i = 0; i <= shards.size(); ++i) {
+    const std::uint64_t index = i < shards.size() ? index_of_shard(shards[i]) : count;
+    if (index > next)
+      ranges.push_back(index == next + 1 ? std::to_string(next) : fmt::format("{}-{}", next, index - 1));
+    next = index + 1;
+  }
+  return ranges;
+}
+
+void order_shards(std::vector<Member>& members) {
+  const auto shard =
+      std::ranges::find_if(members, [](const Member& member) { return !member.shard().is_null(); });
+  if (shard == members.end()) return;
+  for (const Member& member : members) check_one_build(*shard, member);
+  const std::uint64_t count = shard->shard().at("count").as_count();
+  std::ranges::stable_sort(members, {}, index_of_shard);
+  if (const auto twice = std::ranges::adjacent_find(members, {}, index_of_shard); twice != members.end()) {
+    throw DatasetError(fmt::format("shard {}/{} is given twice: as {} and as {}", index_of_shard(*twice),
+                                   count, shown_member(twice[0]), shown_member(twice[1])),
+                       "Leave one out.");
+  }
+  if (const std::vector<std::string> missing = missing_shards(members, count); !missing.empty()) {
+    throw DatasetError(
+        fmt::format("of {}, these are missing: {}", count_of(count, "shard"), fmt::join(missing, ",")),
+        fmt::format("Build each with --shard I/{}, and merge again.", count));
+  }
+}
+
+void add_members(const std::string& location, std::vector<Member>& members) {
+  if (std::optional<Manifest> manifest = manifest_at(location))
+    return members.push_back({location, *manifest});
+  const std::vector<std::string> inside = dataset_names(sizes_below(location));
+  // A pair, or else the error that says what is amiss.
+  if (inside.empty() || find_pair(location))
+    return members.push_back({location, Dataset::open(location).stored().manifest});
+  for (const std::string& name : inside) add_members(location_in(location, name), members);
+}
+
+}  // namespace
+
+std::vector<std::string> dataset_names(const FileSizes& sizes) {
+  std::vector<std::string> names;
+  for (const auto& [path, bytes] : sizes) {
+    const std::size_t slash = path.find('/');
+    if (slash != path.npos && path.substr(slash + 1) == kManifestFile && !path.starts_with('.'))
+      names.push_back(path.substr(0, slash));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Member> read_members(std::span<const std::string> locations) {
+  std::vector<Member> members;
+  for (const std::string& location : locations) add_members(location, members);
+  order_shards(members);
+  std::set<std::string> accepted{fingerprint_in(members.at(0).manifest)};
+  for (const Member& member : members) check_alike(members[0], member, accepted);
+  return members;
+}
+
+}  // namespace tokenmill

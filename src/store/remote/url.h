@@ -1,0 +1,21 @@
+#pragma once
+// A location is a path or a URL. A URL may hold credentials, so only shown_location() is ever written down.
+
+#include <string>
+#include <string_view>
+
+namespace tokenmill {
+
+bool is_url(std::string_view location);
+/// Whether it is an http or https URL, below which nothing can be listed or written.
+bool is_web_url(std::string_view location);
+
+/// A URL without its user, password and query. A path stays as it is.
+std::string shown_location(std::string_view location);
+/// The same for each URL in a message.
+std::string without_credentials(std::string_view text);
+
+/// The location of a file in a folder.
+std::string location_in(std::string_view folder, std::string_view name);
+
+}  // namespace tokenmill

@@ -1,0 +1,276 @@
+"""URLs as inputs and outputs, on fsspec's memory:// and on a web server that the test starts."""
+
+import base64
+import gzip
+import io
+import json
+import subprocess
+import traceback
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tokenmill
+from building import TOKENIZER, column_files, jsonl, lines_of, many_texts, texts_of, write
+from tokenmill import _core, _remote, _remote_file
+from web_servers import Files, serving
+
+TEXTS = many_texts(300)
+CORPUS = jsonl(TEXTS)
+
+
+@pytest.fixture(autouse=True)
+def small_and_quick(monkeypatch):
+    monkeypatch.setattr(_remote_file, "_BLOCK", 4096)
+    monkeypatch.setattr(_remote, "_PAUSES", (0, 0, 0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def memory():
+    files = fsspec.filesystem("memory")
+    yield files
+    files.store.clear()
+    files.pseudo_dirs[:] = [""]
+
+
+@pytest.fixture
+def web():
+    with serving(Files) as server:
+        yield server
+
+
+def parquet(texts):
+    out = io.BytesIO()
+    pq.write_table(pa.table({"text": texts}), out, row_group_size=50, compression="none")
+    return out.getvalue()
+
+
+def publish(web, dataset):
+    files = [path for path in dataset.path.rglob("*") if path.is_file()]
+    web.files = {f"data/{path.relative_to(dataset.path)}": path.read_bytes() for path in files}
+
+
+def test_a_remote_folder_is_read_as_a_local_one(build, tmp_path, memory):
+    files = {
+        "b.jsonl.gz": gzip.compress(CORPUS),
+        "a/x y.parquet": parquet(TEXTS[:99]),
+        "a.csv": b"text\none\ntwo\n",
+        "empty.jsonl": b"",
+        "README.md": b"passed over",
+        ".cache/c.jsonl": CORPUS,
+    }
+    for name, content in files.items():
+        memory.pipe(f"/in/{name}", content)
+        write(tmp_path / "in" / name, content)
+    for folder in ("memory://in", tmp_path / "in"):
+        build(iter(TEXTS), output=f"{folder}/dataset")
+    for pattern in ("", "/", "/*/*.parquet", "/[ab]*"):
+        local = build(f"{tmp_path}/in{pattern}", output=tmp_path / "local", force=True)
+        remote = build(f"memory://in{pattern}", force=True)
+        assert column_files(remote.path) == column_files(local.path)
+        assert remote.manifest["records"] == local.manifest["records"]
+        assert remote.origin(-1)[0] == local.origin(-1)[0].replace(f"{tmp_path}/", "memory://")
+    with pytest.raises(FileNotFoundError, match="memory://in/none"):
+        build("memory://in/none*")
+
+
+def test_a_remote_output_is_reused_replaced_and_fetched(build, memory, cache, monkeypatch):
+    memory.pipe("/in.jsonl", jsonl(TEXTS, id=1))
+    written = []
+    put = _remote.put
+    monkeypatch.setattr(_remote, "put", lambda file, url: (written.append(url), put(file, url)))
+    local = build("memory://in.jsonl", keep="id")
+    assert len(build("memory://in.jsonl", output="memory://out", keep="id")) == len(TEXTS)
+    assert written[-1] == "memory://out/manifest.json"
+
+    monkeypatch.setenv("TOKENMILL_CACHE", str(cache / "elsewhere"))
+    written.clear()
+    reused = build("memory://in.jsonl", output="memory://out", keep="id")
+    assert (written, reused.manifest["rows"], (cache / "elsewhere").exists()) == ([], len(TEXTS), False)
+    assert column_files(reused.path) == column_files(local.path)
+    assert texts_of(build("memory://out")) == TEXTS
+
+    memory.pipe("/in.jsonl", jsonl(TEXTS[::-1], id=1))
+    build("memory://in.jsonl", output="memory://out")
+    assert not memory.exists("/out/id.bin")
+    monkeypatch.setenv("TOKENMILL_CACHE", str(cache))
+    assert texts_of(tokenmill.open("memory://out")) == TEXTS[::-1]
+
+
+def test_a_broken_upload_is_no_dataset_and_the_next_build_mends_it(build, memory, monkeypatch):
+    build(iter(TEXTS), output="memory://out")
+    put_file = type(memory).put_file
+
+    def failing(self, source, target):
+        if target.endswith("origin.bin"):
+            raise ConnectionResetError
+        put_file(self, source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(tokenmill.Error, match="ConnectionResetError"):
+        patch.setattr(type(memory), "put_file", failing)
+        build(iter(TEXTS[:9]), output="memory://out")
+    with pytest.raises(tokenmill.DatasetError, match="no manifest"):
+        tokenmill.open("memory://out")
+    assert texts_of(build(iter(TEXTS[:9]), output="memory://out")) == TEXTS[:9]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
+def test_a_remote_output_with_other_files_is_never_replaced(build, memory, name):
+    build(iter(TEXTS), output="memory://out")
+    memory.pipe(f"/out/{name}", b"{}")
+    before = memory.cat("/out", recursive=True, on_error="omit")
+    with pytest.raises(tokenmill.DatasetError, match="no part of a tokenmill dataset"):
+        build(iter(TEXTS[:9]), output="memory://out")
+    assert memory.cat("/out", recursive=True, on_error="omit") == before
+
+
+def test_remote_shards_are_joined_without_fetching_their_rows(build, memory, cache):
+    memory.pipe({"/in/a.jsonl": CORPUS, "/in/b.parquet": parquet(TEXTS)})
+    whole = build("memory://in")
+    for index in range(4):
+        build("memory://in", output=f"memory://in/out/{index}", shard=(index, 4))
+    _core.merge_in_place("memory://in/out")
+    assert not list(cache.rglob("*.bin"))
+    parts = tokenmill.open("memory://in/out")
+    assert (texts_of(parts), lines_of(parts)) == (texts_of(whole), lines_of(whole))
+    _core.merge("memory://in/out", "memory://in/out")
+    assert column_files(tokenmill.open("memory://in/out").path) == column_files(whole.path)
+    assert not memory.find("/in/out/0")
+
+
+def test_splits_may_be_remote(build, memory):
+    memory.pipe("/in.jsonl", CORPUS)
+    build("memory://in.jsonl", validation_share=0.1)
+    for _ in range(2):
+        assert len(build("memory://in.jsonl", output="memory://out", validation_share=0.1)) == 270
+    assert column_files(tokenmill.open("memory://out/validation").path) == column_files(
+        build.output / "validation"
+    )
+
+
+@pytest.mark.parametrize("knows_ranges", [True, False])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.parquet"])
+def test_a_cut_connection_loses_nothing(build, web, name, knows_ranges):
+    web.files = {"a.jsonl": CORPUS, "a.jsonl.gz": gzip.compress(CORPUS, 0), "a.parquet": parquet(TEXTS)}
+    web.knows_ranges, web.cuts, web.statuses = knows_ranges, [9000, 100], [503, 503]
+    assert texts_of(build(f"{web.url}/{name}")) == TEXTS
+    assert not web.cuts
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_lost_server_is_no_bad_record(build, web, name):
+    web.files = {"a.jsonl": jsonl(TEXTS * 9), "a.parquet": parquet(many_texts(3000))}
+    web.knows_ranges, web.cuts = False, [200_000] * 99
+    with pytest.raises(tokenmill.Error, match=f"{web.url}/{name}: ") as raised:
+        build(f"{web.url}/{name}", bad_records="skip")
+    assert not isinstance(raised.value, tokenmill.DataError)
+    assert not build.output.exists()
+
+
+def test_a_file_of_unknown_size_is_a_stream(build, web):
+    web.files, web.tells_size = {"a.jsonl": CORPUS}, False
+    assert texts_of(build(f"{web.url}/a.jsonl")) == TEXTS
+
+
+def test_a_shard_asks_only_for_the_head_and_its_own_bytes(build, web):
+    web.files = {"a.jsonl": jsonl(TEXTS * 20)}
+    build(f"{web.url}/a.jsonl", shard=(3, 4))
+    start = len(web.files["a.jsonl"]) * 3 // 4 // 4096 * 4096
+    assert [headers.get("Range") for verb, _, headers in web.requests if verb == "GET"] == [
+        None,
+        f"bytes={start}-",
+    ]
+
+
+def test_a_file_that_changes_meanwhile_stops_the_build(build, web):
+    class Changing(dict):
+        def get(self, name):
+            return CORPUS if len(web.requests) < 3 else CORPUS.upper()
+
+    web.files = Changing()
+    with pytest.raises(tokenmill.DataError, match="changed while"):
+        build(f"{web.url}/a.jsonl")
+
+
+def test_open_checks_what_it_fetches_and_fetches_it_once(build, web, cli):
+    publish(web, build(iter(TEXTS)))
+    intact = web.files["data/origin.bin"]
+    web.files["data/origin.bin"] = intact[::-1]
+    with pytest.raises(tokenmill.DatasetError, match=r"data/origin\.bin does not match"):
+        tokenmill.open(f"{web.url}/data")
+    web.files["data/origin.bin"] = intact
+    web.requests.clear()
+    assert texts_of(tokenmill.open(f"{web.url}/data/")) == TEXTS
+    assert "/data/input_ids.bin" not in [path for _, path, _ in web.requests]
+    web.requests.clear()
+    assert (
+        cli("decode", f"{web.url}/data", "--rows", "0:1").stdout
+        == json.dumps({"text": TEXTS[0]}, ensure_ascii=False) + "\n"
+    )
+    assert {path for _, path, _ in web.requests} == {"/data/manifest.json"}
+
+
+def test_credentials_reach_the_server_and_nothing_else(build, web, cli, cache):
+    web.files = {"a.jsonl": CORPUS + b"{\n", "b.parquet": parquet(TEXTS)}
+    url = web.url.replace("//", "//me:SECRET@") + "/{}?signature=SECRET"
+    flags = ["-t", TOKENIZER, "-o", build.output]
+    said = [
+        cli("build", url.format("a.jsonl"), url.format("b.parquet"), *flags, "--bad-records", "skip").stderr
+    ]
+    _, path, headers = web.requests[0]
+    assert (path, headers["Authorization"]) == (
+        "/a.jsonl?signature=SECRET",
+        f"Basic {base64.b64encode(b'me:SECRET').decode()}",
+    )
+    dataset = tokenmill.open(build.output)
+    assert dataset.origin(0) == (f"{web.url}/a.jsonl", 1)
+
+    said.append(
+        cli("build", url.format("a.jsonl"), "-t", TOKENIZER, "-o", url.format("out"), status=2).stderr
+    )
+    for name, statuses in (("a.jsonl", []), ("absent", []), ("a.jsonl", [403] * 2)):
+        web.statuses = statuses
+        with pytest.raises((tokenmill.Error, OSError), match=f"{web.url}/{name}") as raised:
+            build(url.format(name))
+        said += traceback.format_exception(raised.value)
+    assert "403" in said[-1]
+    publish(web, dataset)
+    said.append(repr(build(url.format("data"), output=None).origin(0)))
+    assert "SECRET" not in "".join(said)
+    assert not [
+        path
+        for top in (build.folder, cache)
+        for path in top.rglob("*")
+        if path.is_file() and b"SECRET" in path.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://KEY:se/cr+et@bucket/a?.jsonl", "s3://bucket/a?.jsonl"),
+        ("https://me:p@ss@host:8/a@b?x=y@z#f", "https://host:8/a@b"),
+        ("https://host:8/a@b", "https://host:8/a@b"),
+        ("https://token@[::1]:8/a", "https://[::1]:8/a"),
+        ("hf://gpt2@main/a", "hf://gpt2@main/a"),
+        ("hf://me:token@datasets/a/b@main/c", "hf://datasets/a/b@main/c"),
+    ],
+)
+def test_how_a_url_is_shown(url, shown):
+    assert _core.shown_location(url) == shown
+    assert _core.without_credentials(f"at '{url}' and {url}: no") == f"at '{shown}' and {shown}: no"
+
+
+def test_the_native_command_says_what_it_lacks(native_command, tmp_path, sample_corpus):
+    for source, output in (
+        ("memory://me:SECRET@a", tmp_path / "out"),
+        (sample_corpus, "memory://me:SECRET@a"),
+    ):
+        done = subprocess.run(
+            [native_command, "build", source, "-t", TOKENIZER, "-o", output], capture_output=True, text=True
+        )
+        assert done.returncode == 1
+        assert "memory://a is a URL" in done.stderr
