@@ -41,7 +41,7 @@ def _runs_its_job(describe: Callable[Arguments, Job]) -> Callable[Arguments, Dat
         job = describe(*arguments, **options)
         bar = _core.ProgressBar()
         try:
-            return job.run(bar.show if job.shows_bar else None)
+            return job.run(bar.show if job.shows_bar and os.isatty(2) else None)
         finally:
             bar.erase()
 

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -78,7 +77,7 @@ def build(
         inputs, ray.put(carried), carried._fingerprint(), {**options, "threads": threads}, os.getcwd()
     )
     outputs = [f"{folder.rstrip('/')}/{name}" for name in names]
-    _run(work, outputs, max_retries, whole.inputs.bytes if progress and sys.stderr.isatty() else None)
+    _run(work, outputs, max_retries, whole.inputs.bytes if progress and os.isatty(2) else None)
 
     if not merge:
         return dataset_of(_core.merge_in_place(folder))

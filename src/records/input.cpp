@@ -208,8 +208,10 @@ void InputList::add(const std::string& name, const fs::path& output) {
       Walk(output, passed_over).match({}, pattern.begin(), pattern.end(), found);
     }
     if (found.empty()) throw fs::filesystem_error("cannot open", name, {failure, std::generic_category()});
-    std::ranges::sort(found);
-    for (const std::string& path : found) add(path, output);
+    // A folder sorts as the paths of its files do.
+    std::map<std::string, std::string> sorted;
+    for (const std::string& path : found) sorted[fs::is_directory(path) ? path + "/" : path] = path;
+    for (const auto& [key, path] : sorted) add(path, output);
   } else if (S_ISREG(status.st_mode)) {
     inputs.push_back({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
   } else if (!S_ISDIR(status.st_mode)) {

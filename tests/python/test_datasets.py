@@ -184,8 +184,8 @@ def test_merging_pairs_keeps_their_documents(cli, tmp_path):
 
 
 def test_unlike_or_damaged_datasets_are_not_merged(build, cli, tmp_path):
-    other = shutil.copytree(TOKENIZER, tmp_path / "other")
-    write(other / "tokenizer.json", (other / "tokenizer.json").read_bytes() + b" ")
+    other = tokenmill.Tokenizer.load(TOKENIZER)
+    other.add_tokens(["<new>"])
     first = build([{"text": "a", "n": 1}], output=tmp_path / "first").path
     for options, message in [
         ({"tokenizer": other}, "tokenizers"),
