@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from chat_jobs import ChatBuild, MappedChats
+from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Decode, Inspect, IsolatedScript, PeerBuild, Script
 from measure import Cell, Target
@@ -11,8 +11,10 @@ from measure import Cell, Target
 WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
 WEB = replace(WEB_ZSTD, form="jsonl")
 C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
+MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
 
 GPT2 = Model("gpt2", "openai-community/gpt2", eod="<|endoftext|>")
+QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
 QWEN3 = Model("qwen3", "tokenizers/qwen3")
 SMOLLM2 = Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 BERT = Model("bert", "google-bert/bert-base-uncased")
@@ -63,9 +65,14 @@ def byte_level(model: Model) -> list[Cell]:
 
 
 def chats(model: Model) -> Cell:
-    corpus = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
-    rivals = [MappedChats(corpus, model, processes) for processes in (None, 2)]
-    return Cell(f"{model.name}-chat", ChatBuild(corpus, model), rivals, [Target("whole", at_least=10)])
+    rivals = [MappedChats(MULTITURN, model, processes) for processes in (None, 2)]
+    return Cell(f"{model.name}-chat", ChatBuild(MULTITURN, model), rivals, [Target("whole", at_least=10)])
+
+
+def named_chats(model: Model, template: str) -> Cell:
+    ours = LabelledChatBuild(MULTITURN, model, ("--as", "chat", "--chat-template", template))
+    rivals = [SwiftChats(MULTITURN, model, template, processes) for processes in (1, 2)]
+    return Cell(f"{model.name}-named-chat", ours, rivals, [Target("whole", at_least=50)])
 
 
 def long_run(model: Model, kind: str, character: str) -> Cell:
@@ -151,6 +158,7 @@ CELLS = [
         targets=[Target("peak MiB", at_most=2861)],
     ),
     *map(chats, (SMOLLM2, QWEN3)),
+    named_chats(QWEN2_5, "qwen2_5"),
     against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),
     against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
     against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),

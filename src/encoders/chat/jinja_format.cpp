@@ -38,8 +38,7 @@ JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokeni
       end_of_turn_(options.end_of_turn),
       placer_(tokenizer, split_special_tokens) {
   if (!options.weigh.empty() || options.swift_version)
-    throw std::invalid_argument(
-        "--weigh and --swift-version need a named template, such as --chat-template qwen2_5");
+    throw std::invalid_argument("only a named template, such as qwen2_5, takes --weigh or --swift-version");
   usual_.emplace(sources.usual, fallback);
   if (sources.tool_use) tool_use_.emplace(*sources.tool_use, fallback);
   for (const std::string& token : end_of_turn_) {

@@ -56,9 +56,9 @@ void cut(Row& row, std::size_t length, const ChatOptions& options) {
   shorten(row.weights);
   if (!row.targets.empty()) shorten(row.targets);
   if (from_left) {
-    // Nothing comes before the first token to predict it from, which early ms-swift versions overlook.
-    if (!options.swift_version || options.swift_version > ChatOptions::SwiftVersion::v3_0_0)
-      row.weights[0] = 0;
+    // Nothing comes before the first token to predict it from, which earlier ms-swift versions overlook.
+    constexpr auto kCurrent = ChatOptions::SwiftVersion::v4_5_2;
+    if (options.swift_version.value_or(kCurrent) == kCurrent) row.weights[0] = 0;
   } else if (std::ranges::any_of(row.answers,
                                  [&](const Range& one) { return one.begin < length && length < one.end; })) {
     row.has_stop = false;

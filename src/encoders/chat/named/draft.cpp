@@ -66,13 +66,11 @@ std::size_t DraftEncoder::count_markers_in_data(const Draft& draft) const {
   return count;
 }
 
-std::vector<TokenId> DraftEncoder::encode_plainly(const Draft& draft, Range run, Notes& notes) const {
+std::vector<TokenId> DraftEncoder::encode_plainly(const Draft& draft, Range run) const {
   TracedChat chat;
   chat.text = draft.written.text.substr(run.begin, run.end - run.begin);
   for_data_in(draft, run, [&](Range data) { chat.data.push_back(data); });
-  PlacedTokens tokens = plain_->encode(chat);
-  notes.add("special_tokens_in_text", tokens.markers_in_data);
-  return std::move(tokens.ids);
+  return plain_->encode(chat).ids;
 }
 
 Row DraftEncoder::encode(const Draft& draft) const {
@@ -90,7 +88,7 @@ Row DraftEncoder::encode(const Draft& draft) const {
     } else if (next != stretches.end() && next->ids.empty() && next->weight == stretch->weight) {
       continue;
     } else if (plain_) {
-      ids->append(encode_plainly(draft, {begin, stretch->end}, row.notes));
+      ids->append(encode_plainly(draft, {begin, stretch->end}));
     } else {
       tokenizer_.engine().encode(text.substr(begin, stretch->end - begin), *ids);
     }

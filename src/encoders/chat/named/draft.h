@@ -37,7 +37,7 @@ class DraftEncoder {
 
  private:
   std::size_t count_markers_in_data(const Draft& draft) const;
-  std::vector<TokenId> encode_plainly(const Draft& draft, Range run, Notes& notes) const;
+  std::vector<TokenId> encode_plainly(const Draft& draft, Range run) const;
 
   Tokenizer tokenizer_;
   std::optional<TokenPlacer> plain_;

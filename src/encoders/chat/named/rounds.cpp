@@ -47,7 +47,7 @@ class Arranger {
     if (settings_.version < Version::v3_10_0) {
       throw BadRecord("tools_unsupported",
                       "the conversation has tools, which tokenmill cannot write as that ms-swift version did",
-                      "Choose a later --swift-version");
+                      "Choose a later one, such as --swift-version 3.10.0");
     }
     return ToolStyle::of(definition_);
   }

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/near_names.h"
 #include "base/printable.h"
+#include "encoders/chat/named/built_in.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/printing.h"
 #include "jinja/strings.h"
@@ -91,14 +92,14 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
         std::ranges::count(rules, "ignore_empty_think") == 0)
       rules.emplace_back("ignore_empty_think");
   } else {
-    require(rules.empty(), "--weigh follows the rules of ms-swift 4.5.2, and no earlier version's");
+    require(rules.empty(), "--weigh is for ms-swift 4.5.2, and no earlier version");
     require(version == Version::v3_10_0 || !definition.is_thinking,
             "ms-swift had no thinking templates such as " + quote(name) + " in that version");
     drop_chatml_newline(definition.suffix);
   }
   weighing = Weighing(rules);
   require(weighing.is_binary() || stores_weights,
-          "--weigh gives weights that labels cannot hold; pass --loss-scale to store them");
+          "labels cannot hold the weights of --weigh; pass --loss-scale to store them");
   add_usual_stop_words(definition, variables);
   if (version < Version::v3_10_0) definition.stop_words.clear();
 
@@ -107,6 +108,8 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
                            {"variables", jinja::to_json(arena_, variables).text()},
                            {"weigh", Json::Array(rules.begin(), rules.end())},
                            {"swift_version", kVersionNames[static_cast<int>(version)]}});
+  // A file's name is left out, so that moving the file asks for no new build.
+  if (find_built_in(name)) identity.set("name", name);
 }
 
 }  // namespace tokenmill::chat::named

@@ -1,0 +1,180 @@
+"""Named templates against the real ms-swift: built in and converted, on random and on real conversations."""
+
+import functools
+import json
+import os
+import random
+import subprocess
+
+import pytest
+
+import tokenmill
+from chats import TOOLS, chat
+from swift_cases import (
+    EARLIER,
+    ask_swift,
+    ask_tokenmill,
+    built_in_jobs,
+    earlier_jobs,
+    job_of,
+    plain_record,
+    random_jobs,
+    stand_in,
+)
+from tokenmill.chat import Encoder
+
+load = functools.cache(tokenmill.Tokenizer.load)
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    return stand_in(tmp_path_factory.mktemp("a") / "opened")
+
+
+@pytest.fixture(scope="module")
+def framed(tmp_path_factory):
+    return stand_in(tmp_path_factory.mktemp("a") / "framed", "<s> $A </s>")
+
+
+@pytest.fixture(scope="module")
+def bare_folder(tokenizer_folder, tmp_path_factory):
+    """The tokenizer as one file that transformers 4, under ms-swift, and transformers 5 read alike."""
+
+    @functools.cache
+    def make(name):
+        folder, tokenizer = tmp_path_factory.mktemp("a") / name, load(tokenizer_folder(name))
+        tokenizer.save_pretrained(folder)
+        config = {role: getattr(tokenizer, role) for role in ("bos_token", "eos_token", "unk_token")}
+        config["tokenizer_class"] = "PreTrainedTokenizerFast"
+        config["extra_special_tokens"] = dict.fromkeys(["user_token", "bot_token"], tokenizer.eos_token)
+        (folder / "tokenizer_config.json").write_text(json.dumps(config))
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def convert(swift_python, repository):
+    def run(*arguments):
+        variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "HF_HUB_OFFLINE": "1"}
+        command = [swift_python, "-m", "tokenmill.swift", *arguments]
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    return run
+
+
+def compare(jobs, results, template_of=lambda job: job["template"]):
+    """Most records must give rows, or the comparison would be of refusals."""
+    with_rows = 0
+    for job, result in zip(jobs, results, strict=True):
+        found = ask_tokenmill(job, load(job["folder"]), template_of(job))
+        for record, expected, rows in zip(job["records"], result, found, strict=True):
+            assert rows == expected, (job["template"], job["options"], record)
+            with_rows += bool(expected)
+    assert with_rows > 0.75 * sum(map(len, results))
+
+
+def test_built_in_templates_on_random_conversations(swift_python, opened, framed):
+    jobs = [
+        *built_in_jobs(opened, 20, 25),
+        *built_in_jobs(framed, 10, 25, ["chatml", "swift_default", "generation"]),
+    ]
+    compare(jobs, ask_swift(swift_python, jobs))
+
+
+def test_built_in_templates_with_their_models_tokenizers(swift_python, tokenizer_folder, bare_folder):
+    jobs = [
+        *built_in_jobs(tokenizer_folder("qwen2.5"), 8, 25, ["qwen", "qwen2_5", "chatml"]),
+        *built_in_jobs(tokenizer_folder("qwen3"), 8, 25, ["qwen3", "qwen3_thinking"]),
+        *built_in_jobs(bare_folder("llama3"), 8, 25, ["llama3", "swift_default"]),
+        *built_in_jobs(bare_folder("llama2"), 8, 25, ["llama", "swift_default", "generation"]),
+    ]
+    compare(jobs, ask_swift(swift_python, jobs))
+
+
+def test_every_declarative_template_converts(convert, swift_python, opened, framed, bare_folder, tmp_path):
+    done = convert("--all", "-o", tmp_path)
+    assert done.returncode == 0 and "left out 147 with code of their own: " in done.stderr
+    definitions = {file.stem: json.loads(file.read_bytes()) for file in tmp_path.iterdir()}
+    assert len(definitions) == 89
+    jobs = []
+    for name, fields in definitions.items():
+        # ms-swift cannot put tools into a template that has no system text or no second round.
+        style = (
+            fields.get("agent_template")
+            if fields["system_prefix"] and fields["chat_sep"] is not None
+            else "none"
+        )
+        for folder in (opened, framed, bare_folder("llama2")):
+            jobs += random_jobs(name, folder, 3, 12, style)
+    for job in jobs:
+        # Without a system text ms-swift writes the slot itself, which docs/departures.md lists.
+        if job["template"] == "mistral_nemo":
+            job["options"].setdefault("template_variables", {})["default_system"] = "Be brief."
+    compare(jobs, ask_swift(swift_python, jobs), lambda job: tmp_path / f"{job['template']}.json")
+
+
+def test_the_converter_refuses_by_name_and_keeps_files(swift_python, repository, tmp_path):
+    (tmp_path / "gemma.json").write_text("mine")
+    script = """
+from tokenmill.swift import _main
+print([_main(words.split()) for words in ("phi4 glm4", "gema", "phi4 gemma", "zephyr")])"""
+    variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(
+        [swift_python, "-c", script], env=variables, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.endswith("zephyr.json\n[1, 1, 1, 0]\n")
+    assert "'glm4' cannot be converted, since it has code of its own (GLM4Template)" in done.stderr
+    assert "did you mean gemma" in done.stderr and "pass --force" in done.stderr
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["gemma.json", "zephyr.json"]
+    assert (tmp_path / "gemma.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize("version", EARLIER)
+def test_earlier_versions(version, swift_python, opened, framed):
+    jobs = [*earlier_jobs(version, opened, 40), *earlier_jobs(version, framed, 10)]
+    compare(jobs, ask_swift(swift_python, jobs, version))
+
+
+def test_real_files_through_both_loaders(swift_python, data_file, tokenizer_folder, bare_folder, tmp_path):
+    qwen2_5, qwen3, weighed = tokenizer_folder("qwen2.5"), tokenizer_folder("qwen3"), {"loss_scale": True}
+    cases = [
+        ("multiturn-bench.jsonl", "qwen2_5", qwen2_5, {}),
+        ("llama-factory/alpaca_en_demo.json", "llama3", bare_folder("llama3"), {}),
+        ("llama-factory/alpaca_zh_demo.json", "llama", bare_folder("llama2"), {}),
+        ("llama-factory/oaast_sft_zh.json", "qwen3", qwen3, {"train": "last"}),
+        ("llama-factory/glaive_toolcall_en_demo.json", "qwen2_5", qwen2_5, {**weighed, "weigh": ["hermes"]}),
+        ("llama-factory/glaive_toolcall_en_demo.json", "llama3", bare_folder("llama3"), {}),
+        ("llama-factory/glaive_toolcall_zh_demo.json", "qwen3", qwen3, {}),
+        ("llama-factory/kto_en_demo.json", "qwen", qwen2_5, {"max_length": 256, "too_long": "cut-left"}),
+    ]
+    jobs = [
+        job_of(name, folder, options, str(data_file(f"chat/{file}"))) for file, name, folder, options in cases
+    ]
+    for number, (job, result) in enumerate(zip(jobs, ask_swift(swift_python, jobs), strict=True)):
+        options = {"kind": "chat", "chat_template": job["template"], "bad_records": "skip", **job["options"]}
+        dataset = tokenmill.build(job["records"], job["folder"], tmp_path / str(number), **options)
+        expected = [row for rows in result for row in rows]
+        assert len(dataset) == len(expected) > 0.95 * len(result), job
+        for index, row in enumerate(expected):
+            assert {name: dataset[index][name].tolist() for name in row} == row, (job, index)
+
+
+def test_openai_tool_conversations_and_pairs(swift_python, data, tokenizer_folder):
+    records = [json.loads(file.read_bytes()) for file in sorted((data / "chat/openai-tools").iterdir())]
+    rng = random.Random(0)
+    pairs = [{**plain_record(rng), "rejected_response": "worse"} for _ in range(100)]
+    jobs = [job_of(name, tokenizer_folder("qwen3"), {}, records) for name in ("qwen2_5", "qwen3")]
+    jobs += [
+        job_of(name, tokenizer_folder("qwen3"), {"pairs": True, "train": "last"}, pairs)
+        for name in ("qwen2_5", "qwen3")
+    ]
+    compare(jobs, ask_swift(swift_python, jobs))
+
+
+def test_qwens_fixed_texts_are_those_of_its_own_template(tokenizer_folder):
+    tokenizer = load(tokenizer_folder("qwen2.5"))
+    ours, own = (
+        Encoder(tokenizer, one).encode(chat("a", "b"), TOOLS)["input_ids"] for one in ("qwen2_5", None)
+    )
+    assert tokenizer.decode(ours) == tokenizer.decode(own)
