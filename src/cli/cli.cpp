@@ -77,12 +77,22 @@ std::string describe(const std::filesystem::filesystem_error& error) {
   return error.path1().empty() ? cause : printable(error.path1().string()) + ": " + cause;
 }
 
+/// Datasets are mapped, and the system reports a read from a part that is gone with SIGBUS.
+void fail_for_lost_page(int /*signal*/) {
+  constexpr std::string_view kMessage =
+      "error: a dataset's file shrank, or its disk failed, while it was being read\n"
+      "  Run the command again once the file is complete.\n";
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(kBadData);
+}
+
 }  // namespace
 
 int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
   // A closed pipe ends the process quietly, and a file size limit is an error like a full disk.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, fail_for_lost_page);
   std::string help_command = "tokenmill";
   try {
     return dispatch(arguments, plugins, help_command);

@@ -101,3 +101,13 @@ def test_a_killed_reader_blocks_no_other(build):
     code = "import os, sys, tokenmill; dataset = tokenmill.open(sys.argv[1]); os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", code, build.output]).returncode == -9
     assert [len(reader) for reader in (tokenmill.open(build.output), tokenmill.open(build.output))] == [2, 2]
+
+
+def test_a_dataset_that_shrinks_under_the_command_is_an_error(build, command):
+    path = build(iter(TEXTS)).path
+    arguments = [command, "decode", path, "--threads", "1"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(1)  # The full pipe holds the command up.
+        os.truncate(path / "input_ids.bin", 0)
+        _, message = process.communicate()
+    assert (process.returncode, b"shrank" in message) == (1, True)
