@@ -1,6 +1,7 @@
 // The first byte picks a parser and the second its options. The rest is either used or refused with one of
 // the errors that the parser documents.
 
+#include <array>
 #include <cstdlib>
 
 #include "base/utf8.h"
@@ -59,8 +60,11 @@ void read_regex(std::string_view regex, unsigned bits) {
 void read_loader_state(std::string_view position, unsigned bits) {
   static const Dataset dataset =
       build({kSample + "/corpus.jsonl"}, sample_tokenizer(), {.output = scratch().path() / "data"}).dataset;
-  Loader loader(dataset,
-                {.layout = static_cast<BatchLayout>(bits % 3), .batch_size = 2, .length = 64, .threads = 0});
+  Loader loader(dataset, {.layout = static_cast<BatchLayout>(bits % 3),
+                          .batch_size = 2,
+                          .length = 64,
+                          .pad_id = 0,
+                          .threads = 0});
   // Mutation would hardly ever keep the fingerprints intact.
   Json state = Json::parse(loader.state());
   try {
@@ -82,16 +86,15 @@ struct OneThread final : ReadControl {
 };
 
 /// Each record of JSON lines is dropped or gives a row in every column.
-void encode_records(std::string_view lines, const BuildOptions& options) {
-  const std::unique_ptr<Encoder> encoder = make_encoder(sample_tokenizer(), options);
+void encode_records(std::string_view lines, const Encoder& encoder) {
   const Input input{scratch().write("input.jsonl", lines)};
   ReadOptions reading;
-  reading.fields = encoder->schema().fields;
+  reading.fields = encoder.schema().fields;
   reading.skip_bad = true;
   if (reading.fields.size() > kMostFields) return;
   OneThread control;
   const std::unique_ptr<RecordReader> reader = open_reader(input, reading, control);
-  ChunkEncoder chunks(*encoder, true, 1, [] {});
+  ChunkEncoder chunks(encoder, true, 1, [] {});
   EncodedChunk result;
   while (!result.source) {
     Chunk chunk;
@@ -104,7 +107,7 @@ void encode_records(std::string_view lines, const BuildOptions& options) {
   }
 }
 
-void read_chats(std::string_view lines, unsigned bits) {
+std::unique_ptr<Encoder> chat_encoder(unsigned bits) {
   BuildOptions options{.kind = "chat"};
   options.chat = {.chat_template = kSample + "/chat_template.jinja",
                   .model_name = {"N"},
@@ -120,7 +123,13 @@ void read_chats(std::string_view lines, unsigned bits) {
         "{{ m.tool_calls | default('') | tojson }}{{ eos_token }}{% endfor %}"
         "{% if add_generation_prompt %}<assistant>{% endif %}";
   }
-  encode_records(lines, options);
+  return make_encoder(sample_tokenizer(), options);
+}
+
+void read_chats(std::string_view lines, unsigned bits) {
+  static std::array<std::unique_ptr<Encoder>, 256> encoders;
+  if (!encoders.at(bits)) encoders.at(bits) = chat_encoder(bits);
+  encode_records(lines, *encoders.at(bits));
 }
 
 /// The first line is the template.
@@ -138,7 +147,7 @@ void read_prompts(std::string_view text, unsigned bits) {
   options.prompt.task = kTasks[bits & 7];
   if ((bits & 8) != 0) options.max_length = 24;
   if ((bits & 16) != 0) options.prompt.task_style = 1;
-  encode_records(text.substr(options.prompt.format.size()), options);
+  encode_records(text.substr(options.prompt.format.size()), *make_encoder(sample_tokenizer(), options));
 }
 
 }  // namespace
