@@ -124,6 +124,7 @@ RECIPE_FILES = {
     "c4-new": ("web/web-00.jsonl.zst", "web/web-01.jsonl.zst"),
 }
 
+SAFEGUARDS = Script(WEB, GPT2, "safeguards", side="safeguards")
 PADDED = Script(C4, BERT, "padded_batches", environment="conformance")
 PROTEINS = Script(
     Corpus("membrane", ("protein/membrane-train.csv.zst",), "plain.csv"),
@@ -157,6 +158,7 @@ CELLS = [
         Build(Corpus("1GB", one_gigabyte), QWEN3),
         targets=[Target("peak MiB", at_most=2861)],
     ),
+    Cell("gpt2-safeguards", SAFEGUARDS, [replace(SAFEGUARDS, side="build")], [Target("whole", at_least=20)]),
     *map(chats, (SMOLLM2, QWEN3)),
     named_chats(QWEN2_5, "qwen2_5"),
     against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),

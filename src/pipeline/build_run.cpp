@@ -161,7 +161,7 @@ class BuildRun {
 
   /// A checkpoint waits for the disk, so they come less often as the build goes on.
   bool checkpoint_is_due() const {
-    const Seconds interval = interval_.value_or(std::clamp<Seconds>(last_checkpoint_ - start_, 1s, 30s));
+    const Seconds interval = interval_.value_or(std::clamp<Seconds>(last_checkpoint_ - start_, 2s, 30s));
     return Clock::now() - last_checkpoint_ >= interval;
   }
 
