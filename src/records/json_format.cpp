@@ -119,7 +119,7 @@ bool is_indented(std::string_view head) {
   const std::string_view first = trim(head.substr(0, end));
   const std::string_view after = trim(head.substr(end));
   return first.starts_with('{') && (first == "{" || first.ends_with(',') || first.ends_with('[')) &&
-         (after.starts_with('"') || (first.ends_with('[') && head[end + 1] == ' '));
+         (after.starts_with('"') || (first.ends_with('[') && head.substr(end).starts_with("\n ")));
 }
 
 }  // namespace
