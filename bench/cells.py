@@ -5,42 +5,20 @@ from itertools import islice
 
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
-from jobs import Build, Decode, Inspect, IsolatedScript, PeerBuild, Script
+from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
+from matrix import MATRIX
 from measure import Cell, Target
+from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SMOLLM2, T5, WEB, sentences
 
-WEB_ZSTD = Corpus("web", ("web/web-0*.jsonl.zst",))
-WEB = replace(WEB_ZSTD, form="jsonl")
-C4 = Corpus("c4", ("web/c4-sample.jsonl.zst",), "jsonl")
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
-
-GPT2 = Model("gpt2", "openai-community/gpt2", eod="<|endoftext|>")
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
-QWEN3 = Model("qwen3", "tokenizers/qwen3")
-SMOLLM2 = Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct")
-BERT = Model("bert", "google-bert/bert-base-uncased")
-ROBERTA = Model("roberta", "FacebookAI/roberta-base")
-# transformers changes these two as it loads their folders. The peers do not, so all get the bare file.
-LLAMA2 = Model("llama2", "tokenizers/llama2", bare_file=True, eod="</s>")
-T5 = Model("t5", "google-t5/t5-small", bare_file=True, eod="</s>")
-
-MEMORY = Target("peak MiB", at_most=400)
+MEMORY = Target("peak MiB", at_most=256)
 
 
-def against_peers(name: str, corpus: Corpus, model: Model, peers: list[str], *targets: Target) -> Cell:
-    rivals = [PeerBuild(corpus, model, peer) for peer in peers]
-    return Cell(f"{model.name}-{name}", Build(corpus, model), rivals, targets)
-
-
-def byte_level(model: Model) -> list[Cell]:
-    peers = ["gigatoken", "tokenizers"]
-    faster = Target("whole", at_least=1.5)
+def against_itself(model: Model) -> list[Cell]:
     one, two = (Build(WEB, model, ("--threads", count)) for count in "12")
     tenfold = replace(WEB, copies=10)
     return [
-        against_peers("plain", WEB, model, peers, faster, Target("net", at_least=1), MEMORY),
-        against_peers("zstd", WEB_ZSTD, model, peers, faster, Target("net", at_least=1), MEMORY),
-        against_peers("gzip", replace(WEB, form="jsonl.gz"), model, ["gigatoken"], faster),
-        against_peers("parquet", replace(WEB, form="parquet"), model, ["gigatoken"], faster),
         Cell(
             f"{model.name}-csv",
             Build(replace(WEB, form="csv"), model),
@@ -54,7 +32,12 @@ def byte_level(model: Model) -> list[Cell]:
             targets=[MEMORY],
             witnesses=[PeerBuild(tenfold, model, "tokenizers")],
         ),
-        Cell(f"{model.name}-decode", Decode(WEB, model), [Build(WEB, model)], [Target("whole", at_least=1)]),
+        Cell(
+            f"{model.name}-64-threads",
+            Build(tenfold, model, ("--threads", "64", "--memory", "1GiB")),
+            targets=[Target("peak MiB", at_most=1024)],
+            witnesses=[Build(tenfold, model)],
+        ),
         Cell(
             f"{model.name}-inspect",
             Inspect(WEB, model),
@@ -134,16 +117,13 @@ PROTEINS = Script(
 )
 
 
-def sentences() -> list[str]:
+def task_sentences() -> list[str]:
     """As many as a large GLUE task has, and as long as SST-2's."""
-    found = (
-        part.strip() for text in WEB_ZSTD.texts() for line in text.splitlines() for part in line.split(". ")
-    )
-    return list(islice((sentence for sentence in found if 20 <= len(sentence) <= 200), 100_000))
+    return list(islice((sentence for sentence in sentences() if len(sentence) <= 200), 100_000))
 
 
 def prompt_pairs(model: Model) -> Cell:
-    ours = Script(Corpus("sentences", sentences), model, "prompt_pairs")
+    ours = Script(Corpus("sentences", task_sentences), model, "prompt_pairs")
     theirs = replace(ours, side="transformers", environment="conformance")
     return Cell(f"{model.name}-prompts", ours, [theirs], [Target("whole", at_least=50)])
 
@@ -151,8 +131,9 @@ def prompt_pairs(model: Model) -> Cell:
 ON_RAY = IsolatedScript(replace(WEB, copies=10), GPT2, "ray_build", side="ray", environment="conformance")
 
 CELLS = [
-    *byte_level(GPT2),
-    *byte_level(QWEN3),
+    *MATRIX,
+    *against_itself(GPT2),
+    *against_itself(QWEN3),
     Cell(
         "qwen3-one-document",
         Build(Corpus("1GB", one_gigabyte), QWEN3),
@@ -161,9 +142,6 @@ CELLS = [
     Cell("gpt2-safeguards", SAFEGUARDS, [replace(SAFEGUARDS, side="build")], [Target("whole", at_least=20)]),
     *map(chats, (SMOLLM2, QWEN3)),
     named_chats(QWEN2_5, "qwen2_5"),
-    against_peers("plain", WEB, LLAMA2, ["gigatoken"], Target("whole", at_least=2.5)),
-    against_peers("plain", WEB, BERT, ["nanotoken"], Target("whole", at_least=1.5)),
-    against_peers("plain", WEB, T5, ["tokenizers"], Target("whole", at_least=10)),
     Cell(
         "esm2-epoch",
         PROTEINS,

@@ -20,9 +20,9 @@ def read_texts(file: Path) -> Iterator[str]:
         yield from (json.loads(line)["text"] for line in io.BufferedReader(stream) if line.strip())
 
 
-def write_texts(texts: Iterable[str], file: Path) -> None:
+def write_texts(texts: Iterable[str], file: Path, escaped: bool = False) -> None:
     with file.open("w", encoding="utf-8") as lines:
-        lines.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
+        lines.writelines(json.dumps({"text": text}, ensure_ascii=escaped) + "\n" for text in texts)
 
 
 def unpack(source: Path, target: Path) -> None:
@@ -49,6 +49,7 @@ def to_parquet(source: Path, target: Path) -> None:
 FORMS: dict[str, Callable[[Path, Path], None]] = {
     "raw": unpack,
     "jsonl": unpack,
+    "escaped.jsonl": lambda source, target: write_texts(read_texts(source), target, escaped=True),
     "jsonl.gz": to_gzip,
     "csv": to_csv,
     # For a source that is a compressed table.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import tokenmill
 from forms import FORMS, read_texts, unpack, write_texts
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -43,6 +44,8 @@ class Model:
     source: str
     # Whether tokenmill gets the folder's tokenizer.json, as the peers do, and not the folder.
     bare_file: bool = False
+    # Whether all get the tokenizer.json that tokenmill writes for it.
+    converted: bool = False
     eod: str | None = None
 
 
@@ -89,6 +92,7 @@ def corpus_files(corpus: Corpus) -> list[Path]:
         return [converted(file, f"{file.name.split('.jsonl')[0]}.{form}", FORMS[form]) for file in files]
     if callable(corpus.source):
         write_texts(corpus.source(), folder / "made.jsonl")
+        os.sync()
         return [folder / "made.jsonl"]
     return [
         file for name in corpus.source for file in ([Path(name)] if os.path.isabs(name) else in_data(name))
@@ -111,4 +115,6 @@ def model_path(model: Model) -> Path:
             path = Path(snapshot_download(model.source, allow_patterns=TOKENIZER_FILES))
         except (OSError, ValueError) as error:
             raise Failure(f"{model.source} is no local path, and the hub did not give it: {error}") from error
-    return path / "tokenizer.json" if model.bare_file else path
+    if model.converted:
+        tokenmill.Tokenizer.load(path).save_pretrained(path := CACHE / model.name)
+    return path / "tokenizer.json" if model.bare_file or model.converted else path

@@ -9,7 +9,7 @@ import tempfile
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ class Job(ABC):
 @dataclass(frozen=True)
 class Build(Job):
     options: tuple[str, ...] = ()
+    # Whether the cache is empty, and so lacks the compiled tokenizer.
+    is_first_run: bool = False
 
     def __str__(self) -> str:
         return " ".join(["tokenmill build", str(self.corpus), *self.options])
@@ -50,7 +52,8 @@ class Build(Job):
     def command(self, output: Path) -> Command:
         options = [*self.options, *(["--eod", self.model.eod] if self.model.eod else [])]
         files, model = corpus_files(self.corpus), model_path(self.model)
-        return [TOKENMILL, "build", *files, "-t", model, "-o", output / "dataset", *options]
+        cache = ["env", f"TOKENMILL_CACHE={output}/cache"] if self.is_first_run else []
+        return [*cache, TOKENMILL, "build", *files, "-t", model, "-o", output / "dataset", *options]
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,38 @@ class Decode(Job):
             if nfc(one) != nfc(other):
                 raise Failure(f"{self} did not give document {row} back")
         return digest_of([output / "back.jsonl"])
+
+
+@dataclass(frozen=True)
+class PeerDecode(Decode):
+    peer: str
+
+    def __str__(self) -> str:
+        return f"{self.peer} decode {self.corpus}"
+
+    def command(self, output: Path) -> Command:
+        dataset = built(self.corpus, self.model)
+        task = task_of(self, output, side=self.peer, dataset=dataset, **frame(self.model))
+        return [interpreter("peers"), SCRIPTS / "decode_with_peer.py", task]
+
+    def digest(self, output: Path) -> str:
+        return digest_of([output / "back.jsonl"])
+
+
+@dataclass(frozen=True)
+class Floor(Job):
+    """Moves the bytes of a build or of its decoding, and does nothing with them."""
+
+    decodes: bool = False
+
+    def __str__(self) -> str:
+        return "read, decompress and write"
+
+    def command(self, output: Path) -> Command:
+        ends = [corpus_files(self.corpus), list(built(self.corpus, self.model).glob("input_ids.*"))]
+        read, written = ends[:: -1 if self.decodes else 1]
+        task = task_of(self, output, read=read, written=sum(file.stat().st_size for file in written))
+        return [interpreter("peers"), SCRIPTS / "floor.py", task]
 
 
 @dataclass(frozen=True)
@@ -172,7 +207,7 @@ def kept_until_exit(build: Build) -> tempfile.TemporaryDirectory[str]:
 
 
 def built(corpus: Corpus, model: Model) -> Path:
-    return Path(kept_until_exit(Build(corpus, model)).name) / "dataset"
+    return Path(kept_until_exit(Build(replace(corpus, form=None), model)).name) / "dataset"
 
 
 @functools.cache

@@ -8,8 +8,11 @@ from statistics import median
 from typing import Literal
 
 from inputs import ONE_SHORT_DOCUMENT, Failure
-from jobs import Job, Script, scratch_folder
+from jobs import Floor, Job, Script, scratch_folder
 from process import Run, run_measured
+
+# A peer whose first run takes this many times as long as the fastest peer's is not timed again.
+OUT_OF_THE_RACE = 2
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Cell:
     targets: Sequence[Target] = ()
     # Jobs that run once, untimed, only to have their output compared.
     witnesses: Sequence[Job] = ()
+    floor: Floor | None = None
+    # Whether the rivals are peers. One that fails or gives other output is left out, and so is a slow one.
+    races: bool = False
 
 
 def ratio(rival: float, subject: float) -> float:
@@ -60,33 +66,59 @@ def ratio(rival: float, subject: float) -> float:
     return rival / subject if min(rival, subject) > 0 else math.nan
 
 
-def check_outputs(cell: Cell) -> None:
-    """Doubles as the warm-up: afterwards every input and program is in the page cache."""
+def check_outputs(cell: Cell) -> tuple[Cell, list[str]]:
+    """The cell with the rivals that are worth timing, and a note on each of the others.
+
+    Doubles as the warm-up: afterwards every input and program is in the page cache.
+    """
     first: dict[Hashable, tuple[Job, str]] = {}
+    seconds: dict[Job, float] = {}
+    notes = []
     for job in [cell.subject, *cell.rivals, *cell.witnesses]:
-        with scratch_folder() as output:
-            run_measured(job.command(Path(output)))
-            digest = job.digest(Path(output))
-        other, expected = first.setdefault(job.product(), (job, digest))
-        if digest != expected:
-            raise Failure(f"outputs differ between `{other}` and `{job}`")
+        try:
+            with scratch_folder() as output:
+                run = run_in(job, Path(output))
+                digest = job.digest(Path(output))
+            other, expected = first.setdefault(job.product(), (job, digest))
+            if digest != expected:
+                raise Failure(f"outputs differ between `{other}` and `{job}`")
+            seconds[job] = run.seconds
+        except Failure as failure:
+            if not cell.races or job not in cell.rivals:
+                raise
+            notes.append(f"{job}: {str(failure).strip().splitlines()[-1]}")
+    rivals = [job for job in cell.rivals if job in seconds]
+    if not cell.races or not cell.rivals:
+        return cell, notes
+    if not rivals:
+        raise Failure("no peer gives the same output:\n" + "\n".join(notes))
+    bound = OUT_OF_THE_RACE * min(seconds[job] for job in rivals)
+    notes += [f"{job}: {seconds[job]:.2f} s, once" for job in rivals if seconds[job] > bound]
+    return replace(cell, rivals=[job for job in rivals if seconds[job] <= bound]), notes
+
+
+def run_in(job: Job, output: Path) -> Run:
+    run = run_measured(job.command(output))
+    return replace(run, seconds=float((output / "seconds").read_text())) if times_itself(job) else run
+
+
+def times_itself(job: Job) -> bool:
+    return isinstance(job, Script | Floor)
 
 
 def time_once(job: Job) -> Run:
     with scratch_folder() as output:
-        run = run_measured(job.command(Path(output)))
-        if isinstance(job, Script):
-            return replace(run, seconds=float(Path(output, "seconds").read_text()))
-        return run
+        return run_in(job, Path(output))
 
 
 def time_start_up(job: Job) -> float:
-    return 0 if isinstance(job, Script) else time_once(replace(job, corpus=ONE_SHORT_DOCUMENT)).seconds
+    short = replace(ONE_SHORT_DOCUMENT, form=job.corpus.form)
+    return 0 if times_itself(job) else time_once(replace(job, corpus=short)).seconds
 
 
 def time_jobs(cell: Cell, repeats: int) -> list[Timing]:
-    """The subject's timing, then each rival's."""
-    jobs = [cell.subject, *cell.rivals]
+    """The subject's timing, then each rival's, then the floor's."""
+    jobs = [cell.subject, *cell.rivals, *filter(None, [cell.floor])]
     runs: dict[Job, list[Run]] = {job: [] for job in jobs}
     start_ups: dict[Job, list[float]] = {job: [] for job in jobs}
     for repeat in range(repeats):

@@ -7,9 +7,10 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cells import CELLS, against_peers
+from cells import CELLS
 from inputs import Corpus, Failure, Model
-from jobs import PEERS
+from jobs import PEERS, Build
+from matrix import against_peers
 from measure import Cell, Timing, check_outputs, ratio, time_jobs
 
 
@@ -31,7 +32,7 @@ def argument_parser() -> argparse.ArgumentParser:
 def own_cell(arguments: argparse.Namespace) -> Cell:
     corpus = Corpus("corpus", tuple(str(file.absolute()) for file in arguments.corpus))
     model = Model(Path(arguments.tokenizer).name, arguments.tokenizer, eod=arguments.eod)
-    return against_peers("corpus", corpus, model, arguments.peers)
+    return against_peers("corpus", Build(corpus, model), [], arguments.peers)
 
 
 def print_timings(timings: list[Timing]) -> None:
@@ -51,7 +52,7 @@ def print_timings(timings: list[Timing]) -> None:
 def verdicts(cell: Cell, timings: list[Timing]) -> list[str]:
     rows = []
     for target in cell.targets:
-        value, met = target.judge(timings)
+        value, met = target.judge(timings[: 1 + len(cell.rivals)])
         rows.append(f"| {cell.name} | {target.measure} | {value:.3g} | {target} | {'yes' if met else 'NO'} |")
     return rows
 
@@ -78,14 +79,16 @@ def main() -> int:
     for cell in cells:
         print(cell.name, flush=True)
         try:
-            check_outputs(cell)
-            timings = time_jobs(cell, arguments.repeats)
+            checked, notes = check_outputs(cell)
+            timings = time_jobs(checked, arguments.repeats)
         except Failure as failure:
             print(f"error: {failure}", file=sys.stderr)
             continue
         print_timings(timings)
-        table += verdicts(cell, timings)
-        results[cell.name] = [asdict(timing) for timing in timings]
+        for note in notes:
+            print(f"  not timed: {note}")
+        table += verdicts(checked, timings)
+        results[cell.name] = {"timings": [asdict(timing) for timing in timings], "not timed": notes}
     if table:
         print(
             "\n| Cell | Measure | Value | Target | Met |\n| --- | --- | --- | --- | --- |", *table, sep="\n"

@@ -1,14 +1,13 @@
 """gigatoken reads, decompresses and parses the files itself, and adds no special tokens."""
 
-from pathlib import Path
-
 import gigatoken
 import numpy as np
 
 from megatron_pair import PairWriter
+from peer_tokenizers import load
 from task import TASK
 
-tokenizer = gigatoken.Tokenizer.from_json(Path(TASK["tokenizer_file"]).read_bytes())
+tokenizer = load("gigatoken")
 source = gigatoken.ParquetFileSource if TASK["files"][0].endswith(".parquet") else gigatoken.JsonlFileSource
 rows = tokenizer.encode_files(source(TASK["files"])).layout
 writer = PairWriter()

@@ -1,0 +1,88 @@
+"""The cells that set tokenmill against the fastest tokenizers."""
+
+from dataclasses import replace
+from itertools import islice
+
+from inputs import Corpus, Model
+from jobs import Build, Decode, Floor, PeerBuild, PeerDecode, Script
+from measure import Cell, Target
+from subjects import (
+    BERT,
+    CODE,
+    GEMMA2,
+    GPT2,
+    LLAMA2,
+    LLAMA3,
+    MULTILINGUAL,
+    O200K,
+    ONE_MEGABYTE,
+    QWEN3,
+    SHORT_ROWS,
+    T5,
+    WEB,
+    WEB_ZSTD,
+    sentences,
+)
+
+BYTE_LEVEL_PEERS = ["gigatoken", "tokenizers", "fastokens", "tokie", "tiktoken"]
+OTHER_PEERS = {
+    LLAMA2: ["gigatoken", "tokenizers", "tokie"],
+    GEMMA2: ["gigatoken", "tokenizers", "tokie"],
+    BERT: ["nanotoken", "tokenizers", "tokie"],
+    T5: ["tokenizers", "tokie"],
+}
+
+
+def ratios(whole: float, net: float) -> list[Target]:
+    return [Target("whole", at_least=whole), Target("net", at_least=net)]
+
+
+def against_peers(name: str, subject: Build, targets: list[Target], peers: list[str] | None = None) -> Cell:
+    corpus, model = subject.corpus, subject.model
+    names = OTHER_PEERS.get(model, BYTE_LEVEL_PEERS) if peers is None else peers
+    rivals = [PeerBuild(corpus, model, peer) for peer in names]
+    return Cell(f"{model.name}-{name}", subject, rivals, targets, floor=Floor(corpus, model), races=True)
+
+
+def english(model: Model) -> list[Cell]:
+    packed = {
+        "gzip": replace(WEB, form="jsonl.gz"),
+        "zstd": WEB_ZSTD,
+        "parquet": replace(WEB, form="parquet"),
+    }
+    return [
+        against_peers("plain", Build(WEB, model), ratios(3, 1.5)),
+        *(against_peers(name, Build(corpus, model), ratios(3, 2)) for name, corpus in packed.items()),
+    ]
+
+
+def decoding(model: Model) -> Cell:
+    rivals = [PeerDecode(WEB, model, peer) for peer in ("gigatoken", "tokenizers", "fastokens", "tokie")]
+    floor = Floor(WEB, model, decodes=True)
+    return Cell(f"{model.name}-decode", Decode(WEB, model), rivals, ratios(5, 4), floor=floor, races=True)
+
+
+def in_memory(call: str, corpus: Corpus, model: Model) -> Cell:
+    ours = Script(corpus, model, "in_memory", options=(("call", call),))
+    rivals = [replace(ours, side=peer, environment="peers") for peer in BYTE_LEVEL_PEERS]
+    return Cell(f"{model.name}-{call}", ours, rivals, [Target("whole", at_least=1.1)], races=True)
+
+
+SENTENCES = Corpus("200k-sentences", lambda: islice(sentences(), 200_000))
+HUNDRED_MEGABYTES = Corpus("100MB", lambda: islice(WEB.texts(), 14_800))
+
+MATRIX = [
+    *(cell for model in (GPT2, LLAMA3, QWEN3, O200K) for cell in english(model)),
+    against_peers("code", Build(CODE, QWEN3), ratios(4, 1.5)),
+    against_peers("multilingual", Build(MULTILINGUAL, QWEN3), ratios(4, 2)),
+    against_peers("escaped", Build(replace(MULTILINGUAL, form="escaped.jsonl"), QWEN3), ratios(4, 2)),
+    *(against_peers("plain", Build(WEB, model), ratios(5, 4)) for model in (LLAMA2, GEMMA2)),
+    against_peers("plain", Build(WEB, BERT), ratios(3, 2.5)),
+    against_peers("plain", Build(WEB, T5), ratios(10, 10)),
+    against_peers("rows", Build(SHORT_ROWS, QWEN3), ratios(4, 2.5)),
+    against_peers("small", Build(ONE_MEGABYTE, QWEN3), [Target("whole", at_least=15)]),
+    against_peers("small-first", Build(ONE_MEGABYTE, QWEN3, is_first_run=True), []),
+    *map(decoding, (GPT2, QWEN3)),
+    *(in_memory("encode", SENTENCES, model) for model in (GPT2, QWEN3)),
+    *(in_memory("encode_batch", HUNDRED_MEGABYTES, model) for model in (GPT2, QWEN3)),
+]

@@ -1,0 +1,38 @@
+"""Reads and decompresses the inputs, and writes and syncs as many bytes as the job does, on all cores."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import isal.igzip  # noqa: F401
+import pyarrow.parquet
+import zstandard  # noqa: F401
+
+from peer_input import open_bytes
+from peer_tokenizers import THREADS
+from task import TASK, timed
+
+BLOCK = 1 << 18
+
+
+def read(path: str) -> None:
+    if path.endswith(".parquet"):
+        for _ in pyarrow.parquet.ParquetFile(path).iter_batches(256, use_threads=False):
+            pass
+        return
+    block = bytearray(BLOCK)
+    with open_bytes(path) as stream:
+        while stream.raw.readinto(block):  # type: ignore[attr-defined]
+            pass
+
+
+def write(size: int) -> None:
+    block = os.urandom(BLOCK)
+    with open(TASK["output"] + "/written", "wb", buffering=0) as file:
+        for _ in range(-(-size // BLOCK)):
+            file.write(block)
+        os.fsync(file.fileno())
+
+
+with timed(), ThreadPoolExecutor(THREADS + 1) as pool:
+    for task in [pool.submit(write, TASK["written"]), *(pool.submit(read, path) for path in TASK["read"])]:
+        task.result()
