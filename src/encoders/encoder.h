@@ -11,9 +11,22 @@
 #include "store/account.h"
 #include "store/manifest.h"
 #include "store/row_batch.h"
+#include "tokenizer/engine.h"
 #include "tokenmill/build.h"
 
 namespace tokenmill {
+
+/// How an encoder tokenizes the text of its first field, if it takes that as it is.
+struct PlainText {
+  const TokenizerEngine* engine;
+  EncodeOptions options;
+};
+
+/// What that gives for one record.
+struct ReadyIds {
+  std::span<const TokenId> ids;
+  std::size_t special_tokens;
+};
 
 /// Where an encoder puts what it makes of one record.
 struct EncoderOutput {
@@ -26,6 +39,8 @@ struct EncoderOutput {
   /// What one huge record may use. `check_stop` throws if the build is being stopped.
   unsigned threads;
   const std::function<void()>& check_stop;
+  /// Set if the pipeline has tokenized the schema's plain text already.
+  const ReadyIds* ready = nullptr;
 };
 
 /// What an encoder reads and writes.
@@ -40,6 +55,8 @@ struct Schema {
   std::optional<Tokenizer> tokenizer{};
   /// The position of an int64 column that may hold kRowNumber.
   std::optional<std::size_t> numbered_column{};
+  /// Lets the pipeline tokenize many short records in one go.
+  std::optional<PlainText> plain_text{};
 };
 
 /// Turns records into rows. It is immutable, and many threads use it at once.

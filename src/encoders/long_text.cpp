@@ -8,8 +8,6 @@
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "tokenizer/normalizers/edits.h"
-#include "tokenizer/plan.h"
-#include "tokenizer/pre_tokenizers/pre_tokenizer.h"
 
 namespace tokenmill {
 namespace {
@@ -42,28 +40,24 @@ bool is_calm_place(std::string_view text, std::size_t at) {
 /// scanner, and so depend on their neighbours only, and a trial on the text around each place.
 class Cutter {
  public:
-  Cutter(const TokenizerEngine& engine, const EncodeOptions& options) : engine_(engine), options_(options) {
-    const std::vector<NormalizerPtr> normalizers = parse_normalizer(engine.stages().normalizer);
-    Steps steps(normalizers.begin(), normalizers.end());
-    for (const Step& step : parse_pre_tokenizer(engine.stages().pre_tokenizer)) steps.push_back(step);
-    plan_ = make_plan({}, std::move(steps), *engine.model());
+  Cutter(const TokenizerEngine& engine, const EncodeOptions& options)
+      : engine_(engine), options_(options), scanner_(engine.scanner()) {
     for (const AddedTokens::Entry& entry : engine.added_tokens().entries()) {
       context_ = std::max(context_, 4 * entry.token.content.size());
     }
-    for (const Step& step : plan_.before) {
+    for (const Step& step : engine.steps_before_scanner()) {
       const auto* replace = step.as<Replace>();
       if (replace == nullptr) continue;
       context_ = std::max(context_, 4 * replace->pattern().literal().size());
       // Any other regex may reach as far as it likes.
-      if (replace->pattern().literal().empty() && replace->pattern().regex() != " {2,}")
-        plan_.scanner.reset();
+      if (replace->pattern().literal().empty() && replace->pattern().regex() != " {2,}") scanner_ = nullptr;
     }
   }
 
   /// Removes a part from the front of `text` and returns it.
   std::string_view take_part(std::string_view& text) {
     for (std::size_t from = kPartBytes + context_;
-         plan_.scanner && from + kPartBytes + context_ < text.size(); from += kPartBytes) {
+         scanner_ != nullptr && from + kPartBytes + context_ < text.size(); from += kPartBytes) {
       int tries = 0;
       for (std::size_t at = from; at < from + kPartBytes && tries < kMostTries; ++at) {
         if (!is_calm_place(text, at)) continue;
@@ -85,7 +79,7 @@ class Cutter {
     while (utf8::is_continuation(text[end])) --end;
     const std::string_view around = text.substr(begin, end - begin);
     std::size_t piece_end = 0;
-    while (begin + piece_end < at) piece_end = plan_.scanner->piece_end(around, piece_end);
+    while (begin + piece_end < at) piece_end = scanner_->piece_end(around, piece_end);
     if (begin + piece_end != at) return std::nullopt;
 
     whole_.clear();
@@ -101,7 +95,7 @@ class Cutter {
 
   const TokenizerEngine& engine_;
   const EncodeOptions& options_;
-  Plan plan_;
+  const Scanner* scanner_;
   std::size_t context_ = kLeastContext;
   Buffer<TokenId> whole_;
   Buffer<TokenId> parts_;
@@ -111,6 +105,10 @@ class Cutter {
 
 std::size_t encode_text(const TokenizerEngine& engine, std::string_view text, const EncodeOptions& options,
                         const EncoderOutput& output, FunctionRef<void(std::span<const TokenId>)> take) {
+  if (output.ready != nullptr) {
+    take(output.ready->ids);
+    return output.ready->special_tokens;
+  }
   if (text.size() < kLongText) {
     output.ids.clear();
     const std::size_t special = engine.encode(text, output.ids, options);

@@ -42,6 +42,7 @@ class TextEncoder final : public Encoder {
         keep_empty_(options.keep_empty) {
     schema_.fields = {{options.field}};
     schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_id_dtype(tokenizer, options)}};
+    schema_.plain_text = {&tokenizer_.engine(), encoding_};
     schema_.added = choose_added_ids(tokenizer, options);
     schema_.options = Json::object({{"field", options.field},
                                     {"keep_empty", options.keep_empty},

@@ -5,6 +5,7 @@
 
 #include "store/manifest.h"
 #include "store/staging.h"
+#include "tokenizer/images/image.h"
 
 namespace tokenmill {
 namespace {
@@ -40,7 +41,7 @@ std::uint64_t folder_bytes(const fs::path& folder) {
 }
 
 std::uint64_t clear_cache() {
-  std::uint64_t freed = 0;
+  std::uint64_t freed = clear_images();
   for (const fs::path& path : entries()) {
     const fs::path output = Staging::output_of(path).value_or(path);
     if (output == path && !is_dataset_folder(path)) continue;

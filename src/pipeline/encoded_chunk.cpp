@@ -32,9 +32,11 @@ void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number
   if (result.rows.empty()) {
     for (const Column& column : encoder_.schema().columns) result.rows.emplace_back(column);
   }
+  held_.clear();
   marks_.assign(result.rows.size(), {});
   if (chunk.parser) chunk.parser->parse(chunk, *this);
-  if (chunk.fault) reject(chunk.fault->line, chunk.fault->fault);
+  encode_held();
+  if (chunk.fault) refuse(chunk.fault->line, chunk.fault->fault);
   result.account.tokens = result.rows[0].numbers();
   result.progress = chunk.progress;
   result.next = std::move(chunk.next);
@@ -43,10 +45,32 @@ void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number
 }
 
 void ChunkEncoder::accept(const Record& record) {
+  const bool is_held = plain_text_ && held_.take(record);
+  if (!is_held || held_.full()) encode_held();
+  if (!is_held) encode_record(record, nullptr);
+}
+
+void ChunkEncoder::reject(std::uint64_t line, const BadRecord& fault) {
+  encode_held();
+  refuse(line, fault);
+}
+
+void ChunkEncoder::encode_held() {
+  if (!plain_text_) return;
+  held_.release(*plain_text_, [this](const Record& record, const ReadyIds& ready) {
+    try {
+      encode_record(record, &ready);
+    } catch (const BadRecord& fault) {
+      refuse(record.line, fault);
+    }
+  });
+}
+
+void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
   RowBatch& rows = result_->rows;
   std::string_view outcome;
   try {
-    outcome = encoder_.encode(record, {rows, result_->account, ids_, threads_, check_stop_});
+    outcome = encoder_.encode(record, {rows, result_->account, ids_, threads_, check_stop_, ready});
   } catch (const std::length_error& error) {
     throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
   }
@@ -57,7 +81,7 @@ void ChunkEncoder::accept(const Record& record) {
   for (std::size_t i = 0; i < rows.size(); ++i) marks_[i] = rows[i].mark();
 }
 
-void ChunkEncoder::reject(std::uint64_t line, const BadRecord& fault) {
+void ChunkEncoder::refuse(std::uint64_t line, const BadRecord& fault) {
   if (!skip_bad_) {
     const std::string remedy = fault.remedy().empty() ? "Mend it" : std::string(fault.remedy());
     throw DataError(input_->name, line, fault.what(),

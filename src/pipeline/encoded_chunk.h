@@ -5,6 +5,7 @@
 #include <string>
 
 #include "encoders/encoder.h"
+#include "pipeline/short_records.h"
 #include "records/input.h"
 
 namespace tokenmill {
@@ -42,6 +43,9 @@ class ChunkEncoder final : RecordSink {
   void accept(const Record& record) override;
   void reject(std::uint64_t line, const BadRecord& fault) override;
   void count(std::string_view name, std::uint64_t count) override { result_->account.count(name, count); }
+  void encode_record(const Record& record, const ReadyIds* ready);
+  void encode_held();
+  void refuse(std::uint64_t line, const BadRecord& fault);
   void drop(std::uint64_t line, std::string_view reason, std::string_view cause);
 
   const Encoder& encoder_;
@@ -49,6 +53,8 @@ class ChunkEncoder final : RecordSink {
   unsigned threads_;
   std::function<void()> check_stop_;
   Buffer<TokenId> ids_;
+  const std::optional<PlainText>& plain_text_ = encoder_.schema().plain_text;
+  ShortRecords held_;
   /// Where each column ended after the last record that was kept.
   std::vector<ColumnBatch::Mark> marks_;
   const Input* input_ = nullptr;

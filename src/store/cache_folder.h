@@ -2,9 +2,11 @@
 
 #include <filesystem>
 
+#include "base/cache_root.h"
+
 namespace tokenmill {
 
-/// $TOKENMILL_CACHE, or tokenmill/ under $XDG_CACHE_HOME or ~/.cache; and under that, datasets/.
-std::filesystem::path cache_folder();
+/// Where builds without an output, and copies of remote datasets, go.
+inline std::filesystem::path cache_folder() { return cache_root() / "datasets"; }
 
 }  // namespace tokenmill

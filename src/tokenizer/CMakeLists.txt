@@ -1,1 +1,2 @@
 tokenmill_layer(tokenizer USES tokenmill_unicode deps::pcre2 deps::protozero)
+target_compile_definitions(tokenmill_tokenizer PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")

@@ -62,24 +62,48 @@ void TokenizerEngine::split_added(const Text& text, std::span<const Step> normal
 
 std::size_t TokenizerEngine::encode(std::string_view text, Buffer<TokenId>& ids,
                                     const EncodeOptions& options) const {
+  EncodedText result{};
+  encode_all({&text, 1}, ids, &result, options);
+  return result.special_tokens;
+}
+
+void TokenizerEngine::encode_all(std::span<const std::string_view> texts, Buffer<TokenId>& ids,
+                                 EncodedText* results, const EncodeOptions& options) const {
+  const auto miss = [this](auto pieces, Buffer<TokenId>& out, std::size_t* ends) {
+    encode_missed(pieces, out, ends);
+  };
+  PieceStream stream(cache_, ids, miss);
+  const auto add_ids = [&](std::span<const TokenId> given) {
+    for (std::size_t i = 0; i < given.size() && options.add_special_tokens; ++i) stream.add_id(given[i]);
+  };
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    if (i != 0) stream.mark(results[i - 1].end);
+    add_ids(prefix_ids());
+    results[i].special_tokens = add_text(texts[i], stream, options);
+    add_ids(suffix_ids());
+  }
+  stream.finish();
+  if (!texts.empty()) results[texts.size() - 1].end = ids.size();
+}
+
+std::size_t TokenizerEngine::add_text(std::string_view text, PieceStream& stream,
+                                      const EncodeOptions& options) const {
   if (text.empty()) return 0;
   std::size_t special_count = 0;
-  const auto miss = [this](std::string_view piece, Buffer<TokenId>& out) { encode_missed(piece, out); };
   const auto on_part = [&](const Text& part) {
-    plan_.scanner ? encode_scanned(part.bytes, ids, miss) : cache_.encode(part.bytes, ids, miss);
+    plan_.scanner ? add_scanned(part.bytes, stream) : stream.add(part.bytes);
   };
   split_added(
       {.bytes = text, .head = options.follows_token ? 0 : first_char_size(text)}, before_plan_, options,
       [&](const Text& between) { run_steps(plan_.before, between, on_part); },
       [&](const AddedTokens::Entry& entry, const Text& /*matched*/) {
-        ids.push_back(entry.id);
+        stream.add_id(entry.id);
         special_count += entry.is_special ? 1 : 0;
       });
   return special_count;
 }
 
-void TokenizerEngine::encode_scanned(std::string_view text, Buffer<TokenId>& ids,
-                                     PieceCache::Miss miss) const {
+void TokenizerEngine::add_scanned(std::string_view text, PieceStream& stream) const {
   Window window;
   for (std::size_t at = 0; at < text.size();) {
     std::size_t end = std::min(at + Window::kCapacity, text.size());
@@ -87,22 +111,38 @@ void TokenizerEngine::encode_scanned(std::string_view text, Buffer<TokenId>& ids
     window.size = text.copy(window.bytes, end - at, at);
     plan_.scanner->scan(window, end == text.size());
     if (window.size != 0) {
-      cache_.encode(window, ids, miss);
+      stream.add(window);
       at += window.size;
       continue;
     }
     while (at < end) {
       const std::size_t piece_end = plan_.scanner->piece_end(text, at);
-      cache_.encode(text.substr(at, piece_end - at), ids, miss);
+      stream.add(text.substr(at, piece_end - at));
       at = piece_end;
     }
   }
 }
 
-void TokenizerEngine::encode_missed(std::string_view piece, Buffer<TokenId>& ids) const {
-  run_steps(plan_.on_miss, Text{piece}, [&](const Text& word) {
-    plan_.spells_bytes ? model_->encode_bytes(word.bytes, ids) : model_->encode(word.bytes, ids, nullptr);
-  });
+void TokenizerEngine::encode_missed(std::span<const std::string_view> pieces, Buffer<TokenId>& ids,
+                                    std::size_t* ends) const {
+  if (plan_.on_miss.empty()) return model_->encode_all(pieces, plan_.spells_bytes, ids, ends);
+  // The steps make any number of words of a piece. Those last no longer than the call, so they are copied.
+  Scratch<char> bytes;
+  Scratch<std::size_t> bounds;
+  bounds->push_back(0);
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    run_steps(plan_.on_miss, Text{pieces[i]}, [&](const Text& word) {
+      bytes->append(word.bytes);
+      bounds->push_back(bytes->size());
+    });
+    ends[i] = bounds->size() - 1;
+  }
+  Scratch<std::string_view> words;
+  for (std::size_t i = 1; i < bounds->size(); ++i)
+    words->push_back({bytes->data() + (*bounds)[i - 1], bytes->data() + (*bounds)[i]});
+  (*bounds)[0] = ids.size();
+  model_->encode_all(words->span(), plan_.spells_bytes, ids, bounds->data() + 1);
+  for (std::size_t& end : std::span(ends, pieces.size())) end = (*bounds)[end];
 }
 
 std::vector<TracedToken> TokenizerEngine::trace(std::string_view text, const EncodeOptions& options) const {
@@ -139,6 +179,12 @@ std::vector<TracedToken> TokenizerEngine::trace(std::string_view text, const Enc
                           word++, std::string(matched.bytes)});
       });
   return tokens;
+}
+
+Steps TokenizerEngine::steps_before_scanner() const {
+  Steps steps(before_plan_.begin(), before_plan_.end());
+  steps.insert(steps.end(), plan_.before.begin(), plan_.before.end());
+  return steps;
 }
 
 std::optional<TokenId> TokenizerEngine::token_to_id(std::string_view token) const {

@@ -11,7 +11,7 @@
 
 #include "base/buffer.h"
 #include "tokenizer/added_tokens.h"
-#include "tokenizer/cache/piece_cache.h"
+#include "tokenizer/cache/piece_stream.h"
 #include "tokenizer/decoders/decoder.h"
 #include "tokenizer/plan.h"
 #include "tokenizer/post_processor.h"
@@ -25,6 +25,15 @@ struct EncodeOptions {
   bool split_special_tokens = false;
   /// The text goes on after an added token, and so gets nothing that only the start of a text does.
   bool follows_token = false;
+  /// Put the post-processor's ids around each text.
+  bool add_special_tokens = false;
+};
+
+/// What is known of one of several texts that were encoded together.
+struct EncodedText {
+  /// In the ids.
+  std::size_t end;
+  std::size_t special_tokens;
 };
 
 /// What a Tokenizer is made of. Immutable and safe to share between threads; it needs no per-thread object.
@@ -34,9 +43,13 @@ class TokenizerEngine {
   /// for a malformed one.
   TokenizerEngine(std::shared_ptr<const Model> model, Stages stages, TokenizerSource source);
 
-  /// Appends the ids of `text`, without the post-processor's ids. The text must be valid UTF-8 and needs no
+  /// Appends the ids of `text`, which must be valid UTF-8 and needs no
   /// padding. Returns how many special tokens were met inside it.
   std::size_t encode(std::string_view text, Buffer<TokenId>& ids, const EncodeOptions& options = {}) const;
+
+  /// The same for several texts, which is much faster if they are short.
+  void encode_all(std::span<const std::string_view> texts, Buffer<TokenId>& ids, EncodedText* results,
+                  const EncodeOptions& options = {}) const;
 
   /// The same tokens with their offsets, not yet trimmed. It runs every step as written, and is much slower.
   std::vector<TracedToken> trace(std::string_view text, const EncodeOptions& options = {}) const;
@@ -73,12 +86,18 @@ class TokenizerEngine {
   const PostProcessor& post_processor() const { return post_processor_; }
   const Decoder& decoder() const { return decoder_; }
 
+  /// Null if no scanner fits the steps.
+  const Scanner* scanner() const { return plan_.scanner.get(); }
+  Steps steps_before_scanner() const;
+
  private:
   /// Reports the added tokens, and the text between them after `normalizer`.
   void split_added(const Text& text, std::span<const Step> normalizer, const EncodeOptions& options,
                    OnText on_text, AddedTokens::OnToken on_token) const;
-  void encode_scanned(std::string_view text, Buffer<TokenId>& ids, PieceCache::Miss miss) const;
-  void encode_missed(std::string_view piece, Buffer<TokenId>& ids) const;
+  /// Returns the count of special tokens in the text.
+  std::size_t add_text(std::string_view text, PieceStream& stream, const EncodeOptions& options) const;
+  void add_scanned(std::string_view text, PieceStream& stream) const;
+  void encode_missed(std::span<const std::string_view> pieces, Buffer<TokenId>& ids, std::size_t* ends) const;
 
   std::shared_ptr<const Model> model_;
   Stages stages_;

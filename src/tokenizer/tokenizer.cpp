@@ -1,11 +1,8 @@
 #include "tokenmill/tokenizer.h"
 
-#include <unistd.h>
-
-#include <atomic>
 #include <stdexcept>
 
-#include "base/file.h"
+#include "base/publish_file.h"
 #include "base/utf8.h"
 #include "tokenizer/batching/text_tasks.h"
 #include "tokenizer/engine.h"
@@ -18,31 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::size_t encode_checked(const Tokenizer& tokenizer, std::string_view text, bool add_special_tokens,
-                           Buffer<TokenId>& ids) {
-  if (!utf8::is_valid(text)) {
+void encode_checked(const Tokenizer& tokenizer, std::span<const std::string_view> texts,
+                    bool add_special_tokens, Buffer<TokenId>& ids, EncodedText* results) {
+  for (const std::string_view text : texts) {
+    if (utf8::is_valid(text)) continue;
     throw std::invalid_argument("the text is not UTF-8, from byte " +
                                 std::to_string(utf8::valid_prefix(text)));
   }
-  const TokenizerEngine& engine = tokenizer.engine();
-  if (add_special_tokens) ids.append(engine.prefix_ids());
-  const std::size_t hits = engine.encode(text, ids, {tokenizer.splits_special_tokens()});
-  if (add_special_tokens) ids.append(engine.suffix_ids());
-  return hits;
-}
-
-/// Several ranks may save at once, and the old file may be a link into the hub's cache.
-void publish_file(const fs::path& path, std::string_view content) {
-  static std::atomic<unsigned> count = 0;
-  const fs::path draft = path.string() + "." + std::to_string(getpid()) + "-" + std::to_string(count++);
-  try {
-    File::create(draft).write(content);
-    rename_path(draft, path);
-  } catch (const fs::filesystem_error&) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
+  tokenizer.engine().encode_all(
+      texts, ids, results,
+      {.split_special_tokens = tokenizer.splits_special_tokens(), .add_special_tokens = add_special_tokens});
 }
 
 }  // namespace
@@ -57,14 +39,15 @@ Tokenizer Tokenizer::load(const std::string& name, const TokenizerOptions& optio
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, bool add_special_tokens) const {
   Scratch<TokenId> ids;
-  encode_checked(*this, text, add_special_tokens, *ids);
+  EncodedText result{};
+  encode_checked(*this, {&text, 1}, add_special_tokens, *ids, &result);
   return {ids->begin(), ids->end()};
 }
 
 TokenRows Tokenizer::encode_batch(std::span<const std::string_view> texts,
                                   const BatchOptions& options) const {
-  const auto encode = [&](std::string_view text, Buffer<TokenId>& ids) {
-    return encode_checked(*this, text, options.add_special_tokens, ids);
+  const auto encode = [&](std::span<const std::string_view> some, Buffer<TokenId>& ids, EncodedText* results) {
+    encode_checked(*this, some, options.add_special_tokens, ids, results);
   };
   return encode_rows(texts, encode, options.threads, options.poll);
 }
@@ -97,7 +80,7 @@ std::vector<fs::path> Tokenizer::save(const fs::path& folder) const {
   std::vector<fs::path> paths;
   for (const auto& [name, content] : saved_files(*engine_)) {
     fs::create_directories((folder / name).parent_path());
-    publish_file(paths.emplace_back(folder / name), content);
+    publish_file(paths.emplace_back(folder / name), std::array{std::string_view(content)});
   }
   return paths;
 }

@@ -36,7 +36,7 @@ TextTasks::TextTasks(std::span<const std::string_view> texts, std::size_t thread
   }
 }
 
-TokenRows encode_rows(std::span<const std::string_view> texts, EncodeText encode, unsigned max_threads,
+TokenRows encode_rows(std::span<const std::string_view> texts, EncodeTexts encode, unsigned max_threads,
                       const std::function<void()>& poll) {
   const TextTasks tasks(texts, kEncodeThreadBytes, max_threads);
   TokenRows rows;
@@ -50,11 +50,14 @@ TokenRows encode_rows(std::span<const std::string_view> texts, EncodeText encode
       tasks.size(), tasks.threads,
       [&](std::size_t task) {
         Scratch<TokenId> ids;
+        Scratch<EncodedText> results;
+        const std::size_t first = tasks.starts[task];
+        results->resize(tasks.starts[task + 1] - first);
+        encode(texts.subspan(first, results->size()), *ids, results->data());
         std::size_t hits = 0;
-        for (std::size_t i = tasks.starts[task]; i < tasks.starts[task + 1]; ++i) {
-          const std::size_t before = ids->size();
-          hits += encode(texts[i], *ids);
-          rows.offsets[i + 1] = ids->size() - before;
+        for (std::size_t i = 0; i < results->size(); ++i) {
+          hits += (*results)[i].special_tokens;
+          rows.offsets[first + i + 1] = (*results)[i].end - (i == 0 ? 0 : (*results)[i - 1].end);
         }
         const std::lock_guard lock(mutex);
         rows.special_token_hits += hits;

@@ -22,11 +22,12 @@ struct TextTasks {
   unsigned threads = 1;
 };
 
-/// Appends the ids of one text, and returns how many special tokens it spelled.
-using EncodeText = FunctionRef<std::size_t(std::string_view text, Buffer<TokenId>& ids)>;
+/// As TokenizerEngine::encode_all().
+using EncodeTexts =
+    FunctionRef<void(std::span<const std::string_view> texts, Buffer<TokenId>& ids, EncodedText* results)>;
 
 /// Row i holds the ids of text i. `poll` is as in BatchOptions.
-TokenRows encode_rows(std::span<const std::string_view> texts, EncodeText encode, unsigned max_threads,
+TokenRows encode_rows(std::span<const std::string_view> texts, EncodeTexts encode, unsigned max_threads,
                       const std::function<void()>& poll);
 
 }  // namespace tokenmill

@@ -22,6 +22,9 @@ struct PieceKey {
   std::uint64_t high;
 
   static PieceKey of(std::string_view piece);
+
+  /// Its top bits are the good ones.
+  std::uint64_t hash() const { return (low ^ low >> 29) * 0x9E3779B97F4A7C15 + high * 0xD6E8FEB86659FD93; }
 };
 
 /// A hash table from pieces to their ids, shared by all threads without a lock. Entries are only ever added,
@@ -53,10 +56,7 @@ class PieceTable {
     Slot* slots;
     unsigned shift;
 
-    Slot* home(PieceKey key) const {
-      return slots +
-             (((key.low ^ key.low >> 29) * 0x9E3779B97F4A7C15 + key.high * 0xD6E8FEB86659FD93) >> shift);
-    }
+    Slot* home(PieceKey key) const { return slots + (key.hash() >> shift); }
   };
 
   /// `slot_count` is a power of two; the table takes at most `max_entries` of them.

@@ -103,8 +103,10 @@ bool is_rank_file(std::string_view text) {
   return parse_rank(text.substr(0, text.find('\n'))).has_value();
 }
 
-RankFileTokens read_rank_file(std::string_view text, const std::string& pattern, TokenizerSpec& spec) {
-  ModelSpec& model = spec.model;
+namespace {
+
+/// Returns a hash that tells the known files apart.
+std::uint64_t read_ranks(std::string_view text, ModelSpec& model) {
   std::vector<TokenId> ids;
   std::uint64_t digest = 0;
   std::size_t number = 0;
@@ -124,13 +126,21 @@ RankFileTokens read_rank_file(std::string_view text, const std::string& pattern,
     single_bytes += rank->bytes.size() == 1 ? 1 : 0;
   }
   if (single_bytes != 256) throw JsonError("some single bytes have no rank");
-  KnownFile known = recognize(digest);
-  const Json split = split_for(pattern.empty() ? known.pattern : pattern);
-  spec.stages.pre_tokenizer = stage::sequence("pretokenizers", {split, stage::byte_level()});
-  spec.stages.post_processor = spec.stages.decoder = stage::byte_level();
   model.options = Json::object({{"type", "BPE"}, {"ignore_merges", true}});
   std::ranges::sort(ids);
   add_merges_by_cutting(ids, [](TokenId /*id*/) { return true; }, model);
+  return digest;
+}
+
+}  // namespace
+
+RankFileTokens read_rank_file(std::string_view text, const std::string& pattern, TokenizerSpec& spec) {
+  const Json digest =
+      spec.model.read_once("ranks", text, [&] { return Json(std::to_string(read_ranks(text, spec.model))); });
+  KnownFile known = recognize(std::stoull(digest.as_string()));
+  const Json split = split_for(pattern.empty() ? known.pattern : pattern);
+  spec.stages.pre_tokenizer = stage::sequence("pretokenizers", {split, stage::byte_level()});
+  spec.stages.post_processor = spec.stages.decoder = stage::byte_level();
   return std::move(known.tokens);
 }
 

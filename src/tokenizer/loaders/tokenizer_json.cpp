@@ -115,7 +115,7 @@ void read_model(ondemand::object object, Scores scores, ModelSpec& model) {
   }
   if (model.options.contains("max_input_chars_per_word")) implied_type = "WordPiece";
   if (!model.options.contains("type")) model.options.set("type", implied_type);
-  model.merges.reserve(merges.size());
+  model.merges.edit().reserve(merges.size());
   model.add_merges(merges);
 }
 
@@ -141,15 +141,14 @@ void read_top_object(std::string_view text, const Read& read) {
   }
 }
 
-}  // namespace
-
-Json read_tokenizer_json(std::string_view text, TokenizerSpec& spec, Scores scores) {
+/// Returns all members but the model.
+Json read_members(std::string_view text, Scores scores, ModelSpec& model) {
   Json rest;
   read_top_object(text, [&](ondemand::object object) {
     for (auto field : object) {
       const std::string_view key = field.unescaped_key();
       if (key == "model") {
-        read_model(field.value().get_object(), scores, spec.model);
+        read_model(field.value().get_object(), scores, model);
       } else if (rest.is_null() || rest.as_object().size() < kMaxMembers) {
         rest.set(key, to_json(field.value().value()));
       } else {
@@ -157,7 +156,15 @@ Json read_tokenizer_json(std::string_view text, TokenizerSpec& spec, Scores scor
       }
     }
   });
-  if (spec.model.options.is_null()) throw JsonError("not a tokenizer.json: it has no \"model\"");
+  if (model.options.is_null()) throw JsonError("not a tokenizer.json: it has no \"model\"");
+  return rest;
+}
+
+}  // namespace
+
+Json read_tokenizer_json(std::string_view text, TokenizerSpec& spec, Scores scores) {
+  const std::string_view kind = scores == Scores::exact ? "tokenizer.json, exact" : "tokenizer.json";
+  const Json rest = spec.model.read_once(kind, text, [&] { return read_members(text, scores, spec.model); });
   const std::string version = rest["version"].string_or("1.0");
   if (version != "1.0" && version != "2.0") refuse("the format version " + quote(version));
   spec.stages = {rest["normalizer"], rest["pre_tokenizer"], rest["post_processor"], rest["decoder"], {}};

@@ -43,7 +43,7 @@ void read_token_lines(ModelFiles& files, Vocabulary& vocabulary) {
 void add_merges_by_cutting(std::span<const TokenId> results, FunctionRef<bool(TokenId)> may_merge,
                            ModelSpec& model) {
   const Vocabulary& vocabulary = model.vocabulary;
-  model.merges.reserve(2 * results.size());
+  model.merges.edit().reserve(2 * results.size());
   for (const TokenId result : results) {
     const std::string_view token = vocabulary.token(result).value_or("");
     for (std::size_t cut = 1; cut < token.size(); ++cut) {
@@ -51,7 +51,7 @@ void add_merges_by_cutting(std::span<const TokenId> results, FunctionRef<bool(To
       const TokenId left = vocabulary.find(token.substr(0, cut));
       if (left == kNoToken || !may_merge(left)) continue;
       const TokenId right = vocabulary.find(token.substr(cut));
-      if (right != kNoToken && may_merge(right)) model.merges.push_back({left, right, result});
+      if (right != kNoToken && may_merge(right)) model.merges.edit().push_back({left, right, result});
     }
   }
 }

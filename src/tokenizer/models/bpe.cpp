@@ -10,11 +10,20 @@
 
 namespace tokenmill {
 
-/// Collects a piece's first symbols at the end of the ids, and merges them there.
+/// Collects the first symbols of pieces at the end of the ids, and merges them there.
 class Bpe::Symbols {
  public:
   Symbols(const Bpe& model, Buffer<TokenId>& ids, Buffer<Span>* spans)
-      : model_(model), ids_(ids), spans_(spans), first_(ids.size()) {}
+      : model_(model), table_(model.table_.view()), ids_(ids), spans_(spans), base_(ids.size()), first_(base_) {}
+
+  /// A whole run. False, with nothing added, if a byte has no token.
+  bool add_bytes(std::string_view piece) {
+    TokenId* const symbols = ids_.prepare(piece.size());
+    const std::size_t count = model_.byte_symbols_.split(piece, table_, symbols, ranks_->prepare(piece.size()));
+    ids_.commit(symbols + count);
+    close_run();
+    return count != 0;
+  }
 
   void add_known(TokenId id, std::size_t size) {
     flush_unknown();
@@ -33,28 +42,55 @@ class Bpe::Symbols {
     }
   }
 
-  /// Merges the symbols added since the last call.
-  void merge() {
+  /// No merge will join what has been added to what follows.
+  void end_run() {
     flush_unknown();
     const std::size_t count = ids_.size() - first_;
-    if (count > 1) {
-      TokenId* ids = ids_.data() + first_;
-      std::uint32_t* ranks = ranks_->prepare(count);
-      for (std::size_t i = 0; i + 1 < count; ++i) ranks[i] = model_.table_.rank(ids[i], ids[i + 1]);
-      const std::size_t kept = merge_symbols(model_.table_, ids, ranks, count);
-      ids_.resize(first_ + kept);
-      if (spans_ != nullptr) {
-        Span* spans = spans_->end() - count;
-        for (std::size_t i = 0; i < kept; ++i) {
-          spans[i] = {spans[ranks[i]].begin, i + 1 < kept ? spans[ranks[i + 1]].begin : offset_};
-        }
-        spans_->commit(spans + kept);
-      }
+    const TokenId* ids = ids_.data() + first_;
+    std::uint32_t* ranks = ranks_->prepare(count);
+    for (std::size_t i = 0; i + 1 < count; ++i) ranks[i] = table_.rank(ids[i], ids[i + 1]);
+    close_run();
+  }
+
+  /// Turns the symbols into tokens. `ends` are places in the ids, in order, and move with them.
+  void merge(std::span<std::size_t> ends) {
+    ranks_->prepare(kRankPadding);
+    TokenId* const ids = ids_.data();
+    merge_runs(model_.table_, ids + base_, ranks_->data(), runs_->span());
+    if (spans_ != nullptr) join_spans();
+    // The ranks are done with, and their room takes the count of tokens up to each symbol.
+    std::uint32_t* const kept_before = ranks_->data();
+    std::size_t kept = base_;
+    const std::size_t size = ids_.size();
+    for (std::size_t at = base_; at < size; ++at) {
+      kept_before[at - base_] = static_cast<std::uint32_t>(kept - base_);
+      const TokenId id = ids[kept] = ids[at];
+      kept += static_cast<std::size_t>(id != kNoToken);
     }
-    first_ = ids_.size();
+    for (std::size_t& end : ends) end = end == size ? kept : base_ + kept_before[end - base_];
+    ids_.resize(kept);
   }
 
  private:
+  void close_run() {
+    const std::size_t count = ids_.size() - first_;
+    *runs_->prepare(1) = {first_ - base_, count};
+    runs_->commit(runs_->end() + (count > 1 ? 1 : 0));
+    first_ = ids_.size();
+    ranks_->resize(first_ - base_);
+  }
+
+  void join_spans() {
+    const std::size_t count = ids_.size() - base_;
+    Span* const spans = spans_->end() - count;
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (ids_[base_ + i] != kNoToken) spans[kept++].begin = spans[i].begin;
+      spans[kept - 1].end = spans[i].end;
+    }
+    spans_->commit(spans + kept);
+  }
+
   // Offsets are sums of sizes, so they lag after a character that vanished. The reference's do too.
   void add(TokenId id, std::size_t size) {
     ids_.push_back(id);
@@ -67,9 +103,13 @@ class Bpe::Symbols {
   }
 
   const Bpe& model_;
+  MergeTable::View table_;
   Buffer<TokenId>& ids_;
   Buffer<Span>* spans_;
   Scratch<std::uint32_t> ranks_;
+  Scratch<SymbolRun> runs_;
+  /// Where the symbols start in the ids, and where those of the open run do.
+  std::size_t base_;
   std::size_t first_;
   std::size_t offset_ = 0;
   std::size_t unknown_size_ = 0;
@@ -77,26 +117,32 @@ class Bpe::Symbols {
 
 Bpe::Bpe(ModelSpec source)
     : Model(std::move(source)),
-      table_(spec().merges),
       prefix_(spec().options["continuing_subword_prefix"].string_or("")),
       suffix_(spec().options["end_of_word_suffix"].string_or("")),
       ignore_merges_(spec().options["ignore_merges"].bool_or(false)),
       fuse_unknown_(spec().options["fuse_unk"].bool_or(false)),
       byte_fallback_(spec().options["byte_fallback"].bool_or(false)),
-      fallback_ids_(fallback_ids()),
-      char_ids_(0x10000, kNoToken),
-      byte_symbols_(spec(), table_) {
+      fallback_ids_(fallback_ids()) {
   if (const Json& dropout = spec().options["dropout"]; !dropout.is_null() && dropout.as_number() != 0) {
     refuse("BPE dropout, which gives random ids,");
   }
   if (const Json& token = spec().options["unk_token"]; !token.is_null()) {
     unknown_ = vocabulary().find(token.as_string());
   }
+  compile_tables([this](Image& image) { image(table_, char_ids_, byte_symbols_, junctions_); },
+                 [this] { compile(); });
+}
+
+void Bpe::compile() {
+  table_ = MergeTable(spec().merges);
+  byte_symbols_ = ByteSymbols(spec(), table_.view());
+  std::vector<TokenId>& char_ids = char_ids_.edit();
+  char_ids.assign(0x10000, kNoToken);
   vocabulary().for_each([&](std::string_view token, TokenId id) {
     if (token.empty() || token.size() > 3) return;
-    if (const utf8::Char c = utf8::decode(token.data()); c.size == token.size()) char_ids_[c.value] = id;
+    if (const utf8::Char c = utf8::decode(token.data()); c.size == token.size()) char_ids[c.value] = id;
   });
-  if (merges_follow_characters()) junctions_.emplace(spec());
+  if (merges_follow_characters()) junctions_ = Junctions(spec());
 }
 
 // Whether each merged token stands for the very characters that it is spelled with, and no character
@@ -120,6 +166,11 @@ void Bpe::encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spa
     return;
   }
   Symbols symbols(*this, ids, spans);
+  add_characters(piece, symbols);
+  symbols.merge({});
+}
+
+void Bpe::add_characters(std::string_view piece, Symbols& symbols) const {
   std::string affixed;
   char32_t previous = 0;
   for (std::size_t at = 0; at < piece.size();) {
@@ -136,27 +187,48 @@ void Bpe::encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spa
       symbols.add_other(spelling, c.size);
     } else {
       // Scripts without spaces make long pieces, which fall apart into short runs here.
-      if (junctions_ && !junctions_->may_join(previous, c.value)) symbols.merge();
+      if (!junctions_.empty() && !junctions_.may_join(previous, c.value)) symbols.end_run();
       symbols.add_known(id, c.size);
     }
     previous = c.value;
   }
-  symbols.merge();
+  symbols.end_run();
 }
 
-void Bpe::encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const {
-  if (!prefix_.empty() || !suffix_.empty()) return Model::encode_bytes(piece, ids);
-  if (ignore_merges_ && piece.size() <= vocabulary().longest_token()) {
-    Scratch<char> spelled;
-    spelled->commit(byte_alphabet::spell(piece, spelled->prepare(2 * piece.size())));
-    if (const TokenId id = vocabulary().find(spelled->view()); id != kNoToken) return ids.push_back(id);
+void Bpe::find_whole(std::span<const std::string_view> pieces, bool as_bytes, TokenId* ids) const {
+  if (!as_bytes) return vocabulary().find_all(pieces, ids);
+  // One byte more than the longest token tells as much as the whole piece.
+  const std::size_t enough = vocabulary().longest_token() + 1;
+  std::size_t bytes = 0;
+  for (const std::string_view piece : pieces) bytes += std::min(piece.size(), enough);
+  Scratch<char> spelled;
+  Scratch<std::string_view> tokens;
+  char* out = spelled->prepare(2 * bytes);
+  for (const std::string_view piece : pieces) {
+    char* const start = std::exchange(out, byte_alphabet::spell(piece.substr(0, enough), out));
+    tokens->push_back({start, out});
   }
-  // The ranks lie behind the symbols, in room that is never committed.
-  TokenId* symbols = ids.prepare(2 * piece.size());
-  std::uint32_t* ranks = symbols + piece.size();
-  const std::size_t count = byte_symbols_.split(piece, symbols, ranks);
-  if (count == 0) return Model::encode_bytes(piece, ids);
-  ids.commit(symbols + merge_symbols(table_, symbols, ranks, count));
+  vocabulary().find_all(tokens->span(), ids);
+}
+
+void Bpe::encode_all(std::span<const std::string_view> pieces, bool as_bytes, Buffer<TokenId>& ids,
+                     std::size_t* ends) const {
+  Scratch<TokenId> whole;
+  if (ignore_merges_) find_whole(pieces, as_bytes, whole->prepare(pieces.size()));
+  const bool has_affixes = !prefix_.empty() || !suffix_.empty();
+  Symbols symbols(*this, ids, nullptr);
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (ignore_merges_ && (*whole)[i] != kNoToken) {
+      symbols.add_known((*whole)[i], 0);
+      symbols.end_run();
+    } else if (!as_bytes) {
+      add_characters(pieces[i], symbols);
+    } else if (has_affixes || !symbols.add_bytes(pieces[i])) {
+      add_characters(byte_alphabet::spell(pieces[i]), symbols);
+    }
+    ends[i] = ids.size();
+  }
+  symbols.merge({ends, pieces.size()});
 }
 
 }  // namespace tokenmill

@@ -16,11 +16,12 @@ class Bpe : public Model {
   explicit Bpe(ModelSpec source);
 
   void encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spans) const override;
-  void encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const override;
+  void encode_all(std::span<const std::string_view> pieces, bool as_bytes, Buffer<TokenId>& ids,
+                  std::size_t* ends) const override;
 
   /// Set if a piece may be cut between any two characters that no merge joins, the second being a token.
   virtual const Junctions* junctions() const {
-    return junctions_ && !ignore_merges_ ? &*junctions_ : nullptr;
+    return !junctions_.empty() && !ignore_merges_ ? &junctions_ : nullptr;
   }
 
   /// Whether an ASCII character without a token becomes a fallback token.
@@ -31,6 +32,9 @@ class Bpe : public Model {
  private:
   class Symbols;
 
+  void compile();
+  void add_characters(std::string_view piece, Symbols& symbols) const;
+  void find_whole(std::span<const std::string_view> pieces, bool as_bytes, TokenId* ids) const;
   bool merges_follow_characters() const;
   TokenId id_of(std::string_view character, char32_t value) const {
     return value < char_ids_.size() ? char_ids_[value] : vocabulary().find(character);
@@ -45,9 +49,9 @@ class Bpe : public Model {
   /// Nothing if unknown characters are to vanish, and kNoToken if the named token is missing.
   std::optional<TokenId> unknown_;
   std::array<TokenId, 256> fallback_ids_;
-  std::vector<TokenId> char_ids_;
+  Table<TokenId> char_ids_;
   ByteSymbols byte_symbols_;
-  std::optional<Junctions> junctions_;
+  Junctions junctions_;
 };
 
 }  // namespace tokenmill

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <mutex>
 #include <string_view>
-#include <vector>
 
 #include "tokenizer/models/merge_table.h"
 
@@ -15,11 +13,14 @@ namespace tokenmill {
 /// ASCII.
 class ByteSymbols {
  public:
-  /// Both must outlive this object.
-  ByteSymbols(const ModelSpec& model, const MergeTable& table);
+  ByteSymbols() = default;
+  ByteSymbols(const ModelSpec& model, const MergeTable::View& table);
 
   /// Writes the symbols and the ranks of their pairs, and returns their count: 0 if a byte has no token.
-  std::size_t split(std::string_view piece, TokenId* ids, std::uint32_t* ranks) const;
+  std::size_t split(std::string_view piece, const MergeTable::View& table, TokenId* ids,
+                    std::uint32_t* ranks) const;
+
+  void visit_tables(Image& image) { image(byte_ids_, byte_ranks_, whole_chars_, takes_start_, takes_end_); }
 
  private:
   struct WholeChar {
@@ -28,22 +29,20 @@ class ByteSymbols {
     std::uint32_t rank = kNoRank;
   };
 
-  void find_whole_chars() const;
-  std::size_t split_wide(std::string_view piece, TokenId* ids, std::uint32_t* ranks) const;
+  void find_whole_chars(const ModelSpec& model, const MergeTable::View& table);
+  std::size_t split_wide(std::string_view piece, const MergeTable::View& table, TokenId* ids,
+                         std::uint32_t* ranks) const;
 
-  const ModelSpec& model_;
-  const MergeTable& table_;
   std::array<TokenId, 256> byte_ids_{};
   /// By pair of bytes.
-  std::vector<std::uint32_t> byte_ranks_;
+  Table<std::uint32_t> byte_ranks_;
 
-  mutable std::once_flag found_;
-  /// By code point, below U+10000.
-  mutable std::vector<WholeChar> whole_chars_;
+  /// By code point, below U+10000. Empty unless every byte has a token.
+  Table<WholeChar> whole_chars_;
   /// By the two bytes around the edge of a character: the lowest rank of a merge across that edge that takes
   /// only a part of the character after it, and of one that takes only a part of the character before it.
-  mutable std::vector<std::uint32_t> takes_start_;
-  mutable std::vector<std::uint32_t> takes_end_;
+  Table<std::uint32_t> takes_start_;
+  Table<std::uint32_t> takes_end_;
 };
 
 }  // namespace tokenmill

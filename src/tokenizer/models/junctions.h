@@ -12,13 +12,21 @@ namespace tokenmill {
 /// Which two characters a merge ever joins. Between any others, a piece can be cut without changing its ids.
 class Junctions {
  public:
+  Junctions() = default;
   explicit Junctions(const ModelSpec& model);
 
+  bool empty() const { return joined_.empty(); }
+
   /// May be true wrongly, unless both are ASCII.
-  bool may_join(char32_t left, char32_t right) const { return joined_[index_of(left, right)]; }
+  bool may_join(char32_t left, char32_t right) const {
+    const std::size_t index = index_of(left, right);
+    return (joined_[index / 64] >> index % 64 & 1) != 0;
+  }
 
   /// The last bytes of the characters that a merge joins to a following `right`.
   simd::ByteSet bytes_joined_to(char32_t right) const;
+
+  void visit_tables(Image& image) { image(pairs_, joined_); }
 
  private:
   static constexpr std::size_t kAsciiPairs = 128 * 128;
@@ -29,14 +37,10 @@ class Junctions {
     return kAsciiPairs + ((std::uint64_t{left} << 21 | right) * 0x9E3779B97F4A7C15 >> (64 - kHashBits));
   }
 
-  struct Ends {
-    char32_t first = 0;
-    char32_t last = 0;
-  };
-
-  std::span<const Merge> merges_;
-  std::vector<Ends> ends_;
-  std::vector<bool> joined_;
+  /// Each joined pair once, in order, with the right character in the upper half.
+  Table<std::uint64_t> pairs_;
+  /// A bit for each index.
+  Table<std::uint64_t> joined_;
 };
 
 }  // namespace tokenmill

@@ -7,43 +7,43 @@
 
 namespace tokenmill {
 
-MergeTable::MergeTable(std::span<const Merge> merges)
-    : bucket_count_(merges.size() / 2 + 1), slot_count_(merges.size() * 3 / 2 + 16) {
+MergeTable::MergeTable(std::span<const Merge> merges) {
   if (merges.size() >= kNoRank) refuse("a BPE model of more than 4,194,302 merges");
-  while (!try_to_fill(merges)) {
+  for (std::size_t slots = merges.size() * 3 / 2 + 16; !try_to_fill(merges, slots); slots += slots / 16)
     multiplier_ += 0x2545F4914F6CDD1E;
-    slot_count_ += slot_count_ / 16;
-  }
   const auto is_gap = [](const Merge& a, const Merge& b) { return b.result != a.result + 1; };
   if (std::ranges::adjacent_find(merges, is_gap) != merges.end()) {
-    results_.reserve(merges.size());
-    for (const Merge& merge : merges) results_.push_back(merge.result);
+    results_.edit().reserve(merges.size());
+    for (const Merge& merge : merges) results_.edit().push_back(merge.result);
   } else if (!merges.empty()) {
     first_result_ = merges[0].result;
   }
 }
 
-bool MergeTable::try_to_fill(std::span<const Merge> merges) {
+bool MergeTable::try_to_fill(std::span<const Merge> merges, std::size_t slot_count) {
+  std::vector<std::uint8_t>& shifts = shifts_.edit();
+  std::vector<std::uint64_t>& slots = slots_.edit();
+  shifts.assign(merges.size() / 2 + 1, 0);
+  slots.assign(slot_count, ~std::uint64_t{0});
+  const View table = view();
+
   // Sort the entries by bucket. Each bucket fills from its end, so later merges come first.
-  std::vector<std::uint32_t> starts(bucket_count_ + 1);
-  for (const Merge& merge : merges) ++starts[bucket_of(hash_of(key_of(merge.left, merge.right)))];
+  std::vector<std::uint32_t> starts(shifts.size() + 1);
+  for (const Merge& merge : merges) ++starts[table.bucket_of(table.hash_of(key_of(merge.left, merge.right)))];
   std::vector<std::vector<std::uint32_t>> buckets_by_size(std::ranges::max(starts) + 1);
-  for (std::uint32_t bucket = 0; bucket < bucket_count_; ++bucket)
+  for (std::uint32_t bucket = 0; bucket < shifts.size(); ++bucket)
     buckets_by_size[starts[bucket]].push_back(bucket);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<std::uint64_t> entries(merges.size());
   for (std::uint32_t rank = 0; rank < merges.size(); ++rank) {
     const std::uint64_t key = key_of(merges[rank].left, merges[rank].right);
-    entries[--starts[bucket_of(hash_of(key))]] = key << kRankBits | rank;
+    entries[--starts[table.bucket_of(table.hash_of(key))]] = key << kRankBits | rank;
   }
 
-  shifts_.assign(bucket_count_, 0);
-  slots_ = Pages(slot_count_ * sizeof(std::uint64_t));
-  std::fill_n(slots(), slot_count_, ~std::uint64_t{0});
-  std::vector<bool> taken(slot_count_);
+  std::vector<bool> taken(slot_count);
   std::vector<std::uint64_t> members;
   const auto place_of = [&](std::uint64_t entry, unsigned shift) {
-    return place(hash_of(entry >> kRankBits), shift);
+    return table.place(table.hash_of(entry >> kRankBits), shift);
   };
   const auto try_shift = [&](unsigned shift) {
     std::size_t placed = 0;
@@ -65,8 +65,8 @@ bool MergeTable::try_to_fill(std::span<const Merge> merges) {
       while (!try_shift(shift)) {
         if (++shift == 256) return false;
       }
-      shifts_[bucket] = static_cast<std::uint8_t>(shift);
-      for (const std::uint64_t entry : members) slots()[place_of(entry, shift)] = entry;
+      shifts[bucket] = static_cast<std::uint8_t>(shift);
+      for (const std::uint64_t entry : members) slots[place_of(entry, shift)] = entry;
     }
   }
   return true;

@@ -4,49 +4,113 @@
 #include <bit>
 
 #include "base/scratch.h"
+#include "simd/lowest.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kMaxScanned = 64;
+constexpr std::size_t kMostScanned = 64;
+constexpr unsigned kPlaceBits = 6;
+constexpr std::uint32_t kPlaceMask = kMostScanned - 1;
 
-/// Each key is a rank over a position, so that one minimum finds the pair and settles ties. Which symbols are
-/// left is a mask, which spares the linked list.
-std::size_t merge_by_scanning(const MergeTable& table, TokenId* ids, std::uint32_t* ranks,
-                              std::size_t count) {
-  constexpr std::uint32_t kDone = kNoRank << 8;
-  std::uint32_t keys[kMaxScanned + 4];
-  for (std::uint32_t i = 0; i + 1 < count; ++i) keys[i] = ranks[i] << 8 | i;
-  std::fill_n(keys + count - 1, 4, kDone);
-  std::uint64_t alive = ~std::uint64_t{0} >> (64 - count);
-  while (true) {
-    std::uint32_t even = kDone;
-    std::uint32_t odd = kDone;
-    for (std::size_t i = 0; i + 1 < count; i += 4) {
-      even = std::min(even, std::min(keys[i], keys[i + 2]));
-      odd = std::min(odd, std::min(keys[i + 1], keys[i + 3]));
-    }
-    const std::uint32_t best = std::min(even, odd);
-    if (best >= kDone) break;
-    const unsigned at = best & 0xFF;
-    const TokenId merged = ids[at] = table.result(best >> 8);
-    std::uint64_t later = alive & (~std::uint64_t{1} << at);
-    keys[std::countr_zero(later)] = kDone;
-    alive ^= later & -later;
+/// A rank over a place, so that one minimum finds the pair and settles ties.
+constexpr std::uint32_t pair_key(std::uint32_t rank, std::uint32_t place) {
+  return simd::kLeastComparable | rank << kPlaceBits | place;
+}
+constexpr std::uint32_t kDone = pair_key(kNoRank, 0);
+
+/// A run of at most `kWidth` symbols. Its steps have no branch, so that those of several runs overlap.
+template <std::size_t kWidth>
+class ShortRun {
+ public:
+  void start(TokenId* ids, const std::uint32_t* ranks, std::size_t count) {
+    static constexpr std::uint64_t kEmptySlot = ~std::uint64_t{0};
+    const auto pairs = static_cast<std::int32_t>(count - 1);
+    for (std::int32_t i = 0; i < static_cast<std::int32_t>(kWidth); ++i)
+      keys_[i] = pair_key((ranks[i] | -static_cast<std::uint32_t>(i >= pairs)) & kNoRank, i);
+    ids_ = ids;
+    alive_ = ~std::uint64_t{0} >> (64 - count);
+    before_ = after_ = {&kEmptySlot, 0};
+    before_place_ = place_ = pairs;
+  }
+
+  /// Takes the answers to the last merge's look-ups, and finds the next pair. False if there is none.
+  bool choose(const MergeTable::View& table) {
+    // Before the two stores, for which a vector load would have to wait.
+    const std::uint32_t others = simd::lowest<kWidth>(keys_);
+    const std::uint32_t before = keys_[before_place_] = pair_key(before_.rank(), before_place_);
+    const std::uint32_t after = keys_[place_] = pair_key(after_.rank(), place_);
+    best_ = std::min(others, std::min(before, after));
+    if (table.results != nullptr) __builtin_prefetch(table.results + (best_ < kDone ? best_rank() : 0));
+    return best_ < kDone;
+  }
+
+  void merge(const MergeTable::View& table) {
+    const std::uint32_t place = best_ & kPlaceMask;
+    const TokenId merged = table.result(best_rank());
+    std::uint64_t later = alive_ & (~std::uint64_t{1} << place);
+    const unsigned taken = __builtin_ctzll(later);
+    alive_ ^= later & -later;
     later &= later - 1;
-    keys[at] = later == 0 ? kDone : table.rank(merged, ids[std::countr_zero(later)]) << 8 | at;
-    if (at != 0) {
-      const unsigned before = std::bit_width(alive & ~(~std::uint64_t{0} << at)) - 1;
-      keys[before] = table.rank(ids[before], merged) << 8 | before;
+    // Where there is no neighbour, the look-up is made with the token itself, and its key is spoilt.
+    const std::uint64_t no_after = -static_cast<std::uint64_t>(later == 0);
+    const unsigned next = __builtin_ctzll(later | (no_after & std::uint64_t{1} << place));
+    const unsigned previous = 63 - __builtin_clzll((alive_ & ~(~std::uint64_t{0} << place)) | 1);
+    TokenId* const ids = ids_;
+    ids[place] = merged;
+    ids[taken] = kNoToken;
+    before_ = table.ask(ids[previous], merged);
+    after_ = table.ask(merged, ids[next]);
+    __builtin_prefetch(before_.slot);
+    __builtin_prefetch(after_.slot);
+    before_.key |= -static_cast<std::uint64_t>(place == 0);
+    after_.key |= no_after;
+    keys_[previous] = keys_[place] = keys_[taken] = kDone;
+    before_place_ = previous;
+    place_ = place;
+  }
+
+ private:
+  std::uint32_t best_rank() const { return best_ >> kPlaceBits & kNoRank; }
+
+  alignas(16) std::uint32_t keys_[kWidth];
+  TokenId* ids_;
+  /// Which symbols are left.
+  std::uint64_t alive_;
+  MergeTable::Question before_;
+  MergeTable::Question after_;
+  std::uint32_t before_place_;
+  std::uint32_t place_;
+  std::uint32_t best_;
+};
+
+/// Merges the runs of more than `kNarrower` and at most `kWidth` symbols, taking turns.
+template <std::size_t kNarrower, std::size_t kWidth>
+void merge_by_scanning(const MergeTable::View table, TokenId* ids, const std::uint32_t* ranks,
+                       std::span<const SymbolRun> runs) {
+  constexpr std::size_t kLanes = 32;
+  ShortRun<kWidth> lanes[kLanes];
+  // The busy lanes come first.
+  ShortRun<kWidth>* order[kLanes];
+  std::size_t used = 0;
+  std::size_t busy = 0;
+  for (auto run = runs.begin(); busy != 0 || run != runs.end();) {
+    for (; busy < kLanes && run != runs.end(); ++run) {
+      if (run->count <= kNarrower || run->count > kWidth) continue;
+      if (busy == used) order[busy] = &lanes[used++];
+      order[busy++]->start(ids + run->first, ranks + run->first, run->count);
     }
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < busy; ++i) {
+      ShortRun<kWidth>* const lane = order[i];
+      order[i] = order[kept];
+      order[kept] = lane;
+      kept += static_cast<std::size_t>(lane->choose(table));
+    }
+    busy = kept;
+    for (std::size_t i = 0; i < busy; ++i) order[i]->merge(table);
   }
-  std::size_t kept = 0;
-  for (; alive != 0; alive &= alive - 1, ++kept) {
-    ranks[kept] = std::countr_zero(alive);
-    ids[kept] = ids[ranks[kept]];
-  }
-  return kept;
 }
 
 /// A binary tree whose leaves are the ranks and whose other nodes hold the lowest rank below them.
@@ -94,7 +158,7 @@ class RankTree {
   std::uint32_t* nodes_;
 };
 
-std::size_t merge_by_tree(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::size_t count) {
+void merge_by_tree(const MergeTable::View& table, TokenId* ids, std::uint32_t* ranks, std::size_t count) {
   if (count > 0xFFFFFFFF) throw TokenizerError("a single word of more than 4 GiB cannot be encoded");
   RankTree tree(ranks, count);
   // A token's length in symbols stands at its first and its last symbol.
@@ -107,6 +171,7 @@ std::size_t merge_by_tree(const MergeTable& table, TokenId* ids, std::uint32_t* 
     const std::size_t right = at + lengths[at];
     const std::size_t end = right + lengths[right];
     ids[at] = table.result(last_rank);
+    ids[right] = kNoToken;
     lengths[at] = lengths[end - 1] = static_cast<std::uint32_t>(end - at);
     const std::size_t before = at == 0 ? 0 : at - lengths[at - 1];
     const std::uint32_t rank_before = at == 0 ? kNoRank : table.rank(ids[before], ids[at]);
@@ -116,21 +181,19 @@ std::size_t merge_by_tree(const MergeTable& table, TokenId* ids, std::uint32_t* 
     tree.set(right, kNoRank);
     if (std::min(rank_before, rank_after) <= last_rank) last_rank = kNoRank;
   }
-  std::size_t kept = 0;
-  for (std::size_t at = 0; at < count; ++kept) {
-    const std::size_t length = lengths[at];
-    ids[kept] = ids[at];
-    ranks[kept] = static_cast<std::uint32_t>(at);
-    at += length;
-  }
-  return kept;
 }
 
 }  // namespace
 
-std::size_t merge_symbols(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::size_t count) {
-  if (count == 0) return 0;
-  return (count <= kMaxScanned ? merge_by_scanning : merge_by_tree)(table, ids, ranks, count);
+void merge_runs(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::span<const SymbolRun> runs) {
+  const MergeTable::View view = table.view();
+  merge_by_scanning<0, 16>(view, ids, ranks, runs);
+  if (std::ranges::all_of(runs, [](const SymbolRun& run) { return run.count <= 16; })) return;
+  merge_by_scanning<16, 32>(view, ids, ranks, runs);
+  merge_by_scanning<32, kMostScanned>(view, ids, ranks, runs);
+  for (const auto [first, count] : runs) {
+    if (count > kMostScanned) merge_by_tree(view, ids + first, ranks + first, count);
+  }
 }
 
 }  // namespace tokenmill

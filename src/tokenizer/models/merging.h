@@ -2,16 +2,26 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "tokenizer/models/merge_table.h"
 
 namespace tokenmill {
 
-/// Merges the pair of lowest rank, the leftmost of equals, until none is left, in O(n log n) time.
+/// Two or more symbols that are merged apart from all others.
+struct SymbolRun {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// How many values may be read past the last rank.
+inline constexpr std::size_t kRankPadding = 64;
+
+/// In each run, merges the pair of lowest rank, the leftmost of equals, until none is left, in O(n log n)
+/// time. A token takes the place of its first symbol, and its other symbols become kNoToken.
 ///
-/// `ranks[i]` must hold the rank of the pair at i and i + 1, with room for `count` values. The tokens are
-/// left at the front of `ids`, the place where each began at the front of `ranks`, and their count is
-/// returned.
-std::size_t merge_symbols(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::size_t count);
+/// `ranks[i]` must hold the rank of the pair at i and i + 1, and is overwritten. Each merge waits for two
+/// look-ups in memory, so many runs at once take far less time than one after another.
+void merge_runs(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::span<const SymbolRun> runs);
 
 }  // namespace tokenmill

@@ -39,14 +39,46 @@ void ModelSpec::add_merges(std::span<const TokenPair> pairs) {
                                quote(tokens[at]) + ", which is not in the vocabulary",
                            "The merges and the vocabulary must come from the same tokenizer.");
     }
-    for (std::size_t i = 0; i < count; i += 3) merges.push_back({ids[i], ids[i + 1], ids[i + 2]});
+    for (std::size_t i = 0; i < count; i += 3) merges.edit().push_back({ids[i], ids[i + 1], ids[i + 2]});
   }
 }
 
-void Model::encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const {
+Json ModelSpec::read_once(std::string_view kind, std::string_view text, FunctionRef<Json()> read) {
+  std::optional<Json> result;
+  std::vector<char> small_parts;
+  compile_once(
+      std::array{kind, text}, [&](Image& image) { image(*this, small_parts); },
+      [&] {
+        result = read();
+        const std::string json = Json(Json::Array{options, *result}).dump();
+        small_parts.assign(json.begin(), json.end());
+      });
+  if (result) return *std::move(result);
+  const Json both = Json::parse({small_parts.data(), small_parts.size()});
+  options = both.as_array()[0];
+  return both.as_array()[1];
+}
+
+void Model::encode_all(std::span<const std::string_view> pieces, bool as_bytes, Buffer<TokenId>& ids,
+                       std::size_t* ends) const {
   Scratch<char> spelled;
-  spelled->commit(byte_alphabet::spell(piece, spelled->prepare(2 * piece.size())));
-  encode(spelled->view(), ids, nullptr);
+  for (std::string_view piece : pieces) {
+    if (as_bytes) {
+      char* const start = spelled->prepare(2 * piece.size());
+      piece = {start, byte_alphabet::spell(piece, start)};
+    }
+    encode(piece, ids, nullptr);
+    *ends++ = ids.size();
+  }
+}
+
+void Model::compile_tables(FunctionRef<void(Image&)> tables, FunctionRef<void()> compile) {
+  Image spec;
+  spec(spec_);
+  std::vector<std::string_view> sources = spec.sections();
+  const std::string options = spec_.options.dump();
+  sources.emplace_back(options);
+  compile_once(sources, tables, compile);
 }
 
 std::string_view Model::token_for(TokenId id, std::string_view /*matched*/) const {

@@ -24,7 +24,7 @@ struct ModelSpec {
   Json options;
   Vocabulary vocabulary;
   /// For BPE, by rank.
-  std::vector<Merge> merges;
+  Table<Merge> merges;
   /// For Unigram, by id.
   std::vector<double> scores;
 
@@ -33,9 +33,13 @@ struct ModelSpec {
   /// Adds merges in the order of their ranks. The options must be set and the vocabulary complete.
   /// Throws TokenizerError if a token, or the result of a merge, is missing.
   void add_merges(std::span<const TokenPair> pairs);
-  void add_merge(std::string_view left, std::string_view right) {
-    add_merges(std::array{TokenPair(left, right)});
-  }
+
+  /// Fills this spec, which is still empty, and returns what `read` does: by calling that, or from an image
+  /// of an earlier call for the same kind and text.
+  Json read_once(std::string_view kind, std::string_view text, FunctionRef<Json()> read);
+
+  /// All but the options.
+  void visit_tables(Image& image) { image(vocabulary, merges, scores); }
 };
 
 /// Turns one piece of text into ids.
@@ -50,8 +54,10 @@ class Model {
   /// piece. Throws TokenizerError if the piece needs an unknown token that the vocabulary lacks.
   virtual void encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spans) const = 0;
 
-  /// The same ids as encode() gives for the piece spelled in the byte alphabet.
-  virtual void encode_bytes(std::string_view piece, Buffer<TokenId>& ids) const;
+  /// Appends the ids of many pieces, and says where those of each end. With `as_bytes`, they are those that
+  /// encode() gives for the pieces spelled in the byte alphabet.
+  virtual void encode_all(std::span<const std::string_view> pieces, bool as_bytes, Buffer<TokenId>& ids,
+                          std::size_t* ends) const;
 
   /// The token to show for an id that encode() gave for the text `matched`.
   virtual std::string_view token_for(TokenId id, std::string_view matched) const;
@@ -63,6 +69,8 @@ class Model {
   const Vocabulary& vocabulary() const { return spec_.vocabulary; }
 
  protected:
+  /// As compile_once(), for tables that follow from the spec.
+  void compile_tables(FunctionRef<void(Image&)> tables, FunctionRef<void()> compile);
   /// The ids of <0x00> to <0xFF>, or kNoToken.
   std::array<TokenId, 256> fallback_ids() const;
   /// Returns `id`, unless that is kNoToken.

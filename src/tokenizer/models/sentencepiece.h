@@ -15,6 +15,10 @@ class SentencePieceBpe final : public Bpe {
   explicit SentencePieceBpe(ModelSpec source);
 
   void encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>* spans) const override;
+  void encode_all(std::span<const std::string_view> pieces, bool as_bytes, Buffer<TokenId>& ids,
+                  std::size_t* ends) const override {
+    Model::encode_all(pieces, as_bytes, ids, ends);  // NOLINT(bugprone-parent-virtual-call): not by rank.
+  }
   const Junctions* junctions() const override { return merges_tell_all_ ? Bpe::junctions() : nullptr; }
 
  private:

@@ -65,7 +65,7 @@ class Trie::Builder {
 
 Trie::Trie(std::vector<Key> keys) {
   std::ranges::stable_sort(keys, {}, &Key::text);
-  Builder(units_).build(keys);
+  Builder(units_.edit()).build(keys);
 }
 
 }  // namespace tokenmill

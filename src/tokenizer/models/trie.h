@@ -45,6 +45,8 @@ class Trie {
     return longest;
   }
 
+  void visit_tables(Image& image) { image(units_); }
+
  private:
   struct Unit {
     std::uint32_t base = 0;
@@ -53,7 +55,7 @@ class Trie {
   };
   class Builder;
 
-  std::vector<Unit> units_;
+  Table<Unit> units_;
 };
 
 }  // namespace tokenmill

@@ -26,12 +26,13 @@ std::size_t Vocabulary::slot_of(std::string_view token, std::uint32_t hash) cons
 }
 
 void Vocabulary::grow() {
-  slots_.assign(slots_.size() * 4, 0);
-  const std::size_t mask = slots_.size() - 1;
+  std::vector<std::uint32_t>& slots = slots_.edit();
+  slots.assign(slots.size() * 4, 0);
+  const std::size_t mask = slots.size() - 1;
   for (std::uint32_t i = 0; i < entries_.size(); ++i) {
     std::size_t at = entries_[i].hash & mask;
-    while (slots_[at] != 0) at = (at + 1) & mask;
-    slots_[at] = (entries_[i].hash & ~kEntryMask) | (i + 1);
+    while (slots[at] != 0) at = (at + 1) & mask;
+    slots[at] = (entries_[i].hash & ~kEntryMask) | (i + 1);
   }
 }
 
@@ -42,19 +43,20 @@ void Vocabulary::add(std::string_view token, std::uint64_t id) {
   }
   if (entries_.size() >= slots_.size() / 8 * 5) grow();
   const std::uint32_t hash = hash_of(token);
-  std::uint32_t& slot = slots_[slot_of(token, hash)];
+  std::uint32_t& slot = slots_.edit()[slot_of(token, hash)];
   if (slot == 0) {
-    entries_.push_back(
+    entries_.edit().push_back(
         {static_cast<std::uint32_t>(texts_.size()), static_cast<std::uint32_t>(token.size()), 0, hash});
-    texts_ += token;
+    std::vector<char>& texts = texts_.edit();
+    texts.insert(texts.end(), token.begin(), token.end());
     longest_token_ = std::max(longest_token_, token.size());
     slot = (hash & ~kEntryMask) | static_cast<std::uint32_t>(entries_.size());
   }
   const std::uint32_t entry = (slot & kEntryMask) - 1;
-  entries_[entry].id = static_cast<TokenId>(id);
-  if (id >= entry_by_id_.size()) entry_by_id_.resize(id + 1, kNoToken);
+  entries_.edit()[entry].id = static_cast<TokenId>(id);
+  if (id >= entry_by_id_.size()) entry_by_id_.edit().resize(id + 1, kNoToken);
   has_shared_ids_ = has_shared_ids_ || entry_by_id_[id] != kNoToken;
-  entry_by_id_[id] = entry;
+  entry_by_id_.edit()[id] = entry;
 }
 
 TokenId Vocabulary::find(std::string_view token) const {

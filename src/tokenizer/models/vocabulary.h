@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tokenizer/images/image.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -19,6 +20,8 @@ inline constexpr TokenId kNoToken = static_cast<TokenId>(-1);
 /// Tokens and their ids, both ways. Ids may have gaps.
 class Vocabulary {
  public:
+  Vocabulary() { slots_.edit().resize(64); }
+
   /// A token given twice has the later id, though both ids still lead to it.
   /// Throws TokenizerError from kIdLimit on.
   void add(std::string_view token, std::uint64_t id);
@@ -46,6 +49,10 @@ class Vocabulary {
     for (const Entry& entry : entries_) visit(text_of(entry), entry.id);
   }
 
+  void visit_tables(Image& image) {
+    image(texts_, entries_, entry_by_id_, slots_, longest_token_, has_shared_ids_);
+  }
+
  private:
   struct Entry {
     std::uint32_t offset;
@@ -59,11 +66,11 @@ class Vocabulary {
   std::size_t slot_of(std::string_view token, std::uint32_t hash) const;
   void grow();
 
-  std::string texts_;
-  std::vector<Entry> entries_;
-  std::vector<std::uint32_t> entry_by_id_;
+  Table<char> texts_;
+  Table<Entry> entries_;
+  Table<std::uint32_t> entry_by_id_;
   /// The top bits of a hash over an entry's number plus one; 0 is free.
-  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64);
+  Table<std::uint32_t> slots_;
   std::size_t longest_token_ = 0;
   bool has_shared_ids_ = false;
 };

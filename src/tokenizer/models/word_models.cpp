@@ -29,9 +29,13 @@ void WordLevel::encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span
 WordPiece::WordPiece(ModelSpec source)
     : Model(std::move(source)),
       unknown_(vocabulary().find(spec().options.at("unk_token").as_string())),
-      max_characters_(spec().options.at("max_input_chars_per_word").as_count()),
-      starts_(tokens_after(vocabulary(), "")),
-      continuations_(tokens_after(vocabulary(), spec().options.at("continuing_subword_prefix").as_string())) {
+      max_characters_(spec().options.at("max_input_chars_per_word").as_count()) {
+  const std::string& prefix = spec().options.at("continuing_subword_prefix").as_string();
+  compile_tables([&](Image& image) { image(starts_, continuations_); },
+                 [&] {
+                   starts_ = tokens_after(vocabulary(), "");
+                   continuations_ = tokens_after(vocabulary(), prefix);
+                 });
 }
 
 bool WordPiece::is_too_long(std::string_view piece) const {

@@ -75,6 +75,8 @@ class RepeatedSpaces final : public Pattern {
  public:
   static constexpr std::string_view kRegex = " {2,}";
 
+  std::string_view regex() const override { return kRegex; }
+
   void find_all(std::string_view text, OnRange on_match) const override {
     static constexpr auto kSpace = simd::ByteSet::of(" ");
     for (std::size_t at = 0; (at = simd::find_pair(text, at, kSpace, kSpace)) + 1 < text.size();) {

@@ -2,10 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
+#include <deque>
+#include <random>
 #include <string>
 
 #include "base/threads.h"
+#include "tokenizer/cache/piece_stream.h"
 
 namespace tokenmill {
 namespace {
@@ -18,11 +22,21 @@ class PieceCacheTest : public testing::Test {
   void expect_word(const PieceCache& cache, std::size_t number) {
     const std::string word = std::to_string(number) + std::string(number % 24, '\0');
     Buffer<TokenId> ids;
-    cache.encode(word, ids, [&](std::string_view piece, Buffer<TokenId>& out) {
-      ++misses_;
-      for (const char byte : piece) out.push_back(byte);
-    });
+    const auto miss = [&](auto pieces, Buffer<TokenId>& out, std::size_t* ends) { spell(pieces, out, ends); };
+    PieceStream stream(cache, ids, miss);
+    stream.add(word);
+    stream.finish();
     ASSERT_EQ(std::string(ids.begin(), ids.end()), word);
+  }
+
+  void spell(std::span<const std::string_view> pieces, Buffer<TokenId>& ids, std::size_t* ends) {
+    misses_ += pieces.size();
+    for (const std::string_view piece : pieces) {
+      for (const char byte : piece) {
+        if (byte != '-') ids.push_back(byte);
+      }
+      *ends++ = ids.size();
+    }
   }
 
   std::atomic<std::size_t> misses_ = 0;
@@ -48,6 +62,38 @@ TEST_F(PieceCacheTest, UniqueWordsOnManyThreadsLevelOffAtOneBudget) {
   expect_word(caches[0], 0);
   EXPECT_LE(PieceTable::total_bytes(), 2 * kBudget);
   EXPECT_GT(PieceTable::total_bytes(), kBudget / 4);
+}
+
+TEST_F(PieceCacheTest, AStreamKeepsPiecesIdsAndMarksInOrder) {
+  std::mt19937 random(1);
+  const PieceCache cache;
+  const auto miss = [&](auto pieces, Buffer<TokenId>& out, std::size_t* ends) { spell(pieces, out, ends); };
+  for (int round = 0; round < 200; ++round) {
+    Buffer<TokenId> ids;
+    PieceStream stream(cache, ids, miss);
+    std::string expected;
+    std::deque<std::size_t> marks;
+    std::deque<std::size_t> expected_marks;
+    for (std::size_t steps = random() % 3000; steps > 0; --steps) {
+      const std::size_t choice = random() % 1000;
+      if (choice < 50) {
+        stream.mark(marks.emplace_back());
+        expected_marks.push_back(expected.size());
+      } else if (choice < 100) {
+        stream.add_id('!');
+        expected += '!';
+      } else {
+        // Dashes give no ids.
+        std::string piece(choice == 100 ? 5000 : 1 + random() % (choice < 300 ? 200 : 4), '-');
+        for (std::size_t i = 0; i < piece.size(); i += 1 + i) piece[i] = "-abcdefgh"[random() % 9];
+        stream.add(piece);
+        std::ranges::remove_copy(piece, std::back_inserter(expected), '-');
+      }
+    }
+    stream.finish();
+    ASSERT_EQ(std::string(ids.begin(), ids.end()), expected);
+    ASSERT_EQ(marks, expected_marks);
+  }
 }
 
 TEST_F(PieceCacheTest, ABudgetOfZeroTurnsItOff) {
