@@ -21,7 +21,9 @@ before, after = len(TASK["before"]), len(TASK["after"])
 
 with open(TASK["output"] + "/back.jsonl", "wb") as lines:
     for first in range(0, count, BATCH):
-        rows = [ids[start + before : end - after] for start, end in pairwise(starts[first : first + BATCH + 1])]
+        rows = [
+            ids[start + before : end - after] for start, end in pairwise(starts[first : first + BATCH + 1])
+        ]
         if peer == "gigatoken":
             texts = [tokenizer.decode(row.astype(np.uint32)).decode() for row in rows]
         elif peer == "tokenizers":

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "base/hash_kernels.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -23,6 +25,12 @@ Hasher& Hasher::operator=(Hasher&&) noexcept = default;
 Hasher::~Hasher() = default;
 
 void Hasher::update(std::string_view bytes) {
+#if defined(__x86_64__)
+  // Older CPUs slow down for AVX-512; those with VBMI2 do not.
+  if (__builtin_cpu_supports("avx512vbmi2"))
+    return update_hash_avx512(&state_->xxh3, bytes.data(), bytes.size());
+  if (__builtin_cpu_supports("avx2")) return update_hash_avx2(&state_->xxh3, bytes.data(), bytes.size());
+#endif
   XXH3_128bits_update(&state_->xxh3, bytes.data(), bytes.size());
 }
 

@@ -10,7 +10,8 @@ namespace tokenmill {
 void publish_file(const std::filesystem::path& path, std::span<const std::string_view> parts,
                   std::filesystem::perms most) {
   std::random_device random;
-  const std::filesystem::path draft = path.string() + "." + std::to_string(random()) + std::to_string(random());
+  const std::filesystem::path draft =
+      path.string() + "." + std::to_string(random()) + std::to_string(random());
   std::error_code ignored;
   try {
     const File file = File::create(draft);

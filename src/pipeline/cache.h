@@ -15,8 +15,8 @@ std::vector<std::filesystem::path> cached_datasets(std::string_view prefix = "")
 
 std::uint64_t folder_bytes(const std::filesystem::path& folder);
 
-/// Removes the cached datasets and tokenizer images, and what broken builds have left. Running builds and open readers go on.
-/// Returns the bytes freed.
+/// Removes the cached datasets and tokenizer images, and what broken builds have left. Running builds and
+/// open readers go on. Returns the bytes freed.
 std::uint64_t clear_cache();
 
 }  // namespace tokenmill

@@ -6,13 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "simd/isa.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
+#include "simd/intrinsics.h"
 
 namespace tokenmill::simd {
 

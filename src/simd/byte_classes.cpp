@@ -55,6 +55,7 @@ std::size_t find_pair_portable(std::string_view text, std::size_t from, const By
 
 const ByteClassKernels& byte_class_kernels([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
+  if (isa == Isa::avx512) return kAvx512ByteClasses;
   if (isa == Isa::avx2) return kAvx2ByteClasses;
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return kNeonByteClasses;

@@ -41,7 +41,7 @@ struct ByteClassKernels {
   void (*build_masks)(const char* text, std::size_t blocks, std::span<const ByteSet> sets,
                       std::uint64_t* masks);
 
-  /// Writes the positions of the set bits of up to 1,024 words and returns their count. May write eight more.
+  /// Writes the positions of the set bits of up to 1,024 words and returns their count. May write 32 more.
   std::size_t (*expand_bits)(const std::uint64_t* words, std::size_t count, std::uint16_t* positions);
 
   /// The first position from `from` on that holds a byte of `first` and is followed by a byte of `second` or

@@ -1,10 +1,9 @@
 #if defined(__x86_64__)
 
-#include <immintrin.h>
-
 #include <algorithm>
 
 #include "simd/byte_classes_internal.h"
+#include "simd/intrinsics.h"
 
 namespace tokenmill::simd {
 namespace {

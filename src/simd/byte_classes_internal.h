@@ -23,6 +23,7 @@ std::size_t find_pair_portable(std::string_view text, std::size_t from, const By
                                const ByteSet& second);
 
 extern const ByteClassKernels kAvx2ByteClasses;
+extern const ByteClassKernels kAvx512ByteClasses;
 extern const ByteClassKernels kNeonByteClasses;
 
 }  // namespace tokenmill::simd

@@ -42,7 +42,7 @@ constexpr ByteSearch kAvx2Kernels{find_either_avx2, count_avx2};
 
 const ByteSearch& byte_search([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
-  if (isa == Isa::avx2) return kAvx2Kernels;
+  if (isa != Isa::portable) return kAvx2Kernels;
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return kKernels<NeonBytes>;
 #endif

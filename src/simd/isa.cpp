@@ -1,5 +1,6 @@
 #include "simd/isa.h"
 
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -24,13 +25,19 @@ Isa choose_isa() {
 }  // namespace
 
 std::string_view name_of(Isa isa) {
-  return isa == Isa::avx2 ? "avx2" : isa == Isa::neon ? "neon" : "portable";
+  constexpr std::array<std::string_view, 4> kNames{"portable", "avx2", "avx512", "neon"};
+  return kNames.at(static_cast<std::size_t>(isa));
 }
 
 std::vector<Isa> available_isas() {
   std::vector<Isa> available{Isa::portable};
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) available.push_back(Isa::avx2);
+  if (available.back() == Isa::avx2 && __builtin_cpu_supports("avx512vbmi2") &&
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    available.push_back(Isa::avx512);
+  }
 #elif defined(__aarch64__)
   available.push_back(Isa::neon);
 #endif

@@ -3,15 +3,10 @@
 #include <string_view>
 #include <vector>
 
-#if defined(__x86_64__)
-/// Marks a function as AVX2 code. Whole files are never compiled for AVX2, since the linker could then pick
-/// their copy of an inline function for callers on any CPU.
-#define TOKENMILL_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#endif
-
 namespace tokenmill::simd {
 
-enum class Isa { portable, avx2, neon };
+/// A kernel that has no twin for avx512 uses that for avx2.
+enum class Isa { portable, avx2, avx512, neon };
 
 std::string_view name_of(Isa isa);
 

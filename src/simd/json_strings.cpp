@@ -80,6 +80,17 @@ inline char* escape_byte(char byte, char* out) {
   return out;
 }
 
+/// Resolves the escapes at which a vector loop has stopped. False if the string ends or is malformed there.
+inline bool unescape_next(Unescaped& at) {
+  if (*at.stop != '\\') return false;
+  if (at.stop[1] == 'u') return unescape_unicode(at);
+  const char byte = kByteOf[static_cast<unsigned char>(at.stop[1])];
+  if (byte == 0) return false;
+  *at.out_end++ = byte;
+  at.stop += 2;
+  return true;
+}
+
 template <typename Block>
 const char* find_special(const char* in) {
   for (;; in += Block::kSize) {
@@ -102,13 +113,7 @@ Unescaped unescape(const char* in, char* out) {
     }
     at.stop += plain;
     at.out_end += plain;
-    if (*at.stop != '\\') return at;
-    if (const char byte = kByteOf[static_cast<unsigned char>(at.stop[1])]; byte != 0) {
-      *at.out_end++ = byte;
-      at.stop += 2;
-    } else if (at.stop[1] != 'u' || !unescape_unicode(at)) {
-      return at;
-    }
+    if (!unescape_next(at)) return at;
   }
 }
 
@@ -151,12 +156,75 @@ constexpr JsonStrings kKernels{find_special<Block>, unescape<Block>, escape<Bloc
   return escape<Avx2Bytes>(text, out);
 }
 constexpr JsonStrings kAvx2Kernels{find_special_avx2, unescape_avx2, escape_avx2};
+
+/// Looks each ASCII byte up in a table. Other bytes give 0.
+TOKENMILL_AVX512 __m512i map_ascii(__m512i bytes, const std::array<char, 256>& table) {
+  return _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes), _mm512_loadu_si512(table.data()), bytes,
+                                        _mm512_loadu_si512(&table[64]));
+}
+
+TOKENMILL_AVX512 std::uint64_t bytes_equal(__m512i bytes, char byte) {
+  return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte));
+}
+
+TOKENMILL_AVX512 std::uint64_t controls(__m512i bytes) {
+  return _mm512_cmplt_epu8_mask(bytes, _mm512_set1_epi8(0x20));
+}
+
+// Prose has a short escape in every other block, so these are resolved without a branch.
+[[gnu::flatten]] TOKENMILL_AVX512 Unescaped unescape_avx512(const char* in, char* out) {
+  constexpr std::uint64_t kOdd = 0xAAAAAAAAAAAAAAAA;
+  constexpr std::uint64_t kLast = std::uint64_t{1} << 63;
+  Unescaped at{in, out, false};
+  while (true) {
+    const __m512i bytes = _mm512_loadu_si512(at.stop);
+    const std::uint64_t backslashes = bytes_equal(bytes, '\\');
+    // A borrow runs through each row of backslashes, and leaves every second one set (after simdjson).
+    const std::uint64_t escapes = (((backslashes << 1 | kOdd) - backslashes) ^ kOdd) & backslashes;
+    const std::uint64_t escaped = escapes << 1;
+    const __m512i resolved = _mm512_mask_mov_epi8(bytes, escaped, map_ascii(bytes, kByteOf));
+    const std::uint64_t stops = ((bytes_equal(bytes, '"') | controls(bytes)) & ~escaped) |
+                                (bytes_equal(resolved, 0) & escaped) >> 1 | (escapes & kLast);
+    _mm512_storeu_si512(at.out_end, _mm512_maskz_compress_epi8(~escapes, resolved));
+    if (stops == 0) {
+      at.stop += 64;
+      at.out_end += _mm_popcnt_u64(~escapes);
+      continue;
+    }
+    at.stop += _tzcnt_u64(stops);
+    at.out_end += _mm_popcnt_u64(~escapes & ~stops & (stops - 1));
+    if (!unescape_next(at)) return at;
+  }
+}
+
+// Each of 32 bytes gets a backslash before it, and those that are not needed are squeezed out.
+[[gnu::flatten]] TOKENMILL_AVX512 char* escape_avx512(std::string_view text, char* out) {
+  for (; text.size() >= 32; text.remove_prefix(32)) {
+    const __m512i bytes = _mm512_zextsi256_si512(_mm256_loadu_epi8(text.data()));
+    const __m512i letters = map_ascii(bytes, kLetterOf);
+    const auto escaped = static_cast<std::uint32_t>(~bytes_equal(letters, 0));
+    if ((static_cast<std::uint32_t>(controls(bytes)) & ~escaped) != 0) {
+      out = escape<Avx2Bytes>(text.substr(0, 32), out);
+      continue;
+    }
+    const __m512i wide =
+        _mm512_cvtepu8_epi16(_mm512_castsi512_si256(_mm512_mask_mov_epi8(bytes, escaped, letters)));
+    const __m512i pairs = _mm512_or_si512(_mm512_slli_epi16(wide, 8), _mm512_set1_epi16('\\'));
+    const std::uint64_t kept = _pdep_u64(escaped, 0x5555555555555555) | 0xAAAAAAAAAAAAAAAA;
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi8(kept, pairs));
+    out += 32 + _mm_popcnt_u32(escaped);
+  }
+  return escape<Avx2Bytes>(text, out);
+}
+
+constexpr JsonStrings kAvx512Kernels{find_special_avx2, unescape_avx512, escape_avx512};
 #endif
 
 }  // namespace
 
 const JsonStrings& json_strings([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
+  if (isa == Isa::avx512) return kAvx512Kernels;
   if (isa == Isa::avx2) return kAvx2Kernels;
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return kKernels<NeonBytes>;

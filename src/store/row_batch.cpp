@@ -12,6 +12,7 @@ ColumnBatch::ColumnBatch(const Column& column)
     : dtype_(column.dtype), width_shift_(static_cast<unsigned>(std::countr_zero(size_of(dtype_)))) {}
 
 void ColumnBatch::append_ids(std::span<const TokenId> ids) {
+  if (dtype_ == Dtype::int32) return data_.append(bytes_of(ids));
   with_type(dtype_, [&]<typename T>(T) {
     T* __restrict out = reinterpret_cast<T*>(data_.prepare(ids.size() * sizeof(T)));
     for (const TokenId id : ids) *out++ = static_cast<T>(id);

@@ -46,7 +46,8 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text, bool add_special_t
 
 TokenRows Tokenizer::encode_batch(std::span<const std::string_view> texts,
                                   const BatchOptions& options) const {
-  const auto encode = [&](std::span<const std::string_view> some, Buffer<TokenId>& ids, EncodedText* results) {
+  const auto encode = [&](std::span<const std::string_view> some, Buffer<TokenId>& ids,
+                          EncodedText* results) {
     encode_checked(*this, some, options.add_special_tokens, ids, results);
   };
   return encode_rows(texts, encode, options.threads, options.poll);

@@ -34,7 +34,8 @@ struct TextBatch::Run {
 TextBatch::TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& layout,
                      const std::function<void()>& poll)
     : tokenizer_(std::move(tokenizer)), texts_(std::move(texts)), layout_(layout) {
-  const auto encode = [this](std::span<const std::string_view> parts, Buffer<TokenId>& ids, EncodedText* results) {
+  const auto encode = [this](std::span<const std::string_view> parts, Buffer<TokenId>& ids,
+                             EncodedText* results) {
     tokenizer_.engine().encode_all(parts, ids, results, layout_.encoding);
   };
   part_ids_ = encode_rows(texts_.parts, encode, 0, poll);

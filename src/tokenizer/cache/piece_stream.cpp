@@ -15,21 +15,6 @@ constexpr std::uint64_t kSizeMask = (std::uint64_t{1} << 56) - 1;
 /// The ids after a gap are moved to fill it, so they should still be in the processor's cache.
 constexpr std::size_t kMostIdsAfterGap = 16 << 10;
 
-/// By piece size: the bytes to keep of 16 loaded, and the size to put on top.
-struct alignas(32) KeyShape {
-  std::uint64_t low_mask;
-  std::uint64_t high_mask;
-  std::uint64_t tag;
-};
-constexpr auto kKeyShapes = [] {
-  std::array<KeyShape, PieceKey::kInlineBytes + 2> shapes{};
-  const auto ones = [](std::size_t bytes) { return bytes >= 8 ? ~0ULL : (1ULL << bytes * 8) - 1; };
-  for (std::size_t size = 0; size < shapes.size(); ++size) {
-    shapes[size] = {ones(size), size > 8 && size < 16 ? ones(size - 8) : 0, std::uint64_t{size} << 56};
-  }
-  return shapes;
-}();
-
 /// Long pieces in a script without spaces are phrases, which hardly ever come again.
 bool is_worth_keeping(std::string_view piece) {
   return piece.size() <= 48 ||
@@ -40,50 +25,29 @@ bool is_cached(PieceKey key) { return (key.high & ~kSizeMask) != kTooLong; }
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the arrays would double a short text's time.
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the arrays would double a short text's
+// time.
 PieceStream::PieceStream(const PieceCache& cache, Buffer<TokenId>& ids, Miss miss)
     : cache_(cache), table_(&cache.table()), ids_(ids), miss_(miss) {}
 
 void PieceStream::add(const Window& window) {
   for (std::size_t first = 0; first < window.piece_count;) {
-    const std::size_t count = std::min(kBatch - probe_count_, window.piece_count - first);
+    const std::size_t count = std::min(kBatch - key_count_, window.piece_count - first);
     const std::uint16_t* bounds = window.bounds + first;
-    const PieceTable::Index index = table_->index();
-    Probe* const probes = probes_ + probe_count_;
-    std::size_t begin = bounds[0];
-    std::uint64_t tags = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t end = bounds[i + 1];
-      const KeyShape& shape = kKeyShapes[std::min(end - begin, kKeyShapes.size() - 1)];
-      PieceKey key{};
-      std::memcpy(&key, window.bytes + begin, sizeof key);
-      key = {key.low & shape.low_mask, (key.high & shape.high_mask) | shape.tag};
-      const PieceTable::Slot* slot = index.home(key);
-      __builtin_prefetch(slot, 0, 2);
-      probes[i] = {key, slot};
-      tags |= shape.tag;
-      begin = end;
-    }
-    // Long pieces are hashed in a pass of their own, which keeps a branch out of the loop above.
-    if (tags >= kTooLong) {
-      std::uint8_t places[kBatch + 1];
-      std::size_t found = 0;
-      for (std::size_t i = 0; i < count; ++i) {
-        places[found] = static_cast<std::uint8_t>(i);
-        found += static_cast<std::size_t>(probes[i].key.high == kTooLong);
-      }
-      for (const std::size_t i : std::span(places, found))
-        probes[i] = long_probe({window.bytes + bounds[i], window.bytes + bounds[i + 1]});
-    }
+    std::uint16_t too_long[kBatch + simd::kKeyPadding];
+    const simd::KeyColumns keys{lows_ + key_count_, highs_ + key_count_, homes_ + key_count_, too_long};
+    const std::size_t found = make_keys_(window.bytes, bounds, count, table_->index().shift, keys);
+    for (const std::size_t i : std::span(too_long, found))
+      set_key(key_count_ + i, long_key({window.bytes + bounds[i], window.bytes + bounds[i + 1]}));
     first += count;
-    probe_count_ += count;
-    if (probe_count_ == kBatch) look_up();
+    key_count_ += count;
+    if (key_count_ == kBatch) look_up();
   }
 }
 
 void PieceStream::add(std::string_view piece) {
   if (piece.size() <= PieceKey::kInlineBytes) return push(PieceKey::of(piece));
-  if (piece.size() <= Window::kCapacity) return push(long_probe(piece).key);
+  if (piece.size() <= Window::kCapacity) return push(long_key(piece));
   finish();
   std::size_t end = 0;
   miss_({&piece, 1}, ids_, &end);
@@ -99,39 +63,42 @@ void PieceStream::finish() {
 }
 
 void PieceStream::push(PieceKey key) {
-  probes_[probe_count_] = {key, table_->index().home(key)};
-  __builtin_prefetch(probes_[probe_count_].slot, 0, 2);
-  if (++probe_count_ == kBatch) look_up();
+  set_key(key_count_, key);
+  if (++key_count_ == kBatch) look_up();
 }
 
-PieceStream::Probe PieceStream::long_probe(std::string_view piece) {
+void PieceStream::set_key(std::size_t place, PieceKey key) {
+  lows_[place] = key.low;
+  highs_[place] = key.high;
+  homes_[place] = static_cast<std::uint32_t>(key.hash() >> table_->index().shift);
+}
+
+PieceKey PieceStream::long_key(std::string_view piece) {
   long_pieces_->append(piece);
-  const PieceKey key = is_worth_keeping(piece) ? PieceKey::of(piece) : PieceKey{0, kTooLong | piece.size()};
-  const PieceTable::Slot* slot = table_->index().home(key);
-  __builtin_prefetch(slot, 0, 2);
-  return {key, slot};
+  return is_worth_keeping(piece) ? PieceKey::of(piece) : PieceKey{0, kTooLong | piece.size()};
 }
 
 // A hit in the home slot stores all four ids whatever their count, which leaves one branch for each piece,
 // and a predictable one.
 void PieceStream::look_up() {
-  const Probe* const end = probes_ + std::exchange(probe_count_, 0);
-  for (const Probe* probe = probes_; probe != end; ++probe) {
-    TokenId* out = ids_.prepare((end - probe) * PieceTable::kInlineIds);
-    for (; probe != end; ++probe) {
-      const PieceTable::Slot& slot = *probe->slot;
-      if (slot.high.load(std::memory_order_acquire) != probe->key.high) break;
-      if (slot.low.load(std::memory_order_relaxed) != probe->key.low) break;
-      const std::uint64_t first = slot.ids[0].load(std::memory_order_relaxed);
-      const std::uint64_t tagged = slot.ids[1].load(std::memory_order_relaxed);
-      const std::uint64_t second = tagged & ((std::uint64_t{1} << PieceTable::kCountShift) - 1);
-      std::memcpy(out, &first, 8);
-      std::memcpy(out + 2, &second, 8);
-      out += tagged >> PieceTable::kCountShift;
+  const std::size_t count = std::exchange(key_count_, 0);
+  const PieceTable::Slot* const slots = table_->index().slots;
+  std::fill_n(homes_ + count, kAhead, 0);
+  for (std::size_t i = 0; i < std::min(kAhead, count); ++i) __builtin_prefetch(slots + homes_[i], 0, 2);
+  for (std::size_t i = 0; i < count; ++i) {
+    TokenId* out = ids_.prepare((count - i) * PieceTable::kInlineIds);
+    for (; i < count; ++i) {
+      __builtin_prefetch(slots + homes_[i + kAhead], 0, 2);
+      const PieceTable::Slot& slot = slots[homes_[i]];
+      if (slot.high.load(std::memory_order_acquire) != highs_[i] || slot.low != lows_[i]) break;
+      const std::uint64_t words[2] = {slot.ids[0], slot.ids[1] & kSizeMask};
+      const std::size_t size = slot.ids[1] >> PieceTable::kCountShift;
+      std::memcpy(out, words, 8);
+      std::memcpy(out + 2, words + 1, 8);
+      out += size;
     }
     ids_.commit(out);
-    if (probe == end) break;
-    look_further(probe->key);
+    if (i < count) look_further({lows_[i], highs_[i]});
   }
   if (miss_count_ >= kEnoughMisses ||
       (miss_count_ != 0 && ids_.size() - (*gaps_)[0].position + gaps_->size() > kMostIdsAfterGap)) {
@@ -185,13 +152,14 @@ void PieceStream::fill_gaps() {
   const auto ids_of = [&](std::size_t miss) {
     return std::span(made->data() + bounds[miss], made->data() + bounds[miss + 1]);
   };
+  for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(table_->index().home(misses_[i].key), 1);
   for (std::size_t i = 0; i < count && PieceCache::is_on(); ++i) {
     if (is_cached(misses_[i].key)) table_->insert(misses_[i].key, (*texts)[i], ids_of(i));
   }
 
   std::size_t missing = 0;
   for (const Gap& gap : *gaps_) {
-    gap.mark != nullptr ? *gap.mark += missing : missing += ids_of(gap.miss).size();
+    gap.mark != nullptr ? * gap.mark += missing : missing += ids_of(gap.miss).size();
   }
   std::size_t end = ids_.size();
   ids_.resize(end + missing);

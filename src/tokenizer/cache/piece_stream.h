@@ -13,13 +13,14 @@
 
 namespace tokenmill {
 
-/// Turns pieces into ids through a cache, on one thread. Both the look-ups and the encoding of new pieces wait
-/// for memory, so both are done in batches, which may span many short texts.
+/// Turns pieces into ids through a cache, on one thread. Both the look-ups and the encoding of new pieces
+/// wait for memory, so both are done in batches, which may span many short texts.
 class PieceStream {
  public:
   /// Appends the ids of pieces that are not in the cache, and says where those of each end.
   /// It must not use a PieceCache itself.
-  using Miss = FunctionRef<void(std::span<const std::string_view> pieces, Buffer<TokenId>& ids, std::size_t* ends)>;
+  using Miss =
+      FunctionRef<void(std::span<const std::string_view> pieces, Buffer<TokenId>& ids, std::size_t* ends)>;
 
   /// The ids are appended to `ids`, which nothing else may change until finish() has returned.
   PieceStream(const PieceCache& cache, Buffer<TokenId>& ids, Miss miss);
@@ -34,14 +35,13 @@ class PieceStream {
   void finish();
 
  private:
-  static constexpr std::size_t kBatch = 256;
+  static constexpr std::size_t kBatch = 512;
   /// New pieces are encoded once there are this many.
   static constexpr std::size_t kEnoughMisses = 128;
 
-  struct Probe {
-    PieceKey key;
-    const PieceTable::Slot* slot;
-  };
+  /// How many look-ups before its own a slot is prefetched.
+  static constexpr std::size_t kAhead = 64;
+
   /// A place in the ids that lacks those of a new piece, or that is marked.
   struct Gap {
     std::size_t position;
@@ -55,7 +55,8 @@ class PieceStream {
   };
 
   void push(PieceKey key);
-  Probe long_probe(std::string_view piece);
+  void set_key(std::size_t place, PieceKey key);
+  PieceKey long_key(std::string_view piece);
   void look_up();
   void look_further(PieceKey key);
   std::size_t number_of_miss(const NewPiece& piece);
@@ -67,8 +68,12 @@ class PieceStream {
   Buffer<TokenId>& ids_;
   Miss miss_;
 
-  Probe probes_[kBatch];
-  std::size_t probe_count_ = 0;
+  simd::MakeKeys make_keys_ = simd::key_maker();
+  /// The keys that wait to be looked up, and their home slots.
+  std::uint64_t lows_[kBatch + simd::kKeyPadding];
+  std::uint64_t highs_[kBatch + simd::kKeyPadding];
+  std::uint32_t homes_[kBatch + kAhead];
+  std::size_t key_count_ = 0;
   /// Copies of the pieces that are too long for a key, in order, and how much of that has been looked up.
   Scratch<char> long_pieces_;
   std::size_t long_done_ = 0;

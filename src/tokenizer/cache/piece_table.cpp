@@ -49,9 +49,9 @@ bool PieceTable::find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids
   for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
     const std::uint64_t high = slot->high.load(memory_order_acquire);
     if (high == 0) break;
-    if ((high & ~kInArena) != key.high || slot->low.load(memory_order_relaxed) != key.low) continue;
-    const std::uint64_t first = slot->ids[0].load(memory_order_relaxed);
-    const std::uint64_t second = slot->ids[1].load(memory_order_relaxed);
+    if ((high & ~kInArena) != key.high || slot->low != key.low) continue;
+    const std::uint64_t first = slot->ids[0];
+    const std::uint64_t second = slot->ids[1];
     if ((high & kInArena) == 0) {
       const std::uint64_t words[2] = {first, second & kBelowCount};
       TokenId* out = ids.prepare(kInlineIds);
@@ -114,9 +114,9 @@ void PieceTable::absorb(const PieceTable& smaller) {
   for (const Slot& old : std::span(smaller.index_.slots, smaller.slot_count())) {
     const std::uint64_t high = old.high.load(memory_order_acquire);
     if (high == 0 || high == kBeingWritten) continue;
-    const PieceKey key{old.low.load(memory_order_relaxed), high & ~kInArena};
-    std::uint64_t first = old.ids[0].load(memory_order_relaxed);
-    const std::uint64_t second = old.ids[1].load(memory_order_relaxed);
+    const PieceKey key{old.low, high & ~kInArena};
+    std::uint64_t first = old.ids[0];
+    const std::uint64_t second = old.ids[1];
     if ((high & kInArena) != 0) {
       const std::size_t bytes = second * sizeof(TokenId) + ((high & kHashed) != 0 ? high & kBelowCount : 0);
       std::memcpy(arena() + arena_used, smaller.arena() + first, bytes);

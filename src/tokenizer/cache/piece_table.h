@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/pages.h"
+#include "simd/piece_keys.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -16,15 +17,14 @@ namespace tokenmill {
 /// A piece of up to 15 bytes is its own key, with its size in the top byte. A longer one is keyed by its
 /// hash.
 struct PieceKey {
-  static constexpr std::size_t kInlineBytes = 15;
+  static constexpr std::size_t kInlineBytes = simd::kMostKeyBytes;
 
   std::uint64_t low;
   std::uint64_t high;
 
   static PieceKey of(std::string_view piece);
 
-  /// Its top bits are the good ones.
-  std::uint64_t hash() const { return (low ^ low >> 29) * 0x9E3779B97F4A7C15 + high * 0xD6E8FEB86659FD93; }
+  std::uint64_t hash() const { return simd::hash_of_key(low, high); }
 };
 
 /// A hash table from pieces to their ids, shared by all threads without a lock. Entries are only ever added,
@@ -39,14 +39,14 @@ class PieceTable {
   /// fit has `high` equal to its key's; any other keeps them in the arena and is found by find() alone.
   struct alignas(32) Slot {
     std::atomic<std::uint64_t> high;
-    std::atomic<std::uint64_t> low;
+    std::uint64_t low;
     /// Four ids of 32 bits, with their count in the top byte.
-    std::atomic<std::uint64_t> ids[2];
+    std::uint64_t ids[2];
 
     void fill(std::uint64_t new_high, std::uint64_t new_low, std::uint64_t first, std::uint64_t second) {
-      low.store(new_low, std::memory_order_relaxed);
-      ids[0].store(first, std::memory_order_relaxed);
-      ids[1].store(second, std::memory_order_relaxed);
+      low = new_low;
+      ids[0] = first;
+      ids[1] = second;
       high.store(new_high, std::memory_order_release);
     }
   };
@@ -85,7 +85,7 @@ class PieceTable {
   static std::size_t total_bytes();
 
  private:
-  static constexpr std::size_t kArenaPerSlot = 8;
+  static constexpr std::size_t kArenaPerSlot = 16;
 
   Slot* next(const Slot* slot) const { return index_.slots + ((slot - index_.slots + 1) & mask_); }
   TokenId* arena() const { return static_cast<TokenId*>(arena_.data()); }

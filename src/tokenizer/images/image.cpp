@@ -41,7 +41,7 @@ std::string image_key(std::span<const std::string_view> sources) {
 
 /// Tables are used unchecked, so they must not come from another user of a shared cache.
 bool is_trusted(const File& file) {
-  struct stat status {};
+  struct stat status{};
   return fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) &&
          (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }

@@ -14,12 +14,18 @@ namespace tokenmill {
 class Bpe::Symbols {
  public:
   Symbols(const Bpe& model, Buffer<TokenId>& ids, Buffer<Span>* spans)
-      : model_(model), table_(model.table_.view()), ids_(ids), spans_(spans), base_(ids.size()), first_(base_) {}
+      : model_(model),
+        table_(model.table_.view()),
+        ids_(ids),
+        spans_(spans),
+        base_(ids.size()),
+        first_(base_) {}
 
   /// A whole run. False, with nothing added, if a byte has no token.
   bool add_bytes(std::string_view piece) {
     TokenId* const symbols = ids_.prepare(piece.size());
-    const std::size_t count = model_.byte_symbols_.split(piece, table_, symbols, ranks_->prepare(piece.size()));
+    const std::size_t count =
+        model_.byte_symbols_.split(piece, table_, symbols, ranks_->prepare(piece.size()));
     ids_.commit(symbols + count);
     close_run();
     return count != 0;

@@ -42,7 +42,9 @@ class MergeTable {
     }
     std::uint32_t rank(TokenId left, TokenId right) const { return ask(left, right).rank(); }
     /// Trained vocabularies number their tokens by rank, which spares a cache miss between two look-ups.
-    TokenId result(std::uint32_t rank) const { return results == nullptr ? first_result + rank : results[rank]; }
+    TokenId result(std::uint32_t rank) const {
+      return results == nullptr ? first_result + rank : results[rank];
+    }
 
     std::uint64_t hash_of(std::uint64_t key) const {
       const std::uint64_t mixed = key * multiplier;

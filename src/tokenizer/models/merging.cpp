@@ -185,7 +185,8 @@ void merge_by_tree(const MergeTable::View& table, TokenId* ids, std::uint32_t* r
 
 }  // namespace
 
-void merge_runs(const MergeTable& table, TokenId* ids, std::uint32_t* ranks, std::span<const SymbolRun> runs) {
+void merge_runs(const MergeTable& table, TokenId* ids, std::uint32_t* ranks,
+                std::span<const SymbolRun> runs) {
   const MergeTable::View view = table.view();
   merge_by_scanning<0, 16>(view, ids, ranks, runs);
   if (std::ranges::all_of(runs, [](const SymbolRun& run) { return run.count <= 16; })) return;

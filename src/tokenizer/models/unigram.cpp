@@ -27,12 +27,13 @@ Unigram::Unigram(ModelSpec source)
   }
   if (vocabulary().longest_token() > Path::kLongestToken) refuse("a Unigram token of more than 2,047 bytes");
   if (!scores.empty()) unknown_score_ = std::ranges::min(scores) - kUnknownPenalty;
-  compile_tables([&](Image& image) { image(trie_); },
-                 [&] {
-                   std::vector<Trie::Key> keys;
-                   vocabulary().for_each([&](std::string_view token, TokenId id) { keys.push_back({token, id}); });
-                   trie_ = Trie(std::move(keys));
-                 });
+  compile_tables(
+      [&](Image& image) { image(trie_); },
+      [&] {
+        std::vector<Trie::Key> keys;
+        vocabulary().for_each([&](std::string_view token, TokenId id) { keys.push_back({token, id}); });
+        trie_ = Trie(std::move(keys));
+      });
 }
 
 // Sums are rounded and ties keep the earlier start, so the order of these steps is part of the result.

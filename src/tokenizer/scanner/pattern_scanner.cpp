@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/utf8.h"
+#include "simd/second_bits.h"
 
 namespace tokenmill {
 namespace {
@@ -22,24 +23,32 @@ struct WideChars {
 };
 
 WideChars classify_wide(const PieceMatcher& matcher, const char* block, Mask non_ascii) {
+  const Mask leads = non_ascii & simd::second_bits(block);
+  const Mask continuations = non_ascii & ~leads;
   Mask by_kind[static_cast<int>(CharKind::end)] = {};
-  Mask leads = 0;
-  for (Mask left = non_ascii; left != 0;) {
-    const int at = std::countr_zero(left);
-    // Only the block's first character can have started in the block before.
-    int behind = 0;
-    while (utf8::is_continuation(block[at - behind])) ++behind;
-    const utf8::Char c = utf8::decode(block + at - behind);
-    const Mask bytes = ((Mask{1} << (c.size - behind)) - 1) << at;
-    const CharKind kind = matcher.is_fenced_cjk(c.value) ? CharKind::unmatched : matcher.kind(c.value);
-    by_kind[static_cast<int>(kind)] |= bytes;
-    leads |= static_cast<Mask>(behind == 0) << at;
-    left &= ~bytes;
+  const auto note = [&](const char* start, Mask bit) {
+    const char32_t c = utf8::decode(start).value;
+    by_kind[static_cast<int>(matcher.is_fenced_cjk(c) ? CharKind::unmatched : matcher.kind(c))] |= bit;
+  };
+  if ((continuations & 1) != 0) {
+    const char* start = block - 1;
+    while (utf8::is_continuation(*start)) --start;
+    note(start, 1);
   }
+  for (Mask left = leads; left != 0; left &= left - 1) note(block + __builtin_ctzll(left), left & -left);
+  // An addition carries each mark through the bytes that follow it in its character.
+  const auto spread = [&](Mask marks) {
+    const Mask tails = continuations & ~Mask{1};
+    return marks | (~(tails + (marks << 1 & tails)) & tails);
+  };
   const auto of = [&](CharKind kind) { return by_kind[static_cast<int>(kind)]; };
   using enum CharKind;
-  return {of(upper),         of(lower), of(caseless), of(mark), of(number) | of(space) | of(unmatched),
-          non_ascii & ~leads};
+  return {spread(of(upper)),
+          spread(of(lower)),
+          spread(of(caseless)),
+          spread(of(mark)),
+          spread(of(number) | of(space) | of(unmatched)),
+          continuations};
 }
 
 void set_bit(Mask* masks, std::size_t at) { masks[at / 64] |= Mask{1} << at % 64; }

@@ -15,7 +15,7 @@ struct Window {
   alignas(64) char bytes[kCapacity + 128];
   std::size_t size;
   /// Piece i runs from bounds[i] to bounds[i + 1].
-  std::uint16_t bounds[kCapacity + 16];
+  std::uint16_t bounds[kCapacity + 64];
   std::size_t piece_count;
 
   std::string_view text() const { return {bytes, size}; }

@@ -1,0 +1,14 @@
+#pragma once
+// xxHash picks its vector code when it is compiled, so it is compiled once for each instruction set. Those
+// files include nothing else, and all of xxHash's functions are static there, so no other code gets their
+// flags.
+
+#include <cstddef>
+
+namespace tokenmill {
+
+/// XXH3_128bits_update.
+void update_hash_avx2(void* state, const char* bytes, std::size_t size);
+void update_hash_avx512(void* state, const char* bytes, std::size_t size);
+
+}  // namespace tokenmill
