@@ -41,7 +41,7 @@ TEST(ByteClasses, BitsExpandToTheirPositions) {
     for (std::size_t at = 0; at < words.size() * 64; ++at) {
       if ((words[at / 64] >> at % 64 & 1) != 0) expected.push_back(at);
     }
-    std::vector<std::uint16_t> positions(expected.size() + 8);
+    std::vector<std::uint16_t> positions(expected.size() + 32);
     positions.resize(byte_class_kernels(isa).expand_bits(words.data(), words.size(), positions.data()));
     EXPECT_EQ(positions, expected) << name_of(isa);
   }
