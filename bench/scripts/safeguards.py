@@ -45,7 +45,7 @@ def read(files: list[Path]) -> None:
 
 
 def checksums() -> float:
-    """Reuse hashes all that a build does, if the inputs are copies and the outputs touched. It also reads it."""
+    """Given copied inputs and touched outputs, a reuse reads and hashes all that a build hashes."""
     copies = [shutil.copy(file, TASK["output"]) for file in TASK["files"]]
     outputs = [file for file in DATASET.iterdir() if file.suffix in (".bin", ".idx")]
     for file in outputs:
