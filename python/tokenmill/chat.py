@@ -51,6 +51,7 @@ class Encoder:
         set_chat_options(all_options, {"chat_template": template, **options})
         self._rows = _core.ChatRows(_loaded(tokenizer), all_options)
         self._columns = ["input_ids", "labels", *(["loss_scale"] if options.get("loss_scale") else [])]
+        self._has_many_rows = options.get("row_per_answer") or options.get("too_long") == "split"
         self._sides = ["chosen_", "rejected_"] if options.get("pairs") else [""]
 
     def encode(
@@ -65,7 +66,7 @@ class Encoder:
         With `add_generation_prompt`, the ids end where the model is to answer. Raises DataError for a
         conversation that a build would refuse or drop.
         """
-        if self._settings.get("row_per_answer") or self._settings.get("too_long") == "split":
+        if self._has_many_rows:
             raise ValueError(
                 "with row_per_answer or split, a conversation has several rows; call encode_rows"
             )
@@ -79,8 +80,8 @@ class Encoder:
         add_generation_prompt: bool = False,
     ) -> list[Row]:
         """All rows of a conversation: one, unless the encoder has `row_per_answer` or splits long ones."""
-        if add_generation_prompt and (self._settings.get("pairs") or self._settings.get("row_per_answer")):
-            raise ValueError("a generation prompt does not go with pairs or row_per_answer")
+        if add_generation_prompt and (self._settings.get("pairs") or self._has_many_rows):
+            raise ValueError("a generation prompt does not go with pairs, row_per_answer or split")
         record = dict(conversation) if isinstance(conversation, Mapping) else {"messages": conversation}
         if tools is not None:
             record["tools"] = tools

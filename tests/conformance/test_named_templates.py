@@ -151,6 +151,10 @@ def test_real_files_through_both_loaders(swift_python, data_file, tokenizer_fold
     jobs = [
         job_of(name, folder, options, str(data_file(f"chat/{file}"))) for file, name, folder, options in cases
     ]
+    for suffix, turns in enumerate([{"query": "a", "response": "b"}, {"messages": chat("a", "b")}]):
+        file = tmp_path / f"system{suffix}.jsonl"
+        file.write_text("".join(json.dumps({"system": one, **turns}) + "\n" for one in ("s", "", None)))
+        jobs.append(job_of("qwen2_5", qwen2_5, {}, str(file)))
     for number, (job, result) in enumerate(zip(jobs, ask_swift(swift_python, jobs), strict=True)):
         options = {"kind": "chat", "chat_template": job["template"], "bad_records": "skip", **job["options"]}
         dataset = tokenmill.build(job["records"], job["folder"], tmp_path / str(number), **options)

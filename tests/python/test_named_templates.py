@@ -64,6 +64,7 @@ def test_seeded_conversations_give_the_rows_of_ms_swift(version, tmp_path):
         (TWO, {"train": "last"}, "[user\na]\n[assistant\nb]\n[user\nc]\n[assistant\n«d]\n»"),
         (TWO, {"swift_version": "3.10.0"}, "[user\na]\n[assistant\n«b]»\n[user\nc]\n[assistant\n«d]»"),
         (chat("a", "", "c", "d", system=""), {}, "[user\na]\n[assistant\n]\n[user\nc]\n[assistant\n«d]\n»"),
+        ({"system": "", "query": "a", "response": "b"}, {}, "[user\na]\n[assistant\n«b]\n»"),
         (chat("a", "b<|im_end|>", system=""), {}, "[user\na]\n[assistant\n«b]»"),
         ([*TWO[:2], {**TWO[2], "loss": False}], {}, "[user\na]\n[assistant\nb«]\n»"),
         (chat("a", "b"), {}, "[system\nYou are a helpful assistant.]\n[user\na]\n[assistant\n«b]\n»"),
@@ -254,6 +255,11 @@ def test_split_rows_account_for_every_token(folder, tokenizer, tmp_path):
     rows = [dataset[row]["input_ids"].tolist() for row in range(len(dataset))]
     assert len(rows) > 2 and all(row in parts for row in rows)
     assert sum(map(len, rows)) + counts["cut_tokens"] == len(whole)
+    encoder = Encoder(tokenizer, "qwen", max_length=32, too_long="split")
+    with pytest.raises(ValueError, match="call encode_rows"):
+        encoder.encode(messages)
+    with pytest.raises(ValueError, match="a generation prompt does not go with"):
+        encoder.encode_rows(messages, add_generation_prompt=True)
 
 
 def test_whatever_changes_the_rows_changes_the_manifest(folder, define, tmp_path):

@@ -69,6 +69,8 @@ struct Conversation {
   Data tools = jinja::none();
   /// For the template: a dict, or absent.
   Data variables{};
+  /// Whether the record's system field is there but empty, which a named template takes for "no default".
+  bool has_empty_system = false;
   /// By medium. The k-th tag of a medium stands for its k-th item.
   std::array<std::vector<MediaItem>, 3> media{};
 

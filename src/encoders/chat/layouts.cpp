@@ -175,7 +175,9 @@ class Layouts::Reader {
 
   void finish(Conversation& conversation) {
     std::vector<Message>& messages = conversation.messages;
-    if (const Data system = get(kSystem); jinja::is_true(system) && messages[0].role != Role::system) {
+    const Data system = get(kSystem);
+    conversation.has_empty_system = system.is_text("");
+    if (jinja::is_true(system) && messages[0].role != Role::system) {
       in_.add_text(Role::system, system, messages);
       std::rotate(messages.begin(), messages.end() - 1, messages.end());
     }

@@ -28,10 +28,18 @@ struct Survey {
   }
 };
 
+/// The first of either tag, or the text's size. A search for each would scan the whole rest for every tag.
+std::size_t find_think_tag(std::string_view text) {
+  for (std::size_t at = text.find('<'); at != text.npos; at = text.find('<', at + 1)) {
+    if (text.substr(at).starts_with("<think>") || text.substr(at).starts_with("</think>")) return at;
+  }
+  return text.size();
+}
+
 /// Templates trim texts and cut them at the reasoning's tags, so the brackets go inside of those.
 void append_bracketed(std::string_view text, std::uint32_t source, std::string& out) {
   for (std::string_view rest = text; !rest.empty();) {
-    const std::size_t tag = std::min({rest.find("<think>"), rest.find("</think>"), rest.size()});
+    const std::size_t tag = find_think_tag(rest);
     const std::size_t end = tag == rest.size() ? tag : rest.find('>', tag) + 1;
     const std::string_view core = jinja::strip_spaces(rest.substr(0, tag));
     out.append(rest.begin(), core.begin());

@@ -130,11 +130,15 @@ bool has_slot(const Pieces& pieces, Slot slot) {
 Json with_base(const Json& fields) {
   if (fields["base"].is_null()) return fields;
   const std::string& name = fields["base"].as_string();
-  std::optional<Json> all = find_built_in(name);
-  if (!all) throw JsonError("its base " + quote(name) + " is not built in" + suggest(name, built_in_names()));
-  for (const auto& [key, value] : fields.as_object()) all->set(key, value);
-  all->erase("base");
-  return *all;
+  const std::optional<Json> base = find_built_in(name);
+  if (!base)
+    throw JsonError("its base " + quote(name) + " is not built in" + suggest(name, built_in_names()));
+  Json all = fields;
+  all.erase("base");
+  for (const auto& [key, value] : base->as_object()) {
+    if (!all.contains(key)) all.set(key, value);
+  }
+  return all;
 }
 
 Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens) {

@@ -25,6 +25,8 @@ class Arranger {
     if (messages[0].role == Role::system) {
       dialogue_.system = text_of(messages[0]);
       messages = messages.subspan(1);
+    } else if (request_.conversation.has_empty_system) {
+      if (definition_.takes_system()) dialogue_.system = jinja::string("");
     } else if (definition_.default_system) {
       dialogue_.system = jinja::string(*definition_.default_system);
     }
