@@ -189,7 +189,8 @@ PREFIX_SPACE = """
 import json, sys, transformers
 folder, use_fast, *texts = sys.argv[1:]
 def load(space):
-    return transformers.AutoTokenizer.from_pretrained(folder, use_fast=use_fast == "True", add_prefix_space=space)
+    options = {"use_fast": use_fast == "True", "add_prefix_space": space}
+    return transformers.AutoTokenizer.from_pretrained(folder, **options)
 print(json.dumps([load(space)(texts)["input_ids"] for space in (False, True)]))
 """
 
