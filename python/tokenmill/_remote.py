@@ -34,17 +34,16 @@ def locate(url: str) -> tuple[Any, str]:
         raise ValueError("chained URLs are not supported")
     scheme, rest = url.split("://", 1)
     user = rest[: len(url) - len(shown_location(url))].removesuffix("@")
+    # Their clients would take it for a name, and repeat it in errors.
+    if user and scheme in ("gs", "gcs", "hf"):
+        raise ValueError(f"{scheme}:// takes no credentials in the URL")
+    options: dict[str, Any] = {"use_listings_cache": False} if _EXTRAS.get(scheme) in ("s3", "gs") else {}
+    if user and _EXTRAS.get(scheme) == "s3":
+        options["key"], _, options["secret"] = map(unquote, user.partition(":"))
+        url = shown_location(url)
     try:
-        if is_web(url):
-            return _web(os.getpid()), url
-        if scheme in ("s3", "s3a") and user:
-            key, _, secret = map(unquote, user.partition(":"))
-            return fsspec.core.url_to_fs(
-                shown_location(url), key=key, secret=secret, use_listings_cache=False
-            )  # type: ignore[no-any-return]
-        if scheme in ("s3", "s3a", "gs", "gcs"):
-            return fsspec.core.url_to_fs(url, use_listings_cache=False)  # type: ignore[no-any-return]
-        return fsspec.core.url_to_fs(url)  # type: ignore[no-any-return]
+        files, path = (_web(os.getpid()), url) if is_web(url) else fsspec.core.url_to_fs(url, **options)
+        return files, path
     except ImportError as error:
         if scheme not in _EXTRAS:
             raise
@@ -78,7 +77,7 @@ def attempt(url: str, action: Callable[[Any, str], T]) -> T:
             text = f"{type(cause).__name__}: {cause}".replace(url, shown_location(url))
         # Outside the handler, so that no traceback shows the first error with its credentials.
         if pause is None:
-            raise Error(f"{shown_location(url)}: {without_credentials(text)}")
+            raise Error(without_credentials(f"{shown_location(url)}: {text}"))
         time.sleep(pause)
 
 
@@ -107,7 +106,7 @@ def _entry(url: str, info: dict[str, Any], name: str = "") -> Entry:
     if isinstance(version, float):  # A listing may give a time as a number, and a look-up as a date.
         version = datetime.datetime.fromtimestamp(version, datetime.timezone.utc)
     size = info.get("size")
-    return url, size, version and f"{size}/{str(version).strip(chr(34))}", name
+    return url, size, f"{size}/{version}".replace('"', "") if version else "", name
 
 
 def find(url: str) -> Entry | None:

@@ -29,7 +29,7 @@ class _Ranges:
 
 
 class _Stream:
-    """A web server, which need not know ranges or tell the size. One response serves while reading is in order."""
+    """A web server, which need not know ranges or sizes. One response serves while reading is in order."""
 
     threads = 1
 
@@ -104,7 +104,8 @@ class RemoteFile(io.RawIOBase):
         # Not after the first block alone, which may have been wanted only for the file's format.
         in_order = number - 1 in self._blocks
         for wanted in range(number, number + 1 + _AHEAD * in_order):
-            self._blocks[wanted] = self._blocks.pop(wanted, None) or self._threads.submit(self._fetch, wanted)
+            known = self._blocks.pop(wanted, None)
+            self._blocks[wanted] = known or self._threads.submit(self._fetch, wanted)
         while len(self._blocks) > _KEPT:
             self._blocks.pop(next(iter(self._blocks))).cancel()
         return self._blocks[number].result()

@@ -21,7 +21,7 @@ from tokenmill._tokenizer import Tokenizer
 __all__ = ["build"]
 
 # A lost shard costs minutes at most, and fits a worker's disk before it is uploaded.
-_SHARD_BYTES = 16 << 30
+_SHARD_BYTES = 4 << 30
 # Each part of an open dataset takes a few of the 65,530 mappings that Linux allows a process.
 _MOST_SHARDS = 4096
 _REPORT_SECONDS = 0.5
@@ -69,8 +69,8 @@ def build(
     names = [f"shard-{index:05}-of-{count:05}" for index in range(count)]
     if others := sorted(set(present) - set(names)):
         raise _core.DatasetError(
-            f"{_core.shown_location(folder)} holds {others[0]!r}, which is none of this build's {count} shards\n"
-            "  Remove it, or choose another output."
+            f"{_core.shown_location(folder)} holds {others[0]!r}, "
+            f"which is none of this build's {count} shards\n  Remove it, or choose another output."
         )
     carried = whole.tokenizer if isinstance(whole.tokenizer, Tokenizer) else Tokenizer(whole.tokenizer)
     work = _Work(

@@ -46,8 +46,8 @@ std::string line_for(const Json& entry) {
 
 class CacheCommand final : public Command {
   Help help() const override {
-    return {"cache", "List or clear the datasets that were built without an output.", "[list|clear]",
-            "clear"};
+    return {"cache", "List or clear the datasets that were fetched, or built without an output.",
+            "[list|clear]", "clear"};
   }
 
   std::vector<Flag> flags() override {

@@ -184,6 +184,7 @@ void InputList::add_url(const std::string& url, const std::string& output) {
                                std::make_error_code(std::errc::no_such_file_or_directory));
   }
   std::vector<std::string> names;
+  names.reserve(files.size());
   for (const auto& [name, listed] : files) names.push_back(name);
   pass_over_side_files(names, passed_over);
   note_strays(names, strays);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/printable.h"
 #include "store/manifest.h"
+#include "store/remote/url.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
@@ -79,6 +80,12 @@ std::vector<std::string> splits_in(const fs::path& folder) {
   return names;
 }
 
+void check_local(const fs::path& output) {
+  if (!is_url(output.native())) return;
+  throw std::invalid_argument(printable(shown_location(output.native())) +
+                              " is a URL, and only build and merge write to those");
+}
+
 void check_replaceable(const fs::path& output) {
   if (!fs::exists(output) || (fs::is_directory(output) && fs::is_empty(output))) return;
   if (!is_dataset_folder(output)) {
@@ -97,6 +104,7 @@ void check_replaceable(const fs::path& output) {
 }
 
 void check_sparing(const fs::path& file, const Dataset& origin) {
+  check_local(file);
   const std::string shown = printable(file.string());
   if (is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
     throw std::invalid_argument(shown + " is a part of a dataset; choose another output");

@@ -12,6 +12,9 @@ namespace tokenmill {
 /// The names in a folder of splits; none for anything else.
 std::vector<std::string> splits_in(const std::filesystem::path& folder);
 
+/// Throws std::invalid_argument for a URL, which would else be taken for a path.
+void check_local(const std::filesystem::path& output);
+
 /// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
 void check_replaceable(const std::filesystem::path& output);
 

@@ -94,6 +94,7 @@ void Staging::publish_as(const fs::path& output) {
 }
 
 fs::path resolve_output(const fs::path& output) {
+  check_local(output);
   fs::path resolved = fs::weakly_canonical(fs::absolute(output));
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }

@@ -170,6 +170,19 @@ def test_a_lost_server_is_no_bad_record(build, web, name):
     assert not build.output.exists()
 
 
+def test_a_build_goes_on_at_its_byte_once_the_server_is_back(build, web, monkeypatch):
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
+    monkeypatch.setattr(_remote_file, "_BLOCK", 1 << 17)
+    web.files = {"a.jsonl": jsonl(TEXTS * 40)}
+    web.knows_ranges, web.cuts = False, [1_000_000] * 99
+    with pytest.raises(tokenmill.Error):
+        build(f"{web.url}/a.jsonl")
+    web.knows_ranges, web.cuts, web.requests = True, [], []
+    dataset = build(f"{web.url}/a.jsonl")
+    assert any("Range" in headers for _, _, headers in web.requests)
+    assert (texts_of(dataset), lines_of(dataset)) == (TEXTS * 40, list(range(1, 12_001)))
+
+
 def test_a_file_of_unknown_size_is_a_stream(build, web):
     web.files, web.tells_size = {"a.jsonl": CORPUS}, False
     assert texts_of(build(f"{web.url}/a.jsonl")) == TEXTS
@@ -262,6 +275,27 @@ def test_credentials_reach_the_server_and_nothing_else(build, web, cli, cache):
 def test_how_a_url_is_shown(url, shown):
     assert _core.shown_location(url) == shown
     assert _core.without_credentials(f"at '{url}' and {url}: no") == f"at '{shown}' and {shown}: no"
+
+
+@pytest.mark.parametrize("url", ["gs://me:SECRET@a/b", "hf://me:SECRET@a/b", "zip://a::memory://me:SECRET@b"])
+def test_urls_whose_credentials_could_leak_reach_no_client(build, url, monkeypatch):
+    monkeypatch.delattr(fsspec.core, "url_to_fs")
+    with pytest.raises(tokenmill.Error, match=r"no credentials|chained") as raised:
+        build(url)
+    assert "SECRET" not in str(raised.value)
+
+
+def test_other_commands_never_take_a_url_for_a_path(build, cli, tmp_path):
+    data = build(iter(TEXTS), kind="prompt").path
+    for command in (
+        ["decode", data, "-o"],
+        ["decode", data, "--split", "1,1,1", "-o"],
+        ["inspect", data, "--html"],
+        ["pair", data, data, "-o"],
+        ["calibrate", "stream", data, "--length", "8", "-o"],
+    ):
+        assert "only build and merge" in cli(*command, "memory://out", status=2, cwd=tmp_path).stderr
+    assert not (tmp_path / "memory:").exists()
 
 
 def test_the_native_command_says_what_it_lacks(native_command, tmp_path, sample_corpus):

@@ -1,4 +1,4 @@
-"""Servers on loopback: a plain web server, and as much of the hub and of Google Cloud Storage as fsspec uses."""
+"""Servers on loopback: a web server, and as much of the hub and of Google Cloud Storage as fsspec uses."""
 
 import base64
 import contextlib

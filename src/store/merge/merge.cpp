@@ -87,6 +87,7 @@ Manifest merge_into(Staging& staging, std::span<const std::string> inputs,
   Merger merger(staging, members[0].manifest, std::ranges::all_of(members, has_origins), poll);
   Ledger ledger([&](std::string_view lines) { merger.writer.add_dropped(lines); });
   std::vector<std::vector<Ledger::Shift>> shifts;
+  shifts.reserve(members.size());
   for (const Member& member : members) shifts.push_back(ledger.add(member));
   Manifest manifest = ledger.finish(members);
   for (const Source& source : ledger.sources()) merger.writer.add_source(source);

@@ -68,7 +68,7 @@ FileSizes sizes_below(const std::string& folder) {
 std::optional<std::string> first_missing(const Manifest& manifest, const FileSizes& sizes,
                                          std::string_view inner) {
   for (const auto& [name, file] : manifest.all_files()) {
-    const std::string path = (fs::path(inner) / name).lexically_normal();
+    std::string path = (fs::path(inner) / name).lexically_normal();
     if (const auto found = sizes.find(path); found == sizes.end() || found->second != file.bytes) return path;
   }
   return std::nullopt;

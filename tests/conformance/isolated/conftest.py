@@ -54,7 +54,7 @@ def corpus(tmp_path_factory):
 
 
 class Relay:
-    """Passes connections on to the S3 server. It cuts one for each number in `cuts[direction]`, after so many bytes."""
+    """Leads to the S3 server. Each number in `cuts[direction]` cuts one connection after so many bytes."""
 
     def __init__(self):
         self.cuts = {"up": [], "down": []}

@@ -80,7 +80,9 @@ def test_keys_in_an_s3_url_are_used_and_never_shown(s3, tmp_path):
 def test_from_and_to_a_mock(build, tmp_path, handler, root, variable):
     texts = many_texts(3000)
     files = {"in/a.jsonl": jsonl(texts[:999]), "in/more/b.jsonl": jsonl(texts[999:]), "in/README.md": b"x"}
-    local = build([write(tmp_path / name, content) for name, content in files.items()][0].parent)
+    for name, content in files.items():
+        write(tmp_path / name, content)
+    local = build(tmp_path / "in")
     with serving(handler) as server:
         server.files, server.cuts = files, [50_000]
         settings = {
