@@ -29,8 +29,8 @@ class Row(dict[str, list[Any]]):
 class Encoder:
     """Gives the rows of `tokenmill build --as chat`, and takes its options. Threads may share one.
 
-    `template` is a built-in name such as "qwen2_5", the name of one of the tokenizer's templates, a definition
-    file, a Jinja file or Jinja text.
+    `template` is a built-in name such as "qwen2_5", the name of one of the tokenizer's templates, a
+    definition file, a Jinja file or Jinja text.
     """
 
     def __init__(

@@ -32,7 +32,7 @@ def names() -> list[str]:
 
 
 def definition(name: str) -> dict[str, Any]:
-    """What a definition file holds. Raises ValueError for an unknown template, or one with code of its own."""
+    """What a definition file holds. Raises ValueError if the template is unknown, or has code of its own."""
     known = _registry().TEMPLATE_MAPPING
     if name not in known:
         near = " or ".join(difflib.get_close_matches(name, known))

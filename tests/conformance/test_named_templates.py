@@ -67,7 +67,7 @@ def compare(jobs, results, template_of=lambda job: job["template"]):
     """Most records must give rows, or the comparison would be of refusals."""
     with_rows = 0
     for job, result in zip(jobs, results, strict=True):
-        found = ask_tokenmill(job, load(job["folder"]), template_of(job))
+        found = ask_tokenmill(job, load(job.get("tokenizer", job["folder"])), template_of(job))
         for record, expected, rows in zip(job["records"], result, found, strict=True):
             assert rows == expected, (job["template"], job["options"], record)
             with_rows += bool(expected)
@@ -88,6 +88,12 @@ def test_built_in_templates_with_their_models_tokenizers(swift_python, tokenizer
         *built_in_jobs(tokenizer_folder("qwen3"), 8, 25, ["qwen3", "qwen3_thinking"]),
         *built_in_jobs(bare_folder("llama3"), 8, 25, ["llama3", "swift_default"]),
         *built_in_jobs(bare_folder("llama2"), 8, 25, ["llama", "swift_default", "generation"]),
+    ]
+    # transformers 4 takes this folder's file as it is, and transformers 5 does not.
+    llama2 = tokenizer_folder("llama2")
+    jobs += [
+        {**job, "tokenizer": llama2.as_posix() + "/tokenizer.json"}
+        for job in built_in_jobs(llama2, 2, 25, ["llama"])
     ]
     compare(jobs, ask_swift(swift_python, jobs))
 

@@ -45,6 +45,16 @@ const RoleName* find_role(std::string_view given) {
   return found == std::end(kRoles) ? nullptr : found;
 }
 
+/// Most messages are just a usual role and a text, and so are in the right form already. Null for any other.
+const RoleName* plain_role(const Data& item) {
+  if (item.size != 2 || !item.key(0).is_text("role") || !item.key(1).is_text("content") ||
+      !item.value(1).is(Kind::string))
+    return nullptr;
+  const auto* found =
+      std::ranges::find_if(kRoles, [&](const RoleName& name) { return item.value(0).is_text(name.given); });
+  return found != std::end(kRoles) && found->given == found->usual ? found : nullptr;
+}
+
 const Data& either(const Data& item, std::string_view key, std::string_view other) {
   return is_set(item[key]) ? item[key] : item[other];
 }
@@ -120,8 +130,13 @@ void MessageReader::add_text(Role role, const Data& text, std::vector<Message>& 
 }
 
 void MessageReader::add_items(const Data& items, std::vector<Message>& messages) {
+  if (messages.empty()) messages.reserve(one_or_many(items).size());
   for (const Data& item : one_or_many(items)) {
     need(Kind::dict, "a message", item);
+    if (const RoleName* name = plain_role(item)) {
+      messages.push_back({name->role, item});
+      continue;
+    }
     const bool is_pair =
         !either(item, "role", "from").is_given() && !either(item, "content", "value").is_given();
     is_pair ? add_pair(item, messages) : add_item(item, messages);
