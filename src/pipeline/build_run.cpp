@@ -1,6 +1,7 @@
 #include "pipeline/build_run.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -120,7 +121,8 @@ class BuildRun {
     try {
       run_schedule(
           {inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads, plan.backlog_bytes,
-           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); }});
+           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); },
+           [this](EncodedChunk& chunk) { write_late(chunk); }});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (has_checkpoint_ && can_checkpoint_) save_if_possible();
@@ -133,7 +135,7 @@ class BuildRun {
     can_checkpoint_ = false;
     if (const auto column = job_.encoder.schema().numbered_column; column && manifest_.numbered.empty())
       number_rows(chunk.rows[*column], writer_->rows());
-    writer_->append(chunk.rows, chunk.origins.span());
+    writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
     writer_->add_dropped(chunk.dropped);
     state_.account.add(chunk.account);
     state_.records += chunk.account.read();
@@ -150,13 +152,32 @@ class BuildRun {
       state_.input = input + 1;
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
-    if (resumable && checkpoint_is_due()) save();
+    if (resumable && checkpoint_is_due()) {
+      for (const LateWrite& task : std::exchange(chunk.late_writes, {})) task.run();
+      save();
+    }
     can_checkpoint_ = resumable;
+    ++late_chunks_;
 
     const std::lock_guard lock(progress_mutex_);
     progress_.bytes = earlier_bytes_ + state_.bytes;
     progress_.records = state_.account.read();
     progress_.tokens = state_.account.tokens;
+  }
+
+  void write_late(const EncodedChunk& chunk) {
+    const auto count_down = [this] {
+      --late_chunks_;
+      late_chunks_.notify_all();
+    };
+    try {
+      for (const LateWrite& task : chunk.late_writes) task.run();
+    } catch (...) {
+      has_hole_ = true;
+      count_down();
+      throw;
+    }
+    count_down();
   }
 
   /// A checkpoint waits for the disk, so they come less often as the build goes on.
@@ -166,6 +187,8 @@ class BuildRun {
   }
 
   void save() {
+    for (unsigned count = 0; (count = late_chunks_) != 0;) late_chunks_.wait(count);
+    if (has_hole_) return;
     state_.files = writer_->save();
     state_.save(staging_);
     staging_.keep(has_checkpoint_ = true);
@@ -201,6 +224,9 @@ class BuildRun {
   /// Whether state_ describes the files, at a place where a later run could go on.
   bool can_checkpoint_ = false;
   bool met_stream_ = false;
+  /// How many chunks are counted in state_ and still being written, and whether writing one has failed.
+  std::atomic<unsigned> late_chunks_ = 0;
+  std::atomic<bool> has_hole_ = false;
 
   /// Of the inputs that are all written.
   std::uint64_t earlier_bytes_ = 0;

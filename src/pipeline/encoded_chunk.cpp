@@ -12,6 +12,8 @@ void EncodedChunk::clear() {
   account = {};
   next.reset();
   source.reset();
+  late_writes.clear();
+  is_void = false;
 }
 
 std::size_t EncodedChunk::memory() const {

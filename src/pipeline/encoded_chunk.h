@@ -7,6 +7,7 @@
 #include "encoders/encoder.h"
 #include "pipeline/short_records.h"
 #include "records/input.h"
+#include "store/late_writes.h"
 
 namespace tokenmill {
 
@@ -22,6 +23,11 @@ struct EncodedChunk {
   std::uint64_t progress = 0;
   std::optional<Position> next;
   std::optional<Source> source;
+
+  /// What is left of writing it, once it has had its turn.
+  LateWrites late_writes;
+  /// Set if it was read ahead of an end that came early, and so holds nothing.
+  bool is_void = false;
 
   /// Thrown in place of writing the chunk, so that the first error in input order wins.
   std::exception_ptr error;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "pipeline/work_times.h"
 #include "records/formats.h"
 
 namespace tokenmill {
@@ -38,6 +39,7 @@ class Scheduler {
       });
     }
     if (failure_) std::rethrow_exception(failure_);
+    times_.report();
   }
 
  private:
@@ -51,19 +53,35 @@ class Scheduler {
     void check_stop() override { scheduler_.check_stop(); }
     void wait_for_turn() override {
       Lock lock(scheduler_.mutex_);
-      scheduler_.wait(lock, [&] { return this == &scheduler_.lanes_.front() && chunks.size() == 1; });
+      scheduler_.wait(lock, [&] { return this == &scheduler_.lanes_.front() && chunks.size() == readers(); });
     }
     void run_on_calling_thread(const std::function<void()>& task) override { scheduler_.hand_over(task); }
 
+    /// The workers that are in the reader or waiting for it.
+    std::size_t readers() const { return tickets - served; }
+    /// The last bytes are left to the reader, which must see the end itself.
+    bool has_block() const { return ahead.begin + scheduler_.schedule_.reading.chunk_bytes < ahead.end; }
+
     std::size_t input;
-    std::unique_ptr<RecordReader> reader;
-    bool reading = false;
+    std::shared_ptr<RecordReader> reader;
+    /// Workers take their turns at the reader in the order of their tickets.
+    std::size_t tickets = 0;
+    std::size_t served = 0;
+    /// What can be read ahead, and no worker has taken.
+    RecordReader::Range ahead;
     bool ended = false;
     /// In order; null while being read or encoded.
     std::deque<std::unique_ptr<EncodedChunk>> chunks;
 
    private:
     Scheduler& scheduler_;
+  };
+
+  struct Turn {
+    std::size_t ticket;
+    /// Set if the worker is to read ahead, from `block` on.
+    std::shared_ptr<const RecordReader> reader{};
+    std::uint64_t block = 0;
   };
 
   template <typename Task>
@@ -130,7 +148,8 @@ class Scheduler {
     const bool has_room = backlog_ < schedule_.backlog_bytes;
     for (Lane* lane : open_) {
       const bool needed = lane == &lanes_.front() && lane->chunks.size() < schedule_.threads;
-      if (!lane->reading && lane->input < end_input_ && (has_room || needed)) return lane;
+      const bool is_free = lane->readers() == 0 || lane->has_block();
+      if (is_free && lane->input < end_input_ && (has_room || needed)) return lane;
     }
     if (next_input_ >= end_input_ || !has_room || open_.size() == kMostOpenInputs) return nullptr;
     return open_.emplace_back(&lanes_.emplace_back(*this, next_input_++));
@@ -144,15 +163,17 @@ class Scheduler {
       Lane* lane = nullptr;
       wait(lock, [&] { return finished() || (lane = choose_lane()) != nullptr; });
       if (lane == nullptr) return;
-      lane->reading = true;
+      const Turn turn = take_turn(*lane);
       std::unique_ptr<EncodedChunk>& slot = lane->chunks.emplace_back();
       std::unique_ptr<EncodedChunk> result = take_spare();
       lock.unlock();
 
       const std::size_t input = lane->input;
       try {
-        read(*lane, chunk);
-        encoder.encode(chunk, schedule_.inputs[input], input, *result);
+        result->is_void = !read(*lane, turn, chunk);
+        times_.count(WorkTimes::in_parallel, [&] {
+          if (!result->is_void) encoder.encode(chunk, schedule_.inputs[input], input, *result);
+        });
       } catch (...) {
         result->error = std::current_exception();
       }
@@ -164,49 +185,82 @@ class Scheduler {
       if (result->error) end_input_ = std::min(end_input_, input);
       backlog_ += result->memory();
       slot = std::move(result);
-      if (!writing_) write_ready(lock);
+      while (!writing_ && is_next_ready() && !stopped_) write_next(lock);
     }
   }
 
-  void read(Lane& lane, Chunk& chunk) {
+  Turn take_turn(Lane& lane) const {
+    if (!lane.has_block()) return {lane.tickets++};
+    const std::uint64_t block = std::exchange(lane.ahead.begin, lane.ahead.begin + schedule_.reading.chunk_bytes);
+    return {lane.tickets++, lane.reader, block};
+  }
+
+  /// False if the input has ended before this turn.
+  bool read(Lane& lane, const Turn& turn, Chunk& chunk) {
     chunk.spans.clear();
+    chunk.block.reset();
     chunk.fault.reset();
     chunk.next.reset();
     chunk.source.reset();
-    if (!lane.reader) {
-      const bool resumes = lane.input == schedule_.first_input && schedule_.resume;
-      lane.reader = open_reader(schedule_.inputs[lane.input], schedule_.reading, lane,
-                                resumes ? &*schedule_.resume : nullptr);
-    }
-    lane.reader->read(chunk);
-    if (chunk.source) lane.reader.reset();
+    if (turn.reader) times_.count(WorkTimes::in_parallel, [&] { turn.reader->read_ahead(turn.block, chunk); });
 
-    const Lock lock(mutex_);
-    lane.reading = false;
-    lane.ended = chunk.source.has_value();
+    Lock lock(mutex_);
+    wait(lock, [&] { return lane.served == turn.ticket; });
+    const bool is_open = !lane.ended;
+    std::shared_ptr<RecordReader> reader = lane.reader;
+    lock.unlock();
+    if (is_open) {
+      times_.count(WorkTimes::reading_in_turn, [&] {
+        if (!reader) reader = open(lane);
+        reader->read(chunk);
+      });
+    }
+    const RecordReader::Range ahead = is_open && !chunk.source ? reader->bytes_ahead() : RecordReader::Range();
+
+    lock.lock();
+    ++lane.served;
+    lane.ahead = {std::max(ahead.begin, lane.ahead.begin), ahead.end};
+    lane.ended = !is_open || chunk.source.has_value();
+    lane.reader = lane.ended ? nullptr : reader;
     if (lane.ended) std::erase(open_, &lane);
     changed_.notify_all();
+    lock.unlock();  // Before the reader is destroyed.
+    return is_open;
   }
 
-  void write_ready(Lock& lock) {
+  std::unique_ptr<RecordReader> open(Lane& lane) const {
+    const bool resumes = lane.input == schedule_.first_input && schedule_.resume;
+    return open_reader(schedule_.inputs[lane.input], schedule_.reading, lane,
+                       resumes ? &*schedule_.resume : nullptr);
+  }
+
+  bool is_next_ready() const {
+    return !lanes_.empty() && !lanes_.front().chunks.empty() && lanes_.front().chunks.front();
+  }
+
+  void write_next(Lock& lock) {
     writing_ = true;
-    while (!lanes_.empty() && !lanes_.front().chunks.empty() && lanes_.front().chunks.front() && !stopped_) {
-      Lane& lane = lanes_.front();
-      std::unique_ptr<EncodedChunk> chunk = std::move(lane.chunks.front());
-      lock.unlock();
-      if (chunk->error) std::rethrow_exception(chunk->error);
-      const std::size_t memory = chunk->memory();
-      schedule_.write(lane.input, *chunk);
-      chunk->clear();
-      if (memory > kMostKeptBytes) chunk.reset();
-      lock.lock();
-      backlog_ -= memory;
-      if (chunk && spares_.size() < 2 * schedule_.threads) spares_.push_back(std::move(chunk));
-      lane.chunks.pop_front();
-      if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
-      changed_.notify_all();
-    }
+    Lane& lane = lanes_.front();
+    std::unique_ptr<EncodedChunk> chunk = std::move(lane.chunks.front());
+    lock.unlock();
+    if (chunk->error) std::rethrow_exception(chunk->error);
+    const std::size_t memory = chunk->memory();
+    if (!chunk->is_void) times_.count(WorkTimes::writing_in_turn, [&] { schedule_.write(lane.input, *chunk); });
+
+    lock.lock();
+    lane.chunks.pop_front();
+    if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
     writing_ = false;
+    lock.unlock();
+    if (!chunk->is_void && schedule_.after_write)
+      times_.count(WorkTimes::in_parallel, [&] { schedule_.after_write(*chunk); });
+    chunk->clear();
+    if (memory > kMostKeptBytes) chunk.reset();
+
+    lock.lock();
+    backlog_ -= memory;
+    if (chunk && spares_.size() < 2 * schedule_.threads) spares_.push_back(std::move(chunk));
+    changed_.notify_all();
     if (finished()) for_caller_.notify_all();
   }
 
@@ -223,6 +277,7 @@ class Scheduler {
   std::condition_variable for_caller_;
   std::atomic<bool> stopped_ = false;
   std::exception_ptr failure_;
+  WorkTimes times_;
 
   std::deque<Lane> lanes_;
   /// The lanes that have more to read, in order.

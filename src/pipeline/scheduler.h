@@ -25,11 +25,13 @@ struct Schedule {
   std::function<void(std::size_t input, EncodedChunk& chunk)> write;
   /// Called on the calling thread several times a second. It may throw to stop the work.
   std::function<void()> poll;
+  /// Called after each call to `write` that returns, on the same thread, while other chunks have their turn.
+  std::function<void(EncodedChunk& chunk)> after_write{};
 };
 
 /// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes
-/// what is next in order. A worker that finds an input's reader busy opens a later input, so files are
-/// decompressed side by side. Returns when all is written; no thread outlives the call.
+/// what is next in order. A worker that finds an input's reader busy reads ahead in a plain file, and
+/// otherwise opens a later input, so files are decompressed side by side. Returns when all is written; no thread outlives the call.
 void run_schedule(const Schedule& schedule);
 
 }  // namespace tokenmill

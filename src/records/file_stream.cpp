@@ -26,15 +26,20 @@ std::size_t FileStream::read(std::span<char> into) {
   const bool pipe = !read_at_;
   const std::size_t count = pipe ? read_pipe(into) : read_at_(into, offset_);
   offset_ += count;
-  if (offset_ > hashed_ && !input_.slice) {
-    hasher_.update(std::string_view(into.data(), count).substr(count - (offset_ - hashed_)));
-    hashed_ = offset_;
-  }
+  hash({into.data(), count}, offset_);
   ended_ = pipe ? count == 0 : count < into.size();
   // Before the last bytes are parsed, since a record that was cut short would get the blame.
   if (ended_) check_unchanged(input_, stamp_);
   return count;
 }
+
+void FileStream::hash(std::string_view bytes, std::uint64_t end) {
+  if (end <= hashed_ || input_.slice) return;
+  hasher_.update(bytes.substr(bytes.size() - (end - hashed_)));
+  hashed_ = end;
+}
+
+void FileStream::note_next(std::string_view bytes) { hash(bytes, offset_ + bytes.size()); }
 
 bool FileStream::seek_ahead(std::uint64_t count) {
   if (offset_ + count > (input_.slice ? input_.bytes : hashed_)) return false;

@@ -19,6 +19,11 @@ class FileStream final : public ByteStream {
   std::size_t read(std::span<char> into) override;
   bool seek_ahead(std::uint64_t count) override;
 
+  /// Takes the next bytes from a caller that has read them itself, so that seek_ahead() can pass them.
+  void note_next(std::string_view bytes);
+  /// Threads may share it if the file is local.
+  const ReadAt& read_at() const noexcept { return read_at_; }
+
   const Input& input() const noexcept { return input_; }
   std::uint64_t offset() const noexcept { return offset_; }
   /// Nothing for a pipe.
@@ -27,6 +32,7 @@ class FileStream final : public ByteStream {
   Source finish();
 
  private:
+  void hash(std::string_view bytes, std::uint64_t end);
   std::size_t read_pipe(std::span<char> into);
 
   const Input& input_;

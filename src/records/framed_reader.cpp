@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "records/line_block.h"
+
 namespace tokenmill {
 namespace {
 
@@ -43,8 +45,23 @@ class FramedReader final : public RecordReader {
     return lines;
   }
 
+  Range bytes_ahead() const override {
+    if (!is_between_blocks()) return {};
+    return {stream_.offset(), std::min(end_, file_.input().bytes)};
+  }
+
+  void read_ahead(std::uint64_t offset, Chunk& chunk) const override {
+    load_line_block(file_.read_at(), offset, options_.chunk_bytes, chunk);
+  }
+
   void read(Chunk& chunk) override {
     chunk.parser = format_.parser;
+    if (chunk.block && is_between_blocks() && take_block(chunk)) {
+      chunk.next = file_.position(frame_offset_, line_);
+      chunk.progress = file_.offset();
+      return;
+    }
+    chunk.spans.clear();
     chunk.bytes.resize(kChunkPadding);
     chunk.bytes.append(carried_.span());
     start_ = kChunkPadding;
@@ -74,6 +91,34 @@ class FramedReader final : public RecordReader {
   std::string_view unframed(const Chunk& chunk) const { return chunk.bytes.view().substr(start_); }
 
   bool is_own() const { return frame_offset_ >= begin_; }
+
+  /// Whether the next bytes of the file can simply be cut at line ends, with no limit or slice in the way.
+  bool is_between_blocks() const {
+    const Input& input = file_.input();
+    return frames_lines_ && input.kind == Input::Kind::file && !input.is_remote() &&
+           stream_.reads_directly(file_) && stream_.offset() == file_.offset() && is_own() && !discarding_ &&
+           !stream_fault_ && format_.framer->scanned() == carried_.size() &&
+           options_.max_record_bytes >= options_.chunk_bytes + kMostCarriedBytes;
+  }
+
+  bool take_block(Chunk& chunk) {
+    // A long line may have taken the whole block with it.
+    if (stream_.offset() >= *chunk.block + options_.chunk_bytes) {
+      chunk.spans.clear();
+      return true;
+    }
+    const std::optional<std::string_view> fresh = join_line_block(carried_.view(), stream_.offset(), line_, chunk);
+    if (!fresh) return false;
+    file_.note_next(*fresh);
+    stream_.skip(fresh->size());
+    line_ += chunk.spans.size();
+    const Chunk::Span& last = chunk.spans[chunk.spans.size() - 1];
+    carried_.clear();
+    carried_.append(chunk.bytes.view().substr(last.begin + last.size + 1));
+    format_.framer->start_after(carried_.size());
+    frame_offset_ = stream_.offset() - carried_.size();
+    return true;
+  }
 
   void report(Chunk& chunk, const BadRecord& fault) const {
     if (is_own()) chunk.fault = {line_, fault};

@@ -44,6 +44,9 @@ class Framer {
 
   std::size_t scanned() const noexcept { return scanned_; }
 
+  /// Starts on a new frame, which is known not to end in its first `count` bytes.
+  void start_after(std::size_t count) noexcept { scanned_ = count; }
+
   /// Whether each frame is one line, which saves counting them.
   virtual bool frames_lines() const { return false; }
 

@@ -48,6 +48,8 @@ struct Chunk {
 
   Buffer<char> bytes;
   Buffer<Span> spans;
+  /// Where the bytes come from, if they were read ahead.
+  std::optional<std::uint64_t> block;
   /// What the reader met after the last span.
   std::optional<Fault> fault;
   /// Null if there is nothing to parse.
@@ -71,8 +73,19 @@ class RecordParser {
 class RecordReader {
  public:
   virtual ~RecordReader() = default;
-  /// Fills a chunk that has no spans, fault, parser, position or source. Not called after the last chunk.
+  /// Fills a chunk that is empty, but for what read_ahead() has put there. Not called after the last chunk.
   virtual void read(Chunk& chunk) = 0;
+
+  struct Range {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+  /// The bytes that can be read ahead of the next call to read().
+  virtual Range bytes_ahead() const { return {}; }
+  /// Does the most of read()'s work beforehand, for `chunk_bytes` from `offset`. Other threads may be in this
+  /// call or in read(). The chunks should then go to read() in order, though any order gives the right records.
+  virtual void read_ahead(std::uint64_t /*offset*/, Chunk& /*chunk*/) const {}
+
   /// What the lines that it reports lack, because it has jumped into its input. Reads all that lies before.
   virtual std::uint64_t count_lines_before() { return 0; }
 };

@@ -1,5 +1,7 @@
 #include "store/append_file.h"
 
+#include <algorithm>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "tokenmill/error.h"
@@ -24,7 +26,7 @@ AppendFile::AppendFile(const std::filesystem::path& path, const Json& saved)
   file_.truncate(size_);
 }
 
-void AppendFile::append(std::string_view bytes) {
+void AppendFile::append(std::string_view bytes, LateWrites* late) {
   if (bytes.empty()) return;
   hasher_.update(bytes);
   size_ += bytes.size();
@@ -36,17 +38,17 @@ void AppendFile::append(std::string_view bytes) {
   if (small) {
     held_ += bytes;
   } else {
-    write(bytes);
+    write(bytes, late);
   }
 }
 
-void AppendFile::write(std::string_view bytes) {
-  file_.write_at(bytes, written_);
-  written_ += bytes.size();
-  const std::uint64_t whole_windows = written_ / kWriteBackWindow * kWriteBackWindow;
-  if (whole_windows <= sent_to_disk_) return;
-  file_.start_write_back(sent_to_disk_, whole_windows - sent_to_disk_);
-  sent_to_disk_ = whole_windows;
+void AppendFile::write(std::string_view bytes, LateWrites* late) {
+  const std::uint64_t end = written_ + bytes.size();
+  const std::uint64_t due = std::max(sent_to_disk_, end / kWriteBackWindow * kWriteBackWindow);
+  const LateWrite task{&file_, bytes, written_, sent_to_disk_, due - sent_to_disk_};
+  late != nullptr ? late->push_back(task) : task.run();
+  written_ = end;
+  sent_to_disk_ = due;
 }
 
 void AppendFile::flush() {

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "store/late_writes.h"
 #include "store/manifest.h"
 
 namespace tokenmill {
@@ -19,7 +20,8 @@ class AppendFile {
   /// Throws DatasetError if the file has lost bytes since.
   explicit AppendFile(const std::filesystem::path& path, const Json& saved = {});
 
-  void append(std::string_view bytes);
+  /// With `late`, a large write is left there. The caller runs it before the file is saved or finished.
+  void append(std::string_view bytes, LateWrites* late = nullptr);
 
   /// Writes what is still held here, and starts the write-back of the whole file.
   void flush();
@@ -32,7 +34,7 @@ class AppendFile {
   const File& file() const noexcept { return file_; }
 
  private:
-  void write(std::string_view bytes);
+  void write(std::string_view bytes, LateWrites* late = nullptr);
 
   File file_;
   Hasher hasher_;

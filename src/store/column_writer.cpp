@@ -53,8 +53,8 @@ ColumnWriter::ColumnWriter(const std::filesystem::path& folder, const std::files
   document_sizes_.emplace(scratch / (column_.name + ".documents"), saved);
 }
 
-void ColumnWriter::append(const ColumnBatch& batch) {
-  data_.append(batch.data());
+void ColumnWriter::append(const ColumnBatch& batch, LateWrites* late) {
+  data_.append(batch.data(), late);
   if (!lengths_) return;
   lengths_->append(bytes_of(batch.lengths()));
   document_sizes_->append(bytes_of(batch.document_sizes()));

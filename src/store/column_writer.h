@@ -16,7 +16,7 @@ class ColumnWriter {
   ColumnWriter(const std::filesystem::path& folder, const std::filesystem::path& scratch, Column column,
                const Json& saved = {});
 
-  void append(const ColumnBatch& batch);
+  void append(const ColumnBatch& batch, LateWrites* late = nullptr);
   void save(Json& saved);
 
   /// Writes the index, and adds the files to `files`.

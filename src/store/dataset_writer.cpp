@@ -14,8 +14,8 @@ DatasetWriter::DatasetWriter(const Staging& staging, std::span<const Column> col
   for (const Column& column : columns) columns_.emplace_back(folder_, staging.scratch(), column, saved);
 }
 
-void DatasetWriter::append(const RowBatch& batch, std::span<const std::uint64_t> origins) {
-  for (std::size_t i = 0; i < batch.size(); ++i) columns_[i].append(batch[i]);
+void DatasetWriter::append(const RowBatch& batch, std::span<const std::uint64_t> origins, LateWrites* late) {
+  for (std::size_t i = 0; i < batch.size(); ++i) columns_[i].append(batch[i], late);
   origins_.append(bytes_of(origins));
   rows_ += batch.front().rows();
 }

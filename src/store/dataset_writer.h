@@ -20,7 +20,8 @@ class DatasetWriter {
   DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved = {});
 
   /// `origins` are entries of origin.bin: one for each row, or none in the whole dataset.
-  void append(const RowBatch& batch, std::span<const std::uint64_t> origins);
+  /// `late` is as for AppendFile.
+  void append(const RowBatch& batch, std::span<const std::uint64_t> origins, LateWrites* late = nullptr);
   void add_source(const Source& source);
   /// Lines of dropped.jsonl.
   void add_dropped(std::string_view lines);

@@ -1,10 +1,11 @@
 #include "unicode/normal_forms.h"
 
 #include <algorithm>
-#include <bitset>
+#include <array>
 
 #include "base/utf8.h"
 #include "simd/byte_classes.h"
+#include "simd/lead_bytes.h"
 #include "unicode/mappings.h"
 #include "unicode/properties.h"
 
@@ -32,21 +33,52 @@ bool may_change(Properties p, Form form) {
 
 bool is_boundary(Properties p, Form form) { return p.combining_class() == 0 && !may_change(p, form); }
 
-/// Which characters are boundaries, in forms that are quick to ask.
-struct QuickCheck {
-  /// The first bytes of all characters that are not.
-  simd::ByteSet suspect_leads;
-  std::bitset<0x10000> boundaries;
-
+/// Finds the characters that need a closer look.
+class QuickCheck {
+ public:
   explicit QuickCheck(Form form) {
-    for (char32_t c = 0; c < boundaries.size(); ++c) {
-      boundaries[c] = is_boundary(properties(c), form);
-      char bytes[4];
-      utf8::encode(c, bytes);
-      if (!boundaries[c]) suspect_leads.add(bytes[0]);
+    for (char32_t c = 0; c < traits_.size();) {
+      const Properties p = properties(c);
+      const std::uint8_t trait = may_change(p, form) ? kMayChange : p.combining_class() != 0 ? kNoStarter : 0;
+      for (const auto end = std::min<char32_t>(end_of_run(c), traits_.size()); c < end; ++c) {
+        traits_[c] = trait;
+        char bytes[4];
+        if (trait != 0 && utf8::encode(c, bytes) != 0) suspect_leads_.add(bytes[0]);
+      }
     }
-    for (const char lead : std::string_view("\xF0\xF1\xF2\xF3\xF4")) suspect_leads.add(lead);
+    for (const char lead : std::string_view("\xF0\xF1\xF2\xF3\xF4")) suspect_leads_.add(lead);
   }
+
+  /// The first character from `at` on that may change, or that is no starter and follows another such.
+  /// It may also stop too soon.
+  std::size_t next_suspect(std::string_view text, std::size_t at) const {
+    static constexpr auto kAnyByte = simd::ByteSet::range(0, 0xFF);
+    while ((at = simd::find_pair(text, at, suspect_leads_, kAnyByte)) + 64 + 3 < text.size()) {
+      // Where one suspect is, more are near. A block's characters are taken without a branch for each.
+      std::uint8_t last = at == 0 ? 0 : trait_at(&text[utf8::previous(text, at)]);
+      for (std::uint64_t leads = simd::lead_bytes(&text[at]); leads != 0; leads &= leads - 1) {
+        const std::size_t place = at + __builtin_ctzll(leads);
+        const std::uint8_t trait = trait_at(&text[place]);
+        if ((trait & (last | kMayChange)) != 0) return place;
+        last = trait;
+      }
+      at += 64;
+    }
+    return at;
+  }
+
+ private:
+  static constexpr std::uint8_t kMayChange = 1;
+  static constexpr std::uint8_t kNoStarter = 2;
+
+  std::uint8_t trait_at(const char* start) const {
+    const char32_t c = utf8::decode(start).value;
+    return c < traits_.size() ? traits_[c] : kMayChange | kNoStarter;
+  }
+
+  /// The first bytes of all characters that have a trait.
+  simd::ByteSet suspect_leads_;
+  std::array<std::uint8_t, 0x10000> traits_{};
 };
 
 template <Form kForm>
@@ -116,32 +148,23 @@ void compose(std::vector<NormalChar>& chars) {
 }  // namespace
 
 Stretch next_unstable(std::string_view text, std::size_t from, Form form) {
-  static constexpr auto kAnyByte = simd::ByteSet::range(0, 0xFF);
   const QuickCheck& quick = quick_check(form);
-  std::size_t boundary = from;
-  unsigned last_class = 0;
-  for (std::size_t at = from; at < text.size();) {
-    if (!quick.suspect_leads.contains(text[at])) {
-      at = simd::find_pair(text, at, quick.suspect_leads, kAnyByte);
-      boundary = utf8::previous(text, at);
-      last_class = 0;
+  const auto properties_at = [&](std::size_t at) { return properties(utf8::decode(&text[at]).value); };
+  for (std::size_t at = from; (at = quick.next_suspect(text, at)) < text.size();) {
+    const Properties p = properties_at(at);
+    std::size_t end = at + utf8::decode(&text[at]).size;
+    const bool is_misplaced = p.combining_class() != 0 && at != from &&
+                              p.combining_class() < properties_at(utf8::previous(text, at)).combining_class();
+    if (!may_change(p, form) && !is_misplaced) {
+      at = end;
       continue;
     }
-    const utf8::Char c = utf8::decode(&text[at]);
-    const bool is_plain = c.value < quick.boundaries.size() && quick.boundaries[c.value];
-    const Properties p = is_plain ? Properties{} : properties(c.value);
-    if (may_change(p, form) || (p.combining_class() != 0 && p.combining_class() < last_class)) {
-      std::size_t end = at + c.size;
-      while (end < text.size()) {
-        const utf8::Char next = utf8::decode(&text[end]);
-        if (is_boundary(properties(next.value), form)) break;
-        end += next.size;
-      }
-      return {boundary, end};
-    }
-    last_class = p.combining_class();
-    if (last_class == 0) boundary = at;
-    at += c.size;
+    // Back to the starter that it may join.
+    std::size_t begin = at;
+    while (begin > from && (begin == at || properties_at(begin).combining_class() != 0))
+      begin = utf8::previous(text, begin);
+    while (end < text.size() && !is_boundary(properties_at(end), form)) end += utf8::decode(&text[end]).size;
+    return {begin, end};
   }
   return {text.size(), text.size()};
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/utf8.h"
-#include "simd/second_bits.h"
+#include "simd/lead_bytes.h"
 
 namespace tokenmill {
 namespace {
@@ -23,7 +23,7 @@ struct WideChars {
 };
 
 WideChars classify_wide(const PieceMatcher& matcher, const char* block, Mask non_ascii) {
-  const Mask leads = non_ascii & simd::second_bits(block);
+  const Mask leads = simd::lead_bytes(block);
   const Mask continuations = non_ascii & ~leads;
   Mask by_kind[static_cast<int>(CharKind::end)] = {};
   const auto note = [&](const char* start, Mask bit) {

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/hash.h"
 #include "scratch_folder.h"
 
 namespace tokenmill {
@@ -26,14 +27,18 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
   const ScratchFolder folder;
   std::vector<Input> inputs;
   std::string expected;
+  std::vector<std::uint64_t> expected_origins;
+  std::vector<std::string> expected_digests;
   for (int file = 0; file < 60; ++file) {
     std::string lines;
-    for (auto count = rng() % 30; count > 0; --count) {
-      const std::string line(rng() % 10 == 0 ? 500 : rng() % 20, static_cast<char>('a' + rng() % 26));
+    for (std::uint64_t number = 1, count = rng() % (file % 10 == 0 ? 300 : 30); number <= count; ++number) {
+      const std::string line(rng() % 100 == 0 ? 70'000 : rng() % 10 == 0 ? 500 : rng() % 20, static_cast<char>('a' + rng() % 26));
       lines += line + "\n";
       expected += line;
+      expected_origins.push_back(static_cast<std::uint64_t>(file) << kOriginLineBits | number);
     }
-    inputs.push_back({folder.write(std::to_string(file), lines)});
+    inputs.push_back({.name = folder.write(std::to_string(file), lines), .bytes = lines.size()});
+    expected_digests.push_back(hash128(lines));
   }
 
   const CopyEncoder encoder;
@@ -41,10 +46,17 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
     ReadOptions reading;
     reading.fields = {{"text"}};
     reading.format = InputFormat::lines;
-    reading.chunk_bytes = 1 + rng() % 200;
+    reading.chunk_bytes = 1 + rng() % (round % 2 == 0 ? 200 : 50'000);
     reading.large_chunk_bytes = rng() % 1000;
     const auto threads = static_cast<unsigned>(1 + rng() % 8);
     std::string written;
+    std::vector<std::uint64_t> origins;
+    std::vector<std::string> digests;
+    const auto write = [&](std::size_t, EncodedChunk& chunk) {
+      written += chunk.rows[0].data();
+      origins.insert(origins.end(), chunk.origins.begin(), chunk.origins.end());
+      if (chunk.source) digests.push_back(chunk.source->digest);
+    };
     run_schedule({inputs,
                   0,
                   {},
@@ -52,9 +64,11 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
                   encoder,
                   threads,
                   1 + rng() % 30'000,
-                  [&](std::size_t, EncodedChunk& chunk) { written += chunk.rows[0].data(); },
+                  write,
                   [] {}});
     ASSERT_EQ(written, expected) << "round " << round;
+    ASSERT_EQ(origins, expected_origins) << "round " << round;
+    ASSERT_EQ(digests, expected_digests) << "round " << round;
   }
 }
 
