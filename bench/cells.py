@@ -18,6 +18,7 @@ MEMORY = Target("peak MiB", at_most=256)
 def against_itself(model: Model) -> list[Cell]:
     one, two = (Build(WEB, model, ("--threads", count)) for count in "12")
     tenfold = replace(WEB, copies=10)
+    in_turn, all_work = (Script(WEB, model, "work_times", side=side) for side in ("in-turn", "all"))
     return [
         Cell(
             f"{model.name}-csv",
@@ -26,6 +27,7 @@ def against_itself(model: Model) -> list[Cell]:
             [Target("whole", at_least=1 / 1.2)],
         ),
         Cell(f"{model.name}-threads", two, [one], [Target("whole", at_least=1.7)]),
+        Cell(f"{model.name}-serial", in_turn, [all_work], [Target("whole", at_least=50)]),
         Cell(
             f"{model.name}-tenfold",
             Build(tenfold, model),

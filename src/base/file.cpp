@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <memory>
 #include <utility>
 
+#include "base/pages.h"
 #include "base/without_sync.h"
 
 namespace tokenmill {
@@ -179,7 +182,15 @@ bool File::is_in_place() const {
 std::string read_file(const fs::path& path) {
   const File file = File::open(path);
   // Files under /proc and pipes report no size, so the size is only a first guess.
-  std::string bytes(file.size() + 1, '\0');
+  std::string bytes;
+  bytes.reserve(file.size() + 1);
+#ifdef MADV_HUGEPAGE
+  // Faults of small pages would take longer than the reading.
+  void* start = bytes.data();
+  if (std::size_t room = bytes.capacity(); std::align(kHugePageBytes, kHugePageBytes, start, room) != nullptr)
+    madvise(start, room / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+#endif
+  bytes.resize(file.size() + 1);
   std::size_t size = 0;
   file.wait_readable(-1);
   while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) {

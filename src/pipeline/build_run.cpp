@@ -119,10 +119,10 @@ class BuildRun {
                               options.input_tokenizer,
                               job_.open_table};
     try {
-      run_schedule(
-          {inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads, plan.backlog_bytes,
-           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); },
-           [this](EncodedChunk& chunk) { write_late(chunk); }});
+      run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,
+                    plan.backlog_bytes,
+                    [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); },
+                    [this] { report(); }, [this](EncodedChunk& chunk) { write_late(chunk); }});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (has_checkpoint_ && can_checkpoint_) save_if_possible();

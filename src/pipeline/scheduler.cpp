@@ -191,7 +191,8 @@ class Scheduler {
 
   Turn take_turn(Lane& lane) const {
     if (!lane.has_block()) return {lane.tickets++};
-    const std::uint64_t block = std::exchange(lane.ahead.begin, lane.ahead.begin + schedule_.reading.chunk_bytes);
+    const std::uint64_t block =
+        std::exchange(lane.ahead.begin, lane.ahead.begin + schedule_.reading.chunk_bytes);
     return {lane.tickets++, lane.reader, block};
   }
 
@@ -202,7 +203,8 @@ class Scheduler {
     chunk.fault.reset();
     chunk.next.reset();
     chunk.source.reset();
-    if (turn.reader) times_.count(WorkTimes::in_parallel, [&] { turn.reader->read_ahead(turn.block, chunk); });
+    if (turn.reader)
+      times_.count(WorkTimes::in_parallel, [&] { turn.reader->read_ahead(turn.block, chunk); });
 
     Lock lock(mutex_);
     wait(lock, [&] { return lane.served == turn.ticket; });
@@ -215,7 +217,8 @@ class Scheduler {
         reader->read(chunk);
       });
     }
-    const RecordReader::Range ahead = is_open && !chunk.source ? reader->bytes_ahead() : RecordReader::Range();
+    const RecordReader::Range ahead =
+        is_open && !chunk.source ? reader->bytes_ahead() : RecordReader::Range();
 
     lock.lock();
     ++lane.served;
@@ -245,7 +248,8 @@ class Scheduler {
     lock.unlock();
     if (chunk->error) std::rethrow_exception(chunk->error);
     const std::size_t memory = chunk->memory();
-    if (!chunk->is_void) times_.count(WorkTimes::writing_in_turn, [&] { schedule_.write(lane.input, *chunk); });
+    if (!chunk->is_void)
+      times_.count(WorkTimes::writing_in_turn, [&] { schedule_.write(lane.input, *chunk); });
 
     lock.lock();
     lane.chunks.pop_front();

@@ -31,7 +31,8 @@ struct Schedule {
 
 /// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes
 /// what is next in order. A worker that finds an input's reader busy reads ahead in a plain file, and
-/// otherwise opens a later input, so files are decompressed side by side. Returns when all is written; no thread outlives the call.
+/// otherwise opens a later input, so files are decompressed side by side. Returns when all is written; no
+/// thread outlives the call.
 void run_schedule(const Schedule& schedule);
 
 }  // namespace tokenmill

@@ -107,7 +107,8 @@ class FramedReader final : public RecordReader {
       chunk.spans.clear();
       return true;
     }
-    const std::optional<std::string_view> fresh = join_line_block(carried_.view(), stream_.offset(), line_, chunk);
+    const std::optional<std::string_view> fresh =
+        join_line_block(carried_.view(), stream_.offset(), line_, chunk);
     if (!fresh) return false;
     file_.note_next(*fresh);
     stream_.skip(fresh->size());

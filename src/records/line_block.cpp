@@ -31,7 +31,8 @@ std::optional<std::string_view> join_line_block(std::string_view carried, std::u
   const std::size_t begin = start - carried.size();
   std::ranges::copy(carried, &chunk.bytes[begin]);
   *first = {begin, first->begin + first->size - begin, 0};
-  if (first != chunk.spans.begin()) chunk.spans.commit(std::copy(first, chunk.spans.end(), chunk.spans.begin()));
+  if (first != chunk.spans.begin())
+    chunk.spans.commit(std::copy(first, chunk.spans.end(), chunk.spans.begin()));
   for (Chunk::Span& span : chunk.spans) span.line = line++;
   return chunk.bytes.view().substr(start);
 }

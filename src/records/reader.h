@@ -83,7 +83,8 @@ class RecordReader {
   /// The bytes that can be read ahead of the next call to read().
   virtual Range bytes_ahead() const { return {}; }
   /// Does the most of read()'s work beforehand, for `chunk_bytes` from `offset`. Other threads may be in this
-  /// call or in read(). The chunks should then go to read() in order, though any order gives the right records.
+  /// call or in read(). The chunks should then go to read() in order, though any order gives the right
+  /// records.
   virtual void read_ahead(std::uint64_t /*offset*/, Chunk& /*chunk*/) const {}
 
   /// What the lines that it reports lack, because it has jumped into its input. Reads all that lies before.

@@ -15,7 +15,8 @@ inline std::uint64_t lead_bytes(const char* block) {
 #if defined(__SSE2__)
   for (int at = 0; at < 64; at += 16) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + at));
-    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_and_si128(bytes, _mm_add_epi8(bytes, bytes)))) << at;
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_and_si128(bytes, _mm_add_epi8(bytes, bytes))))
+            << at;
   }
 #else
   for (int at = 0; at < 64; at += 8) {

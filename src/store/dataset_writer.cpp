@@ -1,5 +1,6 @@
 #include "store/dataset_writer.h"
 
+#include "base/threads.h"
 #include "base/utf8.h"
 #include "store/stored_dataset.h"
 
@@ -78,10 +79,16 @@ void DatasetWriter::finish(Manifest manifest) {
     std::filesystem::remove(origins_.file().path());
   }
 
-  for (const ColumnWriter& column : columns_) column.sync();
-  for (const AppendFile* file : {&origins_, &sources_, &dropped_}) file->file().sync();
-  for (const AppendFile& file : tokenizer_files_) file.file().sync();
-  if (!tokenizer_files_.empty()) File::open(folder_ / kTokenizerFolder).sync();
+  // Side by side, the syncs share their waits for the disk or the server.
+  std::vector<std::function<void()>> syncs;
+  for (const ColumnWriter& column : columns_) syncs.emplace_back([&column] { column.sync(); });
+  for (const AppendFile* file : {&origins_, &sources_, &dropped_})
+    syncs.emplace_back([file] { file->file().sync(); });
+  for (const AppendFile& file : tokenizer_files_) syncs.emplace_back([&file] { file.file().sync(); });
+  if (!tokenizer_files_.empty())
+    syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });
+  constexpr unsigned kMostSyncsAtOnce = 8;
+  parallel_for(syncs.size(), kMostSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
   replace_file(folder_ / kManifestFile, manifest.dump());
 }
 

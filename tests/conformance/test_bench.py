@@ -8,7 +8,10 @@ import pytest
 
 @pytest.mark.parametrize(
     ("model", "eod", "peers"),
-    [("gpt2", "<|endoftext|>", ["gigatoken", "tokenizers"]), ("bert", "[SEP]", ["nanotoken", "tokenizers"])],
+    [
+        ("gpt2", "<|endoftext|>", ["gigatoken", "tokenizers", "fastokens", "tiktoken"]),
+        ("bert", "[SEP]", ["nanotoken", "tokenizers"]),
+    ],
 )
 def test_peers_write_the_same_dataset(
     model, eod, peers, repository, sample_corpus, tokenizer_folder, tmp_path
@@ -26,5 +29,7 @@ def test_peers_write_the_same_dataset(
     ]
     bench = [repository / ".venv/bin/python", repository / "bench/run.py"]
     subprocess.run([*bench, *job, "--eod", eod, "-r", "1", "--json", tmp_path / "timings.json"], check=True)
-    (timings,) = json.loads((tmp_path / "timings.json").read_text()).values()
-    assert [timing["job"].split()[0] for timing in timings] == ["tokenmill", *peers]
+    (result,) = json.loads((tmp_path / "timings.json").read_text()).values()
+    slow = [note for note in result["not timed"] if note.endswith(" s, once")]
+    jobs = [*(timing["job"] for timing in result["timings"]), *slow]
+    assert {job.split()[0] for job in jobs} == {"tokenmill", *peers, "read,"}

@@ -38,6 +38,14 @@ def test_different_outputs_fail(bench, build):
         bench.check_outputs(bench.Cell("cell", build, witnesses=[replace(build, options=("--no-eod",))]))
 
 
+def test_a_peer_with_other_output_is_left_out_of_a_race(bench, build):
+    same, other = (replace(build, options=options) for options in [("--threads", "1"), ("--no-eod",)])
+    cell, (note,) = bench.check_outputs(bench.Cell("cell", build, [other, same], races=True))
+    assert cell.rivals == [same] and "outputs differ" in note
+    with pytest.raises(bench.Failure, match="no peer gives the same output"):
+        bench.check_outputs(bench.Cell("cell", build, [other], races=True))
+
+
 def test_a_failed_job_shows_its_message(bench, build):
     with pytest.raises(bench.Failure, match="no_such_field"):
         bench.check_outputs(bench.Cell("cell", replace(build, options=("--field", "no_such_field"))))

@@ -17,7 +17,7 @@ constexpr std::uint64_t kBeingWritten = std::uint64_t{0x80} << 56;
 constexpr std::uint64_t kBelowCount = (std::uint64_t{1} << PieceTable::kCountShift) - 1;
 
 // Pieces made to collide cost a bounded search, and are then not cached.
-constexpr int kMaxProbes = 64;
+constexpr std::size_t kMaxProbes = 64;
 
 std::atomic<std::size_t> table_bytes = 0;
 
@@ -45,8 +45,9 @@ PieceTable::~PieceTable() { table_bytes -= bytes_for(slot_count()); }
 std::size_t PieceTable::total_bytes() { return table_bytes; }
 
 bool PieceTable::find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids) const {
-  const Slot* slot = index_.home(key);
-  for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
+  const Slot* const home = index_.home(key);
+  for (std::size_t probe = 0; probe < kMaxProbes; ++probe) {
+    const Slot* const slot = probed(home, probe);
     const std::uint64_t high = slot->high.load(memory_order_acquire);
     if (high == 0) break;
     if ((high & ~kInArena) != key.high || slot->low != key.low) continue;
@@ -96,8 +97,9 @@ void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const To
     words[1] = ids.size();
   }
 
-  Slot* slot = index_.home(key);
-  for (int probe = 0; probe < kMaxProbes; ++probe, slot = next(slot)) {
+  const Slot* const home = index_.home(key);
+  for (std::size_t probe = 0; probe < kMaxProbes; ++probe) {
+    Slot* const slot = probed(home, probe);
     std::uint64_t seen = slot->high.load(memory_order_relaxed);
     if (seen != 0 || !slot->high.compare_exchange_strong(seen, kBeingWritten, memory_order_relaxed)) continue;
     slot->fill(high, key.low, words[0], words[1]);
@@ -124,7 +126,8 @@ void PieceTable::absorb(const PieceTable& smaller) {
     }
     Slot* const home = index_.home(key);
     Slot* slot = home;
-    while (slot->high.load(memory_order_relaxed) != 0) slot = next(slot);
+    for (std::size_t probe = 1; slot->high.load(memory_order_relaxed) != 0; ++probe)
+      slot = probed(home, probe);
     if (slot != home && smaller.index_.home(key) == &old) {
       std::exchange(slot, home)->fill(home->high, home->low, home->ids[0], home->ids[1]);
     }

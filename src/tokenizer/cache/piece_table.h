@@ -87,7 +87,10 @@ class PieceTable {
  private:
   static constexpr std::size_t kArenaPerSlot = 16;
 
-  Slot* next(const Slot* slot) const { return index_.slots + ((slot - index_.slots + 1) & mask_); }
+  /// The slots to try, in order. The second shares a cache line with the first.
+  Slot* probed(const Slot* home, std::size_t probe) const {
+    return index_.slots + ((((home - index_.slots) ^ probe % 2) + probe / 2 * 2) & mask_);
+  }
   TokenId* arena() const { return static_cast<TokenId*>(arena_.data()); }
 
   Pages slots_;

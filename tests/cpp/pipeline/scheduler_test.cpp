@@ -32,7 +32,10 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
   for (int file = 0; file < 60; ++file) {
     std::string lines;
     for (std::uint64_t number = 1, count = rng() % (file % 10 == 0 ? 300 : 30); number <= count; ++number) {
-      const std::string line(rng() % 100 == 0 ? 70'000 : rng() % 10 == 0 ? 500 : rng() % 20, static_cast<char>('a' + rng() % 26));
+      const std::string line(rng() % 100 == 0  ? 70'000
+                             : rng() % 10 == 0 ? 500
+                                               : rng() % 20,
+                             static_cast<char>('a' + rng() % 26));
       lines += line + "\n";
       expected += line;
       expected_origins.push_back(static_cast<std::uint64_t>(file) << kOriginLineBits | number);
@@ -57,15 +60,7 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
       origins.insert(origins.end(), chunk.origins.begin(), chunk.origins.end());
       if (chunk.source) digests.push_back(chunk.source->digest);
     };
-    run_schedule({inputs,
-                  0,
-                  {},
-                  reading,
-                  encoder,
-                  threads,
-                  1 + rng() % 30'000,
-                  write,
-                  [] {}});
+    run_schedule({inputs, 0, {}, reading, encoder, threads, 1 + rng() % 30'000, write, [] {}});
     ASSERT_EQ(written, expected) << "round " << round;
     ASSERT_EQ(origins, expected_origins) << "round " << round;
     ASSERT_EQ(digests, expected_digests) << "round " << round;
