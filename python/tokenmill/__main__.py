@@ -1,5 +1,6 @@
 """The `tokenmill` command: the C++ command line, with what Python adds to it."""
 
+import atexit
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
     # All files are closed by now, and taking Python apart would only make the user wait.
+    atexit._run_exitfuncs()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
     os._exit(status)

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "base/utf8.h"
+#include "base/without_sync.h"
 #include "store/stored_dataset.h"
 
 namespace tokenmill {
@@ -88,7 +89,7 @@ void DatasetWriter::finish(Manifest manifest) {
   if (!tokenizer_files_.empty())
     syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });
   constexpr unsigned kMostSyncsAtOnce = 8;
-  parallel_for(syncs.size(), kMostSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
+  if (!WithoutSync::holds()) parallel_for(syncs.size(), kMostSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
   replace_file(folder_ / kManifestFile, manifest.dump());
 }
 

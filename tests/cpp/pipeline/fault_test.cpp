@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -38,7 +39,7 @@ class Faults : public testing::Test {
 
   BuildResult build() const {
     const auto encoder = make_encoder(tokenizer_, options_);
-    BuildJob job{{}, *encoder, tokenizer_, options_, {}, 150, std::chrono::seconds(0)};
+    BuildJob job{{}, *encoder, tokenizer_, options_, {}, chunk_bytes_, checkpoint_interval_};
     for (const std::string& input : inputs_) job.inputs.add(input, {});
     return run_build(job);
   }
@@ -87,6 +88,8 @@ class Faults : public testing::Test {
   Tokenizer tokenizer_ = Dataset::open(kOldDataset).tokenizer();
   std::vector<std::string> inputs_;
   BuildOptions options_;
+  std::size_t chunk_bytes_ = 150;
+  std::chrono::milliseconds checkpoint_interval_{0};
   std::map<std::string, std::string> expected_;
 };
 
@@ -103,6 +106,33 @@ TEST_F(Faults, AFullDiskAtAnyStepLosesNothing) {
     EXPECT_EQ(failed, steps_left < 0) << "a fault must never pass in silence";
     return !failed;
   });
+}
+
+// Large chunks are written after their turn, so a checkpoint can fall due while an earlier write is failing.
+TEST_F(Faults, NoCheckpointVouchesForALateWriteThatFailed) {
+  std::string line = R"({"n": 1, "text": ")";
+  while (line.size() < 40'000) line += "a b ";
+  std::string lines;
+  for (int i = 0; i < 16; ++i) lines += line + std::string(i, 'a') + "\"}\n";
+  inputs_ = {folder_.write("in/large.jsonl", lines)};
+  chunk_bytes_ = 50'000;
+  checkpoint_interval_ = std::chrono::milliseconds(1);
+  build();
+  expected_ = contents();
+  for (int steps = 0; steps < 40; ++steps) {
+    fs::remove_all(options_.output);
+    steps_left = steps;
+    set_fault_hook([] { return steps_left-- == 0 ? (usleep(5000), ENOSPC) : 0; });
+    try {
+      build();
+      EXPECT_GE(steps_left, 0);
+    } catch (const fs::filesystem_error&) {
+      EXPECT_LT(steps_left, 0);
+    }
+    set_fault_hook(nullptr);
+    build();
+    ASSERT_TRUE(contents() == expected_) << "step " << steps;
+  }
 }
 
 TEST_F(Faults, ACrashAtAnyStepLosesNothing) {

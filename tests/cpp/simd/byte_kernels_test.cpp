@@ -56,7 +56,8 @@ TEST(JsonStrings, EscapeAsThePlainWriterDoesAndUnescapeBack) {
 
 TEST(JsonStrings, StopAtTheSameFault) {
   std::mt19937 rng(3);
-  const std::string parts[] = {"a", "é", "\\\\", "\\n", "\\/", "\\\"", "\\u00e9", "\\ud83d", "\\ude42", "plain words"};
+  const std::string parts[] = {"a",    "é",       "\\\\",    "\\n",     "\\/",
+                               "\\\"", "\\u00e9", "\\ud83d", "\\ude42", "plain words"};
   const std::string faults[] = {"\"", "\\", "\\x", "\\é", "\\u12", "\t", "\\\n", ""};
   for (int round = 0; round < 20'000; ++round) {
     std::string json;
@@ -66,7 +67,8 @@ TEST(JsonStrings, StopAtTheSameFault) {
     const auto run = [&](Isa isa) {
       std::string out(json.size(), '?');
       const Unescaped result = json_strings(isa).unescape(json.data(), out.data());
-      return std::tuple(result.stop - json.data(), std::string(out.data(), result.out_end), result.lone_surrogate);
+      return std::tuple(result.stop - json.data(), std::string(out.data(), result.out_end),
+                        result.lone_surrogate);
     };
     for (const Isa isa : available_isas()) ASSERT_EQ(run(isa), run(Isa::portable)) << name_of(isa) << json;
   }
@@ -94,7 +96,8 @@ TEST(PieceKeys, HoldEachPieceAndItsSize) {
         }
         std::uint64_t key[2] = {0, size << 56};
         std::memcpy(key, &text[bounds[i]], size);
-        ASSERT_EQ(std::tuple(lows[i], highs[i], homes[i]), std::tuple(key[0], key[1], hash_of_key(key[0], key[1]) >> 44))
+        ASSERT_EQ(std::tuple(lows[i], highs[i], homes[i]),
+                  std::tuple(key[0], key[1], hash_of_key(key[0], key[1]) >> 44))
             << name_of(isa);
       }
       ASSERT_EQ(too_long, expected_long) << name_of(isa);
