@@ -1,8 +1,11 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "conversions.h"
+#include "report/diff/diff.h"
 #include "report/html.h"
 
 namespace tokenmill::python {
@@ -28,6 +31,15 @@ void bind_inspect(nb::module_& module) {
         return to_json(inspect({dataset, tokenizer, column}, UINT64_MAX)).dump();
       },
       "dataset"_a, "tokenizer"_a.none(), "column"_a, Unlocked());
+  module.def(
+      "diff",
+      [](const std::filesystem::path& one, const std::filesystem::path& other,
+         const std::vector<std::string>& columns, const std::optional<Tokenizer>& tokenizer) {
+        return diff::compare(one, other, {columns, tokenizer, signal_poll()}).dump();
+      },
+      "a"_a, "b"_a, "columns"_a, "tokenizer"_a.none(), Unlocked());
+  module.def(
+      "diff_text", [](const std::string& report) { return diff::to_text(Json::parse(report)); }, "report"_a);
   module.def(
       "html",
       [](const Dataset& dataset, std::optional<std::uint64_t> row) {

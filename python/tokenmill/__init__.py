@@ -10,10 +10,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._added_token import AddedToken
     from tokenmill._batch_encoding import BatchEncoding
+    from tokenmill._diff import diff
     from tokenmill._tokenizer import Tokenizer
 
 # Imported on first use, by the module that defines each.
-_LAZY = {"AddedToken": "_added_token", "BatchEncoding": "_batch_encoding", "Tokenizer": "_tokenizer"}
+_LAZY = {
+    "AddedToken": "_added_token",
+    "BatchEncoding": "_batch_encoding",
+    "Tokenizer": "_tokenizer",
+    "diff": "_diff",
+}
 _MODULES = ("megatron", "prompts", "ray")
 
 __all__ = [
@@ -28,6 +34,7 @@ __all__ = [
     "TokenizerError",
     "__version__",
     "build",
+    "diff",
     "open",
 ]
 

@@ -24,8 +24,8 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   for (const auto make :
-       {build_command, encode_command, decode_command, calibrate_command, inspect_command, verify_command,
-        merge_command, pair_command, cache_command, preprocess_command, detokenize_command}) {
+       {build_command, encode_command, decode_command, calibrate_command, inspect_command, diff_command,
+        verify_command, merge_command, pair_command, cache_command, preprocess_command, detokenize_command}) {
     commands.push_back(make());
   }
   return commands;

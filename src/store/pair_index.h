@@ -37,6 +37,9 @@ class PairIndex {
     return load<std::uint64_t>(boundaries_at_ + 8 * document);
   }
 
+  /// Stops counting what has been read towards the process's memory.
+  void release() const noexcept { MappedFile::release(file_.bytes()); }
+
  private:
   void set_type(std::uint64_t version, std::uint64_t code);
   void read_legacy_header();
