@@ -11,7 +11,8 @@ CONFORMANCE_PYTHON ?= $(CURDIR)/.venv-conformance/bin/python
 TRANSFORMERS4_PYTHON ?= $(CURDIR)/.venv-transformers4/bin/python
 PEERS_PYTHON ?= $(CURDIR)/.venv-peers/bin/python
 SWIFT_PYTHON ?= $(CURDIR)/.venv-swift/bin/python
-export JOBS CONFORMANCE_PYTHON TRANSFORMERS4_PYTHON PEERS_PYTHON SWIFT_PYTHON
+MEDIA_PYTHON ?= $(CURDIR)/.venv-media/bin/python
+export JOBS MEDIA_PYTHON CONFORMANCE_PYTHON TRANSFORMERS4_PYTHON PEERS_PYTHON SWIFT_PYTHON
 environment_of = $(patsubst $(CURDIR)/%/bin/python,%/installed,$(filter $(CURDIR)/.venv-%/bin/python,$(1)))
 
 BIN := $(CURDIR)/.venv/bin
@@ -48,7 +49,7 @@ test: build .venv/test.installed
 	"$(BIN)/ctest" --preset release
 	.venv/bin/python -m pytest -q -n $(JOBS) --maxprocesses 4 $(ARGS)
 
-conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON))
+conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON) $(MEDIA_PYTHON))
 	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
 
 # The benchmark asks for the environments that its cells need.

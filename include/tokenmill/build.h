@@ -9,6 +9,7 @@
 
 #include "tokenmill/chat.h"
 #include "tokenmill/dataset.h"
+#include "tokenmill/media.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -99,6 +100,9 @@ struct BuildOptions {
   ChatOptions chat;
   /// Without one, a chat template beyond tokenmill's own evaluator is refused.
   JinjaFallback jinja_fallback;
+  /// Chats with images, audio or video need one of these. The hook wins.
+  MediaReader media_reader;
+  MediaHook media_hook;
 
   /// Above 0, the output is a folder with the datasets "train" and "validation", and the result is the first.
   double validation_share = 0;

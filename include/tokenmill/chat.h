@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -43,6 +44,15 @@ struct ChatOptions {
   bool pairs = false;
   bool loss_scale = false;
   TooLong too_long = TooLong::drop;
+
+  /// For a Jinja template: the family whose rules count media tokens. Empty means that of the model's
+  /// processor.
+  std::string media;
+  /// Where relative paths start. Empty means the working folder.
+  std::filesystem::path media_dir;
+  std::map<std::string, std::string> media_settings;
+  /// Tells BuildOptions::media_hook from another.
+  std::string media_hook;
 
   bool operator==(const ChatOptions&) const = default;
 };

@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "conversions.h"
+#include "media.h"
 #include "pipeline/publish.h"
 #include "rows.h"
 #include "store/dtype.h"
@@ -32,6 +33,7 @@ auto with_job(const Inputs& inputs, const Tokenizer& given, BuildOptions options
   const nb::gil_scoped_release unlocked;
   options.output = inputs.output;
   options.jinja_fallback = render_with_jinja2;
+  options.media_reader = read_media_header;
   options.progress = [&, poll = signal_poll()](const Progress& progress) {
     poll();
     if (watcher.is_none()) return;

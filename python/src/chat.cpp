@@ -11,10 +11,12 @@
 
 #include "base/printable.h"
 #include "cli/chat_flags.h"
+#include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/renderer.h"
 #include "encoders/chat/row_maker.h"
 #include "jinja/literal.h"
 #include "jinja/printing.h"
+#include "media.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::python {
@@ -22,7 +24,8 @@ namespace {
 
 using namespace nb::literals;
 
-using ChatColumns = std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>>;
+using ChatColumns =
+    std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>, std::string>;
 using ByteRanges = std::vector<std::pair<std::size_t, std::size_t>>;
 
 const std::string kInMemory = "conversation";
@@ -56,7 +59,8 @@ std::pair<std::vector<ChatColumns>, std::map<std::string_view, std::uint64_t>> e
   chat::Notes notes;
   std::vector<ChatColumns> rows;
   const auto take = [&](std::span<const chat::Row> made) {
-    for (const chat::Row& row : made) rows.emplace_back(row.ids, chat::labels_of(row), row.weights);
+    for (const chat::Row& row : made)
+      rows.emplace_back(row.ids, chat::labels_of(row), row.weights, chat::media_json(row));
   };
   try {
     const std::vector<Value> values =
@@ -98,14 +102,22 @@ std::string render_with_jinja2(const std::string& request) {
 void bind_chat(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
   module.def("set_chat_option", set_chat_option, "options"_a, "name"_a, "value"_a);
+  module.def(
+      "set_media_hook",
+      [](BuildOptions& options, nb::handle hook) {
+        std::tie(options.media_hook, options.chat.media_hook) = load_media_hook(hook);
+      },
+      "options"_a, "hook"_a);
   nb::class_<chat::RowMaker>(module, "ChatRows")
       .def(
           "__init__",
           [](chat::RowMaker* self, const Tokenizer& tokenizer, BuildOptions options) {
             options.jinja_fallback = render_with_jinja2;
+            options.media_reader = read_media_header;
             new (self) chat::RowMaker(tokenizer, options);
           },
           "tokenizer"_a, "options"_a)
+      .def_prop_ro("takes_media", [](const chat::RowMaker& self) { return self.media().takes_any(); })
       .def("encode", encode_chat, "record"_a, "add_generation_prompt"_a, unlocked);
   nb::class_<chat::Renderer>(module, "ChatRenderer")
       .def(

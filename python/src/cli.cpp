@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "calibration.h"
 #include "chat.h"
+#include "media.h"
 #include "rows.h"
 #include "tokenmill/error.h"
 
@@ -43,9 +44,16 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
   const auto jinja_fallback = [](const std::string& request) {
     return without_traceback([&] { return render_with_jinja2(request); });
   };
+  const auto read_media = [](const MediaFile& file) {
+    return without_traceback([&] { return read_media_header(file); });
+  };
+  // A hook is the user's own code, so its tracebacks stay.
+  const auto load_hook = [](const std::string& name) {
+    return without_traceback([&] { return load_media_hook(nb::cast(name)); });
+  };
   const nb::gil_scoped_release unlocked;
-  return cli::run(words,
-                  {download, table_opener(), load_sentence_splitter, corpus_downloaders(), jinja_fallback});
+  return cli::run(words, {download, table_opener(), load_sentence_splitter, corpus_downloaders(),
+                          jinja_fallback, read_media, load_hook});
 }
 
 }  // namespace

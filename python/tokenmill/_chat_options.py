@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from tokenmill import _core
@@ -25,13 +25,20 @@ class ChatOptions(TypedDict, total=False):
     parse_arguments: bool
     model_name: str | Sequence[str] | None
     model_author: str | Sequence[str] | None
+    media: Literal["qwen2_vl", "qwen2_5_vl", "llava1_5", "qwen2_audio"] | None
+    media_dir: str | os.PathLike[str] | None
+    media_settings: Mapping[str, float | str]
+    media_hook: str | Callable[[Any], Any] | None
 
 
 def set_chat_options(options: _core.BuildOptions, given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if name not in ChatOptions.__annotations__:
             raise TypeError(f"got an unexpected keyword argument {name!r}")
-        flag = "--" + name.replace("_", "-").replace("variables", "variable")
+        if name == "media_hook" and value is not None:
+            _core.set_media_hook(options, value)
+            continue
+        flag = "--" + name.replace("_", "-").replace("variables", "variable").replace("settings", "setting")
         for word in _words(name, value):
             _core.set_chat_option(options, flag, word)
 
@@ -40,6 +47,7 @@ def _words(name: str, value: Any) -> Iterator[str]:
     if ChatOptions.__annotations__[name] is bool:
         yield from [""] if value else []
     elif isinstance(value, Mapping):
-        yield from (f"{key}={item if name == 'rename' else json.dumps(item)}" for key, item in value.items())
+        write = json.dumps if name == "template_variables" else str
+        yield from (f"{key}={write(item)}" for key, item in value.items())
     elif value is not None:
         yield from map(os.fspath, value if isinstance(value, list | tuple) else [value])

@@ -1,6 +1,7 @@
 """The slow paths of reading Python objects as records, which the engine calls."""
 
 import json
+import os
 from typing import Any
 
 
@@ -25,6 +26,8 @@ def to_json(value: Any) -> str | None:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     for method in ("tolist", "isoformat"):  # Arrays, tensors and their scalars; dates and times.
         if hasattr(value, method):
             return getattr(value, method)()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import dataclasses
 import json
 import os
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from tokenmill import _core
 from tokenmill._build import _loaded, _positive
 from tokenmill._chat_options import ChatOptions, set_chat_options
+from tokenmill._media import Media
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Encoder", "Row"]
+__all__ = ["Encoder", "Media", "Row"]
 
 Conversation = Sequence[Any] | Mapping[str, Any]
 
@@ -87,9 +89,11 @@ class Encoder:
             record["tools"] = tools
         sides, notes = self._rows.encode(_to_json(record), add_generation_prompt)
         rows = [Row() for _ in range(len(sides) // len(self._sides))]
-        for number, values in enumerate(sides):
+        for number, (*values, media) in enumerate(sides):
             row, side = divmod(number, len(self._sides))
             rows[row].update(zip((self._sides[side] + name for name in self._columns), values, strict=False))
+            if self._rows.takes_media:
+                rows[row][self._sides[side] + "media"] = json.loads(media)
             rows[row].notes = notes
         return rows
 
@@ -108,6 +112,10 @@ def _plain(value: Any) -> Any:
     """Messages come as SDK objects and dataclasses too. Of anything else, a template sees only the type."""
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "model_dump"):

@@ -131,7 +131,7 @@ class BuildCommand final : public Command {
       options.download = plugins.download;
       options_.input_tokenizer = Tokenizer::load(*input_tokenizer_, options);
     }
-    options_.jinja_fallback = plugins.jinja_fallback;
+    add_chat_plugins(options_, plugins);
     defer_interrupts();
     try {
       ProgressBar bar;

@@ -1,5 +1,7 @@
 #include "cli/chat_flags.h"
 
+#include <tuple>
+
 #include "base/printable.h"
 
 namespace tokenmill::cli {
@@ -52,7 +54,24 @@ std::vector<Flag> chat_flags(ChatOptions& options) {
        collect(options.model_name), Flag::repeated},
       {"--model-author", "TEXT", "chat: replaces {{AUTHOR}} likewise", collect(options.model_author),
        Flag::repeated},
+      {"--media", "FAMILY", "chat: qwen2_vl, qwen2_5_vl, llava1_5 or qwen2_audio [default: the model's]",
+       store(options.media)},
+      {"--media-dir", "DIR", "chat: where relative paths of media start [default: .]",
+       store(options.media_dir)},
+      {"--media-setting", "NAME=VALUE", "chat: such as max_pixels=200704 or fps=2; may be repeated",
+       assign(options.media_settings), Flag::repeated},
+      {"--media-hook", "FILE:FUNCTION", "chat: Python code that gives each medium's tokens",
+       store(options.media_hook)},
   };
+}
+
+void add_chat_plugins(BuildOptions& options, const Plugins& plugins) {
+  options.jinja_fallback = plugins.jinja_fallback;
+  options.media_reader = plugins.read_media;
+  if (options.chat.media_hook.empty()) return;
+  if (!plugins.load_media_hook)
+    throw std::invalid_argument("--media-hook needs the command that pip installs");
+  std::tie(options.media_hook, options.chat.media_hook) = plugins.load_media_hook(options.chat.media_hook);
 }
 
 }  // namespace tokenmill::cli

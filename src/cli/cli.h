@@ -8,6 +8,7 @@
 #include "encoders/megatron_encoder.h"
 #include "records/reader.h"
 #include "tokenmill/chat.h"
+#include "tokenmill/media.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill::cli {
@@ -19,6 +20,9 @@ struct Plugins {
   std::function<SentenceSplitter(const std::string& language, bool keep_newlines)> load_sentence_splitter;
   calibration::Downloaders download_corpus{};
   JinjaFallback jinja_fallback;
+  MediaReader read_media{};
+  /// Gives the hook of that name, and a text that changes when its code does.
+  std::function<std::pair<MediaHook, std::string>(const std::string& name)> load_media_hook{};
 };
 
 /// Runs the command line, given the arguments after the program's name, and returns the exit code. It takes

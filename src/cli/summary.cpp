@@ -23,6 +23,11 @@ struct Note {
 
 constexpr Note kNotes[] = {
     {"answers_without_row", "answer", "too long for a row"},
+    {"audios", "sound", "in the rows"},
+    {"images", "image", "in the rows"},
+    {"videos", "video", "in the rows"},
+    {"media_tokens", "token", "for media"},
+    {"media_cut", "media file", "lost by cutting"},
     {"double_bos", "document", "with two BOS tokens, since the text brings its own; rendered chats do"},
     {"messages_left_out", "message", "whose text the chat template leaves out"},
     {"placeholders_left", "answer", "with a name or author placeholder; see --model-name and --model-author"},

@@ -57,6 +57,8 @@ struct Schema {
   std::optional<std::size_t> numbered_column{};
   /// Lets the pipeline tokenize many short records in one go.
   std::optional<PlainText> plain_text{};
+  /// Whether records may name files that change their rows.
+  bool reads_media = false;
 };
 
 /// Turns records into rows. It is immutable, and many threads use it at once.

@@ -14,6 +14,7 @@
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "records/shards.h"
+#include "store/media_column.h"
 #include "store/remote/locations.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
@@ -238,6 +239,10 @@ class Builder {
   }
 
   bool has_key(const Manifest& found) const {
+    // No fingerprint covers media files, be they kept or the cause of a drop.
+    if (job_.encoder.schema().reads_media &&
+        (has_media(found) || found.records["read"] != found.records["kept"]))
+      return false;
     return found.build["key"] == manifest_.build["key"] && found.parts.size() == 1 &&
            found.parts[0].folder == ".";
   }

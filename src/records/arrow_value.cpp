@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/base64.h"
 #include "base/json.h"
 #include "base/json_number.h"
 #include "base/printable.h"
@@ -88,7 +89,10 @@ void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
   if (is_null()) {
     out += "null";
   } else if (const auto bytes = text()) {
-    append_json_string(out, *bytes);
+    // The datasets library stores an image or a sound as {"bytes", "path"}.
+    const bool is_file = (format_.ends_with('z') || format_ == "Z") && schema_->name != nullptr &&
+                         schema_->name == std::string_view("bytes");
+    is_file ? append_json_string(out, encode_base64(*bytes)) : append_json_string(out, *bytes);
   } else if (format_ == "b") {
     out += bit(1) ? "true" : "false";
   } else if (const auto range = items()) {

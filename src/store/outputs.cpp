@@ -103,11 +103,15 @@ void check_replaceable(const fs::path& output) {
   for (const std::string& split : splits_in(output)) check_replaceable(output / split);
 }
 
-void check_sparing(const fs::path& file, const Dataset& origin) {
+void check_not_in_dataset(const fs::path& file) {
   check_local(file);
-  const std::string shown = printable(file.string());
   if (is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
-    throw std::invalid_argument(shown + " is a part of a dataset; choose another output");
+    throw std::invalid_argument(printable(file.string()) + " is a part of a dataset; choose another output");
+}
+
+void check_sparing(const fs::path& file, const Dataset& origin) {
+  check_not_in_dataset(file);
+  const std::string shown = printable(file.string());
   if (is_source(file, origin.stored()))
     throw std::invalid_argument(shown + " is a file that the dataset was built from; choose another output");
 }

@@ -18,7 +18,10 @@ void check_local(const std::filesystem::path& output);
 /// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
 void check_replaceable(const std::filesystem::path& output);
 
-/// Throws std::invalid_argument if `file` is a part of a dataset or of a pair, or an input of `origin`.
+/// Throws std::invalid_argument if `file` is a part of a dataset or of a pair.
+void check_not_in_dataset(const std::filesystem::path& file);
+
+/// The same, and also if it is an input of `origin`.
 void check_sparing(const std::filesystem::path& file, const Dataset& origin);
 
 }  // namespace tokenmill

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/row_maker.h"
 #include "encoders/id_dtype.h"
+#include "store/media_column.h"
 
 namespace tokenmill {
 namespace {
@@ -13,6 +15,7 @@ class ChatEncoder final : public Encoder {
   ChatEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
       : maker_(tokenizer, options), has_scale_(options.chat.loss_scale) {
     schema_.fields = maker_.fields();
+    schema_.reads_media = maker_.media().takes_any();
     schema_.options = maker_.identity();
     const std::vector<std::string> sides =
         options.chat.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
@@ -22,6 +25,7 @@ class ChatEncoder final : public Encoder {
       schema_.columns.push_back({side + "labels", Layout::ragged, Dtype::int32, {}, ids});
       if (has_scale_)
         schema_.columns.push_back({side + "loss_scale", Layout::ragged, Dtype::float32, {}, ids});
+      if (schema_.reads_media) schema_.columns.push_back({side + std::string(kMediaColumn), Layout::json});
     }
   }
 
@@ -38,6 +42,7 @@ class ChatEncoder final : public Encoder {
             column++->append_ids(row.ids);
             column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
             if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
+            if (schema_.reads_media) column++->append_bytes(chat::media_json(row));
             text_bytes += row.text_bytes;
             notes.add("trained_tokens", row.weights.size() - std::ranges::count(row.weights, 0.0F));
           }

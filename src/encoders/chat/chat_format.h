@@ -9,6 +9,15 @@
 
 namespace tokenmill::chat {
 
+/// A medium's tokens in a row.
+struct MediaRun {
+  /// Borrows from the conversation.
+  MediaItem item;
+  std::size_t start;
+  /// Whether a token on either side, such as <|vision_start|>, belongs to it.
+  bool has_markers;
+};
+
 struct Row {
   std::vector<TokenId> ids;
   /// For each id; 0 where it is not trained.
@@ -21,6 +30,8 @@ struct Row {
   bool has_stop = true;
   std::size_t text_bytes = 0;
   Notes notes;
+  /// A format leaves this empty.
+  std::vector<MediaRun> media{};
 };
 
 struct RowRequest {

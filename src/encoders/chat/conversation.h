@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jinja/value.h"
+#include "tokenmill/tokenizer.h"
 
 namespace tokenmill::chat {
 
@@ -29,7 +30,7 @@ struct Training {
 
 struct Message {
   Role role;
-  /// In OpenAI's form, without nulls. Its content is text, a list of text parts, or a tool's data.
+  /// In OpenAI's form, without nulls. Its content is text, a list of parts, or a tool's data.
   Data fields;
   Training training{};
 
@@ -56,10 +57,22 @@ inline std::size_t index_of(Medium medium) { return static_cast<std::size_t>(med
 struct MediaItem {
   /// A path or a data URI; or, for a video, a list of those for its frames.
   Data source;
-  /// The message that has its tag.
+
+  // MediaExpander::prepare() sets the rest.
+  Medium medium = Medium::image;
+  /// The message that has its tag, and its position among the conversation's media of any type.
   std::size_t message = 0;
+  std::size_t order = 0;
   /// What a named template writes for the tag.
   std::string_view written{};
+  /// The id that a format writes once, and the run that takes its place: a hook's ids, or else itself
+  /// repeated.
+  TokenId placeholder = 0;
+  std::uint64_t tokens = 0;
+  std::span<const TokenId> ids{};
+  /// What a row keeps.
+  Data path{};
+  std::span<const std::int64_t> grid{};
 };
 
 /// Borrows from an Arena and from the record.
@@ -73,6 +86,9 @@ struct Conversation {
   bool has_empty_system = false;
   /// By medium. The k-th tag of a medium stands for its k-th item.
   std::array<std::vector<MediaItem>, 3> media{};
+
+  /// Whether a message's content may have parts for media that are not listed yet.
+  bool has_media_parts = false;
 
   bool has_media() const { return !media[0].empty() || !media[1].empty() || !media[2].empty(); }
 };

@@ -23,7 +23,10 @@ constexpr std::string_view kResponse[] = {"response", "answer",     "output",  "
                                           "text",     "completion", "content"};
 constexpr std::string_view kChosen[] = {"chosen", "chosen_messages", "chosen_response"};
 constexpr std::string_view kRejected[] = {"rejected", "rejected_messages", "rejected_response"};
-constexpr std::string_view kMedia[] = {"images", "image", "videos", "video", "audios", "audio"};
+/// For each medium: its list, an alias, and the rejected side's own list.
+constexpr std::string_view kMedia[] = {"images", "image", "rejected_images",
+                                       "videos", "video", "rejected_videos",
+                                       "audios", "audio", "rejected_audios"};
 constexpr std::string_view kOthers[] = {"history", "tools", "tag", "chat_template_kwargs"};
 constexpr Names kGroups[] = {kMessages, kSystem, kQuery, kResponse, kChosen, kRejected, kMedia, kOthers};
 
@@ -47,9 +50,6 @@ class Layouts::Reader {
   }
 
   Example read() {
-    for (const std::string_view name : kMedia) {
-      if (const Data media = get(name); jinja::is_true(media) && !media.is_text("[]")) reject_media(name);
-    }
     Example example;
     Conversation& chosen = example.chosen;
     chosen.tools = in_.tools(get("tools"));
@@ -69,9 +69,12 @@ class Layouts::Reader {
                           : R"(found no conversation: no field such as "messages", "instruction" or "query")",
                       "Say which fields hold it with --rename OLD=messages, or OLD=query and OLD=response");
     }
+    for (const Medium medium : kAllMedia) read_media(get(media_names(medium).first(2)), medium, chosen);
     if (const Data worse = get(kRejected); is_set(worse)) {
       example.rejected = chosen;
       example.rejected->messages = with_ending(chosen.messages, worse);
+      for (const Medium medium : kAllMedia)
+        read_media(get(media_names(medium).back()), medium, *example.rejected);
       finish(*example.rejected);
     }
     finish(chosen);
@@ -114,6 +117,20 @@ class Layouts::Reader {
                       "Choose one with --rename " + found[0] + "=" + std::string(names[0]));
     }
     return found.empty() ? Data() : get(found[0]);
+  }
+
+  static Names media_names(Medium medium) { return Names(kMedia).subspan(3 * index_of(medium), 3); }
+
+  /// One value stands for a list of it.
+  void read_media(const Data& given, Medium medium, Conversation& conversation) {
+    const bool is_cell =
+        given.is(Kind::string) && given.text().starts_with('[') && given.text().ends_with(']');
+    const Data sources = is_cell ? in_.parsed(given, "a list of media") : given;
+    if (!jinja::is_true(sources)) return;
+    std::vector<MediaItem>& items = conversation.media[index_of(medium)];
+    items.clear();
+    for (const Data& source : sources.is(Kind::list) ? sources.list() : std::span(&sources, 1))
+      items.push_back({source});
   }
 
   void read_turns(std::vector<Message>& messages) {
@@ -181,6 +198,7 @@ class Layouts::Reader {
       in_.add_text(Role::system, system, messages);
       std::rotate(messages.begin(), messages.end() - 1, messages.end());
     }
+    conversation.has_media_parts = in_.has_media_parts();
     fill_placeholders(messages, layouts_.options_, get("tag").is_text("zh"), arena_, notes_);
   }
 

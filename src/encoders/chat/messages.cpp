@@ -6,6 +6,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "encoders/chat/media/media_places.h"
 #include "jinja/literal.h"
 #include "jinja/printing.h"
 #include "jinja/strings.h"
@@ -35,8 +36,6 @@ constexpr RoleName kRoles[] = {
     {"ipython", Role::tool, "ipython"}};
 
 constexpr std::string_view kScaleKeys[] = {"loss_scale", "loss_weight", "weight"};
-constexpr std::string_view kMediaParts[] = {"image",       "video", "audio",   "input_audio",
-                                            "input_image", "file",  "document"};
 
 const RoleName* find_role(std::string_view given) {
   std::string name = ascii_lower(given);
@@ -97,11 +96,6 @@ Training training_of(const Data& item) {
 }
 
 }  // namespace
-
-void reject_media(std::string_view name) {
-  throw BadRecord("media", "the conversation has media (" + quote(name) + "), and only text can be encoded",
-                  "Take it out");
-}
 
 Data MessageReader::parsed(const Data& value, std::string_view what) {
   if (!value.is(Kind::string)) return value;
@@ -186,7 +180,12 @@ void MessageReader::add_item(const Data& item, std::vector<Message>& messages) {
   read_calls(message);
   if (is_set(item["function_call"])) add_calls(item["function_call"], message);
 
-  const auto is_part = [](const Data& part) { return part["type"].is_text("text"); };
+  const auto is_part = [this](const Data& part) {
+    if (part["type"].is_text("text")) return true;
+    // A tool's data may well have a "type" too, so an image needs its source to count.
+    const std::optional<Data> medium = read_media_part(part, arena_);
+    return medium && (part.size == 1 || (part.size == 2 && is_set(medium->value(1))));
+  };
   if (content.is(Kind::list) && (message.role != Role::tool || std::ranges::any_of(content.list(), is_part)))
     return read_parts(message, messages);
   const bool may_lack_text = message.role == Role::tool
@@ -202,8 +201,7 @@ void MessageReader::read_parts(Message& message, std::vector<Message>& messages)
   std::vector<Data> texts;
   Data reasoning = string("");
   for (const Data& part : parts.list()) {
-    std::string_view type = need(Kind::string, "the type of a message's part", part["type"]).text();
-    if (type.ends_with("_url")) type.remove_suffix(4);
+    const std::string_view type = need(Kind::string, "the type of a message's part", part["type"]).text();
     if (type == "text" || type == "input_text" || type == "output_text") {
       const Data& text = need(Kind::string, "a part's text", either(part, "text", "value"));
       texts.push_back(jinja::dict(arena_, {{"type", string("text")}, {"text", text}}));
@@ -217,8 +215,13 @@ void MessageReader::read_parts(Message& message, std::vector<Message>& messages)
       const Data id = is_set(part["tool_use_id"]) ? part["tool_use_id"] : jinja::none();
       add_item(jinja::dict(arena_, {{"role", string("tool")}, {"content", content}, {"tool_call_id", id}}),
                messages);
-    } else if (std::ranges::count(kMediaParts, type) != 0) {
-      reject_media(type);
+    } else if (const std::optional<Data> medium = read_media_part(part, arena_)) {
+      texts.push_back(*medium);
+      has_media_parts_ = true;
+    } else if (type == "file" || type == "document") {
+      throw BadRecord("media",
+                      "the conversation has media (" + quote(type) + ") of a type that no model here takes",
+                      "Take it out");
     } else {
       throw BadRecord("malformed_chat", "a message has a part of the unknown type " + quote(type));
     }

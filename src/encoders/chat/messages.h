@@ -24,6 +24,9 @@ class MessageReader {
   /// Text is read as JSON or as a Python literal; any other value stays. `what` names it in a message.
   Data parsed(const Data& value, std::string_view what);
 
+  /// Whether any message so far had an image, a video or a sound among its parts.
+  bool has_media_parts() const { return has_media_parts_; }
+
  private:
   void add_item(const Data& item, std::vector<Message>& messages);
   void add_pair(const Data& item, std::vector<Message>& messages);
@@ -35,9 +38,7 @@ class MessageReader {
   Arena& arena_;
   Notes& notes_;
   bool parse_arguments_;
+  bool has_media_parts_ = false;
 };
-
-/// The refusal of an image, a sound or a video.
-[[noreturn]] void reject_media(std::string_view name);
 
 }  // namespace tokenmill::chat

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/template_source.h"
 
 namespace tokenmill::chat {
@@ -89,6 +90,12 @@ std::string_view take_in_parts(const Row& row, std::size_t length, Notes& notes,
 
 bool are_same(const Conversation& one, const Conversation& other) {
   Arena arena;
+  const auto is_same = [&](const MediaItem& left, const MediaItem& right) {
+    return jinja::are_equal(arena, left.source, right.source);
+  };
+  for (std::size_t i = 0; i < one.media.size(); ++i) {
+    if (!std::ranges::equal(one.media[i], other.media[i], is_same)) return false;
+  }
   return std::ranges::equal(one.messages, other.messages, [&](const Message& left, const Message& right) {
     return jinja::are_equal(arena, left.fields, right.fields);
   });
@@ -102,24 +109,27 @@ RowMaker::RowMaker(const Tokenizer& tokenizer, const BuildOptions& options)
       max_length_(options.max_length),
       split_special_tokens_(options.split_special_tokens || tokenizer.splits_special_tokens()),
       format_(make_format(tokenizer, options_, options.jinja_fallback, split_special_tokens_)),
-      layouts_(as_read_for(*format_, options_)) {}
+      layouts_(as_read_for(*format_, options_)),
+      media_(tokenizer, options, format_->media_style()) {}
 
 Json RowMaker::identity() const {
   constexpr std::string_view kTrain[] = {"all", "last", "everything"};
   constexpr std::string_view kLong[] = {"drop", "cut", "cut-left", "turns", "split"};
-  return Json::object(
-      {{"chat_template", format_->identity()},
-       {"rename", Json::Object(options_.rename.begin(), options_.rename.end())},
-       {"model_name", Json::Array(options_.model_name.begin(), options_.model_name.end())},
-       {"model_author", Json::Array(options_.model_author.begin(), options_.model_author.end())},
-       {"parse_arguments", options_.parse_arguments},
-       {"train", kTrain[static_cast<int>(train_)]},
-       {"row_per_answer", options_.row_per_answer},
-       {"pairs", options_.pairs},
-       {"loss_scale", options_.loss_scale},
-       {"split_special_tokens", split_special_tokens_},
-       {"max_length", max_length_ ? Json(*max_length_) : Json()},
-       {"too_long", kLong[static_cast<int>(options_.too_long)]}});
+  Json identity =
+      Json::object({{"chat_template", format_->identity()},
+                    {"rename", Json::Object(options_.rename.begin(), options_.rename.end())},
+                    {"model_name", Json::Array(options_.model_name.begin(), options_.model_name.end())},
+                    {"model_author", Json::Array(options_.model_author.begin(), options_.model_author.end())},
+                    {"parse_arguments", options_.parse_arguments},
+                    {"train", kTrain[static_cast<int>(train_)]},
+                    {"row_per_answer", options_.row_per_answer},
+                    {"pairs", options_.pairs},
+                    {"loss_scale", options_.loss_scale},
+                    {"split_special_tokens", split_special_tokens_},
+                    {"max_length", max_length_ ? Json(*max_length_) : Json()},
+                    {"too_long", kLong[static_cast<int>(options_.too_long)]}});
+  if (media_.takes_any()) identity.set("media", media_.identity());
+  return identity;
 }
 
 std::vector<float> RowMaker::weights_of(const Conversation& conversation) const {
@@ -157,8 +167,7 @@ bool RowMaker::keep_whole_turns(RowRequest request, Row& row) const {
     const std::size_t middle = (low + high) / 2;
     Conversation start = request.conversation;
     start.messages.resize(counts[middle]);
-    Row shorter =
-        format_->encode({start, weights_of(start), request.frame_weight, request.add_generation_prompt});
+    Row shorter = encode({start, weights_of(start), request.frame_weight, request.add_generation_prompt});
     if (shorter.ids.size() > *max_length_) {
       high = middle;
     } else {
@@ -172,18 +181,28 @@ bool RowMaker::keep_whole_turns(RowRequest request, Row& row) const {
   return true;
 }
 
+Row RowMaker::encode(const RowRequest& request) const {
+  Row row = format_->encode(request);
+  media_.expand(request, row);
+  return row;
+}
+
 std::string_view RowMaker::make_row(RowRequest request, Row& row) const {
-  row = format_->encode(request);
+  row = encode(request);
   if (max_length_ && row.ids.size() > *max_length_ && options_.too_long != TooLong::split) {
     if (options_.too_long == TooLong::drop) return kTooLong;
-    if (options_.too_long != TooLong::turns) {
+    if (options_.too_long == TooLong::turns) {
+      if (!keep_whole_turns(request, row)) return kTooLong;
+    } else if (row.media.empty()) {
       cut(row, *max_length_, options_);
-    } else if (!keep_whole_turns(request, row)) {
+    } else if (!cut_around_media(row, *max_length_, options_.too_long == TooLong::cut_left,
+                                 format_->media_style() != nullptr)) {
       return kTooLong;
     }
   }
   if (!request.add_generation_prompt && !has_trained(row)) return kNothingToTrain;
   if (!row.has_stop) row.notes.add("without_stop_token");
+  note_media(row, row.notes);
   return {};
 }
 
@@ -228,7 +247,9 @@ std::string_view RowMaker::make_answer_rows(const Conversation& conversation, No
 std::string_view RowMaker::make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
                                 Take take) const {
   Arena arena;
-  const Example example = layouts_.read(values, arena, notes);
+  Example example = layouts_.read(values, arena, notes);
+  media_.prepare(example.chosen, arena);
+  if (options_.pairs && example.rejected) media_.prepare(*example.rejected, arena);
   if (options_.pairs) return make_pair(example, notes, take);
   if (example.rejected) notes.add("rejected_left_out");
   if (options_.row_per_answer) return make_answer_rows(example.chosen, notes, take);

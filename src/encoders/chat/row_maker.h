@@ -9,6 +9,7 @@
 #include "base/function_ref.h"
 #include "encoders/chat/chat_format.h"
 #include "encoders/chat/layouts.h"
+#include "encoders/chat/media/media_expander.h"
 #include "tokenmill/build.h"
 
 namespace tokenmill::chat {
@@ -22,6 +23,7 @@ class RowMaker {
   RowMaker(const Tokenizer& tokenizer, const BuildOptions& options);
 
   const std::vector<Field>& fields() const { return layouts_.fields(); }
+  const MediaExpander& media() const { return media_; }
   /// Every option that changes the rows.
   Json identity() const;
 
@@ -35,6 +37,7 @@ class RowMaker {
 
  private:
   std::vector<float> weights_of(const Conversation& conversation) const;
+  Row encode(const RowRequest& request) const;
   std::string_view make_row(RowRequest request, Row& row) const;
   bool keep_whole_turns(RowRequest request, Row& row) const;
   std::string_view make_pair(const Example& example, Notes& notes, Take take) const;
@@ -47,6 +50,7 @@ class RowMaker {
   bool split_special_tokens_;
   std::unique_ptr<const ChatFormat> format_;
   Layouts layouts_;
+  MediaExpander media_;
 };
 
 /// The ids, with kIgnoredLabel where they are not trained.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "encoders/chat/jinja_format.h"
+#include "encoders/chat/media/processor.h"
 #include "encoders/chat/named/built_in.h"
 #include "encoders/chat/named/named_format.h"
 #include "tokenizer/engine.h"
@@ -82,6 +83,8 @@ Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
   }
   try {
     const SourcesByName own = templates_in(tokenizer.engine().source().config);
+    if (const auto source = choice.empty() ? processor_template(tokenizer) : std::nullopt)
+      return TemplateSources{*source};
     if (choice.empty()) return defaults_of(own, tokenizer.name());
     if (own.contains(choice)) return TemplateSources{own.at(choice)};
     if (std::optional<Json> fields = named::find_built_in(choice)) return std::move(*fields);

@@ -70,16 +70,14 @@ class Tracer {
   }
 
   Data mark_content(Data content) {
-    const auto is_part = [](const Data& part) {
+    const auto is_text = [](const Data& part) {
       return part["type"].is_text("text") && part["text"].is(Kind::string);
+    };
+    const auto is_part = [&](const Data& part) {
+      return is_text(part) || part["placeholder"].is(Kind::string);
     };
     const bool has_parts =
         content.is(Kind::list) && content.size != 0 && std::ranges::all_of(content.list(), is_part);
-    if (has_parts && !request_.forms.parts) {
-      Data joined = string("");
-      for (const Data& part : content.list()) joined = jinja::concatenate(arena_, joined, part["text"]);
-      return mark(joined, Part::content);
-    }
     if (content.is(Kind::string) && !request_.forms.text) {
       content = jinja::list(arena_, {jinja::dict(arena_, {{"type", string("text")}, {"text", content}})});
     } else if (!has_parts) {
@@ -87,8 +85,13 @@ class Tracer {
     }
     sources_.push_back({message_, Part::content});
     const std::span<Data> parts = arena_.copy(content.list());
+    // A medium's placeholder counts as the template's own text.
     for (Data& part : parts) set(part, "text", mark_strings(part["text"]));
-    return jinja::borrowed_list(parts);
+    if (request_.forms.parts) return jinja::borrowed_list(parts);
+    Data joined = string("");
+    for (const Data& part : parts)
+      joined = jinja::concatenate(arena_, joined, part[is_text(part) ? "text" : "placeholder"]);
+    return joined;
   }
 
   Data mark_call(Data call) {

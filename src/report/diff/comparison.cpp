@@ -50,7 +50,7 @@ class OriginOrder {
       }
       for (const Source& source : part->sources()) {
         if (ranks_.emplace(source.name, ranks_.size()).second)
-          inputs.emplace_back(std::filesystem::path(source.name).filename(), source.digest);
+          inputs.emplace_back(std::filesystem::path(source.name).filename());
       }
     }
   }
@@ -61,8 +61,8 @@ class OriginOrder {
     return {rank == ranks_.end() ? 0 : rank->second, origin.line};
   }
 
-  /// Each one's name and digest. Empty if origins are unknown.
-  std::vector<std::pair<std::string, std::string>> inputs;
+  /// Their names without folders. Empty if origins are unknown.
+  std::vector<std::string> inputs;
 
  private:
   const Side& side_;

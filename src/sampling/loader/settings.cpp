@@ -8,6 +8,7 @@
 #include <string>
 
 #include "sampling/loader/sources.h"
+#include "store/media_column.h"
 #include "store/one_vocabulary.h"
 #include "store/residue_text.h"
 #include "store/stored_dataset.h"
@@ -113,6 +114,10 @@ LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDatas
   }
   if (!options.overflow) options.overflow = windows ? Overflow::split : default_overflow(options.layout, mix);
   settle_ends(options, mix);
+  for (const auto& [dataset, weight] : mix) {
+    require(!has_media(dataset.stored().manifest) || options.overflow == Overflow::drop,
+            "rows with media must stay whole: use the padded or the packed layout, with overflow=\"drop\"");
+  }
   if (!options.drop_last) options.drop_last = windows && options.shuffle;
   // Whole windows have no pads, so they need not wait for the tokenizer.
   if (!options.pad_id) options.pad_id = windows && *options.drop_last ? 0 : pad_id_of(mix);

@@ -20,9 +20,11 @@ constexpr std::string_view kModelScope = "modelscope:";
 /// How long a branch's cached files are used without asking the hub.
 constexpr std::chrono::hours kFreshFor{24};
 /// Files whose absence would change ids without causing an error.
-constexpr const char* kOptionalFiles[] = {"tokenizer.json",    "tokenizer_config.json",
-                                          "config.json",       "special_tokens_map.json",
-                                          "added_tokens.json", "chat_template.jinja"};
+constexpr const char* kOptionalFiles[] = {"tokenizer.json",        "tokenizer_config.json",
+                                          "config.json",           "special_tokens_map.json",
+                                          "added_tokens.json",     "chat_template.jinja",
+                                          "chat_template.json",    "preprocessor_config.json",
+                                          "processor_config.json", "video_preprocessor_config.json"};
 
 bool is_hub_id(std::string_view name) {
   const auto is_allowed = [](unsigned char c) {

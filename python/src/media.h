@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "bindings.h"
+#include "tokenmill/media.h"
+
+namespace tokenmill::python {
+
+/// A MediaReader. It may be called without the GIL.
+MediaHeader read_media_header(const MediaFile& file);
+
+/// Takes a function, or its name as --media-hook does. Gives it with a text that changes when its code does.
+/// Needs the GIL, which the hook itself does not.
+std::pair<MediaHook, std::string> load_media_hook(nb::handle given);
+
+}  // namespace tokenmill::python

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "cli/chat_flags.h"
+#include "cli/command.h"
+#include "cli/snapshot_sample.h"
+#include "cli/terminal.h"
+#include "encoders/chat/row_maker.h"
+#include "pipeline/first_record.h"
+#include "records/formats.h"
+#include "report/diff/snapshot_file.h"
+#include "store/outputs.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::cli {
+namespace {
+
+class SnapshotCommand final : public Command {
+  Help help() const override {
+    return {"snapshot", "Encode one conversation, to compare it later with diff.",
+            "-t TOKENIZER [INPUT] [--chat-template NAME|FILE] [-o FILE]",
+            "-t Qwen/Qwen2.5-7B-Instruct --chat-template qwen2_5 -o new_input_ids.txt"};
+  }
+
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{
+        {"input", "INPUT", "its first record is encoded [default: a sample that suits the template]",
+         store(input_)},
+        {"-o,--output", "FILE", "[default: standard output]", store(output_)},
+        {"--labels", "", "write the labels too", turn(has_labels_, true)},
+        {"--save-sample", "FILE", "also write the sample's record, to encode it with another tool",
+         store(sample_file_)},
+        {"--input-format", "F", "as for build", store(options_.input_format)},
+        {"--max-length", "N", "the limit for --too-long",
+         [this](const std::string& value) { options_.max_length = parse_count(value, 1); }},
+        {"--split-special-tokens", "", "encode special tokens inside messages as plain text",
+         turn(options_.split_special_tokens, true)},
+    };
+    tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    for (Flag& flag : chat_flags(options_.chat)) {
+      if (flag.help.starts_with("chat: ")) flag.help.erase(0, flag.help.find(' ') + 1);
+      if (flag.names != "--pairs" && flag.names != "--row-per-answer") flags.push_back(std::move(flag));
+    }
+    return flags;
+  }
+
+  int run(const Plugins& plugins) override {
+    if (input_ && !sample_file_.empty())
+      throw std::invalid_argument("INPUT and --save-sample exclude each other");
+    for (const std::filesystem::path& file : {output_, sample_file_}) {
+      if (!file.empty()) check_not_in_dataset(file);
+    }
+    if (std::error_code absent; input_ && std::filesystem::equivalent(*input_, output_, absent))
+      throw std::invalid_argument("the output would replace the input");
+    const Tokenizer tokenizer = *tokenizer_.load(plugins);
+    add_chat_plugins(options_, plugins);
+    if (!input_) options_.media_reader = sample_header;
+    const chat::RowMaker maker(tokenizer, options_);
+    input_ ? encode_input(maker, plugins) : encode_sample(maker);
+
+    const std::string text = snapshot_text(row_.ids, tokenizer.decode(row_.ids),
+                                           has_labels_ ? chat::labels_of(row_) : std::vector<std::int32_t>(),
+                                           options_.chat.loss_scale ? row_.weights : std::vector<float>());
+    if (output_.empty()) {
+      print(text + "\n");
+      return 0;
+    }
+    File::create(output_).write(text);
+    say("wrote", printable(output_.string()) + ", " + count_of(row_.ids.size(), "token"));
+    return 0;
+  }
+
+  void encode(const chat::RowMaker& maker, std::span<const Value> values) {
+    chat::Notes notes;
+    const std::string_view unwanted =
+        maker.make(values, false, notes, [this](std::span<const chat::Row> rows) {
+          if (row_.ids.empty()) row_ = rows.front();
+        });
+    if (!unwanted.empty()) throw BadRecord("no_row", "the record gives no row: " + std::string(unwanted));
+  }
+
+  void encode_input(const chat::RowMaker& maker, const Plugins& plugins) {
+    InputList list;
+    list.add(*input_, output_);
+    ReadOptions reading;
+    reading.fields = maker.fields();
+    reading.format = format_named(options_.input_format);
+    reading.open_table = plugins.open_table;
+    take_first_record(list.inputs.front(), reading,
+                      [&](std::span<const Value> values) { encode(maker, values); });
+  }
+
+  void encode_sample(const chat::RowMaker& maker) {
+    std::optional<chat::Medium> medium;
+    for (const chat::Medium candidate : {chat::Medium::audio, chat::Medium::image}) {
+      if (maker.media().takes(candidate)) medium = candidate;
+    }
+    say("sample", medium ? chat::kMediumNames[chat::index_of(*medium)] : "text");
+    const Json record = sample_record(medium);
+    if (!sample_file_.empty()) File::create(sample_file_).write(record.dump() + "\n");
+    std::vector<std::string> texts(maker.fields().size());
+    std::vector<Value> values(texts.size());
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if (const Json& member = record[maker.fields()[i].name]; !member.is_null())
+        values[i] = {ValueKind::list, texts[i] = member.dump()};
+    }
+    try {
+      encode(maker, values);
+    } catch (const BadRecord& fault) {
+      throw DataError("the sample", 0, fault.what(),
+                      fault.remedy().empty() ? "" : std::string(fault.remedy()) + ".");
+    }
+  }
+
+  std::optional<std::string> input_;
+  std::filesystem::path output_;
+  std::filesystem::path sample_file_;
+  bool has_labels_ = false;
+  TokenizerFlags tokenizer_;
+  BuildOptions options_;
+  chat::Row row_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> snapshot_command() { return std::make_unique<SnapshotCommand>(); }
+
+}  // namespace tokenmill::cli
