@@ -12,7 +12,6 @@ import numpy
 import pyarrow
 import pyarrow.parquet
 import pytest
-from PIL import Image, ImageOps
 
 import tokenmill
 from building import dropped_of, write
@@ -236,7 +235,7 @@ def test_a_faulty_medium_costs_only_its_record(qwen, media, tmp_path, template):
     source = write(tmp_path / "in.jsonl", lines(records))
     options = {"kind": "chat", "chat_template": template}
     with pytest.raises(
-        tokenmill.DataError, match=r'in.jsonl:2: the image "gone.png" is no file\n.*--media-dir'
+        tokenmill.DataError, match=r'in.jsonl:2: the image "gone.png" is no file\n.*media_dir'
     ):
         tokenmill.build(source, qwen, **options)
     data = tokenmill.build(source, qwen, bad_records="skip", max_bad_share=1, **options)
@@ -250,11 +249,10 @@ def test_a_header_cannot_ask_for_any_amount_of_memory(qwen):
         Encoder(qwen, media_settings={"min_pixels": 10**12, "max_pixels": 10**12}).encode(asking(SMALL))
 
 
-@pytest.mark.parametrize("ending", ["tif", "jpg", "avif"])
+@pytest.mark.parametrize("ending", ["tif", "webp", "avif"])
 def test_an_image_is_turned_once(qwen, media, ending):
     path = make_file(media, f"image-280-56-6.{ending}")
-    width, height = ImageOps.exif_transpose(Image.open(path)).size
-    assert Encoder(qwen).encode(asking(path.name))["media"][0]["grid"] == [1, height // 14, width // 14]
+    assert Encoder(qwen).encode(asking(path.name))["media"][0]["grid"] == [1, 20, 4]
 
 
 def test_a_sound_that_libsndfile_lacks_is_counted(models, media):
@@ -268,7 +266,7 @@ def test_a_sound_that_libsndfile_lacks_is_counted(models, media):
 
 def test_a_family_may_be_named_and_a_template_may_take_only_text(qwen, tmp_path):
     plain = save_tokenizer(tmp_path, PARTS_CHATML, VISION)
-    with pytest.raises(tokenmill.DataError, match="Name its family with --media"):
+    with pytest.raises(tokenmill.DataError, match="Name its family with media"):
         Encoder(plain).encode(TALK)
     assert Encoder(plain, media="qwen2_vl").encode(TALK) == Encoder(qwen).encode(with_parts(TALK))
     row = Encoder(qwen, CHATML, split_special_tokens=True).encode(
@@ -307,7 +305,7 @@ def test_families_with_their_own_code_are_refused_by_name(tmp_path, name):
     write(folder / "preprocessor_config.json", '{"processor_class": "Florence2Processor"}')
     encoder = Encoder(folder, None if name.endswith("Processor") else name)
     assert encoder.encode(chat("Hi", "Hello"))["input_ids"]
-    with pytest.raises(tokenmill.DataError, match=f'own code .* "{name}"\n.*--media-hook'):
+    with pytest.raises(tokenmill.DataError, match=f'own code .* "{name}"\n.*media_hook'):
         encoder.encode(asking(SMALL))
 
 

@@ -235,7 +235,7 @@ def random_files(kind, count, seed):
 # Ties in rounding, both limits, a side that would vanish, the aspect limit, and EXIF orientations.
 IMAGES = [
     *(f"image-{size}.png" for size in ["640-480", "98-70", "42-14", "1-1", "10-2000", "3-601", "1920-1080"]),
-    *(f"image-300-100-6.{ending}" for ending in ["jpg", "png", "webp"]),
+    *(f"image-300-100-6.{ending}" for ending in ["jpg", "png"]),
     "image-300-100-3.jpg",
 ]
 VIDEOS = [
