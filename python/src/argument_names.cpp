@@ -14,8 +14,8 @@ const std::set<std::string_view> kSwitches{
     "first-entity",    "force",           "keep-case",      "keep-empty",           "loss-scale", "pairs",
     "parse-arguments", "replace-invalid", "row-per-answer", "split-special-tokens", "strict"};
 
-const std::map<std::string_view, std::string_view> kOtherNames{{"as", "kind"},
-                                                               {"template-variable", "template_variables"}};
+const std::map<std::string_view, std::string_view> kOtherNames{
+    {"as", "kind"}, {"media-setting", "media_settings"}, {"template-variable", "template_variables"}};
 
 std::string in_quotes(std::string_view word) { return '"' + std::string(word) + '"'; }
 

@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -168,6 +169,15 @@ def test_a_dataset_keeps_paths_and_grids(cli, qwen, media, tmp_path, template):
     for options in [{}, {"layout": "packed", "overflow": "split"}, {"layout": "padded", "overflow": "cut"}]:
         with pytest.raises(ValueError, match="must stay whole"):
             tokenmill.Loader(data, length=64, **options)
+
+
+def test_the_processor_s_settings_travel_with_the_tokenizer(models, tmp_path):
+    tokenizer = tokenmill.Tokenizer.load(models["qwen2_5_vl-nested"])
+    expected = Encoder(tokenizer).encode(TALK)
+    tokenizer.add_tokens(["<new>"])
+    data = tokenmill.build([TALK], tokenizer, tmp_path / "out", kind="chat")
+    for copy in [pickle.loads(pickle.dumps(tokenizer)), data.path / "tokenizer"]:
+        assert Encoder(copy).encode(TALK) == expected
 
 
 def test_a_changed_file_is_never_missed(qwen, tmp_path):

@@ -171,9 +171,11 @@ std::string media_family_names() {
 }
 
 std::string own_media_family(const Tokenizer& tokenizer) {
-  for (const Json& config :
-       {model_file(tokenizer, "processor_config.json"), model_file(tokenizer, "preprocessor_config.json"),
-        tokenizer.engine().source().config}) {
+  const Json whole = model_file(tokenizer, "processor_config.json");
+  const Json part = model_file(tokenizer, "preprocessor_config.json");
+  // A tokenizer that was saved alone still names its processor, but has lost the limits.
+  if (whole.as_object().empty() && part.as_object().empty()) return {};
+  for (const Json& config : {whole, part, tokenizer.engine().source().config}) {
     if (!config["processor_class"].is_string()) continue;
     const std::string& name = config["processor_class"].as_string();
     const auto* found = std::ranges::find(kFamilies, name, &MediaFamily::processor_class);
