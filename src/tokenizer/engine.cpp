@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "tokenizer/loaders/model_files.h"
 #include "tokenizer/pre_tokenizers/pre_tokenizer.h"
 #include "tokenizer/saving/saved_files.h"
 
@@ -201,7 +202,12 @@ std::optional<TokenId> TokenizerEngine::eos_id() const {
 
 std::map<std::string, std::string_view> TokenizerEngine::files() const {
   if (!source_.changes.is_null()) {
-    std::call_once(changed_files_written_, [this] { changed_files_ = saved_files(*this); });
+    std::call_once(changed_files_written_, [this] {
+      changed_files_ = saved_files(*this);
+      for (const char* name : kProcessorFiles) {
+        if (source_.files.contains(name)) changed_files_[name] = *source_.files.at(name);
+      }
+    });
     return {changed_files_.begin(), changed_files_.end()};
   }
   std::map<std::string, std::string_view> files;

@@ -223,7 +223,8 @@ def random_files(kind, count, seed):
         if kind == "image":
             yield f"image-{side(1400)}-{side(1400)}.{rng.choice(['png', 'jpg', 'webp', 'gif'])}"
         elif kind == "video":
-            size = f"{16 * rng.randint(2, 24)}-{16 * rng.randint(2, 24)}"
+            # decord fails on some narrower ones.
+            size = f"{max(64, 16 * rng.randint(2, 24))}-{16 * rng.randint(2, 24)}"
             rate = rng.choice([1, 3, 10, 25, 30000])
             yield f"video-{size}-{rng.randint(2, 20)}-{rate}.{rng.choice(['mp4', 'avi', 'mkv', 'webm'])}"
         else:

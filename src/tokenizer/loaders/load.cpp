@@ -65,14 +65,6 @@ fs::path sole_file_in(const fs::path& folder) {
   return names[0].ends_with(".tiktoken") || names[0].ends_with(".model") ? folder / names[0] : fs::path();
 }
 
-/// They say how a chat's images, video and audio become tokens.
-void keep_processor_files(ModelFiles& files) {
-  for (const char* name : {"chat_template.json", "preprocessor_config.json", "processor_config.json",
-                           "video_preprocessor_config.json"}) {
-    if (files.has(name)) files.read(name);
-  }
-}
-
 std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles files,
                                              const fs::path& bare_file, const TokenizerOptions& options) {
   if (!options.use_fast) files.set_note("use_fast", false);
@@ -84,7 +76,9 @@ std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles
                                 " takes no add_prefix_space; give the model's folder or hub id");
   }
   if (!spec.source.use_fast) files.set_note("use_fast", false);
-  keep_processor_files(files);
+  for (const char* file : kProcessorFiles) {
+    if (files.has(file)) files.read(file);
+  }
   spec.source.name = name;
   spec.source.files = files.take_kept();
   const auto holds_ranks = [](const auto& file) { return is_rank_file(*file.second); };

@@ -13,6 +13,9 @@ namespace tokenmill {
 inline constexpr const char* kTokenizerJson = "tokenizer.json";
 inline constexpr const char* kTokenizerConfig = "tokenizer_config.json";
 inline constexpr const char* kModelConfig = "config.json";
+/// They say how a chat's images, video and audio become tokens, and travel with the tokenizer.
+inline constexpr const char* kProcessorFiles[] = {"chat_template.json", "preprocessor_config.json",
+                                                  "processor_config.json", "video_preprocessor_config.json"};
 
 /// A model's files, on disk or in memory. Those that are read are kept, to be loaded again elsewhere.
 class ModelFiles {
