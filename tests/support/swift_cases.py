@@ -234,6 +234,8 @@ def ask_tokenmill(job, tokenizer=None, template=None):
             rows = encoder.encode_rows(record, add_generation_prompt=is_prompt)
         except tokenmill.DataError:
             rows = []
+        for row in rows:
+            assert all(row.pop(key) == [] for key in list(row) if key.endswith("media"))
         yield [{"input_ids": row["input_ids"]} if is_prompt else dict(row) for row in rows]
 
 
