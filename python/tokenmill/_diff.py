@@ -26,7 +26,7 @@ def diff(
     columns: str | Sequence[str] = (),
     tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
 ) -> Report:
-    """Compares two datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
+    """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
     one, other = (side.path if isinstance(side, Dataset) else side for side in (a, b))
     chosen = [columns] if isinstance(columns, str) else list(columns)
     return Report(

@@ -89,7 +89,8 @@ class Encoder:
             record["tools"] = tools
         sides, notes = self._rows.encode(_to_json(record), add_generation_prompt)
         rows = [Row() for _ in range(len(sides) // len(self._sides))]
-        for number, (*values, media) in enumerate(sides):
+        for number, (ids, labels, weights, media) in enumerate(sides):
+            values: list[list[Any]] = [ids, labels, weights]
             row, side = divmod(number, len(self._sides))
             rows[row].update(zip((self._sides[side] + name for name in self._columns), values, strict=False))
             if self._rows.takes_media:

@@ -268,7 +268,7 @@ def untagged(record, keep):
 
 @functools.cache
 def jobs(count=6, seed=0):
-    """By name: a model, a named template or None for its own, options and records. `count` files are random."""
+    """By name: a model, a named template or None, options and records. `count` files are random."""
     images, videos, sounds = ([*random_files(kind, count, seed)] for kind in WRITERS)
     small, clip = "image-98-70.png", "video-64-48-3-25.mp4"
     text = {"messages": chat("No picture here.", "None.")}

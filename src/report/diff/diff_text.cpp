@@ -16,7 +16,7 @@ std::string labelled(std::string_view label, std::string_view text) {
 }
 
 std::string written_place(const Json& place) {
-  const std::string row = fmt::format("row {}", place["row"].as_count());
+  std::string row = fmt::format("row {}", place["row"].as_count());
   if (place["file"].is_null()) return row;
   return fmt::format("{} ({}:{})", row, printable(place["file"].as_string()), place["line"].as_count());
 }

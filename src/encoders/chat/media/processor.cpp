@@ -134,6 +134,7 @@ void apply_settings(const std::map<std::string, std::string>& settings, Processo
     if (processor.is_swift) numbers["shrink_to_pixels"] = &processor.shrink_to_pixels;
   }
   std::vector<std::string> names;
+  names.reserve(numbers.size() + std::size(kAllMedia));
   for (const auto& [name, target] : numbers) names.push_back(name);
   for (const Medium medium : processor.is_swift ? std::span<const Medium>() : kAllMedia) {
     const std::string& name = names.emplace_back(std::string(kMediumNames[index_of(medium)]) + "_token");
