@@ -1,4 +1,4 @@
-"""Media rows against the running processors and ms-swift, with real tokenizers, real files and random ones."""
+"""Media rows against the running processors and ms-swift, with real tokenizers and real and random files."""
 
 import json
 import os

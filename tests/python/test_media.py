@@ -1,4 +1,4 @@
-"""Images, audio and video in chats. scripts/make_media_digests.py has the real processors make the digests."""
+"""Images, audio and video in chats. The digests are the references', from scripts/make_media_digests.py."""
 
 import base64
 import itertools
