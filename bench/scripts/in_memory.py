@@ -1,4 +1,4 @@
-"""`encode` for each document, or one `encode_batch` for all, by each side's quickest call that gives the ids."""
+"""`encode` for each document, or one `encode_batch` for all, by each side's quickest call for ids."""
 
 from collections.abc import Callable
 from functools import partial

@@ -35,5 +35,7 @@ def tiktoken_arguments(file: str) -> dict[str, Any]:
     if steps := tokenizer["pre_tokenizer"].get("pretokenizers"):
         pattern = steps[0]["pattern"]["Regex"]
     else:
-        from tiktoken_ext.openai_public import r50k_pat_str as pattern
+        from tiktoken_ext.openai_public import r50k_pat_str
+
+        pattern = r50k_pat_str
     return {"pat_str": pattern, "mergeable_ranks": ranks, "special_tokens": specials}

@@ -1,4 +1,4 @@
-"""The workers' seconds in a build of one file: all of them, or those of the stage that takes turns for longest.
+"""The workers' seconds in a build of one file: all, or those of the stage that takes turns for longest.
 
 Reading and writing each take turns, but they overlap, so the longer one bounds what more threads can give.
 """

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "base/buffer.h"
@@ -8,35 +9,40 @@
 namespace tokenmill {
 
 /// An empty Buffer borrowed from the thread's own pool, so that short calls, nested ones too, don't allocate.
+/// It must end on the thread that made it.
 template <typename T>
 class Scratch {
  public:
-  Scratch() {
-    std::vector<Buffer<T>>& spare = pool();
-    if (spare.empty()) return;
-    buffer_ = std::move(spare.back());
-    spare.pop_back();
+  Scratch() : spare_(pool()) {
+    if (spare_.empty()) {
+      buffer_ = std::make_unique<Buffer<T>>();
+    } else {
+      buffer_ = std::move(spare_.back());
+      spare_.pop_back();
+    }
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
-    if (buffer_.capacity() * sizeof(T) > kMaxKeptBytes) return;
-    buffer_.clear();
-    pool().push_back(std::move(buffer_));
+    if (buffer_->capacity() * sizeof(T) > kMaxKeptBytes) return;
+    buffer_->clear();
+    spare_.push_back(std::move(buffer_));
   }
 
-  Buffer<T>& operator*() noexcept { return buffer_; }
-  Buffer<T>* operator->() noexcept { return &buffer_; }
+  Buffer<T>& operator*() noexcept { return *buffer_; }
+  Buffer<T>* operator->() noexcept { return buffer_.get(); }
 
  private:
+  using Pool = std::vector<std::unique_ptr<Buffer<T>>>;
   static constexpr std::size_t kMaxKeptBytes = std::size_t{4} << 20;
 
-  static std::vector<Buffer<T>>& pool() {
-    thread_local std::vector<Buffer<T>> spare;
+  static Pool& pool() {
+    thread_local Pool spare;
     return spare;
   }
 
-  Buffer<T> buffer_;
+  Pool& spare_;
+  std::unique_ptr<Buffer<T>> buffer_;
 };
 
 }  // namespace tokenmill
