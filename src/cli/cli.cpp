@@ -19,18 +19,6 @@ namespace {
 constexpr int kBadData = 1;
 constexpr int kBadUsage = 2;
 
-using Commands = std::vector<std::unique_ptr<Command>>;
-
-Commands all_commands() {
-  Commands commands;
-  for (const auto make : {build_command, encode_command, decode_command, calibrate_command, inspect_command,
-                          snapshot_command, diff_command, verify_command, merge_command, pair_command,
-                          cache_command, preprocess_command, detokenize_command}) {
-    commands.push_back(make());
-  }
-  return commands;
-}
-
 std::string overview(const Commands& commands) {
   std::string text = fmt::format(
       "Turn text into token datasets, and back.\n  usage:    tokenmill COMMAND ...\n  example:  tokenmill "
@@ -88,6 +76,16 @@ void fail_for_lost_page(int /*signal*/) {
 }
 
 }  // namespace
+
+Commands all_commands() {
+  Commands commands;
+  for (const auto make : {build_command, encode_command, decode_command, calibrate_command, inspect_command,
+                          snapshot_command, diff_command, verify_command, merge_command, pair_command,
+                          cache_command, completion_command, preprocess_command, detokenize_command}) {
+    commands.push_back(make());
+  }
+  return commands;
+}
 
 int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
   // A closed pipe ends the process quietly, and a file size limit is an error like a full disk.

@@ -65,7 +65,11 @@ std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> pair_command();
 std::unique_ptr<Command> cache_command();
+std::unique_ptr<Command> completion_command();
 std::unique_ptr<Command> preprocess_command();
+
+using Commands = std::vector<std::unique_ptr<Command>>;
+Commands all_commands();
 
 /// Hands the arguments to the flags' setters. Returns false if they ask for help. Throws
 /// std::invalid_argument.

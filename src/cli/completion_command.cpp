@@ -39,7 +39,8 @@ std::string bash_script() {
     for_each_flag_name(*command, [&](const std::string& name, const Flag&) { names += " " + name; });
     cases += fmt::format("    '{} '*) [[ $word == -* ]] && words='{}' ;;\n", command->help().name, names);
   }
-  for (const auto& [before, words] : words_after) cases += fmt::format("    '{}') words='{}' ;;\n", before, words);
+  for (const auto& [before, words] : words_after)
+    cases += fmt::format("    '{}') words='{}' ;;\n", before, words);
   return R"(_tokenmill() {
   local word=${COMP_WORDS[COMP_CWORD]} before='' words='' i
   for ((i = 1; i < COMP_CWORD; i++)); do before+="${COMP_WORDS[i]} "; done
@@ -64,15 +65,16 @@ std::string fish_script() {
   std::string script;
   for (const auto& command : all_commands()) {
     const auto [group, word] = group_and_word(command->help().name);
-    if (!group.empty()) script += fmt::format("complete -c tokenmill -f -n __fish_use_subcommand -a {}\n", group);
+    if (!group.empty())
+      script += fmt::format("complete -c tokenmill -f -n __fish_use_subcommand -a {}\n", group);
     const std::string place = group.empty() ? "__fish_use_subcommand" : "__fish_prev_arg_in " + group;
     script += fmt::format("complete -c tokenmill -f -n '{}' -a {} -d {}\n", place, word,
                           fish_text(command->help().summary));
     for_each_flag_name(*command, [&, &word = word](const std::string& name, const Flag& flag) {
       const bool is_long = name.starts_with("--");
       script += fmt::format("complete -c tokenmill -n '__fish_seen_subcommand_from {}' {} {}{} -d {}\n", word,
-                            is_long ? "-l" : "-s", name.substr(is_long ? 2 : 1), flag.value.empty() ? "" : " -r",
-                            fish_text(flag.help));
+                            is_long ? "-l" : "-s", name.substr(is_long ? 2 : 1),
+                            flag.value.empty() ? "" : " -r", fish_text(flag.help));
     });
   }
   return script;

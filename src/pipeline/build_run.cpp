@@ -55,7 +55,7 @@ class BuildRun {
   }
 
   std::uint64_t run() {
-    const MemoryPlan plan(job_.options);
+    const MemoryPlan plan(job_.options, job_.tokenizer);
     if (!resume()) {
       staging_.clear();
       state_ = {};

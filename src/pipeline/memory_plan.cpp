@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "tokenizer/cache/piece_cache.h"
+#include "tokenizer/engine.h"
 
 namespace tokenmill {
 namespace {
@@ -44,13 +45,21 @@ constexpr std::uint64_t kUsualCost = 5;
 /// numbers for each id, and chats and prompts a rendered copy.
 std::uint64_t worst_cost(std::string_view kind) { return kind == "text" ? 18 : kind == "protein" ? 12 : 40; }
 
+/// Compatibility forms make up to 33 bytes of three, which takes five times the memory.
+bool may_expand_text(const Tokenizer& tokenizer) {
+  const Stages& stages = tokenizer.engine().stages();
+  const std::string json = stages.normalizer.dump() + stages.input_normalizer.dump();
+  return std::ranges::any_of(std::array{"\"NFK", "\"Precompiled\"", "\"SentencePiece"},
+                             [&](const char* type) { return json.find(type) != json.npos; });
+}
+
 std::uint64_t default_record_limit(std::string_view kind) {
   return std::min(kLargestRecord, installed_bytes() / (kind == "text" ? 4 : worst_cost(kind)));
 }
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const BuildOptions& options)
+MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer)
     : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads)),
       backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
       large_chunk_bytes(32 * kMiB),
@@ -66,7 +75,7 @@ MemoryPlan::MemoryPlan(const BuildOptions& options)
   }
   // Half is for the largest record. The other half goes in equal shares to the cache, the threads' buffers,
   // their decompressors and the backlog.
-  const std::uint64_t cost = worst_cost(options.kind);
+  const std::uint64_t cost = worst_cost(options.kind) * (tokenizer && may_expand_text(*tokenizer) ? 5 : 1);
   const std::uint64_t free = *options.memory - used;
   const std::uint64_t share = free / 8;
   threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));

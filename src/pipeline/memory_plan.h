@@ -11,7 +11,7 @@ namespace tokenmill {
 class MemoryPlan {
  public:
   /// Throws std::invalid_argument if the process already uses nearly all of `options.memory`.
-  explicit MemoryPlan(const BuildOptions& options);
+  MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer);
   MemoryPlan(const MemoryPlan&) = delete;
   MemoryPlan& operator=(const MemoryPlan&) = delete;
   ~MemoryPlan();

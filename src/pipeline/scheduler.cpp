@@ -53,7 +53,10 @@ class Scheduler {
     void check_stop() override { scheduler_.check_stop(); }
     void wait_for_turn() override {
       Lock lock(scheduler_.mutex_);
-      scheduler_.wait(lock, [&] { return this == &scheduler_.lanes_.front() && chunks.size() == readers(); });
+      scheduler_.wait(lock, [&] {
+        return this == &scheduler_.lanes_.front() && chunks.size() == readers() &&
+               scheduler_.large_writes_ == 0;
+      });
     }
     void run_on_calling_thread(const std::function<void()>& task) override { scheduler_.hand_over(task); }
 
@@ -255,14 +258,17 @@ class Scheduler {
     lane.chunks.pop_front();
     if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
     writing_ = false;
+    const bool is_large = memory > kMostKeptBytes;
+    large_writes_ += is_large ? 1 : 0;
     lock.unlock();
     if (!chunk->is_void && schedule_.after_write)
       times_.count(WorkTimes::in_parallel, [&] { schedule_.after_write(*chunk); });
     chunk->clear();
-    if (memory > kMostKeptBytes) chunk.reset();
+    if (is_large) chunk.reset();
 
     lock.lock();
     backlog_ -= memory;
+    large_writes_ -= is_large ? 1 : 0;
     if (chunk && spares_.size() < 2 * schedule_.threads) spares_.push_back(std::move(chunk));
     changed_.notify_all();
     if (finished()) for_caller_.notify_all();
@@ -291,6 +297,8 @@ class Scheduler {
   std::size_t end_input_;
   std::size_t backlog_ = 0;
   bool writing_ = false;
+  /// The large chunks that have had their turn, and are still in memory.
+  std::size_t large_writes_ = 0;
   std::vector<std::unique_ptr<EncodedChunk>> spares_;
 
   const std::function<void()>* errand_ = nullptr;

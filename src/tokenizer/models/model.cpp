@@ -44,16 +44,15 @@ void ModelSpec::add_merges(std::span<const TokenPair> pairs) {
 }
 
 Json ModelSpec::read_once(std::string_view kind, std::string_view text, FunctionRef<Json()> read) {
-  std::optional<Json> result;
+  // A first load takes these through their text too, so that it cannot differ from a later one.
   std::vector<char> small_parts;
   compile_once(
       std::array{kind, text}, [&](Image& image) { image(*this, small_parts); },
       [&] {
-        result = read();
-        const std::string json = Json(Json::Array{options, *result}).dump();
+        const Json result = read();
+        const std::string json = Json(Json::Array{options, result}).dump();
         small_parts.assign(json.begin(), json.end());
       });
-  if (result) return *std::move(result);
   const Json both = Json::parse({small_parts.data(), small_parts.size()});
   options = both.as_array()[0];
   return both.as_array()[1];
