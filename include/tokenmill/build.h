@@ -9,22 +9,13 @@
 
 #include "tokenmill/chat.h"
 #include "tokenmill/dataset.h"
+#include "tokenmill/error.h"
 #include "tokenmill/media.h"
+#include "tokenmill/prompt.h"
+#include "tokenmill/protein.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
-
-/// For the kind "protein", which docs/proteins.md describes.
-struct ProteinOptions {
-  /// Gives each residue one id, or fails.
-  bool strict = false;
-  /// Adds the column "is_upper".
-  bool keep_case = false;
-  /// Any of "stop" (a final *), "gaps" (-) and "insertions" (lower case).
-  std::vector<std::string> remove;
-
-  bool operator==(const ProteinOptions&) const = default;
-};
 
 enum class BadRecords : std::uint8_t {
   fail,  ///< The first one, in input order, throws DataError.
@@ -41,29 +32,6 @@ struct Progress {
   std::uint64_t tokens = 0;
 };
 
-/// For the kind "prompt", which docs/prompts.md describes.
-struct PromptOptions {
-  /// The template. Empty means the task's columns, or else the text field.
-  std::string format;
-  /// The template of a pair's second text.
-  std::string second;
-  std::string task;
-  /// Empty means "label", where a record has it.
-  std::string label_field;
-  std::vector<std::string> label_names;
-  /// The code points that each field keeps; 0 for all. The default is the task's.
-  std::optional<std::uint64_t> max_chars;
-  /// In which the task tokens get their ids: "PTKY" or "KTPY".
-  std::string token_order = "PTKY";
-  /// Whether a template with slots turns a byte-level tokenizer's prefix space on.
-  bool prefix_space = true;
-  std::optional<std::size_t> task_style;
-  std::string wic_question = "Is {word} used in one sense here?";
-  bool first_entity = false;
-
-  bool operator==(const PromptOptions&) const = default;
-};
-
 /// One of several builds, each of a share of the same inputs, which `tokenmill merge` joins. See
 /// docs/clusters.md.
 struct Shard {
@@ -77,7 +45,11 @@ struct BuildOptions {
   /// Empty means a folder in the cache.
   std::filesystem::path output;
   std::optional<Shard> shard;
+
+  /// `--as`: "text", "chat", "prompt" or "protein". The options of the other kinds must keep their defaults.
   std::string kind = "text";
+  ChatOptions chat;
+  PromptOptions prompt;
   ProteinOptions protein;
 
   /// Empty means "text", or for proteins "sequence".
@@ -86,6 +58,7 @@ struct BuildOptions {
   std::vector<std::string> keep;
   /// Empty means by each input's name and content.
   std::string input_format;
+  /// What stands between a text's documents, or a table's cells. Empty means the format's own.
   std::string separator;
   /// For datasets among the inputs that do not carry their own.
   std::optional<Tokenizer> input_tokenizer;
@@ -95,24 +68,21 @@ struct BuildOptions {
   std::string eod;
   bool keep_empty = false;
   bool split_special_tokens = false;
+  /// In ids for each row, the added ones included.
   std::optional<std::uint64_t> max_length;
+  /// Of the ids. The default is uint16 where Megatron uses it, and otherwise int32.
   std::optional<Dtype> dtype;
-  ChatOptions chat;
-  /// Without one, a chat template beyond tokenmill's own evaluator is refused.
-  JinjaFallback jinja_fallback;
-  /// Chats with images, audio or video need one of these. The hook wins.
-  MediaReader media_reader;
-  MediaHook media_hook;
 
   /// Above 0, the output is a folder with the datasets "train" and "validation", and the result is the first.
   double validation_share = 0;
   std::uint32_t validation_seed = 42;
-  PromptOptions prompt;
 
   BadRecords bad_records = BadRecords::fail;
+  /// The build fails if it skips more of the records. The default is 0.1.
   std::optional<double> max_bad_share;
+  /// Puts U+FFFD in place of invalid UTF-8, which otherwise makes a record bad.
   bool replace_invalid = false;
-  /// In bytes.
+  /// In bytes. The default is 2 GiB, or what the memory allows if that is less.
   std::optional<std::uint64_t> max_record_size;
 
   /// 0 means every core that the process may use.
@@ -121,6 +91,12 @@ struct BuildOptions {
   std::optional<std::uint64_t> memory;
   /// Build even if the output is up to date.
   bool force = false;
+
+  /// Without one, a chat template beyond tokenmill's own evaluator is refused.
+  JinjaFallback jinja_fallback;
+  /// Chats with images, audio or video need one of these. The hook wins; name it in ChatOptions::media_hook.
+  MediaReader media_reader;
+  MediaHook media_hook;
   /// Called on the calling thread several times a second. It may throw to stop the build.
   std::function<void(const Progress&)> progress;
 };
@@ -134,7 +110,8 @@ struct BuildResult {
 };
 
 /// Encodes the records of files, folders, globs, datasets and "-" (standard input), and publishes the dataset
-/// in one step. Its files have the same bytes for any count of threads or restarts.
+/// in one step. Its files have the same bytes for any count of threads or restarts. URLs, Parquet and Arrow
+/// need the Python package.
 /// Throws DataError for bad input, DatasetError if the output exists and is no dataset, and
 /// std::invalid_argument for bad options. An earlier dataset at the output is then unharmed.
 BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,

@@ -36,13 +36,18 @@ struct ChatOptions {
   /// One text for all records, or one for Chinese ones and one for the rest.
   std::vector<std::string> model_name;
   std::vector<std::string> model_author;
+  /// Reads tool arguments that are given as text as JSON.
   bool parse_arguments = false;
 
   /// Without a value: `last` for pairs, and otherwise `all`.
   std::optional<Train> train;
+  /// One row for each answer, with all that came before it.
   bool row_per_answer = false;
+  /// Stores the chosen and the rejected side of preference pairs.
   bool pairs = false;
+  /// Stores each token's weight as a column.
   bool loss_scale = false;
+  /// What becomes of a conversation above BuildOptions::max_length.
   TooLong too_long = TooLong::drop;
 
   /// For a Jinja template: the family whose rules count media tokens. Empty means that of the model's
@@ -51,7 +56,8 @@ struct ChatOptions {
   /// Where relative paths start. Empty means the working folder.
   std::filesystem::path media_dir;
   std::map<std::string, std::string> media_settings;
-  /// Tells BuildOptions::media_hook from another.
+  /// A name for BuildOptions::media_hook. A dataset is reused only if it is the same, so change it with the
+  /// hook.
   std::string media_hook;
 
   bool operator==(const ChatOptions&) const = default;

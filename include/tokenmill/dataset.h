@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tokenmill/error.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -22,7 +23,7 @@ enum class Dtype : std::uint8_t { uint8 = 1, int8, int16, int32, int64, float64,
 std::string_view name_of(Dtype dtype);
 std::size_t size_of(Dtype dtype);
 
-enum class Layout : std::uint8_t {
+enum class ColumnLayout : std::uint8_t {
   ragged,  ///< Any count of numbers in each row.
   fixed,   ///< Numbers of one shape in each row.
   text,    ///< UTF-8.
@@ -31,7 +32,7 @@ enum class Layout : std::uint8_t {
 
 struct Column {
   std::string name;
-  Layout layout = Layout::ragged;
+  ColumnLayout layout = ColumnLayout::ragged;
   Dtype dtype = Dtype::uint8;
   /// Of a fixed column; empty for a scalar.
   std::vector<std::uint64_t> shape{};
@@ -67,6 +68,7 @@ class Dataset {
   /// Throws DatasetError if a file is missing, cut short or of an unknown version.
   static Dataset open(const std::filesystem::path& path);
 
+  /// The count of rows.
   std::uint64_t size() const noexcept;
   /// The count of ids in the first column.
   std::uint64_t tokens() const noexcept;
@@ -86,7 +88,7 @@ class Dataset {
   const std::string& manifest() const noexcept;
   const std::filesystem::path& path() const noexcept;
 
-  /// For tokenmill's own layers; StoredDataset is not part of the public interface.
+  /// Not part of the public interface: it serves tokenmill's own layers, and may change.
   const StoredDataset& stored() const noexcept { return *stored_; }
 
  private:

@@ -28,6 +28,7 @@ enum class BatchLayout : std::uint8_t {
 /// What becomes of a row that is longer than `length`.
 enum class Overflow : std::uint8_t { split, cut, drop, crop };
 
+/// Whether padded rows are filled up to `length`, or to the longest row of their batch.
 enum class Padding : std::uint8_t { max_length, longest };
 
 enum class Labels : std::uint8_t {
@@ -50,7 +51,10 @@ struct LoaderOptions {
   /// Padded rows of like length are batched, up to this many tokens and pads for each rank.
   std::optional<std::uint64_t> max_tokens;
   std::optional<Padding> padding;
+  /// The default is `drop` where the data has labels, and otherwise `split` for packed rows and `cut` for
+  /// padded ones.
   std::optional<Overflow> overflow;
+  /// The default is the tokenizer's pad id, or else its EOS, or else 0.
   std::optional<std::int64_t> pad_id;
   Labels labels = Labels::aligned;
   /// The stored columns to serve, besides the ids and their labels.
@@ -75,7 +79,7 @@ struct LoaderOptions {
   bool group_by_length = false;
   bool shuffle = true;
   std::uint64_t seed = 0;
-  /// Leaves out an incomplete last step, and an incomplete last window.
+  /// Leaves out an incomplete last step, and an incomplete last window. The default for shuffled windows.
   std::optional<bool> drop_last;
   std::uint64_t rank = 0;
   std::uint64_t world_size = 1;
@@ -97,7 +101,7 @@ struct Array {
 /// A text or JSON column, with one value for each row in the batch.
 struct Texts {
   std::string name;
-  Layout layout;
+  ColumnLayout layout;
   std::vector<std::string> values;
 };
 
@@ -112,7 +116,7 @@ struct Batch {
   const Array& operator[](std::string_view name) const;
 };
 
-/// Tokens [begin, end) of a row, and where a step serves them.
+/// Tokens [start, stop) of a row, and where a step serves them.
 struct TracedRow {
   std::uint64_t rank;
   /// In that rank's batch.
@@ -120,8 +124,8 @@ struct TracedRow {
   /// The dataset's position in the mix.
   std::size_t source;
   std::uint64_t row;
-  std::uint64_t begin;
-  std::uint64_t end;
+  std::uint64_t start;
+  std::uint64_t stop;
 };
 
 /// One epoch on all ranks together: tokens = served + cut + dropped + left over.
@@ -152,7 +156,7 @@ struct EpochReport {
 class Loader {
  public:
   /// Reads no row. Throws std::invalid_argument for options that do not fit each other or the data.
-  Loader(std::vector<WeightedDataset> mix, LoaderOptions options);
+  explicit Loader(std::vector<WeightedDataset> mix, LoaderOptions options = {});
   explicit Loader(Dataset dataset, LoaderOptions options = {});
   Loader(Loader&&) noexcept;
   Loader& operator=(Loader&&) noexcept;
@@ -176,6 +180,7 @@ class Loader {
 
   /// Goes to the start of an epoch, unless that is the current one.
   void set_epoch(std::uint64_t epoch);
+  /// Goes to a step of any epoch.
   void seek(std::uint64_t step);
   /// Leaves steps [start, stop) out. The others keep their numbers and their rows.
   void skip(std::uint64_t start, std::uint64_t stop);

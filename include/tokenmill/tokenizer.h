@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tokenmill/error.h"
+
 namespace tokenmill {
 
 class TokenizerEngine;
@@ -48,7 +50,7 @@ struct TokenizerOptions {
   std::optional<bool> add_prefix_space = {};
 };
 
-struct BatchOptions {
+struct EncodeBatchOptions {
   bool add_special_tokens = true;
   /// 0 means every core that the process may use.
   unsigned threads = 0;
@@ -66,8 +68,9 @@ class Tokenizer {
   /// Throws std::invalid_argument if the text is not UTF-8.
   std::vector<TokenId> encode(std::string_view text, bool add_special_tokens = true) const;
 
-  /// Encodes the texts on several threads; row i belongs to text i.
-  TokenRows encode_batch(std::span<const std::string_view> texts, const BatchOptions& options = {}) const;
+  /// Encodes the texts on several threads; row i belongs to text i. Throws as encode() does.
+  TokenRows encode_batch(std::span<const std::string_view> texts,
+                         const EncodeBatchOptions& options = {}) const;
 
   /// Ids outside the vocabulary are skipped, and bytes that form no character become U+FFFD.
   std::string decode(std::span<const TokenId> ids, bool skip_special_tokens = false) const;
@@ -88,7 +91,7 @@ class Tokenizer {
   /// Writes files that transformers and load() both read with the same ids, and returns their paths.
   std::vector<std::filesystem::path> save(const std::filesystem::path& folder) const;
 
-  /// For tokenmill's own layers; TokenizerEngine is not part of the public interface.
+  /// Not part of the public interface: these two serve tokenmill's own layers, and may change.
   explicit Tokenizer(std::shared_ptr<const TokenizerEngine> engine);
   const TokenizerEngine& engine() const noexcept { return *engine_; }
 

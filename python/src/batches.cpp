@@ -26,7 +26,7 @@ nb::list values_of(const Texts& texts) {
   nb::list values;
   for (const std::string& value : texts.values) {
     const nb::str text(value.data(), value.size());
-    if (texts.layout == Layout::text) {
+    if (texts.layout == ColumnLayout::text) {
       values.append(text);
     } else {
       values.append(value.empty() ? nb::none() : nb::module_::import_("json").attr("loads")(text));

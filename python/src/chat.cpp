@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/printable.h"
 #include "cli/chat_flags.h"
 #include "encoders/chat/media/media_rows.h"

@@ -17,14 +17,14 @@ namespace {
 using namespace nb::literals;
 
 nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) {
-  if (column.layout == Layout::text || column.layout == Layout::json) {
+  if (column.layout == ColumnLayout::text || column.layout == ColumnLayout::json) {
     nb::str text(cell.bytes().data(), cell.size);
-    return column.layout == Layout::text ? text : nb::module_::import_("json").attr("loads")(text);
+    return column.layout == ColumnLayout::text ? text : nb::module_::import_("json").attr("loads")(text);
   }
   return with_type(cell.dtype, [&]<typename T>(T) -> nb::object {
     const auto* numbers = static_cast<const T*>(cell.data);
     using Array = nb::ndarray<nb::numpy, const T>;
-    if (column.layout == Layout::ragged) return Array(numbers, {cell.size}, owner).cast();
+    if (column.layout == ColumnLayout::ragged) return Array(numbers, {cell.size}, owner).cast();
     if (column.shape.empty()) return nb::cast(+*numbers);
     const std::vector<std::size_t> shape(column.shape.begin(), column.shape.end());
     return Array(numbers, shape.size(), shape.data(), owner).cast();

@@ -24,7 +24,7 @@ struct SharedLoader {
     for (const auto& [dataset, weight] : weighted) mix.push_back({dataset, weight});
     options.poll = signal_poll();
     const nb::gil_scoped_release unlocked;
-    return {std::move(mix), std::move(options)};
+    return Loader(std::move(mix), std::move(options));
   }
 
   template <typename Method, typename... Args>
@@ -51,8 +51,8 @@ std::optional<std::pair<BatchDict, bool>> next(SharedLoader& self, nb::handle wr
 
 nb::typed<nb::list, nb::tuple> traced_rows(SharedLoader& self, std::uint64_t step) {
   nb::list rows;
-  for (const auto& [rank, line, source, row, begin, end] : self.call(&Loader::trace, step)) {
-    rows.append(nb::make_tuple(rank, line, source, row, begin, end));
+  for (const auto& [rank, line, source, row, start, stop] : self.call(&Loader::trace, step)) {
+    rows.append(nb::make_tuple(rank, line, source, row, start, stop));
   }
   return rows;
 }

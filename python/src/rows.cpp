@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
+#include "base/ascii.h"
 #include "base/printable.h"
 #include "records/arrow_rows.h"
 #include "tokenmill/error.h"

@@ -127,12 +127,12 @@ def build(
 
         options.set_dtype(numpy.dtype(dtype).name)
     options.prompt.format = prompt or ""
-    options.prompt.second = prompt_pair or ""
+    options.prompt.pair_format = prompt_pair or ""
     options.prompt.task = task or ""
     options.prompt.label_field = label_field or ""
     options.prompt.label_names = label_names.split(",") if isinstance(label_names, str) else list(label_names)
     options.prompt.max_chars = max_chars and _positive("max_chars", max_chars)
-    options.prompt.token_order = task_token_order
+    options.prompt.task_token_order = task_token_order
     options.prompt.prefix_space = prefix_space
     options.prompt.task_style = task_style
     options.prompt.wic_question = wic_question or options.prompt.wic_question

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "base/ascii.h"
 #include "base/printable.h"
 
 namespace tokenmill {
@@ -20,9 +21,7 @@ std::string_view trim(std::string_view text, std::string_view blanks) {
 
 std::string ascii_lower(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
+  for (char& c : lower) c = to_ascii_lower(c);
   return lower;
 }
 

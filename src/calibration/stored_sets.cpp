@@ -45,7 +45,7 @@ void store_set(const TokenSet& set, const StoredForm& form, const std::filesyste
   const std::size_t id_limit = form.tokenizer ? form.tokenizer->id_limit() : std::ranges::max(set.ids) + 1UL;
   Manifest manifest;
   manifest.kind = "calibration";
-  manifest.columns = {{std::string(kInputIds), Layout::ragged, dtype_for_ids(id_limit)}};
+  manifest.columns = {{std::string(kInputIds), ColumnLayout::ragged, dtype_for_ids(id_limit)}};
   manifest.build = describe(set);
 
   RowBatch batch;

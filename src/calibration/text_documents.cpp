@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "base/threads.h"
@@ -22,8 +22,8 @@ constexpr std::uint64_t kMostLikelyDraws = 1 << 22;
 
 /// Tests lower it, so that a small source is read again.
 std::size_t holding_budget() {
-  const char* size = std::getenv("TOKENMILL_CALIBRATION_HELD");
-  return size != nullptr ? parse_bytes(size) : std::size_t{4} << 20;
+  const std::string size = environment_variable("TOKENMILL_CALIBRATION_HELD");
+  return size.empty() ? std::size_t{4} << 20 : parse_bytes(size);
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "jinja/strings.h"
 #include "pipeline/scheduler.h"
 #include "records/fingerprint.h"
 #include "tokenmill/error.h"
-#include "unicode/whitespace.h"
 
 namespace tokenmill::calibration {
 namespace {
@@ -17,7 +17,7 @@ class TextCopier final : public Encoder {
  public:
   explicit TextCopier(const ReadOptions& reading) {
     schema_.fields = reading.fields;
-    schema_.columns = {{"text", Layout::text}};
+    schema_.columns = {{"text", ColumnLayout::text}};
   }
 
   const Schema& schema() const override { return schema_; }
@@ -34,24 +34,12 @@ class TextCopier final : public Encoder {
   Schema schema_;
 };
 
-/// Python's str.strip(), which also takes the four ASCII separators for whitespace.
-std::string_view strip(std::string_view text) {
-  const auto is_space = [&](std::size_t at) {
-    const char32_t c = utf8::decode(&text[at]).value;
-    return (c >= 0x1C && c <= 0x1F) || unicode::is_whitespace(c);
-  };
-  while (!text.empty() && is_space(0)) text.remove_prefix(utf8::decode(text.data()).size);
-  while (!text.empty() && is_space(utf8::previous(text, text.size())))
-    text = text.substr(0, utf8::previous(text, text.size()));
-  return text;
-}
-
 /// A raw file comes as one record, since only that tells whether its last line has an end.
 void split_lines(TextSource::Row file, LineRule rule, FunctionRef<void(const TextSource::Row&)> take) {
   for (; !file.text.empty(); ++file.origin) {
     const std::string_view line =
         file.text.substr(0, std::min(file.text.find('\n'), file.text.size() - 1) + 1);
-    const std::string_view stripped = strip(line);
+    const std::string_view stripped = jinja::strip_spaces(line);
     take({rule == LineRule::strip || stripped.empty() ? stripped : line, file.origin, file.progress});
     file.text.remove_prefix(line.size());
   }

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/printable.h"
 #include "base/text.h"
@@ -15,14 +14,10 @@
 namespace tokenmill::cli {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool wants_colour() {
-  if (!variable("NO_COLOR").empty()) return false;
-  return !variable("FORCE_COLOR").empty() || (isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb");
+  if (!environment_variable("NO_COLOR").empty()) return false;
+  return !environment_variable("FORCE_COLOR").empty() ||
+         (isatty(STDOUT_FILENO) != 0 && environment_variable("TERM") != "dumb");
 }
 
 class InspectCommand final : public Command {

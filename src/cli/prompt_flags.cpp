@@ -26,7 +26,8 @@ void add_prompt_flags(std::vector<Flag>& flags, PromptOptions& options) {
       flags.end(),
       {
           {"--prompt", "FORMAT", "prompt: a template such as '{sentence} [K] [T] [P]'", store(o.format)},
-          {"--prompt-pair", "FORMAT", "prompt: the second text of a pair without slots", store(o.second)},
+          {"--prompt-pair", "FORMAT", "prompt: the second text of a pair without slots",
+           store(o.pair_format)},
           {"--task", "NAME", "prompt: preset columns and labels, as in glue/sst2 or superglue/record",
            store(o.task)},
           {"--label-field", "NAME", "prompt: the field that holds the label [default: label]",
@@ -36,7 +37,7 @@ void add_prompt_flags(std::vector<Flag>& flags, PromptOptions& options) {
           {"--max-chars", "N", "prompt: cut each field to N characters; 0 for none [default: the task's]",
            [&o](Text v) { o.max_chars = parse_count(v); }},
           {"--task-token-order", "PTKY|KTPY", "prompt: the order of the task tokens' ids [default: PTKY]",
-           store(o.token_order)},
+           store(o.task_token_order)},
           {"--no-prefix-space", "", "prompt: leave a byte-level tokenizer's prefix space as it is",
            turn(o.prefix_space, false)},
           {"--task-style", "0|1", "prompt: the style of WiC's and WSC's derived fields",

@@ -12,12 +12,12 @@ namespace {
 
 Column column_for(std::string_view field) {
   const std::size_t colon = field.rfind(':');
-  Column column{std::string(field.substr(0, colon)), Layout::json};
+  Column column{std::string(field.substr(0, colon)), ColumnLayout::json};
   const std::string_view type = colon == field.npos ? "json" : field.substr(colon + 1);
   if (type == "text") {
-    column.layout = Layout::text;
+    column.layout = ColumnLayout::text;
   } else if (const std::optional<Dtype> dtype = dtype_named(type)) {
-    column.layout = Layout::fixed;
+    column.layout = ColumnLayout::fixed;
     column.dtype = *dtype;
   } else if (type != "json") {
     throw std::invalid_argument("unknown column type " + quote(type) +
@@ -52,9 +52,9 @@ void append_number(const Column& column, const Value& value, std::string& out) {
 }
 
 void append_stored(const Column& column, const Value& value, std::string& out) {
-  if (column.layout == Layout::fixed) {
+  if (column.layout == ColumnLayout::fixed) {
     with_type(column.dtype, [&]<typename T>(T) { append_number<T>(column, value, out); });
-  } else if (column.layout == Layout::text) {
+  } else if (column.layout == ColumnLayout::text) {
     if (value.kind != ValueKind::text && value.kind != ValueKind::number)
       throw wrong_type(column.name, value, "text");
     out += value.text;
@@ -73,7 +73,7 @@ class KeptFields final : public Encoder {
       const auto [name, optional] =
           field.ends_with('?') ? std::pair(field.substr(0, field.size() - 1), true) : std::pair(field, false);
       Column column = column_for(name);
-      if (optional && column.layout != Layout::json) {
+      if (optional && column.layout != ColumnLayout::json) {
         throw std::invalid_argument("only a json column can do without a value: " + quote(field));
       }
       if (std::ranges::count(schema_.columns, column.name, &Column::name) != 0) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "tokenizer/normalizers/edits.h"
@@ -18,8 +19,6 @@ constexpr std::size_t kPartBytes = std::size_t{256} << 10;
 constexpr std::size_t kTextForAllThreads = std::size_t{32} << 20;
 constexpr std::size_t kLeastContext = 128;
 constexpr int kMostTries = 8;
-
-bool is_ascii_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 /// The places at which no known pattern looks far back or ahead: a lone space after a word, and a line end or
 /// punctuation after a letter.

@@ -21,7 +21,7 @@ class MegatronEncoder final : public Encoder {
         append_eod_(append_eod),
         split_(std::move(split)),
         schema_{{{key}},
-                {{std::string(kInputIds), Layout::ragged, dtype_for_ids(megatron_.vocab_size)}},
+                {{std::string(kInputIds), ColumnLayout::ragged, dtype_for_ids(megatron_.vocab_size)}},
                 {},
                 std::move(options)} {
     if (append_eod && !megatron_.eod)

@@ -41,7 +41,7 @@ class TextEncoder final : public Encoder {
         encoding_{options.split_special_tokens || tokenizer.splits_special_tokens()},
         keep_empty_(options.keep_empty) {
     schema_.fields = {{options.field}};
-    schema_.columns = {{std::string(kInputIds), Layout::ragged, choose_id_dtype(tokenizer, options)}};
+    schema_.columns = {{std::string(kInputIds), ColumnLayout::ragged, choose_id_dtype(tokenizer, options)}};
     schema_.plain_text = {&tokenizer_.engine(), encoding_};
     schema_.added = choose_added_ids(tokenizer, options);
     schema_.options = Json::object({{"field", options.field},

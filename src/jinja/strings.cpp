@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 
 namespace tokenmill::jinja {
@@ -168,9 +169,8 @@ Value change_case(Arena& arena, const Value& string, Case target) {
   const std::span<char> chars = arena.copy<char>(std::span(need_string(string).text()));
   for (char& c : chars) {
     if (static_cast<unsigned char>(c) >= 0x80) throw Unsupported("changing the case of text beyond ASCII");
-    if ((c | 0x20) < 'a' || (c | 0x20) > 'z') continue;
     const bool upper = target == Case::upper || (target == Case::capitalized && &c == chars.data());
-    c = static_cast<char>(upper ? c & ~0x20 : c | 0x20);
+    c = upper ? to_ascii_upper(c) : to_ascii_lower(c);
   }
   Value changed = string;
   changed.chars = chars.data();

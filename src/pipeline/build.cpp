@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/printable.h"
+#include "base/require.h"
 #include "base/utf8.h"
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
@@ -32,9 +33,6 @@ constexpr std::size_t kNameDigits = 16;
 
 void check_job(const BuildJob& job) {
   const BuildOptions& options = job.options;
-  const auto require = [](bool holds, const std::string& message) {
-    if (!holds) throw std::invalid_argument(message);
-  };
   format_named(options.input_format);
   require(!job.inputs.inputs.empty(), "there are no inputs");
   require(job.inputs.inputs.size() <= kMostSources,

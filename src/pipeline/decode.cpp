@@ -55,7 +55,7 @@ class LineMaker {
     const Dataset& dataset = decoder_.dataset();
     for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
       const Column& column = dataset.columns()[i];
-      if (column.layout == Layout::ragged || column.name == "text") continue;
+      if (column.layout == ColumnLayout::ragged || column.name == "text") continue;
       if (column.name == kHeaderColumn && dataset.cell(row, i).size == 0) continue;
       append_json_string(tail_ += ", ", column.name);
       append_cell_json(column, dataset.cell(row, i), tail_ += ": ");
@@ -69,7 +69,8 @@ class LineMaker {
     tail_.clear();
     for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
       const Column& column = dataset.columns()[i];
-      if (column.name == kHeaderColumn && column.layout == Layout::text) tail_ = dataset.cell(row, i).bytes();
+      if (column.name == kHeaderColumn && column.layout == ColumnLayout::text)
+        tail_ = dataset.cell(row, i).bytes();
     }
     std::ranges::replace_if(tail_, [](char c) { return c == '\n' || c == '\r'; }, ' ');
     lines_.push_back('>');

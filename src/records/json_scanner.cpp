@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/ascii.h"
 #include "base/printable.h"
 #include "base/utf8.h"
 #include "records/reader.h"
@@ -16,9 +17,6 @@ namespace {
 static_assert(kChunkPadding >= simd::kJsonPadding);
 
 constexpr std::size_t kMostKeysShown = 40;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_hex_digit(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f'); }
 
 }  // namespace
 
@@ -194,8 +192,8 @@ void JsonScanner::skip_string() {
 
 void JsonScanner::number() {
   const auto digits = [this](std::string_view expected) {
-    if (!is_digit(*in_)) fail(expected);
-    while (is_digit(*in_)) ++in_;
+    if (!is_ascii_digit(*in_)) fail(expected);
+    while (is_ascii_digit(*in_)) ++in_;
   };
   if (take("NaN") || take("Infinity") || take("-Infinity")) return;
   if (*in_ == '-') ++in_;

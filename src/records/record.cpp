@@ -92,11 +92,6 @@ std::string repair_text(std::string_view bytes) {
   }
 }
 
-bool equal_in_any_case(std::string_view one, std::string_view other) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c | 0x20 : +c; };
-  return std::ranges::equal(one, other, {}, lower, lower);
-}
-
 std::size_t find_column(std::span<const std::string> names, std::string_view field) {
   const std::string folded = fold(field);
   for (const bool exact : {true, false}) {

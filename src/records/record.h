@@ -81,9 +81,6 @@ BadRecord invalid_text(std::string_view bytes);
 /// Replaces each encoded surrogate, and each other invalid sequence, with one U+FFFD.
 std::string repair_text(std::string_view bytes);
 
-/// Apart from the case of ASCII letters.
-bool equal_in_any_case(std::string_view one, std::string_view other);
-
 /// The position of the column that a field names: exactly, or else apart from case, spaces and underscores.
 /// Returns names.size() if there is none. Throws BadRecord if there are two.
 std::size_t find_column(std::span<const std::string> names, std::string_view field);

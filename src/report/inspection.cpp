@@ -162,7 +162,7 @@ std::vector<Fact> Inspection::provenance() const {
     facts.emplace_back("drawn", describe_options(recipe));
   std::string columns;
   for (const Column& column : manifest.columns) {
-    const bool is_text = column.layout == Layout::text || column.layout == Layout::json;
+    const bool is_text = column.layout == ColumnLayout::text || column.layout == ColumnLayout::json;
     append_item(columns,
                 fmt::format("{} ({})", printable(column.name), is_text ? "text" : name_of(column.dtype)));
   }

@@ -24,7 +24,7 @@ bool ends_inside_character(std::string_view text) {
 }
 
 std::string describe_cell(const Column& column, const Cell& cell) {
-  if (column.layout == Layout::text) return quote(cell.bytes(), kLongestValue);
+  if (column.layout == ColumnLayout::text) return quote(cell.bytes(), kLongestValue);
   std::string json;
   append_cell_json(column, cell, json);
   return printable(json.substr(0, kLongestValue)) + (json.size() > kLongestValue ? "..." : "");
@@ -66,7 +66,7 @@ RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t most_
                      with_commas(ids.size()) + (has_labels ? ", " + with_commas(trained) + " trained" : ""));
   const std::vector<Column>& columns = subject.dataset.columns();
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].layout == Layout::ragged) continue;
+    if (columns[i].layout == ColumnLayout::ragged) continue;
     facts.emplace_back(printable(columns[i].name), describe_cell(columns[i], subject.dataset.cell(row, i)));
   }
 

@@ -109,7 +109,7 @@ class Tally {
     std::uint64_t hash = 0;
     std::uint64_t more = 1;
     for (std::size_t i = 0; i < part.columns.size(); ++i) {
-      if (stored_.manifest.columns[i].layout != Layout::ragged) continue;
+      if (stored_.manifest.columns[i].layout != ColumnLayout::ragged) continue;
       const std::string_view bytes = part.columns[i].cell(row - part.first_row).bytes();
       hash = hash64(bytes, hash);
       more = hash64(bytes, more);

@@ -14,7 +14,7 @@ namespace tokenmill {
 namespace {
 
 bool holds_integers(const Column& column) {
-  return column.layout == Layout::ragged && holds_ids(column.dtype, 1);
+  return column.layout == ColumnLayout::ragged && holds_ids(column.dtype, 1);
 }
 
 std::size_t find_ids(const std::vector<Column>& columns, std::string_view name) {

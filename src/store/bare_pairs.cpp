@@ -11,7 +11,7 @@ void write_pair(const ColumnReader& column, std::span<const DocumentRange> range
                 const std::function<void()>& poll) {
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
   const PairIndex& index = *column.index();
-  const Column ids{std::string(kInputIds), Layout::ragged, index.dtype()};
+  const Column ids{std::string(kInputIds), ColumnLayout::ragged, index.dtype()};
   const Staging staging(resolve_output(prefix), poll);
   ColumnWriter writer(staging.folder(), staging.scratch(), ids);
   ColumnBatch batch(ids);

@@ -61,7 +61,7 @@ Json column_to_json(const Column& column) {
   Json json = Json::object({{"name", column.name},
                             {"layout", kLayouts.at(static_cast<std::size_t>(column.layout))},
                             {"dtype", name_of(column.dtype)}});
-  if (column.layout == Layout::fixed) json.set("shape", numbers_to_json(column.shape));
+  if (column.layout == ColumnLayout::fixed) json.set("shape", numbers_to_json(column.shape));
   if (!column.index.empty()) json.set("index", column.index);
   return json;
 }
@@ -73,10 +73,10 @@ Column column_from(const Json& json) {
   if (!is_column_name(column.name) || layout == kLayouts.end() || !dtype) {
     throw JsonError("the column " + quote(column.name) + " has a bad name, layout or dtype");
   }
-  column.layout = static_cast<Layout>(layout - kLayouts.begin());
+  column.layout = static_cast<ColumnLayout>(layout - kLayouts.begin());
   column.dtype = *dtype;
-  if (column.layout == Layout::fixed) column.shape = numbers_from<std::uint64_t>(json.at("shape"));
-  if (column.layout == Layout::ragged) column.index = json["index"].string_or("");
+  if (column.layout == ColumnLayout::fixed) column.shape = numbers_from<std::uint64_t>(json.at("shape"));
+  if (column.layout == ColumnLayout::ragged) column.index = json["index"].string_or("");
   return column;
 }
 
@@ -177,7 +177,7 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
   }
   if (json.contains("files")) manifest.files = checksums_from(json["files"]);
   manifest.numbered = json["numbered"].string_or("");
-  if (manifest.columns.empty() || manifest.columns[0].layout != Layout::ragged ||
+  if (manifest.columns.empty() || manifest.columns[0].layout != ColumnLayout::ragged ||
       !manifest.columns[0].index.empty()) {
     throw JsonError("it does not start with a column of ids");
   }

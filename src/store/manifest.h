@@ -96,7 +96,7 @@ bool is_column_name(std::string_view name);
 
 /// Whether the column has an .idx file.
 inline bool has_own_index(const Column& column) {
-  return column.layout != Layout::fixed && column.index.empty();
+  return column.layout != ColumnLayout::fixed && column.index.empty();
 }
 
 }  // namespace tokenmill

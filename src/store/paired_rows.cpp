@@ -18,7 +18,7 @@ constexpr std::string_view kAttentionMask = "attention_mask";
 std::optional<std::size_t> find_mask(const RowSource& rows) {
   const auto mask = std::ranges::find(rows.columns(), kAttentionMask, &Column::name);
   if (mask == rows.columns().end()) return std::nullopt;
-  if (mask->layout == Layout::ragged) return mask - rows.columns().begin();
+  if (mask->layout == ColumnLayout::ragged) return mask - rows.columns().begin();
   throw DatasetError("the attention_mask of " + printable(rows.name()) +
                      " is not a list of numbers in each row");
 }
@@ -65,9 +65,9 @@ std::vector<Column> paired_columns(const RowSource& clean, const RowSource& othe
   const Column* const mask = find_mask(other) ? &other.columns()[*find_mask(other)] : nullptr;
   const std::string ids_name = prefix + std::string(kInputIds);
   std::vector<Column> columns = clean.columns();
-  for (const Column& column : {Column{ids_name, Layout::ragged, ids.dtype},
+  for (const Column& column : {Column{ids_name, ColumnLayout::ragged, ids.dtype},
                                Column{prefix + std::string(kAttentionMask),
-                                      Layout::ragged,
+                                      ColumnLayout::ragged,
                                       mask != nullptr ? mask->dtype : Dtype::uint8,
                                       {},
                                       mask == nullptr || mask->index == ids.name ? ids_name : ""}}) {

@@ -47,7 +47,7 @@ class TableRows final : public RowSource {
  public:
   TableRows(std::string name, std::vector<TableColumn> table, std::shared_ptr<const void> owner)
       : name_(std::move(name)), table_(std::move(table)), owner_(std::move(owner)) {
-    if (table_.empty() || table_[0].column.layout != Layout::ragged || table_[0].offsets.empty())
+    if (table_.empty() || table_[0].column.layout != ColumnLayout::ragged || table_[0].offsets.empty())
       throw std::invalid_argument(printable(name_) + " does not start with a column of ids");
     for (const auto& [column, data, offsets] : table_) {
       if (!is_column_name(column.name))

@@ -52,12 +52,12 @@ void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<cha
 }
 
 void append_cell_json(const Column& column, const Cell& cell, std::string& out) {
-  if (column.layout == Layout::text) return append_json_string(out, cell.bytes());
-  if (column.layout == Layout::json) {
+  if (column.layout == ColumnLayout::text) return append_json_string(out, cell.bytes());
+  if (column.layout == ColumnLayout::json) {
     out += cell.bytes();
     return;
   }
-  const bool scalar = column.layout == Layout::fixed && column.shape.empty();
+  const bool scalar = column.layout == ColumnLayout::fixed && column.shape.empty();
   if (!scalar) out += '[';
   with_type(cell.dtype, [&]<typename T>(T) {
     for (std::size_t i = 0; i < cell.size; ++i) {

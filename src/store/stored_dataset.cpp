@@ -44,7 +44,7 @@ std::shared_ptr<const PairIndex> open_index(const File& folder, const Part& part
     if (index->dtype() == column.dtype) return index;
     throw DatasetError("the index and the manifest disagree on the dtype of " + quote(column.name), kRebuild);
   }
-  if (column.layout == Layout::fixed) return nullptr;
+  if (column.layout == ColumnLayout::fixed) return nullptr;
   for (std::size_t i = 0; i < opened.columns.size(); ++i) {
     if (columns[i].name == column.index && opened.columns[i].index()) return opened.columns[i].index();
   }
@@ -80,8 +80,8 @@ void load_folder(StoredDataset& dataset) {
 void load_pair(StoredDataset& dataset) {
   auto index = std::make_shared<PairIndex>(File::open(dataset.path.string() + ".idx"));
   dataset.rows = index->sequences();
-  const Column& column =
-      dataset.manifest.columns.emplace_back(Column{std::string(kInputIds), Layout::ragged, index->dtype()});
+  const Column& column = dataset.manifest.columns.emplace_back(
+      Column{std::string(kInputIds), ColumnLayout::ragged, index->dtype()});
   dataset.parts.emplace_back(std::make_unique<StoredPart>())
       ->columns.emplace_back(column, dataset.rows, File::open(dataset.path.string() + ".bin"),
                              std::move(index));

@@ -45,7 +45,7 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text, bool add_special_t
 }
 
 TokenRows Tokenizer::encode_batch(std::span<const std::string_view> texts,
-                                  const BatchOptions& options) const {
+                                  const EncodeBatchOptions& options) const {
   const auto encode = [&](std::span<const std::string_view> some, Buffer<TokenId>& ids,
                           EncodedText* results) {
     encode_checked(*this, some, options.add_special_tokens, ids, results);

@@ -7,6 +7,8 @@
 
 #include "unicode/properties.h"
 
+#include "base/ascii.h"
+
 namespace tokenmill::unicode {
 namespace {
 
@@ -50,7 +52,7 @@ std::string canonical_name(std::string_view name) {
                                                                         {"punct", "p"}};
   std::string plain;
   for (const char c : name) {
-    if (c != ' ' && c != '-' && c != '_') plain += c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+    if (c != ' ' && c != '-' && c != '_') plain += to_ascii_lower(c);
   }
   for (const auto& [alias, meaning] : kAliases) {
     if (plain == alias) return std::string(meaning);

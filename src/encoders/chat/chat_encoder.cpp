@@ -21,11 +21,12 @@ class ChatEncoder final : public Encoder {
         options.chat.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
     for (const std::string& side : sides) {
       const std::string ids = side + std::string(kInputIds);
-      schema_.columns.push_back({ids, Layout::ragged, choose_id_dtype(tokenizer, options)});
-      schema_.columns.push_back({side + "labels", Layout::ragged, Dtype::int32, {}, ids});
+      schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
+      schema_.columns.push_back({side + "labels", ColumnLayout::ragged, Dtype::int32, {}, ids});
       if (has_scale_)
-        schema_.columns.push_back({side + "loss_scale", Layout::ragged, Dtype::float32, {}, ids});
-      if (schema_.reads_media) schema_.columns.push_back({side + std::string(kMediaColumn), Layout::json});
+        schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
+      if (schema_.reads_media)
+        schema_.columns.push_back({side + std::string(kMediaColumn), ColumnLayout::json});
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/require.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/template_source.h"
 
@@ -18,9 +19,6 @@ constexpr std::string_view kNothingToTrain = "nothing_to_train";
 
 ChatOptions checked(const BuildOptions& all) {
   ChatOptions options = all.chat;
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw std::invalid_argument(message);
-  };
   require(all.add_eod && all.eod.empty() && !all.keep_empty,
           "--eod, --no-eod and --keep-empty do not apply to chats");
   require(all.max_length || options.too_long == TooLong::drop, "--too-long needs --max-length");

@@ -11,14 +11,15 @@
 
 namespace tokenmill {
 
-std::size_t Variables::add(std::string_view name, std::optional<Layout> stored_as,
+std::size_t Variables::add(std::string_view name, std::optional<ColumnLayout> stored_as,
                            std::initializer_list<Field> fields) {
   const auto known =
       std::ranges::find_if(all_, [&](const Variable& other) { return other.column && other.name == name; });
   if (stored_as && known != all_.end()) return static_cast<std::size_t>(known - all_.begin());
   Variable& variable = all_.emplace_back(Variable{std::string(name), {}, {}});
   if (stored_as) {
-    variable.column = {variable.name, *stored_as, stored_as == Layout::fixed ? Dtype::int64 : Dtype::uint8};
+    variable.column = {variable.name, *stored_as,
+                       stored_as == ColumnLayout::fixed ? Dtype::int64 : Dtype::uint8};
   }
   for (const Field& field : fields) read_from(all_.size() - 1, field);
   return all_.size() - 1;
@@ -31,14 +32,14 @@ void Variables::read_from(std::size_t variable, const Field& field) {
 }
 
 std::size_t Variables::require(std::string_view name) {
-  return add(name, Layout::text, {{.name = std::string(name), .named = "in the template"}});
+  return add(name, ColumnLayout::text, {{.name = std::string(name), .named = "in the template"}});
 }
 
 std::size_t Variables::look_for(std::string_view name, std::string_view other_spelling) {
-  return add(name, Layout::text, {{std::string(name), false}, {std::string(other_spelling), false}});
+  return add(name, ColumnLayout::text, {{std::string(name), false}, {std::string(other_spelling), false}});
 }
 
-std::size_t Variables::derive(std::string_view name, Layout layout) { return add(name, layout, {}); }
+std::size_t Variables::derive(std::string_view name, ColumnLayout layout) { return add(name, layout, {}); }
 
 std::size_t Variables::hidden(std::string_view field, std::string_view other_spelling) {
   return add(field, std::nullopt, {{std::string(field), false}, {std::string(other_spelling), false}});

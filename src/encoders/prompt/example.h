@@ -32,7 +32,7 @@ class Variables {
   /// One that layouts spell differently, or that a task may fill in itself.
   std::size_t look_for(std::string_view name, std::string_view other_spelling = {});
   /// A value that the task makes, stored as text or as an integer.
-  std::size_t derive(std::string_view name, Layout layout = Layout::text);
+  std::size_t derive(std::string_view name, ColumnLayout layout = ColumnLayout::text);
   /// One that only the encoder reads: it is not stored, and templates cannot name it.
   std::size_t hidden(std::string_view field, std::string_view other_spelling = {});
 
@@ -43,7 +43,7 @@ class Variables {
   const std::vector<Field>& fields() const { return fields_; }
 
  private:
-  std::size_t add(std::string_view name, std::optional<Layout> stored_as,
+  std::size_t add(std::string_view name, std::optional<ColumnLayout> stored_as,
                   std::initializer_list<Field> fields);
 
   std::vector<Variable> all_{{"label", {}, {}}, {"idx", {}, {}}};

@@ -16,7 +16,7 @@ class MultircRule {
         question_idx_(setting.variables.hidden("idx.question")),
         answer_idx_(setting.variables.hidden("idx.answer")),
         joined_(setting.variables.derive("question_answer")),
-        question_id_(setting.variables.derive("question_id", Layout::fixed)) {}
+        question_id_(setting.variables.derive("question_id", ColumnLayout::fixed)) {}
 
   void operator()(Example& example, FunctionRef<void()> add_row) const {
     if (example.has(questions_)) {

@@ -37,7 +37,7 @@ class PlainRows {
         has_types_(has_token_types(tokenizer_)) {
     const PromptOptions& options = setting.options.prompt;
     formats_.emplace_back(options.format, setting.variables);
-    if (!options.second.empty()) formats_.emplace_back(options.second, setting.variables);
+    if (!options.pair_format.empty()) formats_.emplace_back(options.pair_format, setting.variables);
     const PostProcessor& frames = tokenizer_.engine().post_processor();
     frame_ = formats_.size() == 1 ? frames.single() : frames.pair();
     special_count_ = static_cast<std::size_t>(std::ranges::count(frame_, Item::Kind::special, &Item::kind));
@@ -101,10 +101,11 @@ class PlainRows {
 
 RowMaker plain_rows(const RowSetting& setting) {
   const TokenizerEngine& engine = setting.tokenizer.engine();
-  RowMaker maker{{{std::string(kInputIds), Layout::ragged, setting.dtype}, mask_column("attention_mask")},
-                 {{engine.prefix_ids().begin(), engine.prefix_ids().end()},
-                  {engine.suffix_ids().begin(), engine.suffix_ids().end()}},
-                 PlainRows(setting)};
+  RowMaker maker{
+      {{std::string(kInputIds), ColumnLayout::ragged, setting.dtype}, mask_column("attention_mask")},
+      {{engine.prefix_ids().begin(), engine.prefix_ids().end()},
+       {engine.suffix_ids().begin(), engine.suffix_ids().end()}},
+      PlainRows(setting)};
   if (has_token_types(setting.tokenizer)) maker.columns.push_back(mask_column("token_type_ids"));
   return maker;
 }

@@ -90,14 +90,14 @@ class PromptEncoder final : public Encoder {
       columns.push_back(column);
       stored_.push_back(variable);
     };
-    add(Variables::kLabel, {"label", Layout::fixed, is_regression_ ? Dtype::float32 : Dtype::int64});
-    add(Variables::kIdx, {"idx", Layout::fixed, Dtype::int64});
+    add(Variables::kLabel, {"label", ColumnLayout::fixed, is_regression_ ? Dtype::float32 : Dtype::int64});
+    add(Variables::kIdx, {"idx", ColumnLayout::fixed, Dtype::int64});
     for (std::size_t i = 0; i < variables_.all().size(); ++i) {
       if (const std::optional<Column>& column = variables_.all()[i].column) add(i, *column);
     }
   }
 
-  void store(Example& example, std::size_t variable, Layout layout, ColumnBatch& column) const {
+  void store(Example& example, std::size_t variable, ColumnLayout layout, ColumnBatch& column) const {
     const Value& value = example.source(variable);
     if (variable == Variables::kLabel) {
       const bool absent = is_unlabelled(value);
@@ -106,7 +106,7 @@ class PromptEncoder final : public Encoder {
                      : append_number<std::int64_t>(absent ? kUnlabelled : class_of(value, classes_), column);
     } else if (variable == Variables::kIdx) {
       append_number(index_of(value), column);
-    } else if (layout == Layout::fixed) {
+    } else if (layout == ColumnLayout::fixed) {
       append_number(example.integer(variable), column);
     } else {
       column.append_bytes(value.text);

@@ -2,14 +2,11 @@
 
 #include <stdexcept>
 
+#include "base/require.h"
 #include "encoders/prompt/task_tokens.h"
 
 namespace tokenmill {
 namespace {
-
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
-}
 
 void check_fit(const BuildOptions& options, const Task& task) {
   const PromptOptions& prompt = options.prompt;
@@ -18,9 +15,9 @@ void check_fit(const BuildOptions& options, const Task& task) {
   require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
   require(options.field == "text" || (prompt.format.empty() && task.name.empty()),
           "--field does not go with --prompt or --task, which name the fields themselves");
-  require(
-      prompt.second.empty() || (!has_slots(prompt) && find_task_token(prompt.second) == std::string::npos),
-      "--prompt-pair is for texts without slots; a template with slots takes all fields itself");
+  require(prompt.pair_format.empty() ||
+              (!has_slots(prompt) && find_task_token(prompt.pair_format) == std::string::npos),
+          "--prompt-pair is for texts without slots; a template with slots takes all fields itself");
   require(!has_slots(prompt) || !options.split_special_tokens,
           "--split-special-tokens does not go with a template that has slots");
   require(prompt.task_style.value_or(0) <= 1, "the task's style must be 0 or 1");
@@ -55,8 +52,9 @@ BuildOptions with_presets(BuildOptions options, const Task& task, const Tokenize
     prompt.task_style = has_slots(prompt) && is_cased_bert(tokenizer.name()) ? 1 : 0;
   if (prompt.format.empty()) {
     prompt.format = field_format(task.name.empty() ? options.field : task.first);
-    if (prompt.second.empty())
-      prompt.second = field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
+    if (prompt.pair_format.empty())
+      prompt.pair_format =
+          field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
   }
   if (!prompt.max_chars) prompt.max_chars = has_slots(prompt) || task.is_glue() ? task.max_chars : 0;
   if (!prompt.label_names.empty()) return options;
@@ -72,7 +70,7 @@ Json describe_prompt_options(const BuildOptions& options) {
   // The order of the task tokens and the prefix space are part of the tokenizer.
   Json json =
       Json::object({{"prompt", prompt.format},
-                    {"prompt_pair", prompt.second},
+                    {"prompt_pair", prompt.pair_format},
                     {"task", prompt.task},
                     {"label_field", prompt.label_field},
                     {"label_names", Json::Array(prompt.label_names.begin(), prompt.label_names.end())},

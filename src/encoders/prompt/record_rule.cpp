@@ -63,9 +63,9 @@ class RecordRule {
         queries_(setting.variables.hidden("qas")),
         question_(setting.variables.derive("question")),
         entity_(setting.variables.derive("entity")),
-        answers_(setting.variables.derive("answers", Layout::json)),
-        question_id_(setting.variables.derive("question_id", Layout::fixed)),
-        index_(setting.variables.derive("index", Layout::json)) {}
+        answers_(setting.variables.derive("answers", ColumnLayout::json)),
+        question_id_(setting.variables.derive("question_id", ColumnLayout::fixed)),
+        index_(setting.variables.derive("index", ColumnLayout::json)) {}
 
   void operator()(Example& example, FunctionRef<void()> add_row) const {
     if (example.source(passage_).kind == ValueKind::object) {

@@ -39,7 +39,7 @@ RowMaker plain_rows(const RowSetting& setting);
 
 /// A byte for each token of the column `ids`.
 inline Column mask_column(std::string name, std::string_view ids = kInputIds) {
-  return {std::move(name), Layout::ragged, Dtype::uint8, {}, std::string(ids)};
+  return {std::move(name), ColumnLayout::ragged, Dtype::uint8, {}, std::string(ids)};
 }
 
 inline bool has_token_types(const Tokenizer& tokenizer) {

@@ -148,17 +148,17 @@ class SlotRows {
 RowMaker slot_rows(const RowSetting& setting) {
   RowMaker maker{{}, {}, SlotRows(setting)};
   std::vector<Column>& columns = maker.columns;
-  columns.push_back({std::string(kInputIds), Layout::ragged, setting.dtype});
+  columns.push_back({std::string(kInputIds), ColumnLayout::ragged, setting.dtype});
   for (const char* name : {"attention_mask", "prompt_mask", "predict_mask"})
     columns.push_back(mask_column(name));
   if (has_token_types(setting.tokenizer)) columns.push_back(mask_column("token_type_ids"));
-  columns.push_back({std::string(kKeyIds), Layout::ragged, setting.dtype});
+  columns.push_back({std::string(kKeyIds), ColumnLayout::ragged, setting.dtype});
   for (const char* name : {"key_attention_mask", "key_prompt_mask", "key_predict_mask", "key_trigger_mask"})
     columns.push_back(mask_column(name, kKeyIds));
   // A field of this name stays as it is.
   const bool is_taken = std::ranges::any_of(setting.variables.all(),
                                             [](const auto& variable) { return variable.name == "text"; });
-  if (!is_taken && !is_kept("text", setting.options.keep)) columns.push_back({"text", Layout::text});
+  if (!is_taken && !is_kept("text", setting.options.keep)) columns.push_back({"text", ColumnLayout::text});
   return maker;
 }
 

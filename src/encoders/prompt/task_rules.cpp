@@ -19,14 +19,14 @@ TaskRule copa_rule(const RuleSetting& setting) {
     const char* const conjunction = example.text(question) == "cause" ? "because" : "so";
     example.show(joined, fmt::format("{} {}", example.text(premise), conjunction));
   };
-  if ((setting.options.format + setting.options.second).find("{choice}") == std::string::npos) {
+  if ((setting.options.format + setting.options.pair_format).find("{choice}") == std::string::npos) {
     return [=](Example& example, FunctionRef<void()> add_row) {
       join(example);
       add_row();
     };
   }
   const std::size_t choice = names.derive("choice");
-  const std::size_t choice_id = names.derive("choice_id", Layout::fixed);
+  const std::size_t choice_id = names.derive("choice_id", ColumnLayout::fixed);
   return [=](Example& example, FunctionRef<void()> add_row) {
     join(example);
     for (std::size_t i = 0; i < choices.size(); ++i) {
@@ -64,7 +64,7 @@ std::string with_starred_word(std::string_view text, std::int64_t starred) {
     const utf8::Char c = at == text.size() ? utf8::Char{' ', 1} : utf8::decode(&text[at]);
     const std::string_view word = text.substr(start, at - start);
     at += c.size;
-    if (!unicode::is_whitespace(c.value) && (c.value < 0x1C || c.value > 0x1F)) continue;
+    if (!unicode::is_python_whitespace(c.value)) continue;
     start = at;
     if (word.empty()) continue;
     const char* const star = words == starred ? "*" : "";

@@ -33,15 +33,15 @@ std::size_t find_task_token(std::string_view text) {
 }
 
 Tokenizer with_task_tokens(const Tokenizer& tokenizer, const PromptOptions& options) {
-  if (options.token_order != "PTKY" && options.token_order != "KTPY") {
+  if (options.task_token_order != "PTKY" && options.task_token_order != "KTPY") {
     throw std::invalid_argument("the order of the task tokens must be PTKY or KTPY, not " +
-                                quote(options.token_order));
+                                quote(options.task_token_order));
   }
   const TokenizerEngine& engine = tokenizer.engine();
   Json added;
   const Json& listed = engine.source().config["extra_special_tokens"];
   Json::Array extra = listed.is_array() ? listed.as_array() : Json::Array();
-  for (const char letter : options.token_order) {
+  for (const char letter : options.task_token_order) {
     const Json token(std::string{'[', letter, ']'});
     added.push_back(Json::object({{"content", token},
                                   {"single_word", false},

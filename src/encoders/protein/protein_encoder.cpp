@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/ascii.h"
 #include "base/printable.h"
 #include "encoders/protein/residue_table.h"
 #include "encoders/protein/upper_case.h"
@@ -58,10 +59,10 @@ class ProteinEncoder final : public Encoder {
         // The ids' type, the ids around a row and the limits on its length are those of a document.
         schema_(make_text_encoder(tokenizer, options)->schema()) {
     schema_.fields.push_back({std::string(kHeaderColumn), false});
-    schema_.columns.push_back({std::string(kHeaderColumn), Layout::text});
+    schema_.columns.push_back({std::string(kHeaderColumn), ColumnLayout::text});
     if (options_.keep_case) {
       schema_.columns.push_back(
-          {std::string(kCaseColumn), Layout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
+          {std::string(kCaseColumn), ColumnLayout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
     }
     schema_.options.set("strict", options_.strict);
     schema_.options.set("remove", Json::object({{"stop", removals_.stop},

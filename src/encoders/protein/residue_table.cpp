@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/ascii.h"
 #include "encoders/protein/upper_case.h"
 #include "tokenizer/token_roles.h"
 
@@ -13,7 +14,7 @@ ResidueTable::ResidueTable(const TokenizerEngine& engine) {
   const std::optional<TokenId> unknown = unknown_id(engine);
   Buffer<TokenId> ids;
   for (char symbol = '!'; symbol <= '~'; ++symbol) {
-    const std::string upper(1, ascii_upper(symbol));
+    const std::string upper(1, to_ascii_upper(symbol));
     // A vocabulary without an unknown token throws for a symbol that it lacks.
     if (!unknown && !engine.token_to_id(upper)) continue;
     ids.clear();
@@ -33,7 +34,7 @@ bool ResidueTable::encode(std::string_view symbols, Buffer<TokenId>& ids) const 
 }
 
 bool ResidueTable::ignores_neighbours(const TokenizerEngine& engine) const {
-  const auto is_symbol = [this](char c) { return c == ascii_upper(c) && (*this)[c] != kNoToken; };
+  const auto is_symbol = [this](char c) { return c == to_ascii_upper(c) && (*this)[c] != kNoToken; };
   bool differs = !engine.stages().normalizer.is_null() || !engine.stages().input_normalizer.is_null();
   const auto check = [&](std::string_view token, TokenId /*id*/) {
     differs |= token.size() > 1 && std::ranges::all_of(token, is_symbol);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 
 namespace tokenmill {
@@ -40,7 +41,7 @@ UpperCased upper_case(std::string_view text) {
   for (std::size_t at = 0; at < text.size();) {
     const utf8::Char c = utf8::decode(&text[at]);
     if (c.size == 1) {
-      result.text += ascii_upper(text[at]);
+      result.text += to_ascii_upper(text[at]);
       result.was_upper += static_cast<char>(is_ascii_upper(text[at]));
     } else {
       const auto* mapping = std::ranges::find(kToAscii, c.value, &Mapping::lower);

@@ -5,10 +5,6 @@
 
 namespace tokenmill {
 
-constexpr bool is_ascii_lower(char c) { return c >= 'a' && c <= 'z'; }
-constexpr bool is_ascii_upper(char c) { return c >= 'A' && c <= 'Z'; }
-constexpr char ascii_upper(char c) { return is_ascii_lower(c) ? static_cast<char>(c - 'a' + 'A') : c; }
-
 struct UpperCased {
   std::string text;
   /// For each character of `text`: 1 if it was one of A to Z already, and otherwise 0.

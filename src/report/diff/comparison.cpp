@@ -21,7 +21,7 @@ constexpr std::size_t kBytesPerRelease = 32 << 20;
 constexpr std::size_t kBytesPerRow = 64;
 
 bool holds_text(const Column& column) {
-  return column.layout == Layout::text || column.layout == Layout::json;
+  return column.layout == ColumnLayout::text || column.layout == ColumnLayout::json;
 }
 
 std::optional<std::size_t> position_of(const Side& side, std::string_view name) {
@@ -33,7 +33,7 @@ std::optional<std::size_t> position_of(const Side& side, std::string_view name) 
 ColumnKind kind_of(const Column& one, const Column& other, bool is_first) {
   if (holds_text(one)) return ColumnKind::text;
   if (!holds_ids(one.dtype, 1) || !holds_ids(other.dtype, 1)) return ColumnKind::reals;
-  if (one.layout != Layout::ragged) return ColumnKind::integers;
+  if (one.layout != ColumnLayout::ragged) return ColumnKind::integers;
   if (is_first || one.name.ends_with(kInputIds)) return ColumnKind::ids;
   return one.name.ends_with("labels") ? ColumnKind::labels : ColumnKind::integers;
 }

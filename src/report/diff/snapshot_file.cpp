@@ -52,13 +52,13 @@ class SnapshotTable {
     const Json& value = is_batch ? given.as_array()[0] : given;
     const std::string index(name == kInputIds ? "" : kInputIds);
     if (name == kInputIds || name == "labels") {
-      add_numbers({name, Layout::ragged, Dtype::int64, {}, index}, value, std::int64_t{});
+      add_numbers({name, ColumnLayout::ragged, Dtype::int64, {}, index}, value, std::int64_t{});
     } else if (name == "loss_scale") {
-      add_numbers({name, Layout::ragged, Dtype::float32, {}, index}, value, float{});
+      add_numbers({name, ColumnLayout::ragged, Dtype::float32, {}, index}, value, float{});
     } else if (value.is_string()) {
-      add_cell({name, Layout::text}, value.as_string());
+      add_cell({name, ColumnLayout::text}, value.as_string());
     } else {
-      add_cell({name, Layout::json}, value.dump());
+      add_cell({name, ColumnLayout::json}, value.dump());
     }
   }
 

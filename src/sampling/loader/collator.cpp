@@ -36,7 +36,7 @@ class Collation {
 
   Batch run() && {
     for (const ServedColumn& served : sources_.columns()) {
-      if (served.column.layout == Layout::text || served.column.layout == Layout::json) {
+      if (served.column.layout == ColumnLayout::text || served.column.layout == ColumnLayout::json) {
         add_texts(served);
       } else if (served.column.dtype == Dtype::float32) {
         add_numbers<float>(served);
@@ -75,7 +75,7 @@ class Collation {
 
   template <typename T>
   void add_numbers(const ServedColumn& served) {
-    if (served.column.layout == Layout::fixed) {
+    if (served.column.layout == ColumnLayout::fixed) {
       add_whole_cells<T>(served, {served.column.shape.begin(), served.column.shape.end()});
     } else if (served.follows_ids || is_padded_) {
       add_lines<T>(served);
@@ -128,7 +128,7 @@ class Collation {
     for (const Piece& piece : lines_.pieces) {
       const std::size_t copied = copy_numbers(sources_.cell(piece, served), 0, each, out);
       // Only a line of padding lacks a fixed cell, and must not pass for row 0 or class 0.
-      const bool marks = served.column.layout == Layout::fixed && std::is_signed_v<T>;
+      const bool marks = served.column.layout == ColumnLayout::fixed && std::is_signed_v<T>;
       std::fill(out + copied, out + each, static_cast<T>(marks ? -1 : pad_of(served)));
       out += each;
     }
@@ -145,7 +145,7 @@ class Collation {
 
   void add_attention_masks() {
     for (const ServedColumn& served : sources_.columns()) {
-      if (!is_ids(served) || served.column.layout != Layout::ragged) continue;
+      if (!is_ids(served) || served.column.layout != ColumnLayout::ragged) continue;
       std::string name = served.column.name;
       name =
           name.substr(0, name.ends_with(kInputIds) ? name.size() - kInputIds.size() : 0) + "attention_mask";

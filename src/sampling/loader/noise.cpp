@@ -6,6 +6,7 @@
 
 #include "base/permutation.h"
 #include "base/printable.h"
+#include "base/require.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/token_roles.h"
 
@@ -19,9 +20,6 @@ constexpr std::uint64_t kNoiseDraws = ~std::uint64_t{0} - 3;
 float uniform(MersenneTwister& random) { return static_cast<float>(random() & 0xFFFFFF) * 0x1p-24F; }
 
 void check_options(const Sources& sources, const LoaderOptions& options) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw std::invalid_argument(message);
-  };
   require(options.labels == Labels::aligned, "noise makes aligned labels, so `labels` cannot be changed");
   require(!sources.has_labels(), "noise makes its own labels, but the data stores some");
   require(options.mlm_probability >= 0 && options.mlm_probability <= 1,

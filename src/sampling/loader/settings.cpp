@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/require.h"
 #include "sampling/loader/sources.h"
 #include "store/media_column.h"
 #include "store/one_vocabulary.h"
@@ -22,10 +23,6 @@ namespace {
 constexpr std::uint64_t kMostTokens = std::numeric_limits<std::int32_t>::max();
 constexpr std::uint64_t kMostRanks = std::uint64_t{1} << 24;
 constexpr unsigned kMostThreads = 256;
-
-void require(bool holds, const std::string& message) {
-  if (!holds) throw std::invalid_argument(message);
-}
 
 void check_sizes(const LoaderOptions& options) {
   const auto check_range = [](const char* name, std::uint64_t value, std::uint64_t least,

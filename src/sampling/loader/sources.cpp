@@ -88,7 +88,7 @@ std::vector<std::size_t> predict_masks_in(const Dataset& dataset, std::span<cons
 
 std::optional<std::size_t> labels_in(const Dataset& dataset) {
   const std::optional<std::size_t> position = find_column(dataset, kLabels);
-  return position && dataset.columns()[*position].layout == Layout::ragged ? position : std::nullopt;
+  return position && dataset.columns()[*position].layout == ColumnLayout::ragged ? position : std::nullopt;
 }
 
 bool has_targets(const Dataset& dataset) {
@@ -110,7 +110,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
     if (!is_served(name) && !per_token_labels) columns_.push_back(serve(mix_, name));
   }
   if (options.labels != Labels::none && !is_served(kLabels)) {
-    ServedColumn labels{{std::string(kLabels), Layout::ragged, Dtype::int64}, true, {}};
+    ServedColumn labels{{std::string(kLabels), ColumnLayout::ragged, Dtype::int64}, true, {}};
     for (const std::optional<std::size_t>& position : labels_)
       labels.positions.push_back(position.value_or(0));
     columns_.push_back(std::move(labels));
@@ -118,7 +118,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
 
   for (const auto& [dataset, weight] : mix_) predict_masks_.push_back(predict_masks_in(dataset, columns_));
   for (std::size_t i = 1; i < columns_.size() && options.layout == BatchLayout::padded; ++i) {
-    if (columns_[i].column.layout == Layout::ragged && !columns_[i].follows_ids) measured_.push_back(i);
+    if (columns_[i].column.layout == ColumnLayout::ragged && !columns_[i].follows_ids) measured_.push_back(i);
   }
 }
 

@@ -18,11 +18,11 @@ std::string shown_member(const Member& member) { return printable(shown_location
 std::string describe_columns(const Manifest& manifest) {
   std::string text;
   for (const Column& column : manifest.columns) {
-    const bool numbers = column.layout == Layout::ragged || column.layout == Layout::fixed;
+    const bool numbers = column.layout == ColumnLayout::ragged || column.layout == ColumnLayout::fixed;
     text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", quote(column.name),
-                        numbers                         ? name_of(column.dtype)
-                        : column.layout == Layout::text ? "text"
-                                                        : "json");
+                        numbers                               ? name_of(column.dtype)
+                        : column.layout == ColumnLayout::text ? "text"
+                                                              : "json");
   }
   return text;
 }

@@ -43,7 +43,7 @@ class TextBatch {
   /// For each sample, the tokens of its two texts.
   using Trace = std::vector<std::array<std::vector<TracedToken>, 2>>;
 
-  /// The texts must outlive the batch. `poll` is as in BatchOptions.
+  /// The texts must outlive the batch. `poll` is as in EncodeBatchOptions.
   /// Throws std::invalid_argument, naming the sample, if one cannot be cut as asked.
   TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& layout,
             const std::function<void()>& poll);

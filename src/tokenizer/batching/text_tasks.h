@@ -26,7 +26,7 @@ struct TextTasks {
 using EncodeTexts =
     FunctionRef<void(std::span<const std::string_view> texts, Buffer<TokenId>& ids, EncodedText* results)>;
 
-/// Row i holds the ids of text i. `poll` is as in BatchOptions.
+/// Row i holds the ids of text i. `poll` is as in EncodeBatchOptions.
 TokenRows encode_rows(std::span<const std::string_view> texts, EncodeTexts encode, unsigned max_threads,
                       const std::function<void()>& poll);
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <span>
 
+#include "base/ascii.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/printable.h"
@@ -27,8 +28,8 @@ constexpr const char* kOptionalFiles[] = {"tokenizer.json",        "tokenizer_co
                                           "processor_config.json", "video_preprocessor_config.json"};
 
 bool is_hub_id(std::string_view name) {
-  const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
+  const auto is_allowed = [](char c) {
+    return is_ascii_letter(c) || is_ascii_digit(c) || c == '-' || c == '_' || c == '.' || c == '/';
   };
   const auto is_extension = [&](std::string_view end) { return name.ends_with(end); };
   return !name.empty() && std::ranges::all_of(name, is_allowed) && std::ranges::count(name, '/') <= 1 &&
@@ -36,18 +37,13 @@ bool is_hub_id(std::string_view name) {
          std::ranges::none_of(std::array{"/", ".json", ".txt", ".model", ".tiktoken"}, is_extension);
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 using Place = std::pair<const char*, const char*>;
 
 /// The folder below the first of these variables that is set.
 fs::path first_place(std::initializer_list<Place> places) {
   for (const auto& [name, below] : places) {
-    std::string value = variable(name);
-    if (value.starts_with("~/")) value.replace(0, 1, variable("HOME"));
+    std::string value = environment_variable(name);
+    if (value.starts_with("~/")) value.replace(0, 1, environment_variable("HOME"));
     if (!value.empty()) return fs::path(value) / below;
   }
   return {};
@@ -55,7 +51,7 @@ fs::path first_place(std::initializer_list<Place> places) {
 
 bool is_offline() {
   return std::ranges::any_of(std::array{"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}, [](const char* name) {
-    const std::string value = ascii_lower(variable(name));
+    const std::string value = ascii_lower(environment_variable(name));
     return value == "1" || value == "on" || value == "yes" || value == "true";
   });
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/ascii.h"
 #include "base/json_parse.h"
 #include "base/printable.h"
 #include "tokenizer/loaders/format2.h"
@@ -35,7 +36,7 @@ double parse_score(std::string_view number) {
   bool in_fraction = false;
   bool is_full = false;
   std::size_t at = number.starts_with('-') ? 1 : 0;
-  for (; at < number.size() && (number[at] == '.' || std::isdigit(number[at]) != 0); ++at) {
+  for (; at < number.size() && (number[at] == '.' || is_ascii_digit(number[at])); ++at) {
     if (number[at] == '.') {
       in_fraction = true;
       continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 #include "unicode/properties.h"
 
@@ -15,8 +16,6 @@ constexpr unsigned bit(CharKind kind) { return 1U << static_cast<unsigned>(kind)
 constexpr unsigned kEitherCase = bit(caseless) | bit(mark);
 constexpr unsigned kWord = bit(upper) | bit(lower) | kEitherCase;
 constexpr unsigned kBlank = bit(space) | bit(line_end);
-
-bool is_ascii_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 }  // namespace
 

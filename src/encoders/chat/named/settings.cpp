@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/near_names.h"
 #include "base/printable.h"
+#include "base/require.h"
 #include "encoders/chat/named/built_in.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/printing.h"
@@ -14,10 +15,6 @@ namespace tokenmill::chat::named {
 namespace {
 
 constexpr std::string_view kVersionNames[] = {"2.6.1", "3.0.0", "3.10.0", "4.5.2"};
-
-void require(bool holds, const std::string& message) {
-  if (!holds) throw std::invalid_argument(message);
-}
 
 std::optional<bool> flag_in(const Data& variables, std::string_view name) {
   const Data& value = variables[name];

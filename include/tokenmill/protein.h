@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tokenmill {
+
+/// The options of `tokenmill build --as protein`, which docs/proteins.md describes.
+struct ProteinOptions {
+  /// Gives each residue one id, or fails.
+  bool strict = false;
+  /// Adds the column "is_upper".
+  bool keep_case = false;
+  /// Any of "stop" (a final *), "gaps" (-) and "insertions" (lower case).
+  std::vector<std::string> remove;
+
+  bool operator==(const ProteinOptions&) const = default;
+};
+
+}  // namespace tokenmill
