@@ -155,6 +155,16 @@ def test_bad_options_are_refused(data, options, message):
         loader(data, **options)
 
 
+def test_noise_does_not_write_over_a_kept_field_named_labels(tmp_path):
+    records = [{"sequence": "MKTAYIAK", "labels": 1}]
+    data = tokenmill.build(
+        iter(records), write_esm(tmp_path / "esm"), tmp_path / "data", kind="protein", keep="labels:int64"
+    )
+    with pytest.raises(ValueError, match="leave it out of `columns`"):
+        loader(data, noise="mlm")
+    assert epoch(loader(data, noise="mlm", columns=[]))["labels"].shape == (1, 102)
+
+
 def test_data_that_cannot_take_noise_or_crops_is_refused(build, tmp_path):
     with pytest.raises(ValueError, match="mask token"):
         loader(build(iter(["text"])), noise="mlm")

@@ -22,6 +22,10 @@ float uniform(MersenneTwister& random) { return static_cast<float>(random() & 0x
 void check_options(const Sources& sources, const LoaderOptions& options) {
   require(options.labels == Labels::aligned, "noise makes aligned labels, so `labels` cannot be changed");
   require(!sources.has_labels(), "noise makes its own labels, but the data stores some");
+  for (const ServedColumn& served : sources.columns()) {
+    require(served.column.name != kLabels || served.follows_ids,
+            "noise makes its own labels, but the data has a column of that name; leave it out of `columns`");
+  }
   require(options.mlm_probability >= 0 && options.mlm_probability <= 1,
           "mlm_probability must be from 0 to 1");
   require(options.mask_replace_prob >= 0 && options.random_replace_prob >= 0 &&
