@@ -144,6 +144,63 @@ def test_preference_pairs(tokenizer, build_chats, record):
     assert counts_of(chosen)["rejected_left_out"] == 1
 
 
+def answer(text):
+    return {"role": "assistant", "content": text}
+
+
+def calling(arguments):
+    return [{"role": "assistant", "tool_calls": [call(arguments)]}]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "chosen", "rejected"),
+    [
+        (CALLING, [answer("good")], [answer("bad")]),
+        (chat("q"), CALLING[1:], [answer("bad")]),
+        (chat("q", system="s"), [answer("a"), *chat("b", "good")], [answer("c"), *chat("d", "bad")]),
+        (chat("q"), calling({"n": 1}), calling({"n": True})),
+        (chat("q"), calling({"n": 10**30}), calling({"n": 10**31})),
+    ],
+    ids=["after a tool's result", "up to one", "of several turns", "unlike in type", "huge numbers"],
+)
+def test_each_side_of_a_pair_follows_the_whole_prompt(tokenizer, prompt, chosen, rejected):
+    row = Encoder(tokenizer, pairs=True).encode({"prompt": prompt, "chosen": chosen, "rejected": rejected})
+    assert row["chosen_input_ids"] == Encoder(tokenizer).encode(prompt + chosen)["input_ids"]
+    assert row["rejected_input_ids"] == Encoder(tokenizer).encode(prompt + rejected)["input_ids"]
+
+
+def test_a_side_that_greets_and_then_repeats_the_prompt_is_whole(tokenizer):
+    sides = {name: [answer("Hello"), *chat("q", name)] for name in ("chosen", "rejected")}
+    encoder = Encoder(tokenizer, pairs=True)
+    assert encoder.encode({"prompt": "q", **sides}) == encoder.encode(sides)
+
+
+def test_odd_tool_data_costs_only_its_record(build_chats):
+    parts = [{"type": "tool_use", "name": "f", "input": {}}, {"type": "tool_result", "content": "r"}]
+    deep = [{"role": "tool_call", "content": {"name": "f", "arguments": "[" * 200 + "]" * 200}}]
+    sides = [[{"role": "assistant", "content": parts}], deep]
+    records = [{"prompt": "q", "chosen": side, "rejected": side} for side in sides]
+    good = {"prompt": "q", "chosen": "a", "rejected": "b"}
+    dataset = build_chats([*records, good], pairs=True, bad_records="skip", max_bad_share=1)
+    assert len(dataset) == 1
+    assert dataset.manifest["records"]["dropped"]["malformed_chat"] == 2
+
+
+def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(build_chats):
+    prompts = ["q", "q " * 90]
+    records = [{"prompt": prompt, "chosen": "good", "rejected": "bad"} for prompt in prompts]
+    records.append({"chosen": chat("q", "good"), "rejected": chat("q " * 90, "bad")})
+    dataset = build_chats(records, pairs=True)
+    for options in [{}, {"overflow": "cut"}]:
+        loader = tokenmill.Loader(dataset, layout="padded", length=64, padding="longest", **options)
+        assert (loader.report()["dropped_rows"], loader.report()["cut_rows"]) == (2, 0)
+    (batch,) = loader
+    stored = {name: values[0].tolist() for name, values in batch.items() if "attention_mask" not in name}
+    assert stored == rows_of(dataset)[0]
+    (batch,) = tokenmill.Loader(dataset, layout="padded", length=None, labels="none")
+    assert not any("labels" in name for name in batch)
+
+
 def test_renames_and_tables(tokenizer, build_chats, tmp_path):
     expected = [Encoder(tokenizer).encode(chat("a", "b"))]
     record = {"Frage": "a", "solution": "b", "answer": "other"}

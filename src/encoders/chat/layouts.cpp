@@ -34,6 +34,31 @@ bool holds_messages(const Data& value) {
   return value.is(Kind::dict) || (value.is(Kind::list) && value.size != 0 && value.items[0].is(Kind::dict));
 }
 
+/// Whether one side of a pair is a conversation of its own, and not what follows `start`.
+bool is_whole(std::span<const Message> side, std::span<const Message> start) {
+  if (std::ranges::count(side, Role::user, &Message::role) == 0) return false;
+  const auto question = std::ranges::find(start, Role::user, &Message::role);
+  if (question == start.end() || start.back().role == Role::assistant || side[0].role != Role::assistant)
+    return true;
+  // It opens with an answer: to the prompt, or else as a greeting before it repeats the prompt.
+  Arena arena;
+  return std::ranges::any_of(side, [&](const Message& message) {
+    return message.role == Role::user &&
+           jinja::are_equal(arena, message.fields["content"], question->fields["content"]);
+  });
+}
+
+/// The side replaces an answer that `start` ends with.
+std::vector<Message> with_side(std::vector<Message> start, const std::vector<Message>& side) {
+  if (is_whole(side, start)) return side;
+  if (start.empty()) return start;
+  if (start.back().role == Role::assistant) {
+    while (!start.empty() && start.back().role != Role::user) start.pop_back();
+  }
+  start.insert(start.end(), side.begin(), side.end());
+  return start;
+}
+
 }  // namespace
 
 class Layouts::Reader {
@@ -60,8 +85,12 @@ class Layouts::Reader {
       chosen.variables = variables;
     }
     read_turns(chosen.messages);
-    if (const Data better = get(kChosen); is_set(better))
-      chosen.messages = with_ending(chosen.messages, better);
+    std::optional<std::vector<Message>> prompt;
+    if (const Data better = get(kChosen); is_set(better)) {
+      const std::vector<Message> side = read_side(better, chosen.messages);
+      if (!is_whole(side, chosen.messages)) prompt = chosen.messages;
+      chosen.messages = with_side(chosen.messages, side);
+    }
     if (chosen.messages.empty()) {
       throw BadRecord("no_conversation",
                       has(kMessages)
@@ -72,7 +101,8 @@ class Layouts::Reader {
     for (const Medium medium : kAllMedia) read_media(get(media_names(medium).first(2)), medium, chosen);
     if (const Data worse = get(kRejected); is_set(worse)) {
       example.rejected = chosen;
-      example.rejected->messages = with_ending(chosen.messages, worse);
+      const std::vector<Message>& start = prompt ? *prompt : chosen.messages;
+      example.rejected->messages = with_side(start, read_side(worse, start));
       for (const Medium medium : kAllMedia)
         read_media(get(media_names(medium).back()), medium, *example.rejected);
       finish(*example.rejected);
@@ -174,20 +204,13 @@ class Layouts::Reader {
     in_.add_text(role, has_choices ? value.items[0] : value, messages);
   }
 
-  /// One side of a pair: a whole conversation, or what answers the last user message of `start`.
-  std::vector<Message> with_ending(std::vector<Message> start, const Data& side) {
-    std::vector<Message> ending;
-    if (!side.is(Kind::string) || !in_.add_transcript(side.text(), ending)) {
-      const bool is_cell = side.is(Kind::string) && start.empty() && side.text().starts_with('[');
-      add(Role::assistant, is_cell ? in_.parsed(side, "a side of a pair") : side, ending);
+  std::vector<Message> read_side(const Data& given, std::span<const Message> start) {
+    std::vector<Message> side;
+    if (!given.is(Kind::string) || !in_.add_transcript(given.text(), side)) {
+      const bool is_cell = given.is(Kind::string) && start.empty() && given.text().starts_with('[');
+      add(Role::assistant, is_cell ? in_.parsed(given, "a side of a pair") : given, side);
     }
-    if (std::ranges::count(ending, Role::user, &Message::role) != 0) return ending;
-    if (start.empty()) return start;
-    if (start.back().role == Role::assistant) {
-      while (!start.empty() && start.back().role != Role::user) start.pop_back();
-    }
-    start.insert(start.end(), ending.begin(), ending.end());
-    return start;
+    return side;
   }
 
   void finish(Conversation& conversation) {

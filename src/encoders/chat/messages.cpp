@@ -211,6 +211,9 @@ void MessageReader::read_parts(Message& message, std::vector<Message>& messages)
     } else if (type == "tool_call" || type == "tool_use") {
       add_calls(is_set(part["value"]) ? part["value"] : part, message);
     } else if (type == "tool_result") {
+      if (message.role == Role::assistant)
+        throw BadRecord("malformed_chat", "an answer holds a tool's result",
+                        "Make that a message of its own");
       const Data content = is_set(part["content"]) ? part["content"] : string("");
       const Data id = is_set(part["tool_use_id"]) ? part["tool_use_id"] : jinja::none();
       add_item(jinja::dict(arena_, {{"role", string("tool")}, {"content", content}, {"tool_call_id", id}}),

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/require.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/template_source.h"
+#include "jinja/errors.h"
+#include "jinja/printing.h"
 
 namespace tokenmill::chat {
 namespace {
@@ -21,6 +24,7 @@ ChatOptions checked(const BuildOptions& all) {
   ChatOptions options = all.chat;
   require(all.add_eod && all.eod.empty() && !all.keep_empty,
           "--eod, --no-eod and --keep-empty do not apply to chats");
+  require(all.max_length != 0, "the maximum length must be 1 or more");
   require(all.max_length || options.too_long == TooLong::drop, "--too-long needs --max-length");
   require(!options.row_per_answer || !options.pairs, "--row-per-answer and --pairs exclude each other");
   require(!options.row_per_answer || options.train != Train::everything,
@@ -94,9 +98,10 @@ bool are_same(const Conversation& one, const Conversation& other) {
   for (std::size_t i = 0; i < one.media.size(); ++i) {
     if (!std::ranges::equal(one.media[i], other.media[i], is_same)) return false;
   }
-  return std::ranges::equal(one.messages, other.messages, [&](const Message& left, const Message& right) {
-    return jinja::are_equal(arena, left.fields, right.fields);
-  });
+  // As JSON, since Python's == takes 1, 1.0 and true for the same. Sides mostly differ at their ends.
+  const auto json_of = [&](const Message& message) { return jinja::to_json(arena, message.fields).text(); };
+  return std::ranges::equal(one.messages | std::views::reverse, other.messages | std::views::reverse, {},
+                            json_of, json_of);
 }
 
 }  // namespace
@@ -243,7 +248,7 @@ std::string_view RowMaker::make_answer_rows(const Conversation& conversation, No
 }
 
 std::string_view RowMaker::make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
-                                Take take) const {
+                                Take take) const try {
   Arena arena;
   Example example = layouts_.read(values, arena, notes);
   media_.prepare(example.chosen, arena);
@@ -260,6 +265,8 @@ std::string_view RowMaker::make(std::span<const Value> values, bool add_generati
     return example.chosen.has_media() ? kTooLong : take_in_parts(row, *max_length_, notes, take);
   take({&row, 1});
   return {};
+} catch (const jinja::Unsupported& lack) {
+  throw BadRecord("malformed_chat", std::string("the record calls for ") + lack.what());
 }
 
 std::vector<std::int32_t> labels_of(const Row& row) {

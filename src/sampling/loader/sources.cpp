@@ -25,6 +25,32 @@ std::optional<std::size_t> find_column(const Dataset& dataset, std::string_view 
   return found - dataset.columns().begin();
 }
 
+/// "labels", or for preference pairs "chosen_labels".
+std::string labels_name(const Dataset& dataset) {
+  const std::string& ids = dataset.columns().front().name;
+  std::string own =
+      ids.substr(0, ids.ends_with(kInputIds) ? ids.size() - kInputIds.size() : 0).append(kLabels);
+  return find_column(dataset, own) ? own : std::string(kLabels);
+}
+
+/// The position of the first column's per-token labels.
+std::optional<std::size_t> labels_in(const Dataset& dataset) {
+  const std::optional<std::size_t> position = find_column(dataset, labels_name(dataset));
+  return position && dataset.columns()[*position].layout == ColumnLayout::ragged ? position : std::nullopt;
+}
+
+/// Nothing comes before the first token, so its label is never trained.
+bool has_trained_label(const Cell& labels, const Piece& piece) {
+  std::array<std::int64_t, 256> block{};
+  for (std::size_t done = 1; done < piece.size; done += block.size()) {
+    const std::size_t count =
+        copy_numbers(labels, piece.begin + done, std::min(block.size(), piece.size - done), block.data());
+    if (std::any_of(block.begin(), block.begin() + count, [](auto label) { return label != kUntrained; }))
+      return true;
+  }
+  return false;
+}
+
 bool follows_ids(const Dataset& dataset, std::size_t position) {
   return position == 0 || dataset.columns()[position].index == dataset.columns().front().name ||
          position == labels_in(dataset);
@@ -86,11 +112,6 @@ std::vector<std::size_t> predict_masks_in(const Dataset& dataset, std::span<cons
 
 }  // namespace
 
-std::optional<std::size_t> labels_in(const Dataset& dataset) {
-  const std::optional<std::size_t> position = find_column(dataset, kLabels);
-  return position && dataset.columns()[*position].layout == ColumnLayout::ragged ? position : std::nullopt;
-}
-
 bool has_targets(const Dataset& dataset) {
   return labels_in(dataset) ||
          (dataset.stored().manifest.kind == "prompt" && find_column(dataset, kPredictMask));
@@ -105,12 +126,14 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
     return std::ranges::any_of(columns_, [name](const auto& served) { return served.column.name == name; });
   };
   columns_.push_back(serve(mix_, mix_.front().dataset.columns().front().name));
+  const std::string own_labels = labels_name(mix_.front().dataset);
   for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options.layout)) {
-    const bool per_token_labels = name == kLabels && (has_labels() || !find_column(mix_[0].dataset, name));
-    if (!is_served(name) && !per_token_labels) columns_.push_back(serve(mix_, name));
+    const bool per_token_labels = name == own_labels && (has_labels() || !find_column(mix_[0].dataset, name));
+    const bool is_unwanted = options.labels == Labels::none && name == "rejected_labels";
+    if (!is_served(name) && !per_token_labels && !is_unwanted) columns_.push_back(serve(mix_, name));
   }
-  if (options.labels != Labels::none && !is_served(kLabels)) {
-    ServedColumn labels{{std::string(kLabels), ColumnLayout::ragged, Dtype::int64}, true, {}};
+  if (options.labels != Labels::none && !is_served(own_labels)) {
+    ServedColumn labels{{own_labels, ColumnLayout::ragged, Dtype::int64}, true, {}};
     for (const std::optional<std::size_t>& position : labels_)
       labels.positions.push_back(position.value_or(0));
     columns_.push_back(std::move(labels));
@@ -139,17 +162,11 @@ bool Sources::trains(const Piece& piece) const {
     if (place < piece.begin || place - piece.begin >= piece.size) return false;
   }
   if (!labels_[piece.source]) return true;
-  const Cell labels = mix_[piece.source].dataset.cell(piece.row, *labels_[piece.source]);
-  std::array<std::int64_t, 256> block{};
-  // Nothing comes before the first token, so its label is never trained.
-  for (std::size_t done = 1; done < piece.size; done += block.size()) {
-    const std::size_t count =
-        copy_numbers(labels, piece.begin + done, std::min(block.size(), piece.size - done), block.data());
-    if (std::any_of(block.begin(), block.begin() + count, [](auto label) { return label != kUntrained; })) {
-      return true;
-    }
-  }
-  return false;
+  const auto loses_other_side = [&](std::size_t i) {
+    return columns_[i].column.name.ends_with(kLabels) && !has_trained_label(cell(piece, columns_[i]), piece);
+  };
+  return has_trained_label(mix_[piece.source].dataset.cell(piece.row, *labels_[piece.source]), piece) &&
+         std::ranges::none_of(measured_, loses_other_side);
 }
 
 Json Sources::identity() const {

@@ -60,7 +60,7 @@ class Sources {
 
   /// Whether any dataset stores labels.
   bool has_labels() const noexcept;
-  /// False if the piece has stored labels and all are untrained, or if it has lost a prompt's [P].
+  /// False if the piece's stored labels are all untrained, on either side of a pair, or if it has lost a [P].
   bool trains(const Piece& piece) const;
 
   /// What a saved position must agree with: each dataset's content and weight.
@@ -75,9 +75,6 @@ class Sources {
   /// For each dataset, the masks of [P] in the versions of the prompt that are served.
   std::vector<std::vector<std::size_t>> predict_masks_;
 };
-
-/// The position of the dataset's per-token labels.
-std::optional<std::size_t> labels_in(const Dataset& dataset);
 
 /// Whether only some of a row's tokens are predicted, so that a part of it may have none.
 bool has_targets(const Dataset& dataset);
