@@ -41,7 +41,7 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
   for (std::size_t i = 0; i < manifest.columns.size(); ++i) {
     const Column& other = manifest.columns[i];
     if (holds_integers(other) && other.index == manifest.columns[column].name &&
-        other.name.ends_with("labels")) {
+        other.name.ends_with(kLabels)) {
       labels = i;
     }
   }

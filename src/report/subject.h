@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "store/label_column.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -28,13 +29,11 @@ struct Subject {
   Dataset dataset;
   std::optional<Tokenizer> tokenizer;
   std::size_t column = 0;
-  /// The column that is -100 where a token is not trained.
+  /// The column that is kUntrained where a token is not trained.
   std::optional<std::size_t> labels;
   std::optional<TokenId> bos;
   std::optional<TokenId> end_of_document;
   std::optional<TokenId> unknown;
 };
-
-inline constexpr std::int64_t kUntrained = -100;
 
 }  // namespace tokenmill

@@ -5,6 +5,7 @@
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/row_maker.h"
 #include "encoders/id_dtype.h"
+#include "store/label_column.h"
 #include "store/media_column.h"
 
 namespace tokenmill {
@@ -22,7 +23,7 @@ class ChatEncoder final : public Encoder {
     for (const std::string& side : sides) {
       const std::string ids = side + std::string(kInputIds);
       schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
-      schema_.columns.push_back({side + "labels", ColumnLayout::ragged, Dtype::int32, {}, ids});
+      schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, ids});
       if (has_scale_)
         schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
       if (schema_.reads_media)

@@ -10,6 +10,7 @@
 #include "encoders/chat/template_source.h"
 #include "jinja/errors.h"
 #include "jinja/printing.h"
+#include "store/label_column.h"
 
 namespace tokenmill::chat {
 namespace {
@@ -273,7 +274,7 @@ std::vector<std::int32_t> labels_of(const Row& row) {
   std::vector<std::int32_t> labels(row.ids.size());
   const std::vector<TokenId>& targets = row.targets.empty() ? row.ids : row.targets;
   for (std::size_t i = 0; i < labels.size(); ++i)
-    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kIgnoredLabel;
+    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kUntrained;
   return labels;
 }
 

@@ -14,8 +14,6 @@
 
 namespace tokenmill::chat {
 
-inline constexpr std::int32_t kIgnoredLabel = -100;
-
 /// From a record to its rows: the layout, what is trained, and the length limit. Threads may share one.
 class RowMaker {
  public:
@@ -53,7 +51,7 @@ class RowMaker {
   MediaExpander media_;
 };
 
-/// The ids, with kIgnoredLabel where they are not trained.
+/// The ids, with kUntrained where they are not trained.
 std::vector<std::int32_t> labels_of(const Row& row);
 
 }  // namespace tokenmill::chat

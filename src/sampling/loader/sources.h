@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "base/json.h"
+#include "store/label_column.h"
 #include "tokenmill/loader.h"
 
 namespace tokenmill {
-
-inline constexpr std::string_view kLabels = "labels";
-inline constexpr std::int64_t kUntrained = -100;
 
 /// A run of one row's tokens.
 struct Piece {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tokenmill {
+
+/// The name of per-token labels, or its end, as in "chosen_labels".
+inline constexpr std::string_view kLabels = "labels";
+/// The label of a token that is not trained.
+inline constexpr std::int32_t kUntrained = -100;
+
+}  // namespace tokenmill
