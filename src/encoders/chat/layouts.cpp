@@ -141,6 +141,9 @@ class Layouts::Reader {
     for (const std::string_view name : names) {
       if (find(name) != nullptr) found.emplace_back(name);
     }
+    // Alpaca's own files also have the whole formatted example, as "text".
+    if (find("instruction") != nullptr && found == std::vector<std::string>{"output", "text"})
+      found.pop_back();
     if (found.size() > 1) {
       throw BadRecord("ambiguous_fields",
                       "any of " + quote_list(found) + " could be the " + std::string(names[0]),
@@ -167,6 +170,10 @@ class Layouts::Reader {
     if (has(kMessages)) {
       if (const Data items = in_.parsed(get(kMessages), "the messages"); is_set(items))
         in_.add_items(items, messages);
+      // Its aliases, such as "solution", often stand beside messages for other ends.
+      const bool awaits_answer =
+          !messages.empty() && messages.back().role != Role::assistant && !has(kChosen);
+      if (awaits_answer && jinja::is_true(get("response"))) add(Role::assistant, get("response"), messages);
       return;
     }
     read_history(messages);
