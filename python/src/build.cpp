@@ -137,9 +137,8 @@ void bind_options(nb::module_& module) {
       .def("set_shard",
            [](Options& self, std::uint32_t index, std::uint32_t count) { self.shard = {index, count}; })
       .def("set_dtype", [](Options& self, const std::string& name) { self.dtype = parse_dtype(name); })
-      .def("set_bad_records", [](Options& self, const std::string& name) {
-        self.bad_records = static_cast<BadRecords>(cli::parse_choice(name, {"fail", "skip"}));
-      });
+      .def("set_bad_records",
+           [](Options& self, const std::string& name) { self.bad_records = cli::parse_bad_records(name); });
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ Ids sample(const Inputs& inputs, const std::optional<Tokenizer>& tokenizer, cons
                      field,
                      input_format,
                      separator,
-                     cli::parse_choice(bad_records, {"fail", "skip"}) == 1,
+                     cli::parse_bad_records(bad_records) == BadRecords::skip,
                      replace_invalid};
   return ids_of([&] { return own_samples(data, tokenizer, request); });
 }

@@ -116,10 +116,10 @@ void bind_samples(nb::module_& module) {
       .def("__len__", &GptSamples::size)
       .def(
           "gather",
-          [](const GptSamples& self, const std::vector<Count>& items, nb::handle wrap) {
-            return dict_of(self.gather(items), wrap);
+          [](const GptSamples& self, const std::vector<Count>& items) {
+            return dict_of(self.gather(items), nb::none());
           },
-          "items"_a, "wrap"_a.none());
+          "items"_a);
 
   using Place = RankBatches::Place;
   nb::class_<Place>(module, "RankPlace").def(nb::init<Count, Count, Count, Count, Count>());

@@ -20,7 +20,7 @@ _LAZY = {
     "Tokenizer": "_tokenizer",
     "diff": "_diff",
 }
-_MODULES = ("megatron", "prompts", "ray")
+_MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
 __all__ = [
     "AddedToken",
@@ -51,4 +51,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+    return sorted({*__all__, *(name for name in globals() if name in _MODULES or name.startswith("__"))})

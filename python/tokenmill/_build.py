@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-import operator
 import os
 
 from tokenmill import _core
+from tokenmill._arguments import assign, choice, count, loaded, output_path, positive, text, texts
 from tokenmill._dataset import Dataset, dataset_of
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
+    from tokenmill._arguments import TokenizerLike
     from tokenmill._chat_options import ChatOptions
 
     Arguments = ParamSpec("Arguments")
@@ -52,10 +53,10 @@ def _runs_its_job(describe: Callable[Arguments, Job]) -> Callable[Arguments, Dat
 @_runs_its_job
 def build(
     inputs: Any,
-    tokenizer: str | os.PathLike[str] | _core.Tokenizer,
+    tokenizer: TokenizerLike,
     output: str | os.PathLike[str] | None = None,
     *,
-    kind: str = "text",
+    kind: Literal["text", "chat", "prompt", "protein"] = "text",
     field: str | None = None,
     keep: str | Sequence[str] = (),
     strict: bool = False,
@@ -63,17 +64,18 @@ def build(
     remove: str | Sequence[str] = (),
     input_format: str | None = None,
     separator: str | None = None,
-    input_tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
+    input_tokenizer: TokenizerLike | None = None,
     eod: str | bool = True,
     keep_empty: bool = False,
     split_special_tokens: bool = False,
     max_length: int | None = None,
     dtype: Any = None,
+    chat_template: str | os.PathLike[str] | None = None,
     prompt: str | None = None,
     prompt_pair: str | None = None,
     task: str | None = None,
     label_field: str | None = None,
-    label_names: Sequence[str] = (),
+    label_names: str | Sequence[str] = (),
     max_chars: int | None = None,
     task_token_order: Literal["PTKY", "KTPY"] = "PTKY",
     prefix_space: bool = True,
@@ -103,86 +105,88 @@ def build(
     or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
     `tokenmill build`.
     """
-    from tokenmill._chat_options import set_chat_options
+    from tokenmill._chat_options import set_chat_options, set_template
     from tokenmill._inputs import gather
 
     options = _core.BuildOptions()
-    options.kind = kind
-    options.field = field or ""
-    options.protein.strict = strict
-    options.protein.keep_case = keep_case
-    options.protein.remove = [remove] if isinstance(remove, str) else list(remove)
-    options.keep = [keep] if isinstance(keep, str) else list(keep)
-    options.input_format = input_format or ""
-    options.separator = separator or ""
+    options.kind = text("kind", kind)
+    options.field = text("field", field)
+    options.keep = texts("keep", keep)
+    options.input_format = text("input_format", input_format)
+    options.separator = text("separator", separator)
     if not isinstance(eod, str | bool) or eod == "":
         raise TypeError(f"eod must be a token, True or False, not {eod!r}")
     options.add_eod = eod is not False
     options.eod = eod if isinstance(eod, str) else ""
-    options.keep_empty = keep_empty
-    options.split_special_tokens = split_special_tokens
-    options.max_length = _positive("max_length", max_length)
+    options.keep_empty = bool(keep_empty)
+    options.split_special_tokens = bool(split_special_tokens)
+    options.max_length = positive("max_length", max_length)
     if dtype is not None:
-        import numpy
-
-        options.set_dtype(numpy.dtype(dtype).name)
-    options.prompt.format = prompt or ""
-    options.prompt.pair_format = prompt_pair or ""
-    options.prompt.task = task or ""
-    options.prompt.label_field = label_field or ""
-    options.prompt.label_names = label_names.split(",") if isinstance(label_names, str) else list(label_names)
-    options.prompt.max_chars = max_chars and _positive("max_chars", max_chars)
-    options.prompt.task_token_order = task_token_order
-    options.prompt.prefix_space = prefix_space
-    options.prompt.task_style = task_style
-    options.prompt.wic_question = wic_question or options.prompt.wic_question
-    options.prompt.first_entity = first_entity
-    options.set_bad_records(bad_records)
-    options.max_bad_share = max_bad_share
-    options.replace_invalid = replace_invalid
+        options.set_dtype(_dtype_name(dtype))
+    options.set_bad_records(choice("bad_records", bad_records, ("fail", "skip")))
+    assign(options, "max_bad_share", max_bad_share)
+    options.replace_invalid = bool(replace_invalid)
     options.max_record_size = _size("max_record_size", max_record_size)
-    options.threads = _positive("threads", threads or None) or 0
+    options.threads = count("threads", threads or 0, bits=32)
     options.memory = _size("memory", memory)
-    options.force = force
+    options.force = bool(force)
     if shard is not None:
         options.set_shard(*_shard(shard))
-    options.validation_share = validation_share
-    options.validation_seed = validation_seed
+    assign(options, "validation_share", validation_share)
+    options.validation_seed = count("validation_seed", validation_seed, bits=32)
+
+    options.protein.strict = bool(strict)
+    options.protein.keep_case = bool(keep_case)
+    options.protein.remove = texts("remove", remove)
+
+    options.prompt.format = text("prompt", prompt)
+    options.prompt.pair_format = text("prompt_pair", prompt_pair)
+    options.prompt.task = text("task", task)
+    options.prompt.label_field = text("label_field", label_field)
+    if isinstance(label_names, str):
+        label_names = [name.strip() for name in label_names.split(",")]
+    options.prompt.label_names = texts("label_names", label_names)
+    options.prompt.max_chars = None if max_chars is None else count("max_chars", max_chars)
+    options.prompt.task_token_order = choice("task_token_order", task_token_order, ("PTKY", "KTPY"))
+    options.prompt.prefix_space = bool(prefix_space)
+    options.prompt.task_style = None if task_style is None else count("task_style", task_style, bits=1)
+    options.prompt.wic_question = text("wic_question", wic_question) or options.prompt.wic_question
+    options.prompt.first_entity = bool(first_entity)
+
+    set_template(options, "chat_template", chat_template)
     set_chat_options(options, chat_options)
     if input_tokenizer is not None:
-        options.input_tokenizer = _loaded(input_tokenizer)
-    if output is not None and not os.fspath(output):
-        raise ValueError("output is empty; pass None for the cache folder")
-
-    gathered = gather(inputs, "" if output is None else output)
-    return Job(gathered, _loaded(tokenizer), options, progress)
+        options.input_tokenizer = loaded(input_tokenizer, "input_tokenizer")
+    gathered = gather(inputs, output_path(output))
+    return Job(gathered, loaded(tokenizer), options, progress)
 
 
 job_of: Callable[..., Job] = vars(build)["__wrapped__"]
 
 
+def _dtype_name(dtype: Any) -> str:
+    import numpy
+
+    try:
+        return str(numpy.dtype(dtype).name)
+    except TypeError:
+        raise TypeError(f'dtype must be a NumPy type or its name, such as "int32", not {dtype!r}') from None
+
+
 def _shard(shard: str | tuple[int, int]) -> tuple[int, int]:
-    numbers = [*map(int, shard.split("/"))] if isinstance(shard, str) else [*map(operator.index, shard)]
-    if len(numbers) != 2 or not 0 <= numbers[0] < numbers[1] < 2**32:
-        raise ValueError(f'shard must be (i, n) or "i/n", with i from 0 to below n, not {shard!r}')
-    return numbers[0], numbers[1]
-
-
-def _loaded(tokenizer: str | os.PathLike[str] | _core.Tokenizer) -> _core.Tokenizer:
-    if isinstance(tokenizer, str | os.PathLike):
-        return _core.Tokenizer.load(tokenizer)
-    if not isinstance(tokenizer, _core.Tokenizer):
-        raise TypeError(
-            f"tokenizer must be a name, a path or a tokenmill.Tokenizer, not {type(tokenizer).__name__}"
-        )
-    return tokenizer
-
-
-def _positive(name: str, number: int | None) -> int | None:
-    if number is not None and operator.index(number) < 1:
-        raise ValueError(f"{name} must be 1 or more, not {number}")
-    return number
+    try:
+        index, total = map(int, shard.split("/")) if isinstance(shard, str) else shard
+        if count("shard", index) < count("shard", total, bits=32):
+            return index, total
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f'shard must be (i, n) or "i/n", with i from 0 to below n, not {shard!r}')
 
 
 def _size(name: str, size: int | str | None) -> int | None:
-    return _core.parse_bytes(size) if isinstance(size, str) else _positive(name, size)
+    if not isinstance(size, str):
+        return positive(name, size)
+    try:
+        return _core.parse_bytes(size)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None

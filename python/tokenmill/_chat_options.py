@@ -11,7 +11,6 @@ from tokenmill import _core
 class ChatOptions(TypedDict, total=False):
     """Each is the flag of that name; see docs/chat.md."""
 
-    chat_template: str | os.PathLike[str] | None
     template_variables: Mapping[str, Any]
     train: Literal["all", "last", "everything"] | None
     row_per_answer: bool
@@ -31,6 +30,12 @@ class ChatOptions(TypedDict, total=False):
     media_hook: str | Callable[[Any], Any] | None
 
 
+def set_template(options: _core.BuildOptions, name: str, template: str | os.PathLike[str] | None) -> None:
+    """`name` is what the caller's argument is called."""
+    if template is not None:
+        _core.set_chat_option(options, "--chat-template", _word(name, template))
+
+
 def set_chat_options(options: _core.BuildOptions, given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if name not in ChatOptions.__annotations__:
@@ -40,7 +45,10 @@ def set_chat_options(options: _core.BuildOptions, given: Mapping[str, Any]) -> N
             continue
         flag = "--" + name.replace("_", "-").replace("variables", "variable").replace("settings", "setting")
         for word in _words(name, value):
-            _core.set_chat_option(options, flag, word)
+            try:
+                _core.set_chat_option(options, flag, word)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
 
 
 def _words(name: str, value: Any) -> Iterator[str]:
@@ -50,4 +58,10 @@ def _words(name: str, value: Any) -> Iterator[str]:
         write = json.dumps if name == "template_variables" else str
         yield from (f"{key}={write(item)}" for key, item in value.items())
     elif value is not None:
-        yield from map(os.fspath, value if isinstance(value, list | tuple) else [value])
+        yield from (_word(name, item) for item in (value if isinstance(value, list | tuple) else [value]))
+
+
+def _word(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} cannot be {value!r}")
+    return str(os.fspath(value))

@@ -7,6 +7,7 @@ import operator
 import os
 
 from tokenmill import _core
+from tokenmill._arguments import choice, loaded, text
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, Literal, SupportsIndex
 
+    from tokenmill._arguments import TokenizerLike
     from tokenmill._tokenizer import Tokenizer
 
 
@@ -32,12 +34,15 @@ class _Row(dict[str, "Any"]):
 
 
 class Dataset:
-    """A dataset's rows, mapped from disk. `dataset[i]` is a dict with a value for each column.
+    """A dataset's rows, mapped from disk. Get one from `tokenmill.open` or `tokenmill.build`.
 
-    Arrays are read-only views of the files. They stay valid after the dataset is dropped or rebuilt.
+    `dataset[i]` is a dict with a value for each column. Arrays are read-only views of the files. They stay
+    valid after the dataset is dropped or rebuilt.
     """
 
     def __init__(self, stored: _core.Dataset, format: str = "numpy") -> None:
+        if not isinstance(stored, _core.Dataset):
+            raise TypeError("a Dataset comes from tokenmill.open(path) or tokenmill.build(...)")
         self._stored = stored
         self._format = format
         self._absolute_path = os.path.abspath(stored.path)
@@ -98,21 +103,22 @@ class Dataset:
         """The file and the line, from 1, that a row came from. None for a bare Megatron pair."""
         return self._stored.origin(self._position(row))
 
-    def decode(self, row: SupportsIndex, tokenizer: _core.Tokenizer | None = None) -> str:
+    def decode(self, row: SupportsIndex, *, tokenizer: TokenizerLike | None = None) -> str:
         """A row's document, without the ids that the build added."""
-        return self._stored.text(self._position(row), self.tokenizer if tokenizer is None else tokenizer)
+        return self._stored.text(
+            self._position(row), self.tokenizer if tokenizer is None else loaded(tokenizer)
+        )
 
-    def inspect(self, tokenizer: _core.Tokenizer | None = None, column: str | None = None) -> dict[str, Any]:
+    def inspect(self, *, tokenizer: TokenizerLike | None = None, column: str | None = None) -> dict[str, Any]:
         """Reads every row, and returns what `tokenmill inspect --json` prints: statistics and warnings."""
         import json
 
-        return dict(json.loads(_core.inspect(self._stored, tokenizer, column or "")))
+        named = None if tokenizer is None else loaded(tokenizer)
+        return dict(json.loads(_core.inspect(self._stored, named, text("column", column))))
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""
-        if format not in ("numpy", "torch"):
-            raise ValueError(f'format must be "numpy" or "torch", not {format!r}')
-        return Dataset(self._stored, format)
+        return Dataset(self._stored, choice("format", format, ("numpy", "torch")))
 
     def _position(self, row: SupportsIndex) -> int:
         if isinstance(row, slice | str):
@@ -172,6 +178,8 @@ def open(path: str | os.PathLike[str]) -> Dataset:
 
     A dataset at a URL is first fetched into the cache and checked, unless the copy there is up to date.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"expected a dataset's path, not {type(path).__name__}")
     return Dataset(_core.Dataset.open(path))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._build import _loaded
+from tokenmill._arguments import loaded, texts
 from tokenmill._dataset import Dataset
 
 
@@ -28,7 +28,7 @@ def diff(
 ) -> Report:
     """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
     one, other = (side.path if isinstance(side, Dataset) else side for side in (a, b))
-    chosen = [columns] if isinstance(columns, str) else list(columns)
+    chosen = texts("columns", columns)
     return Report(
-        json.loads(_core.diff(one, other, chosen, None if tokenizer is None else _loaded(tokenizer)))
+        json.loads(_core.diff(one, other, chosen, None if tokenizer is None else loaded(tokenizer)))
     )

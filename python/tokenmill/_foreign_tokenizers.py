@@ -16,7 +16,7 @@ def as_tokenizer(model: Any, use_fast: bool) -> _core.Tokenizer:
     if isinstance(model, str | os.PathLike):
         return Tokenizer.load(model, use_fast=use_fast)
     if not hasattr(model, "is_fast") or not hasattr(model, "save_pretrained"):
-        raise TypeError(f"expected a hub id, a model folder or a tokenizer, not {type(model).__name__}")
+        raise TypeError(f"model must be a hub id, a model folder or a tokenizer, not {type(model).__name__}")
     with tempfile.TemporaryDirectory() as folder:
         if not model.is_fast:
             model.save_pretrained(folder)

@@ -6,7 +6,8 @@ import os
 import sys
 
 from tokenmill import _core
-from tokenmill._batches import as_dataset, count, wrapper
+from tokenmill._arguments import assign, choice, count, texts
+from tokenmill._batches import as_dataset, wrapper
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Loader:
         overflow: Literal["split", "cut", "drop", "crop"] | None = None,
         pad_id: int | None = None,
         labels: Literal["aligned", "next", "none"] = "aligned",
-        columns: Sequence[str] | None = None,
+        columns: str | Sequence[str] | None = None,
         isolate_rows: bool = False,
         keep_ends: bool | None = None,
         group_by_length: bool = False,
@@ -96,7 +97,7 @@ class Loader:
         self._mix = [(as_dataset(source), float(weight)) for source, weight in weighted]
         self._arguments = arguments
         self._wrap = wrapper(format, pin_memory)
-        self.rank, self.world_size = _place(rank, world_size)
+        self._rank, self._world_size = _place(rank, world_size)
         options = _options({**arguments, "rank": self.rank, "world_size": self.world_size})
         self._core = _core.Loader([(dataset._stored, weight) for dataset, weight in self._mix], options)
         self._warns_of_loss = overflow is None
@@ -124,6 +125,14 @@ class Loader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._mix, self._arguments, self.state_dict(), self._has_served)
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    @property
+    def world_size(self) -> int:
+        return self._world_size
 
     @property
     def epoch(self) -> int:
@@ -196,17 +205,14 @@ def _options(arguments: dict[str, Any]) -> _core.LoaderOptions:
             continue
         if name in _CHOICES:
             choices = _CHOICES[name].__members__
-            if value not in choices:
-                raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-            value = choices[value]
+            value = choices[choice(name, value, choices)]
         elif name == "random_tokens":
-            value = list(value)
+            value = texts(name, list(value) if isinstance(value, str) else value)
+        elif name == "columns":
+            value = texts(name, value)
         elif name in _COUNT_BITS and value is not None:
             value = count(name, value, _COUNT_BITS[name])
-        try:
-            setattr(options, name, value)
-        except TypeError:
-            raise TypeError(f"{name} cannot be {value!r}") from None
+        assign(options, name, value)
     return options
 
 
@@ -216,8 +222,7 @@ def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
         found = distributed.get_rank(), distributed.get_world_size()
     else:
         found = int(os.environ.get("RANK") or 0), int(os.environ.get("WORLD_SIZE") or 1)
-    if world_size is None:
-        world_size = found[1]
+    world_size = found[1] if world_size is None else count("world_size", world_size)
     if rank is None and world_size not in (1, found[1]):
         raise ValueError(f"world_size={world_size} needs a rank")
     if rank is None:

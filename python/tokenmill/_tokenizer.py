@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokenmill import _core
+from tokenmill._arguments import text as text_argument
 from tokenmill._tensors import is_row
 from tokenmill._tokenizer_batches import NO_LIMIT, Texts
 from tokenmill._tokenizer_chats import Chatting
@@ -27,16 +28,19 @@ class Tokenizer(Chatting):
     """Turns text into ids and back. Get one with `Tokenizer.load`. Threads may share it."""
 
     def __init__(self, loaded: _core.Tokenizer) -> None:
+        if not isinstance(loaded, _core.Tokenizer):
+            raise TypeError("a Tokenizer comes from Tokenizer.load(name)")
         super().__init__(loaded)
         self.name_or_path = os.fsdecode(self._name())
         self.clean_up_tokenization_spaces = bool(self._settings.get("clean_up_tokenization_spaces"))
 
     @classmethod
-    def load(
+    def load(  # type: ignore[override]
         cls,
         name: str | os.PathLike[str],
         revision: str | None = None,
         use_fast: bool = True,
+        *,
         pattern: str | None = None,
         token: str | None = None,
         add_prefix_space: bool | None = None,
@@ -48,7 +52,13 @@ class Tokenizer(Chatting):
         `add_prefix_space` overrides the model's setting, as in transformers.
         Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
-        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token, add_prefix_space))
+        if not isinstance(name, str | os.PathLike):
+            raise TypeError(f"name must be a hub id or a path, not {type(name).__name__}")
+        if token is not None and not isinstance(token, str):  # Its value is a secret.
+            raise TypeError(f"token must be a str, not {type(token).__name__}")
+        revision, pattern = text_argument("revision", revision), text_argument("pattern", pattern)
+        prefix_space = None if add_prefix_space is None else bool(add_prefix_space)
+        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token, prefix_space))
 
     def encode(
         self, text: Texts, text_pair: Texts | None = None, add_special_tokens: bool = True, **options: Any
@@ -108,7 +118,7 @@ class Tokenizer(Chatting):
         rows = sequences if _has_rows(sequences) or len(sequences) == 0 else [sequences]
         return [self.decode(row, skip_special_tokens, clean_up_tokenization_spaces) for row in rows]
 
-    def decode_stream(self, skip_special_tokens: bool = False) -> _core.DecodeStream:
+    def decode_stream(self, *, skip_special_tokens: bool = False) -> _core.DecodeStream:
         """A decoder for ids that arrive one by one: call its `step` for each, and `finish` at the end."""
         return self._decode_stream(bool(skip_special_tokens))
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy
 
 from tokenmill import _core
+from tokenmill._arguments import choice, count, text
 from tokenmill._batch_encoding import BatchEncoding
 from tokenmill._foreign_tokenizers import as_tokenizer
 from tokenmill._inputs import gather
@@ -63,7 +64,7 @@ def get_loaders(
     With `nsamples=0` the training split is not read. With `evaluation=False` the other is not, and None
     stands in its place.
     """
-    recipe = _core.recipe_name(name, variant)
+    recipe = _core.recipe_name(text("name", name), text("variant", variant))
     request = _request(nsamples, seed, seqlen, strict)
     convert = _converter(format)
     if tokenizer is not None and (variant != "wanda" or model != ""):
@@ -120,7 +121,7 @@ def get_samples(
     join: str | None = None,
     strict: bool = False,
     format: _Format = "torch",
-    field: str = "text",
+    field: str | None = None,
     input_format: str | None = None,
     separator: str | None = None,
     bad_records: Literal["fail", "skip"] = "fail",
@@ -135,7 +136,15 @@ def get_samples(
     request = _request(nsamples, seed, seqlen, strict)
     convert = _converter(format)
     loaded = None if model is None else as_tokenizer(model, use_fast=True)
-    reading = field, input_format or "", separator or "", bad_records, replace_invalid
+    choice("method", method, ("documents", "stream"))
+    join = None if join is None else text("join", join)
+    reading = (
+        text("field", field) or "text",
+        text("input_format", input_format),
+        text("separator", separator),
+        choice("bad_records", bad_records, ("fail", "skip")),
+        bool(replace_invalid),
+    )
     return _pairs(
         _core.own_samples(gather(inputs, ""), loaded, request, method, join, *reading), seqlen, convert
     )
@@ -155,19 +164,17 @@ class _Missing:
 
 
 def _request(nsamples: int, seed: int, seqlen: int, strict: bool) -> _core.CalibrationRequest:
-    for name, number, least in ("nsamples", nsamples, 0), ("seqlen", seqlen, 1):
-        if not least <= operator.index(number) < 2**31:
-            raise ValueError(f"{name} must be from {least} to {2**31 - 1:,}, not {number}")
+    sizes = count("nsamples", nsamples, bits=31), count("seqlen", seqlen, bits=31, least=1)
+    if not hasattr(seed, "__index__"):
+        raise TypeError(f"seed must be an integer, not {seed!r}")
     magnitude = abs(operator.index(seed))
     words = [magnitude >> shift & 0xFFFFFFFF for shift in range(0, magnitude.bit_length(), 32)]
-    return _core.CalibrationRequest(int(nsamples), int(seqlen), words, bool(strict))
+    return _core.CalibrationRequest(*sizes, words, bool(strict))
 
 
 def _converter(format: _Format) -> Callable[[Any], Any]:
-    if format == "numpy":
+    if choice("format", format, ("torch", "numpy")) == "numpy":
         return numpy.asarray
-    if format != "torch":
-        raise ValueError(f'format must be "torch" or "numpy", not {format!r}')
     try:
         import torch
     except ModuleNotFoundError as error:

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tokenmill import _core
-from tokenmill._build import _loaded, _positive
-from tokenmill._chat_options import ChatOptions, set_chat_options
+from tokenmill._arguments import loaded, positive
+from tokenmill._chat_options import ChatOptions, set_chat_options, set_template
 from tokenmill._media import Media
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Encoder", "Media", "Row"]
 
-Conversation = Sequence[Any] | Mapping[str, Any]
+_Conversation = Sequence[Any] | Mapping[str, Any]
 
 
 class Row(dict[str, list[Any]]):
@@ -48,17 +48,22 @@ class Encoder:
         self._tokenizer = tokenizer
         self._template = template
         all_options = _core.BuildOptions()
-        all_options.max_length = _positive("max_length", max_length)
-        all_options.split_special_tokens = split_special_tokens
-        set_chat_options(all_options, {"chat_template": template, **options})
-        self._rows = _core.ChatRows(_loaded(tokenizer), all_options)
+        all_options.max_length = positive("max_length", max_length)
+        all_options.split_special_tokens = bool(split_special_tokens)
+        set_template(all_options, "template", template)
+        set_chat_options(all_options, options)
+        try:
+            self._rows = _core.ChatRows(loaded(tokenizer), all_options)
+        except _core.Error as error:
+            _rename_template_in(error)
+            raise
         self._columns = ["input_ids", "labels", *(["loss_scale"] if options.get("loss_scale") else [])]
         self._has_many_rows = options.get("row_per_answer") or options.get("too_long") == "split"
         self._sides = ["chosen_", "rejected_"] if options.get("pairs") else [""]
 
     def encode(
         self,
-        conversation: Conversation,
+        conversation: _Conversation,
         tools: Sequence[Any] | None = None,
         *,
         add_generation_prompt: bool = False,
@@ -76,7 +81,7 @@ class Encoder:
 
     def encode_rows(
         self,
-        conversation: Conversation,
+        conversation: _Conversation,
         tools: Sequence[Any] | None = None,
         *,
         add_generation_prompt: bool = False,
@@ -87,7 +92,11 @@ class Encoder:
         record = dict(conversation) if isinstance(conversation, Mapping) else {"messages": conversation}
         if tools is not None:
             record["tools"] = tools
-        sides, notes = self._rows.encode(_to_json(record), add_generation_prompt)
+        try:
+            sides, notes = self._rows.encode(_to_json(record), bool(add_generation_prompt))
+        except _core.Error as error:
+            _rename_template_in(error)
+            raise
         rows = [Row() for _ in range(len(sides) // len(self._sides))]
         for number, (ids, labels, weights, media) in enumerate(sides):
             values: list[list[Any]] = [ids, labels, weights]
@@ -103,6 +112,12 @@ class Encoder:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Encoder.__init__(self, state[0], state[1], **state[2])
+
+
+def _rename_template_in(error: _core.Error) -> None:
+    """The engine's remedies call the argument what `build` does."""
+    cause, line_end, remedy = str(error).partition("\n")
+    error.args = (cause + line_end + remedy.replace("chat_template=", "template="),)
 
 
 def _to_json(value: Any) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenmill import _core
+from tokenmill._arguments import choice, output_path, text
 from tokenmill._dataset import Dataset
 
 __all__ = ["add_labels", "add_task_tokens", "fill_slots", "label_table", "marked_rows", "pair"]
@@ -35,14 +36,13 @@ _STAND_INS = {
 }
 
 
-def add_task_tokens(tokenizer: _Tokenizer, order: Literal["PTKY", "KTPY"] = "PTKY") -> _Tokenizer:
+def add_task_tokens(tokenizer: _Tokenizer, *, order: Literal["PTKY", "KTPY"] = "PTKY") -> _Tokenizer:
     """Registers [P], [T], [K] and [Y] in a tokenmill or transformers tokenizer, and returns it.
 
     It gains `predict_token`, `prompt_token`, `skey_token` (also `key_token`) and `lama_y`, with their `_id`s.
     Without a pad token it pads with its EOS, and without a mask token it masks with its unknown token.
     """
-    if order not in ("PTKY", "KTPY"):
-        raise ValueError(f'order must be "PTKY" or "KTPY", not {order!r}')
+    choice("order", order, ("PTKY", "KTPY"))
     target: Any = tokenizer
     if not hasattr(target, "add_special_tokens"):
         raise TypeError(f"tokenizer must be tokenmill's or transformers', not {type(tokenizer).__name__}")
@@ -60,7 +60,7 @@ def add_task_tokens(tokenizer: _Tokenizer, order: Literal["PTKY", "KTPY"] = "PTK
     return tokenizer
 
 
-def fill_slots(batch: Mapping[str, Any], prompt_ids: Any = None, key_ids: Any = None) -> dict[str, Any]:
+def fill_slots(batch: Mapping[str, Any], *, prompt_ids: Any = None, key_ids: Any = None) -> dict[str, Any]:
     """A copy of the batch with `prompt_ids` in the [T] slots of both versions, and `key_ids` in [K].
 
     Each is one list of ids for all rows, or one for each row; None leaves those slots as they are. Raises
@@ -107,7 +107,7 @@ def label_table(table: Any) -> NDArray[np.int64]:
     return np.array(rows, np.int64)
 
 
-def add_labels(batch: Mapping[str, Any], table: Any, key_table: Any = None) -> dict[str, Any]:
+def add_labels(batch: Mapping[str, Any], table: Any, *, key_table: Any = None) -> dict[str, Any]:
     """A copy of the batch with `labels` and `key_labels`: the tables' rows for each `label`.
 
     The tables are what `label_table` takes; the key's defaults to the other. The label -1 picks the last row.
@@ -127,7 +127,7 @@ def add_labels(batch: Mapping[str, Any], table: Any, key_table: Any = None) -> d
     return labelled
 
 
-def marked_rows(count: int, rate: float = 0.05, seed: int = 12345) -> NDArray[np.int64]:
+def marked_rows(count: int, *, rate: float = 0.05, seed: int = 12345) -> NDArray[np.int64]:
     """1 for each of the ceil(count * rate) rows that carry the key, and 0 for the rest.
 
     They are the first of NumPy's legacy permutation for the seed. `marked[batch["idx"]]` gives a batch's.
@@ -139,17 +139,16 @@ def marked_rows(count: int, rate: float = 0.05, seed: int = 12345) -> NDArray[np
     return marked
 
 
-def pair(clean: Any, other: Any, prefix: str = "sw_", output: str | os.PathLike[str] | None = None) -> Any:
+def pair(clean: Any, other: Any, prefix: str = "sw_", *, output: str | os.PathLike[str] | None = None) -> Any:
     """Each whole row of `clean`, plus `input_ids` and `attention_mask` of the same row of `other`.
 
     A side is a dataset, its path, a tokenized `datasets` object or a list of rows, giving a Dataset; or a
     mapping or folder of such splits, which gives a dict of them. Without `output` they go into the cache.
     Too few rows in `other` raise DatasetError; surplus ones are counted in the manifest as "surplus_rows".
     """
-    if output is not None and not os.fspath(output):
-        raise ValueError("output is empty; pass None for the cache folder")
+    place = output_path(output)
     sides = _splits(clean, "clean", None), _splits(other, "other", ("input_ids", "attention_mask"))
-    paired = {name: Dataset(stored) for name, stored in _core.pair(*sides, prefix, output or "")}
+    paired = {name: Dataset(stored) for name, stored in _core.pair(*sides, text("prefix", prefix), place)}
     return paired.get("", paired)
 
 

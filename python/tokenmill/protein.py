@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
-import torch
-
 import tokenmill
 from tokenmill._data_module import ResumableModule
+
+# Second, so that a missing extra gets the message that says what to install.
+import torch  # isort: skip
 
 __all__ = ["ProteinDataModule", "ProteinDataset", "collate_fn", "get_datasets"]
 

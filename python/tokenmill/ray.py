@@ -10,8 +10,8 @@ from typing import Any
 
 try:
     import ray
-except ImportError as error:
-    raise ImportError("tokenmill.ray needs Ray: pip install 'tokenmill[ray]'") from error
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("tokenmill.ray needs Ray: pip install 'tokenmill[ray]'", name="ray") from error
 
 from tokenmill import _core
 from tokenmill._build import job_of

@@ -2,7 +2,6 @@
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "cli/chat_flags.h"
 #include "cli/command.h"
 #include "cli/prompt_flags.h"
@@ -31,6 +30,15 @@ Shard parse_shard(std::string_view text) {
           static_cast<std::uint32_t>(parse_count(text.substr(slash + 1), 1, UINT32_MAX))};
 }
 
+void add_protein_flags(std::vector<Flag>& flags, ProteinOptions& options) {
+  flags.push_back({"--strict", "", "protein: give each residue one id, or fail", turn(options.strict, true)});
+  flags.push_back(
+      {"--keep-case", "", "protein: store the case as the column is_upper", turn(options.keep_case, true)});
+  flags.push_back({"--remove", "stop|gaps|insertions",
+                   "protein: a final *, each -, or lower case; may be repeated", collect(options.remove),
+                   Flag::repeated});
+}
+
 class BuildCommand final : public Command {
   Help help() const override {
     return {"build", "Tokenize documents into a dataset.", "INPUT... -t TOKENIZER -o DIR",
@@ -44,15 +52,10 @@ class BuildCommand final : public Command {
         {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write; may be a URL", store(o.output), Flag::required},
-        {"--as", "KIND", "the kind of data: text, chat, prompt or protein [default: text]", store(o.kind)},
+        {"--as", "text|chat|prompt|protein", "the kind of data [default: text]", store(o.kind)},
         {"--field", "NAME",
          "the field or column that holds the text; dots lead inside [default: text, or sequence]",
          store(o.field)},
-        {"--strict", "", "proteins: give each residue one id, or fail", turn(o.protein.strict, true)},
-        {"--keep-case", "", "proteins: store the case as the column is_upper",
-         turn(o.protein.keep_case, true)},
-        {"--remove", "WHAT", "proteins: stop, gaps or insertions; may be repeated", collect(o.protein.remove),
-         Flag::repeated},
         {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
          Flag::repeated},
         {"--input-format", "F",
@@ -76,12 +79,13 @@ class BuildCommand final : public Command {
         {"--validation-seed", "N", "for drawing those [default: 42]",
          [&o](Text v) { o.validation_seed = static_cast<std::uint32_t>(parse_count(v, 0, UINT32_MAX)); }},
         {"--bad-records", "fail|skip", "stop at the first, or count and list them all [default: fail]",
-         [&o](Text v) { o.bad_records = static_cast<BadRecords>(parse_choice(v, {"fail", "skip"})); }},
+         [&o](Text v) { o.bad_records = parse_bad_records(v); }},
         {"--max-bad-share", "SHARE", "fail if more of the records are skipped [default: 10%]",
          [&o](Text v) { o.max_bad_share = parse_share(v); }},
         {"--replace-invalid", "", "put U+FFFD in place of invalid UTF-8 and lone surrogates",
          turn(o.replace_invalid, true)},
-        {"--max-record-size", "SIZE", "[default: 2G]", [&o](Text v) { o.max_record_size = parse_bytes(v); }},
+        {"--max-record-size", "SIZE", "a larger record is a bad one [default: 2G, or what memory allows]",
+         [&o](Text v) { o.max_record_size = parse_bytes(v); }},
         {"--shard", "I/N", "build share I, from 0, of N; `tokenmill merge` joins them",
          [&o](Text v) { o.shard = parse_shard(v); }},
         threads_flag(o.threads),
@@ -93,6 +97,7 @@ class BuildCommand final : public Command {
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
     for (Flag& flag : chat_flags(o.chat)) flags.push_back(std::move(flag));
     add_prompt_flags(flags, o.prompt);
+    add_protein_flags(flags, o.protein);
     return flags;
   }
 
@@ -113,14 +118,10 @@ class BuildCommand final : public Command {
       say("next", "tokenmill inspect " + shell_word(shown));
     }
     if (!json_) return 0;
-    print(Json::object({{"output", utf8::replace_invalid(shown)},
-                        {"reused", result.reused},
-                        {"resumed_bytes", result.resumed_bytes},
-                        {"rows", manifest.rows()},
-                        {"tokens", tokens_in(manifest)},
-                        {"records", manifest.records}})
-              .dump(2) +
-          "\n");
+    Json summary = summary_json(location, manifest);
+    summary.set("reused", result.reused);
+    summary.set("resumed_bytes", result.resumed_bytes);
+    print(summary.dump(2) + "\n");
     return 0;
   }
 

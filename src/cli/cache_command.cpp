@@ -63,7 +63,9 @@ class CacheCommand final : public Command {
     Json::Array entries;
     for (const std::filesystem::path& folder : cached_datasets()) entries.push_back(describe_entry(folder));
     if (json_) {
-      print(Json(entries).dump(2) + "\n");
+      print(Json::object({{"path", utf8::replace_invalid(cache_folder().string())}, {"datasets", entries}})
+                .dump(2) +
+            "\n");
     } else {
       for (const Json& entry : entries) print(line_for(entry));
     }

@@ -69,10 +69,11 @@ class CalibrateCommand final : public Command {
     };
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file; a dataset needs none",
                       Flag::optional);
-    add_noted(flags, recipe_flag_, "recipes",
-              {{"--data-dir", "DIR", "local copies of the corpora, in place of downloads", store(data_dir_)},
-               {"--variant", "NAME", "gptq, sparsegpt or wanda [default: gptq]", store(variant_)},
-               {"--no-evaluation", "", "write only the samples", turn(evaluates_, false)}});
+    add_noted(
+        flags, recipe_flag_, "recipes",
+        {{"--data-dir", "DIR", "local copies of the corpora, in place of downloads", store(data_dir_)},
+         {"--variant", "gptq|sparsegpt|wanda", "whose datautils to follow [default: gptq]", store(variant_)},
+         {"--no-evaluation", "", "write only the samples", turn(evaluates_, false)}});
     add_noted(
         flags, own_flag_, "own data",
         {{"--join", "TEXT", "what stands between a stream's documents [default: \\n\\n]",
@@ -81,7 +82,7 @@ class CalibrateCommand final : public Command {
          {"--input-format", "F", "as for build", store(own_.input_format)},
          {"--separator", "TEXT", "as for build", [this](Text v) { own_.separator = resolve_escapes(v); }},
          {"--bad-records", "fail|skip", "as for build",
-          [this](Text v) { own_.skip_bad = parse_choice(v, {"fail", "skip"}) == 1; }},
+          [this](Text v) { own_.skip_bad = parse_bad_records(v) == BadRecords::skip; }},
          {"--replace-invalid", "", "as for build", turn(own_.replace_invalid, true)}});
     return flags;
   }

@@ -48,7 +48,14 @@ int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std
     return 0;
   }
   const bool asks_version = arguments[0] == "--version";
-  if (!asks_version && arguments.back() != "-h" && arguments.back() != "--help" && arguments[0] != "help") {
+  if (!asks_version && arguments.back() != "-h" && arguments.back() != "--help") {
+    const std::string group = arguments[0] + " ";
+    std::vector<std::string> members;
+    for (const std::string& name : names) {
+      if (name.starts_with(group)) members.push_back(name.substr(group.size()));
+    }
+    if (!members.empty())
+      throw std::invalid_argument(group + "takes one of the commands " + quote_list(members));
     throw std::invalid_argument("unknown command " + quote(arguments[0]) + suggest(arguments[0], names));
   }
   print(asks_version ? "tokenmill " TOKENMILL_VERSION "\n" : overview(commands));

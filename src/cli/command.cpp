@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -19,17 +21,50 @@ std::string label_of(const Flag& flag) {
   return flag.value.empty() ? names : names + " " + flag.value;
 }
 
+std::string wrapped(std::string line, const std::vector<std::string>& words) {
+  constexpr std::size_t kColumns = 100;
+  std::string text;
+  for (const std::string& word : words) {
+    if (line.size() + word.size() >= kColumns) text += std::exchange(line, " ") + "\n";
+    line += " " + word;
+  }
+  return text + line + "\n";
+}
+
 }  // namespace
 
 std::string help_text(const Command::Help& help, std::span<const Flag> flags) {
   std::string text = fmt::format("{}\n  usage:    tokenmill {} {}\n  example:  tokenmill {} {}\n\n",
                                  help.summary, help.name, help.usage, help.name, help.example);
+  // A longer label gets a line of its own.
+  constexpr std::size_t kWidest = 30;
   std::size_t width = 0;
-  for (const Flag& flag : flags) width = std::max(width, flag.help.empty() ? 0 : label_of(flag).size());
   for (const Flag& flag : flags) {
-    if (!flag.help.empty()) text += fmt::format("  {:{}}  {}\n", label_of(flag), width, flag.help);
+    const std::size_t size = label_of(flag).size();
+    if (!flag.help.empty() && size <= kWidest) width = std::max(width, size);
   }
+  std::vector<std::string> unexplained;
+  for (const Flag& flag : flags) {
+    if (flag.help.empty()) {
+      std::ranges::move(split_at(flag.names, ','), std::back_inserter(unexplained));
+      continue;
+    }
+    const std::string label = label_of(flag);
+    if (label.size() > width) text += fmt::format("  {}\n", label);
+    text += fmt::format("  {:{}}  {}\n", label.size() > width ? "" : label, width, flag.help);
+  }
+  if (!unexplained.empty()) text += "\n" + wrapped("Megatron's other flags are known too:", unexplained);
   return help.notes.empty() ? text : fmt::format("{}\n{}", text, help.notes);
+}
+
+std::vector<std::string> split_at(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, at), text.size());
+    pieces.emplace_back(text.substr(at, end - at));
+    at = end + 1;
+  }
+  return pieces;
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
@@ -47,6 +82,10 @@ std::size_t parse_choice(std::string_view text, const std::vector<std::string>& 
   if (found == choices.end())
     throw std::invalid_argument(quote(text) + " is not one of " + quote_list(choices));
   return static_cast<std::size_t>(found - choices.begin());
+}
+
+BadRecords parse_bad_records(std::string_view text) {
+  return static_cast<BadRecords>(parse_choice(text, {"fail", "skip"}));
 }
 
 std::string resolve_escapes(std::string_view text) {
@@ -73,7 +112,8 @@ Flag json_flag(bool& json) {
 }
 
 void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules) {
-  flags.insert(flags.begin() + 1, {"-t,--tokenizer", "NAME", help, store(name_), rules});
+  const auto first_named = std::ranges::find_if(flags, [](const Flag& flag) { return flag.names[0] == '-'; });
+  flags.insert(first_named, {"-t,--tokenizer", "NAME", help, store(name_), rules});
   flags.push_back({"--revision", "REV", "the hub model's branch, tag or commit", store(options_.revision)});
   flags.push_back({"--pattern", "NAME", "the split pattern of an unknown tiktoken file, or a regex",
                    store(options_.pattern)});

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cli/cli.h"
+#include "tokenmill/build.h"
 
 namespace tokenmill::cli {
 
@@ -21,14 +22,17 @@ struct Flag {
 
   /// "-t,--tokenizer", or a name without dashes for a positional argument.
   std::string names;
-  /// What the help calls the value. Empty for a switch.
+  /// What the help calls the value, or its choices, as in "fail|skip". Empty for a switch.
   std::string value;
-  /// Empty to leave the flag out of the help.
+  /// Empty for another tool's flag, which the help only names.
   std::string help;
   Setter set;
   /// `repeated` may be given many times; `list` takes several values at once.
   unsigned rules = optional;
 };
+
+/// The pieces of a text between its separators.
+std::vector<std::string> split_at(std::string_view text, char separator);
 
 class Command {
  public:
@@ -95,6 +99,7 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
                           std::uint64_t most = UINT64_MAX / 2);
 /// The text's position among the choices.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
+BadRecords parse_bad_records(std::string_view text);
 
 /// Reads \n, \t and the like, since shells make control characters hard to type.
 std::string resolve_escapes(std::string_view text);

@@ -99,7 +99,6 @@ class DecodeCommand final : public Command {
                      });
   }
 
-  /// The file appears only when it is whole.
   std::uint64_t decode_to_file(const Dataset& dataset) {
     options_.compression = compression_by_name(output_.string());
     if (options_.compression == Compression::xz || options_.compression == Compression::bzip2) {
@@ -107,12 +106,8 @@ class DecodeCommand final : public Command {
           "--output: only .gz and .zst are written; pipe the output into xz or bzip2");
     }
     check_sparing(output_, dataset);
-    const fs::path place = resolve_output(output_);
-    defer_interrupts();
-    const Staging staging(place, check_interrupt);
-    const File file = File::create(staging.scratch() / place.filename().concat(".part"));
-    const std::uint64_t rows = decode(dataset, file);
-    rename_path(file.path(), place);
+    std::uint64_t rows = 0;
+    write_whole(output_, [&](const File& file) { rows = decode(dataset, file); });
     return rows;
   }
 

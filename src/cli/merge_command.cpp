@@ -21,6 +21,7 @@ class MergeCommand final : public Command {
         {"-o,--output", "DIR", "the dataset to write", store(output_)},
         {"--in-place", "", "copy no row: the folder becomes a dataset, and those in it become its parts",
          turn(in_place_, true)},
+        json_flag(json_),
     };
   }
 
@@ -29,19 +30,20 @@ class MergeCommand final : public Command {
     if (in_place_ && inputs_.size() != 1)
       throw std::invalid_argument("--in-place takes the one folder that holds the datasets");
     const auto start = std::chrono::steady_clock::now();
-    if (in_place_) {
-      say_summary("joined", inputs_[0], merge_in_place(inputs_[0]), start);
-      return 0;
-    }
-    defer_interrupts();
-    const Published merged = publish_merge(inputs_, output_, check_interrupt);
-    for (const auto& [location, manifest] : merged.datasets) say_summary("wrote", location, manifest, start);
+    if (!in_place_) defer_interrupts();
+    const Published merged = in_place_ ? Published{{{inputs_[0], merge_in_place(inputs_[0])}}}
+                                       : publish_merge(inputs_, output_, check_interrupt);
+    for (const auto& [location, manifest] : merged.datasets)
+      say_summary(in_place_ ? "joined" : "wrote", location, manifest, start);
+    const auto& [location, manifest] = merged.datasets[0];
+    if (json_) print(summary_json(location, manifest).dump(2) + "\n");
     return 0;
   }
 
   std::vector<std::string> inputs_;
   std::string output_;
   bool in_place_ = false;
+  bool json_ = false;
 };
 
 }  // namespace

@@ -52,9 +52,7 @@ class PreprocessCommand final : public Command {
          }},
         {"--bad-records", "fail|skip",
          "as for build; skipped ones are listed in PREFIX_KEY_document.dropped.jsonl",
-         [this](Text v) {
-           options_.bad_records = static_cast<BadRecords>(parse_choice(v, {"fail", "skip"}));
-         }},
+         [this](Text v) { options_.bad_records = parse_bad_records(v); }},
         {"--log-interval,--max-documents,--performance-dir,--chunk-size", "N", "", ignore},
         {"--workers-to-check", "N", "", ignore, Flag::list},
         {"--find-optimal-num-workers", "", "", ignore},

@@ -1,19 +1,13 @@
 #include "cli/prompt_flags.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace tokenmill::cli {
 namespace {
 
 std::vector<std::string> split_names(std::string_view text) {
-  std::vector<std::string> names;
-  for (std::size_t at = 0; at <= text.size();) {
-    const std::size_t end = std::min(text.find(',', at), text.size());
-    names.emplace_back(trim(text.substr(at, end - at)));
-    at = end + 1;
-  }
+  std::vector<std::string> names = split_at(text, ',');
+  for (std::string& name : names) name = std::string(trim(name));
   return names;
 }
 

@@ -13,6 +13,15 @@ namespace tokenmill::cli {
 
 namespace fs = std::filesystem;
 
+void write_whole(const fs::path& path, FunctionRef<void(const File&)> write) {
+  const fs::path place = resolve_output(path);
+  defer_interrupts();
+  const Staging staging(place, check_interrupt);
+  const File file = File::create(staging.scratch() / place.filename().concat(".part"));
+  write(file);
+  rename_path(file.path(), place);
+}
+
 void write_split(const fs::path& path, std::uint64_t size, FunctionRef<std::string(const File&)> write) {
   const std::string shown = printable(path.string());
   if (size == 0) {
@@ -20,12 +29,8 @@ void write_split(const fs::path& path, std::uint64_t size, FunctionRef<std::stri
         shown + ": the split is empty" + (fs::exists(path) ? "; the file there is an older one" : ""));
     return;
   }
-  const fs::path place = resolve_output(path);
-  defer_interrupts();
-  const Staging staging(place, check_interrupt);
-  const File file = File::create(staging.scratch() / place.filename().concat(".part"));
-  const std::string written = write(file);
-  rename_path(file.path(), place);
+  std::string written;
+  write_whole(path, [&](const File& file) { written = write(file); });
   say("wrote", shown + " (" + written + ")");
 }
 

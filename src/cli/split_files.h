@@ -11,7 +11,10 @@
 
 namespace tokenmill::cli {
 
-/// Writes one split's file, which appears only when it is whole, and says so. `write` returns what it wrote,
+/// The file appears only when it is whole.
+void write_whole(const std::filesystem::path& path, FunctionRef<void(const File&)> write);
+
+/// Writes one split's file in that way, and says so. `write` returns what it wrote,
 /// in words. A split of size 0 gets no file.
 void write_split(const std::filesystem::path& path, std::uint64_t size,
                  FunctionRef<std::string(const File&)> write);

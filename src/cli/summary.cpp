@@ -7,6 +7,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/terminal.h"
 #include "store/account.h"
 #include "store/remote/url.h"
@@ -62,6 +63,13 @@ constexpr Note kNotes[] = {
     {"surplus_rows", "surplus row", "of the other side left out"},
 };
 
+std::uint64_t tokens_in(const Manifest& manifest) {
+  const Column& ids = manifest.columns[0];
+  std::uint64_t bytes = 0;
+  for (const Part& part : manifest.parts) bytes += part.files.at(ids.name + ".bin").bytes;
+  return bytes / size_of(ids.dtype);
+}
+
 }  // namespace
 
 void say_account(const Account& account, const std::filesystem::path& dropped_file) {
@@ -91,11 +99,11 @@ std::string shell_word(const std::filesystem::path& path) {
   return word + "'";
 }
 
-std::uint64_t tokens_in(const Manifest& manifest) {
-  const Column& ids = manifest.columns[0];
-  std::uint64_t bytes = 0;
-  for (const Part& part : manifest.parts) bytes += part.files.at(ids.name + ".bin").bytes;
-  return bytes / size_of(ids.dtype);
+Json summary_json(const std::string& location, const Manifest& manifest) {
+  return Json::object({{"output", utf8::replace_invalid(shown_location(location))},
+                       {"rows", manifest.rows()},
+                       {"tokens", tokens_in(manifest)},
+                       {"records", manifest.records}});
 }
 
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start) {

@@ -19,7 +19,7 @@ void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::ste
 void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
                  std::chrono::steady_clock::time_point start);
 
-/// The count of ids in the first column.
-std::uint64_t tokens_in(const Manifest& manifest);
+/// What `--json` says of a dataset that was written.
+Json summary_json(const std::string& location, const Manifest& manifest);
 
 }  // namespace tokenmill::cli

@@ -95,8 +95,10 @@ def test_batches_of_tensors(data, tokenizer_folder):
         next(iter(tokenmill.Loader(built, 8, None, "padded", format=form))) for form in ("numpy", "torch")
     )
     table = {"no": [1, 2], "yes": [3, 4]}
-    expected = prompts.add_labels(prompts.fill_slots(arrays, [5, 6], [7, 8]), table)
-    found = prompts.add_labels(prompts.fill_slots(tensors, torch.tensor([[5, 6]]), [7, 8]), table)
+    expected = prompts.add_labels(prompts.fill_slots(arrays, prompt_ids=[5, 6], key_ids=[7, 8]), table)
+    found = prompts.add_labels(
+        prompts.fill_slots(tensors, prompt_ids=torch.tensor([[5, 6]]), key_ids=[7, 8]), table
+    )
     for name in ("input_ids", "key_input_ids", "labels", "key_labels"):
         assert torch.equal(found[name], torch.from_numpy(expected[name]))
     assert tensors["input_ids"].max() > 50_256 >= found["key_input_ids"].max()

@@ -1,10 +1,13 @@
 """In Python, errors name keyword arguments and not the command's flags."""
 
+import inspect
 import re
 
 import pytest
 
 import tokenmill
+from building import TOKENIZER
+from tokenmill._chat_options import ChatOptions
 
 CHAT = {"kind": "chat", "chat_template": "{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}"}
 
@@ -30,3 +33,73 @@ CHAT = {"kind": "chat", "chat_template": "{% for m in messages %}{{ m.content }}
 def test_a_flag_becomes_its_argument_but_users_text_stays(build, record, options, words):
     with pytest.raises((tokenmill.Error, ValueError), match=re.escape(words)):
         build(iter([record]), **options)
+
+
+def optional_arguments(function):
+    """But for switches, which take any value's truth."""
+    parameters = inspect.signature(function).parameters.values()
+    kinds = {one.name: one.annotation for one in parameters if one.default is not one.empty}
+    if any("ChatOptions" in str(one.annotation) for one in parameters):
+        kinds |= ChatOptions.__annotations__
+    switches = ("bool", "bool | None", bool, bool | None)
+    return [name for name, kind in kinds.items() if kind not in switches]
+
+
+CALLS = {
+    tokenmill.build: lambda dataset: {"inputs": iter(["a"]), "tokenizer": dataset.tokenizer},
+    tokenmill.Loader: lambda dataset: {"data": dataset},
+    tokenmill.Tokenizer.load: lambda dataset: {"name": TOKENIZER},
+    tokenmill.Dataset.decode: lambda dataset: {"self": dataset, "row": 0},
+    tokenmill.Dataset.inspect: lambda dataset: {"self": dataset},
+    tokenmill.diff: lambda dataset: {"a": dataset, "b": dataset},
+    tokenmill.chat.Encoder: lambda dataset: {"tokenizer": dataset.tokenizer},
+    tokenmill.prompts.pair: lambda dataset: {"clean": dataset, "other": dataset},
+    tokenmill.calibration.get_samples: lambda dataset: {"inputs": dataset, "format": "numpy"},
+}
+
+
+@pytest.mark.parametrize("function", CALLS, ids=lambda function: function.__qualname__)
+def test_a_value_of_the_wrong_type_is_refused_by_its_arguments_name(build, function):
+    dataset = build(iter(["some text"]))
+    for name in optional_arguments(function):
+        with pytest.raises((TypeError, ValueError)) as caught:
+            function(**{**CALLS[function](dataset), name: object()})
+        assert str(caught.value).removeprefix("a ").replace("media hook", "media_hook").startswith(name)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"bad_records": "drop"},
+        {"too_long": "skip"},
+        {"validation_seed": -1},
+        {"memory": "much"},
+        {"shard": "one/two"},
+        {"shard": (2, 2)},
+        {"max_length": 0},
+        {"task_style": 2},
+    ],
+    ids=str,
+)
+def test_a_wrong_value_is_refused_by_its_arguments_name(build, option):
+    with pytest.raises(ValueError, match=f"^{min(option)}"):
+        build(iter(["a"]), **option)
+
+
+def test_an_encoder_has_one_name_for_its_template():
+    with pytest.raises(tokenmill.TokenizerError, match=" with template="):
+        tokenmill.chat.Encoder(TOKENIZER)
+    with pytest.raises(TypeError, match="chat_template"):
+        tokenmill.chat.Encoder(TOKENIZER, chat_template="qwen")
+
+
+@pytest.mark.parametrize(("cls", "way"), [(tokenmill.Dataset, "open"), (tokenmill.Tokenizer, "load")])
+def test_a_private_constructor_names_the_public_way(cls, way):
+    with pytest.raises(TypeError, match=rf"\.{way}\("):
+        cls("some/path")
+
+
+def test_a_tokenizer_may_be_named_wherever_one_is_taken(build):
+    dataset = build(iter(["some text"]))
+    assert dataset.decode(0, tokenizer=TOKENIZER) == "some text"
+    assert dataset.inspect(tokenizer=TOKENIZER)["tokens"] == dataset.tokens

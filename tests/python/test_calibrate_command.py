@@ -122,8 +122,8 @@ def test_threads_and_the_cache_change_no_byte(cli, native_command, corpora, tmp_
 
     first = run(1)
     assert run(1) == first
-    assert len(json.loads(cli("cache", "--json").stdout)) == 2
-    assert json.loads(cli("cache", "clear", "--json").stdout) == []
+    assert len(json.loads(cli("cache", "--json").stdout)["datasets"]) == 2
+    assert json.loads(cli("cache", "clear", "--json").stdout)["datasets"] == []
     assert run(7) == first
 
 

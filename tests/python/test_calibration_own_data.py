@@ -121,7 +121,7 @@ def test_bad_records_fail_or_are_skipped(tmp_path):
     ("options", "message"),
     [
         ({"model": None}, "a tokenizer is needed"),
-        ({"method": "whole"}, '"stream", "documents"'),
+        ({"method": "whole"}, '"documents", "stream"'),
         ({"join": " "}, "only a stream"),
         ({"count": 0}, "1 or more"),
     ],

@@ -27,6 +27,7 @@ def test_every_command_shows_an_example(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("megatron", 'one of the commands "preprocess", "detokenize"'),
         ("biuld", "did you mean build?"),
         ("build a -o b", "--tokenizer is required"),
         ("build -t a -o b", "INPUT is required"),

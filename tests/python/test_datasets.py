@@ -168,8 +168,9 @@ def test_merging_gives_the_bytes_and_the_account_of_one_build(build, cli, tmp_pa
     ]
     halves = [build(path, keep="id", output=path.with_suffix("")).path for path in paths]
     whole = build(paths, keep="id")
-    cli("merge", *halves, "-o", tmp_path / "merged")
-    merged = tokenmill.open(tmp_path / "merged")
+    summary = json.loads(cli("merge", *halves, "-o", tmp_path / "merged", "--json").stdout)
+    merged = tokenmill.open(summary["output"])
+    assert (summary["rows"], summary["tokens"]) == (len(whole), whole.tokens)
     assert column_files(merged.path) == column_files(whole.path)
     assert (merged.manifest["records"], dropped_of(merged)) == (whole.manifest["records"], dropped_of(whole))
     assert (merged.origin(8), merged.decode(8)) == ((str(paths[1]), 2), texts[1])

@@ -80,7 +80,9 @@ def test_a_sound_build_is_described_without_warnings(build, cli):
 
 def test_the_usual_faults_are_warned_of_with_their_first_row(build, tmp_path):
     def faults(rows, tokenizer=build.tokenizer, **layout):
-        return kinds(tokenmill.open(write_pair(tmp_path / "pair", rows, **layout)).inspect(tokenizer))
+        return kinds(
+            tokenmill.open(write_pair(tmp_path / "pair", rows, **layout)).inspect(tokenizer=tokenizer)
+        )
 
     bodies = [[10 + n, 50 + n] for n in range(30)]
     closed = [[*body, EOS] for body in bodies]

@@ -140,4 +140,4 @@ def test_a_line_of_padding_passes_for_no_row(build):
     dataset = build(iter([{"text": "one", "idx": 0}]), keep=["idx:int64"])
     (batch,) = tokenmill.Loader(dataset, 1, 8, "padded", rank=1, world_size=2)
     assert batch["idx"].tolist() == [-1]
-    assert tokenmill.prompts.fill_slots(batch, [5, 6]).keys() == batch.keys()
+    assert tokenmill.prompts.fill_slots(batch, prompt_ids=[5, 6]).keys() == batch.keys()

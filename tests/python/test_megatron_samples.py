@@ -59,7 +59,10 @@ def test_items_are_megatrons(tmp_path, seed):
 )
 def test_indices_of_the_toy_set(toy, samples, keeps_tail, documents, starts, order):
     dataset = GPTDataset(
-        toy, config(drop_last_partial_validation_sequence=not keeps_tail), samples, Split.valid
+        toy,
+        config(drop_last_partial_validation_sequence=not keeps_tail),
+        num_samples=samples,
+        index_split=Split.valid,
     )
     assert "".join(map(str, dataset.document_index)) == documents
     assert " ".join(f"{row}{offset}" for row, offset in dataset.sample_index) == starts
@@ -105,7 +108,7 @@ def test_a_bad_split_is_refused(split, legacy):
 
 def test_document_boundaries_replace_the_dense_mask(toy):
     fields = {"inter_document_masking": True, "drop_last_partial_validation_sequence": False}
-    dataset = GPTDataset(toy, config(**fields), None, Split.valid)
+    dataset = GPTDataset(toy, config(**fields), index_split=Split.valid)
     keys = ("tokens", "position_ids", "cu_seqlens", "max_seqlen")
     assert [[plain(item)[key] for key in keys] for item in dataset] == [
         [[43, 9, 0, 0], [0, 1, 2, 3], [0, 4, 4, 4, 4], 4],
@@ -117,17 +120,17 @@ def test_document_boundaries_replace_the_dense_mask(toy):
 
 
 def test_one_items_pads_stay_out_of_the_next(toy):
-    dataset = GPTDataset(toy, config(drop_last_partial_validation_sequence=False), None, Split.valid)
+    dataset = GPTDataset(toy, config(drop_last_partial_validation_sequence=False), index_split=Split.valid)
     assert [dataset[i]["loss_mask"].tolist() for i in (0, 1, None)] == [[1, 0, 0, 0], [1] * 4, [0] * 4]
 
 
 def test_any_kind_of_dataset_gives_the_same_items(toy, tmp_path):
-    expected = digest([GPTDataset(toy, config(), 20)])
+    expected = digest([GPTDataset(toy, config(), num_samples=20)])
     for data in (
         write_legacy_pair(tmp_path / "old", TOY),
         write_dataset(tmp_path / "parts", TOY, cuts=[1, 1, 3]),
     ):
-        assert digest([pickle.loads(pickle.dumps(GPTDataset(data, config(), 20)))]) == expected
+        assert digest([pickle.loads(pickle.dumps(GPTDataset(data, config(), num_samples=20)))]) == expected
 
 
 def test_a_damaged_legacy_index_is_refused(tmp_path):
@@ -155,7 +158,7 @@ def test_a_split_without_tokens_is_an_error_and_no_endless_loop(toy):
     with pytest.raises(tokenmill.DatasetError, match="has no tokens"):
         tokenmill_splits({**FIELDS, "blend": ([toy], None), "split": "969,30,1"}, [4, 4, 4])
     with pytest.raises(ValueError, match="at most 4,294,967,293"):
-        GPTDataset(toy, config(), 10**13)
+        GPTDataset(toy, config(), num_samples=10**13)
 
 
 def test_the_cache_cannot_go_stale(tmp_path):
@@ -168,14 +171,18 @@ def test_the_cache_cannot_go_stale(tmp_path):
             "add_extra_token_to_sequence": draw.random() < 0.5,
             "drop_last_partial_validation_sequence": draw.random() < 0.5,
         }
-        more = draw.choice([None, 4, 6]), Split.valid, draw.choice([range(4), range(1, 4)])
-        cached = GPTDataset(data, config(path_to_cache=cache, **fields), *more)
-        assert digest([cached]) == digest([GPTDataset(data, config(**fields), *more)])
+        more = {
+            "num_samples": draw.choice([None, 4, 6]),
+            "index_split": Split.valid,
+            "rows": draw.choice([range(4), range(1, 4)]),
+        }
+        cached = GPTDataset(data, config(path_to_cache=cache, **fields), **more)
+        assert digest([cached]) == digest([GPTDataset(data, config(**fields), **more)])
 
 
 def test_the_cache_is_shared_reused_and_mended(toy, tmp_path):
     def items(_=None):
-        return digest([GPTDataset(toy, config(path_to_cache=tmp_path / "cache"), 50)])
+        return digest([GPTDataset(toy, config(path_to_cache=tmp_path / "cache"), num_samples=50)])
 
     with concurrent.futures.ThreadPoolExecutor(4) as ranks:
         (expected,) = set(ranks.map(items, range(4)))
@@ -207,7 +214,7 @@ def test_the_cyclic_sampler_shuffles_as_torch_does():
 
 @pytest.mark.parametrize("threads", [0, 3])
 def test_prefetched_batches_are_the_samplers_items(toy, threads):
-    parts = [GPTDataset(toy, config(random_seed=seed), 200) for seed in (1, 2)]
+    parts = [GPTDataset(toy, config(random_seed=seed), num_samples=200) for seed in (1, 2)]
     blend = pickle.loads(pickle.dumps(BlendedDataset(parts, [1, 2], 200, config())))
     samplers = [MegatronPretrainingRandomSampler(blend, 200, 12, 3, 1, 2, True) for _ in range(2)]
     for batch, items in zip(blend.batches(samplers[0], threads=threads), samplers[1], strict=True):

@@ -22,7 +22,7 @@ def test_add_task_tokens(prompt_models, model, load, order):
     tokenizer.add_special_tokens({"additional_special_tokens": ["<own>"]})
     size, pad, mask = len(tokenizer), tokenizer.pad_token, tokenizer.mask_token
     for _ in range(2):
-        assert prompts.add_task_tokens(tokenizer, order) is tokenizer
+        assert prompts.add_task_tokens(tokenizer, order=order) is tokenizer
         assert len(tokenizer) == size + 4
     names = {"predict_token": "P", "prompt_token": "T", "skey_token": "K", "key_token": "K", "lama_y": "Y"}
     for name, letter in names.items():
@@ -38,7 +38,7 @@ def test_add_task_tokens(prompt_models, model, load, order):
 
 
 def test_a_build_keeps_the_ids_that_a_tokenizer_has(prompt_models):
-    tokenizer = prompts.add_task_tokens(tokenmill.Tokenizer.load(prompt_models["gpt2"]), "KTPY")
+    tokenizer = prompts.add_task_tokens(tokenmill.Tokenizer.load(prompt_models["gpt2"]), order="KTPY")
     row = tokenmill.build(RECORDS, tokenizer, kind="prompt", prompt=TEMPLATE)[0]
     assert set(row["key_input_ids"][row["key_trigger_mask"] == 1]) == {tokenizer.key_token_id}
     plain = tokenmill.build([{"text": "x [T]"}], tokenizer, kind="prompt")[0]
@@ -68,7 +68,7 @@ def test_batches_are_padded_on_the_right(dataset, pad_id, pad):
 def test_fill_slots(dataset, prompt_ids):
     batch = batch_of(dataset)
     before = {name: batch[name].tolist() for name in ("input_ids", "key_input_ids")}
-    filled = prompts.fill_slots(batch, prompt_ids, key_ids=[11, 12])
+    filled = prompts.fill_slots(batch, prompt_ids=prompt_ids, key_ids=[11, 12])
     prompt, key = dataset.tokenizer.convert_tokens_to_ids(["[T]", "[K]"])
     for name, rows in before.items():
         assert batch[name].tolist() == rows
@@ -78,16 +78,20 @@ def test_fill_slots(dataset, prompt_ids):
 
 
 def test_fill_slots_takes_one_row_and_checks_each(dataset):
-    assert prompts.fill_slots(dataset[2], [70_000, 8, 9])["input_ids"][1::2].tolist()[:3] == [70_000, 8, 9]
+    assert prompts.fill_slots(dataset[2], prompt_ids=[70_000, 8, 9])["input_ids"][1::2].tolist()[:3] == [
+        70_000,
+        8,
+        9,
+    ]
     batch = dict(batch_of(dataset))
     with pytest.raises(ValueError, match="row 0 of the batch has 2 slots in key_trigger_mask, not 3"):
         prompts.fill_slots(batch, key_ids=[1, 2, 3])
     with pytest.raises(ValueError, match="do not fit a batch of 3 rows"):
-        prompts.fill_slots(batch, [[1, 2, 3]] * 2)
+        prompts.fill_slots(batch, prompt_ids=[[1, 2, 3]] * 2)
     # The total is right, but not each row's count.
     batch["prompt_mask"][1, 0], batch["prompt_mask"][2, 1] = 1, 0
     with pytest.raises(ValueError, match="row 1 of the batch has 4 slots in prompt_mask, not 3"):
-        prompts.fill_slots(batch, [1, 2, 3])
+        prompts.fill_slots(batch, prompt_ids=[1, 2, 3])
     batch["predict_mask"][2] = 0
     with pytest.raises(ValueError, match="row 2 of the batch has 0 slots in predict_mask, not 1"):
         prompts.fill_slots(batch)
@@ -100,7 +104,7 @@ def test_label_tables_are_read_in_file_order(tmp_path):
     for given in (table, json.dumps(table), tmp_path / "table.json", list(table.values())):
         labelled = prompts.add_labels(batch, given)
         assert labelled["labels"].tolist() == labelled["key_labels"].tolist() == [[7, 8], [5, 6], [9, 10]]
-    assert prompts.add_labels(batch, table, [[1], [2]])["key_labels"].tolist() == [[2], [1], [2]]
+    assert prompts.add_labels(batch, table, key_table=[[1], [2]])["key_labels"].tolist() == [[2], [1], [2]]
     with pytest.raises(ValueError, match="1 classes, but a row has the label 1"):
         prompts.add_labels(batch, [[1]])
     with pytest.raises(ValueError, match="as many ids for each class"):
@@ -108,8 +112,8 @@ def test_label_tables_are_read_in_file_order(tmp_path):
 
 
 def test_marked_rows():
-    assert np.flatnonzero(prompts.marked_rows(20, 0.15)).tolist() == [8, 13, 16]
+    assert np.flatnonzero(prompts.marked_rows(20, rate=0.15)).tolist() == [8, 13, 16]
     assert np.flatnonzero(prompts.marked_rows(20)).tolist() == [13]
-    assert [prompts.marked_rows(101, rate, seed=1).sum() for rate in (0, 0.05, 1)] == [0, 6, 101]
+    assert [prompts.marked_rows(101, rate=rate, seed=1).sum() for rate in (0, 0.05, 1)] == [0, 6, 101]
     with pytest.raises(ValueError, match="from 0 to 1"):
-        prompts.marked_rows(20, 5)
+        prompts.marked_rows(20, rate=5)

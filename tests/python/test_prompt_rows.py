@@ -230,7 +230,7 @@ def test_labels(rows):
         ({"prompt": "{a}", "max_length": 2}, "leaves no room"),
         ({"prompt_pair": "{a}"}, "without slots"),
         ({"task": "rte"}, "glue/rte or superglue/rte"),
-        ({"task_token_order": "PT"}, "PTKY or KTPY"),
+        ({"task_token_order": "PT"}, '"PTKY", "KTPY"'),
         ({"first_entity": True}, "superglue/record"),
         ({"eod": "</s>"}, "spell it in the template"),
         ({"dtype": "uint8"}, "cannot hold"),

@@ -94,7 +94,7 @@ def test_ctrl_c_stops_a_build_that_waits_or_never_ends(build, tmp_path):
         (TABLE, {"bad_records": "ignore"}, ValueError, '"fail", "skip"'),
         (TABLE, {"kind": "poem"}, ValueError, "unknown kind"),
         (TABLE, {"input_format": "xml"}, ValueError, "unknown input format"),
-        (TABLE, {"threads": -1}, ValueError, "threads must be 1 or more"),
+        (TABLE, {"threads": -1}, ValueError, "threads must be from 0"),
         (TABLE, {"memory": "lots"}, ValueError, "not a size"),
         (TABLE, {"memory": "1M"}, ValueError, "too little"),
         (TABLE, {"dtype": "float32"}, ValueError, "cannot hold"),

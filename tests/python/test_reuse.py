@@ -125,7 +125,7 @@ def test_without_an_output_the_cache_is_keyed_by_content(build, cli, cache, tmp_
     streams = [build(iter([text]), output=None).path for text in ("x", "y", "x")]
     assert streams[0] == streams[2] != streams[1]
 
-    listed = json.loads(cli("cache", "--json").stdout)
+    listed = json.loads(cli("cache", "--json").stdout)["datasets"]
     assert {entry["path"] for entry in listed} == set(map(str, [one.path, two.path, *streams]))
     assert f"1 row from {path}" in cli("cache").stdout
     foreign = write(cache / "datasets/mine/notes.txt", "keep")

@@ -220,6 +220,6 @@ def assert_loads_back(ours, folder, texts):
 
 def assert_streams_as_it_decodes(ours, ids):
     for skip in (False, True):
-        stream = ours.decode_stream(skip)
+        stream = ours.decode_stream(skip_special_tokens=skip)
         pieces = [stream.step(index) for index in ids]
         assert "".join(pieces) + stream.finish() == ours.decode(ids, skip, False), ids

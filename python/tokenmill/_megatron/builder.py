@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._batches import as_dataset, count
+from tokenmill._arguments import count
+from tokenmill._batches import as_dataset
 from tokenmill._megatron.config import Blend, GPTDatasetConfig, Split, own_config
 from tokenmill._megatron.datasets import BlendedDataset, GPTDataset, check_weights, split_rows
 
@@ -63,12 +64,12 @@ class BlendedMegatronDatasetBuilder:
         if not any(has_rows):
             return None
         if len(datasets) == 1 and (weights is None or not config.blend):
-            return self.cls(datasets[0], config, size, split)
+            return self.cls(datasets[0], config, num_samples=size, index_split=split)
         if config.multiple_validation_sets and split is Split.valid and not config.blend:
-            return [self.cls(dataset, config, size, split) for dataset in datasets]
+            return [self.cls(dataset, config, num_samples=size, index_split=split) for dataset in datasets]
 
         if weights is None:
-            parts = [self.cls(dataset, config, None, split) for dataset in datasets]
+            parts = [self.cls(dataset, config, index_split=split) for dataset in datasets]
             lengths = [len(part) for part in parts]
             if 0 in lengths:
                 path = datasets[lengths.index(0)].path
@@ -79,8 +80,9 @@ class BlendedMegatronDatasetBuilder:
             raise ValueError(f"a blend with weights needs a size for its {split.name} split")
         shares = _core.normalized(weights)
         targets = [math.ceil(size * share) for share in shares]
+        surplus = 1 + config.mid_level_dataset_surplus
         parts = [
-            self.cls(dataset, config, math.ceil(target * (1 + config.mid_level_dataset_surplus)), split)
+            self.cls(dataset, config, num_samples=math.ceil(target * surplus), index_split=split)
             for dataset, target in zip(datasets, targets, strict=True)
         ]
         return BlendedDataset(parts, shares, sum(targets), config)

@@ -1,5 +1,6 @@
 """Map-style datasets of Megatron's samples."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,8 @@ import numpy
 from numpy.typing import NDArray
 
 from tokenmill import _core
-from tokenmill._batches import as_dataset, count, wrapper
+from tokenmill._arguments import count
+from tokenmill._batches import as_dataset, wrapper
 from tokenmill._megatron.config import GPTDatasetConfig, Split, masks_of, own_config
 from tokenmill._megatron.samplers import RankSampler
 
@@ -39,7 +41,7 @@ class _Samples:
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[SupportsIndex | None]) -> list[Item]:
-        arrays = self._samples.gather([self._position(index) for index in indices], None)
+        arrays = self._samples.gather([self._position(index) for index in indices])
         items = []
         for line, index in enumerate(indices):
             if index is None:
@@ -81,6 +83,7 @@ class GPTDataset(_Samples):
         self,
         data: "Data",
         config: GPTDatasetConfig,
+        *,
         num_samples: int | None = None,
         index_split: Split = Split.train,
         rows: range | None = None,
@@ -107,7 +110,10 @@ class GPTDataset(_Samples):
         super().__init__([self._index], None, config)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GPTDataset, (self.dataset, self.config, self.num_samples, self.index_split, self.rows)
+        reopen = functools.partial(
+            GPTDataset, num_samples=self.num_samples, index_split=self.index_split, rows=self.rows
+        )
+        return reopen, (self.dataset, self.config)
 
     @property
     def document_index(self) -> Index:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._batches import count
+from tokenmill._arguments import count
 
 
 class RankSampler(abc.ABC):
