@@ -78,7 +78,7 @@ struct BuildOptions {
   std::uint32_t validation_seed = 42;
 
   BadRecords bad_records = BadRecords::fail;
-  /// The build fails if it skips more of the records. The default is 0.1.
+  /// The build fails if it skips more of the records. The default is 0.1, or 0.5 for up to ten of them.
   std::optional<double> max_bad_share;
   /// Puts U+FFFD in place of invalid UTF-8, which otherwise makes a record bad.
   bool replace_invalid = false;
