@@ -98,8 +98,7 @@ bool contains(Arena& arena, const Value& container, const Value& item) {
 }
 
 std::partial_ordering order(Arena& arena, const Value& left, const Value& right) {
-  if (left.is_whole() && right.is_whole()) return left.integer <=> right.integer;
-  if (left.is_number() && right.is_number()) return left.number() <=> right.number();
+  if (left.is_number() && right.is_number()) return order_numbers(left, right);
   if (!left.is(Kind::string) || !right.is(Kind::string)) reject(left, right);
   arena.spend_on_bytes(std::min(left.size, right.size));
   return left.text() <=> right.text();

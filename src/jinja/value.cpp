@@ -126,6 +126,15 @@ bool is_true(const Value& value) {
   }
 }
 
+std::partial_ordering order_numbers(const Value& left, const Value& right) {
+  if (left.is_whole() && right.is_whole()) return left.integer <=> right.integer;
+  // A double would round integers above 2^53, which Python does not.
+  const auto exact = [](const Value& value) {
+    return value.is_whole() ? static_cast<long double>(value.integer) : value.real;
+  };
+  return exact(left) <=> exact(right);
+}
+
 bool are_equal(Arena& arena, const Value& left, const Value& right, unsigned depth) {
   if (left.is(Kind::string) && right.is(Kind::string)) {
     arena.spend_on_bytes(std::min(left.size, right.size));
@@ -133,8 +142,7 @@ bool are_equal(Arena& arena, const Value& left, const Value& right, unsigned dep
   }
   arena.spend(1);
   if (depth > kMostDepth) unsupported("comparing a deeply nested", left);
-  if (left.is_whole() && right.is_whole()) return left.integer == right.integer;
-  if (left.is_number() && right.is_number()) return left.number() == right.number();
+  if (left.is_number() && right.is_number()) return std::is_eq(order_numbers(left, right));
   if (left.is(Kind::huge_integer) || right.is(Kind::huge_integer)) unsupported("comparing", left);
   if (left.kind != right.kind) return false;
   if (left.is(Kind::none) || left.is(Kind::undefined)) return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -105,6 +106,7 @@ Value dict(Arena& arena, std::initializer_list<std::pair<std::string_view, Value
 Value with_member(Arena& arena, const Value& dict, std::string_view name, const Value& value);
 
 bool is_true(const Value& value);
+std::partial_ordering order_numbers(const Value& left, const Value& right);
 bool are_equal(Arena& arena, const Value& left, const Value& right, unsigned depth = 0);
 /// Absent if the dict has no such key.
 const Value& find(Arena& arena, const Value& dict, const Value& key);

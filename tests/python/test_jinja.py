@@ -31,6 +31,7 @@ NATIVE = [
     "{#- c -#}  x  {%- if n -%} y {%- endif %} {% if n %}z{% endif %}{ {{ {'a': {'b': 1}}}}",
     r"""{{ 'a\n\x41\u00e9\101\q' "b" }}{{ 1.50 }}{{ l.0 }}{{ -n | string }}{{ not n is odd }}""",
     "{{ 7 // -2 }} {{ -7 % 3 }} {{ 7 / 2 }} {{ 1 + 2 * 3 ~ '' == 7 if z else true + 1 }} {{ 1 < n <= 3 }} {{ '-' * n }}",
+    "{{ 9007199254740993 == 9007199254740992.0 }}{{ 9007199254740993 > 9007199254740992.0 }}{{ f[5] == f[5] }}",
     "{{ z or 0 or 'x' }}{{ n and '' }}{{ 'y' if z }}{{ u }}{{ u | length }}{{ u is iterable }}{{ u == u }}{{ z.a }}",
     "{{ f }}{{ f | tojson }}{{ big }}{{ d }}{{ (1,) }}{{ () }}{{ d | dictsort }}{{ d.items() | list }}",
     "{{ d | tojson(indent=2) }}{{ d | tojson(true, sort_keys=true, separators=(',', ':')) }}{{ [[], {}] | tojson(indent=0) }}",
