@@ -1,1 +1,1 @@
-tokenmill_layer(report USES tokenmill_store)
+tokenmill_layer(report USES tokenmill_records)

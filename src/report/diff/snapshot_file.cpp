@@ -10,6 +10,7 @@
 #include "base/json_number.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "records/transcoding.h"
 #include "store/manifest.h"
 #include "tokenmill/error.h"
 
@@ -87,21 +88,33 @@ class SnapshotTable {
   std::deque<std::array<std::int64_t, 2>> offsets_;
 };
 
-/// Reads to the end, since the file may be a pipe.
-std::string read_snapshot_bytes(const std::filesystem::path& path) {
-  const File file = File::open(path);
+/// Of a file that may be a pipe.
+class SnapshotBytes final : public ByteStream {
+ public:
+  explicit SnapshotBytes(const std::filesystem::path& path) : file_(File::open(path)) {}
+
+  std::size_t read(std::span<char> into) override {
+    while (!file_.wait_readable(1000)) {
+    }
+    return file_.read_some(into);
+  }
+
+ private:
+  File file_;
+};
+
+/// PowerShell's `>` writes UTF-16.
+std::string read_snapshot_text(const std::filesystem::path& path) {
+  InputStream stream = as_utf8(InputStream(std::make_unique<SnapshotBytes>(path)));
   std::string text;
   std::array<char, 1 << 16> block{};
-  while (!file.wait_readable(1000)) {
-  }
-  while (const std::size_t count = file.read_some(block)) {
+  while (const std::size_t count = stream.read(block)) {
     text.append(block.data(), count);
     if (text.size() > kMostSnapshotBytes) {
       throw DataError(path, 0, "it is larger than a snapshot may be, " + format_bytes(kMostSnapshotBytes),
                       kWhatDiffTakes);
     }
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }
 
@@ -118,7 +131,7 @@ std::string snapshot_text(std::span<const TokenId> ids, std::string_view sent,
 }
 
 std::shared_ptr<const RowSource> read_snapshot(const std::filesystem::path& file) try {
-  const Json json = Json::parse(read_snapshot_bytes(file));
+  const Json json = Json::parse(read_snapshot_text(file));
   const auto table = std::make_shared<SnapshotTable>();
   table->add(std::string(kInputIds), json.at(kInputIds));
   for (const auto& [name, value] : json.as_object()) {
@@ -129,6 +142,8 @@ std::shared_ptr<const RowSource> read_snapshot(const std::filesystem::path& file
   return rows_of(file, table->columns, table);
 } catch (const JsonError& error) {
   throw DataError(file, 0, std::string("it is no snapshot: ") + error.what(), kWhatDiffTakes);
+} catch (const BadRecord& fault) {
+  throw DataError(file, 0, std::string("it is no snapshot: ") + fault.what(), kWhatDiffTakes);
 }
 
 }  // namespace tokenmill
