@@ -92,11 +92,10 @@ void MediaExpander::check_taken(Medium medium) const {
            style_ != nullptr ? "Use a template for such media" : "Name its family with --media");
   }
   const std::string& token = processor_.tokens[i];
-  if (style_ != nullptr && style_->tags[i].empty() && !family_.empty())
+  const bool lacks_tag = style_ != nullptr && style_->tags[i].empty() && !family_.empty();
+  if (lacks_tag || (!hook_ && processor_.family->tokens[i].empty()))
     refuse(quote(family_) + " takes none of that type", "Take it out");
   if (style_ != nullptr && processor_.family == nullptr) return;
-  if (!hook_ && processor_.family->tokens[i].empty())
-    refuse(quote(family_) + " takes none of that type", "Take it out");
   if (!hook_ && !processor_.unsupported.empty())
     refuse("tokenmill cannot follow the model's processor in " + processor_.unsupported, kUseHook);
   if (token.empty() || !tokenizer_.token_to_id(token)) {
@@ -129,7 +128,6 @@ void MediaExpander::prepare(Conversation& conversation, Arena& arena) const {
 
 void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena) const {
   item.medium = medium;
-  item.path = path_of(item.source, arena);
   if (style_ != nullptr) {
     const std::string& tag = style_->tags[index_of(medium)];
     const std::string number = std::to_string(index + 1);
@@ -151,11 +149,14 @@ void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Aren
   } else {
     files.push_back(find_media_file(medium, item.source, folder_));
   }
+  item.path = path_of(item.source, files, arena);
   try {
     hook_ ? ask_hook(files, index, item, arena) : count(files, item, arena);
   } catch (const std::invalid_argument& fault) {
+    const bool is_guess = files[0].path.empty() && location_of(item.source);
     throw BadRecord("media_unreadable",
-                    "cannot read " + describe_media(medium, item.source) + ": " + quote(fault.what(), 200));
+                    "cannot read " + describe_media(medium, item.source) +
+                        (is_guess ? ", which is no file, as base64: " : ": ") + quote(fault.what(), 200));
   } catch (const BadRecord& fault) {
     throw BadRecord(fault.reason(),
                     "cannot take " + describe_media(medium, item.source) + ": " + fault.what(),

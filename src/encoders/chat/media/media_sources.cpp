@@ -45,15 +45,14 @@ std::optional<std::string> decode_lines(std::string_view text) {
   return decode_base64(joined);
 }
 
-bool names_file(const std::optional<Spelling>& spelling) {
-  constexpr std::size_t kLongestPath = 4096;
-  if (!spelling || spelling->is_base64 || spelling->text.size() >= kLongestPath) return false;
-  std::error_code unreadable;
-  return !may_be_bare_base64(spelling->text) || std::filesystem::exists(spelling->text, unreadable) ||
-         !decode_lines(spelling->text);
-}
-
 }  // namespace
+
+std::optional<std::string_view> location_of(const Data& source) {
+  constexpr std::size_t kLongestPath = 4096;
+  const std::optional<Spelling> spelling = spelling_of(source);
+  if (!spelling || spelling->is_base64 || spelling->text.size() >= kLongestPath) return std::nullopt;
+  return spelling->text;
+}
 
 MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder) {
   const std::string type(kMediumNames[index_of(medium)]);
@@ -83,22 +82,22 @@ MediaFile find_media_file(Medium medium, const Data& source, const std::filesyst
                   "Say where relative paths start with --media-dir");
 }
 
-Data path_of(const Data& source, Arena& arena) {
+Data path_of(const Data& source, std::span<const MediaFile> files, Arena& arena) {
   if (source.is(Kind::list)) {
     const std::span<Data> frames = arena.copy(source.list());
-    for (Data& frame : frames) frame = path_of(frame, arena);
+    for (std::size_t i = 0; i < frames.size(); ++i) frames[i] = path_of(frames[i], files.subspan(i), arena);
     return jinja::borrowed_list(frames);
   }
   if (source["path"].is(Kind::string)) return source["path"];
-  const std::optional<Spelling> spelling = spelling_of(source);
-  return names_file(spelling) ? jinja::string(spelling->text) : jinja::none();
+  const std::optional<std::string_view> location = location_of(source);
+  return location && !files[0].path.empty() ? jinja::string(*location) : jinja::none();
 }
 
 std::string describe_media(Medium medium, const Data& source) {
   const std::string type(kMediumNames[index_of(medium)]);
   if (source.is(Kind::list)) return "a list of frames";
-  const std::optional<Spelling> spelling = spelling_of(source);
-  return names_file(spelling) ? "the " + type + " " + quote(spelling->text, 200) : "an embedded " + type;
+  const std::optional<std::string_view> location = location_of(source);
+  return location ? "the " + type + " " + quote(*location, 200) : "an embedded " + type;
 }
 
 }  // namespace tokenmill::chat

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,8 +15,12 @@ namespace tokenmill::chat {
 /// `folder` is where relative paths start. Throws BadRecord.
 MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder);
 
-/// What a row keeps of a source: its path as given, a list of those for frames, or None for bytes.
-Data path_of(const Data& source, Arena& arena);
+/// The text of a source that may be a path.
+std::optional<std::string_view> location_of(const Data& source);
+
+/// What a row keeps of a source that led to `files`: its path as given, a list of those for frames, or None
+/// for bytes.
+Data path_of(const Data& source, std::span<const MediaFile> files, Arena& arena);
 
 /// As `the image "a.png"`.
 std::string describe_media(Medium medium, const Data& source);
