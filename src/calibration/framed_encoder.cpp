@@ -19,10 +19,12 @@ void FramedEncoder::encode(std::string_view text, Buffer<TokenId>& ids) const {
 void FramedEncoder::encode_long(std::string_view text, Buffer<TokenId>& ids, unsigned threads,
                                 const Poll& poll) const {
   Account unused;
+  std::string no_files;
   Buffer<TokenId> scratch;
   ids.append(added.prefix);
   encode_text(tokenizer.engine(), text, {tokenizer.splits_special_tokens()},
-              {{}, unused, scratch, threads, poll}, [&](std::span<const TokenId> part) { ids.append(part); });
+              {{}, unused, no_files, scratch, threads, poll},
+              [&](std::span<const TokenId> part) { ids.append(part); });
   ids.append(added.suffix);
 }
 

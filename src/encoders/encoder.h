@@ -34,6 +34,8 @@ struct EncoderOutput {
   std::span<ColumnBatch> columns;
   /// For the text's size and for counts. The pipeline accounts for records and tokens.
   Account& account;
+  /// For log_file(), with each file that a record names.
+  std::string& file_log;
   /// Scratch space that belongs to the thread.
   Buffer<TokenId>& ids;
   /// What one huge record may use. `check_stop` throws if the build is being stopped.

@@ -237,10 +237,11 @@ class Builder {
   }
 
   bool has_key(const Manifest& found) const {
-    // No fingerprint covers media files, be they kept or the cause of a drop.
-    if (job_.encoder.schema().reads_media &&
-        (has_media(found) || found.records["read"] != found.records["kept"]))
-      return false;
+    // No fingerprint covers media files, be they kept or the cause of a drop or a cut.
+    const Json& counts = found.records["counts"];
+    const bool lost_any = found.records["read"] != found.records["kept"] || counts.contains("cut") ||
+                          counts.contains("answers_without_row");
+    if (job_.encoder.schema().reads_media && (has_media(found) || lost_any)) return false;
     return found.build["key"] == manifest_.build["key"] && found.parts.size() == 1 &&
            found.parts[0].folder == ".";
   }

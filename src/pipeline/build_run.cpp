@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "encoders/file_log.h"
 #include "pipeline/checkpoint.h"
 #include "pipeline/memory_plan.h"
 #include "pipeline/scheduler.h"
@@ -62,7 +63,7 @@ class BuildRun {
       state_.key = key_of(job_, manifest_);
       state_.account.count("files_passed_over", job_.inputs.passed_over.size());
       state_.account.count("stray_files", job_.inputs.strays.size());
-      writer_.emplace(staging_, manifest_.columns);
+      open_files({});
     }
     if (const auto& tokenizer = job_.carried_tokenizer())
       writer_->add_tokenizer_files(tokenizer->engine().files());
@@ -82,11 +83,16 @@ class BuildRun {
   }
 
  private:
+  void open_files(const Json& saved) {
+    writer_.emplace(staging_, manifest_.columns, saved);
+    if (job_.encoder.schema().reads_media) file_log_.emplace(staging_.scratch() / "media.log", saved);
+  }
+
   bool resume() {
     std::optional<Checkpoint> saved = Checkpoint::load(staging_);
     if (!saved || saved->key != key_of(job_, manifest_)) return false;
     try {
-      writer_.emplace(staging_, manifest_.columns, saved->files);
+      open_files(saved->files);
       const std::vector<Source> sources = parse_sources(read_file(staging_.folder() / kSourcesFile));
       const auto poll = [this] { report(); };
       const auto is_unchanged = [&](const Input& input, const Source& source) {
@@ -94,6 +100,7 @@ class BuildRun {
       };
       if (!std::ranges::equal(std::span(inputs_).first(saved->input), sources, is_unchanged)) return false;
       if (saved->position && !leads_to(inputs_[saved->input], *saved->position, poll)) return false;
+      if (file_log_ && !are_as_logged(file_log_->file().path(), poll)) return false;
     } catch (const DatasetError&) {
       return false;
     }
@@ -137,6 +144,7 @@ class BuildRun {
       number_rows(chunk.rows[*column], writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
     writer_->add_dropped(chunk.dropped);
+    if (file_log_) file_log_->append(chunk.file_log);
     state_.account.add(chunk.account);
     state_.records += chunk.account.read();
     state_.bytes = inputs_[input].bytes_before(chunk.progress);
@@ -190,6 +198,7 @@ class BuildRun {
     for (unsigned count = 0; (count = late_chunks_) != 0;) late_chunks_.wait(count);
     if (has_hole_) return;
     state_.files = writer_->save();
+    if (file_log_) file_log_->save(state_.files);
     state_.save(staging_);
     staging_.keep(has_checkpoint_ = true);
     last_checkpoint_ = Clock::now();
@@ -215,6 +224,7 @@ class BuildRun {
   Manifest manifest_;
   Staging& staging_;
   std::optional<DatasetWriter> writer_;
+  std::optional<AppendFile> file_log_;
 
   Checkpoint state_;
   std::optional<Seconds> interval_;

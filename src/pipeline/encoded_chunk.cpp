@@ -9,6 +9,7 @@ void EncodedChunk::clear() {
   for (ColumnBatch& column : rows) column.rewind({});
   origins.clear();
   dropped.clear();
+  file_log.clear();
   account = {};
   next.reset();
   source.reset();
@@ -18,7 +19,8 @@ void EncodedChunk::clear() {
 
 std::size_t EncodedChunk::memory() const {
   constexpr std::size_t kSmallParts = 2048;
-  std::size_t bytes = kSmallParts + origins.capacity() * sizeof(std::uint64_t) + dropped.capacity();
+  std::size_t bytes =
+      kSmallParts + origins.capacity() * sizeof(std::uint64_t) + dropped.capacity() + file_log.capacity();
   for (const ColumnBatch& column : rows) bytes += column.memory();
   return bytes;
 }
@@ -72,7 +74,8 @@ void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
   RowBatch& rows = result_->rows;
   std::string_view outcome;
   try {
-    outcome = encoder_.encode(record, {rows, result_->account, ids_, threads_, check_stop_, ready});
+    outcome = encoder_.encode(
+        record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, ready});
   } catch (const std::length_error& error) {
     throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
   }

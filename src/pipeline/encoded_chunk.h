@@ -17,6 +17,7 @@ struct EncodedChunk {
   Buffer<std::uint64_t> origins;
   /// Lines of dropped.jsonl.
   std::string dropped;
+  std::string file_log;
   Account account;
 
   /// As in Chunk.

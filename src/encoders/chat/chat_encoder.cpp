@@ -36,20 +36,20 @@ class ChatEncoder final : public Encoder {
   std::string_view encode(const Record& record, const EncoderOutput& output) const override {
     chat::Notes notes;
     std::uint64_t text_bytes = 0;
-    const std::string_view unwanted =
-        maker_.make(record.values, false, notes, [&](std::span<const chat::Row> rows) {
-          output.check_stop();
-          ColumnBatch* column = output.columns.data();
-          for (const chat::Row& row : rows) {
-            column++->append_ids(row.ids);
-            column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
-            if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
-            if (schema_.reads_media) column++->append_bytes(chat::media_json(row));
-            text_bytes += row.text_bytes;
-            notes.add("trained_tokens", row.weights.size() - std::ranges::count(row.weights, 0.0F));
-          }
-          std::for_each(output.columns.data(), column, [](ColumnBatch& filled) { filled.end_row(); });
-        });
+    const auto take = [&](std::span<const chat::Row> rows) {
+      output.check_stop();
+      ColumnBatch* column = output.columns.data();
+      for (const chat::Row& row : rows) {
+        column++->append_ids(row.ids);
+        column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
+        if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
+        if (schema_.reads_media) column++->append_bytes(chat::media_json(row));
+        text_bytes += row.text_bytes;
+        notes.add("trained_tokens", row.weights.size() - std::ranges::count(row.weights, 0.0F));
+      }
+      std::for_each(output.columns.data(), column, [](ColumnBatch& filled) { filled.end_row(); });
+    };
+    const std::string_view unwanted = maker_.make(record.values, false, notes, take, &output.file_log);
     if (!unwanted.empty()) return unwanted;
     output.account.text_bytes += text_bytes;
     for (const auto& [name, count] : notes.counts()) output.account.count(name, count);

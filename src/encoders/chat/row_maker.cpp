@@ -249,11 +249,11 @@ std::string_view RowMaker::make_answer_rows(const Conversation& conversation, No
 }
 
 std::string_view RowMaker::make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
-                                Take take) const try {
+                                Take take, std::string* file_log) const try {
   Arena arena;
   Example example = layouts_.read(values, arena, notes);
-  media_.prepare(example.chosen, arena);
-  if (options_.pairs && example.rejected) media_.prepare(*example.rejected, arena);
+  media_.prepare(example.chosen, arena, file_log);
+  if (options_.pairs && example.rejected) media_.prepare(*example.rejected, arena, file_log);
   if (options_.pairs) return make_pair(example, notes, take);
   if (example.rejected) notes.add("rejected_left_out");
   if (options_.row_per_answer) return make_answer_rows(example.chosen, notes, take);

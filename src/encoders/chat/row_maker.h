@@ -29,9 +29,9 @@ class RowMaker {
   using Take = FunctionRef<void(std::span<const Row>)>;
 
   /// Returns why the record is not wanted, or nothing if it gave a row. With a generation prompt, a row needs
-  /// nothing to train. Throws BadRecord.
-  std::string_view make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
-                        Take take) const;
+  /// nothing to train. `file_log` is for log_file(). Throws BadRecord.
+  std::string_view make(std::span<const Value> values, bool add_generation_prompt, Notes& notes, Take take,
+                        std::string* file_log = nullptr) const;
 
  private:
   std::vector<float> weights_of(const Conversation& conversation) const;

@@ -105,7 +105,7 @@ void MediaExpander::check_taken(Medium medium) const {
   }
 }
 
-void MediaExpander::prepare(Conversation& conversation, Arena& arena) const {
+void MediaExpander::prepare(Conversation& conversation, Arena& arena, std::string* file_log) const {
   if (!conversation.has_media() && !conversation.has_media_parts) return;
   place_media(conversation, arena);
   if (style_ != nullptr) {
@@ -119,14 +119,15 @@ void MediaExpander::prepare(Conversation& conversation, Arena& arena) const {
     std::vector<MediaItem>& items = conversation.media[index_of(medium)];
     if (!items.empty()) check_taken(medium);
     for (std::size_t i = 0; i < items.size(); ++i) {
-      plan(medium, i, items[i], arena);
+      plan(medium, i, items[i], arena, file_log);
       tokens += items[i].tokens;
       if (tokens > kMostMediaTokens) reject_many_media_tokens();
     }
   }
 }
 
-void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena) const {
+void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena,
+                         std::string* file_log) const {
   item.medium = medium;
   if (style_ != nullptr) {
     const std::string& tag = style_->tags[index_of(medium)];
@@ -145,18 +146,18 @@ void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Aren
   std::vector<MediaFile> files;
   if (medium == Medium::video && item.source.is(Kind::list) && item.source.size != 0) {
     for (const Data& frame : item.source.list())
-      files.push_back(find_media_file(Medium::image, frame, folder_));
+      files.push_back(find_media_file(Medium::image, frame, folder_, file_log));
   } else {
-    files.push_back(find_media_file(medium, item.source, folder_));
+    files.push_back(find_media_file(medium, item.source, folder_, file_log));
   }
   item.path = path_of(item.source, files, arena);
   try {
     hook_ ? ask_hook(files, index, item, arena) : count(files, item, arena);
   } catch (const std::invalid_argument& fault) {
     const bool is_guess = files[0].path.empty() && location_of(item.source);
-    throw BadRecord("media_unreadable",
-                    "cannot read " + describe_media(medium, item.source) +
-                        (is_guess ? ", which is no file, as base64: " : ": ") + quote(fault.what(), 200));
+    throw BadRecord("media_unreadable", "cannot read " + describe_media(medium, item.source) +
+                                            (is_guess ? ", which is no file, as base64: " : ": ") +
+                                            quote(fault.what(), 200));
   } catch (const BadRecord& fault) {
     throw BadRecord(fault.reason(),
                     "cannot take " + describe_media(medium, item.source) + ": " + fault.what(),

@@ -22,14 +22,15 @@ class MediaExpander {
   /// All that changes the rows, apart from the files themselves.
   const Json& identity() const { return identity_; }
 
-  /// Before the format sees a conversation: places its media, and finds what each becomes. Throws BadRecord.
-  void prepare(Conversation& conversation, Arena& arena) const;
+  /// Before the format sees a conversation: places its media, and finds what each becomes. `file_log` may be
+  /// null. Throws BadRecord.
+  void prepare(Conversation& conversation, Arena& arena, std::string* file_log) const;
   /// Puts the runs in the place of the row's placeholders. Throws BadRecord.
   void expand(const RowRequest& request, Row& row) const;
 
  private:
   void check_taken(Medium medium) const;
-  void plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena) const;
+  void plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena, std::string* file_log) const;
   void ask_hook(const std::vector<MediaFile>& files, std::size_t index, MediaItem& item, Arena& arena) const;
   void count(const std::vector<MediaFile>& files, MediaItem& item, Arena& arena) const;
 

@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/printable.h"
+#include "encoders/file_log.h"
 #include "records/record.h"
 
 namespace tokenmill::chat {
@@ -12,6 +13,7 @@ namespace {
 
 /// A shorter text without a dot is more likely a missing file's name.
 constexpr std::size_t kShortestBareBase64 = 88;
+constexpr std::size_t kLongestPath = 4096;
 
 /// The base64 that a source holds, or else its location.
 struct Spelling {
@@ -48,13 +50,13 @@ std::optional<std::string> decode_lines(std::string_view text) {
 }  // namespace
 
 std::optional<std::string_view> location_of(const Data& source) {
-  constexpr std::size_t kLongestPath = 4096;
   const std::optional<Spelling> spelling = spelling_of(source);
   if (!spelling || spelling->is_base64 || spelling->text.size() >= kLongestPath) return std::nullopt;
   return spelling->text;
 }
 
-MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder) {
+MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder,
+                          std::string* file_log) {
   const std::string type(kMediumNames[index_of(medium)]);
   const std::optional<Spelling> spelling = spelling_of(source);
   if (!spelling) throw BadRecord("wrong_type", "one " + type + " is neither a path nor base64");
@@ -67,9 +69,10 @@ MediaFile find_media_file(Medium medium, const Data& source, const std::filesyst
                       "Download it and give its path");
     }
     const std::filesystem::path path = folder / text;
-    std::error_code unreadable;
-    if (text.find('\0') == text.npos && std::filesystem::is_regular_file(path, unreadable))
-      return {type, path};
+    if (text.size() < kLongestPath && text.find('\0') == text.npos) {
+      if (file_log != nullptr) log_file(path, *file_log);
+      if (std::error_code unreadable; std::filesystem::is_regular_file(path, unreadable)) return {type, path};
+    }
   }
   if (spelling->is_base64 || may_be_bare_base64(text)) {
     if (std::optional<std::string> bytes = decode_lines(text)) return {type, {}, std::move(*bytes)};

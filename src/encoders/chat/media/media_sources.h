@@ -12,8 +12,9 @@
 namespace tokenmill::chat {
 
 /// Finds what a record names: a path, a data URI, base64, or an object with one of those. It fetches nothing.
-/// `folder` is where relative paths start. Throws BadRecord.
-MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder);
+/// `folder` is where relative paths start. Paths go to log_file(), if there is a log. Throws BadRecord.
+MediaFile find_media_file(Medium medium, const Data& source, const std::filesystem::path& folder,
+                          std::string* file_log);
 
 /// The text of a source that may be a path.
 std::optional<std::string_view> location_of(const Data& source);
