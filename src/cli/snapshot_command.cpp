@@ -17,6 +17,14 @@
 namespace tokenmill::cli {
 namespace {
 
+/// A pipe or a device, such as /dev/stdout.
+bool is_snapshot_sink(const std::filesystem::path& file) { return std::filesystem::is_other(file); }
+
+void write_snapshot_file(const std::filesystem::path& file, std::string_view text) {
+  if (file.has_parent_path()) std::filesystem::create_directories(file.parent_path());
+  (is_snapshot_sink(file) ? File::open_sink(file) : File::create(file)).write(text);
+}
+
 class SnapshotCommand final : public Command {
   Help help() const override {
     return {"snapshot", "Encode one conversation, to compare it later with diff.",
@@ -32,6 +40,7 @@ class SnapshotCommand final : public Command {
         {"--labels", "", "write the labels too", turn(has_labels_, true)},
         {"--save-sample", "FILE", "also write the sample's record, to encode it with another tool",
          store(sample_file_)},
+        {"--field", "NAME", "as for build", store(options_.field)},
         {"--input-format", "F", "as for build", store(options_.input_format)},
         {"--max-length", "N", "the limit for --too-long",
          [this](const std::string& value) { options_.max_length = parse_count(value, 1); }},
@@ -49,8 +58,12 @@ class SnapshotCommand final : public Command {
   int run(const Plugins& plugins) override {
     if (input_ && !sample_file_.empty())
       throw std::invalid_argument("INPUT and --save-sample exclude each other");
+    if (!input_ && !options_.field.empty()) throw std::invalid_argument("--field needs INPUT");
+    if (output_ == "-") output_.clear();
+    if (!output_.empty() && output_.lexically_normal() == sample_file_.lexically_normal())
+      throw std::invalid_argument("the output would replace the sample");
     for (const std::filesystem::path& file : {output_, sample_file_}) {
-      if (!file.empty()) check_not_in_dataset(file);
+      if (!file.empty() && !is_snapshot_sink(file)) check_not_in_dataset(file);
     }
     if (std::error_code absent; input_ && std::filesystem::equivalent(*input_, output_, absent))
       throw std::invalid_argument("the output would replace the input");
@@ -67,7 +80,7 @@ class SnapshotCommand final : public Command {
       print(text + "\n");
       return 0;
     }
-    File::create(output_).write(text);
+    write_snapshot_file(output_, text);
     say("wrote", printable(output_.string()) + ", " + count_of(row_.ids.size(), "token"));
     return 0;
   }
@@ -99,7 +112,7 @@ class SnapshotCommand final : public Command {
     }
     say("sample", medium ? chat::kMediumNames[chat::index_of(*medium)] : "text");
     const Json record = sample_record(medium);
-    if (!sample_file_.empty()) File::create(sample_file_).write(record.dump() + "\n");
+    if (!sample_file_.empty()) write_snapshot_file(sample_file_, record.dump() + "\n");
     std::vector<std::string> texts(maker.fields().size());
     std::vector<Value> values(texts.size());
     for (std::size_t i = 0; i < texts.size(); ++i) {

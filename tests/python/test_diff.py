@@ -55,6 +55,21 @@ def test_a_file_that_is_no_snapshot_is_named(cli, tmp_path, content):
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_snapshot_may_be_saved_on_windows(cli, tmp_path, encoding):
+    values = {"input_ids": [1, 2], "sent": "né 🙂\n"}
+    text = json.dumps(values, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    saved = write(tmp_path / "saved.txt", text.encode(encoding))
+    assert (
+        cli("diff", snapshot(tmp_path / "a", **values), saved).stdout
+        == "equal      1 row, in input_ids, sent\n"
+    )
+    assert (
+        "saved.txt: it is no snapshot"
+        in cli("diff", saved, write(saved, saved.read_bytes()[:-1]), status=1).stderr
+    )
+
+
 def test_a_snapshot_may_come_through_a_pipe(cli, tmp_path):
     cli("diff", snapshot(tmp_path / "a", input_ids=[1]), "/dev/stdin", input='{"input_ids": [[1]]}')
 

@@ -38,6 +38,25 @@ def test_the_file_has_the_bytes_that_python_would_write(cli, model, tmp_path):
         assert cli("snapshot", "-t", model, source, input=LINES).stdout == expected + "\n"
 
 
+def test_the_output_may_be_a_pipe_or_in_a_new_folder(cli, model, tmp_path):
+    expected = cli("snapshot", "-t", model).stdout
+    assert cli("snapshot", "-t", model, "-o", "-", cwd=tmp_path).stdout == expected
+    assert cli("snapshot", "-t", model, "-o", "/dev/stdout").stdout + "\n" == expected
+    cli("snapshot", "-t", model, "-o", tmp_path / "new/ids.txt")
+    assert (tmp_path / "new/ids.txt").read_text() + "\n" == expected
+    cli("snapshot", "-t", model, "-o", "same", "--save-sample", "./same", cwd=tmp_path, status=2)
+
+
+def test_a_snapshot_equals_the_dataset_of_its_record(cli, model, tmp_path):
+    source = write(tmp_path / "in.jsonl", json.dumps({"talk": FIRST}))
+    cli("snapshot", source, "-t", model, "--field", "talk", "--labels", "-o", tmp_path / "ids.txt")
+    cli("build", source, "-t", model, "--field", "talk", "--as", "chat", "-o", tmp_path / "data")
+    assert (
+        "equal      1 row, in input_ids, labels"
+        in cli("diff", tmp_path / "ids.txt", tmp_path / "data").stdout
+    )
+
+
 def test_labels_show_a_change_that_ids_do_not(cli, model, tmp_path):
     for name, train in [("old", "all"), ("new", "everything")]:
         cli("snapshot", "-t", model, "--labels", "--loss-scale", "--train", train, "-o", tmp_path / name)

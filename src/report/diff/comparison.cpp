@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "report/diff/snapshot_file.h"
 #include "store/dtype.h"
 #include "store/stored_dataset.h"
 
@@ -93,7 +94,8 @@ void Comparison::match_columns(const std::vector<std::string>& chosen) {
       if (!partner) {
         const std::string lack =
             fmt::format("only {} has the column {}", kSideNames[side], quote(column.name));
-        const bool is_excused = chosen.empty() && i != 0 && sides[1 - side].is_partial();
+        const bool is_decoded = !sides[side].dataset && column.name == kSentColumn;
+        const bool is_excused = chosen.empty() && i != 0 && (sides[1 - side].is_partial() || is_decoded);
         is_excused ? notes.push_back(lack + ", so it is not compared") : mismatches.push_back(lack);
         continue;
       }
