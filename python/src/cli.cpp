@@ -45,7 +45,11 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
     return without_traceback([&] { return render_with_jinja2(request); });
   };
   const auto read_media = [](const MediaFile& file) {
-    return without_traceback([&] { return read_media_header(file); });
+    try {
+      return read_media_header(file);
+    } catch (const nb::python_error&) {
+      return without_traceback([]() -> MediaHeader { throw; });
+    }
   };
   // A hook is the user's own code, so its tracebacks stay.
   const auto load_hook = [](const std::string& name) {

@@ -8,7 +8,7 @@
 
 namespace tokenmill::python {
 
-/// A MediaReader. It may be called without the GIL.
+/// A MediaReader. Call it without the GIL.
 MediaHeader read_media_header(const MediaFile& file);
 
 /// Takes a function, or its name as --media-hook does. Gives it with a text that changes when its code does.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -10,7 +11,9 @@ import inspect
 import io
 import operator
 import os
+import reprlib
 import runpy
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -19,8 +22,12 @@ from tokenmill._core import Error
 
 _PACKAGES = {"PIL.Image": "pillow", "av": "av", "soundfile": "soundfile"}
 _EXIF_ORIENTATION = 0x0112
+# Pillow reads the headers of JPEG and PNG from front to back, so a file's start will do.
+_SEQUENTIAL_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG")
 # Twice what any built-in family listens to.
 _COUNTED_SECONDS = 60
+# What libsndfile says of an Ogg file without an end, and of a FLAC file that was written to a pipe.
+_UNKNOWN_LENGTHS = (0, 2**63 - 1)
 
 
 class Header(NamedTuple):
@@ -48,11 +55,28 @@ def _read_image(file: BinaryIO) -> Header:
         image = pillow.open(file)
     except pillow.UnidentifiedImageError:
         raise ValueError("it is in no format that Pillow knows") from None
-    # Asked without need, Pillow would decode a whole PNG in search of EXIF data. It turns a TIFF by itself.
-    has_exif = image.format != "TIFF" and not image.info.keys().isdisjoint(["exif", "xmp"])
-    return Header(
-        image.height, image.width, has_exif and image.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
-    )
+    return Header(image.height, image.width, _is_turned(image))
+
+
+def _is_turned(image: Any) -> bool:
+    # Pillow turns a TIFF by itself.
+    if image.format == "TIFF" or image.info.keys().isdisjoint(["exif", "xmp"]):
+        return False
+    try:
+        # A PNG's own method would decode the whole image, in search of more EXIF data.
+        return _library("PIL.Image").Image.getexif(image).get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
+    except Exception:  # Damaged EXIF data leave the pixels readable.
+        return False
+
+
+def _read_image_start(start: bytes) -> Header | None:
+    """None unless the whole header is there."""
+    if start.startswith(_SEQUENTIAL_SIGNATURES):
+        with contextlib.suppress(Exception):
+            file = io.BytesIO(start)
+            header = _read_image(file)
+            return header if file.tell() < len(start) else None
+    return None
 
 
 def _open_container(file: BinaryIO) -> Any:
@@ -73,21 +97,19 @@ def _read_video(file: BinaryIO) -> Header:
 
 def _read_audio(file: BinaryIO) -> Header:
     soundfile = _library("soundfile")
-    try:
-        sound = soundfile.SoundFile(file)
-    except soundfile.SoundFileError:
-        file.seek(0)
-        return _decode_audio(file)
-    with sound:
+    with contextlib.suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
         frames, most = sound.frames, _COUNTED_SECONDS * sound.samplerate
         # An MP3 file's length is only an estimate.
         if sound.format == "MP3" and (counted := len(sound.read(min(frames, most), "int16"))) < most:
             frames = counted
-        return Header(frames=frames, rate=sound.samplerate)
+        if frames not in _UNKNOWN_LENGTHS:
+            return Header(frames=frames, rate=sound.samplerate)
+    file.seek(0)
+    return _decode_audio(file)
 
 
 def _decode_audio(file: BinaryIO) -> Header:
-    """For what libsndfile lacks, such as AAC. Its headers do not count samples."""
+    """For what libsndfile lacks, such as AAC, and for headers that do not count samples."""
     with _open_container(file) as container:
         if not container.streams.audio:
             raise ValueError("it has no audio stream")
@@ -105,10 +127,15 @@ def _cause(error: Exception) -> str:
 
 
 def read_header(kind: str, path: bytes, content: bytes) -> Header | str:
-    """A text says why the file cannot be read."""
+    """With a path, `content` may hold an image's start. A text says why the file cannot be read."""
+    if path and (header := _read_image_start(content)):
+        return header
     read = {"image": _read_image, "video": _read_video, "audio": _read_audio}[kind]
     try:
         with open(os.fsdecode(path), "rb") if path else io.BytesIO(content) as file:
+            if not file.read(1):
+                return "it is empty"
+            file.seek(0)
             return read(file)
     except (Error, MemoryError):
         raise
@@ -132,31 +159,53 @@ Expansion = str | Sequence[int] | Mapping[str, Any]
 MediaHook = Callable[[Media], Expansion]
 
 
-def _find_function(name: str) -> Any:
+def _find_function(name: str) -> tuple[Any, str | None]:
+    """With the file that it was found in."""
     place, _, function = name.rpartition(":")
     if not place:
         raise ValueError(f"name a media hook as FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
-    names = runpy.run_path(place) if place.endswith(".py") else vars(importlib.import_module(place))
+    is_file = place.endswith(".py")
+    if is_file and not os.path.isfile(place):
+        raise FileNotFoundError(f"the media hook's file {place!r} does not exist")
+    # As `python FILE.py` and `python -m MODULE` would find its imports.
+    if (folder := str(Path(place).resolve().parent if is_file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    names = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
     if function not in names:
         raise ValueError(f"{place!r} has no {function!r}")
-    return names[function]
+    return names[function], names.get("__file__")
+
+
+def _digest_of(source: str | None) -> str:
+    """Without a file, it is like no other."""
+    if source is None or not os.path.isfile(source):
+        return os.urandom(8).hex()
+    return hashlib.sha256(Path(source).read_bytes()).hexdigest()[:16]
+
+
+def _numbers_in(items: Any, what: str) -> list[int]:
+    if not isinstance(items, bytes):
+        with contextlib.suppress(TypeError):
+            return list(map(operator.index, items))
+    raise Error(f"the media hook must give {what}, not {reprlib.repr(items)}")
 
 
 class Hook:
     """A user's media hook, as the engine calls it."""
 
     def __init__(self, given: str | MediaHook) -> None:
-        self._function = _find_function(given) if isinstance(given, str) else given
+        if isinstance(given, str):
+            self._function, source = _find_function(given)
+            name = given.rpartition(":")[2]
+        else:
+            self._function, name = given, getattr(given, "__qualname__", "")
+            # What a closure or an object holds is in no file.
+            is_plain = inspect.isfunction(given) and not given.__closure__
+            source = inspect.getfile(given) if is_plain else None
         if not callable(self._function):
             raise TypeError(f"a media hook must be a function, not {type(self._function).__name__}")
-        try:
-            code = Path(inspect.getfile(self._function)).read_bytes()
-        except (OSError, TypeError):
-            code = os.urandom(16)
         # A broken build goes on only if this is the same.
-        self.identity = (
-            f"{getattr(self._function, '__qualname__', '')} {hashlib.sha256(code).hexdigest()[:16]}"
-        )
+        self.identity = f"{name} {_digest_of(source)}"
 
     def __call__(
         self, kind: str, files: list[tuple[str, bytes, bytes]], index: int
@@ -168,14 +217,13 @@ class Hook:
             result = self._function(Media(kind, index, opened[0] if files[0][0] == kind else opened))
         except (OSError, ValueError) as error:
             return _cause(error)
-        tokens, grid = (
-            (result["tokens"], result.get("grid", ())) if isinstance(result, Mapping) else (result, ())
-        )
-        if not isinstance(tokens, str) and not hasattr(tokens, "__iter__"):
-            raise Error(f"the media hook must give a text or ids, not {type(tokens).__name__}")
-        ids = [] if isinstance(tokens, str) else list(map(operator.index, tokens))
+        fields = result if isinstance(result, Mapping) else {"tokens": result}
+        if "tokens" not in fields or fields.keys() - {"tokens", "grid"}:
+            raise Error(f'the media hook must give "tokens" and perhaps "grid", not the keys {[*fields]}')
+        tokens, grid = fields["tokens"], _numbers_in(fields.get("grid", ()), "a flat list as its grid")
+        ids = [] if isinstance(tokens, str) else _numbers_in(tokens, "a text or a flat list of ids")
         if not all(0 <= number < 2**32 for number in ids):
             raise Error(
                 "the media hook gave an id that the tokenizer lacks; a dataset holds no negative ones"
             )
-        return tokens if isinstance(tokens, str) else "", ids, list(map(operator.index, grid))
+        return tokens if isinstance(tokens, str) else "", ids, grid

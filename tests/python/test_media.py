@@ -1,18 +1,21 @@
 """Images, audio and video in chats. The digests are the references', from scripts/make_media_digests.py."""
 
 import base64
+import hashlib
 import itertools
 import json
 import os
 import pickle
 import subprocess
 import sys
+import threading
 
 import av
 import numpy
 import pyarrow
 import pyarrow.parquet
 import pytest
+from PIL import Image
 
 import tokenmill
 from building import dropped_of, write
@@ -188,6 +191,18 @@ def test_a_changed_file_is_never_missed(qwen, tmp_path):
         assert data[0]["media"][0]["tokens"] == tokens
 
 
+def test_a_file_that_was_cut_away_is_looked_at_again(qwen, tmp_path):
+    source = write(
+        tmp_path / "in.jsonl", lines([{"messages": chat("a", "b", "<image>", "c"), "image": "a.png"}])
+    )
+    for width, count in [(2800, 0), (56, 1)]:
+        write_image(tmp_path / "a.png", width, 56)
+        options = {"media_dir": tmp_path, "max_length": 100, "too_long": "turns"}
+        assert (
+            len(tokenmill.build(source, qwen, tmp_path / "out", kind="chat", **options)[0]["media"]) == count
+        )
+
+
 @BOTH
 @pytest.mark.parametrize("how", ["cut", "cut-left", "turns"])
 def test_no_limit_cuts_a_run(qwen, template, how):
@@ -274,6 +289,51 @@ def test_a_sound_that_libsndfile_lacks_is_counted(models, media):
     assert Encoder(models["qwen2_audio"]).encode(asking("audio-1.m4a"))["media"][0]["tokens"] == 50
 
 
+def test_a_sound_whose_header_has_no_length_is_counted(models, media):
+    content = bytearray(make_file(media, "audio-32000-16000.flac").read_bytes())
+    content[22:26] = bytes(4)  # As an encoder leaves it when it writes to a pipe.
+    write(media / "audio-piped.flac", bytes(content))
+    assert Encoder(models["qwen2_audio"]).encode(asking("audio-piped.flac"))["media"][0]["tokens"] == 50
+
+
+@pytest.mark.parametrize(
+    ("ending", "mode", "options"),
+    [
+        ("jpg", "CMYK", {}),
+        ("gif", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (280, 56), "red")]}),
+        ("png", "RGB", {"exif": b"damaged EXIF"}),
+    ],
+)
+def test_odd_images_have_their_size(qwen, tmp_path, ending, mode, options):
+    Image.new(mode, (280, 56)).save(tmp_path / f"image-odd.{ending}", **options)
+    row = Encoder(qwen, media_dir=tmp_path).encode(asking(f"image-odd.{ending}"))
+    assert row["media"][0]["grid"] == [1, 4, 20]
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png"])
+def test_a_header_may_end_anywhere(qwen, tmp_path, ending):
+    """The first 64 KiB of a file are read apart from the rest."""
+    encoder, exif = Encoder(qwen, media_dir=tmp_path), Image.Exif()
+    exif[0x0112] = 6
+    noise = numpy.random.default_rng(0).bytes(200_000)
+    for size in [*range(64_800, 65_600, 7), len(noise)]:
+        Image.new("L", (280, 56)).save(tmp_path / f"image-long.{ending}", exif=exif, icc_profile=noise[:size])
+        assert encoder.encode(asking(f"image-long.{ending}"))["media"][0]["grid"] == [1, 20, 4]
+
+
+def test_a_path_may_look_like_base64(qwen, tmp_path):
+    name = "blobs/sha256/images/all/" + hashlib.sha256().hexdigest()
+    encoder, record = Encoder(qwen, media_dir=tmp_path), {"query": "?", "response": "!", "image": name}
+    with pytest.raises(tokenmill.DataError, match=f'"{name}", which is no file'):
+        encoder.encode(record)
+    (tmp_path / name).parent.mkdir(parents=True)
+    write(tmp_path / name, b"")
+    with pytest.raises(tokenmill.DataError, match="it is empty"):
+        encoder.encode(record)
+    Image.new("L", (56, 56)).save(tmp_path / name, "PNG")
+    assert encoder.encode(record)["media"][0]["path"] == name
+
+
 def test_a_family_may_be_named_and_a_template_may_take_only_text(qwen, tmp_path):
     plain = save_tokenizer(tmp_path, PARTS_CHATML, VISION)
     with pytest.raises(tokenmill.DataError, match="Name its family with media"):
@@ -354,11 +414,44 @@ def test_a_hook_replaces_the_placeholder_of_the_model_s_own_template(qwen):
     )
     assert [row["input_ids"][at : at + size] for at, size in places_of(row["media"])] == [[7, 8, 9]] * 2
     assert (asked[0].file.name, asked[1].type, len(asked[1].file)) == (SMALL, "video", 2)
-    for result in [[-100], [10**9], None]:
+    for result in [[-100], [10**9], None, b"ab", [[7]], {"ids": [7]}, {"tokens": [7], "grid": [[1]]}]:
         with pytest.raises(tokenmill.Error, match="the media hook"):
             Encoder(qwen, media_hook=lambda _, result=result: result).encode(asking(SMALL))
     with pytest.raises(ZeroDivisionError):
         tokenmill.build([asking(SMALL)], qwen, kind="chat", media_hook=lambda _: 1 / 0, bad_records="skip")
+
+
+@pytest.mark.parametrize(("name", "folder"), [("hooks/mine.py:expand", "."), ("mine:expand", "hooks")])
+def test_a_hook_imports_its_neighbours(cli, qwen, tmp_path, name, folder):
+    (tmp_path / "hooks").mkdir()
+    write(tmp_path / "hooks/my_counts.py", "IDS = [7, 8, 9]")
+    write(tmp_path / "hooks/mine.py", "import my_counts\ndef expand(media): return my_counts.IDS")
+    assert ", 7, 8, 9, " in cli("snapshot", "-t", qwen, "--media-hook", name, cwd=tmp_path / folder).stdout
+
+
+def test_a_hook_keeps_what_belongs_to_its_thread(qwen, tmp_path):
+    own, threads = threading.local(), []
+
+    def hook(_):
+        if not hasattr(own, "processor"):
+            own.processor = threads.append(threading.get_ident())
+        return [7]
+
+    source = write(tmp_path / "in.jsonl", lines([asking(SMALL)] * 50))
+    assert len(tokenmill.build(source, qwen, kind="chat", media_hook=hook, threads=2)) == 50
+    assert len(threads) == len(set(threads))
+
+
+def test_a_restart_keeps_no_row_of_another_closure(qwen, tmp_path, monkeypatch):
+    def hook_for(ids, stops):
+        return lambda media: 1 / 0 if stops and media.file.name == TINY else ids
+
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
+    sources = [write(tmp_path / f"{name}.jsonl", lines([asking(name)])) for name in (SMALL, TINY)]
+    with pytest.raises(ZeroDivisionError):
+        tokenmill.build(sources, qwen, tmp_path / "out", kind="chat", media_hook=hook_for([7], True))
+    data = tokenmill.build(sources, qwen, tmp_path / "out", kind="chat", media_hook=hook_for([7, 7], False))
+    assert [row["media"][0]["tokens"] for row in data] == [2, 2]
 
 
 def test_what_is_missing_to_read_media_is_named(native_command, qwen, tmp_path):
