@@ -52,6 +52,12 @@ def texts(name: str, value: str | Iterable[str] | None) -> list[str]:
     return [text(name, item) for item in items]
 
 
+def path_text(name: str, value: str | os.PathLike[str]) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a str or a path, not {type(value).__name__}")
+    return os.fspath(value)
+
+
 def assign(options: object, name: str, value: Any) -> None:
     """Sets an option of the engine's, whose own error would list C++ types."""
     try:
@@ -64,9 +70,7 @@ def output_path(output: str | os.PathLike[str] | None) -> str:
     """The engine takes an empty path for the cache folder, which users must ask for with None."""
     if output is None:
         return ""
-    if not isinstance(output, str | os.PathLike):
-        raise TypeError(f"output must be a path, not {output!r}")
-    if not os.fspath(output):
+    if not path_text("output", output):
         raise ValueError("output is empty; pass None for the cache folder")
     return os.fspath(output)
 

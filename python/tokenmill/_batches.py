@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokenmill import _dataset
-from tokenmill._arguments import choice
+from tokenmill._arguments import choice, path_text
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def as_dataset(data: Data) -> _dataset.Dataset:
-    return data if isinstance(data, _dataset.Dataset) else _dataset.open(data)
+    return data if isinstance(data, _dataset.Dataset) else _dataset.open(path_text("data", data))
 
 
 def wrapper(format: str, pin_memory: bool | None) -> Callable[[Any], Any] | None:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
     Arguments = ParamSpec("Arguments")
 
+# As on the command line.
+_MOST_THREADS = 1024
+
 
 class Job:
     """What `build` makes of its arguments."""
@@ -128,6 +131,8 @@ def build(
     options.replace_invalid = bool(replace_invalid)
     options.max_record_size = _size("max_record_size", max_record_size)
     options.threads = count("threads", threads or 0, bits=32)
+    if options.threads > _MOST_THREADS:
+        raise ValueError(f"threads must be at most {_MOST_THREADS}, not {threads}")
     options.memory = _size("memory", memory)
     options.force = bool(force)
     if shard is not None:

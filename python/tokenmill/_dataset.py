@@ -7,7 +7,7 @@ import operator
 import os
 
 from tokenmill import _core
-from tokenmill._arguments import choice, loaded, text
+from tokenmill._arguments import choice, loaded, path_text, text
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -178,9 +178,7 @@ def open(path: str | os.PathLike[str]) -> Dataset:
 
     A dataset at a URL is first fetched into the cache and checked, unless the copy there is up to date.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"expected a dataset's path, not {type(path).__name__}")
-    return Dataset(_core.Dataset.open(path))
+    return Dataset(_core.Dataset.open(path_text("path", path)))
 
 
 def _reopen(path: str, format: str, identity: tuple[Any, ...]) -> Dataset:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._arguments import loaded, texts
+from tokenmill._arguments import loaded, path_text, texts
 from tokenmill._dataset import Dataset
 
 
@@ -27,7 +27,10 @@ def diff(
     tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
 ) -> Report:
     """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
-    one, other = (side.path if isinstance(side, Dataset) else side for side in (a, b))
+    one, other = (
+        side.path if isinstance(side, Dataset) else path_text(name, side)
+        for name, side in (("a", a), ("b", b))
+    )
     chosen = texts("columns", columns)
     return Report(
         json.loads(_core.diff(one, other, chosen, None if tokenizer is None else loaded(tokenizer)))

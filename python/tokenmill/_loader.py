@@ -24,6 +24,7 @@ _CHOICES: dict[str, Any] = {
     "noise": _core.Noise,
     "diffusion_weight": _core.DiffusionWeight,
 }
+_SWITCHES = ("shuffle", "isolate_rows", "keep_ends", "group_by_length", "drop_last")
 _COUNT_BITS = {
     **dict.fromkeys(["batch_size", "length", "max_tokens", "seed", "rank", "world_size"], 64),
     "threads": 32,
@@ -208,6 +209,8 @@ def _options(arguments: dict[str, Any]) -> _core.LoaderOptions:
             value = choices[choice(name, value, choices)]
         elif name == "random_tokens":
             value = texts(name, list(value) if isinstance(value, str) else value)
+        elif name in _SWITCHES:
+            value = bool(value)
         elif name == "columns":
             value = texts(name, value)
         elif name in _COUNT_BITS and value is not None:

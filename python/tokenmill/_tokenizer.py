@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokenmill import _core
+from tokenmill._arguments import path_text
 from tokenmill._arguments import text as text_argument
 from tokenmill._tensors import is_row
 from tokenmill._tokenizer_batches import NO_LIMIT, Texts
@@ -52,8 +53,7 @@ class Tokenizer(Chatting):
         `add_prefix_space` overrides the model's setting, as in transformers.
         Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
-        if not isinstance(name, str | os.PathLike):
-            raise TypeError(f"name must be a hub id or a path, not {type(name).__name__}")
+        name = path_text("name", name)
         if token is not None and not isinstance(token, str):  # Its value is a secret.
             raise TypeError(f"token must be a str, not {type(token).__name__}")
         revision, pattern = text_argument("revision", revision), text_argument("pattern", pattern)
@@ -132,7 +132,7 @@ class Tokenizer(Chatting):
             config["model_max_length"] = None
         saved = copy.copy(self)
         saved._apply(config=config)
-        return tuple(map(str, saved._save(save_directory)))
+        return tuple(map(str, saved._save(path_text("save_directory", save_directory))))
 
     def __bool__(self) -> bool:
         return True

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy
 
 from tokenmill import _core
-from tokenmill._arguments import choice, count, text
+from tokenmill._arguments import choice, count, path_text, text
 from tokenmill._batch_encoding import BatchEncoding
 from tokenmill._foreign_tokenizers import as_tokenizer
 from tokenmill._inputs import gather
@@ -72,7 +72,8 @@ def get_loaders(
     if tokenizer is None and model == "":
         raise ValueError("model is empty; pass a hub id, a model folder or a tokenizer")
     loaded = as_tokenizer(model if tokenizer is None else tokenizer, use_fast=False)
-    sets = _core.RecipeSets(name, variant, loaded, request, data_dir)
+    folder = None if data_dir is None else path_text("data_dir", data_dir)
+    sets = _core.RecipeSets(name, variant, loaded, request, folder)
     samples = _pairs(sets.samples(), seqlen, convert) if nsamples else []
     if not evaluation:
         return samples, None

@@ -54,6 +54,7 @@ CALLS = {
     tokenmill.diff: lambda dataset: {"a": dataset, "b": dataset},
     tokenmill.chat.Encoder: lambda dataset: {"tokenizer": dataset.tokenizer},
     tokenmill.prompts.pair: lambda dataset: {"clean": dataset, "other": dataset},
+    tokenmill.calibration.get_loaders: lambda dataset: {"name": "ptb", "model": TOKENIZER, "format": "numpy"},
     tokenmill.calibration.get_samples: lambda dataset: {"inputs": dataset, "format": "numpy"},
 }
 
@@ -78,12 +79,20 @@ def test_a_value_of_the_wrong_type_is_refused_by_its_arguments_name(build, funct
         {"shard": (2, 2)},
         {"max_length": 0},
         {"task_style": 2},
+        {"threads": 1025},
     ],
     ids=str,
 )
 def test_a_wrong_value_is_refused_by_its_arguments_name(build, option):
     with pytest.raises(ValueError, match=f"^{min(option)}"):
         build(iter(["a"]), **option)
+
+
+def test_a_switch_takes_any_values_truth(build):
+    dataset = build(iter(["", "a", "b", "c"]), keep_empty=1)
+    (batch,) = tokenmill.Loader(dataset, layout="padded", shuffle=0, drop_last=0)
+    assert batch["input_ids"][:, 0].tolist() == [row["input_ids"][0] for row in dataset]
+    assert len(dataset) == 4
 
 
 def test_an_encoder_has_one_name_for_its_template():

@@ -95,7 +95,7 @@ def parameter_lines(function):
 
 def attributes_of(base):
     """Those that its body declares, or that its methods set."""
-    names = set(vars(base).get("__annotations__", ()))
+    names = set(inspect.get_annotations(base))
     if base.__module__ not in ("tokenmill", "tokenmill._core"):
         for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(base)))):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
