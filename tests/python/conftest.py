@@ -1,6 +1,7 @@
 """The quick tests need no model hub and no shared data. Their fixtures are in tests/conftest.py."""
 
 import os
+import sys
 
 import pytest
 
@@ -9,6 +10,11 @@ from prompt_tokenizers import write_models
 
 # Set before any test imports a hub client, so that a download fails here and not only on a closed network.
 os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+def pytest_runtest_setup(item):
+    if sys.version_info < (3, 11) and item.get_closest_marker("pinned_transformers"):
+        pytest.skip("the reference version of transformers needs Python 3.11")
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def plain(value):
         ),
     ],
 )
+@pytest.mark.pinned_transformers
 def test_the_result_is_transformers(both, conversation, options):
     ours, theirs = (plain(tokenizer.apply_chat_template(conversation, **options)) for tokenizer in both)
     assert ours == theirs

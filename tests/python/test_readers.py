@@ -10,6 +10,7 @@ import lzma
 import os
 import random
 import resource
+import sys
 
 import pyarrow
 import pyarrow.feather
@@ -141,6 +142,8 @@ def test_compression_is_known_by_content_and_may_have_many_members(build, compre
 def test_random_tables_read_as_pythons_csv_module_wrote_them(build, delimiter):
     rng = random.Random(2)
     rows = [[random_text(rng, ['"', '""', delimiter]) for _ in range(3)] for _ in range(5000)]
+    if sys.version_info < (3, 11):  # Its csv module cannot write a NUL.
+        rows = [[cell.replace("\0", "") for cell in row] for row in rows]
     rows = [[left, f"{text}.", right] for left, text, right in rows]
     dataset = build.file(
         "a.csv", table([["left", "text", "right"], *rows], delimiter=delimiter), keep=["left", "right"]

@@ -55,6 +55,7 @@ def write_json(folder, name, content):
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
 @pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.pinned_transformers
 def test_a_class_is_rebuilt_as_in_transformers(name, seed, tmp_path):
     rng = random.Random(f"{name} {seed}")
     folder = write_random_folder(tmp_path / "model", rng, name, *CLASSES[name])
@@ -121,6 +122,7 @@ def test_every_other_class_is_refused_by_name_with_a_remedy(tmp_path):
     assert tokenmill.Tokenizer.load(tmp_path / "tokenizer.json").encode("the")
 
 
+@pytest.mark.pinned_transformers
 def test_a_llama_class_does_not_override_a_byte_level_file(sample_tokenizer, tmp_path):
     shutil.copy(sample_tokenizer / "tokenizer.json", tmp_path)
     write_json(tmp_path, "tokenizer_config.json", {"tokenizer_class": "LlamaTokenizerFast"})
