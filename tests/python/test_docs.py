@@ -85,3 +85,24 @@ def test_relative_links_resolve(page):
 
 def test_the_readme_lists_every_page():
     assert set(PAGES) - set(links_of("README.md")) == {"README.md"}
+
+
+# Those of ms-swift, Megatron, SLURM and CMake, which the docs name beside ours.
+OTHER_TOOLS_FLAGS = {
+    *("--add_non_thinking_prefix", "--agent_template", "--disable_ignore_empty_think", "--enable_thinking"),
+    *("--loss_scale", "--max_pixels", "--preserve_thinking", "--response_prefix", "--system", "--template"),
+    *("--truncation_strategy", "--use_chat_template", "--dataloader-type", "--array", "--build", "--preset"),
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_flags_and_names_in_prose_are_public(page):
+    surface = (ROOT / "tests/data/public-surface.txt").read_text()
+    code = " ".join(re.findall(r"`([^`\n]+)`", prose_of(ROOT / page)))
+    flag = r"(?<![\w-])--[a-z][\w-]*"
+    assert set(re.findall(flag, code)) - OTHER_TOOLS_FLAGS <= set(re.findall(flag, surface))
+    for name in re.findall(r"(?<![\w./])tokenmill\.(?!json)[\w.]*\w", code):
+        owner, _, member = name.rpartition(".")
+        members = re.search(rf"^class {owner}\b.*\n((?: .*\n)*)", surface, re.MULTILINE)
+        is_member = members and re.search(rf"^    (\w+ )?{member}\b", members[1], re.MULTILINE)
+        assert is_member or re.search(rf"{name}\b", surface), name

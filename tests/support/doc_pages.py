@@ -105,8 +105,12 @@ def run_page(page, folder, with_torch=False):
 
 
 def pages_with_commands():
-    """Goes by the fences alone, so that a faulty page fails its own test and not the collection."""
-    return [page for page in PAGES if re.search("```(sh|python)", (ROOT / page).read_text())]
+    """Checks nothing, so that a faulty page fails a test and not their collection."""
+
+    def runs(block):
+        return block["language"] in COMMANDS and block["mark"] != "not run"
+
+    return [page for page in PAGES if any(map(runs, BLOCK.finditer((ROOT / page).read_text())))]
 
 
 if __name__ == "__main__":
