@@ -50,9 +50,14 @@ def english(model: Model) -> list[Cell]:
         "zstd": WEB_ZSTD,
         "parquet": replace(WEB, form="parquet"),
     }
+    # The other peers trail on plain files, and would share these three's decompression.
+    quickest = BYTE_LEVEL_PEERS[:3]
     return [
         against_peers("plain", Build(WEB, model), ratios(3, 1.5)),
-        *(against_peers(name, Build(corpus, model), ratios(3, 2)) for name, corpus in packed.items()),
+        *(
+            against_peers(name, Build(corpus, model), ratios(3, 2), quickest)
+            for name, corpus in packed.items()
+        ),
     ]
 
 

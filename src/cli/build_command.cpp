@@ -8,6 +8,7 @@
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "pipeline/publish.h"
+#include "store/account.h"
 #include "store/dtype.h"
 #include "store/staging.h"
 
@@ -112,8 +113,9 @@ class BuildCommand final : public Command {
     const auto& [location, manifest] = result.datasets[0];
     const std::string shown = shown_location(location);
     if (options_.shard) {
-      say("next",
-          "tokenmill merge, once all shards are built; it also sets the lines of a file that they share");
+      if (options_.shard->index != 0 && !Account::from_json(manifest.records).dropped.empty())
+        say("note", "until the merge, the lines of a file that shards share count from this shard's start");
+      say("next", "tokenmill merge, once all shards are built");
     } else {
       say("next", "tokenmill inspect " + shell_word(shown));
     }

@@ -31,7 +31,8 @@ class VerifyCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     const std::optional<Tokenizer> tokenizer = tokenizer_.load(plugins);
-    if (is_url(path_.native())) {
+    const std::string url = is_url(path_.native()) ? shown_location(path_.native()) : "";
+    if (!url.empty()) {
       // It is the remote bytes that are in question, not those of an earlier copy.
       remove_dataset(mirror_of(path_));
       path_ = fetch_dataset(path_);
@@ -51,13 +52,14 @@ class VerifyCommand final : public Command {
             "\n");
     for (const std::string& fault : faults) say("damaged", fault);
     if (!faults.empty()) return 1;
-    for (const std::filesystem::path& path : paths) say_intact(path, tokenizer.has_value());
+    for (const std::filesystem::path& path : paths)
+      say_intact(path, url.empty() ? path.string() : url, tokenizer.has_value());
     return 0;
   }
 
-  static void say_intact(const std::filesystem::path& path, bool has_tokenizer) {
+  static void say_intact(const std::filesystem::path& path, const std::string& name, bool has_tokenizer) {
     const Dataset dataset = Dataset::open(path);
-    say("intact", fmt::format("{}: {}, {}", printable(path.string()), count_of(dataset.size(), "row"),
+    say("intact", fmt::format("{}: {}, {}", printable(name), count_of(dataset.size(), "row"),
                               count_of(dataset.tokens(), "token")));
     if (dataset.stored().is_pair()) {
       say("note", has_tokenizer

@@ -11,6 +11,7 @@
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
 #include "pipeline/checkpoint.h"
+#include "pipeline/publish.h"
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
@@ -155,12 +156,14 @@ class Builder {
     const fs::path place = resolve_output(cached ? cache_folder() / cache_lock_name() : job_.options.output);
     check_inputs_outside(job_, place);
     check_replaceable(place);
+    check_holds_no_datasets(place);
     // Without the lock, so that a finished dataset can be reused on a read-only disk.
     if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
       return {*found, true};
 
     Staging staging(place, poll_);
     staging.keep(Checkpoint::load(staging).has_value());
+    check_not_another_shard(job_.options);
     if (const auto found = find_finished(place)) return {*found, true};
     std::uint64_t resumed_bytes = 0;
     if (if_up_to_date(staging.folder())) {

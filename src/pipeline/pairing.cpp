@@ -57,6 +57,7 @@ class Pairing {
                                      : options.output / split_;
     place_ = resolve_output(output_);
     check_replaceable(place_);
+    check_holds_no_datasets(place_);
     for (const RowSource* side : {&clean_, &other_}) {
       if (side->stored() == nullptr) continue;
       if (!(resolve_output(side->stored()->path) / "").string().starts_with((place_ / "").string())) continue;

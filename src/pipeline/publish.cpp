@@ -28,20 +28,10 @@ Published describe_output(const std::string& output, const std::string& copy, bo
   return published;
 }
 
-/// The tasks of a job array that all name one output would replace each other's work.
-void check_not_another_shard(const BuildOptions& options) {
-  if (!options.shard || options.force || options.output.empty()) return;
-  const std::string text = read_location(location_in(options.output.native(), kManifestFile)).value_or("");
-  const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
-  if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
-  throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
-                                 printable(shard["index"].dump()), options.shard->count),
-                     "Give each shard an output of its own, or pass --force to replace it.");
-}
-
 Published build_and_upload(const BuildJob& job) {
   const std::string url = job.options.output;
-  check_remote_replaceable(url);
+  check_output(url);
+  check_not_another_shard(job.options);
   if (std::optional<Published> found = find_published(job)) return *found;
   BuildOptions options = job.options;
   options.output = mirror_of(url);
@@ -63,8 +53,19 @@ std::filesystem::path local_place_of(const std::string& output) {
   return is_url(output) ? mirror_of(output) : resolve_output(output);
 }
 
+void check_not_another_shard(const BuildOptions& options) {
+  if (!options.shard || options.force || options.output.empty()) return;
+  const std::string text = read_location(location_in(options.output.native(), kManifestFile)).value_or("");
+  const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
+  if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
+  throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
+                                 printable(shard["index"].dump()), options.shard->count),
+                     "Give each shard an output of its own, or pass --force to replace it.");
+}
+
 void check_output(const std::string& output) {
   is_url(output) ? check_remote_replaceable(output) : check_replaceable(resolve_output(output));
+  check_holds_no_datasets(output);
 }
 
 std::optional<Published> find_published(const BuildJob& job) {
@@ -76,7 +77,6 @@ std::optional<Published> find_published(const BuildJob& job) {
 }
 
 Published publish_build(const BuildJob& job) {
-  check_not_another_shard(job.options);
   if (is_url(job.options.output.native())) return build_and_upload(job);
   const BuildResult result = run_build(job);
   Published published{

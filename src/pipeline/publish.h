@@ -24,6 +24,9 @@ std::filesystem::path local_place_of(const std::string& output);
 /// Throws if the output holds anything that must not be replaced.
 void check_output(const std::string& output);
 
+/// The tasks of a job array that all name one output would replace each other's work.
+void check_not_another_shard(const BuildOptions& options);
+
 /// The job's output, if it is up to date.
 std::optional<Published> find_published(const BuildJob& job);
 

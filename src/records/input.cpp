@@ -177,6 +177,9 @@ void InputList::add_url(const std::string& url, const std::string& output) {
     inputs.back().location = copy;
     return;
   }
+  if (is_web_url(url) && shown_location(url).ends_with('/'))
+    throw DataError(shown_location(url), 0, "a web server's folder cannot be listed",
+                    "Name each of its files.");
   if (file) return inputs.push_back(input_of(*file));
   const std::map<std::string, RemoteFile> files = list_url(url, output, passed_over);
   if (files.empty()) {

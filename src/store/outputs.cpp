@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/printable.h"
 #include "store/manifest.h"
+#include "store/remote/locations.h"
 #include "store/remote/url.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
@@ -101,6 +102,17 @@ void check_replaceable(const fs::path& output) {
                        "The output is replaced as a whole: move that away, or choose another output.");
   }
   for (const std::string& split : splits_in(output)) check_replaceable(output / split);
+}
+
+void check_holds_no_datasets(const std::string& output) {
+  const std::string text = read_location(location_in(output, kManifestFile)).value_or("");
+  const Json manifest = is_own_manifest(text) ? Json::parse(text) : Json();
+  // The parts of a build, which has a key, are its shards.
+  if (manifest["build"].contains("key")) return;
+  const auto is_apart = [](const Json& part) { return part["folder"].string_or(".") != "."; };
+  if (std::ranges::none_of(items_in(manifest["parts"]), is_apart)) return;
+  throw DatasetError("the parts of " + printable(shown_location(output)) + " are datasets of their own",
+                     "They are never overwritten: choose another output, or remove them yourself.");
 }
 
 void check_not_in_dataset(const fs::path& file) {

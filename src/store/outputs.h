@@ -18,6 +18,9 @@ void check_local(const std::filesystem::path& output);
 /// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
 void check_replaceable(const std::filesystem::path& output);
 
+/// Throws DatasetError for a folder or URL into which whole datasets have been merged in place.
+void check_holds_no_datasets(const std::string& output);
+
 /// Throws std::invalid_argument if `file` is a part of a dataset or of a pair.
 void check_not_in_dataset(const std::filesystem::path& file);
 

@@ -51,12 +51,26 @@ std::shared_ptr<const PairIndex> open_index(const File& folder, const Part& part
   throw DatasetError("the column " + quote(column.name) + " shares the index of no earlier column", kRebuild);
 }
 
+/// A part that is a dataset itself may have been built anew, and its files may have their old sizes.
+void check_not_rebuilt(const File& folder, const Part& part) {
+  const fs::path inner = fs::path(part.folder) / kManifestFile;
+  if (part.folder == "." || !fs::exists(folder.path() / inner)) return;
+  const MappedFile own(folder.open_inside(inner));
+  const auto is_listed = [&](const auto& file) {
+    return own.bytes().find(file.second.xxh128) != std::string::npos;
+  };
+  if (std::ranges::all_of(part.files, is_listed)) return;
+  throw DatasetError(printable((folder.path() / part.folder).string()) + " has changed since it was merged",
+                     "Run `tokenmill merge --in-place` on its folder again.");
+}
+
 void load_folder(StoredDataset& dataset) {
   const File& folder = dataset.folder;
   const File manifest = folder.open_inside(kManifestFile);
   dataset.manifest_text = MappedFile(manifest).bytes();
   dataset.manifest = Manifest::parse(dataset.manifest_text, manifest.path());
   for (const Part& part : dataset.manifest.parts) {
+    check_not_rebuilt(folder, part);
     StoredPart& opened = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
     opened.first_row = std::exchange(dataset.rows, dataset.rows + part.rows);
     for (const Column& column : dataset.manifest.columns) {

@@ -132,6 +132,19 @@ void read_chats(std::string_view lines, unsigned bits) {
   encode_records(lines, *encoders.at(bits));
 }
 
+/// The first line is a definition file.
+void read_named_chats(std::string_view text, unsigned bits) {
+  constexpr const char* kRules[] = {"", "hermes", "react", "ignore_empty_think"};
+  const std::string_view definition = text.substr(0, text.find('\n'));
+  BuildOptions options{.kind = "chat"};
+  options.chat.chat_template = scratch().write("definition.json", definition);
+  if ((bits & 3) != 0) options.chat.weigh = {kRules[bits & 3]};
+  options.chat.loss_scale = true;
+  options.chat.too_long = static_cast<ChatOptions::TooLong>(bits >> 4 & 3);
+  if ((bits & 48) != 0) options.max_length = 48;
+  encode_records(text.substr(definition.size()), *make_encoder(sample_tokenizer(), options));
+}
+
 /// The first line is the template.
 void read_prompts(std::string_view text, unsigned bits) {
   constexpr const char* kTasks[] = {"",
@@ -161,6 +174,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (data[0] == 'r') read_regex(text, data[1]);
     if (data[0] == 's') read_loader_state(text, data[1]);
     if (data[0] == 'c') read_chats(text, data[1]);
+    if (data[0] == 'd') read_named_chats(text, data[1]);
     if (data[0] == 'p') read_prompts(text, data[1]);
   } catch (const Error&) {
     return 0;

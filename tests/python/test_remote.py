@@ -308,3 +308,21 @@ def test_the_native_command_says_what_it_lacks(native_command, tmp_path, sample_
         )
         assert done.returncode == 1
         assert "memory://a is a URL" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "url=\"http://h/it's?a=UTF-8''b&sig=SECRET\"",
+        "'http://h/a?b=''&sig=SECRET', c",
+        "HTTP://me:SECRET@h/a?SECRET",
+    ],
+)
+def test_no_spelling_of_a_url_keeps_its_credentials(text):
+    assert "SECRET" not in _core.without_credentials(text)
+
+
+def test_a_web_folder_is_not_read_as_a_page(build, web):
+    web.files = {"folder/": b"<html>a.jsonl</html>"}
+    with pytest.raises(tokenmill.DataError, match="folder"):
+        build(web.url + "/folder/")

@@ -6,6 +6,7 @@ import io
 import json
 import random
 import shutil
+import subprocess
 import time
 
 import pyarrow as pa
@@ -359,3 +360,33 @@ def test_merge_takes_one_tokenizer_loaded_in_two_ways(build, tmp_path, cli):
         "unlike tokenizers"
         in cli("merge", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "no", status=1).stderr
     )
+
+
+def test_shards_of_two_versions_of_a_file_do_not_merge(tmp_path, cli):
+    for index, texts in enumerate([TEXTS, TEXTS[::-1]]):
+        write(tmp_path / "a.jsonl", jsonl(texts))
+        time.sleep(0.06)  # A file's times are not trusted sooner.
+        tokenmill.build(tmp_path / "a.jsonl", TOKENIZER, tmp_path / f"shards/{index}", shard=(index, 2))
+    for place in (["--in-place"], ["-o", tmp_path / "out"]):
+        assert "two versions of" in cli("merge", tmp_path / "shards", *place, status=1).stderr
+
+
+def test_datasets_merged_in_place_are_kept_and_checked(tmp_path, cli):
+    file, data = write(tmp_path / "a.jsonl", jsonl(TEXTS)), tmp_path / "data"
+    for name in ("books", "web"):
+        tokenmill.build(file, TOKENIZER, data / name)
+    cli("merge", data, "--in-place")
+    with pytest.raises(tokenmill.DatasetError, match="datasets of their own"):
+        tokenmill.build(file, TOKENIZER, data, force=True)
+    assert len(tokenmill.open(data)) == 2 * len(TEXTS)
+    tokenmill.build(file, TOKENIZER, data / "web", eod="a")
+    with pytest.raises(tokenmill.DatasetError, match="--in-place"):
+        tokenmill.open(data)
+    cli("merge", data / "books", "-o", data, status=1)
+
+
+def test_shards_that_start_together_do_not_replace_each_other(tmp_path, command):
+    file = write(tmp_path / "a.jsonl", jsonl(TEXTS) * 50)
+    start = [command, "build", file, "-t", TOKENIZER, "-o", tmp_path / "out", "--shard"]
+    tasks = [subprocess.Popen([*start, f"{index}/4"], stderr=subprocess.DEVNULL) for index in range(4)]
+    assert sorted(task.wait() for task in tasks) == [0, 1, 1, 1]

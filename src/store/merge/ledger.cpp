@@ -2,10 +2,39 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
 #include "store/dataset_writer.h"
+#include "store/remote/url.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
+namespace {
+
+/// What of a stamp is the same on every machine: each file's size and time of writing, or a remote version.
+/// Empty if that is not known, as for each machine's own copy of a remote dataset.
+std::string version_of(const Source& source) {
+  if (source.stamp.find('-') == std::string::npos) return source.stamp;
+  if (is_url(source.name)) return "";
+  std::string version;
+  std::size_t field = 0;
+  for (const char c : source.stamp) {
+    if (field < 2) version += c;
+    field = c == ';' ? 0 : field + (c == '-' ? 1 : 0);
+  }
+  return version;
+}
+
+/// `seen` is the version that earlier shards had of this source, if any knew it.
+void check_same_version(const Source& source, std::string& seen) {
+  const std::string version = version_of(source);
+  if (seen.empty()) seen = version;
+  if (version.empty() || version == seen) return;
+  throw DatasetError("the shards were built from two versions of " + printable(source.name) +
+                         ", so records could be lost or doubled",
+                     "Run all shards again. Copies of an input must keep its modification time.");
+}
+
+}  // namespace
 
 std::vector<Ledger::Shift> Ledger::add(const Member& member) {
   const Checksums listed = member.manifest.all_files();
@@ -29,12 +58,14 @@ Ledger::Shift Ledger::add_part(std::vector<Source> sources, std::string_view dro
   for (Source& source : sources) {
     std::optional<Slice> slice = std::exchange(source.slice, std::nullopt);
     if (&source == sources.data() && slice && open_ && open_->end == slice->begin) {
+      check_same_version(source, open_version_);
       shift = {sources_.size() - 1, open_->lines};
       shift_dropped(dropped, slice->dropped, shift.lines);
       slice->lines += open_->lines;
       sources_.back().records += source.records;
       if (sources_.back().stamp != source.stamp) sources_.back().stamp.clear();
     } else {
+      open_version_ = version_of(source);
       sources_.push_back(std::move(source));
     }
     open_ = slice;

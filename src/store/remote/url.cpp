@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text.h"
+
 namespace tokenmill {
 namespace {
 
@@ -52,11 +54,17 @@ std::string shown_location(std::string_view location) {
 std::string without_credentials(std::string_view text) {
   std::string clean;
   for (std::size_t mark = 0; (mark = text.find(kAfterScheme)) != text.npos;) {
-    const std::size_t start = text.substr(0, mark).find_last_not_of(kSchemeLetters) + 1;
-    std::size_t end = std::min(text.find_first_of(" \n\"'", mark), text.size());
+    const std::size_t start = ascii_lower(text.substr(0, mark)).find_last_not_of(kSchemeLetters) + 1;
+    // An apostrophe may be a part of a URL, so only the last one can close it.
+    std::size_t end = std::min(text.find_first_of(" \n\"", mark), text.size());
+    if (const std::size_t last = text.rfind('\'', end - 1);
+        start != 0 && text[start - 1] == '\'' && last > mark)
+      end = text.substr(last + 1, end - last - 1).find_first_not_of(",.:;)]}") == text.npos ? last : end;
     end = std::min(end, text.find("::", text.find('/', mark + kAfterScheme.size())));
     if (text[end - 1] == ':') --end;
-    clean.append(text.substr(0, start)).append(shown_location(text.substr(start, end - start)));
+    clean.append(text.substr(0, start))
+        .append(shown_location(
+            ascii_lower(text.substr(start, mark - start)).append(text.substr(mark, end - mark))));
     text.remove_prefix(end);
   }
   return clean.append(text);
