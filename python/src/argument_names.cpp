@@ -42,14 +42,17 @@ std::string take_flag(std::string_view& rest) {
 std::string with_argument_names(std::string_view message) {
   std::string result;
   bool is_quoted = false;
+  // A command in backticks is for the shell, whoever reads the message.
+  bool is_command = false;
   while (!message.empty()) {
     const bool starts_word = result.empty() || result.back() == ' ' || result.back() == '(';
-    if (!is_quoted && starts_word && message >= "--a" && message < "--{") {
+    if (!is_quoted && !is_command && starts_word && message >= "--a" && message < "--{") {
       message.remove_prefix(2);
       result += take_flag(message);
       continue;
     }
     is_quoted = is_quoted != (message[0] == '"');
+    is_command = is_command != (!is_quoted && message[0] == '`');
     const std::string_view plain = message.substr(0, is_quoted && message[0] == '\\' ? 2 : 1);
     result += plain;
     message.remove_prefix(plain.size());

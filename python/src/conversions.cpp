@@ -26,12 +26,14 @@ PyObject* checked(PyObject* created) {
 }
 
 /// Lists share one object for each id, which is faster than making them and takes a fifth of the memory.
-PyObject* new_integer(std::int64_t value) {
-  constexpr std::int64_t kShared = 1 << 18;
-  static PyObject* shared[kShared];
-  if (value < 0 || value >= kShared) return checked(PyLong_FromLongLong(value));
-  if (shared[value] == nullptr) shared[value] = checked(PyLong_FromLongLong(value));
-  return Py_NewRef(shared[value]);
+constexpr std::int64_t kSharedIntegers = 1 << 18;
+PyObject* shared_integers[kSharedIntegers];
+
+[[gnu::always_inline]] inline PyObject* new_integer(std::int64_t value) {
+  if (value < 0 || value >= kSharedIntegers) return checked(PyLong_FromLongLong(value));
+  PyObject*& shared = shared_integers[value];
+  if (shared == nullptr) shared = checked(PyLong_FromLongLong(value));
+  return Py_NewRef(shared);
 }
 
 template <typename Make>
@@ -135,7 +137,16 @@ void read_ids(nb::handle ids, Buffer<TokenId>& out) {
 }
 
 nb::list list_of(std::span<const TokenId> ids) {
-  return make_list(ids.size(), [&](std::size_t i) { return new_integer(ids[i]); });
+  // Counting a reference misses the processor's cache, and later loads wait for that store. So the objects
+  // are fetched ahead, by a loop that stores nothing.
+  constexpr std::size_t kAtOnce = 64;
+  return make_list(ids.size(), [&](std::size_t i) {
+    if (i % kAtOnce == 0) {
+      for (const TokenId id : ids.subspan(i, std::min(kAtOnce, ids.size() - i)))
+        __builtin_prefetch(shared_integers[id % kSharedIntegers], 1);
+    }
+    return new_integer(ids[i]);
+  });
 }
 
 nb::object to_python(IntegerRows rows, bool as_array, bool are_pairs) {
