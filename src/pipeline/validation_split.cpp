@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "base/pcg_shuffle.h"
 #include "base/text.h"
@@ -34,10 +35,14 @@ std::vector<bool> draw_validation(std::uint64_t records, double share, std::uint
 std::vector<bool> record_starts(const StoredDataset& whole) {
   const StoredPart& part = *whole.parts[0];
   // Records can share a line, as in a JSON list, so origins count only where rows outnumber records.
-  const bool one_each = Account::from_json(whole.manifest.records).kept == whole.rows;
+  const std::uint64_t records = Account::from_json(whole.manifest.records).kept;
   std::vector<bool> starts(whole.rows, true);
-  for (std::uint64_t row = 1; !one_each && row < whole.rows; ++row)
+  for (std::uint64_t row = 1; records != whole.rows && row < whole.rows; ++row)
     starts[row] = part.origin_entry(row) != part.origin_entry(row - 1);
+  if (std::cmp_not_equal(std::ranges::count(starts, true), records)) {
+    throw DatasetError("a validation share cannot tell apart records that share a line and have several rows",
+                       "Write one record on each line, as `jq -c '.[]'` does.");
+  }
   return starts;
 }
 

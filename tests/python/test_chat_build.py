@@ -283,6 +283,18 @@ def test_any_thread_count_gives_the_same_files(build_chats):
     assert {"labels.bin", "loss_scale.bin"} <= files[0].keys()
 
 
+def test_a_validation_share_never_draws_whole_lines_for_records(cli, tmp_path, sample_tokenizer, repository):
+    files = [tmp_path / f"{name}.json" for name in "abc"]
+    for file in files:
+        file.write_text(json.dumps([{"messages": chat("a", "b", "c", "d")}] * 5))
+    template = repository / "examples/sample/chat_template.jinja"
+    job = ["build", *files, "-t", sample_tokenizer, "--as", "chat", "--chat-template", template]
+    job += ["--validation-share", "0.4", "-o", tmp_path / "out"]
+    assert "share a line" in cli(*job, "--row-per-answer", status=1).stderr
+    cli(*job)
+    assert len(tokenmill.open(tmp_path / "out/validation")) == 6
+
+
 @pytest.mark.parametrize(("count", "share", "seed"), [(10, 0.3, 42), (10, 0.01, 42), (500, 0.1, 7)])
 def test_the_validation_share_is_numpys_draw(build_chats, cli, tmp_path, count, share, seed):
     records = [{"messages": chat("a", f"b{i}", "c", "d")} for i in range(count)]
