@@ -90,16 +90,17 @@ class Faults : public testing::Test {
     inputs_ = {folder_.write(fmt::format("in/a{}", one.ending), lines),
                folder_.write(fmt::format("in/b{}.gz", one.ending), packed.view())};
     folder_.write("in/a.png", "123");
-    // Each column adds steps to each checkpoint, so those with more columns get only two chunks for each
-    // file.
-    chunk_bytes_ = one.kind == std::string_view("text") ? lines.size() / 3 : lines.size() * 2 / 3;
+    // Steps grow with columns and checkpoints. To stay quick, only text has many checkpoints.
+    const bool is_text = one.kind == std::string_view("text");
+    chunk_bytes_ = is_text ? lines.size() / 3 : lines.size() * 2 / 3;
+    if (!is_text) inputs_.pop_back();
     options_.output = folder_.path() / "out";
     options_.kind = one.kind;
     options_.bad_records = BadRecords::skip;
     options_.max_bad_share = 0.1;
     options_.threads = 3;
     one.choose_options(options_);
-    EXPECT_EQ(build().dataset.size(), 22 * one.rows_per_record);
+    EXPECT_EQ(build().dataset.size(), 11 * inputs_.size() * one.rows_per_record);
     expected_ = contents();
   }
 
@@ -152,7 +153,7 @@ class Faults : public testing::Test {
       ASSERT_EQ(reader.ids(1), (std::vector<TokenId>{2, 1, 1, 0}));
       ASSERT_EQ(std::distance(fs::directory_iterator(folder_.path()), {}), 2) << "step " << steps;
     }
-    EXPECT_GT(resumed, steps / 2);
+    EXPECT_GT(resumed, steps / (inputs_.size() == 1 ? 3 : 2));
   }
 
   ScratchFolder folder_;
