@@ -222,3 +222,10 @@ def test_a_damaged_sentencepiece_file_loads_or_is_refused(kind, texts, tmp_path)
         except tokenmill.TokenizerError:
             refused += 1
     assert 0 < refused < 100
+
+
+def test_a_slow_tokenizer_says_why_tokenizer_json_will_not_do(sample_tokenizer, tmp_path):
+    (tmp_path / "tokenizer.json").write_bytes((sample_tokenizer / "tokenizer.json").read_bytes())
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "GPT2Tokenizer"}')
+    with pytest.raises(tokenmill.TokenizerError, match=r"vocab\.json is missing; the slow tokenizer"):
+        tokenmill.Tokenizer.load(tmp_path, use_fast=False)
