@@ -191,7 +191,7 @@ void bind_tokenizer(nb::module_& module) {
   using Self = const Tokenizer&;
   nb::class_<Tokenizer>(module, "Tokenizer")
       .def(nb::init<Self>())
-      .def_static("load", load, "name"_a, "revision"_a = nb::none(), "use_fast"_a = true,
+      .def_static("load", load, "name"_a, "revision"_a = nb::none(), "use_fast"_a = true, nb::kw_only(),
                   "pattern"_a = nb::none(), "token"_a = nb::none(), "add_prefix_space"_a = nb::none())
       .def("_encode", encode)
       .def("_encode_batch", encode_batch)

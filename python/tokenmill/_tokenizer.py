@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._arguments import path_text
+from tokenmill._arguments import count, path_text
 from tokenmill._arguments import text as text_argument
 from tokenmill._tensors import is_row
 from tokenmill._tokenizer_batches import NO_LIMIT, Texts
@@ -36,7 +36,7 @@ class Tokenizer(Chatting):
         self.clean_up_tokenization_spaces = bool(self._settings.get("clean_up_tokenization_spaces"))
 
     @classmethod
-    def load(  # type: ignore[override]
+    def load(
         cls,
         name: str | os.PathLike[str],
         revision: str | None = None,
@@ -58,7 +58,11 @@ class Tokenizer(Chatting):
             raise TypeError(f"token must be a str, not {type(token).__name__}")
         revision, pattern = text_argument("revision", revision), text_argument("pattern", pattern)
         prefix_space = None if add_prefix_space is None else bool(add_prefix_space)
-        return cls(_core.Tokenizer.load(name, revision, bool(use_fast), pattern, token, prefix_space))
+        return cls(
+            _core.Tokenizer.load(
+                name, revision, bool(use_fast), pattern=pattern, token=token, add_prefix_space=prefix_space
+            )
+        )
 
     def encode(
         self, text: Texts, text_pair: Texts | None = None, add_special_tokens: bool = True, **options: Any
@@ -74,9 +78,7 @@ class Tokenizer(Chatting):
         self, texts: Iterable[str], add_special_tokens: bool = True, *, threads: int | None = None
     ) -> _core.TokenRows:
         """Ragged rows of ids over one buffer, made on all cores or on at most `threads`."""
-        if threads is not None and threads < 0:
-            raise ValueError(f"threads={threads} is negative")
-        return self._encode_batch(texts, bool(add_special_tokens), threads or 0)
+        return self._encode_batch(texts, bool(add_special_tokens), count("threads", threads or 0, 32))
 
     def tokenize(
         self, text: Texts, pair: Texts | None = None, add_special_tokens: bool = False, **options: Any
