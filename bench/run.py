@@ -89,12 +89,12 @@ def main() -> int:
             print(f"  not timed: {note}")
         table += verdicts(checked, timings)
         results[cell.name] = {"timings": [asdict(timing) for timing in timings], "not timed": notes}
+        if arguments.json:  # After each cell, since a whole run takes an hour.
+            arguments.json.write_text(json.dumps(results, indent=2) + "\n")
     if table:
         print(
             "\n| Cell | Measure | Value | Target | Met |\n| --- | --- | --- | --- | --- |", *table, sep="\n"
         )
-    if arguments.json:
-        arguments.json.write_text(json.dumps(results, indent=2) + "\n")
     return 0 if len(results) == len(cells) else 1
 
 
