@@ -28,12 +28,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Reading whole(path, options);
     if (!std::ranges::all_of(whole.events, utf8::is_valid)) std::abort();
     options.chunk_bytes = 1 + data[1];
-    const bool has_large =
-        std::ranges::any_of(whole.events, [](const auto& event) { return event.ends_with("!too_large"); });
-    // A record that passes the limit and is never closed is too large in one reading, and cut off in the
-    // other.
-    if (Reading(path, options).events != whole.events && options.max_record_bytes > size && !has_large)
-      std::abort();
+    const Reading in_chunks(path, options);
+    const auto has_large = [](const Reading& reading) {
+      return std::ranges::any_of(reading.events,
+                                 [](const std::string& event) { return event.ends_with("!too_large"); });
+    };
+    // A record that passes the limit and is never closed is too large in one reading, and cut off or damaged
+    // in the other.
+    if (in_chunks.events != whole.events && !has_large(whole) && !has_large(in_chunks)) std::abort();
   } catch (const DataError&) {
     return 0;
   }
