@@ -48,10 +48,60 @@ std::size_t make_keys(const char* text, const std::uint16_t* bounds, std::size_t
 }
 
 #if defined(__x86_64__)
-[[gnu::flatten]] TOKENMILL_AVX2 std::size_t make_keys_avx2(const char* text, const std::uint16_t* bounds,
-                                                           std::size_t count, unsigned shift,
-                                                           const KeyColumns& keys) {
-  return make_keys(text, bounds, count, shift, keys);
+TOKENMILL_AVX2 __m256i four_words_of(std::uint64_t word) {
+  return _mm256_set1_epi64x(static_cast<long long>(word));
+}
+
+TOKENMILL_AVX2 __m256i load_four_bounds(const std::uint16_t* bounds) {
+  return _mm256_cvtepu16_epi64(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bounds)));
+}
+
+TOKENMILL_AVX2 __m256i load_two_pieces(const char* first, const char* second) {
+  return _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(second),
+                             reinterpret_cast<const __m128i*>(first));
+}
+
+/// AVX2 multiplies only halves of words.
+TOKENMILL_AVX2 __m256i times(__m256i words, std::uint64_t factor) {
+  const __m256i crossed =
+      _mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(words, 32), four_words_of(factor)),
+                       _mm256_mul_epu32(words, four_words_of(factor >> 32)));
+  return _mm256_add_epi64(_mm256_mul_epu32(words, four_words_of(factor)), _mm256_slli_epi64(crossed, 32));
+}
+
+TOKENMILL_AVX2 std::size_t make_keys_avx2(const char* text, const std::uint16_t* bounds, std::size_t count,
+                                          unsigned shift, const KeyColumns& columns) {
+  if (count < 4) return make_keys(text, bounds, count, shift, columns);
+  const KeyColumns keys = columns;
+  constexpr long long kEights = 0x0808080808080808;
+  const __m256i lowest_bytes = _mm256_set_epi64x(kEights, 0, kEights, 0);
+  const __m256i low_halves = _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0);
+  std::size_t found = 0;
+  for (std::size_t done = 0; done < count; done += 4) {
+    // The last four overlap those before them.
+    const std::size_t i = std::min(done, count - 4);
+    const __m256i sizes = _mm256_sub_epi64(load_four_bounds(bounds + i + 1), load_four_bounds(bounds + i));
+    const __m256i size_bytes = _mm256_shuffle_epi8(sizes, lowest_bytes);
+    const __m256i even = load_two_pieces(text + bounds[i], text + bounds[i + 2]);
+    const __m256i odd = load_two_pieces(text + bounds[i + 1], text + bounds[i + 3]);
+    const __m256i low = _mm256_and_si256(_mm256_unpacklo_epi64(even, odd),
+                                         _mm256_cmpgt_epi8(size_bytes, four_words_of(0x0706050403020100)));
+    const __m256i rest = _mm256_and_si256(_mm256_unpackhi_epi64(even, odd),
+                                          _mm256_cmpgt_epi8(size_bytes, four_words_of(0x0F0E0D0C0B0A0908)));
+    const __m256i high = _mm256_or_si256(rest, _mm256_slli_epi64(sizes, 56));
+    const __m256i hashes = _mm256_add_epi64(
+        times(_mm256_xor_si256(low, _mm256_srli_epi64(low, 29)), kLowKeyFactor), times(high, kHighKeyFactor));
+    const __m256i homes =
+        _mm256_permutevar8x32_epi32(_mm256_srlv_epi64(hashes, four_words_of(shift)), low_halves);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(keys.low + i), low);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(keys.high + i), high);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(keys.home + i), _mm256_castsi256_si128(homes));
+    const __m256i too_long = _mm256_cmpgt_epi64(sizes, four_words_of(kMostKeyBytes));
+    for (unsigned bits = _mm256_movemask_pd(_mm256_castsi256_pd(too_long)) >> (done - i); bits != 0;
+         bits &= bits - 1)
+      keys.too_long[found++] = static_cast<std::uint16_t>(done + _tzcnt_u32(bits));
+  }
+  return found;
 }
 
 TOKENMILL_AVX512 __m512i words_of(std::uint64_t word) {
