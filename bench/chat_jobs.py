@@ -13,7 +13,7 @@ ONE_SHORT_CHAT = Corpus("short-chat", (str(ROOT / "bench/one_chat.jsonl"),))
 
 def chats_of(job: Job) -> Corpus:
     """Start-up is timed on one short document, which is no conversation."""
-    return ONE_SHORT_CHAT if job.corpus == ONE_SHORT_DOCUMENT else job.corpus
+    return ONE_SHORT_CHAT if job.corpus.source == ONE_SHORT_DOCUMENT.source else job.corpus
 
 
 def rival_task(job: Job, output: Path, **more: object) -> str:
