@@ -7,7 +7,6 @@ from pathlib import Path
 
 WORKLOADS = {
     "gpt2-plain": "English, GPT-2",
-    "llama3-plain": "English, Llama 3",
     "qwen3-plain": "English, Qwen3",
     "qwen3-zstd": "The same, from zstd",
     "qwen3-parquet": "The same, from Parquet",
@@ -16,6 +15,7 @@ WORKLOADS = {
     "qwen3-rows": "A million short rows, Qwen3",
     "llama2-plain": "English, Llama 2",
     "bert-plain": "English, BERT",
+    "t5-plain": "English, T5",
     "gpt2-decode": "Back to JSON Lines, GPT-2",
 }
 LEFT, BARS, WIDTH, ROW, TOP = 200, 360, 720, 40, 40
