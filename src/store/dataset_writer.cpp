@@ -82,6 +82,7 @@ void DatasetWriter::finish(Manifest manifest) {
 
   // Side by side, the syncs share their waits for the disk or the server.
   std::vector<std::function<void()>> syncs;
+  syncs.reserve(columns_.size() + tokenizer_files_.size());
   for (const ColumnWriter& column : columns_) syncs.emplace_back([&column] { column.sync(); });
   for (const AppendFile* file : {&origins_, &sources_, &dropped_})
     syncs.emplace_back([file] { file->file().sync(); });
