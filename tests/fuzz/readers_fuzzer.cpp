@@ -11,6 +11,21 @@
 
 using namespace tokenmill;
 
+namespace {
+
+/// libbz2 withholds the output of the call that meets damage, so the size of the reads decides how many
+/// records come before that fault.
+bool agree(std::span<const std::string> one, std::span<const std::string> other) {
+  const auto ends_damaged = [](auto events) {
+    return !events.empty() && events.back().ends_with("!damaged_file");
+  };
+  if (!ends_damaged(one) || !ends_damaged(other)) return std::ranges::equal(one, other);
+  const std::size_t shared = std::min(one.size(), other.size()) - 1;
+  return std::ranges::equal(one.first(shared), other.first(shared));
+}
+
+}  // namespace
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const ScratchFolder folder;
   if (size < 2) return 0;
@@ -35,7 +50,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     };
     // A record that passes the limit and is never closed is too large in one reading, and cut off or damaged
     // in the other.
-    if (in_chunks.events != whole.events && !has_large(whole) && !has_large(in_chunks)) std::abort();
+    if (!agree(in_chunks.events, whole.events) && !has_large(whole) && !has_large(in_chunks)) std::abort();
   } catch (const DataError&) {
     return 0;
   }
