@@ -49,12 +49,13 @@ bool ModelFiles::has(const std::string& name) const {
 
 std::string_view ModelFiles::read(const std::string& name) {
   if (!kept_.contains(name)) {
-    if (!has(name) && has(kTokenizerJson) && !note("use_fast").bool_or(true)) {
+    if (!has(name)) {
+      if (note("use_fast").bool_or(true) || !has(kTokenizerJson))
+        throw TokenizerError(name + " is missing", "Copy it from the model's repository.");
       throw TokenizerError(
           name + " is missing; the slow tokenizer, as in calibration, cannot use tokenizer.json",
           "transformers 5 does not save that file. Copy it from the original model, or name that.");
     }
-    if (!has(name)) throw TokenizerError(name + " is missing", "Copy it from the model's repository.");
     kept_[name] = folder_.empty() ? given_[name] : std::make_shared<std::string>(read_file(folder_ / name));
   }
   const std::string_view text = *kept_[name];
