@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/utf8.h"
+#include "records/compression.h"
 #include "records/read_all.h"
 #include "scratch_folder.h"
 #include "tokenmill/error.h"
@@ -15,11 +16,12 @@ namespace {
 
 /// libbz2 withholds the output of the call that meets damage, so the size of the reads decides how many
 /// records come before that fault.
-bool agree(std::span<const std::string> one, std::span<const std::string> other) {
+bool agree(std::span<const std::string> one, std::span<const std::string> other, Compression compression) {
   const auto ends_damaged = [](auto events) {
     return !events.empty() && events.back().ends_with("!damaged_file");
   };
-  if (!ends_damaged(one) || !ends_damaged(other)) return std::ranges::equal(one, other);
+  if (compression != Compression::bzip2 || !ends_damaged(one) || !ends_damaged(other))
+    return std::ranges::equal(one, other);
   const std::size_t shared = std::min(one.size(), other.size()) - 1;
   return std::ranges::equal(one.first(shared), other.first(shared));
 }
@@ -29,7 +31,8 @@ bool agree(std::span<const std::string> one, std::span<const std::string> other)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const ScratchFolder folder;
   if (size < 2) return 0;
-  const std::string path = folder.write("input", {reinterpret_cast<const char*>(data) + 2, size - 2});
+  const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
+  const std::string path = folder.write("input", bytes);
   ReadOptions options;
   options.fields = {{"text"}, {"a", false}, {"a.0.b", false}};
   options.format = static_cast<InputFormat>((data[0] & 15) % static_cast<int>(InputFormat::parquet));
@@ -50,7 +53,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     };
     // A record that passes the limit and is never closed is too large in one reading, and cut off or damaged
     // in the other.
-    if (!agree(in_chunks.events, whole.events) && !has_large(whole) && !has_large(in_chunks)) std::abort();
+    if (!agree(in_chunks.events, whole.events, compression_of(bytes)) && !has_large(whole) &&
+        !has_large(in_chunks))
+      std::abort();
   } catch (const DataError&) {
     return 0;
   }
