@@ -155,8 +155,7 @@ class Builder {
     const bool cached = job_.options.output.empty();
     const fs::path place = resolve_output(cached ? cache_folder() / cache_lock_name() : job_.options.output);
     check_inputs_outside(job_, place);
-    check_replaceable(place);
-    check_holds_no_datasets(place);
+    check_output_folder(place);
     // Without the lock, so that a finished dataset can be reused on a read-only disk.
     if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
       return {*found, true};

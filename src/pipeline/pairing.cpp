@@ -56,8 +56,7 @@ class Pairing {
               : split_.empty()       ? options.output
                                      : options.output / split_;
     place_ = resolve_output(output_);
-    check_replaceable(place_);
-    check_holds_no_datasets(place_);
+    check_output_folder(place_);
     for (const RowSource* side : {&clean_, &other_}) {
       if (side->stored() == nullptr) continue;
       if (!(resolve_output(side->stored()->path) / "").string().starts_with((place_ / "").string())) continue;

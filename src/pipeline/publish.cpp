@@ -64,7 +64,8 @@ void check_not_another_shard(const BuildOptions& options) {
 }
 
 void check_output(const std::string& output) {
-  is_url(output) ? check_remote_replaceable(output) : check_replaceable(resolve_output(output));
+  if (!is_url(output)) return check_output_folder(resolve_output(output));
+  check_remote_replaceable(output);
   check_holds_no_datasets(output);
 }
 

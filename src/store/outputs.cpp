@@ -115,6 +115,11 @@ void check_holds_no_datasets(const std::string& output) {
                      "They are never overwritten: choose another output, or remove them yourself.");
 }
 
+void check_output_folder(const fs::path& output) {
+  check_replaceable(output);
+  check_holds_no_datasets(output);
+}
+
 void check_not_in_dataset(const fs::path& file) {
   check_local(file);
   if (is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
