@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 
 from tokenmill import _core
 from tokenmill._arguments import assign, choice, count, texts
@@ -40,8 +41,8 @@ class Loader:
     Args:
         batch_size: Lines in this rank's batch: 8, or with `max_tokens` as many as fit.
         length: Tokens in a line. With None, padded rows have no limit.
-        layout: "windows" cuts the rows, end to end, into equal lengths; "padded" has one row in each line;
-            "packed" has as many as fit.
+        layout: "windows", the default, cuts the rows, end to end, into equal lengths; "padded" has one row in
+            each line; "packed" has as many as fit.
         rank, world_size: By default torch.distributed's, or else those in RANK and WORLD_SIZE.
         max_tokens: Batches padded rows of like length, up to this many tokens and pads.
         padding: To "max_length", the default where there is a length, or to the batch's "longest" row.
@@ -64,7 +65,7 @@ class Loader:
         data: Data | Mapping[Any, float],
         batch_size: int | None = None,
         length: int | None = 2048,
-        layout: Literal["windows", "padded", "packed"] = "windows",
+        layout: Literal["windows", "padded", "packed"] | None = None,
         shuffle: bool = True,
         seed: int = 0,
         rank: int | None = None,
@@ -103,6 +104,8 @@ class Loader:
         self._core = _core.Loader([(dataset._stored, weight) for dataset, weight in self._mix], options)
         self._warns_of_loss = overflow is None
         self._has_served = False
+        if layout is None:
+            _warn_of_windows([dataset.manifest.get("kind") for dataset, _ in self._mix])
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         # A loop that counts its own steps never asks for the end of its epoch.
@@ -189,12 +192,19 @@ class Loader:
         self._has_served = False
 
     def _warn_of_loss(self) -> None:
-        import warnings
-
         self._warns_of_loss = False
         warnings.warn(
             "some rows are too long for a line, and are cut or dropped. report() counts them; "
             "raise `length`, or choose `overflow` to silence this",
+            stacklevel=3,
+        )
+
+
+def _warn_of_windows(kinds: list[str | None]) -> None:
+    if whole := [kind for kind in kinds if kind in ("chat", "prompt", "protein")]:
+        warnings.warn(
+            f"the default layout, windows, cuts through the rows of a {whole[0]} dataset. "
+            'Pass layout="padded" or "packed" to keep them whole, or layout="windows" to silence this',
             stacklevel=3,
         )
 

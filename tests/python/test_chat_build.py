@@ -2,6 +2,7 @@
 
 import csv
 import json
+import warnings
 
 import numpy as np
 import pyarrow as pa
@@ -161,10 +162,18 @@ def calling(arguments):
         (CALLING, [answer("good")], [answer("bad")]),
         (chat("q"), CALLING[1:], [answer("bad")]),
         (chat("q", system="s"), [answer("a"), *chat("b", "good")], [answer("c"), *chat("d", "bad")]),
+        ([{"role": "system", "content": "s"}], chat("q", "good"), chat("q", "bad")),
         (chat("q"), calling({"n": 1}), calling({"n": True})),
         (chat("q"), calling({"n": 10**30}), calling({"n": 10**31})),
     ],
-    ids=["after a tool's result", "up to one", "of several turns", "unlike in type", "huge numbers"],
+    ids=[
+        "after a tool's result",
+        "up to one",
+        "of several turns",
+        "a system",
+        "unlike in type",
+        "huge numbers",
+    ],
 )
 def test_each_side_of_a_pair_follows_the_whole_prompt(tokenizer, prompt, chosen, rejected):
     row = Encoder(tokenizer, pairs=True).encode({"prompt": prompt, "chosen": chosen, "rejected": rejected})
@@ -202,6 +211,16 @@ def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(buil
     assert stored == rows_of(dataset)[0]
     (batch,) = tokenmill.Loader(dataset, layout="padded", length=None, labels="none")
     assert not any("labels" in name for name in batch)
+
+
+def test_the_loader_warns_of_windows_over_chats_unless_they_were_asked_for(build_chats):
+    dataset = build_chats([{"messages": chat("q", "a")}])
+    with pytest.warns(UserWarning, match="cuts through the rows of a chat dataset"):
+        (unnamed,) = tokenmill.Loader(dataset, length=64, shuffle=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        (named,) = tokenmill.Loader(dataset, length=64, layout="windows", shuffle=False)
+    assert unnamed["input_ids"].tolist() == named["input_ids"].tolist()
 
 
 def test_renames_and_tables(tokenizer, build_chats, tmp_path):

@@ -37,6 +37,8 @@ bool holds_messages(const Data& value) {
 /// Whether one side of a pair is a conversation of its own, and not what follows `start`.
 bool is_whole(std::span<const Message> side, std::span<const Message> start) {
   if (std::ranges::count(side, Role::user, &Message::role) == 0) return false;
+  const auto is_system = [](const Message& message) { return message.role == Role::system; };
+  if (!start.empty() && std::ranges::all_of(start, is_system)) return is_system(side[0]);
   const auto question = std::ranges::find(start, Role::user, &Message::role);
   if (question == start.end() || start.back().role == Role::assistant || side[0].role != Role::assistant)
     return true;
