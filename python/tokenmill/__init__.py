@@ -1,24 +1,28 @@
 """Turn text into token datasets, and back."""
 
-# The command line imports this package, so nothing here may import NumPy or another slow module.
-from tokenmill._build import build
+# The command line imports this package, so it loads nothing but the engine until a name is used.
 from tokenmill._core import DataError, DatasetError, Error, TokenizerError, __version__
-from tokenmill._dataset import Dataset, open
-from tokenmill._loader import Loader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._added_token import AddedToken
     from tokenmill._batch_encoding import BatchEncoding
+    from tokenmill._build import build
+    from tokenmill._dataset import Dataset, open
     from tokenmill._diff import diff
+    from tokenmill._loader import Loader
     from tokenmill._tokenizer import Tokenizer
 
 # Imported on first use, by the module that defines each.
 _LAZY = {
     "AddedToken": "_added_token",
     "BatchEncoding": "_batch_encoding",
+    "Dataset": "_dataset",
+    "Loader": "_loader",
     "Tokenizer": "_tokenizer",
+    "build": "_build",
     "diff": "_diff",
+    "open": "_dataset",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
