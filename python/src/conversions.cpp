@@ -27,12 +27,22 @@ PyObject* checked(PyObject* created) {
 
 /// Lists share one object for each id, which is faster than making them and takes a fifth of the memory.
 constexpr std::int64_t kSharedIntegers = 1 << 18;
-PyObject* shared_integers[kSharedIntegers];
+static_assert(kSharedIntegers <= PyLong_BASE, "each must fit one digit");
 
-[[gnu::always_inline]] inline PyObject* new_integer(std::int64_t value) {
+/// Like Python's own small integers they lie in one array and are never freed. So an id gives its object's
+/// address without a load, and the frequent ones share cache lines. Each is zeros until its first use.
+PyLongObject* shared_integers() {
+  static const Pages* const pages = new Pages(kSharedIntegers * sizeof(PyLongObject), Pages::Fill::zeros);
+  return static_cast<PyLongObject*>(pages->data());
+}
+
+[[gnu::always_inline]] inline PyObject* new_integer(PyLongObject* all_shared, std::int64_t value) {
   if (value < 0 || value >= kSharedIntegers) return checked(PyLong_FromLongLong(value));
-  PyObject*& shared = shared_integers[value];
-  if (shared == nullptr) shared = checked(PyLong_FromLongLong(value));
+  auto* const shared = reinterpret_cast<PyObject*>(all_shared + value);
+  if (Py_TYPE(shared) == nullptr) [[unlikely]] {
+    const nb::object model = nb::steal(checked(PyLong_FromLongLong(value)));
+    std::memcpy(shared, model.ptr(), PyLong_Type.tp_basicsize + PyLong_Type.tp_itemsize);
+  }
   return Py_NewRef(shared);
 }
 
@@ -140,12 +150,13 @@ nb::list list_of(std::span<const TokenId> ids) {
   // Counting a reference misses the processor's cache, and later loads wait for that store. So the objects
   // are fetched ahead, by a loop that stores nothing.
   constexpr std::size_t kAtOnce = 64;
+  PyLongObject* const shared = shared_integers();
   return make_list(ids.size(), [&](std::size_t i) {
     if (i % kAtOnce == 0) {
       for (const TokenId id : ids.subspan(i, std::min(kAtOnce, ids.size() - i)))
-        __builtin_prefetch(shared_integers[id % kSharedIntegers], 1);
+        __builtin_prefetch(shared + id % kSharedIntegers, 1);
     }
-    return new_integer(ids[i]);
+    return new_integer(shared, ids[i]);
   });
 }
 
@@ -159,9 +170,10 @@ nb::object to_python(IntegerRows rows, bool as_array, bool are_pairs) {
     return nb::ndarray<nb::numpy, std::int64_t>(values.release()->data(), are_pairs ? 3 : 2, shape, owner)
         .cast();
   }
+  PyLongObject* const shared = shared_integers();
   return make_list(rows.size(), [&](std::size_t row) {
     const std::span<const std::int64_t> values = rows[row];
-    const auto single = [&](std::size_t i) { return new_integer(values[i]); };
+    const auto single = [&](std::size_t i) { return new_integer(shared, values[i]); };
     const auto pair = [&](std::size_t i) {
       return nb::make_tuple(nb::steal(single(2 * i)), nb::steal(single(2 * i + 1))).release().ptr();
     };
