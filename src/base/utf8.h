@@ -64,4 +64,8 @@ std::size_t valid_prefix(std::string_view bytes);
 /// Replaces each maximal invalid subsequence with U+FFFD, as Python and Rust do.
 std::string replace_invalid(std::string_view bytes);
 
+inline bool is_one_character(std::string_view text) {
+  return !text.empty() && decode(text.data()).size == text.size();
+}
+
 }  // namespace tokenmill::utf8

@@ -71,7 +71,7 @@ std::size_t TokenizerEngine::encode(std::string_view text, Buffer<TokenId>& ids,
 void TokenizerEngine::encode_all(std::span<const std::string_view> texts, Buffer<TokenId>& ids,
                                  EncodedText* results, const EncodeOptions& options) const {
   const auto miss = [this](auto pieces, Buffer<TokenId>& out, std::size_t* ends) {
-    encode_missed(pieces, out, ends);
+    encode_missed(pieces, plan_.parts.get(), out, ends);
   };
   PieceStream stream(cache_, ids, miss);
   const auto add_ids = [&](std::span<const TokenId> given) {
@@ -105,6 +105,12 @@ std::size_t TokenizerEngine::add_text(std::string_view text, PieceStream& stream
 }
 
 void TokenizerEngine::add_scanned(std::string_view text, PieceStream& stream) const {
+  if (plan_.parts) {
+    return plan_.parts->add(text, stream, [this](std::string_view word, Buffer<TokenId>& ids) {
+      std::size_t end = 0;
+      encode_missed({&word, 1}, nullptr, ids, &end);
+    });
+  }
   Window window;
   for (std::size_t at = 0; at < text.size();) {
     std::size_t end = std::min(at + Window::kCapacity, text.size());
@@ -124,23 +130,28 @@ void TokenizerEngine::add_scanned(std::string_view text, PieceStream& stream) co
   }
 }
 
-void TokenizerEngine::encode_missed(std::span<const std::string_view> pieces, Buffer<TokenId>& ids,
-                                    std::size_t* ends) const {
+void TokenizerEngine::encode_missed(std::span<const std::string_view> pieces, const WordParts* parts,
+                                    Buffer<TokenId>& ids, std::size_t* ends) const {
   if (plan_.on_miss.empty()) return model_->encode_all(pieces, plan_.spells_bytes, ids, ends);
   // The steps make any number of words of a piece. Those last no longer than the call, so they are copied.
   Scratch<char> bytes;
   Scratch<std::size_t> bounds;
   bounds->push_back(0);
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    run_steps(plan_.on_miss, Text{pieces[i]}, [&](const Text& word) {
-      bytes->append(word.bytes);
+    if (plan_.plain_words.append(pieces[i], *bytes)) {
       bounds->push_back(bytes->size());
-    });
+    } else {
+      run_steps(plan_.on_miss, Text{pieces[i]}, [&](const Text& word) {
+        bytes->append(word.bytes);
+        bounds->push_back(bytes->size());
+      });
+    }
     ends[i] = bounds->size() - 1;
   }
   Scratch<std::string_view> words;
   for (std::size_t i = 1; i < bounds->size(); ++i)
     words->push_back({bytes->data() + (*bounds)[i - 1], bytes->data() + (*bounds)[i]});
+  if (parts != nullptr) return parts->encode_all(pieces, words->span(), ids, ends);
   (*bounds)[0] = ids.size();
   model_->encode_all(words->span(), plan_.spells_bytes, ids, bounds->data() + 1);
   for (std::size_t& end : std::span(ends, pieces.size())) end = (*bounds)[end];

@@ -97,7 +97,9 @@ class TokenizerEngine {
   /// Returns the count of special tokens in the text.
   std::size_t add_text(std::string_view text, PieceStream& stream, const EncodeOptions& options) const;
   void add_scanned(std::string_view text, PieceStream& stream) const;
-  void encode_missed(std::span<const std::string_view> pieces, Buffer<TokenId>& ids, std::size_t* ends) const;
+  /// `parts` is set if the pieces come from it.
+  void encode_missed(std::span<const std::string_view> pieces, const WordParts* parts, Buffer<TokenId>& ids,
+                     std::size_t* ends) const;
 
   std::shared_ptr<const Model> model_;
   Stages stages_;

@@ -60,22 +60,50 @@ bool plan_patterns(StepSpan steps, std::size_t at, Plan& plan) {
   return true;
 }
 
-/// For BERT, T5 and others whose first split drops whitespace. Even their normalizers wait for a miss.
-bool plan_words(StepSpan steps, std::size_t at, Plan& plan) {
-  if (!has_trait(steps, at, Trait::drops_whitespace) || depends_on_place(steps.subspan(at))) return false;
-  WordCuts cuts{simd::ByteSet::of(" \t\n"), {}, {}};
-  if (has_trait(steps, at + 1, Trait::isolates_punctuation)) cuts.loners = simd::ByteSet::of(kLoners);
-  while (at > 0 && steps[at - 1].normalizer->is_local()) --at;
-  plan = {copy(steps.first(at)), std::make_unique<WordScanner>(cuts), copy(steps.subspan(at))};
-  return true;
-}
-
 /// The one character that a step turns each space into, or nothing.
 std::string_view space_marker(const Step& step) {
   const auto* replace = step.as<Replace>();
   if (replace == nullptr || replace->pattern().literal() != " ") return {};
   const std::string_view marker = replace->content();
-  return marker.size() > 1 && utf8::decode(marker.data()).size == marker.size() ? marker : std::string_view();
+  return marker.size() > 1 && utf8::is_one_character(marker) ? marker : std::string_view();
+}
+
+bool splits_before(const Step& step, std::string_view marker) {
+  const auto* split = step.as<PatternSplitter>();
+  return split != nullptr && !split->inverts() && split->pattern().literal() == marker &&
+         split->behavior() == Behavior::merged_with_next;
+}
+
+/// The marker that T5's steps put before each word. Empty for any other steps.
+std::string_view marker_before_words(StepSpan steps) {
+  if (steps.size() != 4 || !has_trait(steps, 0, Trait::drops_whitespace)) return {};
+  const std::string_view marker = space_marker(steps[1]);
+  const auto* prepend = steps[2].as<Prepend>();
+  const bool fits = !steps[0].as<PatternSplitter>()->inverts() && prepend != nullptr &&
+                    prepend->prefix() == marker && splits_before(steps[3], marker) &&
+                    std::ranges::equal(prepend->conditions().unless, std::array{marker});
+  return fits ? marker : std::string_view();
+}
+
+std::unique_ptr<WordParts> word_parts(const Model& model, WordCuts cuts, std::size_t marker_size) {
+  const auto* unigram = dynamic_cast<const Unigram*>(&model);
+  if (unigram == nullptr) return nullptr;
+  for (const char sign : kLoners) {
+    if (unigram->stays_apart_from_letters(sign)) cuts.loners.add(sign);
+  }
+  return std::make_unique<WordParts>(*unigram, cuts, marker_size);
+}
+
+/// For BERT, T5 and others whose first split drops whitespace. Even their normalizers wait for a miss.
+bool plan_words(StepSpan steps, std::size_t at, const Model& model, Plan& plan) {
+  if (!has_trait(steps, at, Trait::drops_whitespace) || depends_on_place(steps.subspan(at))) return false;
+  WordCuts cuts{simd::ByteSet::of(" \t\n"), {}, {}};
+  if (has_trait(steps, at + 1, Trait::isolates_punctuation)) cuts.loners = simd::ByteSet::of(kLoners);
+  while (at > 0 && steps[at - 1].normalizer->is_local()) --at;
+  plan = {copy(steps.first(at)), std::make_unique<WordScanner>(cuts), copy(steps.subspan(at))};
+  if (const std::string_view marker = marker_before_words(plan.on_miss); !marker.empty())
+    plan.parts = word_parts(model, cuts, marker.size());
+  return true;
 }
 
 /// Where BPE can be cut although no step splits: wherever no merge joins the two sides.
@@ -118,7 +146,8 @@ bool plan_markers(StepSpan steps, std::size_t at, const Model& model, Plan& plan
   const std::string_view delimiter = split != nullptr && !split->inverts() ? split->pattern().literal() : "";
   std::optional<WordCuts> cuts;
   Steps on_miss{steps[replace]};
-  if (delimiter == marker && split->behavior() == Behavior::merged_with_next) {
+  const bool splits_words = at < steps.size() && splits_before(steps[at], marker);
+  if (splits_words) {
     cuts = {simd::ByteSet::of(" "), {}, {}};
     on_miss.insert(on_miss.end(), steps.begin() + static_cast<std::ptrdiff_t>(at), steps.end());
   } else if (at == steps.size() || (delimiter == " " && at + 1 == steps.size())) {
@@ -127,6 +156,7 @@ bool plan_markers(StepSpan steps, std::size_t at, const Model& model, Plan& plan
   }
   if (!cuts) return false;
   plan = {std::move(before), std::make_unique<WordScanner>(*cuts), std::move(on_miss)};
+  if (splits_words && at + 1 == steps.size()) plan.parts = word_parts(model, *cuts, 0);
   return true;
 }
 
@@ -144,13 +174,15 @@ Plan make_plan(StepSpan done, Steps steps, const Model& model) {
   };
 
   Plan plan;
-  if (!plan_patterns(steps, first_split(steps), plan) && !plan_words(steps, first_split(steps), plan) &&
+  if (!plan_patterns(steps, first_split(steps), plan) &&
+      !plan_words(steps, first_split(steps), model, plan) &&
       !plan_markers(respaced, first_split(respaced), model, plan)) {
     plan.before = std::move(steps);
   }
   Steps& last = plan.scanner ? plan.on_miss : plan.before;
   plan.spells_bytes = !last.empty() && last.back().as<SpellBytes>() != nullptr;
   if (plan.spells_bytes) last.pop_back();
+  if (!plan.on_miss.empty()) plan.plain_words = PlainWords(plan.on_miss);
   return plan;
 }
 

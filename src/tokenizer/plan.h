@@ -3,8 +3,10 @@
 #include <memory>
 
 #include "tokenizer/models/model.h"
+#include "tokenizer/plain_words.h"
 #include "tokenizer/scanner/scanner.h"
 #include "tokenizer/steps.h"
+#include "tokenizer/word_parts.h"
 
 namespace tokenmill {
 
@@ -15,6 +17,10 @@ struct Plan {
   /// Null where no scanner fits. The pieces then come from `before`.
   std::unique_ptr<const Scanner> scanner;
   Steps on_miss;
+  /// If set, it does the scanner's work, and cuts more finely.
+  std::unique_ptr<const WordParts> parts{};
+  /// Does the work of `on_miss` for most pieces.
+  PlainWords plain_words{};
   /// Whether the model is to spell its pieces in the byte alphabet, in place of a last step that did.
   bool spells_bytes = false;
 };

@@ -57,9 +57,10 @@ void PieceStream::add_id(TokenId id) { push({id, kGivenId}); }
 
 void PieceStream::mark(std::size_t& size) { push({std::bit_cast<std::uint64_t>(&size), kMark}); }
 
-void PieceStream::finish() {
-  look_up();
+Buffer<TokenId>& PieceStream::finish() {
+  if (key_count_ != 0) look_up();
   if (miss_count_ != 0) fill_gaps();
+  return ids_;
 }
 
 void PieceStream::push(PieceKey key) {

@@ -32,7 +32,8 @@ class PieceStream {
   /// Sets `size` to the size that the ids have at this point, but only by the time of finish().
   void mark(std::size_t& size);
 
-  void finish();
+  /// Returns the ids, which are now complete. More may be added afterwards.
+  Buffer<TokenId>& finish();
 
  private:
   static constexpr std::size_t kBatch = 512;

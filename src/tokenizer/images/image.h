@@ -17,7 +17,7 @@
 namespace tokenmill {
 
 /// Raised whenever an image's layout changes, or the same source comes to give other tables.
-inline constexpr int kImageRevision = 1;
+inline constexpr int kImageRevision = 2;
 
 /// Visits an object's fields in a fixed order, either to collect their bytes or to set them.
 class Image {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <limits>
 
+#include "base/ascii.h"
 #include "base/scratch.h"
 #include "base/utf8.h"
 #include "tokenizer/refusal.h"
@@ -26,31 +29,52 @@ Unigram::Unigram(ModelSpec source)
     unknown_ = static_cast<TokenId>(id.as_count());
   }
   if (vocabulary().longest_token() > Path::kLongestToken) refuse("a Unigram token of more than 2,047 bytes");
-  if (!scores.empty()) unknown_score_ = std::ranges::min(scores) - kUnknownPenalty;
-  compile_tables(
-      [&](Image& image) { image(trie_); },
-      [&] {
-        std::vector<Trie::Key> keys;
-        vocabulary().for_each([&](std::string_view token, TokenId id) { keys.push_back({token, id}); });
-        trie_ = Trie(std::move(keys));
-      });
+  if (!scores.empty()) {
+    const auto [lowest, highest] = std::ranges::minmax(scores);
+    unknown_score_ = lowest - kUnknownPenalty;
+    largest_score_ = std::max(-unknown_score_, highest);
+  }
+  compile_tables([this](Image& image) { image(trie_, meets_letter_); }, [this] { compile(); });
+}
+
+void Unigram::compile() {
+  std::vector<Trie::Key> keys;
+  vocabulary().for_each([&](std::string_view token, TokenId id) {
+    keys.push_back({token, id});
+    for (std::size_t at = 1; at < token.size(); ++at) {
+      if (is_ascii_letter(token[at])) meets_letter_[static_cast<unsigned char>(token[at - 1])] = 1;
+      if (is_ascii_letter(token[at - 1])) meets_letter_[static_cast<unsigned char>(token[at])] = 1;
+    }
+  });
+  trie_ = Trie(std::move(keys));
+}
+
+// Unknown tokens fuse, so the sign must never be a part of one.
+bool Unigram::stays_apart_from_letters(char sign) const {
+  return meets_letter_[static_cast<unsigned char>(sign)] == 0 && vocabulary().find({&sign, 1}) != kNoToken &&
+         unknown_ != kNoToken &&
+         vocabulary().token(unknown_).value_or("").find(sign) == std::string_view::npos;
 }
 
 // Sums are rounded and ties keep the earlier start, so the order of these steps is part of the result.
-void Unigram::find_paths(std::string_view piece, Path* paths) const {
+double Unigram::find_paths(std::string_view piece, Path* paths) const {
   const double* scores = spec().scores.data();
   // A sum is needed only until the position passes it, so the sums share a ring.
   const std::size_t ring_mask = std::bit_ceil(vocabulary().longest_token() + 5) - 1;
   Scratch<double> ring;
   double* sums = ring->prepare(ring_mask + 1);
   sums[0] = 0;
+  double closest = std::numeric_limits<double>::infinity();
   std::fill_n(paths, piece.size() + 1, Path{});
   for (std::size_t at = 0; at < piece.size();) {
     const double so_far = sums[at & ring_mask];
     const auto offer = [&](std::size_t size, TokenId id, double score) {
       Path& path = paths[at + size];
       double& sum = sums[(at + size) & ring_mask];
-      if (path.size != 0 && score + so_far <= sum) return false;
+      if (path.size != 0) {
+        closest = std::min(closest, std::abs(score + so_far - sum));
+        if (score + so_far <= sum) return false;
+      }
       sum = score + so_far;
       path = {static_cast<std::uint32_t>(size), id};
       return true;
@@ -66,9 +90,10 @@ void Unigram::find_paths(std::string_view piece, Path* paths) const {
     }
     at += char_size;
   }
+  return closest;
 }
 
-// Appends backwards, like encode().
+// Appends backwards, like follow_best_path().
 void Unigram::encode_unknown(std::string_view piece, Span run, Buffer<TokenId>& ids,
                              Buffer<Span>* spans) const {
   const std::string_view text = piece.substr(run.begin, run.end - run.begin);
@@ -86,6 +111,22 @@ void Unigram::encode(std::string_view piece, Buffer<TokenId>& ids, Buffer<Span>*
   Scratch<Path> scratch;
   Path* paths = scratch->prepare(piece.size() + 1);
   find_paths(piece, paths);
+  follow_best_path(piece, paths, ids, spans);
+}
+
+void Unigram::encode_inside_word(std::string_view piece, std::size_t word_size, Buffer<TokenId>& ids) const {
+  // Each of a sum's additions is off by at most half an epsilon of the largest sum. A comparison has two
+  // sums, both here and in the whole word, and twice that is allowed for.
+  const auto additions = static_cast<double>(word_size);
+  const double largest_sum = additions * largest_score_;
+  const double doubt = 4 * additions * largest_sum * std::numeric_limits<double>::epsilon();
+  Scratch<Path> scratch;
+  Path* paths = scratch->prepare(piece.size() + 1);
+  find_paths(piece, paths) > doubt ? follow_best_path(piece, paths, ids, nullptr) : ids.push_back(kNoToken);
+}
+
+void Unigram::follow_best_path(std::string_view piece, const Path* paths, Buffer<TokenId>& ids,
+                               Buffer<Span>* spans) const {
   const std::size_t first = ids.size();
   for (std::size_t end = piece.size(); end > 0;) {
     std::size_t begin = end - paths[end].size;

@@ -48,7 +48,7 @@ class Precompiled final : public Normalizer {
         at = simd::find_pair(text, at, notable_, kAnyByte);
         if (at == text.size()) break;
         // A mark joins the cluster of the plain character before it.
-        --at;
+        if ((text[at] & 0x80) != 0) --at;
       }
       const std::size_t end = unicode::grapheme_end(text, at);
       const auto whole =

@@ -26,6 +26,7 @@ class Literal final : public Pattern {
     }
   }
   std::string_view literal() const override { return text_; }
+  bool matches_single_characters() const override { return utf8::is_one_character(text_); }
 
  private:
   std::string text_;
@@ -42,6 +43,7 @@ class Characters final : public Pattern {
       at += c.size;
     }
   }
+  bool matches_single_characters() const override { return true; }
 
  private:
   bool (*test_)(char32_t);
@@ -65,6 +67,7 @@ class Runs final : public Pattern {
     }
     if (run_kind != 0) on_match(begin, text.size());
   }
+  bool goes_by_character() const override { return true; }
 
  private:
   int (*kind_of_)(char32_t);

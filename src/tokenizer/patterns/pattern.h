@@ -27,6 +27,10 @@ class Pattern {
   virtual std::string_view regex() const { return {}; }
   /// The one string that this matches, if there is just one.
   virtual std::string_view literal() const { return {}; }
+  /// Whether each match is one character, whatever stands around it.
+  virtual bool matches_single_characters() const { return false; }
+  /// The same, or runs of characters of one kind.
+  virtual bool goes_by_character() const { return matches_single_characters(); }
 };
 
 using PatternPtr = std::shared_ptr<const Pattern>;

@@ -51,9 +51,7 @@ Step digits(bool individual) {
 
 std::string one_character(const Json& json, std::string_view field) {
   const std::string& text = json.at(field).as_string();
-  if (text.empty() || utf8::decode(text.data()).size != text.size()) {
-    throw JsonError(quote(field) + " must be one character");
-  }
+  if (!utf8::is_one_character(text)) throw JsonError(quote(field) + " must be one character");
   return text;
 }
 
