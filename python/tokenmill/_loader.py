@@ -97,7 +97,7 @@ class Loader:
             raise TypeError("pass several datasets as a mix: {dataset: weight}")
         weighted = data.items() if hasattr(data, "items") else [(data, 1.0)]
         self._mix = [(as_dataset(source), float(weight)) for source, weight in weighted]
-        self._arguments = arguments
+        self._arguments = arguments | {"layout": layout or "windows"}
         self._wrap = wrapper(format, pin_memory)
         self._rank, self._world_size = _place(rank, world_size)
         options = _options({**arguments, "rank": self.rank, "world_size": self.world_size})

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import warnings
 
 import numpy as np
@@ -162,7 +163,6 @@ def calling(arguments):
         (CALLING, [answer("good")], [answer("bad")]),
         (chat("q"), CALLING[1:], [answer("bad")]),
         (chat("q", system="s"), [answer("a"), *chat("b", "good")], [answer("c"), *chat("d", "bad")]),
-        ([{"role": "system", "content": "s"}], chat("q", "good"), chat("q", "bad")),
         (chat("q"), calling({"n": 1}), calling({"n": True})),
         (chat("q"), calling({"n": 10**30}), calling({"n": 10**31})),
     ],
@@ -170,7 +170,6 @@ def calling(arguments):
         "after a tool's result",
         "up to one",
         "of several turns",
-        "a system",
         "unlike in type",
         "huge numbers",
     ],
@@ -179,6 +178,15 @@ def test_each_side_of_a_pair_follows_the_whole_prompt(tokenizer, prompt, chosen,
     row = Encoder(tokenizer, pairs=True).encode({"prompt": prompt, "chosen": chosen, "rejected": rejected})
     assert row["chosen_input_ids"] == Encoder(tokenizer).encode(prompt + chosen)["input_ids"]
     assert row["rejected_input_ids"] == Encoder(tokenizer).encode(prompt + rejected)["input_ids"]
+
+
+@pytest.mark.parametrize("chosen", [chat("q", "good"), chat("q", "good", system="s")])
+@pytest.mark.parametrize("rejected", ["bad", [answer("bad")], chat("q", "bad"), chat("q", "bad", system="s")])
+def test_a_prompt_that_is_only_a_system_message_opens_both_sides(tokenizer, chosen, rejected):
+    encoder = Encoder(tokenizer, pairs=True)
+    record = {"prompt": [{"role": "system", "content": "s"}], "chosen": chosen, "rejected": rejected}
+    whole = {"chosen": chat("q", "good", system="s"), "rejected": chat("q", "bad", system="s")}
+    assert encoder.encode(record) == encoder.encode(whole)
 
 
 def test_a_side_that_greets_and_then_repeats_the_prompt_is_whole(tokenizer):
@@ -216,10 +224,11 @@ def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(buil
 def test_the_loader_warns_of_windows_over_chats_unless_they_were_asked_for(build_chats):
     dataset = build_chats([{"messages": chat("q", "a")}])
     with pytest.warns(UserWarning, match="cuts through the rows of a chat dataset"):
-        (unnamed,) = tokenmill.Loader(dataset, length=64, shuffle=False)
+        loader = tokenmill.Loader(dataset, length=64, shuffle=False)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         (named,) = tokenmill.Loader(dataset, length=64, layout="windows", shuffle=False)
+        (unnamed,) = pickle.loads(pickle.dumps(loader))
     assert unnamed["input_ids"].tolist() == named["input_ids"].tolist()
 
 

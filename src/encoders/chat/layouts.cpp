@@ -37,8 +37,6 @@ bool holds_messages(const Data& value) {
 /// Whether one side of a pair is a conversation of its own, and not what follows `start`.
 bool is_whole(std::span<const Message> side, std::span<const Message> start) {
   if (std::ranges::count(side, Role::user, &Message::role) == 0) return false;
-  const auto is_system = [](const Message& message) { return message.role == Role::system; };
-  if (!start.empty() && std::ranges::all_of(start, is_system)) return is_system(side[0]);
   const auto question = std::ranges::find(start, Role::user, &Message::role);
   if (question == start.end() || start.back().role == Role::assistant || side[0].role != Role::assistant)
     return true;
@@ -59,6 +57,13 @@ std::vector<Message> with_side(std::vector<Message> start, const std::vector<Mes
   }
   start.insert(start.end(), side.begin(), side.end());
   return start;
+}
+
+/// A prompt of system messages alone also opens a side that is whole, unless that has its own.
+void open_with(std::span<const Message> prompt, std::vector<Message>& side) {
+  const auto is_system = [](const Message& message) { return message.role == Role::system; };
+  if (!side.empty() && !is_system(side[0]) && std::ranges::all_of(prompt, is_system))
+    side.insert(side.begin(), prompt.begin(), prompt.end());
 }
 
 }  // namespace
@@ -87,11 +92,14 @@ class Layouts::Reader {
       chosen.variables = variables;
     }
     read_turns(chosen.messages);
-    std::optional<std::vector<Message>> prompt;
+    std::vector<Message> prompt;
+    bool follows_prompt = false;
     if (const Data better = get(kChosen); is_set(better)) {
-      const std::vector<Message> side = read_side(better, chosen.messages);
-      if (!is_whole(side, chosen.messages)) prompt = chosen.messages;
-      chosen.messages = with_side(chosen.messages, side);
+      prompt = std::move(chosen.messages);
+      const std::vector<Message> side = read_side(better, prompt);
+      follows_prompt = !is_whole(side, prompt);
+      chosen.messages = with_side(prompt, side);
+      open_with(prompt, chosen.messages);
     }
     if (chosen.messages.empty()) {
       throw BadRecord("no_conversation",
@@ -103,8 +111,9 @@ class Layouts::Reader {
     for (const Medium medium : kAllMedia) read_media(get(media_names(medium).first(2)), medium, chosen);
     if (const Data worse = get(kRejected); is_set(worse)) {
       example.rejected = chosen;
-      const std::vector<Message>& start = prompt ? *prompt : chosen.messages;
+      const std::vector<Message>& start = follows_prompt ? prompt : chosen.messages;
       example.rejected->messages = with_side(start, read_side(worse, start));
+      open_with(prompt, example.rejected->messages);
       for (const Medium medium : kAllMedia)
         read_media(get(media_names(medium).back()), medium, *example.rejected);
       finish(*example.rejected);
