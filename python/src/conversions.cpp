@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/scratch.h"
+#include "shared_integers.h"
 
 namespace tokenmill::python {
 namespace {
@@ -23,27 +24,6 @@ PyObject* checked(PyObject* created) {
 
 [[noreturn]] void throw_wrong_type(const std::string& place, const char* expected, nb::handle found) {
   throw nb::type_error((place + "expected " + expected + ", not " + Py_TYPE(found.ptr())->tp_name).c_str());
-}
-
-/// Lists share one object for each id, which is faster than making them and takes a fifth of the memory.
-constexpr std::int64_t kSharedIntegers = 1 << 18;
-static_assert(kSharedIntegers <= PyLong_BASE, "each must fit one digit");
-
-/// Like Python's own small integers they lie in one array and are never freed. So an id gives its object's
-/// address without a load, and the frequent ones share cache lines. Each is zeros until its first use.
-PyLongObject* shared_integers() {
-  static const Pages* const pages = new Pages(kSharedIntegers * sizeof(PyLongObject), Pages::Fill::zeros);
-  return static_cast<PyLongObject*>(pages->data());
-}
-
-[[gnu::always_inline]] inline PyObject* new_integer(PyLongObject* all_shared, std::int64_t value) {
-  if (value < 0 || value >= kSharedIntegers) return checked(PyLong_FromLongLong(value));
-  auto* const shared = reinterpret_cast<PyObject*>(all_shared + value);
-  if (Py_TYPE(shared) == nullptr) [[unlikely]] {
-    const nb::object model = nb::steal(checked(PyLong_FromLongLong(value)));
-    std::memcpy(shared, model.ptr(), PyLong_Type.tp_basicsize + PyLong_Type.tp_itemsize);
-  }
-  return Py_NewRef(shared);
 }
 
 template <typename Make>
@@ -150,13 +130,12 @@ nb::list list_of(std::span<const TokenId> ids) {
   // Counting a reference misses the processor's cache, and later loads wait for that store. So the objects
   // are fetched ahead, by a loop that stores nothing.
   constexpr std::size_t kAtOnce = 64;
-  PyLongObject* const shared = shared_integers();
+  const SharedIntegers& shared = SharedIntegers::all();
   return make_list(ids.size(), [&](std::size_t i) {
     if (i % kAtOnce == 0) {
-      for (const TokenId id : ids.subspan(i, std::min(kAtOnce, ids.size() - i)))
-        __builtin_prefetch(shared + id % kSharedIntegers, 1);
+      for (const TokenId id : ids.subspan(i, std::min(kAtOnce, ids.size() - i))) shared.prefetch(id);
     }
-    return new_integer(shared, ids[i]);
+    return checked(shared.new_reference(ids[i]));
   });
 }
 
@@ -170,10 +149,10 @@ nb::object to_python(IntegerRows rows, bool as_array, bool are_pairs) {
     return nb::ndarray<nb::numpy, std::int64_t>(values.release()->data(), are_pairs ? 3 : 2, shape, owner)
         .cast();
   }
-  PyLongObject* const shared = shared_integers();
+  const SharedIntegers& shared = SharedIntegers::all();
   return make_list(rows.size(), [&](std::size_t row) {
     const std::span<const std::int64_t> values = rows[row];
-    const auto single = [&](std::size_t i) { return new_integer(shared, values[i]); };
+    const auto single = [&](std::size_t i) { return checked(shared.new_reference(values[i])); };
     const auto pair = [&](std::size_t i) {
       return nb::make_tuple(nb::steal(single(2 * i)), nb::steal(single(2 * i + 1))).release().ptr();
     };

@@ -50,6 +50,17 @@ def test_random_pads(ours, reference):
     assert ours.pad(row, "max_length", 5).data == reference.pad(row, "max_length", 5).data
 
 
+def test_shared_ids_are_ordinary_integers():
+    tokenizer = tokenmill.Tokenizer.load("byte-level")
+    tokenizer.pad_token_id = 0
+    values = [0, 1, 256, 257, 2**18 - 1, 2**18, -1]
+    for _ in range(3):
+        ids = tokenizer.pad({"input_ids": values})["input_ids"]
+        assert (ids, repr(ids), hash(tuple(ids))) == (values, repr(values), hash(tuple(values)))
+        assert [index + 1 for index in ids] == [value + 1 for value in values]
+        assert all(index is value for index, value in zip(ids[:3], values, strict=False))
+
+
 def test_other_ways_to_encode(ours, reference):
     for text in TEXTS:
         assert ours.encode(text) == reference.encode(text)
