@@ -68,10 +68,15 @@ std::string_view space_marker(const Step& step) {
   return marker.size() > 1 && utf8::is_one_character(marker) ? marker : std::string_view();
 }
 
-bool splits_before(const Step& step, std::string_view marker) {
+/// The one string that a step splits at, or nothing.
+std::string_view delimiter_of(const Step& step) {
   const auto* split = step.as<PatternSplitter>();
-  return split != nullptr && !split->inverts() && split->pattern().literal() == marker &&
-         split->behavior() == Behavior::merged_with_next;
+  return split != nullptr && !split->inverts() ? split->pattern().literal() : std::string_view();
+}
+
+bool splits_before(const Step& step, std::string_view marker) {
+  return !marker.empty() && delimiter_of(step) == marker &&
+         step.as<PatternSplitter>()->behavior() == Behavior::merged_with_next;
 }
 
 /// The marker that T5's steps put before each word. Empty for any other steps.
@@ -142,15 +147,13 @@ bool plan_markers(StepSpan steps, std::size_t at, const Model& model, Plan& plan
     before.emplace_back(std::make_shared<Prepend>(" ", conditions));
   }
 
-  const auto* split = at < steps.size() ? steps[at].as<PatternSplitter>() : nullptr;
-  const std::string_view delimiter = split != nullptr && !split->inverts() ? split->pattern().literal() : "";
   std::optional<WordCuts> cuts;
   Steps on_miss{steps[replace]};
   const bool splits_words = at < steps.size() && splits_before(steps[at], marker);
   if (splits_words) {
     cuts = {simd::ByteSet::of(" "), {}, {}};
     on_miss.insert(on_miss.end(), steps.begin() + static_cast<std::ptrdiff_t>(at), steps.end());
-  } else if (at == steps.size() || (delimiter == " " && at + 1 == steps.size())) {
+  } else if (at == steps.size() || (delimiter_of(steps[at]) == " " && at + 1 == steps.size())) {
     // Gemma splits at spaces when none is left.
     cuts = cuts_between_merges(model, marker);
   }

@@ -5,6 +5,17 @@
 #include <numeric>
 
 namespace tokenmill {
+namespace {
+
+/// In bytes, so that a window has room for a space before the word.
+constexpr std::size_t kLongestWord = Window::kCapacity - 1;
+
+bool has_doubtful_part(std::span<const TokenId> ids) {
+  static_assert(~kNoToken == 0, "a search without branches relies on it");
+  return std::reduce(ids.begin(), ids.end(), TokenId{0}, std::bit_or()) == kNoToken;
+}
+
+}  // namespace
 
 WordParts::WordParts(const Unigram& model, const WordCuts& cuts, std::size_t marker_size)
     : model_(model),
@@ -16,7 +27,7 @@ WordParts::WordParts(const Unigram& model, const WordCuts& cuts, std::size_t mar
 void WordParts::add(std::string_view text, PieceStream& stream, EncodeWord uncached) const {
   Window window;
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    end = std::min(at + Window::kCapacity - 1, text.size());
+    end = std::min(at + kLongestWord, text.size());
     while (end > at && end < text.size() && !separators_.contains(text[end])) --end;
     const bool lacks_separator = is_later_part(text.substr(at));
     Buffer<TokenId>& ids = stream.finish();
@@ -34,7 +45,7 @@ void WordParts::add(std::string_view text, PieceStream& stream, EncodeWord uncac
     parts_.scan(window, true);
     stream.add(window);
     stream.finish();
-    if (std::reduce(ids.begin() + first, ids.end(), TokenId{0}, std::bit_or()) != kNoToken) continue;
+    if (!has_doubtful_part(ids.span().subspan(first))) continue;
     ids.resize(first);
     words_.scan(window, true);
     stream.add(window);
@@ -46,7 +57,7 @@ void WordParts::encode_all(std::span<const std::string_view> pieces, std::span<c
   std::size_t word = 0;
   for (const std::string_view piece : pieces) {
     if (is_later_part(piece))
-      model_.encode_inside_word(words[word++].substr(marker_size_), Window::kCapacity + 1, ids);
+      model_.encode_inside_word(words[word++].substr(marker_size_), kLongestWord + 1, ids);
     while (word < *ends) model_.encode(words[word++], ids, nullptr);
     *ends++ = ids.size();
   }

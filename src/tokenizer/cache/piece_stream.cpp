@@ -60,6 +60,7 @@ void PieceStream::mark(std::size_t& size) { push({std::bit_cast<std::uint64_t>(&
 Buffer<TokenId>& PieceStream::finish() {
   if (key_count_ != 0) look_up();
   if (miss_count_ != 0) fill_gaps();
+  long_pieces_->resize(long_done_ = 0);
   return ids_;
 }
 

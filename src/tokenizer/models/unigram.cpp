@@ -122,7 +122,8 @@ void Unigram::encode_inside_word(std::string_view piece, std::size_t word_size, 
   const double doubt = 4 * additions * largest_sum * std::numeric_limits<double>::epsilon();
   Scratch<Path> scratch;
   Path* paths = scratch->prepare(piece.size() + 1);
-  find_paths(piece, paths) > doubt ? follow_best_path(piece, paths, ids, nullptr) : ids.push_back(kNoToken);
+  if (find_paths(piece, paths) > doubt) return follow_best_path(piece, paths, ids, nullptr);
+  ids.push_back(kNoToken);
 }
 
 void Unigram::follow_best_path(std::string_view piece, const Path* paths, Buffer<TokenId>& ids,
