@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <climits>
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -140,10 +141,12 @@ std::vector<Fact> Inspection::provenance() const {
   std::vector<Fact> facts{{"kind", stored.is_pair() ? "a Megatron pair, which does not say how it was built"
                                                     : printable(manifest.kind)}};
   if (const Inputs inputs = inputs_of(subject.dataset); inputs.count != 0) {
+    std::string paths;
+    for (const std::string& path : inputs.first) append_item(paths, quote(path, PATH_MAX));
     facts.emplace_back(
         "inputs",
         fmt::format(
-            "{}{}, {}", quote_list(inputs.first),
+            "{}{}, {}", paths,
             inputs.count > kListedInputs ? " and " + with_commas(inputs.count - kListedInputs) + " more" : "",
             format_bytes(inputs.bytes)));
   }

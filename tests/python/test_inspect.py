@@ -65,13 +65,14 @@ def test_statistics_of_random_rows_on_any_count_of_threads(dtype, cli, tmp_path)
 
 def test_a_sound_build_is_described_without_warnings(build, cli):
     texts = many_texts(50)
-    dataset = build.file("a.jsonl", jsonl([*texts, ""]))
+    name = "long-" * 20 + "a.jsonl"
+    dataset = build.file(name, jsonl([*texts, ""]))
     report = dataset.inspect()
     assert report["warnings"] == []
     assert report["bytes_per_token"] == pytest.approx(len("".join(texts).encode()) / dataset.tokens)
     assert report["shares"] == {"trained": 1, "unknown": 0, "cut": 0, "dropped": pytest.approx(1 / 51)}
     text = cli("inspect", dataset.path).stdout
-    for expected in ("a.jsonl", f'after it {EOS} ("<|endoftext|>")', "2.0% of 51 records: 1 empty", "###"):
+    for expected in (name, f'after it {EOS} ("<|endoftext|>")', "2.0% of 51 records: 1 empty", "###"):
         assert expected in text
 
     cut = sum(len(REFERENCE.encode(text).ids) > 29 for text in texts)
