@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <climits>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"

@@ -115,7 +115,8 @@ void load_pair(StoredDataset& dataset) {
   std::vector<std::string> inside;
   if (fs::is_directory(path)) {
     for (const fs::path& entry : fs::directory_iterator(path)) {
-      if (is_dataset_folder(entry) || entry.extension() == ".idx") inside.push_back(entry.string());
+      if (is_dataset_folder(entry) || entry.extension() == ".idx")
+        inside.push_back(entry.filename().string());
     }
   }
   std::ranges::sort(inside);

@@ -48,6 +48,17 @@ def test_a_foreign_pair_opens_by_its_prefix_or_either_file(tmp_path, dtype):
         assert (dataset[0]["input_ids"].dtype, dataset.tokens, dataset.origin(0)) == (dtype, 5, None)
 
 
+def test_a_folder_that_is_no_dataset_names_those_inside_it(tmp_path):
+    folder = tmp_path / ("long-" * 20)
+    folder.mkdir()
+    with pytest.raises(tokenmill.DatasetError, match="Give a folder with a manifest"):
+        tokenmill.open(folder)
+    for name in ("web", "code"):
+        write_pair(folder / name, [[1]])
+    with pytest.raises(tokenmill.DatasetError, match=r'inside it: "code\.idx", "web\.idx"'):
+        tokenmill.open(folder)
+
+
 def test_a_pair_is_decoded_with_a_named_tokenizer(build, cli, tmp_path):
     eod = build.tokenizer.encode("<|endoftext|>")
     pair = write_pair(tmp_path / "toy", [build.tokenizer.encode("one") + eod, build.tokenizer.encode("two")])
