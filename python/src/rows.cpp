@@ -152,8 +152,9 @@ class PythonItems final : public RowStream {
     const bool is_text = PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
     const nb::object text = is_text ? value : helpers.attr("to_json")(value);
     if (text.is_none()) {
-      throw BadRecord("wrong_type", "the field " + quote(field.name) + " is a " +
-                                        nb::inst_name(value).c_str() + ", which has no form in JSON");
+      throw BadRecord("wrong_type", "the field " + quote(field.name) + " holds the type " +
+                                        quote(nb::str(helpers.attr("unfit_type")(value)).c_str()) +
+                                        ", which has no form in JSON");
     }
     const nb::bytes bytes = PyBytes_Check(text.ptr()) ? nb::borrow<nb::bytes>(text) : bytes_of(text);
     const std::string_view view(bytes.c_str(), bytes.size());

@@ -139,6 +139,23 @@ def test_each_way_to_give_an_image_gives_the_same_row(qwen, media, template):
     assert [row["media"][0]["path"] for row in rows[:4]] == [SMALL, f"file://{media / SMALL}", None, None]
 
 
+def test_python_records_may_hold_the_bytes_of_a_file_alone(qwen, media):
+    content = (media / SMALL).read_bytes()
+    record = {"messages": chat("What?", "Grey."), "images": [{"bytes": content, "path": None}]}
+    (item,) = tokenmill.build(iter([record]), qwen, kind="chat")[0]["media"]
+    assert item["grid"] == [1, 4, 8]
+    with pytest.raises(tokenmill.DataError, match='"messages" holds the type "bytes"'):
+        tokenmill.build(iter([record | {"messages": chat(b"What?", "Grey.")}]), qwen, kind="chat")
+
+
+def test_a_decoded_image_is_refused_as_such(qwen):
+    record = {"messages": chat("What?", "Grey."), "images": [Image.new("RGB", (98, 70))]}
+    with pytest.raises(tokenmill.DataError, match=r"is a decoded object\n.*decode=False"):
+        Encoder(qwen).encode(record)
+    with pytest.raises(tokenmill.DataError, match='"images" holds the type "Image"'):
+        tokenmill.build(iter([record]), qwen, kind="chat")
+
+
 def test_a_table_may_hold_the_bytes(qwen, media, tmp_path):
     images = [[{"bytes": (media / SMALL).read_bytes(), "path": "gone.png"}]]
     table = pyarrow.table({"messages": [chat("What?", "Grey.")], "images": images})

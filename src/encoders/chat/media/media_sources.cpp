@@ -79,6 +79,11 @@ MediaFile find_media_file(Medium medium, const Data& source, const std::filesyst
     if (spelling->is_base64)
       throw BadRecord("media_unreadable", describe_media(medium, source) + " is not base64");
   }
+  // Python's Encoder hands over an object that JSON cannot hold as the name of its type.
+  if (text.starts_with('<') && text.ends_with('>')) {
+    throw BadRecord("wrong_type", describe_media(medium, source) + " is a decoded object",
+                    "Give its path or its file's bytes; `datasets` does so with decode=False");
+  }
   throw BadRecord("media_missing",
                   describe_media(medium, source) + " is no file" +
                       (folder.empty() ? "" : " in " + quote(folder.string(), 200)),
