@@ -119,7 +119,8 @@ class Floor(Job):
     def command(self, output: Path) -> Command:
         ends = [corpus_files(self.corpus), list(built(self.corpus, self.model).glob("input_ids.*"))]
         read, written = ends[:: -1 if self.decodes else 1]
-        task = task_of(self, output, read=read, written=sum(file.stat().st_size for file in written))
+        size = sum(file.stat().st_size for file in written)
+        task = task_of(self, output, read=read, written=size, syncs=not self.decodes)
         return [interpreter("peers"), SCRIPTS / "floor.py", task]
 
 

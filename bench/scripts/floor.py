@@ -1,4 +1,4 @@
-"""Reads and decompresses the inputs, and writes and syncs as many bytes as the job does, on all cores."""
+"""Reads and decompresses the inputs, and writes as many bytes as the job does, on all cores."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +30,8 @@ def write(size: int) -> None:
     with open(TASK["output"] + "/written", "wb", buffering=0) as file:
         for _ in range(-(-size // BLOCK)):
             file.write(block)
-        os.fsync(file.fileno())
+        if TASK["syncs"]:
+            os.fsync(file.fileno())
 
 
 with timed(), ThreadPoolExecutor(THREADS + 1) as pool:
