@@ -20,7 +20,7 @@ import jinja2.parser
 import jinja2.sandbox
 from jinja2 import nodes
 
-# What Python and Jinja2 take before any template runs.
+# What Python and Jinja2 may take for themselves, beside a template's own share.
 BASE_MEMORY = 512 << 20
 
 written = bytearray()
@@ -72,6 +72,14 @@ def compiled(source: str) -> jinja2.Template:
     return environment.from_string(source)
 
 
+@functools.cache
+def mapped_at_start() -> int:
+    """A preloaded allocator or sanitizer reserves far more addresses than any limit would leave."""
+    with contextlib.suppress(OSError), open("/proc/self/statm") as pages:
+        return int(pages.read().split()[0]) * resource.getpagesize()
+    return 0
+
+
 def limit_memory(most: int | None) -> None:
     hard = resource.getrlimit(resource.RLIMIT_AS)[1]
     with contextlib.suppress(ValueError):  # The caller's own limit is lower still.
@@ -83,7 +91,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     generated.clear()
     # This signal ends the process even inside one long operation, and counts only time on a core.
     signal.setitimer(signal.ITIMER_PROF, request["seconds"])
-    limit_memory(BASE_MEMORY + request["memory_bytes"])
+    limit_memory(mapped_at_start() + BASE_MEMORY + request["memory_bytes"])
     try:
         for text in compiled(request["template"]).generate(request["variables"]):
             written.extend(text.encode())

@@ -49,6 +49,7 @@ def test_a_flipped_byte_in_any_column_is_found_and_built_again(cli, tmp_path, ki
     assert column_files(output) == sound
 
 
+@pytest.mark.unsanitized
 def test_memory_bounds_the_process_whatever_the_records_sizes(command, repository, tmp_path, kind):
     # One id for each byte is the most that a text can give.
     texts = ["~" * int(300_000 * 1.3**step) for step in range(12)]
