@@ -58,7 +58,9 @@ bool PlainWords::append(std::string_view piece, Buffer<char>& words) const {
   piece.remove_prefix(has_space ? 1 : 0);
   char* out = std::ranges::copy(form.head, words.prepare(form.head.size() + piece.size())).out;
   for (const unsigned char byte : piece) {
-    if ((*out++ = form.bytes[byte]) == 0) return false;
+    const char rewritten = form.bytes[byte];
+    if (rewritten == 0) return false;
+    *out++ = rewritten;
   }
   words.commit(out);
   return true;

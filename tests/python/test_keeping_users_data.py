@@ -123,7 +123,8 @@ def test_a_mix_refuses_tokenizers_that_disagree_on_an_id(build, tmp_path):
 def test_no_served_prompt_has_lost_its_answer_slot(build, overflow, layout):
     dataset = build(iter(["~" * size for size in range(1, 20)]), kind="prompt", prompt="{text}[K] [P]~~")
     loader = tokenmill.Loader(dataset, 1, 12, layout, overflow=overflow, shuffle=False)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         batches = list(loader)
     assert batches
     for batch in batches:

@@ -1,4 +1,4 @@
-"""The engine caches parts of Unigram's words, and rewrites plain words by a table. Neither may change an id."""
+"""Caching parts of Unigram's words, and rewriting plain words by a table, must not change an id."""
 
 import itertools
 import random
