@@ -66,19 +66,28 @@ AddedTokens::Finder AddedTokens::make_finder(bool normalized) const {
   return finder;
 }
 
+Trie::Match AddedTokens::Finder::next(std::string_view text, std::size_t& at) const {
+  for (; has_any && (at = simd::find_pair(text, at, first_bytes, second_bytes)) != text.size(); ++at) {
+    if (const Trie::Match match = trie.longest_prefix(text.substr(at)); match.size != 0) return match;
+  }
+  return {};
+}
+
+bool AddedTokens::occur_in(std::string_view text) const {
+  return std::ranges::any_of(finders_, [&](const Finder& finder) {
+    std::size_t at = 0;
+    return finder.next(text, at).size != 0;
+  });
+}
+
 void AddedTokens::split(Round round, const Text& text, bool skip_special, OnText on_text,
                         OnToken on_token) const {
   const Finder& finder = finders_[static_cast<int>(round)];
   const std::string_view bytes = text.bytes;
   std::size_t done = 0;
-  for (std::size_t at = 0; finder.has_any;) {
-    at = simd::find_pair(bytes, at, finder.first_bytes, finder.second_bytes);
-    if (at == bytes.size()) break;
-    const Trie::Match match = finder.trie.longest_prefix(bytes.substr(at));
-    if (match.size == 0) {
-      ++at;
-      continue;
-    }
+  for (std::size_t at = 0;;) {
+    const Trie::Match match = finder.next(bytes, at);
+    if (match.size == 0) break;
     // The search goes on behind the match, whether it is rejected or takes more whitespace.
     std::size_t begin = std::exchange(at, at + match.size);
     const Entry& entry = entries_[match.value];

@@ -34,6 +34,9 @@ class AddedTokens {
   /// Reports the tokens of one round in non-empty text, and the text between them, in order.
   void split(Round round, const Text& text, bool skip_special, OnText on_text, OnToken on_token) const;
 
+  /// Whether the text of any token, of either round, stands anywhere in `text`.
+  bool occur_in(std::string_view text) const;
+
   bool has_any(Round round) const { return finders_[static_cast<int>(round)].has_any; }
   const Entry* find(std::string_view content) const;
   const Entry* find(TokenId id) const;
@@ -46,6 +49,9 @@ class AddedTokens {
     simd::ByteSet first_bytes;
     simd::ByteSet second_bytes;
     Trie trie;
+
+    /// Moves `at` to the next match. One of size 0 means that there is none.
+    Trie::Match next(std::string_view text, std::size_t& at) const;
   };
 
   Finder make_finder(bool normalized) const;

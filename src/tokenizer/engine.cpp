@@ -77,14 +77,33 @@ void TokenizerEngine::encode_all(std::span<const std::string_view> texts, Buffer
   const auto add_ids = [&](std::span<const TokenId> given) {
     for (std::size_t i = 0; i < given.size() && options.add_special_tokens; ++i) stream.add_id(given[i]);
   };
+  const bool are_ready = are_ready_to_scan(texts);
   for (std::size_t i = 0; i < texts.size(); ++i) {
     if (i != 0) stream.mark(results[i - 1].end);
     add_ids(prefix_ids());
-    results[i].special_tokens = add_text(texts[i], stream, options);
+    results[i].special_tokens = are_ready ? 0 : add_text(texts[i], stream, options);
+    if (are_ready && !texts[i].empty()) add_scanned(texts[i], stream);
     add_ids(suffix_ids());
   }
   stream.finish();
   if (!texts.empty()) results[texts.size() - 1].end = ids.size();
+}
+
+bool TokenizerEngine::are_ready_to_scan(std::span<const std::string_view> texts) const {
+  const auto end_of = [](std::string_view text) { return text.data() + text.size(); };
+  const auto are_apart = [&](std::string_view one, std::string_view next) {
+    return end_of(one) != next.data();
+  };
+  if (texts.size() < 2 || !plan_.scanner || std::ranges::adjacent_find(texts, are_apart) != texts.end()) {
+    return false;
+  }
+  const std::string_view all(texts.front().data(), end_of(texts.back()));
+  const auto do_nothing = [&](std::span<const Step> steps) {
+    return std::ranges::all_of(
+        steps, [&](const Step& step) { return step.normalizer && step.normalizer->keeps_every_part(all); });
+  };
+  return do_nothing(input_normalizer_) && do_nothing(before_plan_) && do_nothing(plan_.before) &&
+         !added_.occur_in(all);
 }
 
 std::size_t TokenizerEngine::add_text(std::string_view text, PieceStream& stream,

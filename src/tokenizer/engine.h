@@ -94,6 +94,9 @@ class TokenizerEngine {
   /// Reports the added tokens, and the text between them after `normalizer`.
   void split_added(const Text& text, std::span<const Step> normalizer, const EncodeOptions& options,
                    OnText on_text, AddedTokens::OnToken on_token) const;
+  /// Whether the texts lie end to end, and one look at them all shows that nothing happens to any before the
+  /// scanner. For short texts that is much cheaper than a look at each.
+  bool are_ready_to_scan(std::span<const std::string_view> texts) const;
   /// Returns the count of special tokens in the text.
   std::size_t add_text(std::string_view text, PieceStream& stream, const EncodeOptions& options) const;
   void add_scanned(std::string_view text, PieceStream& stream) const;

@@ -104,6 +104,9 @@ class NormalForm final : public Normalizer {
     }
   }
   bool is_local() const override { return true; }
+  bool keeps_every_part(std::string_view text) const override {
+    return unicode::next_unstable(text, 0, form_).begin == text.size();
+  }
 
  private:
   unicode::Form form_;

@@ -22,6 +22,9 @@ class Normalizer {
   /// True if text may be cut before any ASCII character and rewritten part by part, and spaces, tabs, line
   /// ends and ASCII punctuation other than <, = and > stay what they are to a splitter.
   virtual bool is_local() const { return false; }
+
+  /// True only if no run of whole characters in `text` would be changed. False is always safe.
+  virtual bool keeps_every_part(std::string_view /*text*/) const { return false; }
 };
 
 using NormalizerPtr = std::shared_ptr<const Normalizer>;
