@@ -27,7 +27,10 @@ class Stopped : public std::exception {};
 class Scheduler {
  public:
   explicit Scheduler(const Schedule& schedule)
-      : schedule_(schedule), next_input_(schedule.first_input), end_input_(schedule.inputs.size()) {}
+      : schedule_(schedule),
+        turns_(schedule.threads),
+        next_input_(schedule.first_input),
+        end_input_(schedule.inputs.size()) {}
 
   void run() {
     {
@@ -53,7 +56,7 @@ class Scheduler {
     void check_stop() override { scheduler_.check_stop(); }
     void wait_for_turn() override {
       Lock lock(scheduler_.mutex_);
-      scheduler_.wait(lock, [&] {
+      scheduler_.wait(scheduler_.changed_, lock, [&] {
         return this == &scheduler_.lanes_.front() && chunks.size() == readers() &&
                scheduler_.large_writes_ == 0;
       });
@@ -95,6 +98,8 @@ class Scheduler {
       const Lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
       stopped_ = true;
+      for (std::condition_variable& turn : turns_) turn.notify_all();
+      for_idle_.notify_all();
       changed_.notify_all();
       for_caller_.notify_all();
     }
@@ -105,10 +110,12 @@ class Scheduler {
   }
 
   template <typename Ready>
-  void wait(Lock& lock, Ready ready) {
-    changed_.wait(lock, [&] { return stopped_ || ready(); });
+  void wait(std::condition_variable& signal, Lock& lock, Ready ready) {
+    signal.wait(lock, [&] { return stopped_ || ready(); });
     check_stop();
   }
+
+  std::condition_variable& signal_of(std::size_t ticket) { return turns_[ticket % turns_.size()]; }
 
   bool finished() const { return lanes_.empty() && next_input_ >= end_input_; }
 
@@ -138,7 +145,7 @@ class Scheduler {
 
   void hand_over(const std::function<void()>& task) {
     Lock lock(mutex_);
-    wait(lock, [&] { return errand_ == nullptr; });
+    wait(changed_, lock, [&] { return errand_ == nullptr; });
     errand_ = &task;
     for_caller_.notify_all();
     // The task borrows from this thread's stack, so even a stop must wait for it.
@@ -164,7 +171,8 @@ class Scheduler {
     Chunk chunk;
     for (Lock lock(mutex_);;) {
       Lane* lane = nullptr;
-      wait(lock, [&] { return finished() || (lane = choose_lane()) != nullptr; });
+      wait(for_idle_, lock, [&] { return finished() || (lane = choose_lane()) != nullptr; });
+      for_idle_.notify_one();
       if (lane == nullptr) return;
       const Turn turn = take_turn(*lane);
       std::unique_ptr<EncodedChunk>& slot = lane->chunks.emplace_back();
@@ -210,7 +218,7 @@ class Scheduler {
       times_.count(WorkTimes::in_parallel, [&] { turn.reader->read_ahead(turn.block, chunk); });
 
     Lock lock(mutex_);
-    wait(lock, [&] { return lane.served == turn.ticket; });
+    wait(signal_of(turn.ticket), lock, [&] { return lane.served == turn.ticket; });
     const bool is_open = !lane.ended;
     std::shared_ptr<RecordReader> reader = lane.reader;
     lock.unlock();
@@ -229,6 +237,8 @@ class Scheduler {
     lane.ended = !is_open || chunk.source.has_value();
     lane.reader = lane.ended ? nullptr : reader;
     if (lane.ended) std::erase(open_, &lane);
+    signal_of(lane.served).notify_all();
+    for_idle_.notify_one();
     changed_.notify_all();
     lock.unlock();  // Before the reader is destroyed.
     return is_open;
@@ -270,6 +280,7 @@ class Scheduler {
     backlog_ -= memory;
     large_writes_ -= is_large ? 1 : 0;
     if (chunk && spares_.size() < 2 * schedule_.threads) spares_.push_back(std::move(chunk));
+    for_idle_.notify_one();
     changed_.notify_all();
     if (finished()) for_caller_.notify_all();
   }
@@ -283,6 +294,12 @@ class Scheduler {
 
   const Schedule& schedule_;
   std::mutex mutex_;
+  /// A chunk wakes only the workers that it concerns, or each would cost in proportion to their count.
+  /// These are by ticket.
+  std::vector<std::condition_variable> turns_;
+  /// One idle worker is woken, and wakes the next if it finds work or the end.
+  std::condition_variable for_idle_;
+  /// For the rare waits: errands and large records.
   std::condition_variable changed_;
   std::condition_variable for_caller_;
   std::atomic<bool> stopped_ = false;
