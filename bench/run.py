@@ -89,7 +89,7 @@ def main() -> int:
             print(f"  not timed: {note}")
         table += verdicts(checked, timings)
         results[cell.name] = {"timings": [asdict(timing) for timing in timings], "not timed": notes}
-        if arguments.json:  # After each cell, since a whole run takes an hour.
+        if arguments.json:  # After each cell, since a whole run takes over an hour.
             arguments.json.write_text(json.dumps(results, indent=2) + "\n")
     if table:
         print(
