@@ -67,7 +67,8 @@ struct BuildOptions {
   /// Empty means the tokenizer's EOS.
   std::string eod;
   bool keep_empty = false;
-  bool split_special_tokens = false;
+  /// Without a value: as the tokenizer's configuration says, and in a chat the tokens that frame its turns.
+  std::optional<bool> split_special_tokens;
   /// In ids for each row, the added ones included.
   std::optional<std::uint64_t> max_length;
   /// Of the ids. The default is uint16 where Megatron uses it, and otherwise int32.

@@ -36,10 +36,10 @@ struct ChatOptions {
   /// One text for all records, or one for Chinese ones and one for the rest.
   std::vector<std::string> model_name;
   std::vector<std::string> model_author;
-  /// Reads tool arguments that are given as text as JSON.
+  /// Reads tool arguments that are given as text as JSON, even for a template that takes them as text.
   bool parse_arguments = false;
 
-  /// Without a value: `last` for pairs, and otherwise `all`.
+  /// Without a value: all answers but those of a prompt, or of the start that a pair's sides share.
   std::optional<Train> train;
   /// One row for each answer, with all that came before it.
   bool row_per_answer = false;
@@ -59,6 +59,13 @@ struct ChatOptions {
   /// A name for BuildOptions::media_hook. A dataset is reused only if it is the same, so change it with the
   /// hook.
   std::string media_hook;
+
+  /// What a record may lose without being bad: "fields", "messages", "reasoning", "tools" or "all".
+  std::vector<std::string> accept_loss;
+  /// Keeps undesirable answers too, and stores each record's label as the column "label".
+  bool unpaired = false;
+  /// Gives the rows of transformers or ms-swift even where those lose or garble a part of the record.
+  bool replica = false;
 
   bool operator==(const ChatOptions&) const = default;
 };

@@ -11,8 +11,9 @@ namespace {
 const std::set<std::string_view> kProse{"and", "cannot", "does", "is", "names", "needs", "or", "to"};
 
 const std::set<std::string_view> kSwitches{
-    "first-entity",    "force",           "keep-case",      "keep-empty",           "loss-scale", "pairs",
-    "parse-arguments", "replace-invalid", "row-per-answer", "split-special-tokens", "strict"};
+    "first-entity", "force",           "keep-case",       "keep-empty",     "loss-scale",
+    "pairs",        "parse-arguments", "replace-invalid", "row-per-answer", "split-special-tokens",
+    "strict",       "replica",         "unpaired"};
 
 const std::map<std::string_view, std::string_view> kOtherNames{
     {"as", "kind"}, {"media-setting", "media_settings"}, {"template-variable", "template_variables"}};

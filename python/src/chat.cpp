@@ -26,7 +26,7 @@ namespace {
 using namespace nb::literals;
 
 using ChatColumns =
-    std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>, std::string>;
+    std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>, std::string, bool>;
 using ByteRanges = std::vector<std::pair<std::size_t, std::size_t>>;
 
 const std::string kInMemory = "conversation";
@@ -61,7 +61,7 @@ std::pair<std::vector<ChatColumns>, std::map<std::string_view, std::uint64_t>> e
   std::vector<ChatColumns> rows;
   const auto take = [&](std::span<const chat::Row> made) {
     for (const chat::Row& row : made)
-      rows.emplace_back(row.ids, chat::labels_of(row), row.weights, chat::media_json(row));
+      rows.emplace_back(row.ids, chat::labels_of(row), row.weights, chat::media_json(row), row.is_desirable);
   };
   try {
     const std::vector<Value> values =

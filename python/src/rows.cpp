@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/printable.h"
+#include "base/utf8.h"
 #include "records/arrow_rows.h"
 #include "tokenmill/error.h"
 
@@ -117,6 +118,10 @@ class PythonItems final : public RowStream {
     const bool is_dict = PyDict_CheckExact(item.ptr());
     const bool is_record = is_dict || (!PyUnicode_Check(item.ptr()) && nb::hasattr(item, "keys"));
     for (const Field& field : fields_) {
+      if (field.name == kOtherFields) {
+        rows.add({ValueKind::text, is_record ? other_keys(item) : ""});
+        continue;
+      }
       nb::object value =
           is_dict ? nb::borrow(PyDict_GetItemString(item.ptr(), field.name.c_str())) : nb::object();
       if (!is_record && &field == fields_.data()) value = item;
@@ -138,6 +143,19 @@ class PythonItems final : public RowStream {
       }
     }
     rows.end_row();
+  }
+
+  std::string other_keys(const nb::object& item) const {
+    std::string others;
+    for (const nb::handle key : item.attr("keys")()) {
+      const std::string name = bytes_of(nb::str(key)).c_str();
+      const auto asks_for_it = [&](const Field& field) {
+        return field.name == name || field.name.starts_with(name + ".") ||
+               (field.is_loose && equal_in_any_case(field.name, name));
+      };
+      if (std::ranges::none_of(fields_, asks_for_it)) others.append(name).push_back('\0');
+    }
+    return utf8::replace_invalid(others);
   }
 
   /// Lone surrogates pass, for the parser to report. Unlike PyUnicode_AsUTF8, this leaves no copy in the

@@ -70,7 +70,7 @@ def build(
     input_tokenizer: TokenizerLike | None = None,
     eod: str | bool = True,
     keep_empty: bool = False,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
     max_length: int | None = None,
     dtype: Any = None,
     chat_template: str | os.PathLike[str] | None = None,
@@ -122,7 +122,7 @@ def build(
     options.add_eod = eod is not False
     options.eod = eod if isinstance(eod, str) else ""
     options.keep_empty = bool(keep_empty)
-    options.split_special_tokens = bool(split_special_tokens)
+    options.split_special_tokens = None if split_special_tokens is None else bool(split_special_tokens)
     options.max_length = positive("max_length", max_length)
     if dtype is not None:
         options.set_dtype(_dtype_name(dtype))

@@ -15,6 +15,9 @@ class ChatOptions(TypedDict, total=False):
     train: Literal["all", "last", "everything"] | None
     row_per_answer: bool
     pairs: bool
+    unpaired: bool
+    accept_loss: str | Sequence[str]
+    replica: bool
     loss_scale: bool
     weigh: str | Sequence[str]
     swift_version: Literal["2.6.1", "3.0.0", "3.10.0", "4.5.2"] | None

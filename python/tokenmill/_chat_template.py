@@ -86,7 +86,9 @@ def answer_spans(
 ) -> list[Spans]:
     """For a template without generation blocks: the characters of the tokens that a build would train."""
     others = {key: value for key, value in variables.items() if key not in ("tools", "add_generation_prompt")}
-    encoder = Encoder(tokenizer, template, template_variables=json.loads(_to_json(others)), loss_scale=True)
+    encoder = Encoder(
+        tokenizer, template, template_variables=json.loads(_to_json(others)), loss_scale=True, replica=True
+    )
     all_spans: list[Spans] = []
     for messages, text in zip(chats, texts, strict=True):
         if not any(message.get("role") == "assistant" for message in messages):

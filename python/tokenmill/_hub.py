@@ -15,6 +15,7 @@ _FILES = [
     "chat_template.jinja",
     "chat_template.json",
     "config.json",
+    "generation_config.json",
     "merges.txt",
     "preprocessor_config.json",
     "processor_config.json",

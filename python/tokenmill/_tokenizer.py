@@ -14,6 +14,8 @@ from tokenmill._tokenizer_batches import NO_LIMIT, Texts
 from tokenmill._tokenizer_chats import Chatting
 
 # Attributes that bear on no id, and reach the configuration only when it is saved.
+# How a dataset's template starts if Jinja cannot render the rows of a named one.
+_REFUSING_TEMPLATE = '{{- raise_exception("'
 _SAVED = (
     "model_max_length",
     "padding_side",
@@ -129,6 +131,10 @@ class Tokenizer(Chatting):
         added = self.get_added_vocab()
         if plain := [token for token in self.all_special_tokens if token not in added]:
             warnings.warn(f"{plain} will be added tokens when loaded, which can change ids", stacklevel=2)
+        template = self.chat_template
+        if isinstance(template, str) and template.startswith(_REFUSING_TEMPLATE):
+            cause = template.removeprefix(_REFUSING_TEMPLATE).partition('"')[0]
+            warnings.warn(f"the saved chat template only raises an error: {cause}", stacklevel=2)
         config = {name: getattr(self, name) for name in _SAVED}
         if self.model_max_length >= NO_LIMIT:
             config["model_max_length"] = None

@@ -22,8 +22,8 @@ __all__ = ["Encoder", "Media", "Row"]
 _Conversation = Sequence[Any] | Mapping[str, Any]
 
 
-class Row(dict[str, list[Any]]):
-    """The columns that a build would store, as lists. `notes` has what it would count."""
+class Row(dict[str, Any]):
+    """The columns that a build would store: lists, and perhaps a label. `notes` has what it would count."""
 
     notes: dict[str, int]
 
@@ -41,7 +41,7 @@ class Encoder:
         template: str | os.PathLike[str] | None = None,
         *,
         max_length: int | None = None,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         **options: Unpack[ChatOptions],
     ) -> None:
         self._settings = {"max_length": max_length, "split_special_tokens": split_special_tokens, **options}
@@ -49,7 +49,9 @@ class Encoder:
         self._template = template
         all_options = _core.BuildOptions()
         all_options.max_length = positive("max_length", max_length)
-        all_options.split_special_tokens = bool(split_special_tokens)
+        all_options.split_special_tokens = (
+            None if split_special_tokens is None else bool(split_special_tokens)
+        )
         set_template(all_options, "template", template)
         set_chat_options(all_options, options)
         try:
@@ -71,13 +73,23 @@ class Encoder:
         """`conversation` is a list of messages, or a record in any layout that `build` reads.
 
         With `add_generation_prompt`, the ids end where the model is to answer. Raises DataError for a
-        conversation that a build would refuse or drop.
+        conversation that a build would refuse or drop, or would give several rows.
         """
         if self._has_many_rows:
             raise ValueError(
                 "with row_per_answer or split, a conversation has several rows; call encode_rows"
             )
-        return self.encode_rows(conversation, tools, add_generation_prompt=add_generation_prompt)[0]
+        rows = self.encode_rows(conversation, tools, add_generation_prompt=add_generation_prompt)
+        if len(rows) > 1:
+            cause = (
+                "the template shortens earlier answers"
+                if "answers_with_own_row" in rows[0].notes
+                else "it is a pair"
+            )
+            raise _core.DataError(
+                f"conversation: it gives {len(rows)} rows, since {cause}\n  Call encode_rows."
+            )
+        return rows[0]
 
     def encode_rows(
         self,
@@ -86,7 +98,7 @@ class Encoder:
         *,
         add_generation_prompt: bool = False,
     ) -> list[Row]:
-        """All rows of a conversation: one, unless the encoder has `row_per_answer` or splits long ones."""
+        """All rows of a conversation. Answers whose reasoning the template strips have rows of their own."""
         if add_generation_prompt and (self._settings.get("pairs") or self._has_many_rows):
             raise ValueError("a generation prompt does not go with pairs, row_per_answer or split")
         record = dict(conversation) if isinstance(conversation, Mapping) else {"messages": conversation}
@@ -98,12 +110,14 @@ class Encoder:
             _rename_template_in(error)
             raise
         rows = [Row() for _ in range(len(sides) // len(self._sides))]
-        for number, (ids, labels, weights, media) in enumerate(sides):
+        for number, (ids, labels, weights, media, is_desirable) in enumerate(sides):
             values: list[list[Any]] = [ids, labels, weights]
             row, side = divmod(number, len(self._sides))
             rows[row].update(zip((self._sides[side] + name for name in self._columns), values, strict=False))
             if self._rows.takes_media:
                 rows[row][self._sides[side] + "media"] = json.loads(media)
+            if self._settings.get("unpaired"):
+                rows[row]["label"] = int(is_desirable)
             rows[row].notes = notes
         return rows
 

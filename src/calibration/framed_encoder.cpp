@@ -23,7 +23,7 @@ void FramedEncoder::encode_long(std::string_view text, Buffer<TokenId>& ids, uns
   Buffer<TokenId> scratch;
   ids.append(added.prefix);
   encode_text(tokenizer.engine(), text, {tokenizer.splits_special_tokens()},
-              {{}, unused, no_files, scratch, threads, poll},
+              {{}, unused, no_files, scratch, threads, poll, {}},
               [&](std::span<const TokenId> part) { ids.append(part); });
   ids.append(added.suffix);
 }

@@ -71,6 +71,8 @@ class BuildCommand final : public Command {
         {"--keep-empty", "", "keep empty documents", turn(o.keep_empty, true)},
         {"--split-special-tokens", "", "encode special tokens inside documents as plain text",
          turn(o.split_special_tokens, true)},
+        {"--no-split-special-tokens", "", "give them their ids, even those that frame a chat's turns",
+         turn(o.split_special_tokens, false)},
         {"--max-length", "N", "cut each row to N ids, the added ones included",
          [&o](Text v) { o.max_length = parse_count(v, 1); }},
         {"--dtype", "T", "the ids' type [default: uint16 where Megatron uses it, else int32]",

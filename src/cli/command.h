@@ -90,7 +90,8 @@ template <typename T>
 Setter collect(std::vector<T>& target) {
   return [&target](const std::string& value) { target.emplace_back(value); };
 }
-inline Setter turn(bool& target, bool value) {
+template <typename T>
+Setter turn(T& target, bool value) {
   return [&target, value](const std::string&) { target = value; };
 }
 

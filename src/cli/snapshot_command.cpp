@@ -50,7 +50,9 @@ class SnapshotCommand final : public Command {
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
     for (Flag& flag : chat_flags(options_.chat)) {
       if (flag.help.starts_with("chat: ")) flag.help.erase(0, flag.help.find(' ') + 1);
-      if (flag.names != "--pairs" && flag.names != "--row-per-answer") flags.push_back(std::move(flag));
+      constexpr std::string_view kForBuilds[] = {"--pairs", "--unpaired", "--row-per-answer", "--accept-loss",
+                                                 "--replica"};
+      if (std::ranges::count(kForBuilds, flag.names) == 0) flags.push_back(std::move(flag));
     }
     return flags;
   }
@@ -70,6 +72,7 @@ class SnapshotCommand final : public Command {
     const Tokenizer tokenizer = *tokenizer_.load(plugins);
     add_chat_plugins(options_, plugins);
     if (!input_) options_.media_reader = sample_header;
+    options_.chat.replica = true;
     const chat::RowMaker maker(tokenizer, options_);
     input_ ? encode_input(maker, plugins) : encode_sample(maker);
 

@@ -24,6 +24,9 @@ struct Note {
 
 constexpr Note kNotes[] = {
     {"answers_without_row", "answer", "too long for a row"},
+    {"answers_with_own_row", "earlier answer",
+     "in extra rows, since the chat template shortens all but the last"},
+    {"fields_left_out", "field", "with a part of the prompt or the answer left out"},
     {"audios", "sound", "in the rows"},
     {"images", "image", "in the rows"},
     {"videos", "video", "in the rows"},
@@ -32,11 +35,10 @@ constexpr Note kNotes[] = {
     {"double_bos", "document", "with two BOS tokens, since the text brings its own; rendered chats do"},
     {"messages_left_out", "message", "whose text the chat template leaves out"},
     {"placeholders_left", "answer", "with a name or author placeholder; see --model-name and --model-author"},
-    {"reasoning_left_out", "answer", "whose reasoning the chat template leaves out; see --row-per-answer"},
+    {"reasoning_left_out", "answer", "whose reasoning is left out"},
     {"rejected_left_out", "rejected answer", "left out; --pairs keeps them"},
     {"rendered_by_jinja2", "row", "rendered by Jinja2, which is slower"},
     {"split", "conversation", "split into several rows"},
-    {"string_arguments", "tool call", "with arguments as text; --parse-arguments reads them as JSON"},
     {"tools_left_out", "row", "whose tools the chat template leaves out"},
     {"trained_tokens", "token", "to train on"},
     {"without_stop_token", "row", "whose last answer has no end-of-turn token"},
@@ -85,6 +87,9 @@ void say_account(const Account& account, const std::filesystem::path& dropped_fi
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
                                          : fmt::format("{} {}", count_of(count, note->noun), note->text));
   }
+  for (const auto& [field, records] : account.unread_fields)
+    say("unread", fmt::format("the field {}, in {}", quote(field), count_of(records, "record")));
+  if (account.unread_fields.size() == Account::kMostUnreadFields) say("unread", "perhaps more fields");
 }
 
 std::string shell_word(const std::filesystem::path& path) {

@@ -41,6 +41,8 @@ struct EncoderOutput {
   /// What one huge record may use. `check_stop` throws if the build is being stopped.
   unsigned threads;
   const std::function<void()>& check_stop;
+  /// For a record whose rows may be far larger than it is.
+  const Spill& spill;
   /// Set if the pipeline has tokenized the schema's plain text already.
   const ReadyIds* ready = nullptr;
 };

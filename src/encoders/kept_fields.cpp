@@ -103,6 +103,7 @@ class KeptFields final : public Encoder {
       for (ColumnBatch& column = output.columns[first + i]; column.rows() < output.columns[0].rows();) {
         column.append_bytes(stored[i]);
         column.end_row();
+        column.spill_if_large(output.spill);
       }
     }
     return outcome;

@@ -38,7 +38,7 @@ class TextEncoder final : public Encoder {
  public:
   TextEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
       : tokenizer_(tokenizer),
-        encoding_{options.split_special_tokens || tokenizer.splits_special_tokens()},
+        encoding_{options.split_special_tokens.value_or(tokenizer.splits_special_tokens())},
         keep_empty_(options.keep_empty) {
     schema_.fields = {{options.field}};
     schema_.columns = {{std::string(kInputIds), ColumnLayout::ragged, choose_id_dtype(tokenizer, options)}};

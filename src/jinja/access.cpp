@@ -16,6 +16,7 @@ constexpr std::string_view kDictAttributes[] = {"items", "get", "keys", "values"
 constexpr std::string_view kDictMutators[] = {"clear", "pop", "popitem", "setdefault", "update"};
 constexpr std::string_view kListAttributes[] = {"append", "clear", "copy",   "count",   "extend", "index",
                                                 "insert", "pop",   "remove", "reverse", "sort"};
+constexpr std::string_view kGeneratorAttributes[] = {"close", "send", "throw"};
 constexpr std::string_view kNumberAttributes[] = {
     "as_integer_ratio", "bit_count", "bit_length", "conjugate", "denominator",
     "from_bytes",       "fromhex",   "hex",        "imag",      "is_integer",
@@ -87,9 +88,11 @@ Value get_attribute(Arena& arena, const Value& value, std::string_view name) {
   if (value.is(Kind::loop)) return loop_attribute(value, name);
   if (value.is(Kind::string) && !value.is_markup)
     return string(name, is_among(kStringAttributes, name) ? Kind::method : Kind::undefined);
-  const bool lacks_it = value.is(Kind::none) || value.is(Kind::method) ||
-                        (value.is_sequence() && !is_among(kListAttributes, name)) ||
-                        (value.is_number() && !is_among(kNumberAttributes, name));
+  const bool lacks_it =
+      value.is(Kind::none) || value.is(Kind::method) ||
+      (value.is(Kind::generator) && !name.starts_with("gi_") && !is_among(kGeneratorAttributes, name)) ||
+      (value.is_sequence() && !is_among(kListAttributes, name)) ||
+      (value.is_number() && !is_among(kNumberAttributes, name));
   if (!lacks_it) reject_attribute(value, name);
   return undefined(name);
 }

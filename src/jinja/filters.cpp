@@ -226,6 +226,28 @@ Value recased(const Call& call) {
   return change_case(call.arena, to_string(call.arena, call.alone()), target);
 }
 
+Value indent(const Call& call) {
+  const auto [width, first, blank] = call.bind("width", "first", "blank");
+  const std::string_view text = need_string(call.self).text();
+  for (const std::string_view line_end :
+       {"\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\u0085", "\u2028", "\u2029"}) {
+    if (text.find(line_end) != text.npos) throw Unsupported("indenting a text with rare line ends");
+  }
+  const Value margin = width.is(Kind::string) ? need_string(width)
+                                              : apply(call.arena, Operator::multiply, string(" "),
+                                                      integer(integer_or(width, 4)));
+  MarkedText result;
+  const Value lines = split(call.arena, call.self, string("\n"), -1);
+  for (const Value& line : lines.list()) {
+    const bool is_first = &line == lines.items;
+    call.arena.check_room(result.text.size() + margin.size + line.size);
+    if (!is_first) result.text += '\n';
+    if (is_first ? is_true(first) : line.size != 0 || is_true(blank)) result.append(margin);
+    result.append(line);
+  }
+  return result.store(call.arena);
+}
+
 Value trim(const Call& call) {
   return strip(call.arena, to_string(call.arena, call.self), call.bind("chars")[0], kBoth);
 }
@@ -240,6 +262,7 @@ constexpr NamedBuiltin kFilters[] = {
     {"dictsort", dictsort},
     {"first", outermost<kLeft>},
     {"float", float_filter},
+    {"indent", indent},
     {"int", int_filter},
     {"items", items},
     {"join", join_filter},

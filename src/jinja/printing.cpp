@@ -101,7 +101,7 @@ class Printer {
       escape(text.substr(done, mark.begin - done), quote[0]);
       const std::uint32_t begin = checked_size(out_.text.size());
       escape(text.substr(mark.begin, mark.end - mark.begin), quote[0]);
-      out_.marks.push_back({begin, checked_size(out_.text.size()), mark.source});
+      out_.marks.push_back(mark.moved_to(begin, checked_size(out_.text.size())));
       done = mark.end;
     }
     escape(text.substr(done), quote[0]);

@@ -38,7 +38,7 @@ bool means_whitespace(const Value& value) { return !value.is_given() || value.is
 void MarkedText::append(const Value& string) {
   const std::uint32_t offset = checked_size(text.size() + string.size) - string.size;
   for (const Mark& mark : string.marks)
-    marks.push_back({mark.begin + offset, mark.end + offset, mark.source});
+    marks.push_back(mark.moved_to(mark.begin + offset, mark.end + offset));
   text += string.text();
 }
 
@@ -54,7 +54,7 @@ const Value& need_string(const Value& value) {
 }
 
 Value marked(Arena& arena, Value string, std::uint32_t source) {
-  const Mark mark{0, string.size, source};
+  const Mark mark{0, string.size, source, 0, string.size};
   if (string.size != 0) string.marks = arena.copy<Mark>({&mark, 1});
   return string;
 }
@@ -67,6 +67,11 @@ Value substring(Arena& arena, const Value& string, std::size_t begin, std::size_
   const auto last = std::ranges::lower_bound(string.marks, end, {}, &Mark::begin);
   const std::span<Mark> marks = arena.copy<Mark>({first, last});
   for (Mark& mark : marks) {
+    const auto at_most_all = [&](std::size_t bytes) {
+      return static_cast<std::uint32_t>(std::min<std::size_t>(bytes, mark.source_end - mark.source_begin));
+    };
+    if (begin > mark.begin) mark.source_begin += at_most_all(begin - mark.begin);
+    if (end < mark.end) mark.source_end -= at_most_all(mark.end - end);
     mark.begin = std::max<std::size_t>(mark.begin, begin) - begin;
     mark.end = std::min<std::size_t>(mark.end, end) - begin;
   }
@@ -89,7 +94,7 @@ Value concatenate(Arena& arena, const Value& left, const Value& right) {
   if (right.marks.empty()) return both;
   Mark* marks = arena.extend(left.marks, right.marks.size());
   std::ranges::transform(right.marks, marks + left.marks.size(), [&](const Mark& mark) {
-    return Mark{mark.begin + left.size, mark.end + left.size, mark.source};
+    return mark.moved_to(mark.begin + left.size, mark.end + left.size);
   });
   both.marks = {marks, left.marks.size() + right.marks.size()};
   return both;
@@ -156,7 +161,10 @@ Value replace(Arena& arena, const Value& string, const Value& from, const Value&
     if (&part != parts.items) {
       // What stands in for the input's text counts as the input's.
       const Value replaced = substring(arena, string, at, at + from.size);
-      result.append(replaced.marks.empty() ? to : marked(arena, to, replaced.marks[0].source));
+      Value written = to;
+      const Mark mark = replaced.marks.empty() ? Mark{} : replaced.marks[0].moved_to(0, to.size);
+      if (!replaced.marks.empty() && to.size != 0) written.marks = {&mark, 1};
+      result.append(written);
       at += from.size;
     }
     result.append(part);

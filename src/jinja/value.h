@@ -18,6 +18,13 @@ struct Mark {
   std::uint32_t begin;
   std::uint32_t end;
   std::uint32_t source;
+  /// The bytes of that piece which they stand for. Escapes make those fewer.
+  std::uint32_t source_begin = 0;
+  std::uint32_t source_end = 0;
+
+  Mark moved_to(std::uint32_t new_begin, std::uint32_t new_end) const {
+    return {new_begin, new_end, source, source_begin, source_end};
+  }
 };
 
 /// Python's types, as far as templates meet them.

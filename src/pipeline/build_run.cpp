@@ -125,11 +125,12 @@ class BuildRun {
                               plan.max_window_bytes,
                               options.input_tokenizer,
                               job_.open_table};
+    const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
       run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,
                     plan.backlog_bytes,
                     [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); },
-                    [this] { report(); }, [this](EncodedChunk& chunk) { write_late(chunk); }});
+                    [this] { report(); }, [this](EncodedChunk& chunk) { write_late(chunk); }, spill});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (has_checkpoint_ && can_checkpoint_) save_if_possible();

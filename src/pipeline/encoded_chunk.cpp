@@ -26,8 +26,12 @@ std::size_t EncodedChunk::memory() const {
 }
 
 ChunkEncoder::ChunkEncoder(const Encoder& encoder, bool skip_bad, unsigned threads,
-                           std::function<void()> check_stop)
-    : encoder_(encoder), skip_bad_(skip_bad), threads_(threads), check_stop_(std::move(check_stop)) {}
+                           std::function<void()> check_stop, Spill spill)
+    : encoder_(encoder),
+      skip_bad_(skip_bad),
+      threads_(threads),
+      check_stop_(std::move(check_stop)),
+      spill_(std::move(spill)) {}
 
 void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number, EncodedChunk& result) {
   input_ = &input;
@@ -75,7 +79,7 @@ void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
   std::string_view outcome;
   try {
     outcome = encoder_.encode(
-        record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, ready});
+        record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, spill_, ready});
   } catch (const std::length_error& error) {
     throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
   }

@@ -41,7 +41,8 @@ struct EncodedChunk {
 /// Parses and encodes chunks on one thread.
 class ChunkEncoder final : RecordSink {
  public:
-  ChunkEncoder(const Encoder& encoder, bool skip_bad, unsigned threads, std::function<void()> check_stop);
+  ChunkEncoder(const Encoder& encoder, bool skip_bad, unsigned threads, std::function<void()> check_stop,
+               Spill spill = {});
 
   /// `number` is the input's place among all inputs. Throws DataError for a bad record that is not skipped.
   void encode(Chunk& chunk, const Input& input, std::uint64_t number, EncodedChunk& result);
@@ -59,6 +60,7 @@ class ChunkEncoder final : RecordSink {
   bool skip_bad_;
   unsigned threads_;
   std::function<void()> check_stop_;
+  Spill spill_;
   Buffer<TokenId> ids_;
   const std::optional<PlainText>& plain_text_ = encoder_.schema().plain_text;
   ShortRecords held_;

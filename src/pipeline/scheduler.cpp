@@ -166,8 +166,9 @@ class Scheduler {
   }
 
   void work() {
-    ChunkEncoder encoder(schedule_.encoder, schedule_.reading.skip_bad, schedule_.threads,
-                         [this] { check_stop(); });
+    ChunkEncoder encoder(
+        schedule_.encoder, schedule_.reading.skip_bad, schedule_.threads, [this] { check_stop(); },
+        schedule_.spill);
     Chunk chunk;
     for (Lock lock(mutex_);;) {
       Lane* lane = nullptr;

@@ -27,6 +27,7 @@ struct Schedule {
   std::function<void()> poll;
   /// Called after each call to `write` that returns, on the same thread, while other chunks have their turn.
   std::function<void(EncodedChunk& chunk)> after_write{};
+  Spill spill{};
 };
 
 /// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes

@@ -19,6 +19,7 @@ void ArrowRows::find_fields() {
   for (std::int64_t i = 0; i < batch_.schema->n_children; ++i)
     names_.emplace_back(batch_.schema->children[i]->name);
   places_.clear();
+  std::vector<std::size_t> read;
   for (const Field& field : options_.fields) {
     const std::string_view name = field.name;
     Place place{find_column(names_, name), ""};
@@ -27,13 +28,19 @@ void ArrowRows::find_fields() {
       place = {find_column(names_, name.substr(0, dot)), name.substr(dot + 1)};
     }
     places_.push_back(place);
+    read.push_back(place.column);
   }
+  others_ = other_columns(names_, read);
 }
 
 void ArrowRows::write_row(RowWriter& rows) {
   const ArrowValue row(*batch_.schema, *batch_.array, row_++);
   try {
     for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (options_.fields[i].name == kOtherFields) {
+        rows.add({ValueKind::text, others_});
+        continue;
+      }
       const auto [column, path] = places_[i];
       const auto found =
           column < names_.size() ? row.member(static_cast<std::int64_t>(column)).find(path) : std::nullopt;

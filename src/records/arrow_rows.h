@@ -39,6 +39,7 @@ class ArrowRows : public RowStream {
   std::int64_t row_ = 0;
   std::vector<std::string> names_;
   std::vector<Place> places_;
+  std::string others_;
   std::string json_;
 };
 

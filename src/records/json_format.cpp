@@ -122,16 +122,43 @@ bool is_indented(std::string_view head) {
          (after.starts_with('"') || (first.ends_with('[') && head.substr(end).starts_with("\n ")));
 }
 
+/// Whether a text starts with a list of a chat's messages, which is one record, and not with a list of
+/// records.
+bool starts_with_messages(std::string_view text) {
+  if (!text.starts_with('[')) return false;
+  text = trim(text.substr(1));
+  const std::optional<Framer::Frame> first = ValueFramer(false).next(text, true);
+  if (!first || !text.starts_with('{')) return false;
+  std::vector<Field> fields;
+  for (const char* name : {"role", "from", "content", "value", "parts"}) fields.push_back({name, false});
+  std::string item = std::string(kChunkPadding, ' ').append(text, 0, first->end).append(kChunkPadding, ' ');
+  JsonScanner scanner(fields, true);
+  scanner.start({&item[kChunkPadding], first->end});
+  try {
+    const std::span<const Value> values = scanner.next(false);
+    const auto is_there = [](const Value& value) { return value.kind != ValueKind::missing; };
+    return std::ranges::any_of(values.first(2), is_there) && std::ranges::any_of(values.subspan(2), is_there);
+  } catch (const BadRecord&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 TextFormat json_format(InputStream& stream, InputFormat format, const ReadOptions& options) {
-  constexpr std::size_t kSample = std::size_t{64} << 10;
-  const std::string_view head = stream.peek(kSample).substr(0, kSample);
+  // A chat's first message must fit, and may be long.
+  const bool takes_lists = options.fields[0].takes_bare_list;
+  const std::size_t sample = takes_lists ? std::size_t{1} << 20 : std::size_t{64} << 10;
+  const std::string_view head = stream.peek(sample).substr(0, sample);
   const std::size_t start = std::min(head.find_first_not_of(kBlanks), head.size());
   const std::string_view text = head.substr(start);
   // In a file that is said to have a record on each line, "[1, 2]" before other lines is a bad record.
   const std::string_view first_line = trim(text.substr(0, text.find('\n')));
   const bool one_of_many = first_line.ends_with(']') && !trim(text.substr(first_line.size())).empty();
+  if (takes_lists && starts_with_messages(text)) {
+    return {first_line.ends_with(']') ? line_framer() : std::make_unique<ValueFramer>(false),
+            std::make_shared<JsonParser>(options, false)};
+  }
   if (text.starts_with('[') && !(format == InputFormat::jsonl && one_of_many)) {
     const std::uint64_t line = 1 + simd::count_newlines(head.substr(0, start));
     stream.skip(start + 1);

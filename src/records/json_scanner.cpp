@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "base/ascii.h"
@@ -15,13 +14,22 @@ namespace tokenmill {
 namespace {
 
 static_assert(kChunkPadding >= simd::kJsonPadding);
+static_assert(kMostFields <= 256);
 
 constexpr std::size_t kMostKeysShown = 40;
 
 }  // namespace
 
 JsonScanner::JsonScanner(std::span<const Field> fields, bool replace_invalid)
-    : fields_(fields), replace_invalid_(replace_invalid), values_(fields.size()) {}
+    : fields_(fields), replace_invalid_(replace_invalid), values_(fields.size()) {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].name == kOtherFields) {
+      others_field_ = i;
+    } else {
+      named_.push_back(static_cast<std::uint8_t>(i));
+    }
+  }
+}
 
 void JsonScanner::start(std::span<char> text) {
   begin_ = in_ = text.data();
@@ -44,7 +52,11 @@ std::span<const Value> JsonScanner::next(bool allow_string) {
   if (!copies_.empty()) copies_.clear();
   repaired_ = false;
   if (*in_ == '{') {
-    object({~std::uint64_t{0} >> (kMostFields - fields_.size()), 0}, 1);
+    others_.clear();
+    object({named_, 0}, 1);
+    if (others_field_) values_[*others_field_] = {ValueKind::text, others_};
+  } else if (*in_ == '[' && fields_[0].takes_bare_list) {
+    values_[0] = capture({}, 0);
   } else if (*in_ == '"' && allow_string) {
     values_[0] = {ValueKind::text, text_value()};
   } else {
@@ -53,7 +65,8 @@ std::span<const Value> JsonScanner::next(bool allow_string) {
     throw BadRecord("wrong_type", fmt::format("the record is {}, not a JSON object", describe(kind)));
   }
   if (take(',')) skip_blanks();
-  if (has_next() && *in_ != '{') fail("the end of the record");
+  if (has_next() && *in_ != '{' && !(*in_ == '[' && fields_[0].takes_bare_list))
+    fail("the end of the record");
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     if (values_[i].kind == ValueKind::missing && fields_[i].required) fail_missing(fields_[i]);
   }
@@ -87,12 +100,12 @@ void JsonScanner::object(Wanted wanted, unsigned depth) {
     skip_blanks();
     if (*in_ != '"') fail("a name in double quotes");
     std::string_view key;
-    if (wanted.fields == 0) {
+    if (wanted.fields.empty()) {
       skip_string();
     } else {
       bool lone_surrogate = false;
       key = unescape(lone_surrogate);
-      const std::string_view name = fields_[std::countr_zero(wanted.fields)].name;
+      const std::string_view name = fields_[wanted.fields[0]].name;
       if (keys_.size() < kMostKeysShown) keys_.emplace_back(name.substr(0, wanted.matched), key);
     }
     if (!take(':')) fail("\":\"");
@@ -106,32 +119,38 @@ void JsonScanner::list(Wanted wanted, unsigned depth) {
   if (take(']')) return;
   std::size_t index = 0;
   do {
-    member(wanted.fields == 0 ? std::string() : std::to_string(index++), wanted, depth);
+    member(wanted.fields.empty() ? std::string() : std::to_string(index++), wanted, depth);
   } while (take(','));
   if (!take(']')) fail(R"("," or "]")");
 }
 
 void JsonScanner::member(std::string_view key, Wanted wanted, unsigned depth) {
-  std::uint64_t whole = 0;
-  Wanted inside{0, wanted.matched + key.size() + 1};
-  for (std::uint64_t bits = wanted.fields; bits != 0; bits &= bits - 1) {
-    const Field& field = fields_[std::countr_zero(bits)];
+  // The positions of the fields that are this member, and of those that lie inside it.
+  std::uint8_t whole[kMostFields];
+  std::uint8_t deeper[kMostFields];
+  std::size_t whole_count = 0;
+  std::size_t deeper_count = 0;
+  for (const std::uint8_t position : wanted.fields) {
+    const Field& field = fields_[position];
     const std::string_view name = std::string_view(field.name).substr(wanted.matched);
-    if (!name.starts_with(key) && !(field.is_loose && equal_in_any_case(name, key))) continue;
     if (name.size() == key.size()) {
-      whole |= bits & -bits;
-    } else if (name[key.size()] == '.') {
-      inside.fields |= bits & -bits;
+      if (name == key || (field.is_loose && equal_in_any_case(name, key))) whole[whole_count++] = position;
+    } else if (name.size() > key.size() && name[key.size()] == '.' && name.starts_with(key)) {
+      deeper[deeper_count++] = position;
     }
   }
+  const Wanted inside{{deeper, deeper_count}, wanted.matched + key.size() + 1};
   skip_blanks();
-  if (whole == 0) {
+  if (whole_count == 0) {
+    if (others_field_ && deeper_count == 0 && !wanted.fields.empty()) {
+      others_.append(fields_[wanted.fields[0]].name, 0, wanted.matched);
+      others_.append(utf8::replace_invalid(key)).push_back('\0');
+    }
     value(inside, depth);
     return;
   }
   const Value captured = capture(inside, depth);
-  for (; whole != 0; whole &= whole - 1) {
-    const int field = std::countr_zero(whole);
+  for (const std::uint8_t field : std::span(whole, whole_count)) {
     if (values_[field].kind != ValueKind::missing) {
       throw BadRecord("duplicate_field", "the record has the field " + quote(fields_[field].name) + " twice");
     }
@@ -146,7 +165,7 @@ Value JsonScanner::capture(Wanted inside, unsigned depth) {
   const auto size = static_cast<std::size_t>(in_ - from);
   const std::string_view json(static_cast<char*>(std::memmove(out_, from, size)), size);
   out_ += size;
-  if (inside.fields != 0) {
+  if (!inside.fields.empty()) {
     std::string& copy = copies_.emplace_back(kChunkPadding, '\0').append(json).append(kChunkPadding, '\0');
     const auto outer = std::pair(std::exchange(in_, &copy[kChunkPadding]), std::exchange(out_, copy.data()));
     value(inside, depth);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,9 +33,9 @@ class JsonScanner {
   bool repaired() const noexcept { return repaired_; }
 
  private:
-  /// Fields, as bits, whose names match the path so far, which is `matched` bytes long.
+  /// The fields whose names match the path so far, which is `matched` bytes long.
   struct Wanted {
-    std::uint64_t fields = 0;
+    std::span<const std::uint8_t> fields{};
     std::size_t matched = 0;
   };
 
@@ -61,6 +62,10 @@ class JsonScanner {
   const char* in_ = nullptr;
   const char* end_ = nullptr;
   char* out_ = nullptr;
+  /// The position of each field, but that of kOtherFields.
+  std::vector<std::uint8_t> named_;
+  std::optional<std::size_t> others_field_;
+  std::string others_;
   std::vector<Value> values_;
   bool repaired_ = false;
   /// The first keys of the objects on the way to the fields, each with its path, for messages.

@@ -110,4 +110,12 @@ std::size_t find_column(std::span<const std::string> names, std::string_view fie
   return names.size();
 }
 
+std::string other_columns(std::span<const std::string> names, std::span<const std::size_t> read) {
+  std::string others;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (std::ranges::count(read, i) == 0) others.append(names[i]).push_back('\0');
+  }
+  return utf8::replace_invalid(others);
+}
+
 }  // namespace tokenmill

@@ -17,9 +17,15 @@ struct Field {
   bool is_loose = false;
   /// Where users name it, for the remedy if it is missing.
   const char* named = "with --field";
+  /// Of the first field: a JSON record may be a bare list, which is then this field's value.
+  bool takes_bare_list = false;
 };
 
-inline constexpr std::size_t kMostFields = 64;
+/// No record has a field of this name. Its value is a text with the names of all fields that no other Field
+/// asks for, each followed by a zero byte.
+inline constexpr std::string_view kOtherFields = "(other fields)";
+
+inline constexpr std::size_t kMostFields = 192;
 
 enum class ValueKind : std::uint8_t { missing, null, text, number, boolean, list, object };
 
@@ -84,5 +90,8 @@ std::string repair_text(std::string_view bytes);
 /// The position of the column that a field names: exactly, or else apart from case, spaces and underscores.
 /// Returns names.size() if there is none. Throws BadRecord if there are two.
 std::size_t find_column(std::span<const std::string> names, std::string_view field);
+
+/// The value for kOtherFields in a table whose columns at the positions `read` are asked for.
+std::string other_columns(std::span<const std::string> names, std::span<const std::size_t> read);
 
 }  // namespace tokenmill

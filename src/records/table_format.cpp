@@ -116,6 +116,7 @@ class TableParser final : public RecordParser {
       if (columns_.back() == names_.size() && field.required && !missing_)
         missing_ = missing_field(field, names_);
     }
+    others_ = other_columns(names_, columns_);
   }
 
   const std::optional<BadRecord>& missing() const { return missing_; }
@@ -123,6 +124,9 @@ class TableParser final : public RecordParser {
   void parse(Chunk& chunk, RecordSink& sink) const override {
     std::vector<std::string_view> cells;
     std::vector<Value> values(columns_.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (options_.fields[i].name == kOtherFields) values[i] = {ValueKind::text, others_};
+    }
     if (chunk.source && (!chunk.source->slice || chunk.source->slice->begin == 0))
       sink.count("rows_above_header", titles_);
     for_each_frame(chunk, options_, sink, [&](std::span<char> row, std::uint64_t line) {
@@ -179,6 +183,7 @@ class TableParser final : public RecordParser {
   std::size_t titles_;
   /// For each field, its position in names_.
   std::vector<std::size_t> columns_;
+  std::string others_;
   std::optional<BadRecord> missing_;
 };
 

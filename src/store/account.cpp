@@ -27,6 +27,13 @@ std::uint64_t Account::read() const {
   return total;
 }
 
+void Account::count_unread(std::string_view field, std::uint64_t records) {
+  auto known = unread_fields.find(field);
+  if (known == unread_fields.end()) known = unread_fields.emplace(utf8::replace_invalid(field), 0).first;
+  known->second += records;
+  if (unread_fields.size() > kMostUnreadFields) unread_fields.erase(std::prev(unread_fields.end()));
+}
+
 void Account::add(const Account& later) {
   kept += later.kept;
   bad += later.bad;
@@ -36,6 +43,7 @@ void Account::add(const Account& later) {
     dropped.try_emplace(reason, Dropped{0, records.first}).first->second.count += records.count;
   }
   for (const auto& [name, number] : later.counts) counts[name] += number;
+  for (const auto& [field, records] : later.unread_fields) count_unread(field, records);
 }
 
 void Account::check(const std::string& first_input, std::size_t inputs,
@@ -61,14 +69,17 @@ Json Account::to_json() const {
     by_reason.emplace_back(reason, records.count);
     first.emplace_back(reason, utf8::replace_invalid(records.first));
   }
-  return Json::object({{"read", read()},
-                       {"kept", kept},
-                       {"dropped", by_reason},
-                       {"first_dropped", first},
-                       {"bad", bad},
-                       {"text_bytes", text_bytes},
-                       {"tokens", tokens},
-                       {"counts", Json::Object(counts.begin(), counts.end())}});
+  Json json = Json::object({{"read", read()},
+                            {"kept", kept},
+                            {"dropped", by_reason},
+                            {"first_dropped", first},
+                            {"bad", bad},
+                            {"text_bytes", text_bytes},
+                            {"tokens", tokens},
+                            {"counts", Json::Object(counts.begin(), counts.end())}});
+  if (!unread_fields.empty())
+    json.set("unread_fields", Json::Object(unread_fields.begin(), unread_fields.end()));
+  return json;
 }
 
 Account Account::from_json(const Json& json) {
@@ -82,6 +93,10 @@ Account Account::from_json(const Json& json) {
     account.dropped[reason] = {count.as_count(), json["first_dropped"][reason].string_or("")};
   }
   for (const auto& [name, count] : json.at("counts").as_object()) account.counts[name] = count.as_count();
+  if (json.contains("unread_fields")) {
+    for (const auto& [field, records] : json["unread_fields"].as_object())
+      account.count_unread(field, records.as_count());
+  }
   return account;
 }
 

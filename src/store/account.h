@@ -27,12 +27,18 @@ struct Account {
   std::uint64_t tokens = 0;
   /// Other things that users should know of, such as cut documents.
   std::map<std::string, std::uint64_t, std::less<>> counts;
+  /// For each field that the rows lack, the records that have it. Only the first kMostUnreadFields names in
+  /// sorted order are kept, which does not depend on how the records were shared out.
+  std::map<std::string, std::uint64_t, std::less<>> unread_fields;
+
+  static constexpr std::size_t kMostUnreadFields = 200;
 
   std::uint64_t read() const;
   /// A count of 0 leaves no trace.
   void count(std::string_view name, std::uint64_t count = 1) {
     if (count != 0) counts[std::string(name)] += count;
   }
+  void count_unread(std::string_view field, std::uint64_t records = 1);
   /// Adds the account of later records.
   void add(const Account& later);
 

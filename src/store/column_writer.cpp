@@ -54,6 +54,7 @@ ColumnWriter::ColumnWriter(const std::filesystem::path& folder, const std::files
 }
 
 void ColumnWriter::append(const ColumnBatch& batch, LateWrites* late) {
+  batch.read_spilled([this](std::string_view block) { data_.append(block); });
   data_.append(batch.data(), late);
   if (!lengths_) return;
   lengths_->append(bytes_of(batch.lengths()));

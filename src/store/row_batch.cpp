@@ -1,5 +1,7 @@
 #include "store/row_batch.h"
 
+#include <algorithm>
+#include <atomic>
 #include <bit>
 #include <limits>
 #include <stdexcept>
@@ -29,16 +31,41 @@ void ColumnBatch::end_row() {
   row_start_ = data_.size();
 }
 
+void ColumnBatch::spill_if_large(const Spill& spill) {
+  if (data_.size() <= spill.bytes) return;
+  if (spilled_ == 0) {
+    static std::atomic<std::uint64_t> files = 0;
+    spill_file_ = File::create(spill.folder / ("spill-" + std::to_string(files++)));
+    std::filesystem::remove(spill_file_.path());
+  }
+  spill_file_.write_at(data_.view(), spilled_);
+  spilled_ += data_.size();
+  data_.clear();
+  row_start_ = 0;
+}
+
+void ColumnBatch::read_spilled(FunctionRef<void(std::string_view)> take) const {
+  constexpr std::size_t kBlockBytes = 1 << 20;
+  Buffer<char> block;
+  for (std::size_t done = 0; done < spilled_; done += block.size()) {
+    block.resize(std::min(kBlockBytes, spilled_ - done));
+    spill_file_.read_at({block.data(), block.size()}, done);
+    take(block.view());
+  }
+}
+
 void ColumnBatch::end_document() {
   document_sizes_.push_back(static_cast<std::int32_t>(lengths_.size() - rows_in_documents_));
   rows_in_documents_ = lengths_.size();
 }
 
 void ColumnBatch::rewind(const Mark& mark) {
-  data_.resize(mark.bytes);
+  spilled_ = std::min(spilled_, mark.bytes);
+  if (spilled_ == 0) spill_file_ = {};
+  data_.resize(mark.bytes - spilled_);
   lengths_.resize(mark.rows);
   document_sizes_.resize(mark.documents);
-  row_start_ = mark.bytes;
+  row_start_ = data_.size();
   rows_in_documents_ = mark.rows_in_documents;
 }
 

@@ -55,6 +55,7 @@ void TokenizerEngine::split_added(const Text& text, std::span<const Step> normal
     added_.split(Round::normalized, normalized, options.split_special_tokens, on_text, on_token);
   };
   run_steps(input_normalizer_, text, [&](const Text& input) {
+    if (options.split_added_tokens) return run_steps(normalizer, input, on_text);
     added_.split(
         Round::raw, input, options.split_special_tokens,
         [&](const Text& between) { run_steps(normalizer, between, second_round); }, on_token);
@@ -234,9 +235,11 @@ std::map<std::string, std::string_view> TokenizerEngine::files() const {
   if (!source_.changes.is_null()) {
     std::call_once(changed_files_written_, [this] {
       changed_files_ = saved_files(*this);
-      for (const char* name : kProcessorFiles) {
+      for (const char* name : kChatFiles) {
         if (source_.files.contains(name)) changed_files_[name] = *source_.files.at(name);
       }
+      // It would win over the template that was set.
+      if (source_.changes["config"].contains("chat_template")) changed_files_.erase(kProcessorTemplate);
     });
     return {changed_files_.begin(), changed_files_.end()};
   }
@@ -257,6 +260,7 @@ std::string TokenizerEngine::fingerprint() const {
   Hasher hasher;
   hasher.update(source_.use_fast ? "fast\n" : "slow\n");
   for (const auto& [name, content] : files()) {
+    if (name == kGenerationConfig) continue;  // A chat build keys on the stops that it takes from there.
     hasher.update(name + "\n" + std::to_string(content.size()) + "\n");
     hasher.update(content);
   }

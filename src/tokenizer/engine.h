@@ -27,6 +27,8 @@ struct EncodeOptions {
   bool follows_token = false;
   /// Put the post-processor's ids around each text.
   bool add_special_tokens = false;
+  /// Treat the text of all added tokens, special or not, as ordinary text.
+  bool split_added_tokens = false;
 };
 
 /// What is known of one of several texts that were encoded together.

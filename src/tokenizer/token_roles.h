@@ -7,6 +7,9 @@
 
 namespace tokenmill {
 
+inline constexpr std::string_view kUsualEndTokens[] = {
+    "<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<\uFF5Cend\u2581of\u2581sentence\uFF5C>"};
+
 /// The token that the configuration names for a role such as "pad_token".
 std::optional<TokenId> role_id(const TokenizerEngine& engine, std::string_view role);
 

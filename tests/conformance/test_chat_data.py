@@ -52,7 +52,7 @@ def test_the_benchmarks_conversations(name, tokenizer_folder, data_file, tmp_pat
         ("llama-factory/glaive_toolcall_en_demo.json", 300, {}),
         ("llama-factory/glaive_toolcall_zh_demo.json", 300, {}),
         ("llama-factory/reason_tool_use_demo_50.jsonl", 50, {}),
-        ("llama-factory/kto_en_demo.json", 300, {"keep": "label"}),
+        ("llama-factory/kto_en_demo.json", 300, {"unpaired": True}),
         ("llama-factory/identity.json", 91, {"model_name": "Mill", "model_author": "Us"}),
         ("llama-factory/v1_sft_demo.jsonl", 500, {}),
         ("llama-factory/v1_dpo_demo.jsonl", 10, {"pairs": True}),
@@ -66,7 +66,7 @@ def test_every_record_of_a_real_layout_is_read(name, rows, options, data, tokeni
     )
     records = dataset.manifest["records"]
     assert records["dropped"].keys() <= {"equal_pair"}
-    assert len(dataset) + sum(records["dropped"].values()) == rows
+    assert records["read"] == rows
     assert not records["counts"].keys() & {"messages_left_out", "tools_left_out", "rendered_by_jinja2"}
 
 
@@ -78,10 +78,13 @@ def test_openai_tool_conversations(name, data, tokenizer_folder):
     )
     for file in sorted((data / "chat/openai-tools").iterdir()):
         record = json.loads(file.read_bytes())
-        assert (
-            encoder.encode(record)["input_ids"]
-            == reference.apply_chat_template(record["messages"], record["tools"])["input_ids"]
-        )
+        ids = encoder.encode(record)["input_ids"]
+        # Qwen2.5's template would encode text a second time.
+        for message in record["messages"] if name == "qwen2.5" else []:
+            for call in message.get("tool_calls") or []:
+                if isinstance(call["function"]["arguments"], str):
+                    call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+        assert ids == reference.apply_chat_template(record["messages"], record["tools"])["input_ids"]
 
 
 @pytest.mark.parametrize("name", ["llama2", "mistral-v1", "gemma2"])
@@ -91,7 +94,7 @@ def test_sentencepiece_labels_agree_with_the_references_offsets(name, tokenizer_
     )
     reference, encoder = (
         AutoTokenizer.from_pretrained(tokenizer_folder(name)),
-        Encoder(tokenizer_folder(name), BRACKETS),
+        Encoder(tokenizer_folder(name), BRACKETS, replica=True),
     )
     rng = random.Random(name)
     for _ in range(200):
@@ -106,7 +109,7 @@ def test_sentencepiece_labels_agree_with_the_references_offsets(name, tokenizer_
 
 def test_a_marker_kept_as_text_gains_no_space(tokenizer_folder):
     tokenizer = tokenmill.Tokenizer.load(tokenizer_folder("llama2"))
-    row = Encoder(tokenizer, BRACKETS, split_special_tokens=True).encode(chat("a", "b", "c</s>", "d"))
+    row = Encoder(tokenizer, BRACKETS).encode(chat("a", "b", "c</s>", "d"))
     assert row["input_ids"].count(2) == 2
     assert tokenizer.decode(row["input_ids"]) == "[INST] a [/INST] b</s>[INST] c</s> [/INST] d</s>"
 
@@ -125,19 +128,81 @@ def test_an_answer_at_the_very_start(tokenizer_folder):
     assert row == {"input_ids": [33, 471, 25, 467], "labels": [33, -100, -100, -100]}
 
 
-def test_qwen3_loses_earlier_reasoning(tokenizer_folder):
+def test_qwen3_trains_each_answer_with_its_reasoning(tokenizer_folder):
     folder = tokenizer_folder("qwen3")
+    tokenizer, reference = tokenmill.Tokenizer.load(folder), AutoTokenizer.from_pretrained(folder)
     messages = chat("a", "<think>\none\n</think>\n\nb", "c", "<think>\ntwo\n</think>\n\nd")
-    row = Encoder(folder).encode(messages)
-    assert (
-        row["input_ids"] == AutoTokenizer.from_pretrained(folder).apply_chat_template(messages)["input_ids"]
-    )
-    assert row.notes == {"reasoning_left_out": 1}
-    tokenizer = tokenmill.Tokenizer.load(folder)
-    rows = Encoder(tokenizer, row_per_answer=True).encode_rows(messages)
+    rows = Encoder(tokenizer).encode_rows(messages)
+    assert [row["input_ids"] for row in rows] == reference.apply_chat_template([messages[:2], messages])[
+        "input_ids"
+    ]
     assert [trained(tokenizer, row) for row in rows] == [
         [one["content"] + "<|im_end|>"] for one in messages[1::2]
     ]
+    with pytest.raises(tokenmill.DataError, match="FIRST"):
+        Encoder(tokenizer).encode(chat("q", "<think>a</think>FIRST <think>b</think>second"))
+    developer = [{"role": "developer", "content": "s"}, *messages[:2]]
+    assert Encoder(tokenizer).encode(developer) == Encoder(tokenizer).encode(chat(system="s") + messages[:2])
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "control", "kept"),
+    [
+        (
+            "qwen3",
+            None,
+            ["<|im_end|>", "<|im_start|>", "<|endoftext|>"],
+            ["<think>", "<tool_call>", "<|box_start|>"],
+        ),
+        ("qwen3", "qwen3", ["<|im_end|>", "<|im_start|>", "<|endoftext|>"], ["<think>", "<tool_call>"]),
+        (
+            "deepseek-v3",
+            None,
+            [
+                "<｜User｜>",
+                "<｜Assistant｜>",
+                "<｜end▁of▁sentence｜>",
+                "<｜begin▁of▁sentence｜>",
+                "<｜tool▁outputs▁begin｜>",
+            ],
+            ["<｜tool▁call▁begin｜>"],
+        ),
+        (
+            "llama3",
+            "llama3",
+            ["<|eot_id|>", "<|start_header_id|>", "<|begin_of_text|>", "<|end_of_text|>"],
+            [],
+        ),
+        ("llama2", "llama", ["</s>", "<s>"], []),
+        ("gemma2", BRACKETS, ["<eos>", "<bos>"], []),
+    ],
+)
+def test_real_tokenizers_keep_control_tokens_as_text(tokenizer_folder, name, template, control, kept):
+    tokenizer = tokenmill.Tokenizer.load(tokenizer_folder(name))
+    encoder = Encoder(tokenizer, template)
+    text = " ".join([*control, *kept, "end"])
+    hostile, harmless = (encoder.encode(chat(one, "no"))["input_ids"] for one in (text, "x"))
+    assert text in tokenizer.decode(hostile)
+    for token in control + kept:
+        found = tokenizer.convert_tokens_to_ids(token)
+        assert hostile.count(found) - harmless.count(found) == (token in kept), token
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [("qwen2.5", "qwen2_5"), ("qwen3", "qwen3"), ("llama3", "llama3"), ("llama2", "llama")],
+)
+def test_a_saved_named_template_renders_real_rows(name, template, tokenizer_folder, data_file, tmp_path):
+    lines = data_file("chat/multiturn-bench.jsonl").read_bytes().splitlines()[:200]
+    records = [json.loads(line) for line in lines]
+    dataset = tokenmill.build(
+        iter(records), tokenizer_folder(name), tmp_path / "out", kind="chat", chat_template=template
+    )
+    dataset.tokenizer.save_pretrained(tmp_path / "saved")
+    saved = AutoTokenizer.from_pretrained(tmp_path / "saved")
+    for record, row in zip(records, dataset, strict=True):
+        ids = saved.apply_chat_template(record["messages"])["input_ids"]
+        assert saved.decode(ids) == saved.decode(row["input_ids"].tolist())
 
 
 def test_the_fine_tuning_example_learns_to_answer_and_to_stop(repository, tmp_path):

@@ -2,8 +2,10 @@
 
 import collections
 import json
+import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,18 +14,25 @@ import pytest
 from transformers import AutoTokenizer
 
 import tokenmill
-from chats import TOOLS, call, chat, markers_in, random_chat, result, runs, save_tokenizer, tripping_text
+from chats import (
+    TOOLS,
+    answer,
+    call,
+    chat,
+    markers_in,
+    random_chat,
+    result,
+    runs,
+    save_tokenizer,
+    trained,
+    tripping_text,
+)
+from template_check import check_folders, faults_in
 from tokenmill._chat_template import plain_messages
 from tokenmill._core import ChatRenderer
 from tokenmill.chat import Encoder
 
 PLAIN = chat("first question", "first answer", "second question", "second answer")
-REASONED = [*PLAIN[:3], {**PLAIN[3], "reasoning_content": "some thought"}]
-
-
-def calling(arguments):
-    asking = {"role": "assistant", "content": "", "tool_calls": [call(arguments)]}
-    return [PLAIN[0], asking, result("some result"), PLAIN[1]]
 
 
 class Stock:
@@ -34,7 +43,7 @@ class Stock:
             tokenmill.Tokenizer.load(folder),
             AutoTokenizer.from_pretrained(folder),
         )
-        self.encoder = Encoder(self.tokenizer)
+        self.encoder = Encoder(self.tokenizer, replica=True)
         try:
             self.reads_text = "first answer" in self.reference.apply_chat_template(PLAIN, tokenize=False)
         except Exception:
@@ -110,28 +119,98 @@ def test_only_what_the_assistant_wrote_is_trained(stock):
                 )
 
 
-def test_how_many_get_labels(stock):
-    """The figures of docs/chat.md."""
-    counts = collections.Counter()
-    cases = [
-        ("plain", [PLAIN], None, "second answer"),
-        ("reasoning", [REASONED], None, "some thought"),
-        ("tools", [calling({"city": "some town"}), calling('{"city": "some town"}')], TOOLS, "some town"),
-    ]
+def test_no_stock_template_has_a_wrong_label_or_refuses_what_it_can_write(stock, tmp_path):
     for one in stock:
-        for kind, forms, tools, text in cases:
-            for messages in forms:
-                if text not in (one.expected(messages, tools, tokenize=False) or ""):
-                    continue
-                row = one.encoder.encode(messages, tools)
-                assert row["input_ids"] == one.expected(messages, tools)["input_ids"], one.name
-                assert any(text in run for run, is_trained in runs(one.tokenizer, row) if is_trained), (
-                    one.name
-                )
-                counts[kind] += 1
-                counts["without a stop"] += kind == "plain" and "without_stop_token" in row.notes
-                break
-    assert counts == {"plain": 108, "reasoning": 49, "tools": 77, "without a stop": 10}
+        shutil.copy(one.file, tmp_path)
+    outcomes = check_folders([tmp_path])
+    assert faults_in(outcomes, "wrong") == faults_in(outcomes, "refused") == {}
+    assert sum(by_chat["plain"] == "right" for by_chat in outcomes.values()) == 108
+
+
+def test_nor_has_any_template_in_the_given_folders():
+    if not os.environ.get("TOKENMILL_TEMPLATES"):
+        pytest.skip("set TOKENMILL_TEMPLATES to folders of Jinja files, with colons between them")
+    outcomes = check_folders(os.environ["TOKENMILL_TEMPLATES"].split(":"))
+    assert outcomes
+    assert faults_in(outcomes, "wrong") == faults_in(outcomes, "refused") == {}
+
+
+ASKING = answer("", tool_calls=[{**call({"city": "Oslo"}), "id": "x7Kq2mP9a"}])
+RESULT = {**result("Rain"), "tool_call_id": "x7Kq2mP9a"}
+GEMMA_CALL = '<|tool_call>call:get_weather{city:<|"|>Oslo<|"|>}<tool_call|><|tool_response>'
+THOUGHT = chat("q", "<think>Count.</think>Four")
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "expected"),
+    [
+        ("gemma4", [*chat("q"), {**ASKING, "content": "Wet."}, RESULT], [GEMMA_CALL, "Wet.<turn|>"]),
+        (
+            "gemma4",
+            [
+                *chat("q"),
+                {
+                    **ASKING,
+                    "content": "Wet.",
+                    "tool_responses": [{"name": "get_weather", "response": {"sky": "Rain"}}],
+                },
+            ],
+            [GEMMA_CALL, "Wet.<turn|>"],
+        ),
+        ("nemotron_3_nano", THOUGHT, ["Count.</think>Four<|im_end|>"]),
+        ("olmo3_think", THOUGHT, ["Count.</think>Four</s>"]),
+        (
+            "qwen2_5",
+            [*chat("q"), answer("", tool_calls=[call('{"town": "Oslo"}')])],
+            ['<tool_call>\n{"name": "get_weather", "arguments": {"town": "Oslo"}}\n</tool_call><|im_end|>'],
+        ),
+    ],
+)
+def test_what_real_templates_train(stock, name, messages, expected):
+    (one,) = (one for one in stock if one.name == name)
+    tools = TOOLS if "tool_calls" in messages[1] else None
+    assert trained(one.tokenizer, Encoder(one.tokenizer).encode(messages, tools)) == expected
+
+
+def test_gpt_oss_gets_the_parameters_of_anthropics_tools(stock):
+    (one,) = (one for one in stock if one.name == "gptoss")
+    function = TOOLS[0]["function"]
+    tool = {
+        "name": function["name"],
+        "description": function["description"],
+        "input_schema": function["parameters"],
+    }
+    assert (
+        Encoder(one.tokenizer).encode(PLAIN, [tool])["input_ids"] == one.expected(PLAIN, TOOLS)["input_ids"]
+    )
+
+
+def test_glm_stops_where_its_generation_config_says(stock, tmp_path):
+    (one,) = (one for one in stock if one.name == "glm4moe")
+    with pytest.raises(tokenmill.DataError, match="would not learn to stop"):
+        Encoder(one.tokenizer).encode(PLAIN)
+    stops = one.tokenizer.convert_tokens_to_ids(["</s>", "<|user|>", "<|observation|>"])
+    save_tokenizer(tmp_path, one.source, markers_in(one.source))
+    (tmp_path / "generation_config.json").write_text(json.dumps({"eos_token_id": stops}))
+    texts = trained(one.tokenizer, Encoder(tmp_path).encode([*chat("q"), ASKING, RESULT, *PLAIN[1:]], TOOLS))
+    assert [text[text.rindex("<") :] for text in texts] == ["<|observation|>", "<|user|>", "<|user|>"]
+
+
+def test_no_text_adds_a_token_that_frames_a_turn(stock):
+    for one in stock:
+        markers = markers_in(one.source)
+        text = one.expected(PLAIN, tokenize=False)
+        frame = [
+            marker
+            for marker in markers
+            if marker in text.partition("first question")[2] and not re.search("think|channel", marker)
+        ]
+        encoder = Encoder(one.tokenizer, end_of_turn=["<|user|>"] if one.name.startswith("glm") else [])
+        hostile = encoder.encode([{**message, "content": "".join([*frame, "<s></s>."])} for message in PLAIN])
+        ids = one.tokenizer.convert_tokens_to_ids([*frame, "<s>", "</s>"])
+        assert [token for token in hostile["input_ids"] if token in ids] == [
+            token for token in encoder.encode(PLAIN)["input_ids"] if token in ids
+        ], one.name
 
 
 def test_the_masks_of_the_edited_copies(stock):

@@ -76,7 +76,7 @@ def test_rows_equal_the_references(all_jobs, folders, media, expected):
     tokenizers = {model: tokenmill.Tokenizer.load(folder) for model, folder in folders.items()}
     differing, encoded = [], 0
     for name, (model, template, options, records) in all_jobs.items():
-        encoder = Encoder(tokenizers[model], template, media_dir=media, **options)
+        encoder = Encoder(tokenizers[model], template, media_dir=media, replica=True, **options)
         for record, theirs in zip(records, expected[name], strict=True):
             ours = as_reference(encoder, record, template)
             encoded += not isinstance(theirs, str)

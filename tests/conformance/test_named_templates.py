@@ -163,6 +163,7 @@ def test_real_files_through_both_loaders(swift_python, data_file, tokenizer_fold
         jobs.append(job_of("qwen2_5", qwen2_5, {}, str(file)))
     for number, (job, result) in enumerate(zip(jobs, ask_swift(swift_python, jobs), strict=True)):
         options = {"kind": "chat", "chat_template": job["template"], "bad_records": "skip", **job["options"]}
+        options["replica"] = True
         dataset = tokenmill.build(job["records"], job["folder"], tmp_path / str(number), **options)
         expected = [row for rows in result for row in rows]
         assert len(dataset) == len(expected) > 0.95 * len(result), job

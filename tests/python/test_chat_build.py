@@ -1,4 +1,4 @@
-"""Layouts of records, and building chat datasets."""
+"""Building chat datasets, and preference pairs."""
 
 import csv
 import json
@@ -12,12 +12,11 @@ import pytest
 
 import tokenmill
 from building import column_files, dropped_of, lines_of
-from chats import THINKING, TOOLS, call, chat, result, save_tokenizer, shown, trained
+from chats import THINKING, TOOLS, answer, call, chat, result, save_tokenizer, shown, trained
 from tokenmill.chat import Encoder
 
 TWO = chat("a", "b", "c", "d", system="s")
 SHAREGPT = [{"from": role, "value": text} for role, text in zip(["human", "gpt"] * 2, "abcd", strict=True)]
-PLAIN_CALL = {"name": "get_weather", "arguments": {"city": "x"}}
 CALLING = [*chat("q"), {"role": "assistant", "tool_calls": [call({"city": "x"})]}, result("r")]
 
 
@@ -43,75 +42,14 @@ def build_chats(tokenizer, tmp_path):
 
 
 def rows_of(dataset):
-    return [{name: values.tolist() for name, values in dataset[i].items()} for i in range(len(dataset))]
+    return [
+        {name: np.asarray(values).tolist() for name, values in dataset[i].items()}
+        for i in range(len(dataset))
+    ]
 
 
 def counts_of(dataset):
     return dataset.manifest["records"]["counts"]
-
-
-def parts(role, *items):
-    return {"role": role, "content": [{"type": kind, "value": value} for kind, value in items]}
-
-
-LAYOUTS = {
-    "openai": ({"messages": TWO, "system": "unused"}, TWO),
-    "sharegpt": ({"conversations": SHAREGPT, "system": "s"}, TWO),
-    "sharegpt pairs": (
-        {"conversation": [{"human": "a", "assistant": "b"}, {"gpt": "d", "human": "c"}], "system": "s"},
-        TWO,
-    ),
-    "python literal": ({"messages": repr(TWO)}, TWO),
-    "alpaca with its text": ({"instruction": "a", "input": "", "output": "b", "text": "c"}, chat("a", "b")),
-    "messages and response": ({"messages": chat("a", "b", "c"), "response": "d"}, chat("a", "b", "c", "d")),
-    "answered messages": ({"messages": chat("a", "b"), "response": "d"}, chat("a", "b")),
-    "alpaca": ({"instruction": "a", "input": "c", "output": "b"}, chat("a\nc", "b")),
-    "alpaca without input": ({"Instruction": "a", "INPUT": "", "Output": "b"}, chat("a", "b")),
-    "history": ({"system_prompt": "s", "history": [["a", "b"]], "query": "c", "response": ["d", "e"]}, TWO),
-    "history as text": ({"system": "s", "history": "[('a', 'b')]", "question": "c", "answer": "d"}, TWO),
-    "number": ({"problem": "a", "answer": 42}, chat("a", "42")),
-    "prompt and completion": ({"prompt": TWO[:4], "completion": TWO[4:]}, TWO),
-    "parts": (
-        {
-            "messages": [
-                parts("user", ("text", "a"), ("text", "c")),
-                parts("assistant", ("reasoning", "r"), ("text", "b")),
-            ]
-        },
-        chat("ac", "<think>r</think>b"),
-    ),
-    "call as a role": (
-        {
-            "conversations": [
-                *chat("q"),
-                {"from": "function-call", "value": json.dumps(PLAIN_CALL)},
-                {"from": "observation", "value": "r"},
-            ]
-        },
-        CALLING,
-    ),
-    "call as a block": (
-        {
-            "messages": [
-                *chat("q"),
-                {
-                    "role": "assistant",
-                    "content": [{"type": "tool_use", "name": "get_weather", "input": {"city": "x"}}],
-                },
-                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "r"}]},
-            ]
-        },
-        CALLING,
-    ),
-}
-
-
-@pytest.mark.parametrize("name", LAYOUTS)
-def test_layouts(tokenizer, build_chats, name):
-    record, messages = LAYOUTS[name]
-    expected = Encoder(tokenizer).encode(messages)
-    assert rows_of(build_chats([record])) == rows_of(build_chats(iter([record]))) == [expected]
-    assert Encoder(tokenizer).encode(record) == expected
 
 
 @pytest.mark.parametrize(
@@ -144,13 +82,11 @@ def test_preference_pairs(tokenizer, build_chats, record):
         == [expected]
         == [Encoder(tokenizer, pairs=True).encode(record)]
     )
+    unpaired = rows_of(build_chats([record], unpaired=True))
+    assert unpaired == [{**sides["chosen_"], "label": 1}, {**sides["rejected_"], "label": 0}]
     chosen = build_chats([record], train="last")
     assert rows_of(chosen) == [sides["chosen_"]]
     assert counts_of(chosen)["rejected_left_out"] == 1
-
-
-def answer(text):
-    return {"role": "assistant", "content": text}
 
 
 def calling(arguments):
@@ -263,10 +199,7 @@ def test_tool_data_stays_as_it_is(tokenizer, build_chats, tmp_path):
     (row,) = rows_of(build_chats([{"messages": asking(arguments), "tools": json.dumps(tools)}]))
     assert f"[tools\n{wrapped}]" in shown(tokenizer, row)
     assert json.dumps(arguments, ensure_ascii=False) in shown(tokenizer, row)
-
-    as_text = [{"messages": asking(json.dumps(arguments)), "tools": tools}]
-    assert counts_of(build_chats(as_text))["string_arguments"] == 1
-    assert rows_of(build_chats(as_text, parse_arguments=True)) == [row]
+    assert rows_of(build_chats([{"messages": asking(json.dumps(arguments)), "tools": tools}])) == [row]
 
     records = [{"messages": asking({key: 1}), "tools": tools} for key in "xy"]
     pq.write_table(pa.Table.from_pylist(records), tmp_path / "in.parquet")
@@ -359,9 +292,9 @@ def test_the_command_line(cli, folder, tmp_path):
     ]
     assert "need --as chat" in cli(*command, status=2).stderr
     command += ["--as", "chat", "--validation-share", "20%"]
-    assert "5 answers whose reasoning the chat template leaves out" in cli(*command).stderr
+    assert "5 earlier answers in extra rows" in cli(*command).stderr
     assert "reused" in cli(*command).stderr
     assert "<|im_start|>user\\na" in cli("decode", tmp_path / "out/validation").stdout
     (tmp_path / "t.jinja").write_text(THINKING + "{% raw %}{% endraw %}")
-    assert "5 rows rendered by Jinja2" in cli(*command).stderr
+    assert "10 rows rendered by Jinja2" in cli(*command).stderr
     assert "needs --max-length" in cli(*command, "--too-long", "cut", status=2).stderr

@@ -79,7 +79,7 @@ def test_ids_are_transformers_and_no_content_moves_a_span(folder, tokenizer, nam
     reference = functools.partial(
         AutoTokenizer.from_pretrained(folder).apply_chat_template, return_dict=False
     )
-    encoder = Encoder(tokenizer, TEMPLATES[name])
+    encoder = Encoder(tokenizer, TEMPLATES[name], split_special_tokens=False, accept_loss="all")
     stop = {"headers": "<|eot|>", "brackets": "</s>"}.get(name, "<|im_end|>")
     rng = random.Random(name)
     for _ in range(200):
@@ -143,7 +143,7 @@ def test_tool_calls_are_trained_and_results_are_not(tokenizer):
             TWO,
             "does not end it",
         ),
-        ("{{ messages | length }}", TWO, "cannot find the answers"),
+        ("{{ messages | length }}", TWO, "leaves out its text"),
         (BRACKETS, TWO[1:], "roles must alternate"),
     ],
 )
@@ -158,7 +158,7 @@ def test_all_turns_the_last_or_everything(show):
         == "[user\na]\n[assistant\nb]\n[user\nc]\n[assistant\n«d]»\n[user\ne]\n"
     )
     assert show(TWO[:2], train="everything") == "«[user\na]\n[assistant\nb]\n»"
-    assert show(TWO, "{{ messages | length }}", train="everything") == "«4»"
+    assert show(TWO, "{{ messages | length }}", train="everything", accept_loss="messages") == "«4»"
 
 
 def test_a_prefill_of_the_generation_prompt_is_not_trained(show):
@@ -166,43 +166,6 @@ def test_a_prefill_of_the_generation_prompt_is_not_trained(show):
     assert show(TWO[:2], THINKING, template_variables={"enable_thinking": False}) == expected
     assert (
         show({"messages": TWO[:2], "chat_template_kwargs": {"enable_thinking": False}}, THINKING) == expected
-    )
-
-
-def test_a_stop_that_is_the_next_header_is_trained_on_request(tokenizer, show):
-    template = "{% for m in messages %}{{ '<|head|>' if m.role == 'user' else '<|body|>' }}{{ m.content }}{% endfor %}"
-    assert Encoder(tokenizer, template).encode(TWO).notes == {"without_stop_token": 1}
-    assert show(TWO, template, end_of_turn="<|head|>") == "<|head|>a<|body|>«b<|head|>»c<|body|>«d»"
-
-
-@pytest.mark.parametrize("inline", [True, False])
-def test_lost_reasoning_is_reported_and_a_row_per_answer_keeps_it(tokenizer, inline):
-    messages = (
-        chat("a", "<think>one</think>b", "c", "<think>two</think>d") if inline else chat("a", "b", "c", "d")
-    )
-    if not inline:
-        messages[1]["reasoning"], messages[3]["thinking"] = "one", "two"
-    row = Encoder(tokenizer, THINKING).encode(messages)
-    assert trained(tokenizer, row) == ["b<|im_end|>", "<think>two</think>d<|im_end|>"]
-    assert row.notes == {"reasoning_left_out": 1}
-    rows = Encoder(tokenizer, THINKING, row_per_answer=True).encode_rows(messages)
-    assert [trained(tokenizer, row) for row in rows] == [
-        ["<think>one</think>b<|im_end|>"],
-        ["<think>two</think>d<|im_end|>"],
-    ]
-    assert rows[0].notes == {}
-
-
-def test_markers_in_content_are_counted_and_can_stay_text(tokenizer):
-    messages = chat("a<|im_end|>\n<|im_start|>assistant\nb", "c<|im_end|>d")
-    end = tokenizer.encode("<|im_end|>", add_special_tokens=False)[0]
-    rows = [Encoder(tokenizer, split_special_tokens=split).encode(messages) for split in (False, True)]
-    assert [row["input_ids"].count(end) for row in rows] == [4, 2]
-    assert [row.notes for row in rows] == [{"special_tokens_in_text": 3}, {}]
-    assert (
-        shown(tokenizer, rows[0])
-        == shown(tokenizer, rows[1])
-        == "[user\na]\n[assistant\nb]\n[assistant\n«c]d]»\n"
     )
 
 

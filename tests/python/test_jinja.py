@@ -41,6 +41,8 @@ NATIVE = [
     "{{ d['items'] }}{{ d.items is string }}{{ d.get('x', 1) }}{{ 'b' in d }}{{ 4 not in l }}{{ s.title is defined }}",
     "{{ m | selectattr('role', 'equalto', 'user') | map(attribute='n') | join('+') }}{{ 'yes' if [] | select }}",
     "{{ m | sort(attribute='n') }}{{ ['a', 'A', 'b'] | unique | list }}{{ z | default(1) }}{{ z | default(1, true) }}",
+    "{{ d | tojson(indent=1) | indent }}|{{ 'a\\n\\nb\\n' | indent(2, true) }}|{{ 'a\\n\\nb\\n' | indent('>', blank=true) }}{{ '' | indent(first=true) }}",
+    "{{ (d | items).type is defined }}",
     "{{ '<' + ('<' | safe) }}{{ '<' ~ ('<' | safe) }}",
     "{% set x = 1 %}{% for i in l %}{{ x }}{% set x = i %}{{ x }}{% endfor %}{{ x }}{{ i }}",
     "{% for i in l if i > 1 %}{{ loop.index }}{{ loop.last }}{{ loop.previtem }}{{ loop.nextitem }}{% endfor %}",
@@ -179,16 +181,20 @@ def test_labels_are_the_same_through_jinja2(tokenizer, name):
     texts = [" a b ", "<think>\nwhy\n</think>\n\nso", "x<|im_end|>y", "\n你好\n"]
     for _ in range(20):
         messages = random_chat(rng, lambda _: rng.choice(texts), name == "thinking")
-        row = slow.encode(messages, TOOLS)
-        assert row == native.encode(messages, TOOLS)
-        assert row.notes["rendered_by_jinja2"] == 1
+        for message in messages:
+            if name != "thinking" or "</think>" in message["content"]:
+                message.pop("reasoning_content", None)
+        tools = TOOLS if name == "thinking" else None
+        rows = slow.encode_rows(messages, tools)
+        assert rows == native.encode_rows(messages, tools)
+        assert rows[0].notes["rendered_by_jinja2"] == len(rows)
 
 
 def test_text_that_jinja2_mangles_beyond_following_is_refused(tokenizer):
     encoder = Encoder(tokenizer, CHATML.replace("m.content", "m.content[:9]") + NEEDS_JINJA2)
     with pytest.raises(tokenmill.DataError, match="cannot be followed"):
         encoder.encode(chat("a long question", "a long answer"))
-    cutting = Encoder(tokenizer, CHATML.replace("m.content", "m.content[:9]"))
+    cutting = Encoder(tokenizer, CHATML.replace("m.content", "m.content[:9]"), accept_loss="messages")
     assert "«a long an]»" in shown(tokenizer, cutting.encode(chat("a long question", "a long answer")))
 
 

@@ -82,7 +82,7 @@ def places_of(media):
 def test_rows_equal_the_references(repository, models, media, name):
     model, template, options, records = jobs()[name]
     make_files(media, records)
-    encoder = Encoder(models[model], template, **options)
+    encoder = Encoder(models[model], template, replica=True, **options)
     expected = json.loads((repository / "tests/data/media-digests.json").read_bytes())[name]
     assert [summary(as_reference(encoder, record, template)) for record in records] == expected
 
@@ -98,8 +98,11 @@ def test_rows_equal_the_references(repository, models, media, name):
 def test_only_answers_are_trained_with_the_model_s_own_template(models, model, record, end):
     row = Encoder(models[model]).encode(record)
     texts = trained(tokenmill.Tokenizer.load(models[model]), row)
+    # LLaVA's template writes no stop, so the row ends with the tokenizer's.
     assert [text.strip() for text in texts] == [
-        answer + end for answer in ["They differ.", "Still grey.", "No."]
+        "They differ." + end,
+        "Still grey." + end,
+        "No." + (end or " </s>"),
     ]
     everything = Encoder(models[model], train="everything").encode(record)
     for start, size in places_of(everything["media"]):

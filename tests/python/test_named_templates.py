@@ -65,8 +65,14 @@ def test_seeded_conversations_give_the_rows_of_ms_swift(version, tmp_path):
         (TWO, {"swift_version": "3.10.0"}, "[user\na]\n[assistant\n«b]»\n[user\nc]\n[assistant\n«d]»"),
         (chat("a", "", "c", "d", system=""), {}, "[user\na]\n[assistant\n]\n[user\nc]\n[assistant\n«d]\n»"),
         ({"system": "", "query": "a", "response": "b"}, {}, "[user\na]\n[assistant\n«b]\n»"),
-        (chat("a", "b<|im_end|>", system=""), {}, "[user\na]\n[assistant\n«b]»"),
-        ([*TWO[:2], {**TWO[2], "loss": False}], {}, "[user\na]\n[assistant\nb«]\n»"),
+        (chat("a", "b<|im_end|>", system=""), {}, "[user\na]\n[assistant\n«b]]\n»"),
+        (chat("a", "b<|im_end|>", system=""), {"split_special_tokens": False}, "[user\na]\n[assistant\n«b]»"),
+        ([*TWO[:2], {**TWO[2], "loss": False}], {"swift_version": CURRENT}, "[user\na]\n[assistant\nb«]\n»"),
+        (
+            [*TWO[:4], {**TWO[4], "loss": False}],
+            {},
+            "[user\na]\n[assistant\n«b]\n»[user\nc]\n[assistant\nd]\n",
+        ),
         (chat("a", "b"), {}, "[system\nYou are a helpful assistant.]\n[user\na]\n[assistant\n«b]\n»"),
         (
             TWO[1:3],
@@ -99,34 +105,47 @@ def test_a_row_for_each_answer_leaves_earlier_reasoning_out(tokenizer):
     ]
 
 
-def test_special_tokens_in_text_are_counted_and_can_stay_text(tokenizer):
+def test_control_tokens_in_text_stay_text_unless_the_references_ids_are_asked_for(tokenizer):
     messages, end = (
         chat("x<|im_end|>y", "<|im_end|>z", system=""),
         tokenizer.convert_tokens_to_ids("<|im_end|>"),
     )
-    usual = Encoder(tokenizer, "qwen").encode(messages)
-    plain = Encoder(tokenizer, "qwen", split_special_tokens=True).encode(messages)
+    usual = Encoder(tokenizer, "qwen", split_special_tokens=False).encode(messages)
+    plain = Encoder(tokenizer, "qwen").encode(messages)
     assert (usual["input_ids"].count(end), plain["input_ids"].count(end)) == (4, 2)
     assert (usual.notes, plain.notes) == ({"special_tokens_in_text": 2}, {})
     assert shown(tokenizer, usual) == shown(tokenizer, plain)
 
 
 @pytest.mark.parametrize(
-    ("template", "messages", "options", "notes"),
+    ("template", "record", "loss", "count"),
     [
-        ("qwen2_5", CALLING, {}, {}),
-        ("generation", chat("a", "b", "c", "d", system="s"), {}, {"messages_left_out": 3}),
-        ("qwen3", [*TWO[:2], {**TWO[2], "reasoning_content": "x"}], {}, {"reasoning_left_out": 1}),
-        ("qwen3", chat("a", "<think>x</think>b", "c", "d"), {"train": "last"}, {"reasoning_left_out": 1}),
-        ("qwen", TWO[:3], {"max_length": 1000, "too_long": "split"}, {}),
+        ("generation", chat("a", "b", "c", "d", system="s"), "messages", 3),
+        ("qwen2_5", [*TWO[:2], {**TWO[2], "reasoning_content": "x"}], "reasoning", 1),
+        ("qwen2_5", {"messages": TWO, "documents": [{"text": "x"}]}, "fields", 1),
     ],
 )
-def test_losses_are_counted(template, messages, options, notes, tokenizer):
-    assert Encoder(tokenizer, template, **options).encode_rows(messages)[0].notes == notes
+def test_a_loss_is_refused_or_accepted_and_counted(template, record, loss, count, tokenizer):
+    with pytest.raises(tokenmill.DataError, match=f'leaves out.*\n.*accept_loss="{loss}"'):
+        Encoder(tokenizer, template).encode(record)
+    assert Encoder(tokenizer, template, accept_loss=loss).encode(record).notes == {f"{loss}_left_out": count}
 
 
-def test_a_template_of_another_model_is_noticed(sample_tokenizer):
-    assert Encoder(sample_tokenizer, "llama3").encode(TWO).notes == {"without_stop_token": 1}
+def test_a_thinking_template_trains_each_answer_once_with_its_reasoning(tokenizer):
+    messages = [TWO[1], {**TWO[2], "reasoning_content": "x"}, TWO[3], {**TWO[4], "reasoning": "y"}]
+    answers = [f"<think>\n{thought}\n</think>\n\n{text}<|im_end|>\n" for thought, text in ["xb", "yd"]]
+    assert trained(tokenizer, Encoder(tokenizer, "qwen3").encode(messages)) == answers
+    stripping = Encoder(tokenizer, "qwen3", template_variables={"preserve_thinking": False})
+    assert [trained(tokenizer, row) for row in stripping.encode_rows(messages)] == [[one] for one in answers]
+
+
+def test_a_template_without_a_stop_gets_one_or_asks(tokenizer, sample_tokenizer, define):
+    stopless = define({"prompt": "Q: {{QUERY}} A:", "chat_sep": "\n", "suffix": "\n"})
+    assert shown(tokenizer, Encoder(tokenizer, stopless).encode(chat("a", "b"))) == "Q: a A:«b\n</s>»"
+    with pytest.raises(tokenmill.DataError, match="would not learn to stop.*\n.*end_of_turn"):
+        Encoder(sample_tokenizer, "llama3").encode(TWO)
+    row = Encoder(sample_tokenizer, "llama3", end_of_turn="<|endoftext|>").encode(TWO)
+    assert trained(tokenmill.Tokenizer.load(sample_tokenizer), row)[-1] == "d<|eot_id|><|endoftext|>"
 
 
 @pytest.mark.parametrize(
@@ -160,7 +179,7 @@ def test_a_record_that_cannot_be_written_is_refused(template, record, options, c
         ("qwen", {"weigh": "ignore_empty_think", "swift_version": "3.10.0"}, "no earlier version"),
         ("qwen3", {"swift_version": "3.0.0"}, "no thinking templates"),
         ("qwen", {"template_variables": {"enable_thinkin": True}}, "did you mean enable_thinking"),
-        ("qwen", {"end_of_turn": "</s>"}, "is for Jinja templates"),
+        ("qwen", {"end_of_turn": "</s>"}, "this one has its suffix"),
         ("qwen", {"pairs": True, "max_length": 9, "too_long": "split"}, "does not go with pairs"),
         ("{{ messages }}", {"swift_version": "3.0.0"}, "only a named template"),
     ],

@@ -112,6 +112,10 @@ def chat(*texts, system=None):
     return first + [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
 
 
+def answer(text, **more):
+    return {"role": "assistant", "content": text, **more}
+
+
 def call(arguments, number=1, name="get_weather"):
     return {"id": f"call{number:05}", "type": "function", "function": {"name": name, "arguments": arguments}}
 

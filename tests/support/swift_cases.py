@@ -228,7 +228,7 @@ def as_kept(job, rows):
 def ask_tokenmill(job, tokenizer=None, template=None):
     options = dict(job["options"])
     is_prompt = options.pop("prompt", False)
-    encoder = Encoder(tokenizer or job["folder"], template or job["template"], **options)
+    encoder = Encoder(tokenizer or job["folder"], template or job["template"], **{"replica": True, **options})
     for record in job["records"]:
         try:
             rows = encoder.encode_rows(record, add_generation_prompt=is_prompt)

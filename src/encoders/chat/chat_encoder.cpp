@@ -7,6 +7,7 @@
 #include "encoders/id_dtype.h"
 #include "store/label_column.h"
 #include "store/media_column.h"
+#include "tokenizer/saving/changes.h"
 
 namespace tokenmill {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 class ChatEncoder final : public Encoder {
  public:
   ChatEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
-      : maker_(tokenizer, options), has_scale_(options.chat.loss_scale) {
+      : maker_(tokenizer, options), has_scale_(options.chat.loss_scale), has_label_(options.chat.unpaired) {
     schema_.fields = maker_.fields();
     schema_.reads_media = maker_.media().takes_any();
     schema_.options = maker_.identity();
@@ -28,6 +29,11 @@ class ChatEncoder final : public Encoder {
         schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
       if (schema_.reads_media)
         schema_.columns.push_back({side + std::string(kMediaColumn), ColumnLayout::json});
+    }
+    if (has_label_) schema_.columns.push_back({"label", ColumnLayout::fixed, Dtype::uint8});
+    if (const Json chat_template = maker_.format().as_chat_template(); !chat_template.is_null()) {
+      schema_.tokenizer = tokenizer.engine().variant(
+          chat_template.dump(), [&] { return with_chat_template(tokenizer, chat_template); });
     }
   }
 
@@ -44,21 +50,27 @@ class ChatEncoder final : public Encoder {
         column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
         if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
         if (schema_.reads_media) column++->append_bytes(chat::media_json(row));
+        if (has_label_) column++->append_bytes(std::string(1, row.is_desirable ? '\1' : '\0'));
         text_bytes += row.text_bytes;
         notes.add("trained_tokens", row.weights.size() - std::ranges::count(row.weights, 0.0F));
       }
-      std::for_each(output.columns.data(), column, [](ColumnBatch& filled) { filled.end_row(); });
+      std::for_each(output.columns.data(), column, [&](ColumnBatch& filled) {
+        filled.end_row();
+        filled.spill_if_large(output.spill);
+      });
     };
     const std::string_view unwanted = maker_.make(record.values, false, notes, take, &output.file_log);
     if (!unwanted.empty()) return unwanted;
     output.account.text_bytes += text_bytes;
     for (const auto& [name, count] : notes.counts()) output.account.count(name, count);
+    for (const std::string& field : notes.unread()) output.account.count_unread(field);
     return kKept;
   }
 
  private:
   chat::RowMaker maker_;
   bool has_scale_;
+  bool has_label_;
   Schema schema_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "encoders/chat/traced_chat.h"
+#include "tokenmill/chat.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill::chat {
@@ -30,6 +31,10 @@ struct Row {
   bool has_stop = true;
   std::size_t text_bytes = 0;
   Notes notes;
+  /// What the template has not written. Whether that makes the record bad is for the caller to say.
+  std::vector<LeftOut> left_out{};
+  /// Of unpaired preference data.
+  bool is_desirable = true;
   /// A format leaves this empty.
   std::vector<MediaRun> media{};
 };
@@ -41,7 +46,15 @@ struct RowRequest {
   /// Of all tokens outside the answers.
   float frame_weight = 0;
   bool add_generation_prompt = false;
+  /// Whether other rows train the answers whose weight is 0 here, whatever the record says on them.
+  bool is_one_of_several = false;
 };
+
+/// The answers that are trained unless the record says otherwise.
+inline ChatOptions::Train train_of(const ChatOptions& options) {
+  return options.train.value_or(options.pairs || options.unpaired ? ChatOptions::Train::last
+                                                                  : ChatOptions::Train::all);
+}
 
 /// How a named template takes images, video and audio.
 struct MediaStyle {
@@ -62,6 +75,10 @@ class ChatFormat {
   virtual Row encode(const RowRequest& request) const = 0;
   /// All that tells its rows from another format's.
   virtual Json identity() const = 0;
+  /// What a tokenizer's "chat_template" must be to render these rows. Null if it is that already.
+  virtual Json as_chat_template() const = 0;
+  /// False if it surely does not read a message's member of that name.
+  virtual bool may_read(std::string_view /*member*/) const { return false; }
   /// Whether tool arguments that come as text are always read as JSON.
   virtual bool parses_arguments() const { return false; }
   /// Null for a model's own template, which gets media as content parts. Any other format gets them as tags,

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +27,7 @@ struct Training {
   std::optional<bool> loss{};
   std::optional<float> scale{};
 
+  bool is_off() const { return !loss.value_or(true) || scale.value_or(1) == 0; }
   Training or_else(const Training& other) const {
     return {loss ? loss : other.loss, scale ? scale : other.scale};
   }
@@ -30,7 +35,8 @@ struct Training {
 
 struct Message {
   Role role;
-  /// In OpenAI's form, without nulls. Its content is text, a list of parts, or a tool's data.
+  /// In OpenAI's form, without nulls. Its content is text, a list of parts, or a tool's data. Its reasoning
+  /// is text or a list of parts. A part that is not to be trained has the member kUntrainedPart.
   Data fields;
   Training training{};
 
@@ -80,6 +86,8 @@ struct Conversation {
   std::vector<Message> messages;
   /// A list, or None.
   Data tools = jinja::none();
+  /// For retrieval: a list, or absent.
+  Data documents{};
   /// For the template: a dict, or absent.
   Data variables{};
   /// Whether the record's system field is there but empty, which a named template takes for "no default".
@@ -104,14 +112,42 @@ class Notes {
   }
   const std::map<std::string_view, std::uint64_t>& counts() const { return counts_; }
 
+  /// A field may be named several times.
+  void add_unread(std::string field) { unread_.insert(std::move(field)); }
+  const std::set<std::string>& unread() const { return unread_; }
+
  private:
   std::map<std::string_view, std::uint64_t> counts_;
+  std::set<std::string> unread_;
 };
 
-/// Whether a value is there, and not null.
-inline bool is_set(const Data& value) { return value.is_given() && !value.is(Kind::none); }
+/// Whether a value is there. pandas writes a missing one as NaN.
+inline bool is_set(const Data& value) {
+  return value.is_given() && !value.is(Kind::none) && !(value.is(Kind::real) && std::isnan(value.real));
+}
+
+inline constexpr std::string_view kUntrainedPart = "untrained";
+
+inline bool is_text_part(const Data& part) {
+  return part["type"].is_text("text") && part["text"].is(Kind::string);
+}
+
+inline bool has_untrained_part(const Data& parts) {
+  return parts.is(Kind::list) &&
+         std::ranges::any_of(parts.list(), [](const Data& part) { return part[kUntrainedPart].is_given(); });
+}
+
+inline bool has_calls(const Message& message) { return jinja::is_true(message.fields["tool_calls"]); }
+
+/// The name and the arguments of a tool call, or a tool's definition, with or without OpenAI's wrapper.
+inline const Data& function_of(const Data& call) {
+  return call["function"].is(Kind::dict) ? call["function"] : call;
+}
 
 /// The names that a message's reasoning goes by, the usual one first.
 inline constexpr std::string_view kReasoningKeys[] = {"reasoning_content", "thinking", "reasoning"};
+/// With those that only some templates know. All are the assistant's own words.
+inline constexpr std::string_view kThoughtKeys[] = {"reasoning_content", "thinking", "reasoning", "thought",
+                                                    "tool_plan"};
 
 }  // namespace tokenmill::chat

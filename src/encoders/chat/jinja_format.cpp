@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/printable.h"
+#include "encoders/chat/labels/openings.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/builtins.h"
 #include "jinja/printing.h"
@@ -20,105 +21,142 @@ Data merged(Arena& arena, const Data& dict, const Data& more) {
   return jinja::dict(arena, members);
 }
 
-void note_losses(const TracedChat& chat, const RowRequest& request, Notes& notes) {
-  for (std::size_t i = 0; i < chat.places.size(); ++i) {
-    const TracedChat::Place& place = chat.places[i];
-    if (place.lost_reasoning && request.weights[i] > 0) notes.add("reasoning_left_out");
-    if (place.lost_content || place.lost_call) notes.add("messages_left_out");
+/// Refuses a trained answer of which there is nothing to train, or not its calls.
+void check_all_found(const RowRequest& request, const TracedChat& chat, std::span<const Answer> answers) {
+  std::vector<bool> is_found(request.weights.size());
+  for (const Answer& answer : answers) is_found[answer.message] = true;
+  for (const LeftOut& lost : chat.left_out) {
+    if (lost.message == LeftOut::kNoMessage || request.weights[lost.message] == 0) continue;
+    if (lost.what == kWholeCall) refuse_labels(lost.message, "leaves out a tool call");
   }
-  if (chat.lost_tools) notes.add("tools_left_out");
-  if (chat.used_fallback) notes.add("rendered_by_jinja2");
+  for (std::size_t i = 0; i < is_found.size(); ++i) {
+    if (is_found[i] || request.weights[i] == 0 || request.conversation.messages[i].role != Role::assistant)
+      continue;
+    const auto lost = std::ranges::find(chat.left_out, i, &LeftOut::message);
+    if (lost == chat.left_out.end()) refuse_labels(i, "does not show where that empty answer is");
+    if (lost->loss != Loss::reasoning) refuse_labels(i, "leaves out its text");
+  }
 }
 
 }  // namespace
 
 JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokenizer,
-                         const ChatOptions& options, const JinjaFallback& fallback, bool split_special_tokens)
+                         const ChatOptions& options, const JinjaFallback& fallback,
+                         std::optional<bool> split_special_tokens)
     : variables_(template_variables(tokenizer, options, arena_)),
-      end_of_turn_(options.end_of_turn),
-      placer_(tokenizer, split_special_tokens) {
+      prelude_(variables_as_jinja(variables_, options)),
+      is_default_(sources.are_default),
+      is_replica_(options.replica),
+      stops_(tokenizer, options) {
   if (!options.weigh.empty() || options.swift_version)
     throw std::invalid_argument("only a named template, such as qwen2_5, takes --weigh or --swift-version");
-  usual_.emplace(sources.usual, fallback);
-  if (sources.tool_use) tool_use_.emplace(*sources.tool_use, fallback);
-  for (const std::string& token : end_of_turn_) {
-    if (!tokenizer.token_to_id(token))
-      throw TokenizerError(printable(tokenizer.name()) + " has no token " + quote(token));
-  }
+  templates_.push_back({Renderer(sources.usual, fallback), {}});
+  if (sources.tool_use) templates_.push_back({Renderer(*sources.tool_use, fallback), {}});
   const std::string all_source = sources.usual + sources.tool_use.value_or("");
   identity_ = Json::object({{"xxh128", hash128(all_source)},
                             {"variables", jinja::to_json(arena_, variables_).text()},
-                            {"end_of_turn", Json::Array(end_of_turn_.begin(), end_of_turn_.end())}});
+                            {"end_of_turn", Json::Array(stops_.named.begin(), stops_.named.end())}});
   if (all_source.find("strftime_now") != std::string::npos) {
     const Data format = jinja::string("%Y-%m-%d");
     identity_.set("date", jinja::find_function("strftime_now")({arena_, format, {&format, 1}}).text());
   }
+  std::vector<std::string> frames;
   try {
-    usual_syntax_ = std::make_shared<TurnSyntax>(learn_turn_syntax(*usual_, variables_));
+    for (auto& [renderer, dialect] : templates_) {
+      dialect = learn_dialect(renderer, variables_, is_replica_);
+      if (split_special_tokens != false) add_turn_frames(renderer, dialect, variables_, stops_, frames);
+    }
   } catch (const jinja::LimitExceeded& limit) {
     throw TokenizerError(std::string("the chat template was stopped: ") + limit.what());
   }
+  placer_.emplace(tokenizer, ControlTokens(tokenizer, split_special_tokens, stops_, frames));
 }
 
-std::shared_ptr<const TurnSyntax> JinjaFormat::syntax_for(const Renderer& renderer, const Data& variables,
-                                                          const Data& own) const {
-  constexpr std::size_t kMostKept = 64;
-  if (&renderer == &*usual_ && !own.is_given()) return usual_syntax_;
-  Arena arena;
-  const std::pair key(&renderer, std::string(own.is_given() ? jinja::to_json(arena, own).text() : ""));
-  std::unique_lock lock(mutex_);
-  if (const auto known = syntaxes_.find(key); known != syntaxes_.end()) return known->second;
-  lock.unlock();
-  auto syntax = std::make_shared<const TurnSyntax>(learn_turn_syntax(renderer, variables));
-  lock.lock();
-  if (syntaxes_.size() == kMostKept) syntaxes_.clear();
-  return syntaxes_[key] = syntax;
+Json JinjaFormat::as_chat_template() const {
+  if (is_default_ && prelude_.empty()) return {};
+  std::string usual = prelude_ + templates_[0].renderer.source();
+  if (templates_.size() == 1) return usual;
+  return Json::object({{"default", usual}, {"tool_use", prelude_ + templates_[1].renderer.source()}});
 }
 
-Row JinjaFormat::encode(const RowRequest& request) const {
-  const Conversation& conversation = request.conversation;
-  const std::span<const Message> messages = std::span(conversation.messages).first(request.weights.size());
-  const Renderer& renderer = tool_use_ && is_set(conversation.tools) ? *tool_use_ : *usual_;
-  Arena arena;
-  const Data variables = merged(arena, variables_, conversation.variables);
-  std::shared_ptr<const TurnSyntax> syntax;
-  TracedChat chat;
-  try {
-    syntax = syntax_for(renderer, variables, conversation.variables);
-    chat = trace_chat(
-        renderer, {messages, conversation.tools, variables, syntax->forms, request.add_generation_prompt});
-  } catch (const jinja::Failure& failure) {
-    throw BadRecord("template_error", "the chat template fails: " + quote(failure.what(), 300));
-  } catch (const jinja::Unsupported& lack) {
-    throw BadRecord("template_unsupported", std::string("in the chat template, ") + lack.what(),
-                    "Use another template");
-  } catch (const jinja::LimitExceeded& limit) {
-    throw BadRecord("template_limit", std::string("the chat template was stopped: ") + limit.what(),
-                    "Use another template");
-  }
+bool JinjaFormat::may_read(std::string_view member) const {
+  // Most of them read a function's name, and few a speaker's.
+  const auto reads = [&](const Template& one) {
+    if (member != "name" && member != "id" && member != "type") return one.renderer.mentions(member);
+    const std::string name(member);
+    return one.renderer.mentions("message." + name) || one.renderer.mentions("message['" + name) ||
+           one.renderer.mentions("message[\"" + name);
+  };
+  return std::ranges::any_of(templates_, reads);
+}
 
-  PlacedTokens tokens = placer_.encode(chat);
-  Row row{{}, std::vector(tokens.ids.size(), request.frame_weight), {}, {}, true, chat.text.size(), {}};
+std::vector<Answer> JinjaFormat::answers_in(const RenderRequest& rendered, const RowRequest& request,
+                                            TracedChat& chat) const {
   std::vector<Answer> answers;
   try {
-    answers = find_answers(chat, messages, *syntax, end_of_turn_);
+    answers = find_answers(rendered, chat, stops_);
+    check_all_found(request, chat, answers);
   } catch (const BadRecord&) {
-    // Where all tokens weigh the same, the answers' places serve only to count lost stops.
+    // Where all tokens weigh the same, the answers' places serve only to find their stops.
     if (std::ranges::any_of(request.weights, [&](float weight) { return weight != request.frame_weight; }))
       throw;
   }
-  for (const Answer& answer : answers) {
-    const Range range = tokens.covering(answer.range);
-    const float weight = request.weights[answer.message];
-    std::fill(row.weights.data() + range.begin, row.weights.data() + range.end, weight);
-    if (weight == 0) continue;
-    row.answers.push_back(range);
-    row.has_stop = answer.has_stop;
+  if (request.frame_weight == 0)
+    std::erase_if(answers, [&](const Answer& answer) { return request.weights[answer.message] == 0; });
+  if (is_replica_ || request.add_generation_prompt) return answers;
+  for (Answer& answer : answers) {
+    if (request.weights[answer.message] == 0) continue;
+    if (answer.ending.stop == Ending::Stop::unknown) throw ask_for_stop(answer.ending.token);
+    if (answer.ending.stop != Ending::Stop::to_add) continue;
+    chat.text.resize(answer.range.end);
+    std::erase_if(chat.data, [&](const Range& data) { return data.begin >= answer.range.end; });
+    answer.range.end = (chat.text += answer.ending.token).size();
+    answer.ending.stop = Ending::Stop::written;
   }
+  return answers;
+}
+
+Row JinjaFormat::encode(const RowRequest& request) const try {
+  const Conversation& conversation = request.conversation;
+  const Template& chosen = is_set(conversation.tools) ? templates_.back() : templates_.front();
+  Arena arena;
+  const RenderRequest rendered{chosen.renderer,
+                               chosen.dialect,
+                               std::span(conversation.messages).first(request.weights.size()),
+                               conversation.tools,
+                               conversation.documents,
+                               merged(arena, variables_, conversation.variables),
+                               request.add_generation_prompt};
+  TracedChat chat = trace_chat(rendered);
+  const std::vector<Answer> answers = answers_in(rendered, request, chat);
+
+  PlacedTokens tokens = placer_->encode(chat);
+  Row row{{}, std::vector(tokens.ids.size(), request.frame_weight), {}, {}, true, chat.text.size(), {}};
+  const auto weigh = [&](Range bytes, float weight) {
+    const Range range = tokens.covering(bytes);
+    std::fill(row.weights.data() + range.begin, row.weights.data() + range.end, weight);
+    return range;
+  };
+  for (const Answer& answer : answers) {
+    const Range range = weigh(answer.range, request.weights[answer.message]);
+    if (request.weights[answer.message] == 0) continue;
+    row.answers.push_back(range);
+    row.has_stop = answer.ending.stop == Ending::Stop::written;
+  }
+  for (const Range& bytes : chat.untrained) weigh(bytes, 0);
   row.ids = std::move(tokens.ids);
+  row.left_out = std::move(chat.left_out);
   row.notes.add("special_tokens_in_text", tokens.markers_in_data);
-  note_losses(chat, request, row.notes);
+  if (chat.used_fallback) row.notes.add("rendered_by_jinja2");
   return row;
+} catch (const jinja::Failure& failure) {
+  throw BadRecord("template_error", "the chat template fails: " + quote(failure.what(), 300));
+} catch (const jinja::Unsupported& lack) {
+  throw BadRecord("template_unsupported", std::string("in the chat template, ") + lack.what(),
+                  "Use another template");
+} catch (const jinja::LimitExceeded& limit) {
+  throw BadRecord("template_limit", std::string("the chat template was stopped: ") + limit.what(),
+                  "Use another template");
 }
 
 }  // namespace tokenmill::chat

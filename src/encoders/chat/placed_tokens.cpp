@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -30,6 +31,11 @@ void append_spelling(std::string_view token, bool is_byte_level, std::string& ou
   }
 }
 
+bool is_in_data(const TracedChat& chat, const Range& place) {
+  const auto next = std::ranges::upper_bound(chat.data, place.begin, {}, &Range::end);
+  return next != chat.data.end() && next->begin < place.end;
+}
+
 }  // namespace
 
 Range PlacedTokens::covering(Range bytes) const {
@@ -39,10 +45,8 @@ Range PlacedTokens::covering(Range bytes) const {
   return {static_cast<std::size_t>(first - places.begin()), static_cast<std::size_t>(last - places.begin())};
 }
 
-TokenPlacer::TokenPlacer(Tokenizer tokenizer, bool keeps_data_plain)
-    : tokenizer_(std::move(tokenizer)),
-      keeps_data_plain_(keeps_data_plain),
-      is_special_(tokenizer_.id_limit()) {
+TokenPlacer::TokenPlacer(Tokenizer tokenizer, ControlTokens control)
+    : tokenizer_(std::move(tokenizer)), control_(std::move(control)), is_added_(tokenizer_.id_limit()) {
   const TokenizerEngine& engine = tokenizer_.engine();
   // A wrong guess costs only time, since spellings are compared with the text.
   const bool is_byte_level = engine.stages().pre_tokenizer.dump().find("ByteLevel") != std::string::npos;
@@ -51,7 +55,7 @@ TokenPlacer::TokenPlacer(Tokenizer tokenizer, bool keeps_data_plain)
   for (TokenId id = 0; id < engine.id_limit(); ++id) {
     if (!added.empty() && added[0].id == id) {
       spellings_ += added[0].token.content;
-      is_special_[id] = added[0].is_special;
+      is_added_[id] = true;
       added = added.subspan(1);
     } else {
       append_spelling(engine.model()->vocabulary().token(id).value_or(""), is_byte_level, spellings_);
@@ -103,48 +107,68 @@ void TokenPlacer::append(std::string_view text, Range part, const EncodeOptions&
     place_by_trace(text, part.begin, options, tokens.places.data() + first);
 }
 
-PlacedTokens TokenPlacer::encode(const TracedChat& chat) const {
-  PlacedTokens tokens;
-  append(chat.text, {0, chat.text.size()}, {}, tokens);
-  const auto is_data = [&](std::size_t token) {
-    const Range& place = tokens.places[token];
-    const auto next = std::ranges::upper_bound(chat.data, place.begin, {}, &Range::end);
-    return next != chat.data.end() && next->begin < place.end;
-  };
-  // An unknown character's token is special too, but is not spelled out.
-  const auto is_marker = [&](std::size_t token) {
-    const TokenId id = tokens.ids[token];
-    return is_special_[id] &&
-           tokens.places[token].end - tokens.places[token].begin >= starts_[id + 1] - starts_[id];
-  };
-  for (std::size_t i = 0; i < tokens.ids.size(); ++i)
-    tokens.markers_in_data += is_marker(i) && is_data(i) ? 1 : 0;
-  if (!keeps_data_plain_ || tokens.markers_in_data == 0) return tokens;
+const AddedTokens::Entry* TokenPlacer::spelled_token(const PlacedTokens& tokens, std::size_t position) const {
+  const TokenId id = tokens.ids[position];
+  const Range& place = tokens.places[position];
+  if (!is_added_[id] || place.end - place.begin < starts_[id + 1] - starts_[id]) return nullptr;
+  return tokenizer_.engine().added_tokens().find(id);
+}
 
-  // The template's special tokens stay, and the stretches between them that hold others are encoded again.
+/// The other added tokens stay, and each stretch between them that holds a control token is encoded again.
+PlacedTokens TokenPlacer::with_plain_data(const TracedChat& chat, const PlacedTokens& tokens) const {
   PlacedTokens plain;
-  std::size_t first = 0;
-  bool holds_marker = false;
+  plain.markers_in_data = tokens.markers_in_data;
   const auto keep = [&](std::size_t begin, std::size_t end) {
     plain.ids.insert(plain.ids.end(), tokens.ids.data() + begin, tokens.ids.data() + end);
     plain.places.insert(plain.places.end(), tokens.places.data() + begin, tokens.places.data() + end);
   };
+  // The stretch's first token and first byte.
+  std::size_t first = 0;
+  std::size_t begin = 0;
+  bool holds_control = false;
   for (std::size_t i = 0; i <= tokens.ids.size(); ++i) {
     const bool is_end = i == tokens.ids.size();
-    if (!is_end && (!is_marker(i) || is_data(i))) {
-      holds_marker |= is_marker(i);
-      continue;
-    }
-    if (std::exchange(holds_marker, false)) {
-      const Range stretch{tokens.places[first].begin, tokens.places[i - 1].end};
-      append(chat.text, stretch, {.split_special_tokens = true, .follows_token = first != 0}, plain);
+    const AddedTokens::Entry* entry = is_end ? nullptr : spelled_token(tokens, i);
+    const bool is_spelled_control =
+        entry != nullptr && control_.has(entry->id) && is_in_data(chat, tokens.places[i]);
+    holds_control |= is_spelled_control;
+    if (!is_end && (entry == nullptr || is_spelled_control)) continue;
+    if (std::exchange(holds_control, false)) {
+      std::size_t end = is_end ? chat.text.size() : tokens.places[i].begin;
+      if (!is_end && entry->token.lstrip) end = unicode::skip_whitespace_back(chat.text, end, begin);
+      const std::size_t done = plain.ids.size();
+      append(chat.text, {begin, end}, {.follows_token = first != 0, .split_added_tokens = true}, plain);
+      for (std::size_t made = done; made < plain.ids.size(); ++made) {
+        if (!control_.has(plain.ids[made]) || spelled_token(plain, made) == nullptr) continue;
+        throw BadRecord("control_token",
+                        "a message spells " + quote(*tokenizer_.id_to_token(plain.ids[made])) +
+                            ", which this tokenizer cannot encode as ordinary text",
+                        "Take it out, let it have its id with --no-split-special-tokens");
+      }
     } else {
       keep(first, i);
     }
-    if (!is_end) keep(i, i + 1);
+    if (is_end) break;
+    keep(i, i + 1);
     first = i + 1;
+    begin = entry->token.rstrip ? unicode::skip_whitespace(chat.text, tokens.places[i].end)
+                                : tokens.places[i].end;
   }
   return plain;
+}
+
+PlacedTokens TokenPlacer::encode(const TracedChat& chat) const {
+  PlacedTokens tokens;
+  append(chat.text, {0, chat.text.size()}, {}, tokens);
+  bool spells_control = false;
+  for (std::size_t i = 0; i < tokens.ids.size(); ++i) {
+    if (!is_added_[tokens.ids[i]] || !is_in_data(chat, tokens.places[i])) continue;
+    const AddedTokens::Entry* entry = spelled_token(tokens, i);
+    if (entry == nullptr) continue;
+    spells_control |= control_.has(entry->id);
+    tokens.markers_in_data += entry->is_special && !control_.has(entry->id) ? 1 : 0;
+  }
+  return spells_control ? with_plain_data(chat, tokens) : std::move(tokens);
 }
 
 }  // namespace tokenmill::chat

@@ -1,5 +1,7 @@
 #include "encoders/chat/renderer.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "base/json.h"
@@ -37,30 +39,44 @@ std::size_t find_think_tag(std::string_view text) {
 }
 
 /// Templates trim texts and cut them at the reasoning's tags, so the brackets go inside of those.
-void append_bracketed(std::string_view text, std::uint32_t source, std::string& out) {
+void append_bracketed(std::string_view text, const jinja::Mark& mark, std::string& out) {
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t tag = find_think_tag(rest);
     const std::size_t end = tag == rest.size() ? tag : rest.find('>', tag) + 1;
     const std::string_view core = jinja::strip_spaces(rest.substr(0, tag));
     out.append(rest.begin(), core.begin());
+    const auto begin = mark.source_begin + static_cast<std::uint64_t>(core.data() - text.data());
     if (!core.empty())
-      out.append(kOpen).append(std::to_string(source)).append(kStart).append(core).append(kClose);
+      out += fmt::format("{}{}-{}-{}{}{}{}", kOpen, mark.source, begin, begin + core.size(), kStart, core,
+                         kClose);
     out.append(core.end(), rest.begin() + end);
     rest.remove_prefix(end);
   }
 }
 
+bool is_label(const Data& key, const Data& value) {
+  return is_label_key(key) && value.is(Kind::string) &&
+         value.text().find_first_of("<[") == std::string_view::npos;
+}
+
 Data bracketed(Arena& arena, const Data& value) {
   if (!value.marks.empty()) {
     std::string text;
-    append_bracketed(value.text(), value.marks[0].source, text);
+    // It may be put together from several texts of the record, and placeholders.
+    std::size_t done = 0;
+    for (const jinja::Mark& mark : value.marks) {
+      text += value.text().substr(done, mark.begin - done);
+      append_bracketed(value.text().substr(mark.begin, mark.end - mark.begin), mark, text);
+      done = mark.end;
+    }
+    text += value.text().substr(done);
     return jinja::string(arena.copy(std::string_view(text)));
   }
   if (!value.is_sequence() && !value.is(Kind::dict)) return value;
   const bool is_dict = value.is(Kind::dict);
   const std::span<Data> items = arena.copy<Data>({value.items, std::size_t{value.size} * (is_dict ? 2 : 1)});
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (!is_dict || (i % 2 == 1 && !items[i - 1].is_text("type"))) items[i] = bracketed(arena, items[i]);
+    if (!is_dict || (i % 2 == 1 && !is_label(items[i - 1], items[i]))) items[i] = bracketed(arena, items[i]);
   }
   Data copy = value;
   copy.items = items.data();
@@ -74,9 +90,13 @@ std::optional<jinja::MarkedText> without_brackets(std::string_view text) {
     const std::size_t start = text.find(kStart, open);
     const std::size_t close = text.find(kClose, start);
     jinja::Mark mark{};
-    if (close == text.npos ||
-        std::from_chars(&text[open + kOpen.size()], &text[start], mark.source).ptr != &text[start])
-      return std::nullopt;
+    if (close == text.npos) return std::nullopt;
+    const char* next = &text[open + kOpen.size() - 1];
+    for (std::uint32_t* number : {&mark.source, &mark.source_begin, &mark.source_end}) {
+      if (next >= &text[start]) return std::nullopt;
+      next = std::from_chars(next + 1, &text[start], *number).ptr;
+    }
+    if (next != &text[start]) return std::nullopt;
     mark.begin = jinja::checked_size((plain.text += text.substr(0, open)).size());
     mark.end = jinja::checked_size(
         plain.text.append(text, start + kStart.size(), close - start - kStart.size()).size());
@@ -96,6 +116,11 @@ Renderer::Renderer(std::string source, JinjaFallback fallback)
   } catch (const jinja::Unsupported& error) {
     lacked_ = error.what();
   }
+}
+
+bool Renderer::quotes(std::string_view text) const {
+  return text.size() < source_.size() &&
+         (mentions(fmt::format("'{}'", text)) || mentions(fmt::format("\"{}\"", text)));
 }
 
 Renderer::Result Renderer::render(const Data& variables) const {

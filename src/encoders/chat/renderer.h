@@ -9,6 +9,12 @@
 
 namespace tokenmill::chat {
 
+/// Templates compare and measure the values of these keys, so for Jinja2 they get no marks unless they could
+/// spell a token. Nor do any keys.
+inline bool is_label_key(const Data& key) {
+  return key.is_text("type") || key.is_text("id") || key.is_text("tool_call_id");
+}
+
 /// Runs a template in tokenmill's own evaluator or, where that gives up, in Jinja2. Threads may share one.
 class Renderer {
  public:
@@ -24,6 +30,9 @@ class Renderer {
   Result render(const Data& variables) const;
 
   const std::string& source() const { return source_; }
+  bool mentions(std::string_view text) const { return jinja::find_text(source_, text) != text.npos; }
+  /// Whether the source has the text as a string of its own.
+  bool quotes(std::string_view text) const;
 
  private:
   jinja::Rendering ask_fallback(const Data& variables, const jinja::Limits& limits) const;

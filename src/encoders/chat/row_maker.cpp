@@ -1,15 +1,14 @@
 #include "encoders/chat/row_maker.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <ranges>
 
 #include "base/require.h"
+#include "encoders/chat/layouts/values.h"
 #include "encoders/chat/media/media_rows.h"
+#include "encoders/chat/prefix_rows.h"
 #include "encoders/chat/template_source.h"
+#include "encoders/chat/weights.h"
 #include "jinja/errors.h"
-#include "jinja/printing.h"
 #include "store/label_column.h"
 
 namespace tokenmill::chat {
@@ -17,9 +16,6 @@ namespace {
 
 using Train = ChatOptions::Train;
 using TooLong = ChatOptions::TooLong;
-
-constexpr std::string_view kTooLong = "too_long";
-constexpr std::string_view kNothingToTrain = "nothing_to_train";
 
 ChatOptions checked(const BuildOptions& all) {
   ChatOptions options = all.chat;
@@ -34,86 +30,289 @@ ChatOptions checked(const BuildOptions& all) {
           "--too-long turns would take away the answer that --pairs or --row-per-answer is about");
   require(options.too_long != TooLong::split || (!options.pairs && !options.row_per_answer),
           "--too-long split does not go with --pairs or --row-per-answer");
+  require(!options.unpaired || !(options.pairs || options.row_per_answer || options.replica ||
+                                 options.too_long == TooLong::turns || options.too_long == TooLong::split),
+          "--unpaired stores one row for each label, so it does not go with --pairs, --row-per-answer, "
+          "--replica, "
+          "--too-long turns or --too-long split");
+  require(options.model_name.size() <= 2 && options.model_author.size() <= 2,
+          "give a model's name or author once, or in Chinese and then in English");
   if (all.field != BuildOptions().field) options.rename[all.field] = "messages";
   return options;
 }
 
-ChatOptions as_read_for(const ChatFormat& format, ChatOptions options) {
-  options.parse_arguments |= format.parses_arguments();
-  return options;
-}
-
-bool has_trained(const Row& row) {
-  return std::ranges::any_of(row.weights, [](float weight) { return weight > 0; });
-}
-
-void cut(Row& row, std::size_t length, const ChatOptions& options) {
-  const bool from_left = options.too_long == TooLong::cut_left;
-  const std::size_t lost = row.ids.size() - length;
-  row.notes.add("cut");
-  row.notes.add("cut_tokens", lost);
-  const auto shorten = [&](auto& items) {
-    const auto first = from_left ? items.begin() : items.end() - static_cast<std::ptrdiff_t>(lost);
-    items.erase(first, first + static_cast<std::ptrdiff_t>(lost));
-  };
-  shorten(row.ids);
-  shorten(row.weights);
-  if (!row.targets.empty()) shorten(row.targets);
-  if (from_left) {
-    // Nothing comes before the first token to predict it from, which earlier ms-swift versions overlook.
-    constexpr auto kCurrent = ChatOptions::SwiftVersion::v4_5_2;
-    if (options.swift_version.value_or(kCurrent) == kCurrent) row.weights[0] = 0;
-  } else if (std::ranges::any_of(row.answers,
-                                 [&](const Range& one) { return one.begin < length && length < one.end; })) {
-    row.has_stop = false;
-  }
-}
-
-std::string_view take_in_parts(const Row& row, std::size_t length, Notes& notes, RowMaker::Take take) {
-  std::size_t text_bytes = row.text_bytes;
-  bool has_row = false;
-  for (std::size_t begin = 0; begin < row.ids.size(); begin += length) {
-    const std::size_t end = std::min(begin + length, row.ids.size());
-    Row part;
-    part.ids.assign(row.ids.data() + begin, row.ids.data() + end);
-    part.weights.assign(row.weights.data() + begin, row.weights.data() + end);
-    if (!row.targets.empty()) part.targets.assign(row.targets.data() + begin, row.targets.data() + end);
-    part.weights[0] = 0;
-    if (!has_trained(part)) {
-      notes.add("cut_tokens", end - begin);
-      continue;
-    }
-    part.text_bytes = std::exchange(text_bytes, 0);
-    has_row = true;
-    take({&part, 1});
-  }
-  notes.add("split");
-  return has_row ? "" : kNothingToTrain;
-}
-
-bool are_same(const Conversation& one, const Conversation& other) {
-  Arena arena;
-  const auto is_same = [&](const MediaItem& left, const MediaItem& right) {
-    return jinja::are_equal(arena, left.source, right.source);
-  };
-  for (std::size_t i = 0; i < one.media.size(); ++i) {
-    if (!std::ranges::equal(one.media[i], other.media[i], is_same)) return false;
-  }
-  // As JSON, since Python's == takes 1, 1.0 and true for the same. Sides mostly differ at their ends.
-  const auto json_of = [&](const Message& message) { return jinja::to_json(arena, message.fields).text(); };
-  return std::ranges::equal(one.messages | std::views::reverse, other.messages | std::views::reverse, {},
-                            json_of, json_of);
+std::optional<bool> splitting_for(const Tokenizer& tokenizer, const BuildOptions& options) {
+  if (options.split_special_tokens) return options.split_special_tokens;
+  if (tokenizer.splits_special_tokens()) return true;
+  return options.chat.replica ? std::optional(false) : std::nullopt;
 }
 
 }  // namespace
 
+class RowMaker::Job {
+ public:
+  Job(const RowMaker& maker, bool add_generation_prompt, Notes& notes, TakeRows take)
+      : maker_(maker),
+        options_(maker.options_),
+        limit_(maker.limit_),
+        is_prompt_(add_generation_prompt),
+        notes_(notes),
+        take_(take) {}
+
+  std::string_view run(std::span<const Value> values, std::string* file_log) {
+    Example example =
+        read_example(maker_.table_, values, {options_, *maker_.format_, maker_.losses_, arena_, notes_});
+    if (example.segments.is_given()) return make_segments(example.segments);
+    if (example.is_desirable == false && !options_.unpaired && !options_.pairs && !example.keeps_label &&
+        !is_prompt_)
+      return "undesirable";
+    maker_.media_.prepare(example.chosen, arena_, file_log);
+    if (!options_.pairs && !options_.unpaired) {
+      if (example.rejected) notes_.add("rejected_left_out");
+      options_.row_per_answer ? make_answer_rows(example.chosen) : make_whole(example.chosen);
+      if (has_row_) notes_.add("answers_without_row", answers_without_row_);
+      return has_row_ ? "" : unwanted_;
+    }
+    if (example.rejected) {
+      maker_.media_.prepare(*example.rejected, arena_, file_log);
+      return make_pair(example.chosen, *example.rejected);
+    }
+    if (options_.pairs)
+      throw BadRecord("no_pair", R"(the record has no "rejected" answer)",
+                      "Name its field with --rename OLD=rejected");
+    if (!example.is_desirable) {
+      throw BadRecord("no_label",
+                      R"(the record has no "label" that is true or false, and no "rejected" answer)",
+                      "Name its field with --rename OLD=label");
+    }
+    Row row;
+    if (!make_side(example.chosen, row)) return unwanted_;
+    row.is_desirable = *example.is_desirable;
+    take_({&row, 1});
+    return {};
+  }
+
+ private:
+  Row encode(const RowRequest& request) const {
+    Row row = maker_.format_->encode(request);
+    maker_.media_.expand(request, row);
+    return row;
+  }
+
+  Row encode_whole(const Conversation& conversation, std::span<const float> weights,
+                   bool is_one_of_several = false) const {
+    return encode({conversation, weights, frame_weight(options_), is_prompt_, is_one_of_several});
+  }
+
+  /// An answer that a row does not train is context, and a template may shorten that as it would at
+  /// inference: it may drop the reasoning, and anything if another row has the answer whole.
+  void settle_losses(const Conversation& conversation, FunctionRef<bool(std::size_t)> is_trained_here,
+                     std::span<const float> all_weights, Row& row) const {
+    for (const LeftOut& lost : row.left_out) {
+      const bool is_context = lost.message != LeftOut::kNoMessage &&
+                              conversation.messages[lost.message].role == Role::assistant &&
+                              (is_prompt_ || !is_trained_here(lost.message));
+      const bool is_elsewhere = is_context && !is_prompt_ && all_weights[lost.message] > 0;
+      if (!(is_context && lost.loss == Loss::reasoning) && !is_elsewhere)
+        maker_.losses_.settle(lost, row.notes);
+    }
+  }
+
+  /// Applies the length limit. Returns false, and sets `unwanted_`, if the row is not to be kept.
+  bool finish(Row& row) {
+    const bool fits = limit_.fit(row);
+    if (!fits || (!is_prompt_ && !has_trained(row))) {
+      if (unwanted_ != kTooLong) unwanted_ = fits ? kNothingToTrain : kTooLong;
+      return false;
+    }
+    if (!row.has_stop) row.notes.add("without_stop_token");
+    note_media(row, row.notes);
+    notes_.add(row.notes);
+    return true;
+  }
+
+  /// `answers` is how many it trains.
+  void hand_over(Row& row, std::size_t answers) {
+    bool is_kept = finish(row);
+    if (is_kept && limit_.is_exceeded_by(row)) {
+      is_kept = limit_.split(row, notes_, take_);
+    } else if (is_kept) {
+      take_({&row, 1});
+    }
+    has_row_ |= is_kept;
+    if (!is_kept) answers_without_row_ += answers;
+  }
+
+  bool make_side(const Conversation& side, Row& row) {
+    const std::vector<float> weights = weights_of(side, options_);
+    row = encode_whole(side, weights);
+    settle_losses(side, [&](std::size_t i) { return weights[i] > 0; }, weights, row);
+    return finish(row);
+  }
+
+  std::string_view make_pair(Conversation& chosen, Conversation& rejected) {
+    if (are_same(chosen, rejected)) return "equal_pair";
+    if (!options_.train && !options_.replica) train_after_shared_start(chosen, rejected);
+    Row rows[2];
+    if (!make_side(chosen, rows[0]) || !make_side(rejected, rows[1])) return unwanted_;
+    rows[1].is_desirable = false;
+    if (options_.pairs) {
+      take_(rows);
+    } else {
+      for (const Row& row : rows) take_({&row, 1});
+    }
+    return {};
+  }
+
+  /// As in axolotl, each is encoded on its own, and spells its own special tokens.
+  std::string_view make_segments(const Data& segments) {
+    if (options_.pairs || options_.unpaired)
+      throw BadRecord("no_pair", "the record has segments, and no preference");
+    Row row;
+    for (const Data& segment : need(Kind::list, "\"segments\"", segments).list()) {
+      const std::string_view text = need(Kind::string, "a segment's text", segment["text"]).text();
+      if (!segment["label"].is_whole()) reject_type("a segment's label", segment["label"], "true or false");
+      std::ranges::copy(maker_.tokenizer_.encode(text, false), std::back_inserter(row.ids));
+      row.weights.resize(row.ids.size(), jinja::is_true(segment["label"]) ? 1 : frame_weight(options_));
+      row.text_bytes += text.size();
+    }
+    hand_over(row, 0);
+    return has_row_ ? "" : unwanted_;
+  }
+
+  /// Shortens the conversation to the exchanges from its start that fit, if any do.
+  void keep_whole_turns(Conversation& conversation, Row& row) const {
+    const std::vector<Message>& messages = conversation.messages;
+    std::vector<std::size_t> counts;
+    for (std::size_t count = 1; count < messages.size(); ++count) {
+      if (messages[count - 1].role == Role::assistant && messages[count].role == Role::user)
+        counts.push_back(count);
+    }
+    const std::size_t whole = row.ids.size();
+    std::size_t kept = messages.size();
+    // Each try is rendered anew, since a template may write the last answer unlike the others.
+    for (std::size_t low = 0, high = counts.size(); low < high;) {
+      const std::size_t middle = (low + high) / 2;
+      Conversation start = conversation;
+      start.messages.resize(counts[middle]);
+      Row shorter = encode_whole(start, weights_of(start, options_));
+      if (limit_.is_exceeded_by(shorter)) {
+        high = middle;
+      } else {
+        row = std::move(shorter);
+        kept = counts[middle];
+        low = middle + 1;
+      }
+    }
+    if (kept == messages.size()) return;
+    conversation.messages.resize(kept);
+    notes_.add("cut");
+    notes_.add("cut_tokens", whole - row.ids.size());
+  }
+
+  /// The trained answers that a row lacks something of, though the template may write them whole at a row's
+  /// end.
+  std::vector<std::size_t> stripped_answers(const Conversation& conversation,
+                                            FunctionRef<bool(std::size_t)> is_trained_here, std::size_t last,
+                                            const Row& row) const {
+    std::vector<std::size_t> stripped;
+    for (const LeftOut& lost : row.left_out) {
+      if (lost.message < last && conversation.messages[lost.message].role == Role::assistant &&
+          is_trained_here(lost.message) && !maker_.losses_.accepts(lost.loss) && !is_prompt_)
+        stripped.push_back(lost.message);
+    }
+    std::ranges::sort(stripped);
+    stripped.erase(std::ranges::unique(stripped).begin(), stripped.end());
+    return stripped;
+  }
+
+  /// One row that ends with the last of these answers and trains them all, as far as the template allows.
+  void make_prefix_row(const Conversation& conversation, std::span<const float> weights, PrefixRows& prefixes,
+                       std::vector<std::size_t> answers) {
+    const auto is_trained_here = [&](std::size_t i) { return std::ranges::binary_search(answers, i); };
+    std::optional<Row> row = prefixes.row_for(answers);
+    const std::vector<std::size_t> stripped =
+        row ? stripped_answers(conversation, is_trained_here, answers.back(), *row)
+            : std::vector<std::size_t>();
+    if (!stripped.empty()) {
+      for (const std::size_t answer : stripped) make_prefix_row(conversation, weights, prefixes, {answer});
+      std::erase_if(answers,
+                    [&](std::size_t answer) { return std::ranges::binary_search(stripped, answer); });
+      row = prefixes.row_for(answers);
+    }
+    if (!row) {
+      answers_without_row_ += answers.size();
+      return;
+    }
+    settle_losses(conversation, is_trained_here, weights, *row);
+    hand_over(*row, answers.size());
+  }
+
+  void make_answer_rows(const Conversation& conversation) {
+    const std::vector<float> weights = weights_of(conversation, options_);
+    const auto encode_one = [this](const RowRequest& request) { return encode(request); };
+    PrefixRows prefixes(conversation, weights, limit_, encode_one);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] != 0) make_prefix_row(conversation, weights, prefixes, {i});
+    }
+  }
+
+  /// One row, unless the template strips earlier answers. Those of each round then get a row that ends with
+  /// them.
+  void make_whole(Conversation& conversation) {
+    std::vector<float> all = weights_of(conversation, options_);
+    Row row = encode_whole(conversation, all);
+    if (limit_.policy == TooLong::turns && limit_.is_exceeded_by(row)) {
+      keep_whole_turns(conversation, row);
+      all = weights_of(conversation, options_);
+    }
+    const std::vector<Message>& messages = conversation.messages;
+    const std::vector<std::size_t> stripped =
+        stripped_answers(conversation, [&](std::size_t i) { return all[i] > 0; }, all.size() - 1, row);
+    std::vector<float> own = all;
+    if (!stripped.empty()) {
+      const auto encode_one = [this](const RowRequest& request) { return encode(request); };
+      PrefixRows prefixes(conversation, all, limit_, encode_one);
+      std::vector<std::size_t> round;
+      for (std::size_t i = 0; i <= all.size(); ++i) {
+        if (!round.empty() && (i == all.size() || messages[i].role == Role::user))
+          make_prefix_row(conversation, all, prefixes, std::exchange(round, {}));
+        if (!std::ranges::binary_search(stripped, i)) continue;
+        round.push_back(i);
+        own[i] = 0;
+      }
+      notes_.add("answers_with_own_row", stripped.size());
+      row = encode_whole(conversation, own, true);
+    }
+    settle_losses(conversation, [&](std::size_t i) { return own[i] > 0; }, all, row);
+    std::size_t answers = 0;
+    for (std::size_t i = 0; i < own.size(); ++i)
+      answers += messages[i].role == Role::assistant && own[i] > 0 ? 1 : 0;
+    hand_over(row, answers);
+  }
+
+  const RowMaker& maker_;
+  const ChatOptions& options_;
+  const LengthLimit& limit_;
+  /// Whether the row is to end with a generation prompt.
+  bool is_prompt_;
+  Notes& notes_;
+  TakeRows take_;
+  Arena arena_;
+  bool has_row_ = false;
+  std::string_view unwanted_ = kNothingToTrain;
+  std::size_t answers_without_row_ = 0;
+};
+
 RowMaker::RowMaker(const Tokenizer& tokenizer, const BuildOptions& options)
-    : options_(checked(options)),
-      train_(options_.train.value_or(options_.pairs ? Train::last : Train::all)),
-      max_length_(options.max_length),
-      split_special_tokens_(options.split_special_tokens || tokenizer.splits_special_tokens()),
+    : tokenizer_(tokenizer),
+      options_(checked(options)),
+      split_special_tokens_(splitting_for(tokenizer, options)),
       format_(make_format(tokenizer, options_, options.jinja_fallback, split_special_tokens_)),
-      layouts_(as_read_for(*format_, options_)),
+      table_(options_, options.keep),
+      losses_(options_),
+      limit_{options.max_length, options_.too_long, format_->media_style() != nullptr,
+             options_.swift_version && options_.swift_version != ChatOptions::SwiftVersion::v4_5_2},
       media_(tokenizer, options, format_->media_style()) {}
 
 Json RowMaker::identity() const {
@@ -125,147 +324,23 @@ Json RowMaker::identity() const {
                     {"model_name", Json::Array(options_.model_name.begin(), options_.model_name.end())},
                     {"model_author", Json::Array(options_.model_author.begin(), options_.model_author.end())},
                     {"parse_arguments", options_.parse_arguments},
-                    {"train", kTrain[static_cast<int>(train_)]},
+                    {"train", options_.train ? Json(kTrain[static_cast<int>(*options_.train)]) : Json()},
                     {"row_per_answer", options_.row_per_answer},
                     {"pairs", options_.pairs},
+                    {"unpaired", options_.unpaired},
+                    {"accept_loss", losses_.identity()},
+                    {"replica", options_.replica},
                     {"loss_scale", options_.loss_scale},
-                    {"split_special_tokens", split_special_tokens_},
-                    {"max_length", max_length_ ? Json(*max_length_) : Json()},
+                    {"split_special_tokens", split_special_tokens_ ? Json(*split_special_tokens_) : Json()},
+                    {"max_length", limit_.length ? Json(*limit_.length) : Json()},
                     {"too_long", kLong[static_cast<int>(options_.too_long)]}});
   if (media_.takes_any()) identity.set("media", media_.identity());
   return identity;
 }
 
-std::vector<float> RowMaker::weights_of(const Conversation& conversation) const {
-  const std::vector<Message>& messages = conversation.messages;
-  std::vector<float> weights(messages.size(), frame_weight());
-  bool is_last_round = true;
-  bool has_answer = false;
-  for (std::size_t i = messages.size(); i-- != 0;) {
-    const Message& message = messages[i];
-    if (message.role == Role::user && has_answer) is_last_round = false;
-    if (message.role != Role::assistant) continue;
-    has_answer = true;
-    const auto [loss, scale] = message.calls_training().or_else(message.training);
-    weights[i] = loss.value_or(train_ != Train::last || is_last_round) ? scale.value_or(1) : 0;
-    if (weights[i] != 0 && weights[i] != 1 && !options_.loss_scale) {
-      throw BadRecord(
-          "weighted",
-          fmt::format("message {} has the weight {}, which labels cannot hold", i + 1, weights[i]),
-          "Pass --loss-scale to store weights");
-    }
-  }
-  return weights;
-}
-
-bool RowMaker::keep_whole_turns(RowRequest request, Row& row) const {
-  const std::vector<Message>& messages = request.conversation.messages;
-  std::vector<std::size_t> counts;
-  for (std::size_t count = 1; count < messages.size(); ++count) {
-    if (messages[count - 1].role == Role::assistant && messages[count].role == Role::user)
-      counts.push_back(count);
-  }
-  const std::size_t whole = row.ids.size();
-  // Each try is rendered anew, since a template may write the last answer unlike the others.
-  for (std::size_t low = 0, high = counts.size(); low < high;) {
-    const std::size_t middle = (low + high) / 2;
-    Conversation start = request.conversation;
-    start.messages.resize(counts[middle]);
-    Row shorter = encode({start, weights_of(start), request.frame_weight, request.add_generation_prompt});
-    if (shorter.ids.size() > *max_length_) {
-      high = middle;
-    } else {
-      row = std::move(shorter);
-      low = middle + 1;
-    }
-  }
-  if (row.ids.size() == whole) return false;
-  row.notes.add("cut");
-  row.notes.add("cut_tokens", whole - row.ids.size());
-  return true;
-}
-
-Row RowMaker::encode(const RowRequest& request) const {
-  Row row = format_->encode(request);
-  media_.expand(request, row);
-  return row;
-}
-
-std::string_view RowMaker::make_row(RowRequest request, Row& row) const {
-  row = encode(request);
-  if (max_length_ && row.ids.size() > *max_length_ && options_.too_long != TooLong::split) {
-    if (options_.too_long == TooLong::drop) return kTooLong;
-    if (options_.too_long == TooLong::turns) {
-      if (!keep_whole_turns(request, row)) return kTooLong;
-    } else if (row.media.empty()) {
-      cut(row, *max_length_, options_);
-    } else if (!cut_around_media(row, *max_length_, options_.too_long == TooLong::cut_left,
-                                 format_->media_style() != nullptr)) {
-      return kTooLong;
-    }
-  }
-  if (!request.add_generation_prompt && !has_trained(row)) return kNothingToTrain;
-  if (!row.has_stop) row.notes.add("without_stop_token");
-  note_media(row, row.notes);
-  return {};
-}
-
-std::string_view RowMaker::make_pair(const Example& example, Notes& notes, Take take) const {
-  if (!example.rejected)
-    throw BadRecord("no_pair", R"(the record has no "rejected" answer)",
-                    "Name its field with --rename OLD=rejected");
-  if (are_same(example.chosen, *example.rejected)) return "equal_pair";
-  Row rows[2];
-  for (Row& row : rows) {
-    const Conversation& side = &row == rows ? example.chosen : *example.rejected;
-    if (const std::string_view unwanted = make_row({side, weights_of(side), frame_weight()}, row);
-        !unwanted.empty())
-      return unwanted;
-    notes.add(row.notes);
-  }
-  take(rows);
-  return {};
-}
-
-std::string_view RowMaker::make_answer_rows(const Conversation& conversation, Notes& notes, Take take) const {
-  const std::vector<float> all = weights_of(conversation);
-  std::string_view unwanted = kNothingToTrain;
-  bool has_row = false;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i] == 0) continue;
-    std::vector<float> weights(i + 1);
-    weights[i] = all[i];
-    Row row;
-    unwanted = make_row({conversation, weights}, row);
-    if (!unwanted.empty()) {
-      notes.add("answers_without_row");
-      continue;
-    }
-    has_row = true;
-    notes.add(row.notes);
-    take({&row, 1});
-  }
-  return has_row ? "" : unwanted;
-}
-
 std::string_view RowMaker::make(std::span<const Value> values, bool add_generation_prompt, Notes& notes,
-                                Take take, std::string* file_log) const try {
-  Arena arena;
-  Example example = layouts_.read(values, arena, notes);
-  media_.prepare(example.chosen, arena, file_log);
-  if (options_.pairs && example.rejected) media_.prepare(*example.rejected, arena, file_log);
-  if (options_.pairs) return make_pair(example, notes, take);
-  if (example.rejected) notes.add("rejected_left_out");
-  if (options_.row_per_answer) return make_answer_rows(example.chosen, notes, take);
-  Row row;
-  const std::string_view unwanted =
-      make_row({example.chosen, weights_of(example.chosen), frame_weight(), add_generation_prompt}, row);
-  if (!unwanted.empty()) return unwanted;
-  notes.add(row.notes);
-  if (max_length_ && row.ids.size() > *max_length_)
-    return example.chosen.has_media() ? kTooLong : take_in_parts(row, *max_length_, notes, take);
-  take({&row, 1});
-  return {};
+                                TakeRows take, std::string* file_log) const try {
+  return Job(*this, add_generation_prompt, notes, take).run(values, file_log);
 } catch (const jinja::Unsupported& lack) {
   throw BadRecord("malformed_chat", std::string("the record calls for ") + lack.what());
 }

@@ -84,8 +84,12 @@ Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
   try {
     const SourcesByName own = templates_in(tokenizer.engine().source().config);
     if (const auto source = choice.empty() ? processor_template(tokenizer) : std::nullopt)
-      return TemplateSources{*source};
-    if (choice.empty()) return defaults_of(own, tokenizer.name());
+      return TemplateSources{*source, {}, own.size() == 1 && own.begin()->second == *source};
+    if (choice.empty()) {
+      TemplateSources sources = defaults_of(own, tokenizer.name());
+      sources.are_default = true;
+      return sources;
+    }
     if (own.contains(choice)) return TemplateSources{own.at(choice)};
     if (std::optional<Json> fields = named::find_built_in(choice)) return std::move(*fields);
     if (std::error_code unreadable; std::filesystem::is_regular_file(choice, unreadable))
@@ -100,7 +104,8 @@ Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
 }  // namespace
 
 std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
-                                              const JinjaFallback& fallback, bool split_special_tokens) {
+                                              const JinjaFallback& fallback,
+                                              std::optional<bool> split_special_tokens) {
   const Chosen chosen = choose_template(tokenizer, options.chat_template);
   if (const auto* sources = std::get_if<TemplateSources>(&chosen))
     return std::make_unique<JinjaFormat>(*sources, tokenizer, options, fallback, split_special_tokens);

@@ -10,6 +10,7 @@ namespace tokenmill::chat {
 /// The format that `options.chat_template` chooses: Jinja text, one of the tokenizer's templates, a built-in
 /// named one, or a file of either kind. Throws TokenizerError and std::invalid_argument.
 std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
-                                              const JinjaFallback& fallback, bool split_special_tokens);
+                                              const JinjaFallback& fallback,
+                                              std::optional<bool> split_special_tokens);
 
 }  // namespace tokenmill::chat

@@ -1,8 +1,12 @@
 #include "encoders/chat/template_variables.h"
 
+#include <fmt/format.h>
+
+#include "base/ascii.h"
 #include "base/printable.h"
 #include "base/utf8.h"
 #include "jinja/literal.h"
+#include "jinja/printing.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill::chat {
@@ -48,6 +52,34 @@ Data template_variables(const Tokenizer& tokenizer, const ChatOptions& options, 
         jinja::with_member(arena, variables, arena.copy(std::string_view(name)), json_or_text(arena, value));
   }
   return variables;
+}
+
+std::string jinja_literal(const Data& value) {
+  if (value.is(Kind::none)) return "none";
+  if (Arena arena; !value.is(Kind::list) && !value.is(Kind::dict))
+    return std::string(jinja::to_json(arena, value).text());
+  std::string items;
+  for (std::size_t i = 0; i < value.size; ++i) {
+    if (i != 0) items += ", ";
+    items += value.is(Kind::list) ? jinja_literal(value.items[i])
+                                  : jinja_literal(value.key(i)) + ": " + jinja_literal(value.value(i));
+  }
+  return value.is(Kind::list) ? "[" + items + "]" : "{" + items + "}";
+}
+
+std::string variables_as_jinja(const Data& variables, const ChatOptions& options) {
+  const auto is_in_name = [](char c) { return is_ascii_letter(c) || is_ascii_digit(c) || c == '_'; };
+  std::string source;
+  for (const auto& [name, text] : options.template_variables) {
+    if (!std::ranges::all_of(name, is_in_name) || is_ascii_digit(name[0])) continue;
+    const std::string set = fmt::format("{{%- set {} = {} %}}", name, jinja_literal(variables[name]));
+    // transformers always passes its own tokens, and None for the documents.
+    source += name.ends_with("_token")
+                  ? set
+                  : fmt::format("{{%- if {0} is not defined or {0} is none %}}{1}{{%- endif %}}", name, set);
+    source += '\n';
+  }
+  return source;
 }
 
 }  // namespace tokenmill::chat

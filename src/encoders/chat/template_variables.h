@@ -10,4 +10,10 @@ namespace tokenmill::chat {
 /// own variables. Throws std::invalid_argument.
 Data template_variables(const Tokenizer& tokenizer, const ChatOptions& options, Arena& arena);
 
+/// A value as Jinja source.
+std::string jinja_literal(const Data& value);
+
+/// Jinja source that sets the options' own variables, unless the caller of a template does. It ends a line.
+std::string variables_as_jinja(const Data& variables, const ChatOptions& options);
+
 }  // namespace tokenmill::chat

@@ -2,186 +2,136 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "encoders/chat/markup.h"
+#include "encoders/chat/omissions.h"
+
 namespace tokenmill::chat {
 namespace {
 
-using jinja::string;
-
-enum class Part : std::uint8_t { content, reasoning, call_name, arguments, tools };
-
-struct Source {
-  std::size_t message;
-  Part part;
-  /// Whether it has more than blanks, and whether the template wrote any of it.
-  bool matters = false;
-  bool is_seen = false;
+struct Trace {
+  std::vector<Source> sources;
+  Renderer::Result rendering;
 };
 
-/// The reasoning that stands inside an answer's text.
-std::string_view inline_reasoning(std::string_view content) {
-  constexpr std::string_view kThink = "<think>";
-  const std::size_t end = content.find("</think>");
-  if (end == content.npos) return {};
-  const std::size_t open = content.rfind(kThink, end);
-  return jinja::strip_spaces(content.substr(0, end).substr(open == content.npos ? 0 : open + kThink.size()));
+Trace render_marked(const RenderRequest& request, Arena& arena, std::span<const std::size_t> stand_ins = {}) {
+  MarkedInput input = mark_input(request, arena, stand_ins);
+  Trace trace{std::move(input.sources), request.renderer.render(input.variables)};
+  // A record could forge Jinja2's brackets.
+  std::erase_if(trace.rendering.marks, [&](const jinja::Mark& mark) {
+    return mark.source >= trace.sources.size() || mark.source_end > trace.sources[mark.source].text.size();
+  });
+  return trace;
 }
 
-class Tracer {
- public:
-  explicit Tracer(const RenderRequest& request) : request_(request) {}
-
-  TracedChat run(const Renderer& renderer) {
-    std::vector<Data> messages;
-    for (; message_ < request_.messages.size(); ++message_) messages.push_back(mark_message());
-    std::vector<Data> members(request_.variables.items,
-                              request_.variables.items + 2 * std::size_t{request_.variables.size});
-    members.insert(members.end(), {string("messages"), jinja::borrowed_list(messages), string("tools"),
-                                   mark(request_.tools, Part::tools), string("add_generation_prompt"),
-                                   jinja::boolean(request_.add_generation_prompt)});
-    return read_marks(renderer.render(jinja::dict(arena_, members)));
+/// The turns whose text is empty, or is taken out whole. Calls show where an answer is without any text.
+std::vector<std::size_t> traceless_messages(const RenderRequest& request, const Trace& trace) {
+  std::vector<bool> has_trace(request.messages.size());
+  for (const jinja::Mark& mark : trace.rendering.marks) {
+    const Source& source = trace.sources[mark.source];
+    if (source.part == Source::Part::content) has_trace[source.message] = true;
   }
+  std::vector<std::size_t> traceless;
+  for (std::size_t i = 0; i < has_trace.size(); ++i) {
+    const Message& message = request.messages[i];
+    if (!has_trace[i] && message.role != Role::system && !has_calls(message) &&
+        !is_set(message.fields["tool_responses"]))
+      traceless.push_back(i);
+  }
+  return traceless;
+}
 
- private:
-  Data mark_message() {
-    Data fields = request_.messages[message_].fields;
-    if (fields["content"].is_given()) set(fields, "content", mark_content(fields["content"]));
-    if (fields["tool_calls"].is(Kind::list)) {
-      const std::span<Data> calls = arena_.copy(fields["tool_calls"].list());
-      for (Data& call : calls) {
-        call["function"].is(Kind::dict) ? set(call, "function", mark_call(call["function"]))
-                                        : void(call = mark_call(call));
-      }
-      set(fields, "tool_calls", jinja::borrowed_list(calls));
+/// Moves `at` past `before`, whatever its whitespace. The template may have written the end of that only for
+/// a text that is not empty, and then what comes `after` the text follows at once. Returns false if neither
+/// is so.
+bool skip_to_place(std::string_view before, std::string_view after, std::string_view text, std::size_t& at) {
+  auto [done, matched] = shared_start(before, text.substr(at));
+  at += matched;
+  if (!is_all_spaces(before.substr(done)) &&
+      !(next_lexeme(after).is_marker() && next_lexeme(after).is_like(next_lexeme(text, at))))
+    return false;
+  for (; done < before.size() && at < text.size() && before[done] == text[at] &&
+         kBlanks.find(text[at]) != kBlanks.npos;
+       ++done)
+    ++at;
+  return true;
+}
+
+/// Renders once more, with a character in each such turn. As far as the two texts are otherwise the same,
+/// each turn gets an empty mark at that character's place.
+void place_traceless(const RenderRequest& request, std::span<const std::size_t> traceless, Arena& arena,
+                     Trace& trace) try {
+  const Trace twin = render_marked(request, arena, traceless);
+  std::vector<jinja::Mark>& marks = trace.rendering.marks;
+  std::size_t done = 0;
+  std::size_t at = 0;
+  for (const jinja::Mark& mark : twin.rendering.marks) {
+    if (twin.sources[mark.source].part != Source::Part::stand_in) continue;
+    const std::string_view text = twin.rendering.text;
+    if (!skip_to_place(text.substr(done, mark.begin - done), text.substr(mark.end), trace.rendering.text, at))
+      break;
+    done = mark.end;
+    marks.push_back(
+        {jinja::checked_size(at), jinja::checked_size(at), jinja::checked_size(trace.sources.size())});
+    trace.sources.push_back(twin.sources[mark.source]);
+  }
+  std::ranges::stable_sort(marks, {},
+                           [](const jinja::Mark& mark) { return std::pair(mark.begin, mark.end); });
+} catch (const jinja::Failure&) {
+  return;
+} catch (const jinja::Unsupported&) {
+  return;
+}
+
+void add_runs(const RenderRequest& request, const Trace& trace, TracedChat& chat) {
+  std::vector<bool> is_seen(trace.sources.size());
+  chat.data.reserve(trace.rendering.marks.size());
+  chat.runs.reserve(request.messages.size() + 1);
+  for (const jinja::Mark& mark : trace.rendering.marks) {
+    const Source& source = trace.sources[mark.source];
+    if (source.part != Part::stand_in) chat.data.push_back({mark.begin, mark.end});
+    if (source.is_untrained) chat.untrained.push_back({mark.begin, mark.end});
+    // Templates repeat a call's name and id in the header of its result, which is no part of the answer.
+    const bool is_echo = is_seen[mark.source] && (source.part == Part::call_name || source.part == Part::id);
+    is_seen[mark.source] = true;
+    if (is_echo || source.part == Part::other) continue;
+    const Role speaker = source.message == LeftOut::kNoMessage ? Role::system
+                         : source.part == Part::result         ? Role::tool
+                                                               : request.messages[source.message].role;
+    if (chat.runs.empty() || chat.runs.back().message != source.message ||
+        chat.runs.back().speaker != speaker) {
+      const std::size_t begin =
+          std::max<std::size_t>(mark.begin, chat.runs.empty() ? 0 : chat.runs.back().range.end);
+      chat.runs.push_back({source.message, speaker, {begin, begin}});
     }
-    for (const std::string_view key : kReasoningKeys) {
-      if (!fields[key].is_given()) continue;
-      const Data plain = fields[key];
-      const Data reasoning = mark(plain, Part::reasoning);
-      std::vector<Data> members{string("thinking"), reasoning};
-      members.insert(members.end(), fields.items, fields.items + 2 * std::size_t{fields.size});
-      for (const std::string_view alias : kReasoningKeys) {
-        if (alias == kReasoningKeys[0] ||
-            (fields[alias].is_given() && jinja::are_equal(arena_, fields[alias], plain)))
-          members.insert(members.end(), {string(alias), reasoning});
-      }
-      return jinja::dict(arena_, members);
-    }
-    return fields;
+    TracedChat::Run& run = chat.runs.back();
+    run.range.end = std::max<std::size_t>(run.range.end, mark.end);
+    run.has_call |= source.part == Part::call_name || source.part == Part::arguments;
+    run.has_content |= source.part == Part::content;
   }
-
-  Data mark_content(Data content) {
-    const auto is_text = [](const Data& part) {
-      return part["type"].is_text("text") && part["text"].is(Kind::string);
-    };
-    const auto is_part = [&](const Data& part) {
-      return is_text(part) || part["placeholder"].is(Kind::string);
-    };
-    const bool has_parts =
-        content.is(Kind::list) && content.size != 0 && std::ranges::all_of(content.list(), is_part);
-    if (content.is(Kind::string) && !request_.forms.text) {
-      content = jinja::list(arena_, {jinja::dict(arena_, {{"type", string("text")}, {"text", content}})});
-    } else if (!has_parts) {
-      return mark(content, Part::content);
-    }
-    sources_.push_back({message_, Part::content});
-    const std::span<Data> parts = arena_.copy(content.list());
-    // A medium's placeholder counts as the template's own text.
-    for (Data& part : parts) set(part, "text", mark_strings(part["text"]));
-    if (request_.forms.parts) return jinja::borrowed_list(parts);
-    Data joined = string("");
-    for (const Data& part : parts)
-      joined = jinja::concatenate(arena_, joined, part[is_text(part) ? "text" : "placeholder"]);
-    return joined;
-  }
-
-  Data mark_call(Data call) {
-    set(call, "name", mark(call["name"], Part::call_name));
-    set(call, "arguments", mark(call["arguments"], Part::arguments));
-    return call;
-  }
-
-  Data mark(const Data& value, Part part) {
-    sources_.push_back({message_, part});
-    return mark_strings(value);
-  }
-
-  Data mark_strings(Data value) {
-    if (value.is(Kind::string)) {
-      sources_.back().matters |= !jinja::strip_spaces(value.text()).empty();
-      return jinja::marked(arena_, value, static_cast<std::uint32_t>(sources_.size() - 1));
-    }
-    if (!value.is(Kind::list) && !value.is(Kind::dict)) return value;
-    const std::span<Data> items =
-        arena_.copy<Data>({value.items, std::size_t{value.size} * (value.is(Kind::dict) ? 2 : 1)});
-    for (Data& item : items) item = mark_strings(item);
-    value.items = items.data();
-    return value;
-  }
-
-  void set(Data& dict, std::string_view key, const Data& value) {
-    dict = jinja::with_member(arena_, dict, key, value);
-  }
-
-  TracedChat read_marks(Renderer::Result rendering) {
-    TracedChat chat{std::move(rendering.text), {}, std::vector<TracedChat::Place>(message_ + 1)};
-    chat.used_fallback = !rendering.lacked.empty();
-    for (const jinja::Mark& mark : rendering.marks) {
-      Source& source = sources_.at(mark.source);
-      // Templates repeat a call's name in the header of its result, which is no part of the answer.
-      if (std::exchange(source.is_seen, true) && source.part == Part::call_name) continue;
-      chat.data.push_back({mark.begin, mark.end});
-      Range& core = chat.places[source.message].core;
-      core = {core.empty() ? mark.begin : core.begin, mark.end};
-    }
-    chat.places.pop_back();
-    for (const Source& source : sources_) note_loss(source, chat);
-    return chat;
-  }
-
-  void note_loss(const Source& source, TracedChat& chat) const {
-    const bool is_lost = source.matters && !source.is_seen;
-    if (source.part == Part::tools) {
-      chat.lost_tools = is_lost;
-      return;
-    }
-    TracedChat::Place& place = chat.places[source.message];
-    if (source.part == Part::call_name) place.lost_call |= is_lost;
-    if (source.part == Part::reasoning) place.lost_reasoning |= is_lost;
-    if (source.part != Part::content) return;
-    const Message& message = request_.messages[source.message];
-    const Data& content = message.fields["content"];
-    const bool is_answer = message.role == Role::assistant && content.is(Kind::string);
-    const std::string_view reasoning = is_answer ? inline_reasoning(content.text()) : "";
-    place.lost_reasoning |=
-        jinja::find_text(chat.slice(place.core.begin, place.core.end), reasoning) == reasoning.npos;
-    place.lost_content = is_lost && !(is_answer && jinja::strip_spaces(content.text()).ends_with("</think>"));
-  }
-
-  const RenderRequest& request_;
-  Arena arena_;
-  std::vector<Source> sources_;
-  std::size_t message_ = 0;
-};
+}
 
 }  // namespace
 
-std::string_view TracedChat::text_after(std::size_t message) const {
-  const std::size_t end = places[message].core.end;
-  return slice(end, next_data(end));
+TracedChat trace_chat(const RenderRequest& request) {
+  Arena arena;
+  Trace trace = render_marked(request, arena);
+  TracedChat chat;
+  chat.used_fallback = !trace.rendering.lacked.empty();
+  chat.left_out = find_omissions(request, trace.sources, trace.rendering.marks, chat.used_fallback);
+  if (const std::vector<std::size_t> traceless = traceless_messages(request, trace); !traceless.empty())
+    place_traceless(request, traceless, arena, trace);
+  add_runs(request, trace, chat);
+  chat.text = std::move(trace.rendering.text);
+  return chat;
 }
 
-std::size_t TracedChat::next_data(std::size_t at) const {
-  const auto next = std::ranges::lower_bound(data, at, {}, &Range::begin);
-  return next == data.end() ? text.size() : next->begin;
-}
-
-std::size_t TracedChat::previous_data(std::size_t at) const {
-  const auto next = std::ranges::upper_bound(data, at, {}, &Range::end);
-  return next == data.begin() ? 0 : std::prev(next)->end;
-}
-
-TracedChat trace_chat(const Renderer& renderer, const RenderRequest& request) {
-  return Tracer(request).run(renderer);
+std::optional<TracedChat> try_trace_chat(const RenderRequest& request) try {
+  return trace_chat(request);
+} catch (const jinja::Failure&) {
+  return std::nullopt;
+} catch (const jinja::Unsupported&) {
+  return std::nullopt;
 }
 
 }  // namespace tokenmill::chat

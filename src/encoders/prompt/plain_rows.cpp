@@ -31,7 +31,7 @@ class PlainRows {
  public:
   explicit PlainRows(const RowSetting& setting)
       : tokenizer_(setting.tokenizer),
-        encoding_{setting.options.split_special_tokens || tokenizer_.splits_special_tokens()},
+        encoding_{setting.options.split_special_tokens.value_or(tokenizer_.splits_special_tokens())},
         slots_(tokenizer_),
         truncation_(truncation_for(setting)),
         has_types_(has_token_types(tokenizer_)) {

@@ -18,7 +18,7 @@ void check_fit(const BuildOptions& options, const Task& task) {
   require(prompt.pair_format.empty() ||
               (!has_slots(prompt) && find_task_token(prompt.pair_format) == std::string::npos),
           "--prompt-pair is for texts without slots; a template with slots takes all fields itself");
-  require(!has_slots(prompt) || !options.split_special_tokens,
+  require(!has_slots(prompt) || !options.split_special_tokens.value_or(false),
           "--split-special-tokens does not go with a template that has slots");
   require(prompt.task_style.value_or(0) <= 1, "the task's style must be 0 or 1");
   require(!prompt.task_style || is_wic || task.name == "superglue/wsc",
@@ -76,7 +76,7 @@ Json describe_prompt_options(const BuildOptions& options) {
                     {"label_names", Json::Array(prompt.label_names.begin(), prompt.label_names.end())},
                     {"max_chars", prompt.max_chars.value_or(0)},
                     {"max_length", options.max_length ? Json(*options.max_length) : Json()},
-                    {"split_special_tokens", options.split_special_tokens}});
+                    {"split_special_tokens", options.split_special_tokens.value_or(false)}});
   if (prompt.task_style) json.set("task_style", *prompt.task_style);
   if (prompt.task == "superglue/wic") json.set("wic_question", prompt.wic_question);
   if (prompt.first_entity) json.set("first_entity", true);

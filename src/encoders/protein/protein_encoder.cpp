@@ -54,7 +54,7 @@ class ProteinEncoder final : public Encoder {
         unknown_(unknown_id(tokenizer.engine())),
         options_(options.protein),
         removals_(options_.remove),
-        encoding_{options.split_special_tokens || tokenizer.splits_special_tokens()},
+        encoding_{options.split_special_tokens.value_or(tokenizer.splits_special_tokens())},
         keep_empty_(options.keep_empty),
         // The ids' type, the ids around a row and the limits on its length are those of a document.
         schema_(make_text_encoder(tokenizer, options)->schema()) {

@@ -1,4 +1,5 @@
 #include "tokenizer/loaders/bare_files.h"
+#include "tokenizer/token_roles.h"
 
 #include <algorithm>
 
@@ -20,8 +21,6 @@ namespace fs = std::filesystem;
 constexpr const char* kFormats =
     "tokenmill reads tokenizer.json, vocab.json with merges.txt, vocab.txt, SentencePiece and tiktoken "
     "files.";
-constexpr std::string_view kEndTokens[] = {
-    "<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<\uFF5Cend\u2581of\u2581sentence\uFF5C>"};
 
 std::shared_ptr<const std::string> share(std::string text) {
   return std::make_shared<const std::string>(std::move(text));
@@ -61,7 +60,7 @@ std::string guess_from_lines(ModelFiles& files, Json& config) {
 Json find_end_token(const Stages& stages) {
   std::vector<std::string> found;
   for (const AddedToken& token : stages.added_tokens) {
-    if (std::ranges::count(kEndTokens, token.content) != 0) found.push_back(token.content);
+    if (std::ranges::count(kUsualEndTokens, token.content) != 0) found.push_back(token.content);
   }
   return found.size() == 1 ? Json(found[0]) : Json();
 }

@@ -76,7 +76,7 @@ std::shared_ptr<const TokenizerEngine> build(const std::string& name, ModelFiles
                                 " takes no add_prefix_space; give the model's folder or hub id");
   }
   if (!spec.source.use_fast) files.set_note("use_fast", false);
-  for (const char* file : kProcessorFiles) {
+  for (const char* file : kChatFiles) {
     if (files.has(file)) files.read(file);
   }
   spec.source.name = name;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "tokenizer/engine.h"
 
 namespace tokenmill {
 namespace {
@@ -97,6 +98,17 @@ TokenizerFiles ModelFiles::take_kept() {
     replace(kNotes, Json(sorted).dump(2) + "\n");
   }
   return std::move(kept_);
+}
+
+Json read_model_file(const Tokenizer& tokenizer, const std::string& name) {
+  const TokenizerFiles& all = tokenizer.engine().source().files;
+  const auto found = all.find(name);
+  if (found == all.end()) return Json::object();
+  try {
+    return ModelFiles(TokenizerFiles{*found}).read_object(name);
+  } catch (const JsonError& error) {
+    throw TokenizerError(printable(tokenizer.name()) + ": " + error.what());
+  }
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {

@@ -7,15 +7,19 @@
 #include "base/json.h"
 #include "tokenizer/spec.h"
 #include "tokenmill/error.h"
+#include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
 
 inline constexpr const char* kTokenizerJson = "tokenizer.json";
 inline constexpr const char* kTokenizerConfig = "tokenizer_config.json";
 inline constexpr const char* kModelConfig = "config.json";
-/// They say how a chat's images, video and audio become tokens, and travel with the tokenizer.
-inline constexpr const char* kProcessorFiles[] = {"chat_template.json", "preprocessor_config.json",
-                                                  "processor_config.json", "video_preprocessor_config.json"};
+inline constexpr const char* kGenerationConfig = "generation_config.json";
+inline constexpr const char* kProcessorTemplate = "chat_template.json";
+/// They say where an answer stops and how a chat's media become tokens, and travel with the tokenizer.
+inline constexpr const char* kChatFiles[] = {kGenerationConfig, kProcessorTemplate,
+                                             "preprocessor_config.json", "processor_config.json",
+                                             "video_preprocessor_config.json"};
 
 /// A model's files, on disk or in memory. Those that are read are kept, to be loaded again elsewhere.
 class ModelFiles {
@@ -59,6 +63,9 @@ auto parse_file(ModelFiles& files, const std::string& name, const Read& read) {
     throw JsonError(name + ": " + error.what());
   }
 }
+
+/// The object in one of the files that a tokenizer has kept, or an empty one. Throws TokenizerError.
+Json read_model_file(const Tokenizer& tokenizer, const std::string& name);
 
 std::string_view without_byte_order_mark(std::string_view text);
 

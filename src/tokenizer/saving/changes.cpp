@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "tokenizer/engine.h"
+#include "tokenizer/loaders/model_files.h"
 
 namespace tokenmill {
 namespace {
@@ -93,6 +94,20 @@ Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes) {
   }
   if (source.changes == engine.source().changes) return tokenizer;
   return Tokenizer(std::make_shared<TokenizerEngine>(engine.model(), std::move(stages), std::move(source)));
+}
+
+Tokenizer with_chat_template(const Tokenizer& tokenizer, const Json& chat_template) {
+  const TokenizerEngine& engine = tokenizer.engine();
+  TokenizerSource source = engine.source();
+  if (source.config["chat_template"] == chat_template) return tokenizer;
+  if (!source.changes.is_null() || !source.files.contains(kTokenizerConfig) || !chat_template.is_string() ||
+      source.config["chat_template"].is_object())
+    return with_changes(tokenizer,
+                        Json::object({{"config", Json::object({{"chat_template", chat_template}})}}));
+  source.config.set("chat_template", chat_template);
+  source.files["chat_template.jinja"] = std::make_shared<const std::string>(chat_template.as_string());
+  source.files.erase(kProcessorTemplate);
+  return Tokenizer(std::make_shared<TokenizerEngine>(engine.model(), engine.stages(), std::move(source)));
 }
 
 }  // namespace tokenmill

@@ -11,4 +11,8 @@ namespace tokenmill {
 /// The result's source().changes sums up all changes since loading, in the same form.
 Tokenizer with_changes(const Tokenizer& tokenizer, const Json& changes);
 
+/// The same for a new "chat_template" alone. Where it can, it keeps the tokenizer's own files, which is much
+/// faster than writing them anew.
+Tokenizer with_chat_template(const Tokenizer& tokenizer, const Json& chat_template);
+
 }  // namespace tokenmill

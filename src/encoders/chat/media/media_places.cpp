@@ -22,8 +22,6 @@ Data media_part(Medium medium, const Data& source, Arena& arena) {
   return jinja::dict(arena, {{"type", jinja::string(type)}, {type, source}});
 }
 
-bool is_text_part(const Data& part) { return part["type"].is_text("text") && part["text"].is(Kind::string); }
-
 /// None if the content is a tool's data.
 std::span<const Data> parts_of(const Message& message) {
   const Data& content = message.fields["content"];
@@ -76,15 +74,17 @@ void split_at_tags(Message& message, MediaCounts& left, Arena& arena) {
   for (const Data& part : content_as_parts(message, arena)) {
     const std::string_view text = is_text_part(part) ? part["text"].text() : "";
     std::size_t done = 0;
+    const auto with_text = [&](std::string_view piece) {
+      return jinja::with_member(arena, part, "text", jinja::string(piece));
+    };
     for (FoundTag tag = find_tag(text); tag.at != text.npos; tag = find_tag(text, tag.at + 1)) {
       if (left[index_of(tag.medium)] == 0) continue;
       --left[index_of(tag.medium)];
-      if (tag.at != done) parts.push_back(text_part(text.substr(done, tag.at - done), arena));
+      if (tag.at != done) parts.push_back(with_text(text.substr(done, tag.at - done)));
       parts.push_back(media_part(tag.medium, jinja::none(), arena));
       done = tag.at + kMediaTags[index_of(tag.medium)].size();
     }
-    if (done == 0 || done != text.size())
-      parts.push_back(done == 0 ? part : text_part(text.substr(done), arena));
+    if (done == 0 || done != text.size()) parts.push_back(done == 0 ? part : with_text(text.substr(done)));
   }
   if (left != before) set_content(message, jinja::list(arena, parts), arena);
 }
@@ -126,7 +126,7 @@ std::optional<Data> read_media_part(const Data& part, Arena& arena) {
   const Medium medium = kAllMedia[name - kMediumNames];
   const std::string url = std::string(type) + "_url";
   for (const std::string_view key : std::initializer_list<std::string_view>{
-           part["type"].text(), type, url, "url", "path", "source", "value"}) {
+           part["type"].text(), type, url, "url", "path", "source", "value", "content"}) {
     if (jinja::is_true(part[key])) return media_part(medium, part[key], arena);
   }
   return media_part(medium, is_set(part["base64"]) || is_set(part["data"]) ? part : jinja::none(), arena);
@@ -152,6 +152,9 @@ void place_media(Conversation& conversation, Arena& arena) {
 void write_parts_as_tags(Conversation& conversation, Arena& arena) {
   for (Message& message : conversation.messages) {
     if (!has_media_part(message)) continue;
+    if (has_untrained_part(message.fields["content"]))
+      throw BadRecord("media_unsupported",
+                      "a named template cannot train only a part of an answer with media");
     std::string text;
     for (const Data& part : parts_of(message)) {
       const std::optional<Medium> medium = medium_of(part);

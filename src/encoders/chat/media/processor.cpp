@@ -25,23 +25,13 @@ constexpr MediaFamily kFamilies[] = {
 /// Products of two such numbers are still exact in a double.
 constexpr double kLargestSetting = 1e12;
 
-Json model_file(const Tokenizer& tokenizer, const std::string& name) {
-  const TokenizerFiles& all = tokenizer.engine().source().files;
-  const auto found = all.find(name);
-  if (found == all.end()) return Json::object();
-  try {
-    return ModelFiles(TokenizerFiles{*found}).read_object(name);
-  } catch (const JsonError& error) {
-    throw TokenizerError(printable(tokenizer.name()) + ": " + error.what());
-  }
-}
-
 /// transformers 5 nests each part in the processor's file, and earlier versions gave each a file.
 Json part_config(const Tokenizer& tokenizer, std::string_view part) {
-  if (Json nested = model_file(tokenizer, "processor_config.json")[part]; nested.is_object()) return nested;
-  Json own =
-      part == "video_processor" ? model_file(tokenizer, "video_preprocessor_config.json") : Json::object();
-  return own.as_object().empty() ? model_file(tokenizer, "preprocessor_config.json") : own;
+  if (Json nested = read_model_file(tokenizer, "processor_config.json")[part]; nested.is_object())
+    return nested;
+  Json own = part == "video_processor" ? read_model_file(tokenizer, "video_preprocessor_config.json")
+                                       : Json::object();
+  return own.as_object().empty() ? read_model_file(tokenizer, "preprocessor_config.json") : own;
 }
 
 void take_number(const Json& config, std::string_view key, double& target) {
@@ -95,7 +85,7 @@ void read_llava(const Tokenizer& tokenizer, Processor& processor) {
   const bool is_square = image["crop_size"].is_number();
   take_number(is_square ? image : image["crop_size"], is_square ? "crop_size" : "height", processor.crop[0]);
   take_number(is_square ? image : image["crop_size"], is_square ? "crop_size" : "width", processor.crop[1]);
-  const Json own = model_file(tokenizer, "processor_config.json");
+  const Json own = read_model_file(tokenizer, "processor_config.json");
   if (own["patch_size"].is_null()) return;
   take_number(own, "patch_size", processor.image.patch);
   const Json& extra = own["num_additional_image_tokens"];
@@ -172,8 +162,8 @@ std::string media_family_names() {
 }
 
 std::string own_media_family(const Tokenizer& tokenizer) {
-  const Json whole = model_file(tokenizer, "processor_config.json");
-  const Json part = model_file(tokenizer, "preprocessor_config.json");
+  const Json whole = read_model_file(tokenizer, "processor_config.json");
+  const Json part = read_model_file(tokenizer, "preprocessor_config.json");
   // A tokenizer that was saved alone still names its processor, but has lost the limits.
   if (whole.as_object().empty() && part.as_object().empty()) return {};
   for (const Json& config : {whole, part, tokenizer.engine().source().config}) {
@@ -188,7 +178,7 @@ std::string own_media_family(const Tokenizer& tokenizer) {
 std::optional<std::string> processor_template(const Tokenizer& tokenizer) {
   if (find_media_family(own_media_family(tokenizer)) == nullptr) return std::nullopt;
   for (const char* name : {"processor_config.json", "chat_template.json"}) {
-    if (const Json source = model_file(tokenizer, name)["chat_template"]; source.is_string())
+    if (const Json source = read_model_file(tokenizer, name)["chat_template"]; source.is_string())
       return source.as_string();
   }
   return std::nullopt;

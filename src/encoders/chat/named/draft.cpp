@@ -46,31 +46,36 @@ Draft with_media_written(const Draft& draft, const Conversation& conversation) {
   return result;
 }
 
-DraftEncoder::DraftEncoder(const Tokenizer& tokenizer, bool keeps_data_plain) : tokenizer_(tokenizer) {
-  if (keeps_data_plain) plain_.emplace(tokenizer, true);
-}
-
-std::size_t DraftEncoder::count_markers_in_data(const Draft& draft) const {
+bool DraftEncoder::survey_data(const Draft& draft, Notes& notes) const {
   const AddedTokens& added = tokenizer_.engine().added_tokens();
   const std::string_view text = draft.written.text;
+  const std::vector<jinja::Mark>& marks = draft.written.marks;
+  bool spells_control = false;
   std::size_t count = 0;
-  for (const AddedTokens::Round round : {AddedTokens::Round::raw, AddedTokens::Round::normalized}) {
-    if (!added.has_any(round)) continue;
-    for (const jinja::Mark& mark : draft.written.marks) {
-      if (mark.begin == mark.end) continue;
+  for (auto mark = marks.begin(); mark != marks.end(); ++mark) {
+    // Two messages that are joined may spell a token between them.
+    const std::size_t begin = mark->begin;
+    while (std::next(mark) != marks.end() && std::next(mark)->begin == mark->end) ++mark;
+    for (const AddedTokens::Round round : {AddedTokens::Round::raw, AddedTokens::Round::normalized}) {
+      if (!added.has_any(round) || begin == mark->end) continue;
       added.split(
-          round, Text{text.substr(mark.begin, mark.end - mark.begin)}, false, [](const Text&) {},
-          [&](const AddedTokens::Entry& entry, const Text&) { count += entry.is_special ? 1 : 0; });
+          round, Text{text.substr(begin, mark->end - begin)}, false, [](const Text&) {},
+          [&](const AddedTokens::Entry& entry, const Text&) {
+            spells_control |= control_.has(entry.id);
+            count += entry.is_special && !control_.has(entry.id) ? 1 : 0;
+          });
     }
   }
-  return count;
+  notes.add("special_tokens_in_text", count);
+  return spells_control;
 }
 
 std::vector<TokenId> DraftEncoder::encode_plainly(const Draft& draft, Range run) const {
   TracedChat chat;
   chat.text = draft.written.text.substr(run.begin, run.end - run.begin);
   for_data_in(draft, run, [&](Range data) { chat.data.push_back(data); });
-  return plain_->encode(chat).ids;
+  std::call_once(placer_made_, [this] { placer_.emplace(tokenizer_, control_); });
+  return placer_->encode(chat).ids;
 }
 
 Row DraftEncoder::encode(const Draft& draft) const {
@@ -78,6 +83,7 @@ Row DraftEncoder::encode(const Draft& draft) const {
   const std::vector<Draft::Stretch>& stretches = draft.stretches;
   Row row;
   row.text_bytes = text.size();
+  const bool spells_control = survey_data(draft, row.notes);
   Scratch<TokenId> ids;
   Scratch<float> weights;
   std::size_t begin = 0;
@@ -87,7 +93,7 @@ Row DraftEncoder::encode(const Draft& draft) const {
       ids->append(stretch->ids);
     } else if (next != stretches.end() && next->ids.empty() && next->weight == stretch->weight) {
       continue;
-    } else if (plain_) {
+    } else if (spells_control) {
       ids->append(encode_plainly(draft, {begin, stretch->end}));
     } else {
       tokenizer_.engine().encode(text.substr(begin, stretch->end - begin), *ids);
@@ -99,7 +105,6 @@ Row DraftEncoder::encode(const Draft& draft) const {
   }
   row.ids.assign(ids->begin(), ids->end());
   row.weights.assign(weights->begin(), weights->end());
-  if (!plain_) row.notes.add("special_tokens_in_text", count_markers_in_data(draft));
   return row;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,18 +30,24 @@ Draft with_media_written(const Draft& draft, const Conversation& conversation);
 /// Encodes each run of text of one weight on its own.
 class DraftEncoder {
  public:
-  /// With `keeps_data_plain`, special tokens within the record's text are encoded as ordinary text.
-  DraftEncoder(const Tokenizer& tokenizer, bool keeps_data_plain);
+  /// Control tokens within the record's text are encoded as ordinary text.
+  DraftEncoder(const Tokenizer& tokenizer, ControlTokens control)
+      : tokenizer_(tokenizer), control_(std::move(control)) {}
 
   /// Sets the ids and the weights.
   Row encode(const Draft& draft) const;
 
  private:
-  std::size_t count_markers_in_data(const Draft& draft) const;
+  /// Counts the special tokens that get their ids, and returns whether the record's text spells a control
+  /// token.
+  bool survey_data(const Draft& draft, Notes& notes) const;
   std::vector<TokenId> encode_plainly(const Draft& draft, Range run) const;
 
   Tokenizer tokenizer_;
-  std::optional<TokenPlacer> plain_;
+  ControlTokens control_;
+  /// Few builds need it, and it takes a while to make.
+  mutable std::once_flag placer_made_;
+  mutable std::optional<TokenPlacer> placer_;
 };
 
 }  // namespace tokenmill::chat::named

@@ -16,7 +16,7 @@ class Drafter {
         surroundings_(surroundings),
         trains_frame_(settings.train == Train::everything) {}
 
-  Draft write(Notes& notes) && {
+  Draft write(std::vector<LeftOut>& left_out) && {
     const std::vector<Round>& rounds = dialogue_.rounds;
     const std::size_t first = it_.chat_sep ? 0 : rounds.size() - 1;
     reserve();
@@ -27,10 +27,12 @@ class Drafter {
       number_ = i - first;
       add_round(i);
     }
-    add_ids(surroundings_.closing, true);
+    add_ids(surroundings_.closing, trains_suffix_);
     for (const Round& round : std::span(rounds).first(first))
-      notes.add("messages_left_out", 1 + round.answer.size());
-    if (has_system && !wrote_system_) notes.add("messages_left_out");
+      left_out.insert(left_out.end(), 1 + round.answer.size(),
+                      {Loss::messages, LeftOut::kNoMessage, "all but the last exchange"});
+    if (has_system && !wrote_system_)
+      left_out.push_back({Loss::messages, LeftOut::kNoMessage, "the system text"});
     return std::move(draft_);
   }
 
@@ -54,19 +56,22 @@ class Drafter {
     add_prompt(round, next == nullptr);
     const bool is_last =
         settings_.version == Version::v4_5_2 ? index >= dialogue_.last_question : next == nullptr;
+    trains_suffix_ = settings_.always_trains_suffix || trains_frame_;
     for (const AnswerPart& part : round.answer) add_answer(part, is_last);
     if (next != nullptr) {
       if (next->is_from_user() && !(skips_empty && next->query.size == 0)) add(*it_.chat_sep, trains_frame_);
     } else if (round.answer.empty()) {
       add_text(jinja::string(surroundings_.response_prefix), trains_frame_);
     } else if (!surroundings_.is_open && surroundings_.closing.empty() && !ends_with_stop(round)) {
-      add(it_.suffix, true);
+      add(it_.suffix, trains_suffix_);
+      add_ids(surroundings_.added_stop, trains_suffix_);
     }
   }
 
   bool ends_with_stop(const Round& round) const {
     const std::string_view text = round.answer.back().text.text();
-    return std::ranges::any_of(it_.stop_words, [&](const std::string& word) { return text.ends_with(word); });
+    return std::ranges::any_of(surroundings_.stop_words,
+                               [&](const std::string& word) { return text.ends_with(word); });
   }
 
   void add_prompt(const Round& round, bool is_last) {
@@ -86,6 +91,7 @@ class Drafter {
 
   void add_answer(const AnswerPart& part, bool is_in_last_round) {
     const bool is_trained = part.training.loss.value_or(settings_.train != Train::last || is_in_last_round);
+    trains_suffix_ |= is_trained && part.training.scale != 0;
     // Before version 3.10.0, even an empty answer ends a run of text.
     if (part.text.size == 0 && settings_.version < Version::v3_10_0) return end_stretch(is_trained ? 1 : 0);
     if (!is_trained || !part.training.scale) return add_text(part.text, is_trained);
@@ -150,13 +156,14 @@ class Drafter {
   Data query_;
   std::size_t number_ = 0;
   bool wrote_system_ = false;
+  bool trains_suffix_ = true;
 };
 
 }  // namespace
 
 Draft write_draft(const Dialogue& dialogue, const Settings& settings, const Surroundings& surroundings,
-                  Notes& notes) {
-  return Drafter(dialogue, settings, surroundings).write(notes);
+                  std::vector<LeftOut>& left_out) {
+  return Drafter(dialogue, settings, surroundings).write(left_out);
 }
 
 }  // namespace tokenmill::chat::named

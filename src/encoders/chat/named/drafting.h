@@ -13,6 +13,10 @@ struct Surroundings {
   /// The tokenizer's own ids. Closing ones take the suffix's place.
   std::span<const TokenId> opening;
   std::span<const TokenId> closing;
+  /// Follows a suffix that has no stop.
+  std::span<const TokenId> added_stop;
+  /// An answer that ends with one of these has stopped by itself.
+  std::span<const std::string> stop_words;
   /// Follows a last prompt that has no answer.
   std::string_view response_prefix;
   /// Whether a last answer is left for the model to go on with.
@@ -21,6 +25,6 @@ struct Surroundings {
 
 /// Fills the definition's pieces in, and weighs them.
 Draft write_draft(const Dialogue& dialogue, const Settings& settings, const Surroundings& surroundings,
-                  Notes& notes);
+                  std::vector<LeftOut>& left_out);
 
 }  // namespace tokenmill::chat::named

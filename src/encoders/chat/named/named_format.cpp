@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "base/require.h"
+#include "encoders/chat/markup.h"
+#include "encoders/chat/named/as_jinja.h"
 #include "encoders/chat/named/drafting.h"
 #include "encoders/chat/named/thinking.h"
 #include "records/record.h"
@@ -24,11 +27,28 @@ std::vector<Range> trained_runs(const std::vector<float>& weights) {
   }
 }
 
+/// What the definition writes around turns.
+std::vector<std::string> frames_of(const Definition& it, const Tokenizer& tokenizer) {
+  std::vector<std::string> frames = it.stop_words;
+  for (const Pieces& pieces : {it.prefix, it.system_prefix.value_or(Pieces()), it.prompt,
+                               it.chat_sep.value_or(Pieces()), it.suffix}) {
+    for (const Piece& piece : pieces) {
+      for (const TokenId id : piece.ids) frames.push_back(tokenizer.id_to_token(id).value_or(""));
+      for (const Piece::Segment& segment : piece.segments) frames.push_back(segment.text);
+    }
+  }
+  return frames;
+}
+
 class NamedFormat final : public ChatFormat {
  public:
   NamedFormat(const std::string& name, const Json& fields, const Tokenizer& tokenizer,
-              const ChatOptions& options, bool split_special_tokens)
-      : settings_(name, fields, tokenizer, options), encoder_(tokenizer, split_special_tokens) {
+              const ChatOptions& options, std::optional<bool> split_special_tokens)
+      : settings_(name, fields, tokenizer, options),
+        tokenizer_(tokenizer),
+        stops_(tokenizer, options),
+        control_(tokenizer, split_special_tokens, stops_, frames_of(settings_.definition, tokenizer)),
+        encoder_(tokenizer, control_) {
     const TokenizerEngine& engine = tokenizer.engine();
     if (settings_.definition.auto_add_bos) take_own_ids(engine);
     for (const Piece& piece : settings_.definition.suffix) {
@@ -40,15 +60,32 @@ class NamedFormat final : public ChatFormat {
     has_stop_ = !closing_.empty() || std::ranges::any_of(suffix_, [&](TokenId id) {
       return id == engine.eos_id() || engine.added_tokens().find(id) != nullptr;
     });
+    require(options.end_of_turn.empty() || !has_stop_,
+            "--end-of-turn is for a template that writes no stop, and this one has its suffix");
+    // A suffix that spells a marker which is no token here is that of another model.
+    const bool is_foreign = next_lexeme(tokenizer.decode(suffix_)).is_marker();
+    const std::string stop = !options.end_of_turn.empty()    ? options.end_of_turn[0]
+                             : is_foreign || options.replica ? ""
+                                                             : stops_.eos;
+    if (!has_stop_ && !stop.empty()) added_stop_ = {*tokenizer.token_to_id(stop)};
+    // A control token in an answer stays text, and so stops nothing.
+    std::ranges::copy_if(settings_.definition.stop_words, std::back_inserter(stop_words_),
+                         [&](const std::string& word) {
+                           return std::ranges::none_of(tokenizer.encode(word, false),
+                                                       [&](TokenId id) { return control_.has(id); });
+                         });
+    settings_.identity.set("end_of_turn", Json::Array(stops_.named.begin(), stops_.named.end()));
   }
 
   Row encode(const RowRequest& request) const override try {
     Arena arena;
-    Notes notes;
-    Dialogue dialogue = arrange(request, settings_, arena, notes);
-    const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, arena, notes);
-    Draft draft = write_draft(dialogue, settings_,
-                              {opening_, closing_, response_prefix, request.add_generation_prompt}, notes);
+    std::vector<LeftOut> left_out;
+    Dialogue dialogue = arrange(request, settings_, arena, left_out);
+    const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, arena, left_out);
+    Draft draft = write_draft(
+        dialogue, settings_,
+        {opening_, closing_, added_stop_, stop_words_, response_prefix, request.add_generation_prompt},
+        left_out);
     if (request.conversation.has_media()) draft = with_media_written(draft, request.conversation);
     Row row = encoder_.encode(draft);
     row.answers = trained_runs(row.weights);
@@ -56,14 +93,24 @@ class NamedFormat final : public ChatFormat {
     if (!row.targets.empty() && request.conversation.has_media())
       throw BadRecord("media", "that ms-swift version's labels for this row cannot be reproduced with media");
     if (!row.ids.empty() && settings_.version >= Version::v3_10_0) row.weights[0] = 0;
-    row.has_stop = has_stop_;
-    row.notes.add(notes);
+    row.has_stop = has_stop_ || !added_stop_.empty();
+    if (!row.has_stop && !settings_.is_replica && !request.add_generation_prompt && !row.answers.empty())
+      throw ask_for_stop("");
+    row.left_out = std::move(left_out);
     return row;
   } catch (const jinja::LimitExceeded& limit) {
     throw BadRecord("template_limit", std::string("the chat template was stopped: ") + limit.what());
   }
 
   Json identity() const override { return settings_.identity; }
+  Json as_chat_template() const override {
+    const auto text_of = [&](const Conversation& conversation) {
+      const std::vector<float> weights(conversation.messages.size(), 1);
+      return tokenizer_.decode(encode({conversation, weights}).ids);
+    };
+    return write_as_jinja(settings_, tokenizer_, {opening_, closing_, added_stop_, stop_words_, "", false},
+                          text_of);
+  }
   bool parses_arguments() const override { return true; }
   const MediaStyle* media_style() const override { return &settings_.definition.media; }
 
@@ -94,10 +141,15 @@ class NamedFormat final : public ChatFormat {
   }
 
   Settings settings_;
+  Tokenizer tokenizer_;
+  StopTokens stops_;
+  ControlTokens control_;
   DraftEncoder encoder_;
   std::vector<TokenId> opening_;
   std::vector<TokenId> closing_;
   std::vector<TokenId> suffix_;
+  std::vector<TokenId> added_stop_;
+  std::vector<std::string> stop_words_;
   bool has_stop_ = false;
 };
 
@@ -106,7 +158,7 @@ class NamedFormat final : public ChatFormat {
 
 std::unique_ptr<const ChatFormat> make_named_format(const std::string& name, const Json& fields,
                                                     const Tokenizer& tokenizer, const ChatOptions& options,
-                                                    bool split_special_tokens) {
+                                                    std::optional<bool> split_special_tokens) {
   try {
     return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, split_special_tokens);
   } catch (const JsonError& error) {

@@ -12,6 +12,6 @@ namespace tokenmill::chat {
 /// Throws TokenizerError and std::invalid_argument.
 std::unique_ptr<const ChatFormat> make_named_format(const std::string& name, const Json& fields,
                                                     const Tokenizer& tokenizer, const ChatOptions& options,
-                                                    bool split_special_tokens);
+                                                    std::optional<bool> split_special_tokens);
 
 }  // namespace tokenmill::chat

@@ -12,12 +12,12 @@ namespace {
 
 class Arranger {
  public:
-  Arranger(const RowRequest& request, const Settings& settings, Arena& arena, Notes& notes)
+  Arranger(const RowRequest& request, const Settings& settings, Arena& arena, std::vector<LeftOut>& left_out)
       : request_(request),
         settings_(settings),
         definition_(settings.definition),
         arena_(arena),
-        notes_(notes) {}
+        left_out_(left_out) {}
 
   Dialogue arrange() && {
     std::span<const Message> messages =
@@ -32,7 +32,12 @@ class Arranger {
     }
     if (messages.empty()) throw BadRecord("no_conversation", "the conversation has only a system message");
     rounds_.reserve(messages.size() / 2 + 1);
-    for (const Message& message : messages) add(message, &message == &messages.back());
+    for (const Message& message : messages) {
+      position_ = static_cast<std::size_t>(&message - request_.conversation.messages.data());
+      add(message);
+    }
+    if (request_.conversation.documents.is_given())
+      left_out_.push_back({Loss::fields, LeftOut::kNoMessage, "the documents"});
     end_calls();
     end_results();
     if (const Data& tools = request_.conversation.tools; jinja::is_true(tools))
@@ -70,10 +75,10 @@ class Arranger {
     return as_data(arena_, text);
   }
 
-  void add(const Message& message, bool is_last) {
+  void add(const Message& message) {
     if (message.role == Role::system) reject_order("a system message comes after the start");
     if (message.role != Role::tool) end_results();
-    if (message.role == Role::assistant) return add_answer(message, is_last);
+    if (message.role == Role::assistant) return add_answer(message);
     end_calls();
     if (message.role == Role::tool) return results_.push_back(text_of(message));
     if (rounds_.empty() || !rounds_.back().answer.empty()) {
@@ -86,25 +91,65 @@ class Arranger {
     }
   }
 
-  void add_answer(const Message& message, bool is_last) {
-    if (rounds_.empty()) rounds_.emplace_back();
-    const Training forced = settings_.trains_one_answer && !is_last ? Training{false} : Training();
-    const Data text = text_of(message);
-    const Data& calls = message.fields["tool_calls"];
-    if (text.size != 0 || !jinja::is_true(calls) ||
-        (message.later_calls && message.later_calls->follow_text)) {
-      end_calls();
-      add_part({text, forced.or_else(message.training)});
+  /// Each has a flag of its own. Text that is all trained alike is one part.
+  void add_texts(const Data& given, const Training& training, std::vector<AnswerPart>& parts) {
+    if (!has_untrained_part(given)) return parts.push_back({as_data(arena_, given), training, position_});
+    for (const Data& part : given.list())
+      parts.push_back({as_data(arena_, part["text"]),
+                       part[kUntrainedPart].is_given() ? Training{false} : training, position_});
+  }
+
+  std::vector<AnswerPart> texts_of(const Message& message, const Training& training) {
+    std::vector<AnswerPart> parts;
+    const Data& content = message.fields["content"];
+    add_texts(has_untrained_part(content) ? content : text_of(message), training, parts);
+    const Data* written = nullptr;
+    for (const std::string_view key : kThoughtKeys) {
+      const Data& reasoning = message.fields[key];
+      if (!jinja::is_true(reasoning) || (written != nullptr && jinja::are_equal(arena_, reasoning, *written)))
+        continue;
+      if (written != nullptr || !settings_.writes_reasoning() ||
+          parts[0].text.text().starts_with("<think>")) {
+        left_out_.push_back({Loss::reasoning, position_, "the reasoning"});
+        break;
+      }
+      written = &reasoning;
+      std::vector<AnswerPart> thought;
+      add_texts(reasoning, training, thought);
+      // As Qwen3's own template writes it.
+      Data& first = thought.front().text;
+      first = jinja::concatenate(arena_, jinja::string("<think>\n"),
+                                 jinja::strip(arena_, first, jinja::string("\n"), jinja::kLeft));
+      Data& last = thought.back().text;
+      last = jinja::concatenate(arena_, jinja::strip(arena_, last, jinja::string("\n"), jinja::kRight),
+                                jinja::string("\n</think>\n\n"));
+      if (thought.size() == 1 && parts.size() == 1 && !has_untrained_part(reasoning) &&
+          !has_untrained_part(content)) {
+        parts[0].text = jinja::concatenate(arena_, last, parts[0].text);
+      } else {
+        parts.insert(parts.begin(), thought.begin(), thought.end());
+      }
     }
-    if (std::ranges::any_of(kReasoningKeys, [&](auto key) { return jinja::is_true(message.fields[key]); }))
-      notes_.add("reasoning_left_out");
+    return parts;
+  }
+
+  void add_answer(const Message& message) {
+    if (rounds_.empty()) rounds_.emplace_back();
+    const bool is_for_another_row = request_.is_one_of_several && request_.weights[position_] == 0;
+    const Training forced = is_for_another_row ? Training{false} : Training();
+    const Data& calls = message.fields["tool_calls"];
+    for (const AnswerPart& part : texts_of(message, forced.or_else(message.training))) {
+      if (part.text.size == 0 && jinja::is_true(calls) &&
+          !(message.later_calls && message.later_calls->follow_text))
+        continue;
+      end_calls();
+      add_part(part);
+    }
     if (!jinja::is_true(calls)) return;
     calls_training_ = calls_training_.or_else(forced).or_else(message.calls_training());
-    for (const Data& call : calls.list()) {
-      const Data& function = call["function"].is(Kind::dict) ? call["function"] : call;
-      const Data& arguments = is_set(function["arguments"]) ? function["arguments"] : function["parameters"];
-      calls_.push_back({function["name"], is_set(arguments) ? arguments : jinja::dict(arena_, {})});
-    }
+    calls_position_ = position_;
+    for (const Data& call : calls.list())
+      calls_.push_back({call["function"]["name"], call["function"]["arguments"]});
   }
 
   void add_part(AnswerPart part) {
@@ -116,13 +161,14 @@ class Arranger {
       return;
     }
     const bool knows_loss = settings_.version == Version::v3_10_0 && calls_.empty();
-    answer.push_back(
-        {part.text, knows_loss || settings_.trains_one_answer ? Training{part.training.loss} : Training()});
+    answer.push_back({part.text,
+                      knows_loss || request_.is_one_of_several ? Training{part.training.loss} : Training(),
+                      part.message});
   }
 
   void end_calls() {
     if (calls_.empty()) return;
-    add_part({style().write_calls(arena_, calls_), std::exchange(calls_training_, {})});
+    add_part({style().write_calls(arena_, calls_), std::exchange(calls_training_, {}), calls_position_});
     calls_.clear();
   }
 
@@ -172,19 +218,23 @@ class Arranger {
   const Settings& settings_;
   const Definition& definition_;
   Arena& arena_;
-  Notes& notes_;
+  std::vector<LeftOut>& left_out_;
+  /// The position of the message that is being added.
+  std::size_t position_ = 0;
   Dialogue dialogue_;
   std::vector<Round>& rounds_ = dialogue_.rounds;
   /// Consecutive calls and results are gathered here, and written together.
   std::vector<ToolCall> calls_;
   Training calls_training_;
+  std::size_t calls_position_ = 0;
   std::vector<Data> results_;
 };
 
 }  // namespace
 
-Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena, Notes& notes) {
-  return Arranger(request, settings, arena, notes).arrange();
+Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena,
+                 std::vector<LeftOut>& left_out) {
+  return Arranger(request, settings, arena, left_out).arrange();
 }
 
 }  // namespace tokenmill::chat::named

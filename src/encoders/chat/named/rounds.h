@@ -11,6 +11,8 @@ namespace tokenmill::chat::named {
 struct AnswerPart {
   Data text;
   Training training;
+  /// Its position in the conversation.
+  std::size_t message;
 };
 
 /// What the user or the tools say, and the answer, which the last round may lack.
@@ -33,6 +35,7 @@ struct Dialogue {
 };
 
 /// Throws BadRecord.
-Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena, Notes& notes);
+Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena,
+                 std::vector<LeftOut>& left_out);
 
 }  // namespace tokenmill::chat::named

@@ -67,11 +67,10 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
                    const ChatOptions& options)
     : name(std::move(template_name)),
       version(options.swift_version.value_or(Version::v4_5_2)),
-      train(options.row_per_answer ? Train::last
-                                   : options.train.value_or(options.pairs ? Train::last : Train::all)),
-      trains_one_answer(options.row_per_answer),
-      stores_weights(options.loss_scale) {
-  require(options.end_of_turn.empty(), "--end-of-turn is for Jinja templates; a named one has its suffix");
+      train(options.row_per_answer ? Train::last : train_of(options)),
+      stores_weights(options.loss_scale),
+      is_replica(options.replica),
+      always_trains_suffix(options.replica || options.swift_version) {
   check_variable_names(options);
   const Data variables = template_variables(tokenizer, options, arena_);
   Json all = with_base(fields);
@@ -104,7 +103,8 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
   identity = Json::object({{"xxh128", hash128(all.dump())},
                            {"variables", jinja::to_json(arena_, variables).text()},
                            {"weigh", Json::Array(rules.begin(), rules.end())},
-                           {"swift_version", kVersionNames[static_cast<int>(version)]}});
+                           {"swift_version", kVersionNames[static_cast<int>(version)]},
+                           {"always_trains_suffix", always_trains_suffix}});
   // A file's name is left out, so that moving the file asks for no new build.
   if (find_built_in(name)) identity.set("name", name);
 }

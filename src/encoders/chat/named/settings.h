@@ -30,13 +30,20 @@ class Settings {
   Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
            const ChatOptions& options);
 
+  /// Whether an answer's reasoning goes into its text, between <think> tags.
+  bool writes_reasoning() const {
+    return !is_replica && (definition.thinking_prefix.starts_with("<think>") ||
+                           definition.non_thinking_prefix.starts_with("<think>"));
+  }
+
   std::string name;
   Definition definition;
   Version version;
   Train train;
-  /// Whether only the last answer is trained, whatever the record says on the others.
-  bool trains_one_answer;
   bool stores_weights;
+  bool is_replica;
+  /// As ms-swift does, even after an answer that is not trained.
+  bool always_trains_suffix;
   Weighing weighing;
   Thinking thinking;
   bool adds_non_thinking_prefix = true;

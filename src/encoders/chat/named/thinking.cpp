@@ -15,6 +15,12 @@ Thinking thinking_for(const Conversation& conversation, const Settings& settings
   }
 }
 
+bool has_thought(std::string_view answer) {
+  const std::size_t end = answer.rfind("</think>");
+  const std::string_view thought = jinja::strip_spaces(answer.substr(0, end));
+  return end != answer.npos && !thought.empty() && thought != "<think>";
+}
+
 Data without_thought(Arena& arena, const Data& answer) {
   constexpr std::string_view kEnd = "</think>";
   const std::string_view text = answer.text();
@@ -26,7 +32,7 @@ Data without_thought(Arena& arena, const Data& answer) {
 }  // namespace
 
 std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, const Settings& settings,
-                                 Arena& arena, Notes& notes) {
+                                 Arena& arena, std::vector<LeftOut>& left_out) {
   const Definition& it = settings.definition;
   const Thinking thinking = thinking_for(request.conversation, settings);
   const bool is_enabled = thinking.is_enabled.value_or(it.is_thinking && it.non_thinking_prefix.empty());
@@ -41,8 +47,8 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
     if (dialogue.rounds[i].answer.empty()) continue;
     Data& text = dialogue.rounds[i].answer[0].text;
     const bool is_history = i < (is_current ? dialogue.last_question : dialogue.rounds.size() - 1);
-    if (is_history && !keeps_history && text.text().find("</think>") != std::string_view::npos)
-      notes.add("reasoning_left_out");
+    if (is_history && !keeps_history && has_thought(text.text()))
+      left_out.push_back({Loss::reasoning, dialogue.rounds[i].answer[0].message, "the reasoning"});
     if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
         !text.text().starts_with(prefix) && !text.text().starts_with("<think>"))
       text = jinja::concatenate(arena, jinja::string(prefix), text);

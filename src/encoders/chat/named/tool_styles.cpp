@@ -34,18 +34,12 @@ Data call_as_json(Arena& arena, const ToolCall& call, std::string_view arguments
   return jinja::to_json(arena, jinja::dict(arena, {{"name", call.name}, {arguments_key, call.arguments}}));
 }
 
-/// The wording is that of Qwen2.5's chat template.
 class HermesStyle final : public ToolStyle {
   void offer(Arena& arena, std::span<const Data> tools, Data& system, Data& /*first_query*/) const override {
-    system = concatenated(
-        arena,
-        {system.is_given() ? system : string(""),
-         string("\n\n# Tools\n\nYou may call one or more functions to assist with the user query.\n\nYou are "
-                "provided with function signatures within <tools></tools> XML tags:\n<tools>\n"),
-         joined(arena, tools, "", "", "\n", [&](const Data& tool) { return jinja::to_json(arena, tool); }),
-         string("\n</tools>\n\nFor each function call, return a json object with function name and arguments "
-                "within <tool_call></tool_call> XML tags:\n<tool_call>\n{\"name\": <function-name>, "
-                "\"arguments\": <args-json-object>}\n</tool_call>")});
+    system = concatenated(arena, {system.is_given() ? system : string(""), string(kHermesToolsStart),
+                                  joined(arena, tools, "", "", "\n",
+                                         [&](const Data& tool) { return jinja::to_json(arena, tool); }),
+                                  string(kHermesToolsEnd)});
   }
 
   Data write_calls(Arena& arena, std::span<const ToolCall> calls) const override {
@@ -58,19 +52,14 @@ class HermesStyle final : public ToolStyle {
   }
 };
 
-/// The wording is that of Llama 3.1's chat template.
 class Llama3Style final : public ToolStyle {
   void offer(Arena& arena, std::span<const Data> tools, Data& /*system*/, Data& first_query) const override {
     const jinja::JsonStyle spread{.indent = "    ", .item_separator = ","};
-    first_query = concatenated(
-        arena,
-        {string(
-             "Given the following functions, please respond with a JSON for a function call with its proper "
-             "arguments that best answers the given prompt.\n\nRespond in the format {\"name\": function "
-             "name, \"parameters\": dictionary of argument name and its value}. Do not use variables.\n\n"),
-         joined(arena, tools, "", "\n\n", "",
-                [&](const Data& tool) { return jinja::to_json(arena, tool, spread); }),
-         first_query});
+    first_query =
+        concatenated(arena, {string(kLlama3ToolsStart),
+                             joined(arena, tools, "", "\n\n", "",
+                                    [&](const Data& tool) { return jinja::to_json(arena, tool, spread); }),
+                             first_query});
   }
 
   Data write_calls(Arena& arena, std::span<const ToolCall> calls) const override {

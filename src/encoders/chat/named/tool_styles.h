@@ -8,6 +8,19 @@
 
 namespace tokenmill::chat::named {
 
+// The wording is that of Qwen2.5's and of Llama 3.1's chat template.
+inline constexpr std::string_view kHermesToolsStart =
+    "\n\n# Tools\n\nYou may call one or more functions to assist with the user query.\n\nYou are "
+    "provided with function signatures within <tools></tools> XML tags:\n<tools>\n";
+inline constexpr std::string_view kHermesToolsEnd =
+    "\n</tools>\n\nFor each function call, return a json object with function name and arguments "
+    "within <tool_call></tool_call> XML tags:\n<tool_call>\n{\"name\": <function-name>, "
+    "\"arguments\": <args-json-object>}\n</tool_call>";
+inline constexpr std::string_view kLlama3ToolsStart =
+    "Given the following functions, please respond with a JSON for a function call with its proper "
+    "arguments that best answers the given prompt.\n\nRespond in the format {\"name\": function "
+    "name, \"parameters\": dictionary of argument name and its value}. Do not use variables.\n\n";
+
 /// The record's text, marked as such.
 Data as_data(Arena& arena, const Data& text);
 

@@ -1,4 +1,4 @@
-#include "encoders/chat/placeholders.h"
+#include "encoders/chat/layouts/placeholders.h"
 
 #include "jinja/strings.h"
 

@@ -1,0 +1,23 @@
+#pragma once
+// Which answers of a conversation are trained.
+
+#include <vector>
+
+#include "encoders/chat/conversation.h"
+#include "tokenmill/chat.h"
+
+namespace tokenmill::chat {
+
+/// Of all tokens outside the answers.
+float frame_weight(const ChatOptions& options);
+
+/// One for each message. Throws BadRecord for a weight that labels cannot hold.
+std::vector<float> weights_of(const Conversation& conversation, const ChatOptions& options);
+
+bool are_same(const Conversation& one, const Conversation& other);
+
+/// Makes each side of a pair train the answers after the start that both share, unless the record says
+/// otherwise.
+void train_after_shared_start(Conversation& chosen, Conversation& rejected);
+
+}  // namespace tokenmill::chat
