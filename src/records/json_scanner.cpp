@@ -27,6 +27,7 @@ JsonScanner::JsonScanner(std::span<const Field> fields, bool replace_invalid)
       others_field_ = i;
     } else {
       named_.push_back(static_cast<std::uint8_t>(i));
+      by_initial_[fields[i].name[0] & 31].push_back(named_.back());
     }
   }
 }
@@ -125,12 +126,24 @@ void JsonScanner::list(Wanted wanted, unsigned depth) {
 }
 
 void JsonScanner::member(std::string_view key, Wanted wanted, unsigned depth) {
+  skip_blanks();
+  if (wanted.fields.empty()) {
+    value({}, depth);
+  } else {
+    wanted_member(key, wanted, depth);
+  }
+}
+
+void JsonScanner::wanted_member(std::string_view key, Wanted wanted, unsigned depth) {
+  // A chat asks for many fields, and few start like the key.
+  const std::span<const std::uint8_t> candidates =
+      wanted.matched == 0 && !key.empty() ? by_initial_[key[0] & 31] : wanted.fields;
   // The positions of the fields that are this member, and of those that lie inside it.
   std::uint8_t whole[kMostFields];
   std::uint8_t deeper[kMostFields];
   std::size_t whole_count = 0;
   std::size_t deeper_count = 0;
-  for (const std::uint8_t position : wanted.fields) {
+  for (const std::uint8_t position : candidates) {
     const Field& field = fields_[position];
     const std::string_view name = std::string_view(field.name).substr(wanted.matched);
     if (name.size() == key.size()) {
@@ -140,9 +153,8 @@ void JsonScanner::member(std::string_view key, Wanted wanted, unsigned depth) {
     }
   }
   const Wanted inside{{deeper, deeper_count}, wanted.matched + key.size() + 1};
-  skip_blanks();
   if (whole_count == 0) {
-    if (others_field_ && deeper_count == 0 && !wanted.fields.empty()) {
+    if (others_field_ && deeper_count == 0) {
       others_.append(fields_[wanted.fields[0]].name, 0, wanted.matched);
       others_.append(utf8::replace_invalid(key)).push_back('\0');
     }

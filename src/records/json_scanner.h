@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -43,6 +44,7 @@ class JsonScanner {
   void object(Wanted wanted, unsigned depth);
   void list(Wanted wanted, unsigned depth);
   void member(std::string_view key, Wanted wanted, unsigned depth);
+  void wanted_member(std::string_view key, Wanted wanted, unsigned depth);
   Value capture(Wanted inside, unsigned depth);
   std::string_view text_value();
   std::string_view unescape(bool& lone_surrogate);
@@ -64,6 +66,8 @@ class JsonScanner {
   char* out_ = nullptr;
   /// The position of each field, but that of kOtherFields.
   std::vector<std::uint8_t> named_;
+  /// The same by the low bits of a name's first byte, which are alike in either case.
+  std::array<std::vector<std::uint8_t>, 32> by_initial_;
   std::optional<std::size_t> others_field_;
   std::string others_;
   std::vector<Value> values_;

@@ -1,6 +1,8 @@
 #include "encoders/chat/placed_tokens.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "base/printable.h"
 #include "base/scratch.h"
@@ -29,6 +31,18 @@ void append_spelling(std::string_view token, bool is_byte_level, std::string& ou
     }
     at += size;
   }
+}
+
+/// Most tokens fit one word, which saves a call to memcmp. A word may be read at `start`. False for all
+/// others.
+bool starts_with_short(std::string_view text, std::string_view start) {
+  std::uint64_t one = 0;
+  std::uint64_t other = 0;
+  if (start.empty() || start.size() > sizeof(one) || text.size() < sizeof(one)) return false;
+  std::memcpy(&one, text.data(), sizeof(one));
+  std::memcpy(&other, start.data(), sizeof(other));
+  static_assert(std::endian::native == std::endian::little);
+  return (one ^ other) << 8 * (sizeof(one) - start.size()) == 0;
 }
 
 bool is_in_data(const TracedChat& chat, const Range& place) {
@@ -62,12 +76,18 @@ TokenPlacer::TokenPlacer(Tokenizer tokenizer, ControlTokens control)
     }
     starts_.push_back(static_cast<std::uint32_t>(spellings_.size()));
   }
+  spellings_.append(sizeof(std::uint64_t), '\0');
 }
 
 bool TokenPlacer::place_by_spelling(std::string_view text, std::size_t at, std::span<const TokenId> ids,
                                     Range* places) const {
   for (const TokenId id : ids) {
     std::string_view spelling(spellings_.data() + starts_[id], starts_[id + 1] - starts_[id]);
+    if (starts_with_short(text.substr(at), spelling)) {
+      *places++ = {at, at + spelling.size()};
+      at += spelling.size();
+      continue;
+    }
     // The space that some tokenizers put before a text belongs to its first character.
     if (spelling.starts_with(' ') && !text.substr(at).starts_with(' ')) spelling.remove_prefix(1);
     if (!text.substr(at).starts_with(spelling)) return false;

@@ -4,8 +4,6 @@
 #include <string>
 
 #include "base/printable.h"
-#include "base/text.h"
-#include "encoders/chat/layouts/tools.h"
 #include "encoders/chat/layouts/training_flags.h"
 #include "encoders/chat/layouts/values.h"
 #include "encoders/chat/media/media_places.h"
@@ -17,15 +15,6 @@ namespace {
 
 using jinja::string;
 
-const RoleSpelling* find_role(std::string_view given) {
-  std::string name = ascii_lower(given);
-  std::ranges::replace(name, '-', '_');
-  const auto* found = std::ranges::find(kRoleSpellings, name, &RoleSpelling::name);
-  return found == std::end(kRoleSpellings) ? nullptr : found;
-}
-
-const RoleSpelling& spelling_of(Role role) { return kRoleSpellings[static_cast<int>(role)]; }
-
 /// Most messages are just a usual role and a text, and so are in the right form already. Null for any other.
 const RoleSpelling* plain_role(const Data& item) {
   if (item.size != 2 || !item.key(0).is_text("role") || !item.key(1).is_text("content") ||
@@ -34,32 +23,6 @@ const RoleSpelling* plain_role(const Data& item) {
   const auto* found = std::ranges::find_if(
       kRoleSpellings, [&](const RoleSpelling& role) { return item.value(0).is_text(role.name); });
   return found != std::end(kRoleSpellings) && found->name == found->usual ? found : nullptr;
-}
-
-/// Whose text a member of an object such as {"human": ..., "assistant": ...} is.
-std::optional<Role> speaker_of(const Data& key) {
-  if (!key.is(Kind::string)) return std::nullopt;
-  if (const RoleSpelling* role = find_role(key.text()))
-    return role->usual.empty() || role->role == Role::tool ? std::nullopt : std::optional(role->role);
-  const auto* field = std::ranges::find(kFieldSpellings, ascii_lower(key.text()), &FieldSpelling::name);
-  if (field == std::end(kFieldSpellings) || field->standing > Standing::alias || field->name == "content")
-    return std::nullopt;
-  if (field->meaning == Meaning::query) return Role::user;
-  return field->meaning == Meaning::response ? std::optional(Role::assistant) : std::nullopt;
-}
-
-bool has_speaker(const Data& item, Role role) {
-  for (std::size_t i = 0; i < item.size; ++i) {
-    if (speaker_of(item.key(i)) == role) return true;
-  }
-  return false;
-}
-
-/// Of the Responses API's items that are no messages.
-bool is_responses_item(const Data& item) {
-  const Data& type = item["type"];
-  return (type.is_text("reasoning") && !first_set(item, kPartTextKeys).is(Kind::string)) ||
-         type.is_text("function_call") || type.is_text("function_call_output");
 }
 
 /// A tool's data may well be a list of objects with a "type", so an image needs its source to count.
@@ -72,76 +35,7 @@ bool has_parts(Arena& arena, const Data& result) {
   });
 }
 
-/// LLaMA-Factory writes reasoning or text before a call, and may put tags around the call.
-std::pair<std::string, std::vector<std::string_view>> split_call_text(std::string_view text) {
-  constexpr std::string_view kOpen = "<tool_call>";
-  constexpr std::string_view kClose = "</tool_call>";
-  constexpr std::string_view kThinkEnd = "</think>";
-  if (text.starts_with('{') || text.starts_with('[')) return {"", {text}};
-  const std::size_t thought = text.find(kThinkEnd);
-  const std::size_t start = thought == text.npos ? 0 : thought + kThinkEnd.size();
-  std::string said(text.substr(0, start));
-  text.remove_prefix(start);
-  const std::string_view after = jinja::strip_spaces(text, jinja::kLeft);
-  if (after.starts_with('{') || after.starts_with('[') || text.find(kOpen) == text.npos)
-    return {said.append(text.substr(0, text.size() - after.size())), {after}};
-  std::vector<std::string_view> calls;
-  for (std::size_t open = 0; (open = text.find(kOpen)) != text.npos;) {
-    if (calls.empty() || !jinja::strip_spaces(text.substr(0, open)).empty()) said += text.substr(0, open);
-    text.remove_prefix(open + kOpen.size());
-    calls.push_back(text.substr(0, text.find(kClose)));
-    text.remove_prefix(std::min(text.size(), calls.back().size() + kClose.size()));
-  }
-  return {said.append(jinja::strip_spaces(text)), calls};
-}
-
 }  // namespace
-
-bool holds_messages(const Data& value) {
-  if (value.is(Kind::list) && value.size == 0) return false;
-  const Data& item = one_or_many(value)[0];
-  if (!item.is(Kind::dict)) return false;
-  const Data& role = first_set(item, kRoleKeys);
-  if (role.is(Kind::string) && find_role(role.text()) != nullptr) return true;
-  return item["parts"].is(Kind::list) || is_responses_item(item) ||
-         (role.is_given() && is_set(first_set(item, kContentKeys))) ||
-         (item.size == 1 && is_set(item["content"])) ||
-         (has_speaker(item, Role::user) && has_speaker(item, Role::assistant));
-}
-
-std::vector<Data> answers_in(const Data& value) {
-  if (value["body"].is(Kind::dict)) return answers_in(value["body"]);
-  if (value["object"].is_text("response")) return {value["output"]};
-  const Data& listed = first_set(value, {"choices", "candidates"});
-  if (!listed.is(Kind::list) || listed.size == 0) return {value};
-  std::vector<Data> answers;
-  for (const Data& choice : listed.list()) answers.push_back(first_set(choice, {"message", "content"}));
-  return holds_messages(answers[0]) ? answers : std::vector{value};
-}
-
-Data messages_in_cell(Arena& arena, const Data& value) {
-  if (!value.is(Kind::string)) return value;
-  const std::string_view text = trim(value.text());
-  if (!(text.starts_with('[') && text.ends_with(']')) && !(text.starts_with('{') && text.ends_with('}')))
-    return value;
-  const std::size_t open = text.find_first_not_of("[{ \t\r\n");
-  if (open == text.npos || (text[open] != '"' && text[open] != '\'') ||
-      text.substr(0, open).find('{') == text.npos)
-    return value;
-  const std::string_view key = text.substr(open + 1, text.find(text[open], open + 1) - open - 1);
-  const bool starts_with_role = std::ranges::count(kRoleKeys, key) != 0 || key == "content";
-  try {
-    const Data read = parsed(arena, value, "a cell's messages");
-    const auto is_message = [](const Data& item) {
-      const Data& role = first_set(item, kRoleKeys);
-      return (role.is(Kind::string) && find_role(role.text()) != nullptr) || is_responses_item(item);
-    };
-    return std::ranges::all_of(one_or_many(read), is_message) ? read : value;
-  } catch (const BadRecord&) {
-    if (starts_with_role && text[0] == '[') throw;
-    return value;
-  }
-}
 
 void MessageReader::set(Message& message, std::string_view key, const Data& value) {
   message.fields = jinja::with_member(arena_, message.fields, key, value);
@@ -297,30 +191,6 @@ void MessageReader::read_spans(const Data& item, Message& message) {
     message.training.loss = false;
 }
 
-void MessageReader::add_call_message(const Data& item, const Data& calls, std::vector<Message>& messages) {
-  auto [said, texts] = calls.is(Kind::string) ? split_call_text(jinja::strip_spaces(calls.text()))
-                                              : decltype(split_call_text(""))();
-  const Training training = training_of(item, is_replica_);
-  const bool opens_answer = messages.empty() || messages.back().role != Role::assistant || !said.empty();
-  if (opens_answer) add_content(Role::assistant, string(arena_.copy(std::string_view(said))), messages);
-  Message& answer = messages.back();
-  if (!said.empty()) answer.training = training;
-  if (!answer.later_calls)
-    answer.later_calls = {has_calls(answer) ? answer.training : Training(),
-                          !opens_answer && !has_calls(answer) && !awaits_answer_};
-  awaits_answer_ = false;
-  answer.later_calls->training = answer.later_calls->training.or_else(training);
-  if (const Data& reasoning = first_set(item, kReasoningKeys); !is_blank(reasoning)) {
-    const Data& earlier = answer.fields[kReasoningKeys[0]];
-    set(answer, kReasoningKeys[0],
-        jinja::concatenate(arena_,
-                           is_set(earlier) ? need(Kind::string, "the reasoning", earlier) : string(""),
-                           need(Kind::string, "a call's reasoning", reasoning)));
-  }
-  if (!calls.is(Kind::string)) return add_calls(calls, answer);
-  for (const std::string_view text : texts) add_calls(string(text), answer);
-}
-
 void MessageReader::add_reasoning_item(const Data& item, std::vector<Message>& messages) {
   const Data& given = is_blank(item["content"]) ? item["summary"] : item["content"];
   if (is_blank(given)) {
@@ -338,57 +208,6 @@ void MessageReader::add_reasoning_item(const Data& item, std::vector<Message>& m
   }
   set(messages.back(), kReasoningKeys[0], reasoning);
   awaits_answer_ = true;
-}
-
-void MessageReader::add_result(const Data& content, const Data& id, const Data& name,
-                               std::vector<Message>& messages) {
-  const Data item = jinja::dict(arena_, {{"role", string("tool")},
-                                         {"content", is_set(content) ? content : string("")},
-                                         {"tool_call_id", is_set(id) ? id : jinja::none()},
-                                         {"name", is_set(name) ? name : jinja::none()}});
-  add_message(spelling_of(Role::tool), item, messages);
-}
-
-/// In Gemma 4's own form, an answer holds the results of its calls, and its text comes after them.
-void MessageReader::add_with_responses(Message answer, std::vector<Message>& messages) {
-  const Data responses = answer.fields["tool_responses"];
-  const Data text = answer.fields["content"];
-  set(answer, "tool_responses", {});
-  set(answer, "content", string(""));
-  if (has_calls(answer)) messages.push_back(answer);
-  for (const Data& response : one_or_many(responses)) {
-    const Data& result = need(Kind::dict, "a tool's response", response)["response"];
-    if (!is_set(result)) reject_type(R"(a tool's "response")", result, "text or an object");
-    add_result(as_text(arena_, result), {}, response["name"], messages);
-  }
-  if (is_blank(text)) return;
-  if (has_calls(answer)) answer.fields = jinja::dict(arena_, {{"role", string("assistant")}});
-  set(answer, "content", text);
-  messages.push_back(answer);
-}
-
-void MessageReader::read_calls(Message& message) {
-  const Data given = parsed(arena_, message.fields["tool_calls"], "\"tool_calls\"");
-  if (!is_set(given)) return set(message, "tool_calls", {});
-  const std::span<Data> calls = arena_.copy(one_or_many(given));
-  for (Data& call : calls) {
-    if (!is_replica_ || parses_arguments_) {
-      call = checked_call(arena_, parsed(arena_, call, "a tool call"), parses_arguments_);
-    } else {
-      need(Kind::string, "a tool call's name", function_of(need(Kind::dict, "a tool call", call))["name"]);
-    }
-  }
-  set(message, "tool_calls", jinja::borrowed_list(calls));
-}
-
-void MessageReader::add_calls(const Data& calls, Message& message) {
-  const Data all = parsed(arena_, calls, "a tool call");
-  for (const Data& given : one_or_many(all)) {
-    const Data& earlier = message.fields["tool_calls"];
-    Data* items = arena_.extend(earlier.list(), 1);
-    std::construct_at(items + earlier.size, call_from(arena_, given, true));
-    set(message, "tool_calls", jinja::borrowed_list({items, std::size_t{earlier.size} + 1}));
-  }
 }
 
 }  // namespace tokenmill::chat

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "encoders/chat/chat_format.h"
-#include "encoders/chat/layouts/spellings.h"
+#include "encoders/chat/layouts/shapes.h"
 #include "encoders/chat/losses.h"
 
 namespace tokenmill::chat {
@@ -17,16 +17,6 @@ struct Reading {
   Arena& arena;
   Notes& notes;
 };
-
-/// Whether a value is a message or a list of them, and not some other object or list.
-bool holds_messages(const Data& value);
-
-/// The alternatives in an API's response, or else the value itself.
-std::vector<Data> answers_in(const Data& value);
-
-/// A table's cell holds messages as JSON or as a Python literal. Returns those, or else the value as it is.
-/// Throws BadRecord for a text that starts like messages and is none.
-Data messages_in_cell(Arena& arena, const Data& value);
 
 /// Turns messages of any known spelling into OpenAI's form. Every method throws BadRecord.
 class MessageReader {
@@ -51,15 +41,17 @@ class MessageReader {
   void add_item(const Data& item, std::optional<Role> role, std::vector<Message>& messages);
   void add_exchange(const Data& item, std::vector<Message>& messages);
   void add_message(const RoleSpelling& role, const Data& item, std::vector<Message>& messages);
-  void add_call_message(const Data& item, const Data& calls, std::vector<Message>& messages);
   void add_reasoning_item(const Data& item, std::vector<Message>& messages);
-  void add_result(const Data& content, const Data& id, const Data& name, std::vector<Message>& messages);
-  void add_with_responses(Message answer, std::vector<Message>& messages);
   Data other_members(const RoleSpelling& role, const Data& item, const Data& content);
-  void read_calls(Message& message);
-  void add_calls(const Data& calls, Message& message);
   void read_spans(const Data& item, Message& message);
   void set(Message& message, std::string_view key, const Data& value);
+
+  // In message_calls.cpp.
+  void add_call_message(const Data& item, const Data& calls, std::vector<Message>& messages);
+  void add_result(const Data& content, const Data& id, const Data& name, std::vector<Message>& messages);
+  void add_with_responses(Message answer, std::vector<Message>& messages);
+  void read_calls(Message& message);
+  void add_calls(const Data& calls, Message& message);
 
   // In message_parts.cpp.
   /// Results become messages of their own. Returns false if nothing else is left of the message.

@@ -7,7 +7,7 @@
 #include "base/printable.h"
 #include "base/require.h"
 #include "base/text.h"
-#include "encoders/chat/layouts/messages.h"
+#include "encoders/chat/layouts/shapes.h"
 #include "encoders/chat/layouts/values.h"
 #include "encoders/kept_fields.h"
 #include "jinja/literal.h"

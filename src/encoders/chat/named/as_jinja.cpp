@@ -165,7 +165,10 @@ class JinjaWriter {
 
   std::string spelled(std::span<const TokenId> ids) const {
     std::string text;
-    for (const TokenId& id : ids) text += tokenizer_.decode({&id, 1});
+    for (const TokenId& id : ids) {
+      const AddedTokens::Entry* added = tokenizer_.engine().added_tokens().find(id);
+      text += added != nullptr ? added->token.content : tokenizer_.decode({&id, 1});
+    }
     return text;
   }
 
@@ -191,8 +194,15 @@ class JinjaWriter {
   std::string source_;
 };
 
+/// As good as the decoded text for a comparison, and needs no decoding table, which takes a while to fill.
+std::string joined_tokens(const Tokenizer& tokenizer, std::span<const TokenId> ids) {
+  std::string all;
+  for (const TokenId id : ids) all += tokenizer.id_to_token(id).value_or("");
+  return all;
+}
+
 bool renders_alike(const std::string& source, const Definition& it, const Tokenizer& tokenizer,
-                   FunctionRef<std::string(const Conversation&)> text_of) try {
+                   RowOf row_of) try {
   Arena arena;
   const jinja::Template compiled(source);
   const auto say = [&](Role role, std::string_view name, std::string_view text) {
@@ -210,7 +220,9 @@ bool renders_alike(const std::string& source, const Definition& it, const Tokeni
     for (const Message& message : sample.messages) messages.push_back(message.fields);
     const Data variables = jinja::dict(arena, {{"messages", jinja::list(arena, messages)}});
     const std::string text = compiled.render(variables, jinja::Limits::for_input(source.size())).text;
-    if (tokenizer.decode(tokenizer.encode(text, false)) != text_of(sample)) return false;
+    if (joined_tokens(tokenizer, tokenizer.encode(text, false)) !=
+        joined_tokens(tokenizer, row_of(sample).ids))
+      return false;
   }
   return true;
 } catch (const std::runtime_error&) {
@@ -220,14 +232,13 @@ bool renders_alike(const std::string& source, const Definition& it, const Tokeni
 }  // namespace
 
 std::string write_as_jinja(const Settings& settings, const Tokenizer& tokenizer,
-                           const Surroundings& surroundings,
-                           FunctionRef<std::string(const Conversation&)> text_of) {
+                           const Surroundings& surroundings, RowOf row_of) {
   std::string_view cause = "that ms-swift version writes earlier reasoning in its own way";
   if (settings.version == Version::v4_5_2 || !settings.definition.is_thinking) {
     JinjaWriter writer(settings, tokenizer, surroundings);
     for (const std::string_view space : {"", " "}) {
       std::string source = writer.write(space);
-      if (renders_alike(source, settings.definition, tokenizer, text_of)) return source;
+      if (renders_alike(source, settings.definition, tokenizer, row_of)) return source;
     }
     cause = "it encodes its pieces apart, and this tokenizer gives other tokens for their joined text";
   }

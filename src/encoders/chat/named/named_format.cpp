@@ -63,7 +63,7 @@ class NamedFormat final : public ChatFormat {
     require(options.end_of_turn.empty() || !has_stop_,
             "--end-of-turn is for a template that writes no stop, and this one has its suffix");
     // A suffix that spells a marker which is no token here is that of another model.
-    const bool is_foreign = next_lexeme(tokenizer.decode(suffix_)).is_marker();
+    const bool is_foreign = !has_stop_ && next_lexeme(tokenizer.decode(suffix_)).is_marker();
     const std::string stop = !options.end_of_turn.empty()    ? options.end_of_turn[0]
                              : is_foreign || options.replica ? ""
                                                              : stops_.eos;
@@ -104,12 +104,12 @@ class NamedFormat final : public ChatFormat {
 
   Json identity() const override { return settings_.identity; }
   Json as_chat_template() const override {
-    const auto text_of = [&](const Conversation& conversation) {
+    const auto row_of = [&](const Conversation& conversation) {
       const std::vector<float> weights(conversation.messages.size(), 1);
-      return tokenizer_.decode(encode({conversation, weights}).ids);
+      return encode({conversation, weights});
     };
     return write_as_jinja(settings_, tokenizer_, {opening_, closing_, added_stop_, stop_words_, "", false},
-                          text_of);
+                          row_of);
   }
   bool parses_arguments() const override { return true; }
   const MediaStyle* media_style() const override { return &settings_.definition.media; }
