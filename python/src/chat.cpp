@@ -38,18 +38,29 @@ void set_chat_option(BuildOptions& options, const std::string& name, const std::
   flag->set(value);
 }
 
+/// Dots in the name lead inside, as for a file's records. Null if there is no such member.
+const jinja::Value* find_member(const jinja::Value& value, std::string_view name) {
+  const bool is_list = value.is(jinja::Kind::list);
+  for (std::size_t i = 0; i < (is_list || value.is(jinja::Kind::dict) ? value.size : 0); ++i) {
+    const std::string position = is_list ? std::to_string(i) : "";
+    const std::string_view key = is_list ? position : value.key(i).text();
+    const jinja::Value& member = is_list ? value.items[i] : value.value(i);
+    if (equal_in_any_case(name, key)) return &member;
+    if (name.starts_with(key) && name[key.size()] == '.')
+      return find_member(member, name.substr(key.size() + 1));
+  }
+  return nullptr;
+}
+
 std::vector<Value> record_values(const jinja::Value& record, std::span<const Field> fields,
                                  jinja::Arena& arena) {
   std::vector<Value> values(fields.size());
-  for (std::size_t i = 0; i < record.size; ++i) {
-    const auto is_named = [&](const Field& field) {
-      return equal_in_any_case(field.name, record.key(i).text());
-    };
-    const auto field = std::ranges::find_if(fields, is_named);
-    if (field == fields.end()) continue;
-    const bool is_text = record.value(i).is(jinja::Kind::string);
-    const std::string_view text = (is_text ? record.value(i) : jinja::to_json(arena, record.value(i))).text();
-    values[field - fields.begin()] = {is_text ? ValueKind::text : kind_of_json(text), text};
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const jinja::Value* member = find_member(record, fields[i].name);
+    if (member == nullptr) continue;
+    const bool is_text = member->is(jinja::Kind::string);
+    const std::string_view text = (is_text ? *member : jinja::to_json(arena, *member)).text();
+    values[i] = {is_text ? ValueKind::text : kind_of_json(text), text};
   }
   return values;
 }

@@ -53,7 +53,7 @@ class Chatting(Batching):
             tokenize and self._settings.get("sanitize_control_tokens")
         ):
             raise NotImplementedError(
-                "for sanitize_control_tokens, use chat.Encoder with split_special_tokens=True"
+                "for sanitize_control_tokens, use chat.Encoder, which keeps them as text"
             )
         if any(map(callable, tools or ())):
             raise NotImplementedError("tools must be JSON schemas, not functions")

@@ -174,6 +174,8 @@ def test_renames_and_tables(tokenizer, build_chats, tmp_path):
     assert rows_of(build_chats([record], rename={"Frage": "query", "solution": "response"})) == expected
     assert rows_of(build_chats([record], rename={"Frage": "prompt", "answer": ""})) == expected
     assert rows_of(build_chats([{"data": {"turns": chat("a", "b")}}], field="data.turns")) == expected
+    inside = Encoder(tokenizer, rename={"output.0.text": "response"})
+    assert [inside.encode({"query": "a", "output": [{"text": "b"}]})] == expected
     with open(tmp_path / "in.csv", "w", newline="") as file:
         csv.writer(file).writerows([["id", "Messages"], [1, json.dumps(chat("a", "b"))]])
     assert rows_of(build_chats(tmp_path / "in.csv")) == expected
