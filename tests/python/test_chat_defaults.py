@@ -195,7 +195,7 @@ def test_earlier_reasoning_takes_rows_of_its_own_unless_its_loss_is_accepted(tok
         ["<think>two</think>d<|im_end|>"],
     ]
     assert rows[0].notes == {"answers_with_own_row": 2}
-    with pytest.raises(tokenmill.DataError, match="gives 2 rows.*\n.*encode_rows"):
+    with pytest.raises(tokenmill.DataError, match=r"gives 2 rows.*\n.*encode_rows"):
         Encoder(tokenizer).encode(messages)
     row = Encoder(tokenizer, accept_loss="reasoning").encode(messages[:4])
     assert (trained(tokenizer, row), row.notes) == (
@@ -248,7 +248,7 @@ def test_what_a_template_leaves_out_makes_the_record_bad(
 
 
 def test_a_part_of_a_text_and_an_argument_that_is_a_number_are_missed_too(tokenizer):
-    with pytest.raises(tokenmill.DataError, match='leaves out the text of message 1: ". Two."'):
+    with pytest.raises(tokenmill.DataError, match=r'leaves out the text of message 1: "\. Two\."'):
         Encoder(tokenizer, CHATML.replace("m.content", "m.content.split('.')[0]")).encode(
             chat("One. Two.", "b")
         )

@@ -350,7 +350,7 @@ def test_a_label_of_0_may_be_a_class(tokenizer):
     record = {"prompt": "q", "completion": "a", "label": 0}
     with pytest.raises(tokenmill.DataError, match="may mark an undesirable answer, or be a class"):
         Encoder(tokenizer).encode(record)
-    with pytest.raises(tokenmill.DataError, match="undesirable$"):
+    with pytest.raises(tokenmill.DataError, match=r"undesirable$"):
         Encoder(tokenizer, rename={"label": "kto_tag"}).encode(record)
     assert Encoder(tokenizer, rename={"label": ""}).encode(record) == Encoder(tokenizer).encode(
         chat("q", "a")

@@ -142,7 +142,7 @@ def test_a_thinking_template_trains_each_answer_once_with_its_reasoning(tokenize
 def test_a_template_without_a_stop_gets_one_or_asks(tokenizer, sample_tokenizer, define):
     stopless = define({"prompt": "Q: {{QUERY}} A:", "chat_sep": "\n", "suffix": "\n"})
     assert shown(tokenizer, Encoder(tokenizer, stopless).encode(chat("a", "b"))) == "Q: a A:«b\n</s>»"
-    with pytest.raises(tokenmill.DataError, match="would not learn to stop.*\n.*end_of_turn"):
+    with pytest.raises(tokenmill.DataError, match=r"would not learn to stop.*\n.*end_of_turn"):
         Encoder(sample_tokenizer, "llama3").encode(TWO)
     row = Encoder(sample_tokenizer, "llama3", end_of_turn="<|endoftext|>").encode(TWO)
     assert trained(tokenmill.Tokenizer.load(sample_tokenizer), row)[-1] == "d<|eot_id|><|endoftext|>"

@@ -1,4 +1,4 @@
-"""Checks a chat template's labels against what transformers renders. As a script, it takes folders of templates."""
+"""Checks a chat template's labels against transformers' renders. As a script, it takes folders of them."""
 
 import collections
 import hashlib
@@ -98,7 +98,7 @@ class Template:
             return ""
 
     def writable_form(self, messages, tools):
-        """One in which the template writes each answer whole at a conversation's end, and every other text always."""
+        """One in which the template writes each answer whole as the last message, and other text always."""
         for form in forms_of(messages):
             text = self.render(form, tools)
             is_garbled = "'text': " in text or "{'city'" in text or '\\"city' in text

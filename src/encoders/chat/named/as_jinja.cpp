@@ -217,6 +217,7 @@ bool renders_alike(const std::string& source, const Definition& it, const Tokeni
     if (has_system && !it.takes_system()) break;
     if (has_system) sample.messages.insert(sample.messages.begin(), say(Role::system, "system", "Be brief."));
     std::vector<Data> messages;
+    messages.reserve(sample.messages.size());
     for (const Message& message : sample.messages) messages.push_back(message.fields);
     const Data variables = jinja::dict(arena, {{"messages", jinja::list(arena, messages)}});
     const std::string text = compiled.render(variables, jinja::Limits::for_input(source.size())).text;
