@@ -33,6 +33,9 @@ std::string take_flag(std::string_view& rest) {
   value = value.substr(0, value.find_last_not_of(",.;:)") + 1);
   if (value.empty() || kProse.contains(value)) return name + "=";
   rest.remove_prefix(1 + value.size());
+  // Those quotes are for the shell.
+  if (value.size() > 2 && value.front() == '\'' && value.back() == '\'')
+    return name + "=" + in_quotes(value.substr(1, value.size() - 2));
   const std::size_t equals = value.find('=');
   if (equals == value.npos) return name + "=" + in_quotes(value);
   return name + "={" + in_quotes(value.substr(0, equals)) + ": " + in_quotes(value.substr(equals + 1)) + "}";

@@ -58,6 +58,7 @@ constexpr Note kNotes[] = {
      "whose quoted lines each look like a row; if they are, pass --input-format tsv-unquoted"},
     {"repeated_headers", "row", "left out for repeating a table's header"},
     {"rows_above_header", "row", "left out above a table's header"},
+    {"special_tokens_as_text", "special token", "spelled out inside messages, and encoded as ordinary text"},
     {"special_tokens_in_text", "special token", "spelled out inside documents, and encoded as such"},
     {"cut_fields", "field", "cut to the maximum of characters; --max-chars 0 keeps them whole"},
     {"null_fields", "null field", "shown as None"},

@@ -110,6 +110,20 @@ Value sort(const Call& call) {
   return sorted(call.arena, iterate(call.arena, call.self), path, case_sensitive, is_true(reverse));
 }
 
+template <bool wants_largest>
+Value extreme(const Call& call) {
+  const auto [case_sensitive, path] = call.bind("case_sensitive", "attribute");
+  const Value all = sorted(call.arena, iterate(call.arena, call.self), path, case_sensitive, wants_largest);
+  return all.size == 0 ? undefined("an item") : all.items[0];
+}
+
+/// Chat templates use it only to print a value.
+Value format_filter(const Call& call) {
+  const auto [value] = call.bind("");
+  if (!need_string(call.self).is_text("%s") || !value.is_given()) throw Unsupported("a format other than %s");
+  return to_string(call.arena, value);
+}
+
 Value dictsort(const Call& call) {
   if (call.self.is(Kind::undefined)) fail_undefined(call.self);
   if (!call.self.is(Kind::dict)) throw Failure(std::string(type_name(call.self)) + " has no items to sort");
@@ -262,6 +276,7 @@ constexpr NamedBuiltin kFilters[] = {
     {"dictsort", dictsort},
     {"first", outermost<kLeft>},
     {"float", float_filter},
+    {"format", format_filter},
     {"indent", indent},
     {"int", int_filter},
     {"items", items},
@@ -271,6 +286,8 @@ constexpr NamedBuiltin kFilters[] = {
     {"list", list_filter},
     {"lower", recased<Case::lower>},
     {"map", map},
+    {"max", extreme<true>},
+    {"min", extreme<false>},
     {"reject", select<false, false>},
     {"rejectattr", select<false, true>},
     {"replace", replace_filter},

@@ -25,7 +25,7 @@ char32_t take_digits(std::string_view& text, std::size_t least, std::size_t most
 
 /// `text` starts after the backslash.
 void take_escape(std::string_view& text, Notation notation, std::string& out) {
-  const bool python = notation == Notation::python;
+  const bool python = notation != Notation::json;
   const std::string_view letters = python ? "nt\"\\rbf'av" : "nt\"\\rbf/";
   const std::string_view meanings = python ? "\n\t\"\\\r\b\f'\a\v" : "\n\t\"\\\r\b\f/";
   const char letter = text[0];
@@ -53,7 +53,7 @@ void take_escape(std::string_view& text, Notation notation, std::string& out) {
 class LiteralReader {
  public:
   LiteralReader(Arena& arena, std::string_view text, Notation notation)
-      : arena_(arena), rest_(text), notation_(notation), python_(notation == Notation::python) {}
+      : arena_(arena), rest_(text), notation_(notation), python_(notation != Notation::json) {}
 
   Value read() {
     const Value result = value(0);
@@ -73,17 +73,28 @@ class LiteralReader {
     if (take(python_ ? "None" : "null")) return none();
     if (take(python_ ? "True" : "true")) return boolean(true);
     if (take(python_ ? "False" : "false")) return boolean(false);
+    if (notation_ == Notation::numpy && take("array([")) return array(depth);
+    if (notation_ == Notation::numpy && take("nan")) return real(NAN);
     if (take("NaN")) return real(NAN);
     if (take("Infinity")) return real(INFINITY);
     if (take("-Infinity")) return real(-INFINITY);
     return number();
   }
 
+  /// After "array([". A type may follow the items.
+  Value array(unsigned depth) {
+    const Value result = items("]", depth);
+    if (take(",") && take("dtype=")) rest_.remove_prefix(std::min(rest_.find(')'), rest_.size()));
+    if (!take(")")) fail("the array's end");
+    return result;
+  }
+
   Value items(std::string_view close, unsigned depth) {
+    const bool needs_commas = notation_ != Notation::numpy || depth != 0 || close != "]";
     const bool is_dict = close == "}";
     const std::size_t first = stack_.size();
     while (!take(close)) {
-      if (stack_.size() != first && !take(",")) fail("a comma or " + quote(close));
+      if (stack_.size() != first && !take(",") && needs_commas) fail("a comma or " + quote(close));
       if (python_ && take(close)) break;
       stack_.push_back(value(depth + 1));
       if (!is_dict) continue;

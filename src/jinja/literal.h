@@ -7,7 +7,12 @@
 
 namespace tokenmill::jinja {
 
-enum class Notation : std::uint8_t { json, python };
+enum class Notation : std::uint8_t {
+  json,
+  python,
+  /// Python's, with NumPy's arrays as it prints them. pandas and `datasets` write lists to CSV so.
+  numpy,
+};
 
 /// Reads valid UTF-8 as Python's json.loads or ast.literal_eval does. The value may borrow from the text.
 /// Throws Failure.

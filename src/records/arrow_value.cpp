@@ -7,8 +7,19 @@
 #include "base/json.h"
 #include "base/json_number.h"
 #include "base/printable.h"
+#include "base/text.h"
 
 namespace tokenmill {
+namespace {
+
+Json parse_arrow_json(std::string_view text) try {
+  return Json::parse(text);
+} catch (const JsonError& error) {
+  throw BadRecord("wrong_type",
+                  std::string("a value of the Arrow type arrow.json is no JSON: ") + error.what());
+}
+
+}  // namespace
 
 template <typename Visit>
 bool ArrowValue::visit_number(Visit visit) const {
@@ -55,6 +66,25 @@ std::optional<std::string_view> ArrowValue::text() const {
       static_cast<std::size_t>(view[0]));
 }
 
+bool ArrowValue::is_json() const {
+  // A count of pairs, and then each key and each value after its length.
+  const char* at = schema_->metadata;
+  const auto take_size = [&at] {
+    std::uint32_t size = 0;
+    std::memcpy(&size, std::exchange(at, at + sizeof size), sizeof size);
+    return size;
+  };
+  const auto take_text = [&] {
+    const std::uint32_t size = take_size();
+    return std::string_view(std::exchange(at, at + size), size);
+  };
+  for (std::uint32_t left = at == nullptr ? 0 : take_size(); left != 0; --left) {
+    const bool is_type = take_text() == "ARROW:extension:name";
+    if (take_text() == "arrow.json" && is_type) return true;
+  }
+  return false;
+}
+
 std::optional<std::pair<std::int64_t, std::int64_t>> ArrowValue::items() const {
   if (format_ == "+l" || format_ == "+m") return std::pair(load<std::int32_t>(1), load<std::int32_t>(1, 1));
   if (format_ == "+L") return std::pair(load<std::int64_t>(1), load<std::int64_t>(1, 1));
@@ -88,7 +118,10 @@ std::optional<ArrowValue> ArrowValue::find(std::string_view path) const {
 void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
   if (is_null()) {
     out += "null";
-  } else if (const auto bytes = text()) {
+  } else if (const auto bytes = text(); bytes && is_json()) {
+    parse_arrow_json(*bytes);
+    out += trim(*bytes);
+  } else if (bytes) {
     // The datasets library stores an image or a sound as {"bytes", "path"}.
     const bool is_file = (format_.ends_with('z') || format_ == "Z") && schema_->name != nullptr &&
                          schema_->name == std::string_view("bytes");
@@ -117,7 +150,10 @@ void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
 }
 
 Value ArrowValue::value(std::string& json, bool omits_null_members) const {
-  if (const auto bytes = is_null() ? std::nullopt : text()) return {ValueKind::text, *bytes};
+  if (const auto bytes = is_null() ? std::nullopt : text()) {
+    if (!is_json()) return {ValueKind::text, *bytes};
+    if (trim(*bytes).starts_with('"')) return {ValueKind::text, json = parse_arrow_json(*bytes).as_string()};
+  }
   json.clear();
   append_json(json, omits_null_members);
   return {kind_of_json(json), json};

@@ -33,6 +33,8 @@ class ArrowValue {
   bool bit(int buffer) const;
   bool is_null() const;
   std::optional<std::string_view> text() const;
+  /// Whether its text is JSON. `datasets` stores values of mixed types so.
+  bool is_json() const;
   /// A list's positions in its child.
   std::optional<std::pair<std::int64_t, std::int64_t>> items() const;
   ArrowValue item(std::int64_t position) const {

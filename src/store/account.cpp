@@ -52,7 +52,9 @@ void Account::check(const std::string& first_input, std::size_t inputs,
   if (read() == 0) throw DataError(name, 0, "there are no records");
   if (kept == 0)
     throw DataError(name, 0, "no record is left: " + describe_drops(*this),
-                    "Check --field and --input-format.");
+                    dropped.size() == 1 && dropped.contains("undesirable")
+                        ? "Pass --unpaired to keep them, with their label."
+                        : "Check --field and --input-format.");
   // A handful of faults says little about a share.
   const double allowed = max_bad_share.value_or(bad <= 10 ? 0.5 : 0.1);
   if (static_cast<double>(bad) / static_cast<double>(read()) <= allowed) return;

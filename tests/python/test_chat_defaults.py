@@ -208,7 +208,15 @@ def test_earlier_reasoning_takes_rows_of_its_own_unless_its_loss_is_accepted(tok
 @pytest.mark.parametrize(
     ("template", "messages", "tools", "cause", "loss"),
     [
-        (THINKING, chat("q", "<think>a</think>FIRST <think>b</think>second"), None, "FIRST", "reasoning"),
+        (THINKING, chat("q", "<think>a</think>FIRST <think>b</think>second"), None, "FIRST", "messages"),
+        (
+            THINKING.replace(".replace('<think>', '')", ".split('<think>')[-1]"),
+            chat("q", "Intro <think>a</think>b"),
+            None,
+            "Intro",
+            "messages",
+        ),
+        (THINKING, chat("q", "Close it with </think> and go on."), None, "</think>", "messages"),
         (
             CHATML,
             [*chat("q"), answer("a", reasoning_content="why")],

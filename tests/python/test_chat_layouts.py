@@ -461,11 +461,11 @@ def test_documents_reach_a_template_that_writes_them(tokenizer, reference):
         ),
         ({"query": "q", "output": [{"make": "Volvo"}]}, '"output" is neither text nor messages'),
         ({"query": {"user": "q", "age": 3}, "output": "a"}, '"query" is neither text nor messages'),
-        ({"query": "q", "output": True}, '"output" is true or false, not text'),
+        ({"query": True, "output": "a"}, '"query" is true or false, not text'),
         ({"query": "q", "output": math.inf}, "infinite"),
         ({"query": "q", "choices": ["x", "y"], "answer": 1}, "may be a position"),
         (
-            {"query": "q", "completion": "[{'role': 'assistant', 'content': array([1])}]"},
+            {"query": "q", "completion": "[{'role': 'assistant', 'content': array([1, ..., 2])}]"},
             "cannot read a cell's messages",
         ),
         ({"prompt": "q", "completions": ["x", "y"], "labels": [True, False]}, "steps with labels"),

@@ -85,6 +85,11 @@ SHAPES = {
         [*chat("q"), {**ASKING, "content": "a"}, RESULT],
         '<u>q</u><a>«<c>f{"k": "v"}</c><r>»f:r</r>«a</a>»',
     ),
+    "a call that follows text after the results": (
+        INSIDE_THE_ANSWER,
+        [*chat("q"), {**ASKING, "content": "a"}, RESULT, ASKING, RESULT, answer("b")],
+        'f:r</r>«a</a><c>f{"k": "v"}</c><r>»f:r</r>«b</a>»',
+    ),
     "results under the answer": (
         INSIDE_THE_ANSWER,
         [*chat("q"), {**ASKING, "content": "a", "tool_responses": [{"name": "f", "response": "r"}]}],

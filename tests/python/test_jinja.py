@@ -42,6 +42,8 @@ NATIVE = [
     "{{ m | selectattr('role', 'equalto', 'user') | map(attribute='n') | join('+') }}{{ 'yes' if [] | select }}",
     "{{ m | sort(attribute='n') }}{{ ['a', 'A', 'b'] | unique | list }}{{ z | default(1) }}{{ z | default(1, true) }}",
     "{{ d | tojson(indent=1) | indent }}|{{ 'a\\n\\nb\\n' | indent(2, true) }}|{{ 'a\\n\\nb\\n' | indent('>', blank=true) }}{{ '' | indent(first=true) }}",
+    "{{ l | min }}{{ l | max }}{{ ['b', 'a', 'A', 'B'] | max }}{{ [] | min }}{{ m | min(attribute='n') }}",
+    "{{ '%s' | format(d) }}{{ '%s' | format((1, 2)) }}{{ '%s' | format(s) }}",
     "{{ (d | items).type is defined }}",
     "{{ '<' + ('<' | safe) }}{{ '<' ~ ('<' | safe) }}",
     "{% set x = 1 %}{% for i in l %}{{ x }}{% set x = i %}{{ x }}{% endfor %}{{ x }}{{ i }}",

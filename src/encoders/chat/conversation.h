@@ -49,6 +49,10 @@ struct Message {
   std::optional<LaterCalls> later_calls{};
 
   Training calls_training() const { return later_calls ? later_calls->training : training; }
+  void train_unless_flagged(bool is_trained) {
+    if (later_calls) later_calls->training.loss = later_calls->training.loss.value_or(is_trained);
+    training.loss = training.loss.value_or(is_trained);
+  }
 };
 
 enum class Medium : std::uint8_t { image, video, audio };

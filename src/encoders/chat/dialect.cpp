@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "encoders/chat/own_tags.h"
 #include "encoders/chat/sample_chats.h"
 
 namespace tokenmill::chat {
@@ -18,9 +19,14 @@ class DialectLearner {
     learn_content_of(Role::system, "sua", 's');
     learn_arguments();
     learn_content_of(Role::tool, "ucta", 't');
-    dialect_.takes_data = text_of("ucda", 'd', dialect_).has_value();
+    learn_several_texts();
+    dialect_.takes_objects = writes_data('d');
+    dialect_.takes_lists = writes_data('l');
+    dialect_.tags_results = tags_results();
     learn_reasoning();
     learn_inline_reasoning();
+    dialect_.writes_reasoning = text_of("ur", 'r', dialect_).has_value();
+    dialect_.drops_repeats = true;
     dialect_.knows_developer = spells("developer");
     dialect_.knows_ipython = spells("ipython");
     return dialect_;
@@ -60,6 +66,23 @@ class DialectLearner {
     };
     const Dialect::Content content{takes(false), takes(true)};
     if (content.text || content.parts) dialect_.content[static_cast<std::size_t>(role)] = content;
+  }
+
+  void learn_several_texts() {
+    const bool takes_them = text_of("qa", 'q', dialect_) && text_of("up", 'p', dialect_);
+    for (Dialect::Content& content : dialect_.content) content.several_texts = takes_them;
+  }
+
+  /// Its keys and numbers too, and not as Python prints them.
+  bool writes_data(char letter) {
+    const std::optional<std::string> text = text_of(std::string("uc") + letter + 'a', letter, dialect_);
+    return has(text, "found") && has(text, "90817") && !has(text, "'found'");
+  }
+
+  bool tags_results() {
+    const std::string text = text_of("ucta", 't', dialect_).value_or("");
+    const std::string_view before = std::string_view(text).substr(0, text.rfind("Result"));
+    return jinja::strip_spaces(before).ends_with(kResultStart);
   }
 
   void learn_arguments() {

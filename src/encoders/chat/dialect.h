@@ -13,6 +13,8 @@ struct Dialect {
   struct Content {
     bool text = true;
     bool parts = false;
+    /// Otherwise it writes only one of a message's text parts.
+    bool several_texts = true;
   };
   enum class Arguments : std::uint8_t { either, object, text };
 
@@ -23,8 +25,14 @@ struct Dialect {
   /// By role.
   std::array<Content, 4> content{};
   Arguments arguments = Arguments::either;
-  /// Whether a tool's result may be an object or a list.
-  bool takes_data = true;
+  /// Otherwise such a result is passed as JSON text.
+  bool takes_objects = true;
+  bool takes_lists = true;
+  /// Whether to take out of a message what the template would write twice, going by the next two.
+  bool drops_repeats = false;
+  /// Whether it puts <tool_response> around a result.
+  bool tags_results = false;
+  bool writes_reasoning = false;
   /// The member that it reads reasoning from, if that is not one of the usual two.
   std::string_view reasoning_key{};
   /// Whether reasoning is a part of the content instead.

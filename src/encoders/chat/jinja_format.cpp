@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "encoders/chat/labels/openings.h"
+#include "encoders/chat/layouts/values.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/builtins.h"
 #include "jinja/printing.h"
@@ -35,6 +36,33 @@ void check_all_found(const RowRequest& request, const TracedChat& chat, std::spa
     const auto lost = std::ranges::find(chat.left_out, i, &LeftOut::message);
     if (lost == chat.left_out.end()) refuse_labels(i, "does not show where that empty answer is");
     if (lost->loss != Loss::reasoning) refuse_labels(i, "leaves out its text");
+  }
+}
+
+/// A trained word stays so if its token has taken only a blank from an untrained part.
+Range untrained_tokens(const TracedChat& chat, const PlacedTokens& tokens, Range bytes) {
+  const std::string_view words = jinja::strip_spaces(chat.slice(bytes.begin, bytes.end));
+  const std::size_t first =
+      words.empty() ? bytes.end : static_cast<std::size_t>(words.data() - chat.text.data());
+  const std::size_t last = words.empty() ? bytes.begin : first + words.size();
+  Range range = tokens.covering(bytes);
+  if (!range.empty() && tokens.places[range.begin].begin < bytes.begin &&
+      tokens.places[range.begin].end <= first)
+    ++range.begin;
+  if (!range.empty() && tokens.places[range.end - 1].end > bytes.end &&
+      tokens.places[range.end - 1].begin >= last)
+    --range.end;
+  return range;
+}
+
+/// A template writes an answer's text and its calls as one, so labels cannot leave out just the calls.
+void check_calls_trained(const RowRequest& request) {
+  for (const Message& message : std::span(request.conversation.messages).first(request.weights.size())) {
+    if (message.later_calls && message.later_calls->follow_text && message.later_calls->training.is_off() &&
+        !message.training.is_off() && !is_blank(message.fields["content"])) {
+      throw BadRecord("weighted", "a call that is not to be trained follows a text that is",
+                      "Flag them alike, or use a named template");
+    }
   }
 }
 
@@ -126,7 +154,9 @@ Row JinjaFormat::encode(const RowRequest& request) const try {
                                conversation.tools,
                                conversation.documents,
                                merged(arena, variables_, conversation.variables),
-                               request.add_generation_prompt};
+                               request.add_generation_prompt,
+                               is_replica_ ? Data() : conversation.variables};
+  if (!is_replica_ && !request.add_generation_prompt) check_calls_trained(request);
   TracedChat chat = trace_chat(rendered);
   const std::vector<Answer> answers = answers_in(rendered, request, chat);
 
@@ -143,10 +173,14 @@ Row JinjaFormat::encode(const RowRequest& request) const try {
     row.answers.push_back(range);
     row.has_stop = answer.ending.stop == Ending::Stop::written;
   }
-  for (const Range& bytes : chat.untrained) weigh(bytes, 0);
+  for (const Range& bytes : chat.untrained) {
+    const Range range = untrained_tokens(chat, tokens, bytes);
+    std::fill(row.weights.data() + range.begin, row.weights.data() + range.end, 0);
+  }
   row.ids = std::move(tokens.ids);
   row.left_out = std::move(chat.left_out);
   row.notes.add("special_tokens_in_text", tokens.markers_in_data);
+  row.notes.add("special_tokens_as_text", tokens.controls_in_data);
   if (chat.used_fallback) row.notes.add("rendered_by_jinja2");
   return row;
 } catch (const jinja::Failure& failure) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
+#include "encoders/chat/own_tags.h"
 #include "jinja/literal.h"
 #include "jinja/printing.h"
 
@@ -23,6 +25,12 @@ class InputMarker {
     message_ = LeftOut::kNoMessage;
     std::vector<Data> members(request_.variables.items,
                               request_.variables.items + 2 * std::size_t{request_.variables.size});
+    for (std::size_t i = 0; i < request_.own_variables.size; ++i) {
+      // A plain word is a setting that the template compares, and spells no token.
+      const Data& value = request_.own_variables.value(i);
+      if (!value.is(Kind::string) || !std::ranges::all_of(value.text(), is_ascii_letter))
+        members.insert(members.end(), {request_.own_variables.key(i), mark_all(value, Part::other, false)});
+    }
     members.insert(
         members.end(),
         {string("messages"), jinja::borrowed_list({messages, request_.messages.size()}), string("tools"),
@@ -32,9 +40,28 @@ class InputMarker {
   }
 
  private:
+  /// Without what the template would write a second time.
+  Data without_repeats(const Message& message) {
+    const Data& content = message.fields["content"];
+    if (!content.is(Kind::string) || !dialect_.drops_repeats) return message.fields;
+    if (message.role == Role::tool && dialect_.tags_results)
+      return jinja::with_member(arena_, message.fields, "content",
+                                string(without_result_tags(content.text())));
+    const std::optional<ThinkBlock> block =
+        message.fields.size > 2 ? find_think_block(content.text()) : std::nullopt;
+    Data fields = message.fields;
+    for (const std::string_view key : kReasoningKeys) {
+      if (!block || !block->repeats(message.fields[key])) continue;
+      if (dialect_.writes_reasoning)
+        return jinja::with_member(arena_, message.fields, "content", string(block->rest));
+      fields = jinja::with_member(arena_, fields, key, {});
+    }
+    return fields;
+  }
+
   Data mark_message(bool needs_stand_in) {
     const Message& message = request_.messages[message_];
-    const Data& given = message.fields;
+    const Data given = without_repeats(message);
     const std::span<Data> members = arena_.copy<Data>({given.items, 2 * std::size_t{given.size}});
     Data fields = given;
     fields.items = members.data();
@@ -46,7 +73,7 @@ class InputMarker {
         if (value.is_text("developer") && !dialect_.knows_developer) value = string("system");
         if (value.is_text("ipython") && !dialect_.knows_ipython) value = string("tool");
       } else if (key == "content") {
-        value = mark_content(message, needs_stand_in);
+        value = mark_content(message, value, needs_stand_in);
       } else if (key == "tool_calls" && value.is(Kind::list)) {
         value = map_items(value, [this](const Data& call) { return mark_call(call); });
       } else if (key == "tool_responses") {
@@ -73,21 +100,16 @@ class InputMarker {
 
   /// Nothing unless the answer's text starts with its reasoning.
   std::optional<Data> with_one_think_block(Data fields) {
-    constexpr std::string_view kOpen = "<think>";
-    constexpr std::string_view kClose = "</think>";
     const Data content = fields["content"];
-    const std::string_view text =
-        content.is(Kind::string) ? jinja::strip_spaces(content.text(), jinja::kLeft) : "";
-    const std::size_t close = text.find(kClose);
-    if (!text.starts_with(kOpen) || close == text.npos) return std::nullopt;
+    const std::optional<ThinkBlock> block =
+        content.is(Kind::string) ? find_think_block(content.text()) : std::nullopt;
+    if (!block) return std::nullopt;
     const auto part = [&](std::string_view piece) { return jinja::substring(arena_, content, piece); };
     if (dialect_.inline_reasoning == Dialect::Inline::loses_first_tag)
-      return jinja::with_member(arena_, fields, "content",
-                                part(jinja::strip_spaces(text.substr(kOpen.size()), jinja::kLeft)));
+      return jinja::with_member(arena_, fields, "content", part(block->after_first_tag));
     for (const std::string_view key : kReasoningKeys) fields = jinja::with_member(arena_, fields, key, {});
-    fields = jinja::with_member(arena_, fields, "content",
-                                part(jinja::strip_spaces(text.substr(close + kClose.size()), jinja::kLeft)));
-    return with_reasoning(fields, part(jinja::strip_spaces(text.substr(kOpen.size(), close - kOpen.size()))));
+    fields = jinja::with_member(arena_, fields, "content", part(block->rest));
+    return with_reasoning(fields, part(block->reasoning));
   }
 
   /// transformers gives the reasoning under both of its usual names.
@@ -111,23 +133,24 @@ class InputMarker {
 
   Data as_part(const Data& text) { return jinja::dict(arena_, {{"type", string("text")}, {"text", text}}); }
 
-  Data mark_content(const Message& message, bool needs_stand_in) {
+  Data mark_content(const Message& message, Data content, bool needs_stand_in) {
     const Dialect::Content& takes = dialect_.content[static_cast<std::size_t>(message.role)];
-    Data content = message.fields["content"];
     const auto is_part = [](const Data& part) {
       return is_text_part(part) || part["placeholder"].is(Kind::string);
     };
     const bool has_parts =
         content.is(Kind::list) && content.size != 0 && std::ranges::all_of(content.list(), is_part);
     if (!has_parts && !content.is(Kind::string)) {
-      if (dialect_.takes_data) return mark_all(content, Part::content, true);
+      if (content.is(Kind::list) ? dialect_.takes_lists : dialect_.takes_objects)
+        return mark_all(content, Part::content, true);
       content = jinja::to_json(arena_, content);
     }
     // The calls that were joined to such a message, or a build that trains every token, leave its text out.
     is_untrained_ = message.training.is_off() && (message.later_calls || message.role != Role::assistant);
     // Parts that only say what is trained are one text.
-    const bool are_cuts = has_untrained_part(content) && std::ranges::all_of(content.list(), is_text_part);
-    if (has_parts && takes.parts && !are_cuts) {
+    const bool are_one = has_parts && (has_untrained_part(content) || !takes.several_texts) &&
+                         std::ranges::all_of(content.list(), is_text_part);
+    if (has_parts && takes.parts && !are_one) {
       content = map_items(content, [this](const Data& part) {
         const Data marked = jinja::with_member(arena_, part, "text", mark_part(part, Part::content, true));
         return jinja::with_member(arena_, marked, kUntrainedPart, {});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "encoders/chat/markup.h"
+#include "encoders/chat/own_tags.h"
 
 namespace tokenmill::chat {
 namespace {
@@ -25,7 +26,7 @@ class OmissionFinder {
 
  private:
   bool is_tag(std::string_view text) const {
-    return text == "<think>" || text == "</think>" || request_.renderer.mentions(text);
+    return text == kThinkStart || text == kThinkEnd || request_.renderer.mentions(text);
   }
 
   bool is_syntax(std::string_view missing) const {
@@ -47,11 +48,17 @@ class OmissionFinder {
   void add(const Source& source, std::string_view missing) {
     constexpr std::size_t kSampleBytes = 100;
     missing = jinja::strip_spaces(missing);
-    if (missing.empty() || is_syntax(missing)) return;
+    if (missing.empty()) return;
+    const bool is_answer =
+        source.part == Source::Part::content && request_.messages[source.message].role == Role::assistant;
+    const auto begin = static_cast<std::size_t>(missing.data() - source.text.data());
+    const bool is_spoken = is_answer && missing.find("think>") != missing.npos &&
+                           has_spoken_text(source.text, begin, begin + missing.size());
+    if (!is_spoken && is_syntax(missing)) return;
     LeftOut lost{Loss::messages, source.message, "the text"};
     switch (source.part) {
       case Source::Part::content:
-        if (request_.messages[source.message].role != Role::assistant || !ends_reasoning(missing)) break;
+        if (!is_answer || is_spoken || !ends_reasoning(missing)) break;
         [[fallthrough]];
       case Source::Part::reasoning:
         lost = {Loss::reasoning, source.message, "the reasoning"};

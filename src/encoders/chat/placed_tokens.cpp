@@ -138,6 +138,7 @@ const AddedTokens::Entry* TokenPlacer::spelled_token(const PlacedTokens& tokens,
 PlacedTokens TokenPlacer::with_plain_data(const TracedChat& chat, const PlacedTokens& tokens) const {
   PlacedTokens plain;
   plain.markers_in_data = tokens.markers_in_data;
+  plain.controls_in_data = tokens.controls_in_data;
   const auto keep = [&](std::size_t begin, std::size_t end) {
     plain.ids.insert(plain.ids.end(), tokens.ids.data() + begin, tokens.ids.data() + end);
     plain.places.insert(plain.places.end(), tokens.places.data() + begin, tokens.places.data() + end);
@@ -180,15 +181,14 @@ PlacedTokens TokenPlacer::with_plain_data(const TracedChat& chat, const PlacedTo
 PlacedTokens TokenPlacer::encode(const TracedChat& chat) const {
   PlacedTokens tokens;
   append(chat.text, {0, chat.text.size()}, {}, tokens);
-  bool spells_control = false;
   for (std::size_t i = 0; i < tokens.ids.size(); ++i) {
     if (!is_added_[tokens.ids[i]] || !is_in_data(chat, tokens.places[i])) continue;
     const AddedTokens::Entry* entry = spelled_token(tokens, i);
     if (entry == nullptr) continue;
-    spells_control |= control_.has(entry->id);
+    tokens.controls_in_data += control_.has(entry->id) ? 1 : 0;
     tokens.markers_in_data += entry->is_special && !control_.has(entry->id) ? 1 : 0;
   }
-  return spells_control ? with_plain_data(chat, tokens) : std::move(tokens);
+  return tokens.controls_in_data != 0 ? with_plain_data(chat, tokens) : std::move(tokens);
 }
 
 }  // namespace tokenmill::chat

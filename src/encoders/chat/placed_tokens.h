@@ -18,6 +18,8 @@ struct PlacedTokens {
   std::vector<Range> places;
   /// How many special tokens the data spelled, and got the id of.
   std::size_t markers_in_data = 0;
+  /// And how many that became ordinary text.
+  std::size_t controls_in_data = 0;
 
   /// The tokens that have any byte in the range.
   Range covering(Range bytes) const;

@@ -26,6 +26,8 @@ class PrefixRows {
   /// With the system messages, and all messages from `first` on.
   Row encode_from(std::size_t first, std::span<const std::size_t> answers) const;
   Row encode_window(std::span<const std::size_t> answers);
+  /// A question, or else a call, in the second half of the window. `answer` if there is none.
+  std::size_t later_start(std::size_t answer) const;
   bool ends_round(std::size_t answer) const;
 
   const Conversation& conversation_;
@@ -40,9 +42,14 @@ class PrefixRows {
 
   /// For a cut from the left: the first message that is rendered, the tokens which that saves, and those at
   /// the row's start that a whole one would not have there.
-  std::size_t first_;
-  std::size_t saved_tokens_ = 0;
-  std::size_t false_tokens_ = 0;
+  struct Window {
+    std::size_t first;
+    std::size_t saved_tokens = 0;
+    std::size_t false_tokens = 0;
+  };
+  Window window_;
+  /// While the window starts within a round, the last one that did not.
+  std::optional<Window> before_round_;
 };
 
 }  // namespace tokenmill::chat

@@ -117,6 +117,8 @@ class RowMaker::Job {
     if (!options_.train && !options_.replica) train_after_shared_start(chosen, rejected);
     Row rows[2];
     if (!make_side(chosen, rows[0]) || !make_side(rejected, rows[1])) return unwanted_;
+    // A template's trimming or a cut may have taken the only difference.
+    if (!options_.replica && rows[0].ids == rows[1].ids && rows[0].media.empty()) return "equal_pair";
     rows[1].is_desirable = false;
     if (options_.pairs) {
       take_(rows);

@@ -26,7 +26,14 @@ constexpr SampleMessage kSampleMessages[] = {
     {'t', Role::tool,
      R"({"role": "tool", "tool_call_id": "call00001", "name": "look_up", "content": "Result"})"},
     {'d', Role::tool,
-     R"({"role": "tool", "tool_call_id": "call00001", "name": "look_up", "content": {"found": "Result"}})"}};
+     R"({"role": "tool", "tool_call_id": "call00001", "name": "look_up",
+        "content": {"found": "Result", "count": 90817}})"},
+    {'l', Role::tool, R"({"role": "tool", "tool_call_id": "call00001", "name": "look_up",
+        "content": [{"found": "Result"}, 90817]})"},
+    {'q', Role::user, R"({"role": "user",
+        "content": [{"type": "text", "text": "One"}, {"type": "text", "text": "Two"}]})"},
+    {'p', Role::assistant, R"({"role": "assistant", "reasoning_content": "",
+        "content": [{"type": "text", "text": "One"}, {"type": "text", "text": "Two"}]})"}};
 
 constexpr std::string_view kSampleTools = R"([{"type": "function", "function": {"name": "look_up",
     "description": "Looks up", "parameters": {"type": "object",

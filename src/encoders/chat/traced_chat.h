@@ -21,6 +21,8 @@ struct RenderRequest {
   /// A dict of all other variables.
   Data variables;
   bool add_generation_prompt = false;
+  /// Those among the variables that the record sets: a dict, or absent.
+  Data own_variables{};
 };
 
 struct Range {

@@ -45,7 +45,10 @@ std::vector<float> weights_of(const Conversation& conversation, const ChatOption
     if (message.role == Role::user && has_answer) is_last_round = false;
     if (message.role != Role::assistant) continue;
     has_answer = true;
-    const auto [loss, scale] = message.calls_training().or_else(message.training);
+    // The flags of a text are not those of the calls that follow it.
+    const bool are_apart = message.later_calls && message.later_calls->follow_text && !options.replica;
+    const auto [loss, scale] = message.calls_training().or_else(
+        are_apart && message.training.is_off() ? Training() : message.training);
     weights[i] =
         loss.value_or(train_of(options) != ChatOptions::Train::last || is_last_round) ? scale.value_or(1) : 0;
     if (weights[i] != 0 && weights[i] != 1 && !options.loss_scale) {
@@ -82,7 +85,7 @@ void train_after_shared_start(Conversation& chosen, Conversation& rejected) {
     for (std::size_t i = 0; i < side->messages.size(); ++i) {
       Message& message = side->messages[i];
       if (message.role != Role::assistant) continue;
-      message.training.loss = message.training.loss.value_or(i >= first);
+      message.train_unless_flagged(i >= first);
     }
   }
 }

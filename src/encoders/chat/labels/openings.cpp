@@ -164,8 +164,11 @@ std::size_t Openings::begin_without_header(const Prompt& prompt, const Place& pl
   if (const std::size_t at = whole.empty() ? gap.npos : gap.rfind(whole); at != gap.npos)
     return at + whole.size();
   const std::span<const Message> messages = probes_.record().messages;
-  // Some templates join answers that follow each other.
-  if (place.answer != 0 && messages[place.answer - 1].role == Role::assistant) return 0;
+  // Some templates join answers that follow each other, or that have only results between them.
+  std::size_t results = 0;
+  while (results < place.answer && messages[place.answer - results - 1].role == Role::tool) ++results;
+  if (results < place.answer && messages[place.answer - results - 1].role == Role::assistant)
+    return results == 0 ? 0 : next_lexeme(gap).begin();
   const Message& answer = messages[place.answer];
   const bool is_plain = !has_calls(answer) && std::ranges::none_of(kThoughtKeys, [&](auto key) {
     return jinja::is_true(answer.fields[key]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 
@@ -21,14 +22,15 @@ class Leftovers {
   void check_prompt(std::span<const Message> prompt);
 
  private:
-  bool is_said(const Data& value);
+  enum class Scope : std::uint8_t { prompt, answers, all };
+
+  bool is_said(const Data& value, Scope scope);
   bool is_formatted_copy(const RecordFields::Entry& entry) const;
 
   const Example& example_;
   const Reading& in_;
-  /// All texts of the conversation, gathered when first needed, and the place of the last match.
-  std::string said_;
-  std::size_t matched_ = 0;
+  /// By scope: the conversation's texts, gathered when first needed, and the place of the last match.
+  std::array<std::pair<std::string, std::size_t>, 3> said_{};
 };
 
 /// For fields such as "reasoning": "on", which hold a setting and not an answer's reasoning.

@@ -7,7 +7,9 @@
 #include "encoders/chat/layouts/tools.h"
 #include "encoders/chat/layouts/training_flags.h"
 #include "encoders/chat/layouts/values.h"
+#include "encoders/chat/own_tags.h"
 #include "jinja/strings.h"
+#include "records/record.h"
 
 namespace tokenmill::chat {
 namespace {
@@ -18,7 +20,6 @@ using jinja::string;
 std::pair<std::string, std::vector<std::string_view>> split_call_text(std::string_view text) {
   constexpr std::string_view kOpen = "<tool_call>";
   constexpr std::string_view kClose = "</tool_call>";
-  constexpr std::string_view kThinkEnd = "</think>";
   if (text.starts_with('{') || text.starts_with('[')) return {"", {text}};
   const std::size_t thought = text.find(kThinkEnd);
   const std::size_t start = thought == text.npos ? 0 : thought + kThinkEnd.size();
@@ -51,6 +52,9 @@ void MessageReader::add_call_message(const Data& item, const Data& calls, std::v
     answer.later_calls = {has_calls(answer) ? answer.training : Training(),
                           !opens_answer && !has_calls(answer) && !awaits_answer_};
   awaits_answer_ = false;
+  if (!is_replica_ && has_calls(answer) && answer.later_calls->training.is_off() != training.is_off())
+    throw BadRecord("weighted", "one of an answer's calls is to be trained, and another is not",
+                    "Flag them alike");
   answer.later_calls->training = answer.later_calls->training.or_else(training);
   if (const Data& reasoning = first_set(item, kReasoningKeys); !is_blank(reasoning)) {
     const Data& earlier = answer.fields[kReasoningKeys[0]];

@@ -80,6 +80,14 @@ void MessageReader::add_item(const Data& item, std::optional<Role> role, std::ve
   if (spelling == nullptr)
     throw BadRecord("unknown_role", "a message has the role " + quote(given),
                     "Make it system, user, assistant or tool");
+  // OpenAI's Harmony.
+  if (spelling->role == Role::assistant && !is_replica_) {
+    if (!is_blank(item["recipient"]) && !item["recipient"].is_text("all"))
+      throw BadRecord("malformed_chat", R"(an answer calls a tool as its "recipient")",
+                      R"(Write that as "tool_calls")");
+    if (item["channel"].is_text("analysis") && is_blank(item["tool_calls"]))
+      return add_reasoning_item(item, messages);
+  }
   spelling->usual.empty() ? add_call_message(item, first_set(item, kContentKeys), messages)
                           : add_message(*spelling, item, messages);
 }
@@ -133,8 +141,12 @@ Data MessageReader::other_members(const RoleSpelling& role, const Data& item, co
     members.insert(members.end(), {item.key(i), value});
     const bool is_read =
         is_among(kChecked) || is_among(kThoughtKeys) || (key == "name" && role.role == Role::tool);
-    if (!is_read && !is_blank(value) && !in_.format.may_read(key))
-      in_.notes.add_unread("messages[]." + std::string(key));
+    if (is_read || is_blank(value)) continue;
+    if (const FieldSpelling* field = find_spelling(key);
+        field != nullptr && field->meaning >= Meaning::images)
+      in_.losses.settle(Loss::fields, "a message has " + quote(key) + " beside its content",
+                        "Give media as parts of the content", in_.notes);
+    if (!in_.format.may_read(key)) in_.notes.add_unread("messages[]." + std::string(key));
   }
   return jinja::dict(arena_, members);
 }

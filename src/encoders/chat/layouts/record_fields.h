@@ -53,12 +53,16 @@ class RecordFields {
   Data take(Meaning meaning) { return take(find(meaning)); }
   bool has(Meaning meaning);
 
+  bool had_envelope() const { return had_envelope_; }
+
   std::span<Entry> all() { return entries_; }
 
  private:
+  bool is_envelope(Entry& entry, Arena& arena);
   void open_envelope(Entry envelope, Arena& arena, Notes& notes);
 
   std::vector<Entry> entries_;
+  bool had_envelope_ = false;
 };
 
 }  // namespace tokenmill::chat

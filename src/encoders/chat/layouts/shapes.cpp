@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "encoders/chat/layouts/values.h"
 #include "records/record.h"
@@ -26,6 +27,12 @@ bool is_responses_item(const Data& item) {
 
 }  // namespace
 
+const FieldSpelling* find_spelling(std::string_view name) {
+  const auto* found = std::ranges::find_if(
+      kFieldSpellings, [&](const FieldSpelling& one) { return equal_in_any_case(one.name, name); });
+  return found == std::end(kFieldSpellings) ? nullptr : found;
+}
+
 const RoleSpelling* find_role(std::string_view given) {
   std::string name = ascii_lower(given);
   std::ranges::replace(name, '-', '_');
@@ -37,9 +44,8 @@ std::optional<Role> speaker_of(const Data& key) {
   if (!key.is(Kind::string)) return std::nullopt;
   if (const RoleSpelling* role = find_role(key.text()))
     return role->usual.empty() || role->role == Role::tool ? std::nullopt : std::optional(role->role);
-  const auto* field = std::ranges::find(kFieldSpellings, ascii_lower(key.text()), &FieldSpelling::name);
-  if (field == std::end(kFieldSpellings) || field->standing > Standing::alias || field->name == "content")
-    return std::nullopt;
+  const FieldSpelling* field = find_spelling(key.text());
+  if (field == nullptr || field->standing > Standing::alias || field->name == "content") return std::nullopt;
   if (field->meaning == Meaning::query) return Role::user;
   return field->meaning == Meaning::response ? std::optional(Role::assistant) : std::nullopt;
 }
@@ -64,6 +70,15 @@ std::vector<Data> answers_in(const Data& value) {
   std::vector<Data> answers;
   for (const Data& choice : listed.list()) answers.push_back(first_set(choice, {"message", "content"}));
   return holds_messages(answers[0]) ? answers : std::vector{value};
+}
+
+bool is_cut_off(const Data& value) {
+  if (value["body"].is(Kind::dict)) return is_cut_off(value["body"]);
+  const Data& listed = first_set(value, {"choices", "candidates"});
+  if (listed.is(Kind::list) && listed.size != 0) return is_cut_off(listed.items[0]);
+  const Data& reason = first_set(value, {"finish_reason", "finishReason", "stop_reason"});
+  return reason.is_text("length") || reason.is_text("MAX_TOKENS") || reason.is_text("max_tokens") ||
+         value["incomplete_details"]["reason"].is_text("max_output_tokens");
 }
 
 Data messages_in_cell(Arena& arena, const Data& value) {

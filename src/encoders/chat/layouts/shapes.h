@@ -10,6 +10,7 @@
 namespace tokenmill::chat {
 
 /// Null for an unknown one.
+const FieldSpelling* find_spelling(std::string_view name);
 const RoleSpelling* find_role(std::string_view given);
 
 inline const RoleSpelling& spelling_of(Role role) { return kRoleSpellings[static_cast<int>(role)]; }
@@ -22,6 +23,9 @@ bool holds_messages(const Data& value);
 
 /// The alternatives in an API's response, or else the value itself.
 std::vector<Data> answers_in(const Data& value);
+
+/// Whether an API's response says that it stopped at its limit of tokens.
+bool is_cut_off(const Data& value);
 
 /// A table's cell holds messages as JSON or as a Python literal. Returns those, or else the value as it is.
 /// Throws BadRecord for a text that starts like messages and is none.

@@ -34,8 +34,10 @@ enum class Meaning : std::uint8_t {
   segments,
   /// An object with the fields of a request.
   envelope,
-  /// A part of the prompt or of the answer that has no evident place in it.
+  /// A part of the prompt that has no evident place in it.
   unplaced,
+  /// The same for the answer. Beside a pair, it is the judge's.
+  remark,
   /// In the order of Medium.
   images,
   videos,
@@ -44,6 +46,10 @@ enum class Meaning : std::uint8_t {
   rejected_videos,
   rejected_audios,
 };
+
+inline bool is_of_answer(Meaning meaning) {
+  return meaning == Meaning::response || meaning == Meaning::reasoning || meaning == Meaning::remark;
+}
 
 /// Where a record has several fields of one meaning, the one that stands earliest in this list is read.
 enum class Standing : std::uint8_t {
@@ -124,11 +130,11 @@ inline constexpr FieldSpelling kFieldSpellings[] = {
 
     {"options", Meaning::unplaced},
     {"background", Meaning::unplaced},
-    {"rationale", Meaning::unplaced},
-    {"explanation", Meaning::unplaced},
-    {"reflection", Meaning::unplaced},
-    {"corrected", Meaning::unplaced},
-    {"revision", Meaning::unplaced},
+    {"rationale", Meaning::remark},
+    {"explanation", Meaning::remark},
+    {"reflection", Meaning::remark},
+    {"corrected", Meaning::remark},
+    {"revision", Meaning::remark},
     {"tool_calls", Meaning::unplaced},
     {"previous_response_id", Meaning::unplaced},
 
@@ -154,6 +160,7 @@ inline constexpr FieldSpelling kFieldSpellings[] = {
     {"body", Meaning::envelope, Standing::doubtful},
     {"request", Meaning::envelope, Standing::doubtful},
     {"params", Meaning::envelope, Standing::doubtful},
+    {"config", Meaning::envelope, Standing::doubtful},
 
     {"images", Meaning::images, Standing::usual},
     {"image", Meaning::images},

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "base/text.h"
 #include "encoders/chat/layouts/leftovers.h"
+#include "encoders/chat/layouts/question.h"
 #include "encoders/chat/layouts/transcript.h"
 #include "encoders/chat/layouts/values.h"
 #include "jinja/strings.h"
@@ -57,7 +59,11 @@ class TurnReader {
 
   Turns read() {
     Entry* listed = fields_.has(Meaning::messages) ? fields_.find(Meaning::messages) : nullptr;
-    if (listed != nullptr) {
+    // axolotl's pairs may have just the question there.
+    if (listed != nullptr && fields_.has(Meaning::chosen) && listed->value.is(Kind::string) &&
+        trim(listed->value.text()).find_first_of("[{") != 0) {
+      reader_.add_content(Role::user, RecordFields::take(listed), prompt_);
+    } else if (listed != nullptr) {
       const Data items = parsed(arena_, RecordFields::take(listed), "the messages");
       if (is_set(items)) reader_.add_items(items, prompt_);
     } else {
@@ -129,55 +135,18 @@ class TurnReader {
     } else if (!is_scalar(value)) {
       add(Role::user, query->name, value, prompt_);
     } else {
-      if (query != nullptr) add_line(need_text(arena_, "the field " + quote(query->name), value));
-      if (is_alpaca)
-        add_line(need_text(arena_, "the field " + quote(input->name), RecordFields::take(input)));
-      if (!in_.options.replica) read_context();
-      if (question_.is_given()) reader_.add_content(Role::user, question_, prompt_);
+      Question question(fields_, in_);
+      if (query != nullptr) question.add_field(*query);
+      if (is_alpaca) question.add_field(*input);
+      const bool is_task = query != nullptr || fields_.has(Meaning::response) || fields_.has(Meaning::chosen);
+      if (is_task && !in_.options.replica) {
+        question.add_context(reader_, prompt_);
+        question.add_choices();
+      }
+      if (question.text().is_given()) reader_.add_content(Role::user, question.text(), prompt_);
       return;
     }
     prompt_answers_ = static_cast<std::size_t>(std::ranges::count(prompt_, Role::assistant, &Message::role));
-  }
-
-  /// As Alpaca's input follows its instruction.
-  void add_line(const Data& text) {
-    const bool has_both = question_.size != 0 && text.size != 0;
-    question_ = jinja::concatenate(arena_, question_.is_given() ? question_ : jinja::string(""),
-                                   jinja::string(has_both ? "\n" : ""));
-    question_ = jinja::concatenate(arena_, question_, text);
-  }
-
-  void read_context() {
-    for (Entry& entry : fields_.all()) {
-      if (entry.spelling.meaning != Meaning::context || is_blank(entry.value)) continue;
-      const Data context = messages_in_cell(arena_, RecordFields::take(&entry));
-      if (holds_messages(context)) {
-        reader_.add_items(context, prompt_);
-        continue;
-      }
-      for (const Data& item : one_or_many(context)) {
-        const Data text = need_text(arena_, "the field " + quote(entry.name), item);
-        const std::string_view core = jinja::strip_spaces(text.text());
-        // A short text could stand in the question by chance.
-        constexpr std::size_t kLongEnough = 32;
-        if (core.size() < kLongEnough || !question_.is_given() ||
-            jinja::find_text(question_.text(), core) == core.npos)
-          add_line(text);
-      }
-    }
-    if (!question_.is_given() || !fields_.has(Meaning::choices)) return;
-    const Data choices = parsed(arena_, fields_.take(Meaning::choices), "the choices");
-    if (const Entry* answer = fields_.find(Meaning::response);
-        answer != nullptr && answer->value.is_number()) {
-      throw BadRecord("wrong_type",
-                      quote(answer->name) + R"( is a number beside "choices", so it may be a position)",
-                      "Write the answer out");
-    }
-    // As axolotl writes them.
-    for (const Data& choice : need(Kind::list, "\"choices\"", choices).list()) {
-      const std::string line = "- \"" + std::string(need_text(arena_, "a choice", choice).text()) + "\"";
-      add_line(jinja::string(arena_.copy(std::string_view(line))));
-    }
   }
 
   /// The chosen and the rejected side, or absent values.
@@ -239,6 +208,13 @@ class TurnReader {
                : given;
   }
 
+  /// A question may as well ask for an example of an API's reply.
+  Data reply_in_cell(const Data& given) {
+    const bool is_logged = fields_.has(Meaning::messages) || fields_.had_envelope();
+    const auto is_reply = [](const Data& value) { return answers_in(value)[0].items != value.items; };
+    return is_logged ? parsed_if(arena_, given, is_reply) : given;
+  }
+
   void read_chosen(const Data& given, bool is_beside_messages, Turns& turns) {
     const Messages side = read_side("chosen", given);
     // Beside "messages", a side may be a second copy of their answer.
@@ -250,21 +226,30 @@ class TurnReader {
                           all.end());
   }
 
+  bool answers(const Entry& entry, bool is_beside_messages) const {
+    // A table's empty cell is a missing value as well.
+    if (!is_set(entry.value) || (is_blank(entry.value) && (is_beside_messages || !in_.options.replica)))
+      return false;
+    if (!is_beside_messages) return true;
+    // These two are about the whole conversation.
+    const std::string_view name = entry.spelling.name;
+    if ((name == "text" || name == "summary") && entry.spelling.standing != Standing::chosen) return false;
+    return !in_.options.replica || name == "response";
+  }
+
   void read_response(bool is_beside_messages, Turns& turns) {
     const bool is_answered =
         is_beside_messages && (prompt_.empty() || prompt_.back().role == Role::assistant);
     Entry* entry = is_answered ? nullptr : fields_.find(Meaning::response);
-    if (is_beside_messages && entry != nullptr) {
-      const bool is_copy = entry->spelling.name == "text" && entry->spelling.standing != Standing::chosen;
-      if (is_copy || is_blank(entry->value) || (in_.options.replica && entry->spelling.name != "response"))
-        entry = nullptr;
-    }
+    if (entry != nullptr && !answers(*entry, is_beside_messages)) entry = nullptr;
     if (entry == nullptr) {
       turns.chosen = std::move(prompt_);
       return;
     }
     Messages side;
-    const Data value = RecordFields::take(entry);
+    Data value = RecordFields::take(entry);
+    if (entry->spelling.name == "answers" && !in_.options.replica) value = texts_in_cell(arena_, value);
+    value = reply_in_cell(value);
     // Only a side of a pair may be a transcript of its own.
     value.is(Kind::string) && !transcript_.empty()
         ? void(side = read_side(entry->name, value))
@@ -300,7 +285,7 @@ class TurnReader {
     std::size_t left = prompt_answers_;
     for (auto message = messages.begin(); left != 0; ++message) {
       if (message->role != Role::assistant) continue;
-      message->training.loss = message->training.loss.value_or(false);
+      message->train_unless_flagged(false);
       --left;
     }
   }
@@ -311,8 +296,6 @@ class TurnReader {
   Arena& arena_;
   /// All that comes before the answer.
   Messages prompt_;
-  /// The last message of that, while it is put together from several fields.
-  Data question_;
   /// The answers that a field for the prompt holds.
   std::size_t prompt_answers_ = 0;
   /// That field, if it is a transcript, and the count of messages before its own.
@@ -339,6 +322,10 @@ void add_field(Role role, std::string_view name, const Data& value, MessageReade
                        fmt::format("{} lists {} answers, and a row takes the first", field, answers.size()),
                        "Join them or keep one", in.notes);
     }
+    if (is_cut_off(value))
+      in.losses.settle(Loss::fields, field + " lacks the answer's end, as it stopped at a limit of tokens",
+                       "Take the record out", in.notes);
+    if (value.is(Kind::boolean)) return reader.add_content(role, as_text(in.arena, value), messages);
     if (lists_texts)
       return reader.add_content(role, need_text(in.arena, "an item of " + field, answers[0]), messages);
     if (holds_messages(answers[0])) return reader.add_items(answers[0], messages, role);

@@ -54,15 +54,14 @@ Data parsed(Arena& arena, const Data& value, std::string_view what) {
   if (!value.is(Kind::string)) return value;
   if (is_blank(value)) return jinja::none();
   std::string cause;
-  for (const Notation notation : {Notation::json, Notation::python}) {
-    // `datasets` writes a list to CSV as NumPy prints it, with line breaks in place of commas.
-    const Data text = notation == Notation::json
-                          ? value
-                          : jinja::replace(arena, value, jinja::string("}\n {"), jinja::string("}, {"), -1);
+  // JSON that lacks a comma is broken, and no array of NumPy's.
+  const std::size_t quote = value.text().find_first_of("\"'");
+  const bool is_python = quote != std::string_view::npos && value.text()[quote] == '\'';
+  for (const Notation notation : {Notation::json, is_python ? Notation::numpy : Notation::python}) {
     try {
-      return jinja::parse_literal(arena, text.text(), notation);
+      return jinja::parse_literal(arena, value.text(), notation);
     } catch (const jinja::Failure& failure) {
-      if (cause.empty()) cause = failure.what();
+      if (cause.empty() || is_python) cause = failure.what();
     }
   }
   throw BadRecord("malformed_chat",
@@ -70,12 +69,20 @@ Data parsed(Arena& arena, const Data& value, std::string_view what) {
 }
 
 Data parsed_if(Arena& arena, const Data& value, bool (*is_wanted)(const Data&)) try {
-  if (!value.is(Kind::string) || !(value.text().starts_with('{') || value.text().starts_with("[{")))
+  if (!value.is(Kind::string) || !(value.text().starts_with('{') || value.text().starts_with('[')))
     return value;
   const Data read = parsed(arena, value, "");
   return is_wanted(read) ? read : value;
 } catch (const BadRecord&) {
   return value;
+}
+
+Data texts_in_cell(Arena& arena, const Data& value) {
+  return parsed_if(arena, value, [](const Data& read) {
+    const auto is_text = [](const Data& item) { return item.is(Kind::string); };
+    // SQuAD's answers are an object with a list of texts.
+    return read.is(Kind::list) ? std::ranges::all_of(read.list(), is_text) : read["text"].is(Kind::list);
+  });
 }
 
 bool is_blank(const Data& value) {

@@ -31,6 +31,9 @@ Data parsed(Arena& arena, const Data& value, std::string_view what);
 /// it is.
 Data parsed_if(Arena& arena, const Data& value, bool (*is_wanted)(const Data&));
 
+/// The same for a list of texts.
+Data texts_in_cell(Arena& arena, const Data& value);
+
 inline std::span<const Data> one_or_many(const Data& value) {
   return value.is(Kind::list) ? value.list() : std::span(&value, 1);
 }

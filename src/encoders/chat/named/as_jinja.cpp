@@ -16,7 +16,7 @@ constexpr std::string_view kJinjaBody = R"jinja(
 {%- set state = namespace(round=0, question=0, last=0, results='', audios=0) %}
 {%- macro text(content) %}
   {%- if content is string %}{{- content }}
-  {%- elif content is mapping %}{{- content | tojson }}
+  {%- elif content is mapping or content is number or (content and content[0].type is not defined) %}{{- content | tojson }}
   {%- elif content %}{%- for part in content %}
     {%- if part.type == 'text' %}{{- part.text }}
     {%- elif media[part.type] %}

@@ -55,7 +55,7 @@ class Drafter {
       return;
     add_prompt(round, next == nullptr);
     const bool is_last =
-        settings_.version == Version::v4_5_2 ? index >= dialogue_.last_question : next == nullptr;
+        settings_.version == Version::v4_5_2 ? index >= dialogue_.last_answered : next == nullptr;
     trains_suffix_ = settings_.always_trains_suffix || trains_frame_;
     for (const AnswerPart& part : round.answer) add_answer(part, is_last);
     if (next != nullptr) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "encoders/chat/own_tags.h"
 #include "jinja/printing.h"
 #include "jinja/strings.h"
 #include "records/record.h"
@@ -75,14 +76,24 @@ class Arranger {
     return as_data(arena_, text);
   }
 
+  Data result_of(const Message& message) {
+    const Data text = text_of(message);
+    const std::string_view bare = without_result_tags(text.text());
+    if (settings_.is_replica || bare.size() == text.size) return text;
+    const Data sample = jinja::string("");
+    const std::string_view frame = style().write_results(arena_, {&sample, 1}).texts[0].text();
+    return frame.find(kResultStart) == frame.npos ? text : jinja::substring(arena_, text, bare);
+  }
+
   void add(const Message& message) {
     if (message.role == Role::system) reject_order("a system message comes after the start");
     if (message.role != Role::tool) end_results();
     if (message.role == Role::assistant) return add_answer(message);
     end_calls();
-    if (message.role == Role::tool) return results_.push_back(text_of(message));
+    if (message.role == Role::tool) return results_.push_back(result_of(message));
     if (rounds_.empty() || !rounds_.back().answer.empty()) {
       dialogue_.last_question = rounds_.size();
+      if (settings_.is_replica || request_.add_generation_prompt) dialogue_.last_answered = rounds_.size();
       rounds_.push_back({.query = text_of(message)});
     } else if (rounds_.back().is_from_user()) {
       rounds_.back().query = jinja::concatenate(arena_, rounds_.back().query, text_of(message));
@@ -108,8 +119,10 @@ class Arranger {
       const Data& reasoning = message.fields[key];
       if (!jinja::is_true(reasoning) || (written != nullptr && jinja::are_equal(arena_, reasoning, *written)))
         continue;
+      if (const auto block = find_think_block(parts[0].text.text()); block && block->repeats(reasoning))
+        continue;
       if (written != nullptr || !settings_.writes_reasoning() ||
-          parts[0].text.text().starts_with("<think>")) {
+          parts[0].text.text().starts_with(kThinkStart)) {
         left_out_.push_back({Loss::reasoning, position_, "the reasoning"});
         break;
       }
@@ -135,6 +148,7 @@ class Arranger {
 
   void add_answer(const Message& message) {
     if (rounds_.empty()) rounds_.emplace_back();
+    dialogue_.last_answered = dialogue_.last_question;
     const bool is_for_another_row = request_.is_one_of_several && request_.weights[position_] == 0;
     const Training forced = is_for_another_row ? Training{false} : Training();
     const Data& calls = message.fields["tool_calls"];

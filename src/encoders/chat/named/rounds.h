@@ -32,6 +32,8 @@ struct Dialogue {
   std::vector<Round> rounds;
   /// The last round that the user opens.
   std::size_t last_question = 0;
+  /// Where --train last starts. Unlike ms-swift, that passes over a question without an answer.
+  std::size_t last_answered = 0;
 };
 
 /// Throws BadRecord.
