@@ -81,6 +81,14 @@ class LiteralReader {
     return number();
   }
 
+  /// `datasets` writes a list's objects as JSON texts if their members differ.
+  Value object_in(const Value& item) try {
+    const bool is_object = item.is(Kind::string) && item.text().starts_with("{\"");
+    return is_object ? parse_literal(arena_, item.text()) : item;
+  } catch (const Failure&) {
+    return item;
+  }
+
   /// After "array([". A type may follow the items.
   Value array(unsigned depth) {
     const Value result = items("]", depth);
@@ -97,6 +105,7 @@ class LiteralReader {
       if (stack_.size() != first && !take(",") && needs_commas) fail("a comma or " + quote(close));
       if (python_ && take(close)) break;
       stack_.push_back(value(depth + 1));
+      if (!is_dict && notation_ == Notation::numpy) stack_.back() = object_in(stack_.back());
       if (!is_dict) continue;
       if (!stack_.back().is(Kind::string) || !take(":")) fail("a name in quotes and a colon");
       stack_.push_back(value(depth + 1));

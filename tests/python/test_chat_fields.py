@@ -63,6 +63,10 @@ def row_of(question, text="a", thought=""):
         ({"question": "q", "answer": "['a']"}, row_of("q", "['a']")),
         ({"question": "q", "contexts": str(np.array(["c", "d"], object)), "answer": "a"}, row_of("q\nc\nd")),
         ({"messages": str(np.array(chat("q", "a"), object))}, row_of("q")),
+        (
+            {"prompt": str(np.array([json.dumps(one) for one in chat("q")], object)), "completion": "a"},
+            row_of("q"),
+        ),
         ({"messages": str(chat("q")), "response": str(REPLY)}, row_of("q")),
         (
             {"input": "q", "output": str([answer(np.array([{"type": "output_text", "text": "a"}], object))])},
@@ -160,6 +164,15 @@ def test_values_of_arrows_json_type_are_read_as_what_they_spell(tokenizer, tmp_p
     pq.write_table(pa.table({"prompt": as_json("é\n"), "completion": message}), tmp_path / "in.parquet")
     data = tokenmill.build(tmp_path / "in.parquet", tokenizer, tmp_path / "out", kind="chat")
     assert shown(tokenizer, data[0]) == row_of("é\n", "a", "t")
+
+
+def test_a_tools_properties_may_be_json_text(tokenizer):
+    function = TOOLS[0]["function"]
+    schema = {**function["parameters"], "properties": json.dumps(function["parameters"]["properties"])}
+    tools = [{"type": "function", "function": {**function, "parameters": schema}}]
+    assert Encoder(tokenizer).encode(chat("q", "a"), tools) == Encoder(tokenizer).encode(
+        chat("q", "a"), TOOLS
+    )
 
 
 def test_each_call_and_text_keeps_its_own_flag(tokenizer):

@@ -33,6 +33,7 @@ def writing_results(expression):
         "text",
         "text | tojson if text is not string else text",
         "text if text is string else text | map(attribute='text') | join",
+        "text if text is string else text | map('tojson') | join",
     ],
 )
 def test_a_result_that_is_data_is_written_as_json(tokenizer, expression, value):

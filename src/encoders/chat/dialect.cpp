@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "encoders/chat/markup.h"
 #include "encoders/chat/own_tags.h"
 #include "encoders/chat/sample_chats.h"
 
@@ -76,7 +77,9 @@ class DialectLearner {
   /// Its keys and numbers too, and not as Python prints them.
   bool writes_data(char letter) {
     const std::optional<std::string> text = text_of(std::string("uc") + letter + 'a', letter, dialect_);
-    return has(text, "found") && has(text, "90817") && !has(text, "'found'");
+    if (!has(text, "found") || !has(text, "90817") || has(text, "'found'")) return false;
+    // Some take a list for parts, and join its items.
+    return letter != 'l' || next_lexeme(*text, text->find("90817") + 5).text == "]";
   }
 
   bool tags_results() {

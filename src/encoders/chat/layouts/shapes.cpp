@@ -86,7 +86,7 @@ Data messages_in_cell(Arena& arena, const Data& value) {
   const std::string_view text = trim(value.text());
   if (!(text.starts_with('[') && text.ends_with(']')) && !(text.starts_with('{') && text.ends_with('}')))
     return value;
-  const std::size_t open = text.find_first_not_of("[{ \t\r\n");
+  const std::size_t open = text.find_first_not_of("[{ \t\r\n", text.starts_with("['{") ? 2 : 0);
   if (open == text.npos || (text[open] != '"' && text[open] != '\'') ||
       text.substr(0, open).find('{') == text.npos)
     return value;

@@ -46,11 +46,15 @@ Data as_json_schema(Arena& arena, const Data& schema, unsigned depth = 0) {
 /// The schema keeps its place among the members.
 Data with_parameters(Arena& arena, const Data& function) {
   const Data& schema = first_set(function, kSchemaKeys);
-  if (!schema.is_given() || (&schema == &function["parameters"] && !schema.is(Kind::string))) return function;
+  const bool has_json_text = schema.is(Kind::string) || schema["properties"].is(Kind::string);
+  if (!schema.is_given() || (&schema == &function["parameters"] && !has_json_text)) return function;
   std::vector<Data> members;
   for (std::size_t i = 0; i < function.size; ++i) {
     if (&function.value(i) == &schema) {
-      const Data read = parsed(arena, schema, "a tool's parameters");
+      Data read = parsed(arena, schema, "a tool's parameters");
+      if (read["properties"].is(Kind::string))
+        read = jinja::with_member(arena, read, "properties",
+                                  parsed(arena, read["properties"], "a tool's properties"));
       members.insert(members.end(),
                      {jinja::string("parameters"), is_set(read) ? read : jinja::dict(arena, {})});
     } else if (!function.key(i).is_text("parameters")) {
