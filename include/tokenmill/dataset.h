@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,14 +60,16 @@ struct Origin {
 };
 
 /// A finished dataset, mapped read-only. Copies are cheap, and any number of threads may share one.
-/// Methods that take a row throw std::out_of_range if there is none, and DatasetError if its entry is
-/// damaged.
+/// Methods that take a row throw std::out_of_range if there is none, and DatasetError if what they read is
+/// damaged: see "Damage" in docs/format.md.
 class Dataset {
  public:
   /// `path` is a dataset's folder, or a Megatron pair's prefix or either of its files. Checks each file's
   /// size without reading any row, so it takes the same time for any count of rows.
   /// Throws DatasetError if a file is missing, cut short or of an unknown version.
   static Dataset open(const std::filesystem::path& path);
+  /// For data that carries no tokenizer: an id of `vocab_size` or more then counts as damage.
+  static Dataset open(const std::filesystem::path& path, std::uint64_t vocab_size);
 
   /// The count of rows.
   std::uint64_t size() const noexcept;
@@ -81,6 +84,9 @@ class Dataset {
   std::vector<TokenId> ids(std::uint64_t row) const;
   /// Nothing for a pair.
   std::optional<Origin> origin(std::uint64_t row) const;
+
+  /// Reads every byte, and throws DatasetError with all faults. `poll` may throw to stop it.
+  void verify(const std::function<void()>& poll = {}) const;
 
   /// Loads the tokenizer that the dataset carries. Throws DatasetError for a pair.
   Tokenizer tokenizer() const;

@@ -8,8 +8,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "conversions.h"
 #include "store/dtype.h"
 #include "store/row_text.h"
+#include "store/stored_dataset.h"
 
 namespace tokenmill::python {
 namespace {
@@ -53,7 +55,15 @@ std::string document_of(const Dataset& self, std::uint64_t row, Tokenizer tokeni
 void bind_dataset(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Dataset>(module, "Dataset")
-      .def_static("open", &Dataset::open, "path"_a, Unlocked())
+      .def_static(
+          "open",
+          [](const std::filesystem::path& path, std::optional<std::uint64_t> vocab_size) {
+            return vocab_size ? Dataset::open(path, *vocab_size) : Dataset::open(path);
+          },
+          "path"_a, "vocab_size"_a = nb::none(), Unlocked())
+      .def(
+          "verify", [](const Dataset& self) { self.verify(signal_poll()); }, Unlocked())
+      .def_prop_ro("vocab_size", [](const Dataset& self) { return self.stored().id_limit; })
       .def("__len__", &Dataset::size)
       .def("row", row_of, "row"_a)
       .def("text", document_of, "row"_a, "tokenizer"_a)

@@ -7,7 +7,7 @@ import operator
 import os
 
 from tokenmill import _core
-from tokenmill._arguments import choice, loaded, path_text, text
+from tokenmill._arguments import choice, count, loaded, path_text, text
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Dataset:
         return _core.html(self._stored, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._absolute_path, self._format, self._identity())
+        return _reopen, (self._absolute_path, self._format, self._identity(), self._stored.vocab_size)
 
     @property
     def path(self) -> Path:
@@ -115,6 +115,10 @@ class Dataset:
 
         named = None if tokenizer is None else loaded(tokenizer)
         return dict(json.loads(_core.inspect(self._stored, named, text("column", column))))
+
+    def verify(self) -> None:
+        """Checks every byte, as `tokenmill verify` does. Raises DatasetError, naming each damaged file."""
+        self._stored.verify()
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""
@@ -173,16 +177,18 @@ def dataset_of(result: _core.Dataset | tuple[str, str]) -> Dataset:
     return _Remote(*result) if isinstance(result, tuple) else Dataset(result)
 
 
-def open(path: str | os.PathLike[str]) -> Dataset:
+def open(path: str | os.PathLike[str], *, vocab_size: int | None = None) -> Dataset:
     """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row.
 
     A dataset at a URL is first fetched into the cache and checked, unless the copy there is up to date.
+    A bare pair carries no tokenizer; with `vocab_size`, an id of that or more counts as damage.
     """
-    return Dataset(_core.Dataset.open(path_text("path", path)))
+    limit = None if vocab_size is None else count("vocab_size", vocab_size)
+    return Dataset(_core.Dataset.open(path_text("path", path), limit))
 
 
-def _reopen(path: str, format: str, identity: tuple[Any, ...]) -> Dataset:
-    dataset = Dataset(_core.Dataset.open(path), format)
+def _reopen(path: str, format: str, identity: tuple[Any, ...], vocab_size: int | None = None) -> Dataset:
+    dataset = Dataset(_core.Dataset.open(path, vocab_size), format)
     if dataset._identity() != identity:
         raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")
     return dataset

@@ -10,6 +10,9 @@ namespace tokenmill {
 /// XXH3, 64 bits.
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
 
+/// The same as hash64() without a seed, in vector code: for a kilobyte or more.
+std::uint64_t hash64_of_block(std::string_view bytes);
+
 /// XXH3 with 128 bits over a stream of bytes: fingerprints and checksums.
 class Hasher {
  public:

@@ -4,11 +4,16 @@
 // flags.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tokenmill {
 
 /// XXH3_128bits_update.
 void update_hash_avx2(void* state, const char* bytes, std::size_t size);
 void update_hash_avx512(void* state, const char* bytes, std::size_t size);
+
+/// XXH3_64bits.
+std::uint64_t hash64_avx2(const char* bytes, std::size_t size);
+std::uint64_t hash64_avx512(const char* bytes, std::size_t size);
 
 }  // namespace tokenmill

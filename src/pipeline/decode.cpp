@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "simd/json_strings.h"
 #include "store/row_text.h"
+#include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -135,7 +136,7 @@ class Decoding {
       const std::uint64_t first = taken_;
       std::uint64_t ids = 0;
       while (taken_ < end_ && ids + 4 * (taken_ - first) < kBlockIds)
-        ids += decoder_.dataset().cell(taken_++).size;
+        ids += decoder_.dataset().stored().cell_size(taken_++);
       const std::uint64_t end = taken_;
       const Progress progress = progress_;
       lock.unlock();

@@ -85,12 +85,12 @@ struct Split {
     Staging staging(output, poll);
     Manifest manifest = whole.manifest;
     DatasetWriter writer(staging, manifest.columns);
-    for (const auto& [name, checksum] : manifest.tokenizer ? manifest.tokenizer->files : Checksums{})
-      writer.add_tokenizer_files(
-          {{name, MappedFile(whole.folder.open_inside(fs::path(kTokenizerFolder) / name)).bytes()}});
-    for (const Source& source : whole.parts[0]->sources()) writer.add_source(source);
-    if (!drawn && manifest.parts[0].files.contains(kDroppedFile))
-      writer.add_dropped(MappedFile(whole.folder.open_inside(kDroppedFile)).bytes());
+    writer.copy_tokenizer(whole);
+    if (drawn) {
+      for (const Source& source : whole.parts[0]->sources()) writer.add_source(source);
+    } else {
+      writer.copy_sources_and_dropped(whole, 0);
+    }
     Account account = drawn ? Account() : Account::from_json(manifest.records);
     account.kept = account.tokens = 0;
     copy_rows(drawn, writer, account);

@@ -90,10 +90,10 @@ class DatasetReader final : public RecordReader {
     const Dataset& dataset = parser_->dataset();
     const auto has_more = [&] { return row_ < dataset.size() && progress_ < end_; };
     for (; has_more() && (row_ < start_ || progress_ < begin_); ++row_)
-      progress_ += dataset.cell(row_).bytes().size();
+      progress_ += dataset.stored().cell_with_any_ids(row_).bytes().size();
     const std::uint64_t first = row_;
     for (std::size_t cost = 0; has_more() && cost < options_.chunk_bytes / 2; ++row_) {
-      const std::size_t bytes = dataset.cell(row_).bytes().size();
+      const std::size_t bytes = dataset.stored().cell_with_any_ids(row_).bytes().size();
       cost += bytes + kRowCost;
       progress_ += bytes;
     }

@@ -146,7 +146,7 @@ Statistics scan(const Subject& subject, const ScanOptions& options) {
       const ColumnReader& ids = part.columns[subject.column];
       const std::uint64_t limit = std::min(part.first_row + ids.index()->sequences(), first + kBlockRows);
       while (all.rows < limit && all.tokens - tokens_before < kBlockTokens) {
-        all.tokens += ids.cell(all.rows++ - part.first_row).size;
+        all.tokens += ids.size(all.rows++ - part.first_row);
       }
       const std::uint64_t end = all.rows;
       lock.unlock();

@@ -56,7 +56,7 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
 }
 
 void Subject::read(std::uint64_t row, std::size_t from_column, std::vector<std::int64_t>& numbers) const {
-  const Cell cell = dataset.cell(row, from_column);
+  const Cell cell = dataset.stored().cell_with_any_ids(row, from_column);
   with_type(cell.dtype, [&]<typename T>(T) {
     numbers.assign(static_cast<const T*>(cell.data), static_cast<const T*>(cell.data) + cell.size);
   });

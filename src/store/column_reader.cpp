@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "base/printable.h"
 #include "base/text.h"
 #include "store/manifest.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 
-ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, const File& data,
+ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, CheckedFile data,
                            std::shared_ptr<const PairIndex> index)
-    : data_(data),
+    : data_(std::move(data)),
       index_(std::move(index)),
       dtype_(column.dtype),
       number_bytes_(size_of(dtype_)),
@@ -23,12 +22,11 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, const File&
     fits &= !__builtin_mul_overflow(width_, rows, &expected);
   } else if (index_->sequences() != rows) {
     fits = false;
-  } else if (rows != 0) {
-    const PairIndex::Range last = index_->range(rows - 1, std::uint64_t{1} << 62);
-    expected = last.first + last.size;
+  } else {
+    expected = index_->end();
   }
   if (!fits || expected != numbers_) {
-    throw DatasetError(fmt::format("{} has {}, which does not fit its {}", printable(data.path().string()),
+    throw DatasetError(fmt::format("{} has {}, which does not fit its {}", data_.name(),
                                    count_of(data_.bytes().size(), "byte"), count_of(rows, "row")),
                        "The file is cut short or damaged, or it belongs to another index.");
   }
@@ -37,6 +35,7 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, const File&
 void ColumnReader::number_rows(std::uint64_t first_row) {
   if (index_ || dtype_ != Dtype::int64 || width_ != 1)
     throw DatasetError("the numbered column is no int64 scalar");
+  data_.check(0, data_.bytes().size());
   const auto* stored = reinterpret_cast<const std::int64_t*>(data_.bytes().data());
   row_numbers_.resize(numbers_);
   for (std::uint64_t row = 0; row < numbers_; ++row)

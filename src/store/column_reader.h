@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "base/mapped_file.h"
 #include "store/pair_index.h"
 #include "tokenmill/dataset.h"
 
@@ -14,16 +14,22 @@ namespace tokenmill {
 class ColumnReader {
  public:
   /// `index` is null for a fixed column. Throws DatasetError unless the data's size fits `rows` rows.
-  ColumnReader(const Column& column, std::uint64_t rows, const File& data,
+  ColumnReader(const Column& column, std::uint64_t rows, CheckedFile data,
                std::shared_ptr<const PairIndex> index);
 
-  /// The row must exist.
-  Cell cell(std::uint64_t row) const {
-    const PairIndex::Range range =
-        index_ ? index_->range(row, numbers_) : PairIndex::Range{row * width_, width_};
-    if (is_numbered(row)) return {&row_numbers_[row], 1, dtype_};
-    return {data_.bytes().data() + range.first * number_bytes_, range.size, dtype_};
+  /// The row's numbers from `begin` on, and at most `count` of them. The row must exist. Throws DatasetError
+  /// if they fail their checksums.
+  Cell cell(std::uint64_t row, std::uint64_t begin = 0, std::uint64_t count = UINT64_MAX) const {
+    const auto [first, size] = index_ ? index_->range(row, numbers_) : PairIndex::Range{row * width_, width_};
+    begin = std::min(begin, size);
+    count = std::min(count, size - begin);
+    const std::uint64_t offset = (first + begin) * number_bytes_;
+    data_.check(offset, count * number_bytes_);
+    return {is_numbered(row) ? static_cast<const void*>(&row_numbers_[row]) : data_.bytes().data() + offset,
+            count, dtype_};
   }
+  /// The count of a row's numbers. It reads none of them.
+  std::uint64_t size(std::uint64_t row) const { return index_ ? index_->size(row, numbers_) : width_; }
 
   /// From now on, a cell that holds kRowNumber reads as its row's number. For an int64 scalar only.
   void number_rows(std::uint64_t first_row);
@@ -32,12 +38,13 @@ class ColumnReader {
   /// Stops counting what has been read towards the process's memory.
   void release() const noexcept { MappedFile::release(data_.bytes()); }
 
+  const CheckedFile& file() const noexcept { return data_; }
   /// In all rows together.
   std::uint64_t numbers() const noexcept { return numbers_; }
   const std::shared_ptr<const PairIndex>& index() const noexcept { return index_; }
 
  private:
-  MappedFile data_;
+  CheckedFile data_;
   std::shared_ptr<const PairIndex> index_;
   Dtype dtype_;
   std::uint64_t number_bytes_;

@@ -13,7 +13,7 @@ constexpr std::size_t kBlockNumbers = std::size_t{32} << 10;
 /// Writes the running totals of numbers, a block at a time.
 class RunningTotals {
  public:
-  explicit RunningTotals(AppendFile& file) : file_(file) {}
+  explicit RunningTotals(ChecksummedFile& file) : file_(file) {}
 
   /// Writes, for each number, the total of those before it.
   void add(std::span<const std::int32_t> numbers, std::uint64_t scale) {
@@ -27,7 +27,7 @@ class RunningTotals {
   void write_total() { file_.append(bytes_of<std::uint64_t>({&total_, 1})); }
 
  private:
-  AppendFile& file_;
+  ChecksummedFile& file_;
   Buffer<std::uint64_t> totals_;
   std::uint64_t total_ = 0;
 };
@@ -47,7 +47,7 @@ void for_each_block(AppendFile& numbers, Visit visit) {
 
 ColumnWriter::ColumnWriter(const std::filesystem::path& folder, const std::filesystem::path& scratch,
                            Column column, const Json& saved)
-    : column_(std::move(column)), data_(folder / (column_.name + ".bin"), saved) {
+    : column_(std::move(column)), scratch_(scratch), data_(folder / (column_.name + ".bin"), scratch, saved) {
   if (!has_own_index(column_)) return;
   lengths_.emplace(scratch / (column_.name + ".lengths"), saved);
   document_sizes_.emplace(scratch / (column_.name + ".documents"), saved);
@@ -68,7 +68,7 @@ void ColumnWriter::save(Json& saved) {
   document_sizes_->save(saved);
 }
 
-void ColumnWriter::write_index(AppendFile& index) {
+void ColumnWriter::write_index(ChecksummedFile& index) {
   const std::uint64_t rows = lengths_->size() / sizeof(std::int32_t);
   const std::uint64_t documents = document_sizes_->size() / sizeof(std::int32_t);
   index.append(PairIndex::header(column_.dtype, rows, documents != 0 ? documents : rows));
@@ -87,11 +87,11 @@ void ColumnWriter::write_index(AppendFile& index) {
   boundaries.write_total();
 }
 
-void ColumnWriter::finish(Checksums& files) {
-  data_.finish(files);
+void ColumnWriter::finish(Checksums& files, AppendFile* blocks) {
+  data_.finish(files, blocks);
   if (!lengths_) return;
-  write_index(index_.emplace(data_.file().path().parent_path() / (column_.name + ".idx")));
-  index_->finish(files);
+  write_index(index_.emplace(data_.file().path().parent_path() / (column_.name + ".idx"), scratch_));
+  index_->finish(files, blocks);
 }
 
 void ColumnWriter::sync() const {

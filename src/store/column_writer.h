@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "store/append_file.h"
+#include "store/checksummed_file.h"
 #include "store/manifest.h"
 #include "store/row_batch.h"
 
@@ -19,19 +19,20 @@ class ColumnWriter {
   void append(const ColumnBatch& batch, LateWrites* late = nullptr);
   void save(Json& saved);
 
-  /// Writes the index, and adds the files to `files`.
-  void finish(Checksums& files);
+  /// Writes the index, and adds the files to `files` and the checksums of their blocks to `blocks`.
+  void finish(Checksums& files, AppendFile* blocks = nullptr);
   void sync() const;
 
  private:
-  void write_index(AppendFile& index);
+  void write_index(ChecksummedFile& index);
 
   Column column_;
-  AppendFile data_;
+  std::filesystem::path scratch_;
+  ChecksummedFile data_;
   // An index starts with counts that are known last, so its numbers wait in the scratch folder.
   std::optional<AppendFile> lengths_;
   std::optional<AppendFile> document_sizes_;
-  std::optional<AppendFile> index_;
+  std::optional<ChecksummedFile> index_;
 };
 
 }  // namespace tokenmill

@@ -1,15 +1,23 @@
 #include "tokenmill/dataset.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/printable.h"
+#include "base/require.h"
 #include "store/dtype.h"
 #include "store/stored_dataset.h"
+#include "store/verify.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 
 Dataset Dataset::open(const std::filesystem::path& path) { return Dataset(StoredDataset::open(path)); }
+
+Dataset Dataset::open(const std::filesystem::path& path, std::uint64_t vocab_size) {
+  require(vocab_size != 0, "vocab_size must be 1 or more");
+  return Dataset(StoredDataset::open(path, vocab_size));
+}
 
 std::uint64_t Dataset::size() const noexcept { return stored_->rows; }
 
@@ -21,10 +29,7 @@ std::uint64_t Dataset::tokens() const noexcept {
 
 const std::vector<Column>& Dataset::columns() const noexcept { return stored_->manifest.columns; }
 
-Cell Dataset::cell(std::uint64_t row, std::size_t column) const {
-  const StoredPart& part = stored_->part_of(row);
-  return part.columns.at(column).cell(row - part.first_row);
-}
+Cell Dataset::cell(std::uint64_t row, std::size_t column) const { return stored_->cell(row, column); }
 
 std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
   Buffer<TokenId> ids;
@@ -53,16 +58,31 @@ Tokenizer Dataset::tokenizer() const {
   }
   TokenizerOptions options;
   options.use_fast = stored->use_fast;
-  const std::filesystem::path folder = stored_->folder.path() / kTokenizerFolder;
+  const std::filesystem::path folder = stored_->open_folder().path() / kTokenizerFolder;
   if (!std::filesystem::is_directory(folder)) {
     throw DatasetError(printable(folder.string()) + " is missing", "Name the tokenizer (-t).");
   }
-  Tokenizer tokenizer = Tokenizer::load(folder.string(), options);
-  if (!stored_->folder.is_in_place()) {
-    throw DatasetError(printable(path().string()) + " has been replaced since it was opened",
-                       "Open it again.");
+  for (const auto& [name, checksum] : stored->files) {
+    const std::filesystem::path file = folder / name;
+    if (std::filesystem::exists(file) && hash128(MappedFile(File::open(file)).bytes()) == checksum.xxh128)
+      continue;
+    stored_->open_folder();
+    throw DatasetError(printable(file.string()) + " is missing or does not match its checksum",
+                       kDamageRemedy);
   }
+  Tokenizer tokenizer = Tokenizer::load(folder.string(), options);
+  // It may have been replaced while its files were read.
+  stored_->open_folder();
   return tokenizer;
+}
+
+void Dataset::verify(const std::function<void()>& poll) const {
+  const std::vector<std::string> faults =
+      tokenmill::verify(stored_->is_pair() ? stored_->absolute_path : stored_->open_folder().path(),
+                        stored_->id_limit, [&poll] {
+                          if (poll) poll();
+                        });
+  if (!faults.empty()) throw DatasetError(fmt::to_string(fmt::join(faults, "; ")), kDamageRemedy);
 }
 
 const std::string& Dataset::manifest() const noexcept { return stored_->manifest_text; }

@@ -9,7 +9,7 @@ namespace tokenmill {
 
 DatasetWriter::DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved)
     : folder_(staging.folder()),
-      origins_(folder_ / kOriginFile, saved),
+      origins_(folder_ / kOriginFile, staging.scratch(), saved),
       sources_(folder_ / kSourcesFile, saved),
       dropped_(folder_ / kDroppedFile, saved),
       rows_(saved.is_null() ? 0 : saved.at("rows").as_count()) {
@@ -41,8 +41,9 @@ void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_
 
 void DatasetWriter::copy_tokenizer(const StoredDataset& dataset) {
   if (!dataset.manifest.tokenizer) return;
+  const File folder = dataset.open_folder();
   for (const auto& [name, checksum] : dataset.manifest.tokenizer->files) {
-    const MappedFile file(dataset.folder.open_inside(std::filesystem::path(kTokenizerFolder) / name));
+    const MappedFile file(folder.open_inside(std::filesystem::path(kTokenizerFolder) / name));
     add_tokenizer_files({{name, file.bytes()}});
   }
 }
@@ -51,18 +52,19 @@ void DatasetWriter::copy_sources_and_dropped(const StoredDataset& dataset, std::
   for (const Source& source : dataset.parts[part]->sources()) add_source(source);
   if (dataset.manifest.files.contains(kDroppedFile)) {
     // It holds those of all parts, with their true lines.
-    if (part == 0) add_dropped(MappedFile(dataset.folder.open_inside(kDroppedFile)).bytes());
+    if (part == 0) add_dropped(MappedFile(dataset.open_folder().open_inside(kDroppedFile)).bytes());
     return;
   }
   if (dataset.is_pair() || !dataset.manifest.parts[part].files.contains(kDroppedFile)) return;
   const std::filesystem::path folder = dataset.manifest.parts[part].folder;
-  add_dropped(MappedFile(dataset.folder.open_inside(folder / kDroppedFile)).bytes());
+  add_dropped(MappedFile(dataset.open_folder().open_inside(folder / kDroppedFile)).bytes());
 }
 
 Json DatasetWriter::save() {
   Json saved = Json::object({{"rows", rows_}});
   for (ColumnWriter& column : columns_) column.save(saved);
-  for (AppendFile* file : {&origins_, &sources_, &dropped_}) file->save(saved);
+  origins_.save(saved);
+  for (AppendFile* file : {&sources_, &dropped_}) file->save(saved);
   File::open(folder_).sync();
   return saved;
 }
@@ -72,8 +74,10 @@ void DatasetWriter::finish(Manifest manifest) {
   Part& part = manifest.parts.emplace_back();
   part.rows = rows_;
   // All write-back starts before the first sync, so that the disk can take it in one go.
-  for (ColumnWriter& column : columns_) column.finish(part.files);
-  for (AppendFile* file : {&origins_, &sources_, &dropped_}) file->finish(part.files);
+  AppendFile blocks(folder_ / kBlockChecksumsFile);
+  for (ColumnWriter& column : columns_) column.finish(part.files, &blocks);
+  origins_.finish(part.files, &blocks);
+  for (AppendFile* file : {&blocks, &sources_, &dropped_}) file->finish(part.files);
   for (AppendFile& file : tokenizer_files_) file.finish(manifest.tokenizer->files);
   if (origins_.size() == 0) {
     part.files.erase(std::string(kOriginFile));
@@ -84,8 +88,8 @@ void DatasetWriter::finish(Manifest manifest) {
   std::vector<std::function<void()>> syncs;
   syncs.reserve(columns_.size() + tokenizer_files_.size());
   for (const ColumnWriter& column : columns_) syncs.emplace_back([&column] { column.sync(); });
-  for (const AppendFile* file : {&origins_, &sources_, &dropped_})
-    syncs.emplace_back([file] { file->file().sync(); });
+  for (const File* file : {&origins_.file(), &blocks.file(), &sources_.file(), &dropped_.file()})
+    syncs.emplace_back([file] { file->sync(); });
   for (const AppendFile& file : tokenizer_files_) syncs.emplace_back([&file] { file.file().sync(); });
   if (!tokenizer_files_.empty())
     syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });

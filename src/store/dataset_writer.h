@@ -41,7 +41,7 @@ class DatasetWriter {
  private:
   std::filesystem::path folder_;
   std::deque<ColumnWriter> columns_;
-  AppendFile origins_;
+  ChecksummedFile origins_;
   AppendFile sources_;
   AppendFile dropped_;
   std::deque<AppendFile> tokenizer_files_;

@@ -44,7 +44,9 @@ std::string inner_path(const std::string& name) {
 Json checksums_to_json(const Checksums& files) {
   Json json = Json::object();
   for (const auto& [name, file] : files) {
-    json.set(name, Json::object({{"bytes", file.bytes}, {"xxh128", file.xxh128}}));
+    Json entry = Json::object({{"bytes", file.bytes}, {"xxh128", file.xxh128}});
+    if (file.blocks_at) entry.set("blocks_at", *file.blocks_at);
+    json.set(name, std::move(entry));
   }
   return json;
 }
@@ -53,6 +55,7 @@ Checksums checksums_from(const Json& json) {
   Checksums files;
   for (const auto& [name, file] : json.as_object()) {
     files[inner_path(name)] = {file.at("bytes").as_count(), file.at("xxh128").as_string()};
+    if (file.contains("blocks_at")) files[name].blocks_at = file["blocks_at"].as_count();
   }
   return files;
 }

@@ -31,6 +31,8 @@ inline constexpr std::int64_t kRowNumber = INT64_MIN;
 struct Checksum {
   std::uint64_t bytes = 0;
   std::string xxh128;
+  /// Where the checksums of its blocks start in the part's blocks.xxh3, if it has them.
+  std::optional<std::uint64_t> blocks_at{};
 };
 
 /// By file name.

@@ -26,9 +26,13 @@ Json::Array items_in(const Json& list) { return list.is_array() ? list.as_array(
 
 std::set<std::string> own_entries(const fs::path& folder) {
   const Json manifest = loose_manifest(folder);
-  std::set<std::string> names{std::string(kManifestFile), std::string(kTokenizerFolder),
-                              std::string(kOriginFile),   std::string(kSourcesFile),
-                              std::string(kDroppedFile),  ".DS_Store"};
+  std::set<std::string> names{std::string(kManifestFile),
+                              std::string(kTokenizerFolder),
+                              std::string(kOriginFile),
+                              std::string(kSourcesFile),
+                              std::string(kDroppedFile),
+                              std::string(kBlockChecksumsFile),
+                              ".DS_Store"};
   const auto add = [&](const Json& stem, std::initializer_list<const char*> endings) {
     for (const char* ending : endings) {
       if (stem.is_string()) names.insert(stem.as_string() + ending);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/printable.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -29,14 +28,15 @@ std::string PairIndex::header(Dtype dtype, std::uint64_t sequences, std::uint64_
   return bytes;
 }
 
-PairIndex::PairIndex(const File& file) : file_(file), name_(printable(file.path().string())) {
+PairIndex::PairIndex(CheckedFile file) : file_(std::move(file)) {
   const std::uint64_t size = file_.bytes().size();
+  file_.check(0, std::min<std::uint64_t>(size, kHeaderBytes));
   if (file_.bytes().starts_with("TNTIDX")) {
     read_legacy_header();
     return;
   }
   if (size < kHeaderBytes || !file_.bytes().starts_with(kMagic)) {
-    throw DatasetError(name_ + " is not a Megatron index: it lacks the MMIDIDX header");
+    throw DatasetError(file_.name() + " is not a Megatron index: it lacks the MMIDIDX header");
   }
   set_type(load<std::uint64_t>(9), load<std::uint8_t>(17));
   sequences_ = load<std::uint64_t>(18);
@@ -46,16 +46,18 @@ PairIndex::PairIndex(const File& file) : file_(file), name_(printable(file.path(
   const bool overflows = sequences_ > size || boundaries_ > size;
   // A multimodal index has one more byte for each sequence, and no flag that says so.
   if (overflows || boundaries_ == 0 || (size != plain_size && size != plain_size + sequences_)) {
-    throw DatasetError(fmt::format("{} is cut short or damaged: its {} bytes do not fit {} sequences", name_,
-                                   size, sequences_));
+    throw DatasetError(fmt::format("{} is cut short or damaged: its {} bytes do not fit {} sequences",
+                                   file_.name(), size, sequences_));
   }
   boundaries_at_ = kHeaderBytes + 12 * sequences_;
+  checked_ = SharedFlags(sequences_ / kCheckedTogether + 1);
 }
 
 void PairIndex::set_type(std::uint64_t version, std::uint64_t code) {
   if (version != kIndexVersion)
-    throw DatasetError(fmt::format("{} has the unknown version {}", name_, version));
-  if (code < 1 || code > 8) throw DatasetError(fmt::format("{} has the unknown dtype code {}", name_, code));
+    throw DatasetError(fmt::format("{} has the unknown version {}", file_.name(), version));
+  if (code < 1 || code > 8)
+    throw DatasetError(fmt::format("{} has the unknown dtype code {}", file_.name(), code));
   dtype_ = static_cast<Dtype>(code);
   width_shift_ = static_cast<unsigned>(std::countr_zero(size_of(dtype_)));
 }
@@ -63,7 +65,7 @@ void PairIndex::set_type(std::uint64_t version, std::uint64_t code) {
 void PairIndex::read_legacy_header() {
   const std::uint64_t size = file_.bytes().size();
   const auto refuse = [this] {
-    throw DatasetError(name_ + " is a TNTIDX index that is cut short or damaged");
+    throw DatasetError(file_.name() + " is a TNTIDX index that is cut short or damaged");
   };
   if (size < kLegacyHeaderBytes) refuse();
   set_type(load<std::uint64_t>(8), load<std::uint64_t>(16));
@@ -76,24 +78,66 @@ void PairIndex::read_legacy_header() {
       boundaries_ == 0 || size != boundaries_at_ + 8 * boundaries_) {
     refuse();
   }
+  checked_ = SharedFlags(sequences_ / kCheckedTogether + 1);
 }
 
-PairIndex::Range PairIndex::range(std::uint64_t sequence, std::uint64_t limit) const {
-  Range range{};
-  bool is_aligned = true;
-  if (legacy_offsets_at_ == 0) [[likely]] {
-    const auto offset = load<std::uint64_t>(kHeaderBytes + 4 * sequences_ + 8 * sequence);
-    range = {offset >> width_shift_, load<std::uint32_t>(kHeaderBytes + 4 * sequence)};
-    is_aligned = range.first << width_shift_ == offset;
-  } else {
-    range.first = load<std::uint64_t>(legacy_offsets_at_ + 8 * sequence);
-    range.size = load<std::uint64_t>(legacy_offsets_at_ + 8 * (sequence + 1)) - range.first;
+void PairIndex::check_checksums(std::uint64_t first, std::uint64_t count) const {
+  file_.check(kHeaderBytes + 4 * first, 4 * count);
+  file_.check(offsets_at() + 8 * first, 8 * count);
+}
+
+bool PairIndex::is_inside(std::uint64_t sequence, std::uint64_t limit) const {
+  const std::uint64_t start = unchecked_start(sequence);
+  const std::uint64_t size = unchecked_size(sequence);
+  const bool is_aligned =
+      legacy_offsets_at_ != 0 || start << width_shift_ == load<std::uint64_t>(offsets_at() + 8 * sequence);
+  return is_aligned && size <= INT32_MAX && start <= limit && size <= limit - start;
+}
+
+bool PairIndex::meets_next(std::uint64_t sequence) const {
+  const std::uint64_t start = unchecked_start(sequence);
+  if (sequence == 0 && start != 0) return false;
+  return sequence + 1 == sequences_ || start + unchecked_size(sequence) == unchecked_start(sequence + 1);
+}
+
+void PairIndex::refuse_outside(std::uint64_t sequence) const {
+  throw DatasetError(fmt::format("{} puts row {} outside the data file", file_.name(), sequence),
+                     "One of the two files is cut short or damaged, or they do not belong together.");
+}
+
+void PairIndex::check_group_of(std::uint64_t sequence, std::uint64_t limit) const {
+  const std::uint64_t first = sequence - sequence % kCheckedTogether;
+  const std::uint64_t stop = std::min(first + kCheckedTogether, sequences_);
+  check_checksums(first, std::min(stop + 1, sequences_) - first);
+  if (!is_inside(sequence, limit)) refuse_outside(sequence);
+  if (!meets_next(sequence)) {
+    throw DatasetError(
+        fmt::format("{} is damaged: its rows do not lie end to end at row {}", file_.name(), sequence),
+        "Copy it again. An index that was made by hand must list the rows in order, without gaps.");
   }
-  if (!is_aligned || range.size > INT32_MAX || range.first > limit || range.size > limit - range.first) {
-    throw DatasetError(fmt::format("{} puts row {} outside the data file", name_, sequence),
-                       "One of the two files is cut short or damaged, or they do not belong together.");
+  for (std::uint64_t other = first; other < stop; ++other) {
+    if (!is_inside(other, limit) || !meets_next(other)) return;
   }
-  return range;
+  checked_.set(sequence / kCheckedTogether);
+}
+
+std::uint64_t PairIndex::find(std::uint64_t position, std::uint64_t limit) const {
+  // Checking each probe would hash a dozen blocks. A damaged probe gives a wrong sequence, which is noticed.
+  std::uint64_t sequence = 0;
+  for (std::uint64_t above = sequences_; above - sequence > 1;) {
+    const std::uint64_t middle = sequence + (above - sequence) / 2;
+    (unchecked_start(middle) <= position ? sequence : above) = middle;
+  }
+  const Range found = range(sequence, limit);
+  if (position - found.first < found.size) return sequence;
+  throw DatasetError(file_.name() + " is damaged: its rows do not lie end to end", kDamageRemedy);
+}
+
+std::uint64_t PairIndex::end() const {
+  if (sequences_ == 0) return 0;
+  check_checksums(sequences_ - 1, 1);
+  if (!is_inside(sequences_ - 1, std::uint64_t{1} << 62)) refuse_outside(sequences_ - 1);
+  return unchecked_start(sequences_ - 1) + unchecked_size(sequences_ - 1);
 }
 
 }  // namespace tokenmill

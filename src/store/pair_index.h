@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string>
 
-#include "base/mapped_file.h"
+#include "store/checked_file.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -18,7 +18,7 @@ class PairIndex {
   static std::string header(Dtype dtype, std::uint64_t sequences, std::uint64_t documents);
 
   /// Checks the header against the file's size. Throws DatasetError.
-  explicit PairIndex(const File& file);
+  explicit PairIndex(CheckedFile file);
 
   Dtype dtype() const noexcept { return dtype_; }
   std::uint64_t sequences() const noexcept { return sequences_; }
@@ -29,11 +29,29 @@ class PairIndex {
     std::uint64_t first;
     std::uint64_t size;
   };
-  /// Where a sequence lies in data of `limit` numbers. Throws DatasetError if not wholly inside.
-  Range range(std::uint64_t sequence, std::uint64_t limit) const;
+  /// Where a sequence lies in data of `limit` numbers. Throws DatasetError if its entry fails its
+  /// checksum, or if it does not end inside the data, where the next one starts.
+  Range range(std::uint64_t sequence, std::uint64_t limit) const {
+    check_around(sequence, limit);
+    return {unchecked_start(sequence), unchecked_size(sequence)};
+  }
+  /// The same size, for one cache miss in place of two.
+  std::uint64_t size(std::uint64_t sequence, std::uint64_t limit) const {
+    check_around(sequence, limit);
+    return unchecked_size(sequence);
+  }
+  void prefetch_size(std::uint64_t sequence) const {
+    __builtin_prefetch(file_.bytes().data() + kHeaderBytes + 4 * sequence);
+  }
+
+  /// The sequence that holds the number at `position`, which must be below `limit`.
+  std::uint64_t find(std::uint64_t position, std::uint64_t limit) const;
+  /// Where the last sequence ends.
+  std::uint64_t end() const;
 
   /// The first sequence of a document; `document` may equal documents().
   std::uint64_t boundary(std::uint64_t document) const {
+    file_.check(boundaries_at_ + 8 * document, 8);
     return load<std::uint64_t>(boundaries_at_ + 8 * document);
   }
 
@@ -41,6 +59,30 @@ class PairIndex {
   void release() const noexcept { MappedFile::release(file_.bytes()); }
 
  private:
+  /// Sequences are checked this many at a time, when one of them is first read.
+  static constexpr std::uint64_t kCheckedTogether = 256;
+
+  void check_around(std::uint64_t sequence, std::uint64_t limit) const {
+    if (!checked_.is_set(sequence / kCheckedTogether)) check_group_of(sequence, limit);
+  }
+  void check_group_of(std::uint64_t sequence, std::uint64_t limit) const;
+  void check_checksums(std::uint64_t first, std::uint64_t count) const;
+  bool is_inside(std::uint64_t sequence, std::uint64_t limit) const;
+  bool meets_next(std::uint64_t sequence) const;
+  [[noreturn]] void refuse_outside(std::uint64_t sequence) const;
+
+  std::uint64_t unchecked_start(std::uint64_t sequence) const {
+    if (legacy_offsets_at_ != 0) [[unlikely]]
+      return load<std::uint64_t>(legacy_offsets_at_ + 8 * sequence);
+    return load<std::uint64_t>(offsets_at() + 8 * sequence) >> width_shift_;
+  }
+  std::uint64_t unchecked_size(std::uint64_t sequence) const {
+    if (legacy_offsets_at_ != 0) [[unlikely]]
+      return unchecked_start(sequence + 1) - unchecked_start(sequence);
+    return load<std::uint32_t>(kHeaderBytes + 4 * sequence);
+  }
+  std::uint64_t offsets_at() const noexcept { return kHeaderBytes + 4 * sequences_; }
+
   void set_type(std::uint64_t version, std::uint64_t code);
   void read_legacy_header();
 
@@ -51,8 +93,8 @@ class PairIndex {
     return value;
   }
 
-  MappedFile file_;
-  std::string name_;
+  CheckedFile file_;
+  SharedFlags checked_;
   Dtype dtype_;
   unsigned width_shift_;
   std::uint64_t sequences_;

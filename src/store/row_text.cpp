@@ -32,10 +32,11 @@ RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenize
 
 void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const {
   ids.clear();
-  if (!append_as_ids(dataset_.cell(row), tokenizer_.id_limit(), ids)) {
-    throw DatasetError(fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
-                                   printable(dataset_.path().string()), tokenizer_.id_limit()),
-                       "The data was made with another tokenizer, or it is damaged.");
+  if (!append_as_ids(dataset_.stored().cell_with_any_ids(row), tokenizer_.id_limit(), ids)) {
+    throw DatasetError(
+        fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
+                    dataset_.stored().part_of(row).columns[0].file().name(), tokenizer_.id_limit()),
+        "The data was made with another tokenizer, or it is damaged.");
   }
   std::span<const TokenId> body = ids.span();
   const auto& [prefix, suffix] = added_;
@@ -70,8 +71,8 @@ void append_cell_json(const Column& column, const Cell& cell, std::string& out) 
 
 void release_rows(const Dataset& dataset, std::uint64_t first, std::uint64_t last) {
   if (first == last || &dataset.stored().part_of(first) != &dataset.stored().part_of(last - 1)) return;
-  const char* begin = dataset.cell(first).bytes().data();
-  const std::string_view end = dataset.cell(last - 1).bytes();
+  const char* begin = dataset.stored().cell(first, 0, 0, 0).bytes().data();
+  const std::string_view end = dataset.stored().cell(last - 1, 0, UINT64_MAX).bytes();
   if (begin <= end.data()) MappedFile::release({begin, end.data() + end.size()});
 }
 

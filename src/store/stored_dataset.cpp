@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/id_range.h"
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
 #include "store/staging.h"
@@ -18,37 +19,52 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kRebuild = "Copy the dataset again, or build it with --force.";
-
 File open_listed(const File& folder, const Part& part, std::string_view name) {
   const fs::path inner = fs::path(part.folder) / name;
   const auto shown = [&] { return printable((folder.path() / inner).lexically_normal().string()); };
   const auto listed = part.files.find(name);
-  if (listed == part.files.end()) throw DatasetError("the manifest does not list " + shown(), kRebuild);
+  if (listed == part.files.end()) throw DatasetError("the manifest does not list " + shown(), kDamageRemedy);
   try {
     File file = folder.open_inside(inner);
     if (file.size() == listed->second.bytes) return file;
     throw DatasetError(fmt::format("{} has {}, but the manifest says {}", shown(),
                                    count_of(file.size(), "byte"), with_commas(listed->second.bytes)),
-                       kRebuild);
+                       kDamageRemedy);
   } catch (const fs::filesystem_error& error) {
     if (error.code() != std::errc::no_such_file_or_directory) throw;
-    throw DatasetError(shown() + " is missing", kRebuild);
+    throw DatasetError(shown() + " is missing", kDamageRemedy);
   }
+}
+
+CheckedFile open_checked(const File& folder, const Part& part, const StoredPart& opened,
+                         std::string_view name) {
+  const File file = open_listed(folder, part, name);
+  const std::optional<std::uint64_t> start = part.files.find(name)->second.blocks_at;
+  if (!start) return CheckedFile(file);
+  const std::string_view checksums = opened.block_checksums.bytes();
+  if (*start > checksums.size() ||
+      blocks_in(file.size()) * sizeof(BlockChecksum) > checksums.size() - *start) {
+    throw DatasetError(fmt::format("{} lacks the checksums of {}", kBlockChecksumsFile,
+                                   printable(file.path().lexically_normal().string())),
+                       kDamageRemedy);
+  }
+  return CheckedFile(file, checksums.data() + *start);
 }
 
 std::shared_ptr<const PairIndex> open_index(const File& folder, const Part& part, const Column& column,
                                             const std::vector<Column>& columns, const StoredPart& opened) {
   if (has_own_index(column)) {
-    auto index = std::make_shared<PairIndex>(open_listed(folder, part, column.name + ".idx"));
+    auto index = std::make_shared<PairIndex>(open_checked(folder, part, opened, column.name + ".idx"));
     if (index->dtype() == column.dtype) return index;
-    throw DatasetError("the index and the manifest disagree on the dtype of " + quote(column.name), kRebuild);
+    throw DatasetError("the index and the manifest disagree on the dtype of " + quote(column.name),
+                       kDamageRemedy);
   }
   if (column.layout == ColumnLayout::fixed) return nullptr;
   for (std::size_t i = 0; i < opened.columns.size(); ++i) {
     if (columns[i].name == column.index && opened.columns[i].index()) return opened.columns[i].index();
   }
-  throw DatasetError("the column " + quote(column.name) + " shares the index of no earlier column", kRebuild);
+  throw DatasetError("the column " + quote(column.name) + " shares the index of no earlier column",
+                     kDamageRemedy);
 }
 
 /// A part that is a dataset itself may have been built anew, and its files may have their old sizes.
@@ -64,40 +80,46 @@ void check_not_rebuilt(const File& folder, const Part& part) {
                      "Run `tokenmill merge --in-place` on its folder again.");
 }
 
-void load_folder(StoredDataset& dataset) {
-  const File& folder = dataset.folder;
+void load_folder(const File& folder, StoredDataset& dataset) {
   const File manifest = folder.open_inside(kManifestFile);
   dataset.manifest_text = MappedFile(manifest).bytes();
   dataset.manifest = Manifest::parse(dataset.manifest_text, manifest.path());
+  if (dataset.manifest.tokenizer) dataset.id_limit = dataset.manifest.tokenizer->id_limit;
   for (const Part& part : dataset.manifest.parts) {
     check_not_rebuilt(folder, part);
     StoredPart& opened = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
     opened.first_row = std::exchange(dataset.rows, dataset.rows + part.rows);
+    if (part.files.contains(kBlockChecksumsFile))
+      opened.block_checksums = MappedFile(open_listed(folder, part, kBlockChecksumsFile));
     for (const Column& column : dataset.manifest.columns) {
       auto index = open_index(folder, part, column, dataset.manifest.columns, opened);
-      opened.columns.emplace_back(column, part.rows, open_listed(folder, part, column.name + ".bin"),
+      opened.columns.emplace_back(column, part.rows, open_checked(folder, part, opened, column.name + ".bin"),
                                   std::move(index));
       if (column.name == dataset.manifest.numbered) opened.columns.back().number_rows(opened.first_row);
     }
     opened.lines_before = part.lines_before;
     const bool has_origins = part.files.contains(kOriginFile);
-    if (has_origins || part.files.contains(kSourcesFile))
-      opened.source_lines = MappedFile(open_listed(folder, part, kSourcesFile));
+    if (has_origins || part.files.contains(kSourcesFile)) {
+      const File sources = open_listed(folder, part, kSourcesFile);
+      opened.source_lines = MappedFile(sources);
+      opened.source_lines_checksum = part.files.find(kSourcesFile)->second.xxh128;
+      opened.source_lines_name = printable(sources.path().lexically_normal().string());
+    }
     if (!has_origins) continue;
-    opened.origins = MappedFile(open_listed(folder, part, kOriginFile));
+    opened.origins = open_checked(folder, part, opened, kOriginFile);
     if (opened.origins.bytes().size() / sizeof(std::uint64_t) != part.rows) {
-      throw DatasetError(fmt::format("{} does not have one entry for each row", kOriginFile), kRebuild);
+      throw DatasetError(fmt::format("{} does not have one entry for each row", kOriginFile), kDamageRemedy);
     }
   }
 }
 
 void load_pair(StoredDataset& dataset) {
-  auto index = std::make_shared<PairIndex>(File::open(dataset.path.string() + ".idx"));
+  auto index = std::make_shared<PairIndex>(CheckedFile(File::open(dataset.path.string() + ".idx")));
   dataset.rows = index->sequences();
   const Column& column = dataset.manifest.columns.emplace_back(
       Column{std::string(kInputIds), ColumnLayout::ragged, index->dtype()});
   dataset.parts.emplace_back(std::make_unique<StoredPart>())
-      ->columns.emplace_back(column, dataset.rows, File::open(dataset.path.string() + ".bin"),
+      ->columns.emplace_back(column, dataset.rows, CheckedFile(File::open(dataset.path.string() + ".bin")),
                              std::move(index));
 }
 
@@ -129,14 +151,17 @@ void load_pair(StoredDataset& dataset) {
 
 std::uint64_t StoredPart::origin_entry(std::uint64_t row) const {
   std::uint64_t entry = 0;
+  origins.check(row * sizeof(entry), sizeof(entry));
   std::memcpy(&entry, &origins.bytes()[row * sizeof(entry)], sizeof(entry));
   return entry >> kOriginLineBits == 0 ? entry + lines_before : entry;
 }
 
 const std::vector<Source>& StoredPart::sources() const {
   const std::lock_guard lock(mutex_);
-  if (!sources_) sources_ = parse_sources(source_lines.bytes());
-  return *sources_;
+  if (sources_) return *sources_;
+  if (!source_lines_checksum.empty() && hash128(source_lines.bytes()) != source_lines_checksum)
+    throw DatasetError(source_lines_name + " is damaged: it does not match its checksum", kDamageRemedy);
+  return sources_.emplace(parse_sources(source_lines.bytes()));
 }
 
 std::optional<fs::path> find_pair(const fs::path& path) {
@@ -151,33 +176,48 @@ std::optional<fs::path> find_pair(const fs::path& path) {
   return is_prefix(prefix) ? std::optional(std::move(prefix)) : std::nullopt;
 }
 
-std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path) {
-  if (is_url(path.native())) return open(fetch_dataset(path));
+std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
+                                                         std::optional<std::uint64_t> id_limit) {
+  if (is_url(path.native())) return open(fetch_dataset(path), id_limit);
   while (true) {
     auto dataset = std::make_shared<StoredDataset>();
-    dataset->path = path;
-    if (std::optional<File> folder = open_published(path)) {
-      dataset->folder = std::move(*folder);
-    } else {
-      const std::optional<fs::path> prefix = find_pair(path);
-      if (!prefix) explain_absence(path);
-      dataset->path = *prefix;
-      load_pair(*dataset);
-      return dataset;
-    }
+    dataset->id_limit = id_limit;
+    const std::optional<File> folder = open_published(path);
+    const std::optional<fs::path> found = folder ? path : find_pair(path);
+    if (!found) explain_absence(path);
+    dataset->path = *found;
+    dataset->absolute_path = fs::absolute(*found);
     try {
-      load_folder(*dataset);
+      folder ? load_folder(*folder, *dataset) : load_pair(*dataset);
       return dataset;
     } catch (const std::runtime_error&) {
       // A build that published meanwhile removes the old files under our hands; the new ones will do.
-      if (dataset->folder.is_in_place()) throw;
+      if (!folder || folder->is_in_place()) throw;
     }
   }
+}
+
+File StoredDataset::open_folder() const {
+  // Messages name the path as it was given, unless the process has changed its folder since.
+  std::optional<File> folder = open_published(fs::absolute(path) == absolute_path ? path : absolute_path);
+  if (folder && MappedFile(folder->open_inside(kManifestFile)).bytes() == manifest_text)
+    return std::move(*folder);
+  throw DatasetError(printable(path.string()) + " has been replaced since it was opened", "Open it again.");
+}
+
+Cell StoredDataset::cell(std::uint64_t row, std::size_t column, std::uint64_t begin,
+                         std::uint64_t count) const {
+  const StoredPart& part = part_of(row);
+  const ColumnReader& reader = part.columns.at(column);
+  const Cell cell = reader.cell(row - part.first_row, begin, count);
+  if (!reader.file().has_checksums()) check_id_range(*this, row, column, cell);
+  return cell;
 }
 
 const StoredPart& StoredDataset::part_of(std::uint64_t row) const {
   if (row >= rows)
     throw std::out_of_range(fmt::format("no row {} in a dataset of {}", row, count_of(rows, "row")));
+  if (parts.size() == 1) return *parts[0];
   return **(std::ranges::upper_bound(parts, row, {}, [](const auto& part) { return part->first_row; }) - 1);
 }
 

@@ -93,13 +93,8 @@ class Verifier {
 
   bool check_index(const ColumnReader& reader, const fs::path& file) {
     const PairIndex& index = *reader.index();
-    std::uint64_t next = 0;
     for (std::uint64_t row = 0; row < index.sequences(); ++row) {
-      const PairIndex::Range range = index.range(row, reader.numbers());
-      if (range.first != std::exchange(next, range.first + range.size)) {
-        report(file, fmt::format("has row {} start elsewhere than the row before it ends", row));
-        return false;
-      }
+      index.range(row, reader.numbers());  // Throws unless the rows lie end to end.
       if (row % kBlock == 0) poll_();
     }
     bool ordered = index.boundary(0) == 0 && index.boundary(index.documents()) == index.sequences();
@@ -146,14 +141,18 @@ std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_
 
 void check_checksums(const StoredDataset& dataset, const std::function<void()>& poll) {
   if (dataset.is_pair()) return;
-  const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(dataset.folder);
+  const std::vector<std::string> faults =
+      Verifier(std::nullopt, poll).run_on_checksums(dataset.open_folder());
   if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with --force.");
 }
 
 bool is_fit_for_reuse(const StoredDataset& dataset, const std::function<void()>& poll) try {
-  const fs::file_time_type finished = fs::last_write_time(dataset.folder.path() / kManifestFile);
-  return Verifier(std::nullopt, poll).run_on_checksums(dataset.folder, finished).empty();
+  const File folder = dataset.open_folder();
+  const fs::file_time_type finished = fs::last_write_time(folder.path() / kManifestFile);
+  return Verifier(std::nullopt, poll).run_on_checksums(folder, finished).empty();
 } catch (const fs::filesystem_error&) {
+  return false;
+} catch (const DatasetError&) {
   return false;
 }
 

@@ -16,11 +16,11 @@ constexpr std::size_t kBytesOfRow = 16384;
 void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
   const std::uint64_t rows = dataset.size();
   const std::uint64_t run = std::min(rows, kRowsInRun);
-  const char* start = rows == 0 ? nullptr : dataset.cell(0).bytes().data();
+  const char* start = rows == 0 ? nullptr : dataset.stored().cell(0, 0, 0, 0).bytes().data();
   for (std::uint64_t i = 0, row = 0; i < kSampledRuns; ++i) {
     const std::uint64_t first = (rows - run) * i / (kSampledRuns - 1);
     for (row = std::max(row, first); row < first + run; ++row) {
-      const std::string_view bytes = dataset.cell(row).bytes();
+      const std::string_view bytes = dataset.stored().cell_with_any_ids(row).bytes();
       hasher.update(std::to_string(bytes.data() - start) + ' ' + std::to_string(bytes.size()) + ' ');
       hasher.update(bytes.substr(0, kBytesOfRow));
     }

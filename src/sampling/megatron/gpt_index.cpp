@@ -39,7 +39,7 @@ Buffer<std::uint32_t> read_lengths(const Dataset& dataset, RowRange rows) {
     const ColumnReader& ids = part->columns.front();
     const std::uint64_t end = std::min(rows.end, part->first_row + ids.index()->sequences());
     for (std::uint64_t row = std::max(rows.first, part->first_row); row < end; ++row) {
-      *out++ = static_cast<std::uint32_t>(ids.index()->range(row - part->first_row, ids.numbers()).size);
+      *out++ = static_cast<std::uint32_t>(ids.size(row - part->first_row));
     }
   }
   lengths.commit(out);
@@ -159,11 +159,10 @@ void GptIndex::read(std::uint64_t sample, FunctionRef<void(std::uint64_t, const 
   for (std::uint64_t i = sample_index()[2 * place]; wanted != 0 && i < plan_.documents; ++i, offset = 0) {
     const std::uint64_t row = document_index()[i];
     if (row - options_.rows.first >= options_.rows.size()) index_.refuse();
-    const Cell cell = dataset_.cell(row);
-    if (offset >= cell.size) continue;
-    const std::uint64_t size = std::min(wanted, cell.size - offset);
-    on_row(row, {static_cast<const char*>(cell.data) + offset * size_of(cell.dtype), size, cell.dtype});
-    wanted -= size;
+    const Cell cell = dataset_.stored().cell(row, 0, offset, wanted);
+    if (cell.size == 0) continue;
+    on_row(row, cell);
+    wanted -= cell.size;
   }
 }
 

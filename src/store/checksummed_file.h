@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "store/append_file.h"
+
+namespace tokenmill {
+
+/// An AppendFile that also collects the checksum of each block, in constant memory.
+class ChecksummedFile {
+ public:
+  /// `saved` is as for AppendFile. The checksums of a large file wait in the `scratch` folder.
+  ChecksummedFile(const std::filesystem::path& path, const std::filesystem::path& scratch,
+                  const Json& saved = {});
+
+  void append(std::string_view bytes, LateWrites* late = nullptr);
+  void save(Json& saved);
+  /// Also appends the checksums of the blocks to `blocks`, if given.
+  void finish(Checksums& files, AppendFile* blocks);
+
+  std::uint64_t size() const noexcept { return data_.size(); }
+  const File& file() const noexcept { return data_.file(); }
+
+ private:
+  void add_blocks(std::string_view bytes);
+  void add_checksum(std::string_view block);
+  void spill();
+
+  AppendFile data_;
+  /// The bytes after the last whole block.
+  std::string unfinished_block_;
+  std::filesystem::path spill_path_;
+  std::optional<AppendFile> spilled_;
+  std::string unspilled_;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,63 @@
+#include "store/id_range.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <type_traits>
+
+#include "base/text.h"
+#include "store/dtype.h"
+#include "store/label_column.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+/// The first number that is neither from 0 to `highest` nor `allowed`.
+template <typename T>
+std::optional<std::int64_t> find_outside(std::span<const T> numbers, std::uint64_t highest, T allowed) {
+  using Bits = std::make_unsigned_t<T>;
+  const auto top = static_cast<Bits>(std::min<std::uint64_t>(highest, std::numeric_limits<T>::max()));
+  const auto is_outside = [=](T number) -> Bits {
+    return static_cast<Bits>(static_cast<Bits>(number) > top) & static_cast<Bits>(number != allowed);
+  };
+  // Without an early exit, the compiler makes vector code of this loop.
+  Bits any = 0;
+  for (const T number : numbers) any |= is_outside(number);
+  if (any == 0) return std::nullopt;
+  return *std::ranges::find_if(numbers, is_outside);
+}
+
+}  // namespace
+
+void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
+  if (column != 0 && dataset.manifest.kind != "chat") return;
+  const Column& described = dataset.manifest.columns[column];
+  const bool is_labels = column != 0 && !described.index.empty() && described.name.ends_with(kLabels);
+  if (column != 0 && !is_labels && described.name != "rejected_input_ids") return;
+
+  const std::uint64_t limit =
+      dataset.id_limit.value_or(cell.dtype == Dtype::uint16 ? UINT16_MAX : UINT32_MAX);
+  // A bare pair may be one of labels.
+  const std::int32_t allowed = is_labels || !dataset.id_limit ? kUntrained : 0;
+  const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
+    if constexpr (std::is_integral_v<T>) {
+      return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1,
+                             static_cast<T>(allowed));
+    }
+    return std::nullopt;
+  });
+  if (!wrong) return;
+  const std::string fault = fmt::format("{} is damaged: row {} has the id {}",
+                                        dataset.part_of(row).columns[column].file().name(), row, *wrong);
+  if (dataset.id_limit)
+    throw DatasetError(fault + ", but the tokenizer has " + count_of(limit, "id"), kDamageRemedy);
+  throw DatasetError(fault, *wrong != UINT16_MAX
+                                ? "Copy the file again."
+                                : "Copy the file again. If its tokenizer does have that id, say so: "
+                                  "tokenmill.open(path, vocab_size=65536).");
+}
+
+}  // namespace tokenmill

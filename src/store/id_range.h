@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "store/stored_dataset.h"
+
+namespace tokenmill {
+
+/// Throws DatasetError if `cell`, a part of the row, is of ids or a chat's labels and has a number that no
+/// token can have. Without a tokenizer those are the negative numbers, and the 65,535 that erased storage
+/// reads as.
+void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell);
+
+}  // namespace tokenmill
