@@ -13,17 +13,21 @@
 
 namespace tokenmill {
 
-/// A dataset and its share of a mix: of the windows, or else of the rows.
+/// A dataset and its share of a mix.
 struct WeightedDataset {
   Dataset dataset;
   double weight = 1;
 };
 
 enum class BatchLayout : std::uint8_t {
-  windows,  ///< The rows end to end, cut into equal lengths.
-  padded,   ///< One row in each line of the batch.
-  packed,   ///< As many whole rows in each line as fit.
+  windows,    ///< The rows end to end, cut into equal lengths.
+  padded,     ///< One row in each line of the batch.
+  packed,     ///< As many whole rows in each line as fit.
+  automatic,  ///< Windows if all the data is plain text, and otherwise padded rows.
 };
+
+/// What the weights of a mix are shares of.
+enum class WeightBy : std::uint8_t { tokens, rows };
 
 /// What becomes of a row that is longer than `length`.
 enum class Overflow : std::uint8_t { split, cut, drop, crop };
@@ -43,7 +47,7 @@ enum class DiffusionWeight : std::uint8_t { linear, constant };
 
 /// docs/training.md has the rules. Options that are not set get a default that suits the layout and the data.
 struct LoaderOptions {
-  BatchLayout layout = BatchLayout::windows;
+  BatchLayout layout = BatchLayout::automatic;
   /// Lines in one rank's batch: 8, or with `max_tokens` as many as fit.
   std::optional<std::uint64_t> batch_size;
   /// Only padded rows can do without.
@@ -51,8 +55,7 @@ struct LoaderOptions {
   /// Padded rows of like length are batched, up to this many tokens and pads for each rank.
   std::optional<std::uint64_t> max_tokens;
   std::optional<Padding> padding;
-  /// The default is `drop` where the data has labels, and otherwise `split` for packed rows and `cut` for
-  /// padded ones.
+  /// By default text is split, and other data is refused if it has a row above `length`.
   std::optional<Overflow> overflow;
   /// The default is the tokenizer's pad id, or else its EOS, or else 0.
   std::optional<std::int64_t> pad_id;
@@ -62,7 +65,8 @@ struct LoaderOptions {
   /// Gives windows the positions, boundaries and labels of packed rows.
   bool isolate_rows = false;
 
-  /// A cut or cropped row keeps the ids that the build put around it. The default for crops and proteins.
+  /// A cut or cropped row keeps the ids that the build put around it. The default for crops, and where the
+  /// model expects its end token, as BERT and ESM do.
   std::optional<bool> keep_ends;
 
   /// Masks ids and makes labels of them, as docs/proteins.md describes.
@@ -88,6 +92,13 @@ struct LoaderOptions {
   std::optional<unsigned> threads;
   /// Called on the calling thread during a long count. It may throw to stop it.
   std::function<void()> poll;
+
+  /// By position in the mix. One that is set goes before `overflow`.
+  std::vector<std::optional<Overflow>> overflow_by_dataset{};
+  /// The default is rows in the padded layout, and otherwise tokens.
+  std::optional<WeightBy> weight_by{};
+  /// Gives every batch a token to train, repeating a sample if need be. The default is `shuffle`.
+  std::optional<bool> training{};
 };
 
 /// Numbers in row-major order. They are the holder's to change, and outlive the loader.
@@ -128,6 +139,23 @@ struct TracedRow {
   std::uint64_t stop;
 };
 
+/// One dataset's part in an epoch. The names mean what they do in EpochReport.
+struct DatasetReport {
+  std::uint64_t tokens = 0;
+  std::uint64_t served_tokens = 0;
+  std::uint64_t cut_tokens = 0;
+  std::uint64_t dropped_tokens = 0;
+  std::uint64_t left_over_tokens = 0;
+  std::uint64_t repeated_tokens = 0;
+  /// The rows that were drawn, and those of them that were served. A row counts where it starts.
+  std::uint64_t rows = 0;
+  std::uint64_t served_rows = 0;
+  std::uint64_t split_rows = 0;
+  std::uint64_t cut_rows = 0;
+  std::uint64_t dropped_rows = 0;
+  double repeats = 0;
+};
+
 /// One epoch on all ranks together: tokens = served + cut + dropped + left over.
 struct EpochReport {
   std::uint64_t steps = 0;
@@ -143,11 +171,14 @@ struct EpochReport {
   std::uint64_t dropped_rows = 0;
   /// For each dataset, how often the epoch goes through it.
   std::vector<double> repeats;
+  /// Served once more, so that no training batch is without a trained token. They are not among `tokens`.
+  std::uint64_t repeated_tokens = 0;
+  std::vector<DatasetReport> datasets{};
 
   /// The share of the batches' places that hold a token.
   double efficiency() const noexcept {
-    if (served_tokens == 0) return 0;
-    return static_cast<double>(served_tokens) / static_cast<double>(served_tokens + pad_tokens);
+    const std::uint64_t filled = served_tokens + repeated_tokens;
+    return filled == 0 ? 0 : static_cast<double>(filled) / static_cast<double>(filled + pad_tokens);
   }
 };
 
@@ -156,6 +187,8 @@ struct EpochReport {
 class Loader {
  public:
   /// Reads no row. Throws std::invalid_argument for options that do not fit each other or the data.
+  /// Rows that are too long and cannot be split are refused likewise, but by the first call that needs the
+  /// order: until then, restore() may yet say what the run does with them.
   explicit Loader(std::vector<WeightedDataset> mix, LoaderOptions options = {});
   explicit Loader(Dataset dataset, LoaderOptions options = {});
   Loader(Loader&&) noexcept;
@@ -190,8 +223,9 @@ class Loader {
   /// The position, as JSON. It is the same on every rank.
   std::string state();
   /// The batch size and the ranks may differ from the saved ones. Throws DatasetError for other data, and
-  /// std::invalid_argument for options that give another order.
-  void restore(std::string_view state);
+  /// std::invalid_argument for options that give another order. Unless `strict`, the datasets and weights may
+  /// differ too: the epoch then starts anew with this mix, and each dataset goes on from its place.
+  void restore(std::string_view state, bool strict = true);
 
  private:
   struct Parts;

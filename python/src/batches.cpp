@@ -9,7 +9,6 @@ namespace {
 
 nb::object value_of(const Array& array, nb::handle wrap) {
   return with_type(array.dtype, [&]<typename T>(T) -> nb::object {
-    if (array.shape.empty()) return nb::cast(+*static_cast<const T*>(array.data.get()));
     using Hold = std::shared_ptr<void>;
     const nb::capsule owner(new Hold(array.data),
                             [](void* hold) noexcept { delete static_cast<Hold*>(hold); });

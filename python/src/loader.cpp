@@ -7,24 +7,30 @@
 
 #include "batches.h"
 #include "conversions.h"
+#include "sampling/loader/sequences.h"
 
 namespace tokenmill::python {
 namespace {
 
 using namespace nb::literals;
 
+using Mix = std::vector<std::pair<Dataset, double>>;
+
+std::vector<WeightedDataset> mix_of(const Mix& weighted) {
+  std::vector<WeightedDataset> mix;
+  mix.reserve(weighted.size());
+  for (const auto& [dataset, weight] : weighted) mix.push_back({dataset, weight});
+  return mix;
+}
+
 /// Without the GIL, Python's threads need another lock. A signal handler may come back in during a count.
 struct SharedLoader {
-  SharedLoader(const std::vector<std::pair<Dataset, double>>& weighted, LoaderOptions options)
-      : loader(open(weighted, std::move(options))) {}
+  SharedLoader(const Mix& weighted, LoaderOptions options) : loader(open(weighted, std::move(options))) {}
 
-  static Loader open(const std::vector<std::pair<Dataset, double>>& weighted, LoaderOptions options) {
-    std::vector<WeightedDataset> mix;
-    mix.reserve(weighted.size());
-    for (const auto& [dataset, weight] : weighted) mix.push_back({dataset, weight});
+  static Loader open(const Mix& weighted, LoaderOptions options) {
     options.poll = signal_poll();
     const nb::gil_scoped_release unlocked;
-    return Loader(std::move(mix), std::move(options));
+    return Loader(mix_of(weighted), std::move(options));
   }
 
   template <typename Method, typename... Args>
@@ -57,22 +63,64 @@ nb::typed<nb::list, nb::tuple> traced_rows(SharedLoader& self, std::uint64_t ste
   return rows;
 }
 
-BatchDict report(SharedLoader& self) {
-  const EpochReport epoch = self.call(&Loader::report);
+template <typename Report>
+nb::dict counts_in(const Report& report) {
   nb::dict values;
-  values["steps"] = epoch.steps;
-  values["tokens"] = epoch.tokens;
-  values["served_tokens"] = epoch.served_tokens;
-  values["cut_tokens"] = epoch.cut_tokens;
-  values["dropped_tokens"] = epoch.dropped_tokens;
-  values["left_over_tokens"] = epoch.left_over_tokens;
-  values["pad_tokens"] = epoch.pad_tokens;
-  values["split_rows"] = epoch.split_rows;
-  values["cut_rows"] = epoch.cut_rows;
-  values["dropped_rows"] = epoch.dropped_rows;
-  values["efficiency"] = epoch.efficiency();
-  values["repeats"] = epoch.repeats;
+  values["tokens"] = report.tokens;
+  values["served_tokens"] = report.served_tokens;
+  values["cut_tokens"] = report.cut_tokens;
+  values["dropped_tokens"] = report.dropped_tokens;
+  values["left_over_tokens"] = report.left_over_tokens;
+  values["repeated_tokens"] = report.repeated_tokens;
+  values["split_rows"] = report.split_rows;
+  values["cut_rows"] = report.cut_rows;
+  values["dropped_rows"] = report.dropped_rows;
+  values["repeats"] = report.repeats;
   return values;
+}
+
+BatchDict report_dict(const EpochReport& epoch) {
+  nb::dict values = counts_in(epoch);
+  values["steps"] = epoch.steps;
+  values["pad_tokens"] = epoch.pad_tokens;
+  values["efficiency"] = epoch.efficiency();
+  nb::list datasets;
+  for (const DatasetReport& dataset : epoch.datasets) {
+    nb::dict own = counts_in(dataset);
+    own["rows"] = dataset.rows;
+    own["served_rows"] = dataset.served_rows;
+    datasets.append(own);
+  }
+  values["datasets"] = datasets;
+  return values;
+}
+
+void bind_sequences(nb::module_& module) {
+  nb::class_<Sequences>(module, "Sequences")
+      .def(
+          "__init__",
+          [](Sequences* self, const Mix& weighted, LoaderOptions options) {
+            options.poll = signal_poll();
+            const nb::gil_scoped_release unlocked;
+            new (self) Sequences(mix_of(weighted), std::move(options));
+          },
+          "mix"_a, "options"_a)
+      .def("__len__", &Sequences::size)
+      .def("get",
+           [](const Sequences& self, std::uint64_t epoch, std::uint64_t index) {
+             const Batch batch = (nb::gil_scoped_release(), self.get(epoch, index));
+             return dict_of(batch, nb::none());
+           })
+      .def("report",
+           [](const Sequences& self, std::uint64_t epoch) {
+             const EpochReport report = (nb::gil_scoped_release(), self.report(epoch));
+             return report_dict(report);
+           })
+      .def("token_columns", &Sequences::token_columns)
+      .def("text_columns", &Sequences::text_columns)
+      .def_prop_ro("layout", [](const Sequences& self) { return self.settings().layout; })
+      .def_prop_ro("isolates_rows", [](const Sequences& self) { return self.settings().isolates_rows(); })
+      .def_prop_ro("pad_id", [](const Sequences& self) { return *self.settings().pad_id; });
 }
 
 void bind_loader_options(nb::module_& module) {
@@ -80,6 +128,7 @@ void bind_loader_options(nb::module_& module) {
       .value("windows", BatchLayout::windows)
       .value("padded", BatchLayout::padded)
       .value("packed", BatchLayout::packed);
+  nb::enum_<WeightBy>(module, "WeightBy").value("tokens", WeightBy::tokens).value("rows", WeightBy::rows);
   nb::enum_<Overflow>(module, "Overflow")
       .value("split", Overflow::split)
       .value("cut", Overflow::cut)
@@ -105,6 +154,9 @@ void bind_loader_options(nb::module_& module) {
       .def_rw("max_tokens", &LoaderOptions::max_tokens)
       .def_rw("padding", &LoaderOptions::padding)
       .def_rw("overflow", &LoaderOptions::overflow)
+      .def_rw("overflow_by_dataset", &LoaderOptions::overflow_by_dataset)
+      .def_rw("weight_by", &LoaderOptions::weight_by)
+      .def_rw("training", &LoaderOptions::training)
       .def_rw("pad_id", &LoaderOptions::pad_id)
       .def_rw("labels", &LoaderOptions::labels)
       .def_rw("columns", &LoaderOptions::columns)
@@ -131,20 +183,21 @@ void bind_loader_options(nb::module_& module) {
 void bind_loader(nb::module_& module) {
   using Count = std::uint64_t;
   bind_loader_options(module);
+  bind_sequences(module);
   nb::class_<SharedLoader>(module, "Loader")
-      .def(nb::init<const std::vector<std::pair<Dataset, double>>&, LoaderOptions>(), "mix"_a, "options"_a)
+      .def(nb::init<const Mix&, LoaderOptions>(), "mix"_a, "options"_a)
       .def("next", next, "wrap"_a.none())
       .def("is_at_end", locked(&Loader::is_at_end))
       .def("epoch", locked(&Loader::epoch))
       .def("step", locked(&Loader::step))
       .def("steps", locked(&Loader::steps))
-      .def("report", report)
+      .def("report", [](SharedLoader& self) { return report_dict(self.call(&Loader::report)); })
       .def("set_epoch", locked<Count>(&Loader::set_epoch))
       .def("seek", locked<Count>(&Loader::seek))
       .def("skip", locked<Count, Count>(&Loader::skip))
       .def("trace", traced_rows)
       .def("state", locked(&Loader::state))
-      .def("restore", locked<std::string>(&Loader::restore));
+      .def("restore", locked<std::string, bool>(&Loader::restore));
 }
 
 }  // namespace tokenmill::python

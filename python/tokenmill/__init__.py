@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from tokenmill._added_token import AddedToken
     from tokenmill._batch_encoding import BatchEncoding
     from tokenmill._build import build
+    from tokenmill._check_packing import check_packing
     from tokenmill._dataset import Dataset, open
     from tokenmill._diff import diff
     from tokenmill._loader import Loader
+    from tokenmill._sequences import Sequences
     from tokenmill._tokenizer import Tokenizer
 
 # Imported on first use, by the module that defines each.
@@ -19,8 +21,10 @@ _LAZY = {
     "BatchEncoding": "_batch_encoding",
     "Dataset": "_dataset",
     "Loader": "_loader",
+    "Sequences": "_sequences",
     "Tokenizer": "_tokenizer",
     "build": "_build",
+    "check_packing": "_check_packing",
     "diff": "_diff",
     "open": "_dataset",
 }
@@ -34,10 +38,12 @@ __all__ = [
     "DatasetError",
     "Error",
     "Loader",
+    "Sequences",
     "Tokenizer",
     "TokenizerError",
     "__version__",
     "build",
+    "check_packing",
     "diff",
     "open",
 ]

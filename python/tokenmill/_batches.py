@@ -1,4 +1,4 @@
-"""What the Loader and the Megatron datasets share."""
+"""What the Loader, Sequences and the Megatron datasets share."""
 
 from __future__ import annotations
 
@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     Data: TypeAlias = _dataset.Dataset | str | os.PathLike[str]
+
+
+class Size(int):
+    """An int that a loop may move to a device along with the tensors of its batch."""
+
+    def to(self, *_: Any, **__: Any) -> Size:
+        return self
+
+    cpu = cuda = pin_memory = to
 
 
 def as_dataset(data: Data) -> _dataset.Dataset:

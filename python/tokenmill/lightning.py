@@ -13,7 +13,7 @@ from tokenmill._epochs import Batches, TrainingBatches, rows_of
 __all__ = ["DataModule"]
 
 _LOADER_OPTIONS = inspect.signature(tokenmill.Loader).parameters.keys() - {"data"}
-_EVALUATION = {"shuffle": False, "drop_last": False, "group_by_length": False}
+_EVALUATION = {"shuffle": False, "drop_last": False, "group_by_length": False, "training": False}
 
 
 class DataModule(ResumableModule):
@@ -102,13 +102,13 @@ class DataModule(ResumableModule):
     def _open(self, split: str, **place: int) -> tokenmill.Loader:
         data = self._data(split)
         datasets = _datasets_in(data)
-        options: dict[str, Any] = {"format": "torch", **place, **self._loader_options}
+        options: dict[str, Any] = {"format": "torch", "training": True, **place, **self._loader_options}
         if split != "train":
             options |= self._eval_options
         is_text = datasets[0].manifest.get("kind", "text") == "text"
-        needs_rows = options.get("max_tokens") or self._loader_options.get("group_by_length")
-        options.setdefault("layout", "windows" if is_text and not needs_rows else "padded")
-        if options["layout"] == "padded" and self._build_options.get("max_length"):
+        if not is_text or options.get("max_tokens") or self._loader_options.get("group_by_length"):
+            options.setdefault("layout", "padded")
+        if options.get("layout") == "padded" and self._build_options.get("max_length"):
             options.setdefault("length", self._build_options["max_length"])
         if (
             self.collate_fn

@@ -152,6 +152,8 @@ class ProteinDataModule(ResumableModule):
             format="torch",
             labels="none",
             pad_id=dataset._pad_id,
+            overflow="cut",
+            training=False,
             **place,
         )
 

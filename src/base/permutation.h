@@ -2,9 +2,12 @@
 // Randomness as a pure function of a key. Saved loader positions depend on every constant here.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <initializer_list>
+#include <numeric>
+#include <span>
 #include <utility>
 
 namespace tokenmill {
@@ -37,6 +40,24 @@ class Permutation {
       index = encrypt(index);
     } while (index >= size_);
     return index;
+  }
+
+  /// Replaces each index by its place. For many, it is several times as fast as a call for each, since no
+  /// branch depends on a result.
+  void apply(std::span<std::uint64_t> indexes) const {
+    constexpr std::size_t kAtOnce = 256;
+    std::array<std::size_t, kAtOnce> pending{};
+    for (std::size_t first = 0; first < indexes.size(); first += kAtOnce) {
+      std::size_t count = std::min(kAtOnce, indexes.size() - first);
+      std::iota(pending.begin(), pending.end(), first);
+      while (count != 0) {
+        for (std::size_t i = 0; i < count; ++i) indexes[pending[i]] = encrypt(indexes[pending[i]]);
+        for (const std::size_t at : std::span(pending).first(std::exchange(count, 0))) {
+          pending[count] = at;
+          count += indexes[at] >= size_ ? 1 : 0;
+        }
+      }
+    }
   }
 
  private:

@@ -42,6 +42,14 @@ std::uint64_t folder_bytes(const fs::path& folder) {
 
 std::uint64_t clear_cache() {
   std::uint64_t freed = clear_images();
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(counts_folder(), absent)) {
+    // The names are 128-bit hashes. Anything else is not ours.
+    const std::string name = entry.path().filename();
+    if (name.size() != 32 || name.find_first_not_of("0123456789abcdef") != std::string::npos) continue;
+    const std::uint64_t bytes = entry.file_size(absent);
+    if (!absent && fs::remove(entry, absent)) freed += bytes;
+  }
   for (const fs::path& path : entries()) {
     const fs::path output = Staging::output_of(path).value_or(path);
     if (output == path && !is_dataset_folder(path)) continue;

@@ -9,4 +9,7 @@ namespace tokenmill {
 /// Where builds without an output, and copies of remote datasets, go.
 inline std::filesystem::path cache_folder() { return cache_root() / "datasets"; }
 
+/// Where loaders keep how many samples each chunk of a dataset gives.
+inline std::filesystem::path counts_folder() { return cache_root() / "counts"; }
+
 }  // namespace tokenmill

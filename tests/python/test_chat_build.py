@@ -3,7 +3,6 @@
 import csv
 import json
 import pickle
-import warnings
 
 import numpy as np
 import pyarrow as pa
@@ -147,7 +146,7 @@ def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(buil
     records = [{"prompt": prompt, "chosen": "good", "rejected": "bad"} for prompt in prompts]
     records.append({"chosen": chat("q", "good"), "rejected": chat("q " * 90, "bad")})
     dataset = build_chats(records, pairs=True)
-    for options in [{}, {"overflow": "cut"}]:
+    for options in [{"overflow": "drop"}, {"overflow": "cut"}]:
         loader = tokenmill.Loader(dataset, layout="padded", length=64, padding="longest", **options)
         assert (loader.report()["dropped_rows"], loader.report()["cut_rows"]) == (2, 0)
     (batch,) = loader
@@ -157,15 +156,16 @@ def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(buil
     assert not any("labels" in name for name in batch)
 
 
-def test_the_loader_warns_of_windows_over_chats_unless_they_were_asked_for(build_chats):
-    dataset = build_chats([{"messages": chat("q", "a")}])
-    with pytest.warns(UserWarning, match="cuts through the rows of a chat dataset"):
-        loader = tokenmill.Loader(dataset, length=64, shuffle=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        (named,) = tokenmill.Loader(dataset, length=64, layout="windows", shuffle=False)
-        (unnamed,) = pickle.loads(pickle.dumps(loader))
-    assert unnamed["input_ids"].tolist() == named["input_ids"].tolist()
+def test_the_loader_serves_chats_whole_unless_windows_are_asked_for(build_chats):
+    dataset = build_chats([{"messages": chat("q", "a")}] * 3)
+    row = dataset[0]["input_ids"].tolist()
+    loader = tokenmill.Loader(dataset, length=len(row) + 2, shuffle=False)
+    for (batch,) in [pickle.loads(pickle.dumps(loader)), loader]:
+        assert batch["input_ids"][:, :-2].tolist() == [row] * 3
+    (windows,) = tokenmill.Loader(dataset, length=len(row) + 2, layout="windows", shuffle=False)
+    assert windows["input_ids"][0].tolist() == row + row[:2]
+    (isolated,) = tokenmill.Loader(dataset, length=2 * len(row) + 1, isolate_rows=True, shuffle=False)
+    assert isolated["segment_ids"].tolist()[0] == [1] * len(row) + [2] * len(row) + [0]
 
 
 def test_renames_and_tables(tokenizer, build_chats, tmp_path):

@@ -1,7 +1,5 @@
 """Mistakes that must not cost data in silence."""
 
-import warnings
-
 import pytest
 
 import tokenmill
@@ -118,14 +116,12 @@ def test_a_mix_refuses_tokenizers_that_disagree_on_an_id(build, tmp_path):
         blend(blend_per_split=[([folder], None), ([other], None), None])
 
 
-@pytest.mark.parametrize("overflow", [None, "cut", "split"])
+@pytest.mark.parametrize("overflow", ["drop", "cut", "split"])
 @pytest.mark.parametrize("layout", ["padded", "packed"])
 def test_no_served_prompt_has_lost_its_answer_slot(build, overflow, layout):
     dataset = build(iter(["~" * size for size in range(1, 20)]), kind="prompt", prompt="{text}[K] [P]~~")
     loader = tokenmill.Loader(dataset, 1, 12, layout, overflow=overflow, shuffle=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        batches = list(loader)
+    batches = list(loader)
     assert batches
     for batch in batches:
         rows = batch["idx"].size
@@ -139,6 +135,6 @@ def test_no_served_prompt_has_lost_its_answer_slot(build, overflow, layout):
 
 def test_a_line_of_padding_passes_for_no_row(build):
     dataset = build(iter([{"text": "one", "idx": 0}]), keep=["idx:int64"])
-    (batch,) = tokenmill.Loader(dataset, 1, 8, "padded", rank=1, world_size=2)
+    (batch,) = tokenmill.Loader(dataset, 1, 8, "padded", shuffle=False, rank=1, world_size=2)
     assert batch["idx"].tolist() == [-1]
     assert tokenmill.prompts.fill_slots(batch, prompt_ids=[5, 6]).keys() == batch.keys()

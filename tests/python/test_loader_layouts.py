@@ -1,7 +1,6 @@
 """What is in a batch."""
 
 import random
-import warnings
 
 import numpy
 import pytest
@@ -55,14 +54,12 @@ def test_overflow_is_accounted_for(pair, layout, overflow, kept, lost):
     assert report["efficiency"] == len(kept) / batch["input_ids"].size
 
 
-def test_a_loss_that_nobody_chose_is_warned_of_once(pair):
-    loader = Loader(pair(counting_rows([6, 7])), 1, 4, "padded")
-    with pytest.warns(UserWarning, match="too long") as caught:
-        list(loader)
-    assert len(caught) == 1
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        list(Loader(pair(counting_rows([6]), "other"), 1, 4, "padded", overflow="cut"))
+def boundaries(starts, longest):
+    return {
+        **dict.fromkeys(["cu_seqlens", "cu_seq_lens_q", "cu_seq_lens_k"], starts),
+        **dict.fromkeys(["max_seqlen", "max_length_q", "max_length_k"], longest),
+        "use_cache": False,
+    }
 
 
 def test_packing_keeps_masks_and_restarts_positions(tmp_path):
@@ -82,8 +79,8 @@ def test_packing_keeps_masks_and_restarts_positions(tmp_path):
         "loss_scale": [[0, 0, 2, 0.5, 0.5]],
         "position_ids": [[0, 1, 2, 0, 1]],
         "segment_ids": [[1, 1, 1, 2, 2]],
-        "cu_seqlens": [0, 3, 5],
-        "max_seqlen": 3,
+        "seq_idx": [[0, 0, 0, 1, 1]],
+        **boundaries([0, 3, 5], 3),
         "score": [7, 8],
         "note": ["a", "é"],
         "key_input_ids": [[9, 0, 0], [9, 9, 9]],
@@ -94,8 +91,8 @@ def test_packing_keeps_masks_and_restarts_positions(tmp_path):
         "loss_scale": [[0, 2, 0, 0.5, 0, 0, 0]],
         "position_ids": [[0, 1, 2, 0, 1, 0, 1]],
         "segment_ids": [[1, 1, 1, 2, 2, 0, 0]],
-        "cu_seqlens": [0, 3, 5, 7],
-        "max_seqlen": 3,
+        "seq_idx": [[0, 0, 0, 1, 1, 2, 2]],
+        **boundaries([0, 3, 5, 7], 3),
     }
 
 
@@ -114,7 +111,7 @@ def test_each_id_column_is_padded_to_its_own_longest(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["padded", "packed"])
-@pytest.mark.parametrize("overflow", [None, "cut"])
+@pytest.mark.parametrize("overflow", ["drop", "cut"])
 def test_a_row_left_with_nothing_to_train_is_dropped(tmp_path, layout, overflow):
     ids, labels = [list(range(105)), [1, 2]], [[-100] * 100 + [1] * 5, [-100, 2]]
     options = {"length": 64, "layout": layout, "overflow": overflow}

@@ -10,7 +10,7 @@ from proteins import CLS, EOS, MASK, PAD, RESIDUES, UNK, VOCABULARY, random_sequ
 RANDOM_OPTIONS = [
     {"noise": "mlm", "overflow": "crop"},
     {"noise": "diffusion", "overflow": "crop", "group_by_length": True, "padding": "max_length"},
-    {"noise": "mlm", "layout": "packed"},
+    {"noise": "mlm", "layout": "packed", "overflow": "split"},
     {"noise": "diffusion", "layout": "windows"},
 ]
 

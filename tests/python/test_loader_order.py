@@ -85,14 +85,14 @@ def test_global_batches_do_not_depend_on_ranks_or_threads(small, large, options,
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("count", [1, 3, 12])
 def test_evaluation_sees_each_token_once_in_equal_steps(small, options, count, shuffle):
-    loaders = ranks(small, count, **{**options, "drop_last": False}, shuffle=shuffle)
+    loaders = ranks(small, count, **{**options, "drop_last": False}, shuffle=shuffle, training=False)
     seen = [token for step in steps_of(*loaders) for line in step for token in line]
     assert sorted(seen) == list(range(1, tokenmill.open(small).tokens + 1))
 
 
-def test_a_rank_with_no_row_left_gets_a_line_of_padding(tmp_path):
+def test_in_an_evaluation_a_rank_with_no_row_left_gets_a_line_of_padding(tmp_path):
     data = write_dataset(tmp_path, [[5]], score=numpy.array([3]), note=["a"])
-    (batch,) = Loader(data, 2, 2, "padded", rank=1, world_size=2)
+    (batch,) = Loader(data, 2, 2, "padded", shuffle=False, rank=1, world_size=2)
     assert {name: numpy.asarray(value).tolist() for name, value in batch.items()} == {
         "input_ids": [[0, 0]],
         "labels": [[-100, -100]],
@@ -133,7 +133,7 @@ def test_the_order_never_changes(small):
         [1, 41, 56, 49, 43],
         [28, 53, 55, 45, 25, 11, 12],
     ]
-    assert loader.state_dict()["version"] == 1
+    assert loader.state_dict()["version"] == 2
 
 
 def test_a_mix_stays_within_a_small_source_and_reports_its_repeats(tmp_path):
@@ -309,10 +309,3 @@ def test_a_running_loader_can_be_pickled_and_forked(large, options):
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
     assert take(loader, 20) == expected
-
-
-def test_ranks_come_from_the_launchers_variables(small, monkeypatch):
-    monkeypatch.setenv("RANK", "2")
-    monkeypatch.setenv("WORLD_SIZE", "3")
-    assert steps_of(Loader(small, 2, 4)) == steps_of(Loader(small, 2, 4, rank=2, world_size=3))
-    assert Loader(small, 2, 4, world_size=1).rank == 0

@@ -189,9 +189,15 @@ def test_a_dataset_keeps_paths_and_grids(cli, qwen, media, tmp_path, template):
 
     batch = next(iter(tokenmill.Loader(data, batch_size=2, layout="padded", shuffle=False)))
     assert batch["media"][0] == [image, video]
-    for options in [{}, {"layout": "packed", "overflow": "split"}, {"layout": "padded", "overflow": "cut"}]:
+    for options in [
+        {"layout": "windows"},
+        {"layout": "packed", "overflow": "split"},
+        {"layout": "padded", "overflow": "cut"},
+    ]:
         with pytest.raises(ValueError, match="must stay whole"):
             tokenmill.Loader(data, length=64, **options)
+    with pytest.raises(ValueError, match=r'overflow="drop" leaves them out\.$'):
+        len(tokenmill.Loader(data, length=16))
 
 
 def test_the_processor_s_settings_travel_with_the_tokenizer(models, tmp_path):

@@ -37,6 +37,17 @@ def write_pair(prefix, rows, dtype="u2", boundaries=None, modes=b""):
     return prefix
 
 
+def write_zero_pair(prefix, lengths):
+    """Rows of zeros, which take no room on the disk. `lengths` is an array."""
+    offsets = 2 * (numpy.cumsum(lengths, dtype="<i8") - lengths)
+    header = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, CODES["u2"], len(lengths), 2)
+    arrays = [lengths.astype("<i4"), offsets, numpy.array([0, len(lengths)], "<i8")]
+    Path(f"{prefix}.idx").write_bytes(header + b"".join(array.tobytes() for array in arrays))
+    with open(f"{prefix}.bin", "wb") as data:
+        data.truncate(2 * int(lengths.sum()))
+    return prefix
+
+
 def read_pair(prefix):
     return {suffix: Path(f"{prefix}{suffix}").read_bytes() for suffix in (".idx", ".bin")}
 

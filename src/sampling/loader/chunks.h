@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "sampling/loader/length_groups.h"
 #include "sampling/loader/order.h"
@@ -14,32 +16,40 @@ namespace tokenmill {
 class Chunks {
  public:
   /// The arguments must outlive this.
-  Chunks(const Sources& sources, const LoaderOptions& options);
+  Chunks(const Sources& sources, SourceRange range, const LoaderSettings& settings);
 
-  struct Chunk {
-    Samples samples;
-    /// Only its counts of split, cut and dropped rows and tokens are set.
-    EpochReport losses;
-  };
-  Chunk plan(std::uint64_t epoch, std::uint64_t chunk) const;
+  /// Which chunk an epoch serves in that slot.
+  std::uint64_t chunk_in(std::uint64_t epoch, std::uint64_t slot) const;
+
+  Samples plan(std::uint64_t epoch, std::uint64_t chunk) const;
+  /// The size of plan(), for less work.
+  std::uint64_t count_samples(std::uint64_t epoch, std::uint64_t chunk) const;
+  /// Adds the losses of the chunk's rows [first, stop), to one report or to one for each dataset.
+  void add_losses(std::uint64_t epoch, std::uint64_t chunk, std::uint64_t first, std::uint64_t stop,
+                  std::span<DatasetReport> reports) const;
 
   std::uint64_t count() const noexcept { return count_; }
-  /// Of every chunk but one.
+  /// Of every chunk but the last.
   std::uint64_t rows_each() const noexcept { return rows_each_; }
+  std::uint64_t rows_in(std::uint64_t chunk) const {
+    return std::min(rows_each_, order_.size() - chunk * rows_each_);
+  }
+  /// The epoch whose order of rows this one uses. One dataset's rows keep their groups, so that all its
+  /// epochs have the same number of samples.
+  std::uint64_t rows_epoch(std::uint64_t epoch) const noexcept { return keeps_groups_ ? 0 : epoch; }
   const Order& order() const noexcept { return order_; }
-  /// Whether each row is one sample, whatever its length.
-  bool is_one_to_one() const noexcept { return is_one_to_one_; }
 
  private:
-  void fit(Piece row, std::uint64_t epoch, std::vector<Piece>& pieces, EpochReport& losses) const;
+  std::vector<Piece> draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const;
+  std::vector<Piece> pieces_of(std::uint64_t epoch, std::uint64_t chunk, DatasetReport& losses) const;
 
   const Sources& sources_;
-  const LoaderOptions& options_;
+  const LoaderSettings& settings_;
   Order order_;
   std::optional<LengthGroups> length_groups_;
-  /// Whether a sample holds several rows.
-  bool groups_;
-  bool is_one_to_one_;
+  bool keeps_groups_;
+  /// Shuffles the chunks, and the samples in each.
+  std::uint64_t seed_;
   std::uint64_t rows_each_;
   std::uint64_t count_;
 };

@@ -14,17 +14,16 @@ namespace tokenmill {
 namespace {
 
 std::size_t padded_width(const Samples& lines, const ServedColumn& served, const Sources& sources,
-                         const LoaderOptions& options) {
+                         const LoaderSettings& options) {
   if (options.padding == Padding::max_length) return *options.length;
   std::size_t width = 1;
-  for (const Piece& piece : lines.pieces)
-    width = std::max(width, size_in(sources.cell(piece, served), piece));
+  for (const Piece& piece : lines.pieces) width = std::max(width, sources.size_in(piece, served));
   return width;
 }
 
 class Collation {
  public:
-  Collation(const Samples& lines, const Sources& sources, const LoaderOptions& options,
+  Collation(const Samples& lines, const Sources& sources, const LoaderSettings& options,
             const BatchMemory& memory)
       : lines_(lines),
         sources_(sources),
@@ -32,7 +31,7 @@ class Collation {
         memory_(memory),
         width_(width_of(lines, sources, options)),
         is_padded_(options.layout == BatchLayout::padded),
-        isolates_(options.layout == BatchLayout::packed || options.isolate_rows) {}
+        isolates_(options.isolates_rows()) {}
 
   Batch run() && {
     for (const ServedColumn& served : sources_.columns()) {
@@ -51,7 +50,7 @@ class Collation {
     } else if (is_padded_ || !*options_.drop_last) {
       add_attention_masks();
     }
-    if (options_.overflow == Overflow::crop) {
+    if (std::ranges::count(options_.datasets, Overflow::crop, &DatasetSettings::overflow) != 0) {
       std::ranges::transform(lines_.pieces,
                              memory_.add<std::int64_t>(batch_, "crop_start", {lines_.pieces.size()}),
                              &Piece::begin);
@@ -81,7 +80,7 @@ class Collation {
       add_lines<T>(served);
     } else {
       std::size_t longest = 0;
-      for (const Piece& piece : lines_.pieces) longest = std::max(longest, sources_.cell(piece, served).size);
+      for (const Piece& piece : lines_.pieces) longest = std::max(longest, sources_.row_size(piece, served));
       add_whole_cells<T>(served, {longest});
     }
   }
@@ -98,12 +97,11 @@ class Collation {
       T* out = line;
       for (const Piece& piece : lines_[i]) {
         const std::size_t size = std::min<std::size_t>(piece.size, line + width - out);
-        const std::size_t copied = copy_numbers(sources_.cell(piece, served), piece.begin + shift, size, out);
+        const std::size_t copied =
+            copy_numbers(sources_.read(piece, served, piece.begin + shift, size), 0, size, out);
         std::fill(out + copied, out + size, pad);
-        if (*options_.keep_ends && served.follows_ids && size == piece.size) {
-          const AddedIds& added = sources_.mix()[piece.source].dataset.stored().manifest.added;
-          restore_ends(sources_.cell(piece, served), piece, added, shift, pad, out);
-        }
+        if (size == piece.size && keeps_ends(piece, served))
+          restore_ends(sources_, piece, served, shift, pad, out);
         if (shift != 0 && copied < size && !is_padded_ && !isolates_) read_on(piece, served, out + size - 1);
         if (shift == 0 && is_labels && isolates_ && size != 0) *out = pad;
         out += size;
@@ -112,11 +110,23 @@ class Collation {
     }
   }
 
+  bool keeps_ends(const Piece& piece, const ServedColumn& served) const {
+    if (!options_.datasets[piece.source].keep_ends) return false;
+    if (served.follows_ids) return true;
+    // The other side of a pair may come from elsewhere, with other ids around it or none.
+    const std::size_t size = sources_.row_size(piece, served);
+    if (options_.version == 1 || !is_ids(served) || size <= piece.size) return false;
+    const std::vector<TokenId>& suffix = sources_.stored(piece.source).manifest.added.suffix;
+    std::vector<TokenId> last(suffix.size());
+    copy_numbers(sources_.read(piece, served, size - last.size()), 0, last.size(), last.data());
+    return last == suffix;
+  }
+
   /// Gives the first number after the piece's row, if the dataset has one.
   template <typename T>
   void read_on(Piece piece, const ServedColumn& served, T* out) const {
     const std::uint64_t rows = sources_.mix()[piece.source].dataset.size();
-    while (++piece.row < rows && copy_numbers(sources_.cell(piece, served), 0, 1, out) == 0) {
+    while (++piece.row < rows && copy_numbers(sources_.read(piece, served, 0, 1), 0, 1, out) == 0) {
     }
   }
 
@@ -126,7 +136,7 @@ class Collation {
     shape.insert(shape.begin(), lines_.pieces.size());
     T* out = memory_.add<T>(batch_, served.column.name, std::move(shape));
     for (const Piece& piece : lines_.pieces) {
-      const std::size_t copied = copy_numbers(sources_.cell(piece, served), 0, each, out);
+      const std::size_t copied = copy_numbers(sources_.read(piece, served), 0, each, out);
       // Only a line of padding lacks a fixed cell, and must not pass for row 0 or class 0.
       const bool marks = served.column.layout == ColumnLayout::fixed && std::is_signed_v<T>;
       std::fill(out + copied, out + each, static_cast<T>(marks ? -1 : pad_of(served)));
@@ -136,7 +146,7 @@ class Collation {
 
   void add_texts(const ServedColumn& served) {
     Texts& texts = batch_.texts.emplace_back(Texts{served.column.name, served.column.layout, {}});
-    for (const Piece& piece : lines_.pieces) texts.values.emplace_back(sources_.cell(piece, served).bytes());
+    for (const Piece& piece : lines_.pieces) texts.values.emplace_back(sources_.read(piece, served).bytes());
   }
 
   bool has(const std::string& name) const {
@@ -154,7 +164,7 @@ class Collation {
       auto* line = memory_.add<std::int64_t>(batch_, name, {lines_.size(), width});
       for (std::size_t i = 0; i < lines_.size(); ++i, line += width) {
         std::size_t filled = 0;
-        for (const Piece& piece : lines_[i]) filled += size_in(sources_.cell(piece, served), piece);
+        for (const Piece& piece : lines_[i]) filled += sources_.size_in(piece, served);
         std::fill(std::fill_n(line, filled, 1), line + width, 0);
       }
     }
@@ -165,12 +175,14 @@ class Collation {
     std::erase_if(batch_.arrays, [](const Array& array) { return array.name == "position_ids"; });
     auto* positions = memory_.add<std::int64_t>(batch_, "position_ids", {lines_.size(), width_});
     auto* segments = memory_.add<std::int64_t>(batch_, "segment_ids", {lines_.size(), width_});
+    auto* sequences = memory_.add<std::int32_t>(batch_, "seq_idx", {lines_.size(), width_});
     std::vector<std::int32_t> boundaries{0};
     std::size_t longest = 0;
     const auto add_sequence = [&](std::size_t size, std::int64_t segment) {
       if (size == 0) return;
       std::iota(positions + boundaries.back(), positions + boundaries.back() + size, std::int64_t{0});
       std::fill_n(segments + boundaries.back(), size, segment);
+      std::fill_n(sequences + boundaries.back(), size, static_cast<std::int32_t>(boundaries.size() - 1));
       boundaries.push_back(static_cast<std::int32_t>(boundaries.back() + size));
       longest = std::max(longest, size);
     };
@@ -179,13 +191,18 @@ class Collation {
       for (const Piece& piece : lines_[i]) add_sequence(piece.size, ++segment);
       add_sequence((i + 1) * width_ - boundaries.back(), 0);
     }
-    std::ranges::copy(boundaries, memory_.add<std::int32_t>(batch_, "cu_seqlens", {boundaries.size()}));
-    *memory_.add<std::int64_t>(batch_, "max_seqlen", {}) = static_cast<std::int64_t>(longest);
+    // The first name of each is FlashAttention's, and the others are those that transformers reads.
+    for (const char* name : {"cu_seqlens", "cu_seq_lens_q", "cu_seq_lens_k"})
+      std::ranges::copy(boundaries, memory_.add<std::int32_t>(batch_, name, {boundaries.size()}));
+    for (const char* name : {"max_seqlen", "max_length_q", "max_length_k"})
+      *memory_.add<std::int64_t>(batch_, name, {}) = static_cast<std::int64_t>(longest);
+    // With a cache, transformers does not look for packed rows in the positions.
+    *memory_.add<std::uint8_t>(batch_, "use_cache", {}) = 0;
   }
 
   const Samples& lines_;
   const Sources& sources_;
-  const LoaderOptions& options_;
+  const LoaderSettings& options_;
   const BatchMemory& memory_;
   std::size_t width_;
   bool is_padded_;
@@ -195,17 +212,17 @@ class Collation {
 
 }  // namespace
 
-Samples lines_of(Samples samples, const LoaderOptions& options) {
+Samples lines_of(Samples samples, const LoaderSettings& options) {
   if (samples.size() == 0) samples.add(std::array<Piece, 1>{});
   if (options.max_tokens) samples.starts = one_each(samples.pieces).starts;
   return samples;
 }
 
-std::size_t width_of(const Samples& lines, const Sources& sources, const LoaderOptions& options) {
+std::size_t width_of(const Samples& lines, const Sources& sources, const LoaderSettings& options) {
   return padded_width(lines, sources.columns().front(), sources, options);
 }
 
-Batch collate(const Samples& lines, const Sources& sources, const LoaderOptions& options,
+Batch collate(const Samples& lines, const Sources& sources, const LoaderSettings& options,
               const BatchMemory& memory) {
   return Collation(lines, sources, options, memory).run();
 }

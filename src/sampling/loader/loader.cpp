@@ -3,97 +3,138 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
+#include <thread>
 #include <tuple>
 
 #include "base/printable.h"
-#include "sampling/loader/collator.h"
-#include "sampling/loader/noise.h"
+#include "sampling/loader/batcher.h"
 #include "sampling/loader/saved_state.h"
-#include "sampling/loader/settings.h"
-#include "sampling/loader/timeline.h"
 #include "sampling/prefetcher.h"
 
 namespace tokenmill {
+namespace {
+
+class Stopped : public std::exception {};
+
+}  // namespace
 
 struct Loader::Parts {
-  Parts(std::vector<WeightedDataset> mix, LoaderOptions given)
-      : options(with_defaults(std::move(given), mix)),
-        sources(std::move(mix), options),
-        timeline(options.world_size * (options.max_tokens ? 1 : *options.batch_size), *options.drop_last),
-        sampler_(make_sampler()) {
-    if (options.noise) noiser.emplace(sources, options);
-  }
-
+  Parts(std::vector<WeightedDataset> datasets, LoaderOptions given)
+      : mix(std::move(datasets)),
+        options(with_own_poll(std::move(given))),
+        fresh(resolve_settings(options, mix)),
+        timeline(fresh.world_size * (fresh.max_tokens ? 1 : *fresh.batch_size), *fresh.drop_last),
+        batcher_(std::make_shared<Batcher>(mix, fresh)),
+        first_batcher_(batcher_) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
   ~Parts() { stop_prefetching(); }
 
   void stop_prefetching() noexcept {
-    abandon_if_forked();
+    notice_fork();
+    is_stopping_ = true;
     prefetcher.reset();
+    is_stopping_ = false;
   }
 
-  const Sampler& sampler() {
-    abandon_if_forked();
-    if (!sampler_) sampler_ = make_sampler();
-    return *sampler_;
+  /// Every call starts here. It holds on to the result, since a signal handler may load a state meanwhile.
+  std::shared_ptr<Batcher> enter() {
+    caller_ = std::this_thread::get_id();
+    notice_fork();
+    if (std::exchange(is_sampler_unsafe_, false)) batcher_->abandon_sampler();
+    return batcher_;
   }
 
-  /// Of a step's `samples`, how many the first `ranks` take. Their shares differ by one at most.
-  std::uint64_t taken_by(std::uint64_t ranks, std::uint64_t samples) const {
-    return samples / options.world_size * ranks + std::min(ranks, samples % options.world_size);
+  std::shared_ptr<const Batcher> enter_checked() {
+    const std::shared_ptr<Batcher> batcher = enter();
+    batcher->check_lengths();
+    return batcher;
   }
 
-  /// One rank's lines of a step that has `samples`.
-  Samples lines_at(const Moment& position, std::uint64_t samples, std::uint64_t rank) const {
-    const std::uint64_t before = taken_by(rank, samples);
-    const std::uint64_t count = taken_by(rank + 1, samples) - before;
-    return lines_of(sampler_->get(position.epoch, position.sample + before, count), options);
-  }
+  void start_prefetching(const std::shared_ptr<const Batcher>& batcher) {
+    const LoaderSettings& settings = batcher->settings();
+    // The first step may need a long count, which only the calling thread can be interrupted in.
+    const Moment first = timeline.upcoming(0);
+    if (const std::uint64_t samples = timeline.samples_at(first, batcher->sampler()); samples != 0)
+      batcher->share_of(first, samples, settings.rank);
 
-  void start_prefetching() {
-    const auto make = [this, start = timeline](std::uint64_t number) -> std::optional<Batch> {
-      Moment position = start.upcoming(number);
-      const std::uint64_t samples = start.samples_at(position, *sampler_);
+    const auto make = [batcher, start = timeline](std::uint64_t number) -> std::optional<Batch> {
+      const Moment position = start.upcoming(number);
+      const std::uint64_t samples = start.samples_at(position, batcher->sampler());
       if (samples == 0) return std::nullopt;
-      const Samples lines = lines_at(position, samples, options.rank);
-      Batch batch = collate(lines, sources, options, memory);
-      batch.step = position.step;
-      position.sample += taken_by(options.rank, samples);
-      if (noiser) noiser->apply(lines, position, batch, memory);
-      return batch;
+      return batcher->batch_at(position, samples);
     };
     const std::uint64_t tokens =
-        options.max_tokens.value_or(*options.batch_size * options.length.value_or(1));
-    prefetcher.emplace(make, options.threads, tokens * sizeof(std::int64_t) * (sources.columns().size() + 2));
+        settings.max_tokens.value_or(*settings.batch_size * settings.length.value_or(1));
+    prefetcher.emplace(make, settings.threads,
+                       tokens * sizeof(std::int64_t) * (batcher->sources().columns().size() + 2));
   }
 
-  Json identity() {
-    if (data_.is_null()) data_ = sources.identity();
-    return Json::object({{"data", data_}, {"options", order_options(options)}});
+  void restore(std::string_view state, bool strict) {
+    stop_prefetching();
+    std::shared_ptr<Batcher> batcher = enter();
+    RestoredState restored =
+        restore_state(state, strict, {mix, options, fresh, fresh_identities()}, timeline);
+    const LoaderSettings& settings = batcher->settings();
+    if (restored.settings.version != settings.version || restored.settings.layout != settings.layout ||
+        restored.settings.datasets != settings.datasets ||
+        restored.settings.first_epoch != settings.first_epoch) {
+      batcher = std::make_shared<Batcher>(mix, std::move(restored.settings));
+    }
+    batcher->resume(restored.timeline.now(), std::move(restored.places));
+    batcher_ = std::move(batcher);
+    timeline = std::move(restored.timeline);
+    retired_ = std::move(restored.retired);
   }
 
+  std::string state() {
+    const std::shared_ptr<const Batcher> batcher = enter();
+    const bool has_fresh_layout = batcher->settings().layout == fresh.layout;
+    return save_state(*batcher, timeline,
+                      has_fresh_layout ? fresh_identities() : identities_of(batcher->sources()), retired_);
+  }
+
+  std::vector<WeightedDataset> mix;
   LoaderOptions options;
-  Sources sources;
+  /// The settings of a run that starts afresh. A loaded state may bring others.
+  LoaderSettings fresh;
   Timeline timeline;
-  BatchMemory memory;
-  std::optional<Noiser> noiser;
   std::optional<Prefetcher> prefetcher;
 
  private:
-  std::unique_ptr<Sampler> make_sampler() const {
-    return (options.layout == BatchLayout::windows ? make_window_sampler : make_row_sampler)(sources,
-                                                                                             options);
+  /// A prefetching thread may come to count too. It must not call the user's poll, and must stop when told
+  /// to.
+  LoaderOptions with_own_poll(LoaderOptions given) {
+    given.poll = [this, poll = std::move(given.poll)] {
+      if (is_stopping_) throw Stopped();
+      if (poll && std::this_thread::get_id() == caller_) poll();
+    };
+    return given;
   }
 
-  void abandon_if_forked() noexcept {
-    // One of the parent's threads may have been in the middle of changing it.
+  const Json::Array& fresh_identities() {
+    if (identities_.empty()) identities_ = identities_of(first_batcher_->sources());
+    return identities_;
+  }
+
+  void notice_fork() noexcept {
     const pid_t process = getpid();
-    if (std::exchange(process_, process) != process && prefetcher) std::ignore = sampler_.release();
+    if (std::exchange(process_, process) == process || !prefetcher) return;
+    is_sampler_unsafe_ = true;
+    // Nor may that sampler be destroyed, so its batcher never is.
+    std::ignore = std::make_unique<std::shared_ptr<Batcher>>(batcher_).release();
   }
 
-  std::unique_ptr<Sampler> sampler_;
+  std::shared_ptr<Batcher> batcher_;
+  std::shared_ptr<const Batcher> first_batcher_;
+  Json::Array identities_;
+  Json::Array retired_;
+  std::atomic<std::thread::id> caller_;
+  std::atomic<bool> is_stopping_ = false;
   pid_t process_ = getpid();
-  Json data_;
+  bool is_sampler_unsafe_ = false;
 };
 
 const Array& Batch::operator[](std::string_view name) const {
@@ -111,9 +152,9 @@ Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
 std::optional<Batch> Loader::next() {
-  const Sampler& sampler = parts_->sampler();
+  const auto batcher = parts_->enter_checked();
   Timeline& timeline = parts_->timeline;
-  if (!parts_->prefetcher) parts_->start_prefetching();
+  if (!parts_->prefetcher) parts_->start_prefetching(batcher);
   std::optional<Batch> batch;
   try {
     batch = parts_->prefetcher->next();
@@ -125,13 +166,13 @@ std::optional<Batch> Loader::next() {
     timeline.move_to(timeline.now().after(batch->step + 1 - step()));
   } else {
     parts_->stop_prefetching();
-    timeline.begin_next_epoch(sampler);
+    timeline.begin_next_epoch(batcher->sampler());
   }
   return batch;
 }
 
 bool Loader::is_at_end() {
-  return parts_->timeline.samples_at(parts_->timeline.now(), parts_->sampler()) == 0;
+  return parts_->timeline.samples_at(parts_->timeline.now(), parts_->enter_checked()->sampler()) == 0;
 }
 
 std::uint64_t Loader::epoch() const noexcept { return parts_->timeline.now().epoch; }
@@ -139,40 +180,20 @@ std::uint64_t Loader::epoch() const noexcept { return parts_->timeline.now().epo
 std::uint64_t Loader::step() const noexcept { return parts_->timeline.now().step; }
 
 std::uint64_t Loader::steps() {
-  return parts_->timeline.steps_for(parts_->sampler().count(epoch()), parts_->timeline.now().stride);
+  return parts_->timeline.steps_for(parts_->enter_checked()->sampler().count(epoch()),
+                                    parts_->timeline.now().stride);
 }
 
-EpochReport Loader::report() {
-  const Sampler& sampler = parts_->sampler();
-  const LoaderOptions& options = parts_->options;
-  EpochReport report = sampler.losses(epoch());
-  Moment position{0, epoch(), 0, parts_->timeline.now().stride};
-  for (;; position = position.after(1)) {
-    const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
-    if (samples == 0) break;
-    for (std::uint64_t rank = 0; rank < options.world_size; ++rank) {
-      const Samples lines = parts_->lines_at(position, samples, rank);
-      const std::uint64_t slots = lines.size() * width_of(lines, parts_->sources, options);
-      report.served_tokens += lines.tokens();
-      report.pad_tokens += slots - std::min(slots, lines.tokens());
-    }
-    if (options.poll && position.step % 1024 == 0) options.poll();
-  }
-  report.steps = position.step;
-  const std::uint64_t rest = sampler.available(epoch(), position.sample, position.stride);
-  report.left_over_tokens += sampler.get(epoch(), position.sample, rest).tokens();
-  report.tokens = report.served_tokens + report.cut_tokens + report.dropped_tokens + report.left_over_tokens;
-  return report;
-}
+EpochReport Loader::report() { return parts_->enter_checked()->report(parts_->timeline); }
 
 void Loader::set_epoch(std::uint64_t epoch) {
   parts_->stop_prefetching();
-  parts_->timeline.set_epoch(epoch, parts_->sampler());
+  if (epoch != this->epoch()) parts_->timeline.set_epoch(epoch, parts_->enter_checked()->sampler());
 }
 
 void Loader::seek(std::uint64_t step) {
   parts_->stop_prefetching();
-  parts_->timeline.seek(step, parts_->sampler());
+  parts_->timeline.seek(step, parts_->enter_checked()->sampler());
 }
 
 void Loader::skip(std::uint64_t start, std::uint64_t stop) {
@@ -181,26 +202,24 @@ void Loader::skip(std::uint64_t start, std::uint64_t stop) {
 }
 
 std::vector<TracedRow> Loader::trace(std::uint64_t step) {
-  const Sampler& sampler = parts_->sampler();
-  const Moment position = parts_->timeline.locate(step, sampler);
-  const std::uint64_t samples = parts_->timeline.samples_at(position, sampler);
+  const auto batcher = parts_->enter_checked();
+  const Moment position = parts_->timeline.locate(step, batcher->sampler());
+  const std::uint64_t samples = parts_->timeline.samples_at(position, batcher->sampler());
   std::vector<TracedRow> rows;
-  for (std::uint64_t rank = 0; rank < std::min(samples, parts_->options.world_size); ++rank) {
-    const Samples lines = parts_->lines_at(position, samples, rank);
+  for (std::uint64_t rank = 0; rank < batcher->settings().world_size && samples != 0; ++rank) {
+    const Samples lines = batcher->share_of(position, samples, rank).lines;
     for (std::size_t line = 0; line < lines.size(); ++line) {
-      for (const auto& [source, row, begin, size] : lines[line]) {
-        rows.push_back({rank, line, source, row, begin, std::uint64_t{begin} + size});
+      for (const auto& [source, starts_row, row, begin, size] : lines[line]) {
+        if (row != Piece::kNoRow)
+          rows.push_back({rank, line, source, row, begin, std::uint64_t{begin} + size});
       }
     }
   }
   return rows;
 }
 
-std::string Loader::state() { return save_state(parts_->identity(), parts_->timeline, parts_->sampler()); }
+std::string Loader::state() { return parts_->state(); }
 
-void Loader::restore(std::string_view state) {
-  parts_->stop_prefetching();
-  restore_state(state, parts_->identity(), parts_->timeline, parts_->sampler());
-}
+void Loader::restore(std::string_view state, bool strict) { parts_->restore(state, strict); }
 
 }  // namespace tokenmill

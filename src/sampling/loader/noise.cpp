@@ -19,7 +19,7 @@ constexpr std::uint64_t kNoiseDraws = ~std::uint64_t{0} - 3;
 /// As torch draws a float32.
 float uniform(MersenneTwister& random) { return static_cast<float>(random() & 0xFFFFFF) * 0x1p-24F; }
 
-void check_options(const Sources& sources, const LoaderOptions& options) {
+void check_options(const Sources& sources, const LoaderSettings& options) {
   require(options.labels == Labels::aligned, "noise makes aligned labels, so `labels` cannot be changed");
   require(!sources.has_labels(), "noise makes its own labels, but the data stores some");
   for (const ServedColumn& served : sources.columns()) {
@@ -47,7 +47,7 @@ std::vector<TokenId> replacements_of(const TokenizerEngine& engine, std::span<co
 
 }  // namespace
 
-Noiser::Noiser(const Sources& sources, const LoaderOptions& options) : sources_(sources), options_(options) {
+Noiser::Noiser(const Sources& sources, const LoaderSettings& options) : sources_(sources), options_(options) {
   check_options(sources, options);
   const Tokenizer tokenizer = sources.mix().front().dataset.tokenizer();
   const TokenizerEngine& engine = tokenizer.engine();
@@ -106,9 +106,7 @@ void Noiser::apply(const Samples& lines, const Moment& first, Batch& batch, cons
   auto* weights = diffuses ? memory.add<float>(batch, "loss_weight", {lines.size()}) : nullptr;
 
   for (std::size_t i = 0; i < lines.size(); ++i, ids += width, labels += width) {
-    std::size_t filled = 0;
-    for (const Piece& piece : lines[i])
-      filled += size_in(sources_.cell(piece, sources_.columns().front()), piece);
+    const std::size_t filled = ids_in(lines[i]);
     // Under a token budget, all the lines are one sample.
     const std::uint64_t place = options_.max_tokens ? 0 : i;
     MersenneTwister random(static_cast<std::uint32_t>(
@@ -123,6 +121,31 @@ void Noiser::apply(const Samples& lines, const Moment& first, Batch& batch, cons
     const float linear = static_cast<float>(steps - timesteps[i] + 1) / static_cast<float>(steps);
     weights[i] = options_.diffusion_weight == DiffusionWeight::linear ? linear : 1;
   }
+  if (!diffuses && *options_.training && options_.mlm_probability > 0) mask_one_if_none(lines, first, batch);
+}
+
+void Noiser::mask_one_if_none(const Samples& lines, const Moment& first, Batch& batch) const {
+  const std::size_t width = batch.arrays.front().shape[1];
+  auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
+  auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
+  if (std::any_of(labels, labels + lines.size() * width, [](auto label) { return label != kUntrained; }))
+    return;
+  std::vector<std::size_t> candidates;
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    for (std::size_t i = line * width, end = i + ids_in(lines[line]); i < end; ++i) {
+      if (!is_spared(ids[i])) candidates.push_back(i);
+    }
+  }
+  if (candidates.empty()) return;
+  const std::size_t chosen =
+      candidates[key_of({options_.seed, kNoiseDraws, first.epoch, first.sample}) % candidates.size()];
+  labels[chosen] = std::exchange(ids[chosen], mask_id_);
+}
+
+std::size_t Noiser::ids_in(std::span<const Piece> line) const {
+  std::size_t count = 0;
+  for (const Piece& piece : line) count += sources_.size_in(piece, sources_.columns().front());
+  return count;
 }
 
 }  // namespace tokenmill

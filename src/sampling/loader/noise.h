@@ -16,7 +16,7 @@ namespace tokenmill {
 class Noiser {
  public:
   /// The arguments must outlive this. Throws std::invalid_argument, and DatasetError without a tokenizer.
-  Noiser(const Sources& sources, const LoaderOptions& options);
+  Noiser(const Sources& sources, const LoaderSettings& options);
 
   /// `first` is the position of the first of the `lines` that the batch was collated from.
   void apply(const Samples& lines, const Moment& first, Batch& batch, const BatchMemory& memory) const;
@@ -25,12 +25,15 @@ class Noiser {
   void mask(std::span<std::int64_t> ids, std::int64_t* labels, MersenneTwister& random) const;
   /// Returns the timestep.
   std::int64_t diffuse(std::span<std::int64_t> ids, MersenneTwister& random) const;
+  /// A batch with no label has a mean loss of NaN.
+  void mask_one_if_none(const Samples& lines, const Moment& first, Batch& batch) const;
+  std::size_t ids_in(std::span<const Piece> line) const;
   bool is_spared(std::int64_t id) const {
     return static_cast<std::uint64_t>(id) < spared_.size() && spared_[id] != 0;
   }
 
   const Sources& sources_;
-  const LoaderOptions& options_;
+  const LoaderSettings& options_;
   std::int64_t mask_id_ = 0;
   /// By id.
   std::vector<std::uint8_t> spared_;

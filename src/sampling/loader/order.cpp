@@ -1,18 +1,12 @@
 #include "sampling/loader/order.h"
 
-#include <bit>
-#include <cmath>
-#include <numeric>
-
-#include "base/permutation.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "sampling/numbers.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
-
-constexpr int kShareBits = 63;
 
 [[noreturn]] void refuse_empty(const Dataset& dataset, const LoaderOptions& options) {
   const std::string name = printable(dataset.path().string());
@@ -22,76 +16,58 @@ constexpr int kShareBits = 63;
                      "Lower `length`, or turn `drop_last` off to pad the window.");
 }
 
+std::vector<double> weights_in(const Sources& sources, SourceRange range) {
+  std::vector<double> weights;
+  for (const auto& [dataset, weight] : std::span(sources.mix()).subspan(range.first, range.count))
+    weights.push_back(weight);
+  return weights;
+}
+
 }  // namespace
 
-Order::Order(std::span<const WeightedDataset> mix, std::vector<std::uint64_t> units,
-             const LoaderOptions& options)
-    : units_(std::move(units)),
-      shares_(mix.size()),
-      shuffle_(options.shuffle && !options.group_by_length),
-      seed_(options.seed) {
-  for (std::size_t i = 0; i < mix.size(); ++i) {
-    if (units_[i] == 0) refuse_empty(mix[i].dataset, options);
-    size_ += units_[i];
+std::uint64_t count_units(std::uint64_t rows, std::uint64_t tokens, const LoaderSettings& settings) {
+  if (settings.layout != BatchLayout::windows) return rows;
+  return *settings.drop_last ? tokens / *settings.length : divide_up(tokens, *settings.length);
+}
+
+Order::Order(const Sources& sources, SourceRange range, const LoaderSettings& settings)
+    : settings_(settings),
+      range_(range),
+      turns_(weights_in(sources, range)),
+      shuffles_(settings.shuffle && !settings.group_by_length) {
+  for (const auto& [dataset, weight] : std::span(sources.mix()).subspan(range.first, range.count)) {
+    size_ += units_.emplace_back(count_units(dataset.size(), dataset.tokens(), settings));
+    if (units_.back() == 0) refuse_empty(dataset, settings);
   }
-  divide(mix, 0, mix.size());
 }
 
-void Order::divide(std::span<const WeightedDataset> mix, std::size_t first, std::size_t last) {
-  if (last - first == 1) return;
-  const std::size_t middle = std::midpoint(first, last);
-  double before = 0;
-  double after = 0;
-  // Scaled down, so that no sum overflows.
-  const double scale = 1 / static_cast<double>(std::bit_ceil(2 * mix.size()));
-  for (std::size_t i = first; i < last; ++i) (i < middle ? before : after) += mix[i].weight * scale;
-  const double share = before > 0 ? before / (before + after) : 0;
-  shares_[middle] = static_cast<std::uint64_t>(std::ldexp(share, kShareBits));
-  divide(mix, first, middle);
-  divide(mix, middle, last);
-}
-
-std::uint64_t Order::turns_before(std::size_t middle, std::uint64_t turns) const {
-  const __uint128_t half = __uint128_t{1} << (kShareBits - 1);
-  return static_cast<std::uint64_t>((__uint128_t{turns} * shares_[middle] + half) >> kShareBits);
+Permutation Order::shuffle_of(std::size_t member, std::uint64_t pass) const {
+  return {units_[member],
+          key_of({settings_.seed, settings_.datasets[range_.first + member].shuffle_key, pass})};
 }
 
 Order::Draw Order::at(std::uint64_t epoch, std::uint64_t position) const {
-  std::uint64_t turn = epoch * size_ + position;
-  std::size_t first = 0;
-  for (std::size_t last = units_.size(); last - first > 1;) {
-    const std::size_t middle = std::midpoint(first, last);
-    const std::uint64_t before = turns_before(middle, turn);
-    if (turns_before(middle, turn + 1) > before) {
-      last = middle;
-      turn = before;
-    } else {
-      first = middle;
-      turn -= before;
-    }
-  }
-  const std::uint64_t units = units_[first];
-  if (!shuffle_) return {first, turn % units};
-  return {first, Permutation(units, key_of({seed_, first, turn / units}))(turn % units)};
+  const auto [member, turn] = turns_.at(epoch * size_ + position);
+  const std::uint64_t units = units_[member];
+  return {static_cast<std::uint32_t>(range_.first + member),
+          shuffles_ ? shuffle_of(member, turn / units)(turn % units) : turn % units};
 }
 
-std::uint64_t Order::draws_from(std::size_t source, std::uint64_t draws) const {
-  for (std::size_t first = 0, last = units_.size(); last - first > 1;) {
-    const std::size_t middle = std::midpoint(first, last);
-    const std::uint64_t before = turns_before(middle, draws);
-    draws = source < middle ? before : draws - before;
-    (source < middle ? last : first) = middle;
+std::vector<Piece> Order::rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const {
+  if (range_.count == 1 && shuffles_) shuffle_of(0, epoch).apply(positions);
+  std::vector<Piece> rows(positions.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto [source, row] = range_.count == 1 ? Draw{range_.first, positions[i]} : at(epoch, positions[i]);
+    rows[i] = {.source = source, .row = row};
   }
-  return draws;
+  return rows;
 }
 
-std::vector<double> Order::repeats(std::uint64_t epoch) const {
-  std::vector<double> repeats;
+void Order::set_repeats(std::uint64_t epoch, std::span<DatasetReport> reports) const {
   for (std::size_t i = 0; i < units_.size(); ++i) {
-    const std::uint64_t draws = draws_from(i, (epoch + 1) * size_) - draws_from(i, epoch * size_);
-    repeats.push_back(static_cast<double>(draws) / static_cast<double>(units_[i]));
+    const std::uint64_t draws = turns_.taken_by(i, (epoch + 1) * size_) - turns_.taken_by(i, epoch * size_);
+    reports[range_.first + i].repeats = static_cast<double>(draws) / static_cast<double>(units_[i]);
   }
-  return repeats;
 }
 
 }  // namespace tokenmill

@@ -5,42 +5,52 @@
 #include <span>
 #include <vector>
 
-#include "tokenmill/loader.h"
+#include "base/permutation.h"
+#include "sampling/loader/settings.h"
+#include "sampling/loader/sources.h"
+#include "sampling/loader/turns.h"
 
 namespace tokenmill {
 
-/// The order in which a mix's units, its rows or its windows, are drawn: a pure function of the position.
-/// The datasets take even turns by weight, and each goes through all its units before it repeats one. An
+/// Consecutive datasets of a mix.
+struct SourceRange {
+  std::uint32_t first = 0;
+  std::uint32_t count = 1;
+};
+
+/// The order in which units, rows or windows, are drawn from one dataset or several: a pure function of the
+/// position. The datasets take turns by weight, and each goes through all its units before it repeats one. An
 /// epoch has as many draws as they have units together.
 class Order {
  public:
   /// Throws DatasetError if a dataset has no unit.
-  Order(std::span<const WeightedDataset> mix, std::vector<std::uint64_t> units, const LoaderOptions& options);
+  Order(const Sources& sources, SourceRange range, const LoaderSettings& settings);
 
   struct Draw {
-    std::size_t source;
+    std::uint32_t source;
     std::uint64_t unit;
   };
   Draw at(std::uint64_t epoch, std::uint64_t position) const;
+  /// The rows at those positions, with no size yet. `positions` is used up.
+  std::vector<Piece> rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const;
 
   std::uint64_t size() const noexcept { return size_; }
 
-  /// How often the epoch goes through each dataset.
-  std::vector<double> repeats(std::uint64_t epoch) const;
+  /// Notes how often the epoch goes through each dataset.
+  void set_repeats(std::uint64_t epoch, std::span<DatasetReport> reports) const;
 
  private:
-  /// The datasets [first, last) deal their turns to their two halves, as a line is drawn on a grid.
-  void divide(std::span<const WeightedDataset> mix, std::size_t first, std::size_t last);
-  /// How many of a range's first `turns` go to the half before `middle`.
-  std::uint64_t turns_before(std::size_t middle, std::uint64_t turns) const;
-  std::uint64_t draws_from(std::size_t source, std::uint64_t draws) const;
+  Permutation shuffle_of(std::size_t member, std::uint64_t pass) const;
 
+  const LoaderSettings& settings_;
+  SourceRange range_;
+  Turns turns_;
   std::vector<std::uint64_t> units_;
-  /// By a range's middle: its first half's share, in 2^-63.
-  std::vector<std::uint64_t> shares_;
   std::uint64_t size_ = 0;
-  bool shuffle_;
-  std::uint64_t seed_;
+  bool shuffles_;
 };
+
+/// The windows, or else the rows, of a dataset.
+std::uint64_t count_units(std::uint64_t rows, std::uint64_t tokens, const LoaderSettings& settings);
 
 }  // namespace tokenmill

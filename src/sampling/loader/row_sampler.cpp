@@ -1,169 +1,175 @@
 #include <algorithm>
-#include <deque>
-#include <map>
+#include <atomic>
+#include <cmath>
 #include <mutex>
 
 #include "base/threads.h"
-#include "sampling/loader/chunks.h"
+#include "sampling/loader/chunk_index.h"
+#include "sampling/loader/overflow.h"
 
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kPlansKept = 4;
-constexpr std::size_t kEpochsKept = 4;
+/// Whether each row is one sample, whatever its length.
+bool serves_each_row_once(const Sources& sources, SourceRange range, const LoaderSettings& settings) {
+  if (settings.groups_rows()) return false;
+  for (std::uint32_t source = range.first; source < range.first + range.count && settings.length; ++source) {
+    // Without an overflow, all rows fit or none is served.
+    const Overflow overflow = settings.datasets[source].overflow.value_or(Overflow::crop);
+    if (overflow != Overflow::crop &&
+        (overflow != Overflow::cut || has_targets(sources.mix()[source].dataset)))
+      return false;
+  }
+  return true;
+}
 
-/// Numbers the samples across an epoch's chunks. It learns where each chunk starts as it goes.
-class RowSampler final : public Sampler {
+/// Padded, packed and budgeted rows.
+class RowSampler final : public DataSampler {
  public:
-  RowSampler(const Sources& sources, const LoaderOptions& options)
-      : chunks_(sources, options), poll_(options.poll), is_mix_(sources.mix().size() > 1) {}
+  RowSampler(const Sources& sources, SourceRange range, const LoaderSettings& settings)
+      : sources_(sources),
+        range_(range),
+        settings_(settings),
+        chunks_(sources, range, settings),
+        index_(chunks_, sources, range, settings),
+        is_one_to_one_(serves_each_row_once(sources, range, settings)) {}
 
-  bool counts_differ() const override { return is_mix_ && !chunks_.is_one_to_one(); }
+  bool counts_differ() const override { return range_.count > 1 && !is_one_to_one_; }
 
   std::uint64_t count(std::uint64_t epoch) const override {
     if (const auto known = known_count(epoch)) return *known;
-    scan(epoch);
-    return *known_count(epoch);
+    if (range_.count == 1 && !settings_.groups_rows()) return survey().pieces;
+    return index_.all_starts(epoch)->back();
   }
 
   std::uint64_t available(std::uint64_t epoch, std::uint64_t first, std::uint64_t wanted) const override {
     std::optional<std::uint64_t> total = known_count(epoch);
     if (!total) {
-      const std::lock_guard lock(mutex_);
-      const Place place = find(epoch, first + wanted - 1);
-      if (place.chunk) return wanted;
-      total = place.first_sample;
+      const Bookmark last = find(epoch, first + wanted - 1);
+      if (last.chunk < chunks_.count()) return wanted;
+      total = last.first_sample;
     }
     return std::min(wanted, *total - std::min(first, *total));
   }
 
-  Samples get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count) const override {
-    Samples samples;
-    const std::lock_guard lock(mutex_);
-    while (samples.size() < count) {
-      const Place place = find(epoch, first + samples.size());
-      if (!place.chunk) break;
-      const Samples& planned = place.chunk->samples;
-      samples.lossy |= place.chunk->losses.cut_tokens + place.chunk->losses.dropped_tokens != 0;
-      for (std::size_t i = first + samples.size() - place.first_sample;
-           i < planned.size() && samples.size() < count; ++i) {
-        samples.add(planned[i]);
-      }
+  void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const override {
+    for (std::uint64_t sample = first; sample < first + count;) {
+      const auto [slot, start] = find(epoch, sample);
+      if (slot == chunks_.count()) return;
+      const std::shared_ptr<const Samples> planned = index_.plan(epoch, slot);
+      if (sample - start >= planned->size())
+        throw std::invalid_argument("the state that was loaded is damaged");
+      out.lossy |= planned->lossy;
+      for (; sample < std::min(first + count, start + planned->size()); ++sample)
+        out.add((*planned)[sample - start]);
     }
-    return samples;
   }
 
-  EpochReport losses(std::uint64_t epoch) const override {
-    EpochReport report = scan(epoch);
-    report.repeats = chunks_.order().repeats(epoch);
-    return report;
+  Yield yield() const override {
+    const Dataset& dataset = sources_.mix()[range_.first].dataset;
+    Yield yield{dataset.size(), dataset.size(), dataset.tokens()};
+    const std::optional<Overflow> overflow = settings_.datasets[range_.first].overflow;
+    const bool is_all_packed = settings_.layout == BatchLayout::packed &&
+                               (!overflow || (overflow == Overflow::split && !has_targets(dataset)));
+    if (!is_all_packed && !(is_one_to_one_ && settings_.weight_by == WeightBy::rows))
+      yield = {survey().pieces, survey().served_rows, survey().served_tokens};
+    if (settings_.groups_rows()) yield.samples = estimate_samples(yield.tokens);
+    return yield;
   }
 
-  Bookmark bookmark(std::uint64_t epoch, std::uint64_t sample) const override {
-    const std::lock_guard lock(mutex_);
-    if (sample != 0) find(epoch, sample - 1);
-    return nearest(epoch, sample);
+  void report_losses(std::uint64_t epoch, std::span<DatasetReport> reports) const override {
+    add_losses(epoch, 0, count(epoch), reports);
+    chunks_.order().set_repeats(epoch, reports);
   }
 
-  void remember(std::uint64_t epoch, const Bookmark& bookmark) const override {
-    const std::lock_guard lock(mutex_);
-    starts_of(epoch)[bookmark.first_sample] = bookmark.chunk;
+  void add_losses(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop,
+                  std::span<DatasetReport> reports) const override {
+    const bool is_whole = first == 0 && stop == count(epoch);
+    const auto starts = is_whole || is_one_to_one_ ? nullptr : index_.all_starts(epoch);
+    const std::uint64_t total = count(epoch);
+    std::mutex mutex;
+    const auto add_slot = [&](std::size_t slot) {
+      const std::uint64_t chunk = chunks_.chunk_in(epoch, slot);
+      const std::uint64_t rows = chunks_.rows_in(chunk);
+      const std::uint64_t start = starts ? (*starts)[slot] : slot * chunks_.rows_each();
+      const std::uint64_t size = starts ? (*starts)[slot + 1] - start : rows;
+      // A dropped row is in no sample, so a chunk's rows are spread evenly over its samples.
+      const auto rows_before = [&](std::uint64_t sample) {
+        if (sample == total) return rows;
+        return sample <= start ? 0 : sample >= start + size ? rows : rows * (sample - start) / size;
+      };
+      const std::uint64_t first_row = is_whole ? 0 : rows_before(first);
+      const std::uint64_t stop_row = is_whole ? rows : rows_before(stop);
+      if (first_row == stop_row) return;
+      std::vector<DatasetReport> losses(range_.count);
+      chunks_.add_losses(epoch, chunk, first_row, stop_row, losses);
+      const std::lock_guard lock(mutex);
+      for (std::size_t i = 0; i < losses.size(); ++i) add_loss_counts(losses[i], reports[range_.first + i]);
+    };
+    parallel_for(chunks_.count(), default_threads(), add_slot, settings_.poll);
+  }
+
+  std::vector<DatasetPlace> places_at(std::uint64_t epoch, std::uint64_t sample) const override {
+    return {{epoch, sample, sample == 0 ? Bookmark{} : find(epoch, sample - 1)}};
+  }
+
+  void resume(std::uint64_t /*epoch*/, std::uint64_t /*sample*/,
+              std::span<const DatasetPlace> places) override {
+    index_.remember(places[0].pass, places[0].bookmark);
   }
 
  private:
-  /// Past the last sample there is no chunk, and `first_sample` is their count.
-  struct Place {
-    const Chunks::Chunk* chunk;
-    std::uint64_t first_sample;
-  };
-  struct Plan {
-    std::uint64_t epoch;
-    std::uint64_t number;
-    Chunks::Chunk chunk;
-  };
-
   std::optional<std::uint64_t> known_count(std::uint64_t epoch) const {
-    if (chunks_.is_one_to_one()) return chunks_.order().size();
-    const std::lock_guard lock(mutex_);
-    const auto found = counts_.find(is_mix_ ? epoch : 0);
-    return found == counts_.end() ? std::nullopt : std::optional(found->second);
+    return is_one_to_one_ ? chunks_.order().size() : index_.known_count(epoch);
   }
 
-  EpochReport scan(std::uint64_t epoch) const {
-    EpochReport total;
-    std::mutex total_mutex;
-    std::vector<std::uint64_t> sizes(chunks_.count());
-    const auto plan = [&](std::size_t number) {
-      const auto [samples, losses] = chunks_.plan(epoch, number);
-      sizes[number] = samples.size();
-      const std::lock_guard lock(total_mutex);
-      for (const auto count : {&EpochReport::split_rows, &EpochReport::cut_rows, &EpochReport::cut_tokens,
-                               &EpochReport::dropped_rows, &EpochReport::dropped_tokens}) {
-        total.*count += losses.*count;
-      }
-    };
-    parallel_for(sizes.size(), default_threads(), plan, poll_);
-
-    const std::lock_guard lock(mutex_);
-    auto& starts = starts_of(epoch);
-    std::uint64_t samples = 0;
-    for (std::size_t number = 0; number < sizes.size(); ++number)
-      starts[samples += sizes[number]] = number + 1;
-    counts_[is_mix_ ? epoch : 0] = samples;
-    return total;
+  Bookmark find(std::uint64_t epoch, std::uint64_t sample) const {
+    if (!is_one_to_one_) return index_.find(epoch, sample);
+    if (sample >= chunks_.order().size()) return {chunks_.count(), chunks_.order().size()};
+    return {sample / chunks_.rows_each(), sample - sample % chunks_.rows_each()};
   }
 
-  // The rest needs the lock.
-
-  std::map<std::uint64_t, std::uint64_t>& starts_of(std::uint64_t epoch) const {
-    if (starts_.size() == kEpochsKept && !starts_.contains(epoch)) starts_.erase(starts_.begin());
-    return starts_.try_emplace(epoch, std::map<std::uint64_t, std::uint64_t>{{0, 0}}).first->second;
+  RowSurvey survey() const {
+    std::unique_lock lock(survey_mutex_);
+    if (survey_) return *survey_;
+    lock.unlock();
+    const RowSurvey survey = survey_rows(sources_, settings_, range_.first);
+    if (survey.long_rows == 0 && !settings_.groups_rows()) is_one_to_one_ = true;
+    lock.lock();
+    return survey_.emplace(survey);
   }
 
-  Bookmark nearest(std::uint64_t epoch, std::uint64_t sample) const {
-    if (chunks_.is_one_to_one()) return {sample / chunks_.rows_each(), sample - sample % chunks_.rows_each()};
-    const auto& [first_sample, chunk] = *std::prev(starts_of(epoch).upper_bound(sample));
-    return {chunk, first_sample};
-  }
-
-  /// The chunk is valid until the next call.
-  Place find(std::uint64_t epoch, std::uint64_t sample) const {
-    auto [number, first_sample] = nearest(epoch, sample);
-    while (number < chunks_.count()) {
-      const Chunks::Chunk& chunk = planned(epoch, number++);
-      const std::uint64_t end = first_sample + chunk.samples.size();
-      if (!chunks_.is_one_to_one()) starts_of(epoch)[end] = number;
-      if (sample < end) return {&chunk, first_sample};
-      first_sample = end;
+  /// From how full the samples of a few chunks are, so that a mix starts without a pass over its data.
+  std::uint64_t estimate_samples(std::uint64_t tokens) const {
+    constexpr std::uint64_t kChunksSampled = 4;
+    if (chunks_.count() <= kChunksSampled) return count(0);
+    double sampled = 0;
+    double sampled_tokens = 0;
+    for (std::uint64_t i = 0; i < kChunksSampled; ++i) {
+      const Samples samples = chunks_.plan(0, (2 * i + 1) * (chunks_.count() - 1) / (2 * kChunksSampled));
+      sampled += static_cast<double>(samples.size());
+      sampled_tokens += static_cast<double>(samples.tokens());
     }
-    if (!chunks_.is_one_to_one()) counts_[is_mix_ ? epoch : 0] = first_sample;
-    return {nullptr, first_sample};
+    if (sampled_tokens == 0) return count(0);
+    return static_cast<std::uint64_t>(std::ceil(static_cast<double>(tokens) * sampled / sampled_tokens));
   }
 
-  const Chunks::Chunk& planned(std::uint64_t epoch, std::uint64_t number) const {
-    for (const Plan& plan : plans_) {
-      if (plan.epoch == epoch && plan.number == number) return plan.chunk;
-    }
-    if (plans_.size() == kPlansKept) plans_.pop_front();
-    return plans_.emplace_back(Plan{epoch, number, chunks_.plan(epoch, number)}).chunk;
-  }
-
+  const Sources& sources_;
+  SourceRange range_;
+  const LoaderSettings& settings_;
   Chunks chunks_;
-  const std::function<void()>& poll_;
-  bool is_mix_;
-
-  mutable std::mutex mutex_;
-  mutable std::deque<Plan> plans_;
-  /// By epoch, and by the number of its first sample: a chunk.
-  mutable std::map<std::uint64_t, std::map<std::uint64_t, std::uint64_t>> starts_;
-  /// By epoch, or under 0 for all.
-  mutable std::map<std::uint64_t, std::uint64_t> counts_;
+  ChunkIndex index_;
+  /// It may turn out so once the lengths have been read.
+  mutable std::atomic<bool> is_one_to_one_;
+  mutable std::mutex survey_mutex_;
+  mutable std::optional<RowSurvey> survey_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_row_sampler(const Sources& sources, const LoaderOptions& options) {
-  return std::make_unique<RowSampler>(sources, options);
+std::unique_ptr<DataSampler> make_row_sampler(const Sources& sources, SourceRange range,
+                                              const LoaderSettings& settings) {
+  return std::make_unique<RowSampler>(sources, range, settings);
 }
 
 }  // namespace tokenmill

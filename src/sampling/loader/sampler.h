@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "sampling/loader/order.h"
+#include "sampling/loader/settings.h"
 #include "sampling/loader/sources.h"
 
 namespace tokenmill {
@@ -39,28 +42,74 @@ struct Bookmark {
   std::uint64_t first_sample = 0;
 };
 
+/// Where one dataset stands in its own endless sequence of samples.
+struct DatasetPlace {
+  /// How often it has been gone through.
+  std::uint64_t pass = 0;
+  std::uint64_t sample = 0;
+  Bookmark bookmark{};
+};
+
 /// Each epoch's samples, in order. It knows nothing of batch sizes or ranks. Threads may share one.
+/// Any call may have to read all rows' lengths, and calls the settings' `poll` meanwhile.
 class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  /// It may read all rows' lengths, and calls the options' `poll` meanwhile.
   virtual std::uint64_t count(std::uint64_t epoch) const = 0;
   virtual bool counts_differ() const { return false; }
-  /// How many of samples [first, first + wanted) exist. It reads no further than those.
-  virtual std::uint64_t available(std::uint64_t epoch, std::uint64_t first, std::uint64_t wanted) const = 0;
-  /// They must exist.
-  virtual Samples get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count) const = 0;
+  /// How many of samples [first, first + wanted) exist.
+  virtual std::uint64_t available(std::uint64_t epoch, std::uint64_t first, std::uint64_t wanted) const {
+    return std::min(wanted, count(epoch) - std::min(first, count(epoch)));
+  }
+  /// Appends samples that exist.
+  virtual void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const = 0;
 
-  /// Fills in the repeats, and what never becomes part of a sample.
-  virtual EpochReport losses(std::uint64_t epoch) const = 0;
+  /// Fills in the repeats, and what never becomes part of a sample. `reports` has one for each dataset.
+  virtual void report_losses(std::uint64_t epoch, std::span<DatasetReport> reports) const = 0;
 
-  virtual Bookmark bookmark(std::uint64_t /*epoch*/, std::uint64_t /*sample*/) const { return {}; }
-  virtual void remember(std::uint64_t /*epoch*/, const Bookmark& /*bookmark*/) const {}
+  /// One for each sequence of samples that it draws on.
+  virtual std::vector<DatasetPlace> places_at(std::uint64_t epoch, std::uint64_t sample) const {
+    return {{epoch, sample}};
+  }
+  /// Takes what places_at() gave, in this process or another.
+  virtual void resume(std::uint64_t /*epoch*/, std::uint64_t /*sample*/,
+                      std::span<const DatasetPlace> /*places*/) {}
+};
+
+/// A sampler that reads the data itself, and that a mix can draw on.
+class DataSampler : public Sampler {
+ public:
+  /// What one pass over its dataset gives. The samples of a large packed dataset are an estimate.
+  struct Yield {
+    std::uint64_t samples;
+    std::uint64_t rows;
+    std::uint64_t tokens;
+  };
+  virtual Yield yield() const = 0;
+
+  /// Adds what is lost along with samples [first, stop).
+  virtual void add_losses(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop,
+                          std::span<DatasetReport> reports) const = 0;
 };
 
 // The arguments must outlive the sampler.
-std::unique_ptr<Sampler> make_window_sampler(const Sources& sources, const LoaderOptions& options);
-std::unique_ptr<Sampler> make_row_sampler(const Sources& sources, const LoaderOptions& options);
+std::unique_ptr<DataSampler> make_window_sampler(const Sources& sources, SourceRange range,
+                                                 const LoaderSettings& settings);
+std::unique_ptr<DataSampler> make_row_sampler(const Sources& sources, SourceRange range,
+                                              const LoaderSettings& settings);
+/// `samplers` has one for each dataset.
+std::unique_ptr<Sampler> make_mix_sampler(const Sources& sources,
+                                          std::vector<std::unique_ptr<DataSampler>> samplers,
+                                          const LoaderSettings& settings);
+
+/// Adds `times` the part's counts of split, cut, dropped and left-over rows and tokens.
+inline void add_loss_counts(const DatasetReport& part, DatasetReport& total, std::uint64_t times = 1) {
+  for (const auto count :
+       {&DatasetReport::split_rows, &DatasetReport::cut_rows, &DatasetReport::cut_tokens,
+        &DatasetReport::dropped_rows, &DatasetReport::dropped_tokens, &DatasetReport::left_over_tokens}) {
+    total.*count += part.*count * times;
+  }
+}
 
 }  // namespace tokenmill

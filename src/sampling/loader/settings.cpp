@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -49,10 +50,13 @@ void check_layout(const LoaderOptions& options) {
   require(padded || options.length, "only the padded layout can do without a length");
   require(padded || !options.max_tokens, "max_tokens needs the padded layout");
   require(padded || !options.padding, "padding needs the padded layout");
-  require(!windows || !options.overflow, "overflow does not apply to windows, which cut across rows");
+  require(!windows || (!options.overflow && options.overflow_by_dataset.empty()),
+          "overflow does not apply to windows, which cut across rows");
   require(windows || !options.isolate_rows, "isolate_rows applies to windows; other layouts always do it");
   require(!options.group_by_length || (padded && options.shuffle && !options.max_tokens),
           "group_by_length needs the padded layout, shuffling and no max_tokens");
+  require(!options.group_by_length || options.weight_by != WeightBy::tokens,
+          "with group_by_length, weights are shares of rows");
   require(options.padding != Padding::max_length || (options.length && !options.max_tokens),
           "padding to max_length needs a length, and no max_tokens");
 }
@@ -66,30 +70,91 @@ std::int64_t pad_id_of(std::span<const WeightedDataset> mix) {
   return 0;
 }
 
-Overflow default_overflow(BatchLayout layout, std::span<const WeightedDataset> mix) {
-  // Part of a conversation or of a prompt teaches the wrong thing; part of a document does not.
-  if (std::ranges::any_of(mix, has_targets, &WeightedDataset::dataset)) return Overflow::drop;
-  return layout == BatchLayout::packed ? Overflow::split : Overflow::cut;
+void choose_layout(LoaderSettings& settings, std::span<const WeightedDataset> mix) {
+  if (settings.layout != BatchLayout::automatic) return;
+  if (std::ranges::all_of(mix, is_plain_text, &WeightedDataset::dataset)) {
+    settings.layout = BatchLayout::windows;
+    return;
+  }
+  // Every model can take padded rows, and not every one keeps packed rows apart.
+  settings.layout = std::exchange(settings.isolate_rows, false) ? BatchLayout::packed : BatchLayout::padded;
+  if (!settings.columns) settings.columns = shared_columns(mix, settings.layout);
 }
 
-void settle_ends(LoaderOptions& options, std::span<const WeightedDataset> mix) {
-  const bool crops = options.overflow == Overflow::crop;
-  const bool cuts = options.overflow == Overflow::cut;
-  if (!options.keep_ends)
-    options.keep_ends = crops || (cuts && mix.front().dataset.stored().manifest.kind == kProteinKind);
-  require(crops || cuts || !*options.keep_ends, "keep_ends applies to rows that are cut or cropped");
-  for (const auto& [dataset, weight] : mix) {
-    const auto& [prefix, suffix] = dataset.stored().manifest.added;
-    require(!*options.keep_ends || options.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
-            "length leaves no room beside the ids that keep_ends keeps");
-    require(!crops || !has_targets(dataset),
-            "rows with stored labels or a [P] cannot be cropped, which could lose those");
+std::optional<Overflow> default_overflow(const LoaderSettings& settings, std::span<const WeightedDataset> mix,
+                                         const Dataset& dataset) {
+  if (settings.layout == BatchLayout::windows) return Overflow::split;
+  if (settings.version == 1) {
+    if (std::ranges::any_of(mix, has_targets, &WeightedDataset::dataset)) return Overflow::drop;
+    return settings.layout == BatchLayout::packed ? Overflow::split : Overflow::cut;
+  }
+  // Part of a conversation or of a prompt teaches the wrong thing; part of a document does not.
+  return is_plain_text(dataset) ? std::optional(Overflow::split) : std::nullopt;
+}
+
+/// Tells whether a dataset's model expects an end token such as [SEP], which its tokenizer's own truncation
+/// keeps. The EOS that a build appends is none: after a cut, it would teach a false end.
+class EndTokens {
+ public:
+  bool are_expected_by(const Dataset& dataset) {
+    const Manifest& manifest = dataset.stored().manifest;
+    if (manifest.kind == kProteinKind) return true;
+    if (!manifest.tokenizer || manifest.added.suffix.empty() || has_targets(dataset)) return false;
+    const auto [known, is_new] = by_tokenizer_.try_emplace(manifest.tokenizer->fingerprint);
+    if (is_new) known->second = !dataset.tokenizer().engine().suffix_ids().empty();
+    return known->second;
+  }
+
+ private:
+  std::map<std::string, bool> by_tokenizer_;
+};
+
+void check_overflow(const LoaderSettings& settings, const Dataset& dataset, const DatasetSettings& own) {
+  const Manifest& manifest = dataset.stored().manifest;
+  const auto& [prefix, suffix] = manifest.added;
+  require(!own.keep_ends || settings.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
+          "length leaves no room beside the ids that keep_ends keeps");
+  require(own.overflow != Overflow::crop || !has_targets(dataset),
+          "rows with stored labels or a [P] cannot be cropped, which could lose those");
+  require(
+      !has_media(manifest) || own.overflow.value_or(Overflow::drop) == Overflow::drop,
+      "rows with media must stay whole: use the padded or the packed layout, and no overflow but \"drop\"");
+}
+
+void settle_datasets(LoaderSettings& settings, std::span<const WeightedDataset> mix) {
+  require(settings.overflow_by_dataset.empty() || settings.overflow_by_dataset.size() == mix.size(),
+          "overflow_by_dataset needs one entry for each dataset of the mix");
+  require(!settings.keep_ends.value_or(false) ||
+              (settings.layout != BatchLayout::windows && settings.overflow != Overflow::split &&
+               settings.overflow != Overflow::drop),
+          "keep_ends applies to rows that are cut or cropped");
+  EndTokens end_tokens;
+  for (std::size_t source = 0; source < mix.size(); ++source) {
+    const Dataset& dataset = mix[source].dataset;
+    DatasetSettings& own = settings.datasets.emplace_back();
+    own.shuffle_key = source;
+    own.avoids_lone_token = *settings.training;
+    own.overflow = given_overflow(settings, source);
+    if (!own.overflow) own.overflow = default_overflow(settings, mix, dataset);
+    if (own.overflow == Overflow::crop) own.keep_ends = settings.keep_ends.value_or(true);
+    if (own.overflow == Overflow::cut) {
+      own.keep_ends = settings.keep_ends      ? *settings.keep_ends
+                      : settings.version == 1 ? mix.front().dataset.stored().manifest.kind == kProteinKind
+                                              : end_tokens.are_expected_by(dataset);
+    }
+    check_overflow(settings, dataset, own);
   }
 }
 
 }  // namespace
 
-LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDataset> mix) {
+std::optional<Overflow> given_overflow(const LoaderOptions& options, std::size_t source) {
+  const auto& each = options.overflow_by_dataset;
+  return source < each.size() && each[source] ? each[source] : options.overflow;
+}
+
+LoaderSettings resolve_settings(const LoaderOptions& options, std::span<const WeightedDataset> mix,
+                                int version) {
   require(!mix.empty(), "a mix needs at least one dataset");
   std::vector<Dataset> datasets;
   for (const WeightedDataset& source : mix) {
@@ -97,45 +162,51 @@ LoaderOptions with_defaults(LoaderOptions options, std::span<const WeightedDatas
     datasets.push_back(source.dataset);
   }
   check_one_vocabulary(datasets);
-  if (!options.batch_size) options.batch_size = options.max_tokens ? kMostTokens : 8;
-  check_sizes(options);
-  check_layout(options);
+  LoaderSettings settings;
+  static_cast<LoaderOptions&>(settings) = options;
+  settings.version = version;
+  choose_layout(settings, mix);
+  if (!settings.batch_size) settings.batch_size = settings.max_tokens ? kMostTokens : 8;
+  check_sizes(settings);
+  check_layout(settings);
 
-  const bool windows = options.layout == BatchLayout::windows;
-  if (options.max_tokens) {
-    options.length = std::min(options.length.value_or(kMostTokens), *options.max_tokens);
+  const bool windows = settings.layout == BatchLayout::windows;
+  if (settings.max_tokens)
+    settings.length = std::min(settings.length.value_or(kMostTokens), *settings.max_tokens);
+  if (!settings.padding) {
+    const bool groups = settings.max_tokens || settings.group_by_length;
+    settings.padding = settings.length && !groups ? Padding::max_length : Padding::longest;
   }
-  if (!options.padding) {
-    const bool groups = options.max_tokens || options.group_by_length;
-    options.padding = options.length && !groups ? Padding::max_length : Padding::longest;
+  if (!settings.weight_by) {
+    const bool by_rows = version == 1 ? !windows : settings.layout == BatchLayout::padded;
+    settings.weight_by = by_rows ? WeightBy::rows : WeightBy::tokens;
   }
-  if (!options.overflow) options.overflow = windows ? Overflow::split : default_overflow(options.layout, mix);
-  settle_ends(options, mix);
-  for (const auto& [dataset, weight] : mix) {
-    require(!has_media(dataset.stored().manifest) || options.overflow == Overflow::drop,
-            "rows with media must stay whole: use the padded or the packed layout, with overflow=\"drop\"");
-  }
-  if (!options.drop_last) options.drop_last = windows && options.shuffle;
+  settings.training = version != 1 && settings.training.value_or(settings.shuffle);
+  settle_datasets(settings, mix);
+  if (!settings.drop_last) settings.drop_last = windows && settings.shuffle;
   // Whole windows have no pads, so they need not wait for the tokenizer.
-  if (!options.pad_id) options.pad_id = windows && *options.drop_last ? 0 : pad_id_of(mix);
-  return options;
+  if (!settings.pad_id) settings.pad_id = windows && *settings.drop_last ? 0 : pad_id_of(mix);
+  return settings;
 }
 
-Json order_options(const LoaderOptions& options) {
+Json order_options(const LoaderSettings& settings) {
   constexpr std::array kLayouts{"windows", "padded", "packed"};
-  constexpr std::array kOverflows{"split", "cut", "drop", "crop"};
   Json json = Json::object({
-      {"layout", kLayouts.at(static_cast<std::size_t>(options.layout))},
-      {"length", options.length ? Json(*options.length) : Json()},
-      {"max_tokens", options.max_tokens ? Json(*options.max_tokens) : Json()},
-      {"overflow", kOverflows.at(static_cast<std::size_t>(*options.overflow))},
-      {"shuffle", options.shuffle},
-      {"seed", options.seed},
+      {"layout", kLayouts.at(static_cast<std::size_t>(settings.layout))},
+      {"length", settings.length ? Json(*settings.length) : Json()},
+      {"max_tokens", settings.max_tokens ? Json(*settings.max_tokens) : Json()},
+      {"shuffle", settings.shuffle},
+      {"seed", settings.seed},
   });
-  if (options.group_by_length) json.set("grouped_global_batch", *options.batch_size * options.world_size);
-  if (options.max_tokens) json.set("batch_size", *options.batch_size);
-  if (options.layout == BatchLayout::windows) json.set("drop_last", *options.drop_last);
+  if (settings.group_by_length) json.set("grouped_global_batch", *settings.batch_size * settings.world_size);
+  if (settings.max_tokens) json.set("batch_size", *settings.batch_size);
+  if (settings.layout == BatchLayout::windows) json.set("drop_last", *settings.drop_last);
   return json;
+}
+
+std::string_view name_of(Overflow overflow) {
+  constexpr std::array kNames{"split", "cut", "drop", "crop"};
+  return kNames.at(static_cast<std::size_t>(overflow));
 }
 
 }  // namespace tokenmill

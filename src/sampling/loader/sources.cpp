@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sampling/loader/fingerprint.h"
 #include "sampling/numbers.h"
+#include "store/media_column.h"
 #include "store/residue_text.h"
 #include "store/stored_dataset.h"
 
@@ -39,16 +40,11 @@ std::optional<std::size_t> labels_in(const Dataset& dataset) {
   return position && dataset.columns()[*position].layout == ColumnLayout::ragged ? position : std::nullopt;
 }
 
-/// Nothing comes before the first token, so its label is never trained.
-bool has_trained_label(const Cell& labels, const Piece& piece) {
-  std::array<std::int64_t, 256> block{};
-  for (std::size_t done = 1; done < piece.size; done += block.size()) {
-    const std::size_t count =
-        copy_numbers(labels, piece.begin + done, std::min(block.size(), piece.size - done), block.data());
-    if (std::any_of(block.begin(), block.begin() + count, [](auto label) { return label != kUntrained; }))
-      return true;
-  }
-  return false;
+bool has_trained_label(const Cell& labels) {
+  return with_type(labels.dtype, [&]<typename T>(T) {
+    return std::ranges::any_of(std::span(static_cast<const T*>(labels.data), labels.size),
+                               [](T label) { return static_cast<double>(label) != kUntrained; });
+  });
 }
 
 bool follows_ids(const Dataset& dataset, std::size_t position) {
@@ -85,7 +81,7 @@ ServedColumn serve(const std::vector<WeightedDataset>& mix, const std::string& n
 }
 
 /// Every stored column, but for those that make no sense in the layout.
-std::vector<std::string> default_columns(const std::vector<WeightedDataset>& mix, BatchLayout layout) {
+std::vector<std::string> default_columns(std::span<const WeightedDataset> mix, BatchLayout layout) {
   std::vector<std::string> names;
   for (const auto& [dataset, weight] : mix) {
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
@@ -117,6 +113,31 @@ bool has_targets(const Dataset& dataset) {
          (dataset.stored().manifest.kind == "prompt" && find_column(dataset, kPredictMask));
 }
 
+bool is_plain_text(const Dataset& dataset) {
+  const std::string& kind = dataset.stored().manifest.kind;
+  const auto is_other_side = [&](const Column& column) {
+    return &column != &dataset.columns().front() && column.name.ends_with(kInputIds);
+  };
+  return (kind.empty() || kind == "text" || kind == "calibration") && !has_targets(dataset) &&
+         std::ranges::none_of(dataset.columns(), is_other_side);
+}
+
+std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix, BatchLayout layout) {
+  std::set<std::string> optional;
+  for (const auto& [dataset, weight] : mix) {
+    for (const Column& column : dataset.columns()) {
+      if (column.layout != ColumnLayout::ragged && column.name != kMediaColumn) optional.insert(column.name);
+    }
+  }
+  std::erase_if(optional, [&](const std::string& name) {
+    return std::ranges::all_of(
+        mix, [&](const auto& source) { return find_column(source.dataset, name).has_value(); });
+  });
+  std::vector<std::string> names = default_columns(mix, layout);
+  std::erase_if(names, [&](const std::string& name) { return optional.contains(name); });
+  return names;
+}
+
 Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options) : mix_(std::move(mix)) {
   for (const auto& [dataset, weight] : mix_) {
     check_holds_ids(dataset);
@@ -145,40 +166,47 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
   }
 }
 
-std::uint32_t Sources::length(std::size_t source, std::uint64_t row) const {
-  const Piece whole{source, row};
-  std::size_t longest = cell(whole, columns_.front()).size;
-  for (const std::size_t i : measured_) longest = std::max(longest, cell(whole, columns_[i]).size);
-  return static_cast<std::uint32_t>(longest);
+void Sources::measure(std::span<Piece> rows) const {
+  // Shuffled rows miss every cache, so the misses are started ahead.
+  constexpr std::size_t kAhead = 24;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + kAhead < rows.size()) {
+      const Piece& later = rows[i + kAhead];
+      const StoredPart& part = stored(later.source).part_of(later.row);
+      part.columns.front().index()->prefetch_size(later.row - part.first_row);
+    }
+    rows[i].size = length(rows[i].source, rows[i].row);
+  }
 }
 
 bool Sources::has_labels() const noexcept {
   return std::ranges::any_of(labels_, [](const auto& position) { return position.has_value(); });
 }
 
-bool Sources::trains(const Piece& piece) const {
+bool Sources::trains(const Piece& piece, bool continues) const {
   for (const std::size_t column : predict_masks_[piece.source]) {
-    const std::size_t place = mix_[piece.source].dataset.cell(piece.row, column).bytes().find('\1');
-    if (place < piece.begin || place - piece.begin >= piece.size) return false;
+    const Cell mask = stored(piece.source).cell(piece.row, column, piece.begin, piece.size);
+    if (mask.bytes().find('\1') == std::string_view::npos) return false;
   }
   if (!labels_[piece.source]) return true;
-  const auto loses_other_side = [&](std::size_t i) {
-    return columns_[i].column.name.ends_with(kLabels) && !has_trained_label(cell(piece, columns_[i]), piece);
+  const std::uint32_t skipped = continues || piece.size == 0 ? 0 : 1;
+  const auto has_target = [&](std::size_t column) {
+    return has_trained_label(
+        stored(piece.source).cell(piece.row, column, piece.begin + skipped, piece.size - skipped));
   };
-  return has_trained_label(mix_[piece.source].dataset.cell(piece.row, *labels_[piece.source]), piece) &&
-         std::ranges::none_of(measured_, loses_other_side);
+  const auto loses_other_side = [&](std::size_t i) {
+    return columns_[i].column.name.ends_with(kLabels) && !has_target(columns_[i].positions[piece.source]);
+  };
+  return has_target(*labels_[piece.source]) && std::ranges::none_of(measured_, loses_other_side);
 }
 
-Json Sources::identity() const {
-  Json sources = Json::array();
-  for (const auto& [dataset, weight] : mix_) {
-    Json source = Json::object(
-        {{"rows", dataset.size()}, {"tokens", dataset.tokens()}, {"fingerprint", fingerprint_of(dataset)}});
-    if (mix_.size() > 1) source.set("weight", fmt::to_string(weight));
-    for (const std::size_t i : measured_) source.set("measures " + columns_[i].column.name, true);
-    sources.push_back(std::move(source));
-  }
-  return sources;
+Json Sources::identity(std::size_t source) const {
+  const auto& [dataset, weight] = mix_[source];
+  Json identity = Json::object(
+      {{"rows", dataset.size()}, {"tokens", dataset.tokens()}, {"fingerprint", fingerprint_of(dataset)}});
+  if (mix_.size() > 1) identity.set("weight", fmt::to_string(weight));
+  for (const std::size_t i : measured_) identity.set("measures " + columns_[i].column.name, true);
+  return identity;
 }
 
 }  // namespace tokenmill

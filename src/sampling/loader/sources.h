@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string_view>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "base/json.h"
 #include "store/label_column.h"
+#include "store/stored_dataset.h"
 #include "tokenmill/loader.h"
 
 namespace tokenmill {
@@ -18,16 +20,13 @@ struct Piece {
   /// The row of a line that is all padding.
   static constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
 
-  std::size_t source = 0;
+  std::uint32_t source = 0;
+  /// Whether it is the first of its row that is served.
+  bool starts_row = true;
   std::uint64_t row = kNoRow;
   std::uint32_t begin = 0;
   std::uint32_t size = 0;
 };
-
-/// How many numbers the piece has in a column, which may be shorter than the row's longest.
-inline std::size_t size_in(const Cell& cell, const Piece& piece) {
-  return std::min<std::size_t>(piece.size, cell.size - std::min<std::size_t>(piece.begin, cell.size));
-}
 
 struct ServedColumn {
   /// Its dtype is the batch's: int64, float32 or float64.
@@ -47,22 +46,46 @@ class Sources {
   const std::vector<WeightedDataset>& mix() const noexcept { return mix_; }
   const std::vector<ServedColumn>& columns() const noexcept { return columns_; }
 
-  /// The whole of the piece's row.
-  Cell cell(const Piece& piece, const ServedColumn& served) const {
+  /// Up to `count` numbers of the piece's row, from `begin` on. Only those are read and checked.
+  Cell read(const Piece& piece, const ServedColumn& served, std::uint64_t begin = 0,
+            std::uint64_t count = UINT64_MAX) const {
     if (piece.row == Piece::kNoRow) return {};
-    return mix_[piece.source].dataset.cell(piece.row, served.positions[piece.source]);
+    return stored(piece.source).cell(piece.row, served.positions[piece.source], begin, count);
   }
+  std::size_t row_size(const Piece& piece, const ServedColumn& served) const {
+    if (piece.row == Piece::kNoRow) return 0;
+    return stored(piece.source).cell_size(piece.row, served.positions[piece.source]);
+  }
+  /// How many numbers the piece has in a column, which may be shorter than the row's longest.
+  std::size_t size_in(const Piece& piece, const ServedColumn& served) const {
+    const std::size_t size = row_size(piece, served);
+    return std::min<std::size_t>(piece.size, size - std::min<std::size_t>(piece.begin, size));
+  }
+  const StoredDataset& stored(std::size_t source) const noexcept { return mix_[source].dataset.stored(); }
 
   /// The length of the row's ids or, in the padded layout, of its longest served column.
-  std::uint32_t length(std::size_t source, std::uint64_t row) const;
+  std::uint32_t length(std::uint32_t source, std::uint64_t row) const {
+    std::size_t longest = stored(source).cell_size(row, columns_.front().positions[source]);
+    for (const std::size_t i : measured_)
+      longest = std::max(longest, row_size({.source = source, .row = row}, columns_[i]));
+    return static_cast<std::uint32_t>(longest);
+  }
+  /// Sets each row's size to its length().
+  void measure(std::span<Piece> rows) const;
 
   /// Whether any dataset stores labels.
   bool has_labels() const noexcept;
   /// False if the piece's stored labels are all untrained, on either side of a pair, or if it has lost a [P].
-  bool trains(const Piece& piece) const;
+  /// A piece's first label counts only if the piece `continues` a line that the model reads on from.
+  bool trains(const Piece& piece, bool continues = false) const;
 
-  /// What a saved position must agree with: each dataset's content and weight.
-  Json identity() const;
+  /// The columns in which trains() looks for a [P].
+  Json::Array predict_masks(std::size_t source) const {
+    return {predict_masks_[source].begin(), predict_masks_[source].end()};
+  }
+
+  /// What a saved position must agree with: a dataset's content and weight.
+  Json identity(std::size_t source) const;
 
  private:
   std::vector<WeightedDataset> mix_;
@@ -76,5 +99,12 @@ class Sources {
 
 /// Whether only some of a row's tokens are predicted, so that a part of it may have none.
 bool has_targets(const Dataset& dataset);
+
+/// Whether its rows are documents, of which any part is a fit sample.
+bool is_plain_text(const Dataset& dataset);
+
+/// The columns that a layout serves by default, less the scalars and texts that some dataset of the mix
+/// lacks.
+std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix, BatchLayout layout);
 
 }  // namespace tokenmill

@@ -1,5 +1,7 @@
 #include "sampling/loader/timeline.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 #include <string>
@@ -75,7 +77,7 @@ void Timeline::begin_next_epoch(const Sampler& sampler) {
 }
 
 Moment Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
-  checked(step, "a step");
+  if (checked(step, "a step") < start_.step) refuse_past("step", step);
   Moment from = *(std::ranges::upper_bound(branches_, step, {}, &Moment::step) - 1);
   if (step >= now_.step) from = now_;
   while (true) {
@@ -88,6 +90,19 @@ Moment Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
     const std::uint64_t whole = sampler.counts_differ() ? 0 : (step - from.step - left) / each;
     from = {from.step + left + whole * each, from.epoch + 1 + whole, 0, from.stride};
   }
+}
+
+void Timeline::refuse_past(const char* unit, std::uint64_t number) const {
+  throw std::invalid_argument(
+      fmt::format("{} {} lies before this mix took over, at step {} in epoch {}\n  "
+                  "A loader of the earlier mix can go there.",
+                  unit, number, start_.step, start_.epoch));
+}
+
+void Timeline::restart() {
+  now_.sample = 0;
+  start_ = now_;
+  branches_ = {now_};
 }
 
 void Timeline::branch(Moment position) {
@@ -107,9 +122,11 @@ void Timeline::seek(std::uint64_t step, const Sampler& sampler) {
 
 void Timeline::set_epoch(std::uint64_t epoch, const Sampler& sampler) {
   if (checked(epoch, "an epoch") == now_.epoch) return;
+  if (epoch < start_.epoch) refuse_past("epoch", epoch);
   if (epoch == now_.epoch + 1 && samples_at(now_, sampler) == 0) return begin_next_epoch(sampler);
   // The step gets the number that an unbroken run would give it, as far as one epoch's count can tell.
-  const __uint128_t step = epoch == 0 ? 0 : __uint128_t{epoch} * steps_in(epoch, now_.stride, sampler);
+  const __uint128_t epochs = epoch - start_.epoch;
+  const __uint128_t step = start_.step + (epochs == 0 ? 0 : epochs * steps_in(epoch, now_.stride, sampler));
   if (step > kFar) throw std::invalid_argument("epoch " + std::to_string(epoch) + " lies past step 2^60");
   branch({static_cast<std::uint64_t>(step), epoch, 0, now_.stride});
 }
@@ -143,17 +160,21 @@ Json Timeline::save() const {
   for (const auto& [start, stop] : skipped_)
     skipped.push_back(Json::object({{"start", start}, {"stop", stop}}));
   saved.set("skipped", std::move(skipped));
+  if (start_.step != 0 || start_.epoch != 0) saved.set("start", to_json(start_));
   return saved;
 }
 
-Timeline Timeline::restored(const Json& saved) const {
-  Timeline timeline(now_.stride, drop_last_);
+Timeline Timeline::restored(const Json& saved, bool drop_last) const {
+  Timeline timeline(now_.stride, drop_last);
   timeline.skipped_ = skipped_;
   for (const Json& range : saved.at("skipped").as_array()) {
     timeline.skip(range.at("start").as_count(), range.at("stop").as_count());
   }
   for (const Json& position : saved.at("branches").as_array()) timeline.branch(position_of(position));
   Moment position = timeline.now_ = position_of(saved);
+  if (saved.contains("start")) timeline.start_ = position_of(saved["start"]);
+  if (position.step < timeline.start_.step || position.epoch < timeline.start_.epoch)
+    throw JsonError("it lies before its own start");
   if (std::exchange(position.stride, now_.stride) != now_.stride) timeline.branch(position);
   return timeline;
 }

@@ -28,6 +28,10 @@ class Timeline {
   Timeline(std::uint64_t stride, bool drop_last);
 
   const Moment& now() const noexcept { return now_; }
+  /// Where the current mix took over. Nothing before it can be reached.
+  const Moment& start() const noexcept { return start_; }
+  /// Starts the current epoch anew, from the current step.
+  void restart();
   void move_to(const Moment& position) { now_ = position; }
   void begin_next_epoch(const Sampler& sampler);
   void set_epoch(std::uint64_t epoch, const Sampler& sampler);
@@ -36,6 +40,8 @@ class Timeline {
   /// The samples of the step at a position: 0 past the epoch's end.
   std::uint64_t samples_at(const Moment& position, const Sampler& sampler) const;
   std::uint64_t steps_for(std::uint64_t samples, std::uint64_t stride) const;
+  /// Throws DatasetError if there is none.
+  std::uint64_t steps_in(std::uint64_t epoch, std::uint64_t stride, const Sampler& sampler) const;
   Moment locate(std::uint64_t step, const Sampler& sampler) const;
 
   void skip(std::uint64_t start, std::uint64_t stop);
@@ -44,13 +50,14 @@ class Timeline {
 
   Json save() const;
   /// Keeps this one's stride and skipped steps. Throws JsonError or std::invalid_argument.
-  Timeline restored(const Json& saved) const;
+  Timeline restored(const Json& saved, bool drop_last) const;
 
  private:
   void branch(Moment position);
-  std::uint64_t steps_in(std::uint64_t epoch, std::uint64_t stride, const Sampler& sampler) const;
+  [[noreturn]] void refuse_past(const char* unit, std::uint64_t number) const;
 
   Moment now_;
+  Moment start_;
   bool drop_last_;
   /// The start, and each place where the stride changed or the run jumped, by rising step.
   std::vector<Moment> branches_;

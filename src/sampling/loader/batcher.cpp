@@ -1,0 +1,162 @@
+#include "sampling/loader/batcher.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sampling/loader/collator.h"
+#include "sampling/loader/overflow.h"
+
+namespace tokenmill {
+
+Batcher::Batcher(std::vector<WeightedDataset> mix, LoaderSettings settings)
+    : settings_(std::move(settings)),
+      sources_(std::move(mix), settings_),
+      sampler_(make_sampler()),
+      may_lack_targets_(settings_.labels != Labels::none && !settings_.noise && settings_.length != 1 &&
+                        (sources_.has_labels() || settings_.layout == BatchLayout::windows)) {
+  if (settings_.noise) noiser_.emplace(sources_, settings_);
+}
+
+std::unique_ptr<Sampler> Batcher::make_sampler() const {
+  const auto make = settings_.layout == BatchLayout::windows ? make_window_sampler : make_row_sampler;
+  const auto datasets = static_cast<std::uint32_t>(sources_.mix().size());
+  if (draws_rows_together(settings_) || (datasets == 1 && !settings_.first_epoch))
+    return make(sources_, {0, datasets}, settings_);
+  std::vector<std::unique_ptr<DataSampler>> samplers;
+  samplers.reserve(datasets);
+  for (std::uint32_t source = 0; source < datasets; ++source)
+    samplers.push_back(make(sources_, {source, 1}, settings_));
+  return make_mix_sampler(sources_, std::move(samplers), settings_);
+}
+
+void Batcher::check_lengths() {
+  if (!are_lengths_checked_) refuse_long_rows(sources_, settings_);
+  are_lengths_checked_ = true;
+}
+
+void Batcher::resume(const Moment& position, std::vector<DatasetPlace> places) {
+  resumed_at_ = position;
+  resumed_places_ = std::move(places);
+  sampler_->resume(position.epoch, position.sample, resumed_places_);
+}
+
+void Batcher::abandon_sampler() {
+  std::ignore = std::exchange(sampler_, make_sampler()).release();
+  if (!resumed_places_.empty()) sampler_->resume(resumed_at_.epoch, resumed_at_.sample, resumed_places_);
+}
+
+std::uint64_t Batcher::taken_by(std::uint64_t ranks, std::uint64_t samples) const {
+  return samples / settings_.world_size * ranks + std::min(ranks, samples % settings_.world_size);
+}
+
+bool Batcher::trains(std::span<const Piece> line) const {
+  const bool reads_on = settings_.layout == BatchLayout::windows && !settings_.isolate_rows;
+  return std::ranges::any_of(line, [&](const Piece& piece) {
+    const bool continues = reads_on && &piece != line.data();
+    return piece.size > (continues ? 0 : 1) && sources_.trains(piece, continues);
+  });
+}
+
+void Batcher::replace_if_untrained(const Moment& first, Share& share) const {
+  constexpr std::uint64_t kMaxTries = 1024;
+  constexpr std::uint64_t kSubstituteDraws = ~std::uint64_t{0} - 4;
+  Samples& lines = share.lines;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (trains(lines[i])) return;
+  }
+  // Samples up to here can be found without counting the whole epoch.
+  const std::uint64_t candidates = sampler_->available(first.epoch, 0, first.sample + kMaxTries);
+  const Permutation shuffle(candidates,
+                            key_of({settings_.seed, kSubstituteDraws, first.epoch, first.sample}));
+  for (std::uint64_t attempt = 0; attempt < std::min(candidates, kMaxTries); ++attempt) {
+    Samples substitute;
+    sampler_->get(first.epoch, shuffle(attempt), 1, substitute);
+    if (!trains(substitute.pieces)) continue;
+    lines.starts.pop_back();
+    const std::size_t kept = lines.starts.back();
+    share.replaced.assign(lines.pieces.begin() + static_cast<std::ptrdiff_t>(kept),
+                          lines.pieces.begin() + static_cast<std::ptrdiff_t>(share.first_repeated));
+    share.first_repeated = kept;
+    lines.pieces.resize(kept);
+    lines.add(substitute.pieces);
+    return;
+  }
+}
+
+Batcher::Share Batcher::share_of(const Moment& position, std::uint64_t samples, std::uint64_t rank) const {
+  Moment first = position;
+  first.sample += taken_by(rank, samples);
+  Share share{};
+  sampler_->get(position.epoch, first.sample, taken_by(rank + 1, samples) - taken_by(rank, samples),
+                share.lines);
+  share.first_repeated = share.lines.pieces.size();
+  if (*settings_.training) {
+    // The last step has fewer samples than there are ranks. As with torch's sampler, the epoch's first ones
+    // fill up.
+    if (share.lines.size() == 0)
+      sampler_->get(position.epoch, (rank - samples) % first.sample, 1, share.lines);
+    if (may_lack_targets_ && share.lines.size() != 0) replace_if_untrained(first, share);
+  }
+  share.lines = lines_of(std::move(share.lines), settings_);
+  return share;
+}
+
+Batch Batcher::batch_at(Moment position, std::uint64_t samples) const {
+  const Samples lines = share_of(position, samples, settings_.rank).lines;
+  Batch batch = collate(lines, sources_, settings_, memory_);
+  batch.step = position.step;
+  position.sample += taken_by(settings_.rank, samples);
+  if (noiser_) noiser_->apply(lines, position, batch, memory_);
+  return batch;
+}
+
+EpochReport Batcher::report(const Timeline& timeline) const {
+  EpochReport report;
+  std::vector<DatasetReport>& datasets = report.datasets;
+  datasets.resize(sources_.mix().size());
+  const auto add = [&](std::span<const Piece> pieces, auto tokens, std::uint64_t DatasetReport::* rows) {
+    for (const Piece& piece : pieces) {
+      datasets[piece.source].*tokens += piece.size;
+      if (rows != nullptr && piece.starts_row && piece.row != Piece::kNoRow) ++(datasets[piece.source].*rows);
+    }
+  };
+
+  Moment position{0, timeline.now().epoch, 0, timeline.now().stride};
+  sampler_->report_losses(position.epoch, datasets);
+  for (std::uint64_t samples = 0; (samples = timeline.samples_at(position, *sampler_)) != 0;
+       position = position.after(1)) {
+    for (std::uint64_t rank = 0; rank < settings_.world_size; ++rank) {
+      const auto [lines, first_repeated, replaced] = share_of(position, samples, rank);
+      add(std::span(lines.pieces).first(first_repeated), &DatasetReport::served_tokens,
+          &DatasetReport::served_rows);
+      add(std::span(lines.pieces).subspan(first_repeated), &DatasetReport::repeated_tokens, nullptr);
+      add(replaced, &DatasetReport::dropped_tokens, &DatasetReport::dropped_rows);
+      const std::uint64_t slots = lines.size() * width_of(lines, sources_, settings_);
+      report.pad_tokens += slots - std::min(slots, lines.tokens());
+      if (settings_.poll && (position.sample + rank) % 16 == 0) settings_.poll();
+    }
+  }
+  report.steps = position.step;
+  Samples rest;
+  sampler_->get(position.epoch, position.sample,
+                sampler_->available(position.epoch, position.sample, position.stride), rest);
+  add(rest.pieces, &DatasetReport::left_over_tokens, &DatasetReport::rows);
+
+  for (DatasetReport& own : datasets) {
+    own.rows += own.served_rows + own.dropped_rows;
+    own.tokens = own.served_tokens + own.cut_tokens + own.dropped_tokens + own.left_over_tokens;
+    report.tokens += own.tokens;
+    report.served_tokens += own.served_tokens;
+    report.cut_tokens += own.cut_tokens;
+    report.dropped_tokens += own.dropped_tokens;
+    report.left_over_tokens += own.left_over_tokens;
+    report.repeated_tokens += own.repeated_tokens;
+    report.split_rows += own.split_rows;
+    report.cut_rows += own.cut_rows;
+    report.dropped_rows += own.dropped_rows;
+    report.repeats.push_back(own.repeats);
+  }
+  return report;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sampling/batch_memory.h"
+#include "sampling/loader/noise.h"
+#include "sampling/loader/sampler.h"
+#include "sampling/loader/timeline.h"
+
+namespace tokenmill {
+
+/// Makes the batch of any step and rank. It has no position of its own. Threads may share the const calls.
+class Batcher {
+ public:
+  /// Reads no row. Throws std::invalid_argument or DatasetError for data that does not fit the settings.
+  Batcher(std::vector<WeightedDataset> mix, LoaderSettings settings);
+  Batcher(const Batcher&) = delete;
+  Batcher& operator=(const Batcher&) = delete;
+  ~Batcher() = default;
+
+  const LoaderSettings& settings() const noexcept { return settings_; }
+  const Sources& sources() const noexcept { return sources_; }
+  const Sampler& sampler() const noexcept { return *sampler_; }
+
+  /// Throws as refuse_long_rows() does. Call it before anything is served or counted.
+  void check_lengths();
+  /// As Sampler::resume().
+  void resume(const Moment& position, std::vector<DatasetPlace> places);
+  /// For the child of a fork: a thread of the parent may have been in the middle of changing the sampler.
+  void abandon_sampler();
+
+  /// One rank's share of a step.
+  struct Share {
+    Samples lines;
+    /// The pieces from here on are a repeat.
+    std::size_t first_repeated;
+    /// What the repeat took the place of, having nothing to train.
+    std::vector<Piece> replaced;
+  };
+  /// `samples` is how many the step has on all ranks together.
+  Share share_of(const Moment& position, std::uint64_t samples, std::uint64_t rank) const;
+  /// This rank's.
+  Batch batch_at(Moment position, std::uint64_t samples) const;
+
+  /// Of the epoch that `timeline` is in.
+  EpochReport report(const Timeline& timeline) const;
+
+ private:
+  std::unique_ptr<Sampler> make_sampler() const;
+  /// Of a step's `samples`, how many the first `ranks` take. Their shares differ by one at most.
+  std::uint64_t taken_by(std::uint64_t ranks, std::uint64_t samples) const;
+  bool trains(std::span<const Piece> line) const;
+  void replace_if_untrained(const Moment& first, Share& share) const;
+
+  LoaderSettings settings_;
+  Sources sources_;
+  std::unique_ptr<Sampler> sampler_;
+  std::optional<Noiser> noiser_;
+  BatchMemory memory_;
+  /// Whether a sample with tokens may yet have no label to train.
+  bool may_lack_targets_;
+  bool are_lengths_checked_ = false;
+  Moment resumed_at_;
+  std::vector<DatasetPlace> resumed_places_;
+};
+
+/// Whether several datasets go into one order of rows. Otherwise each makes its own samples, and has a place.
+inline bool draws_rows_together(const LoaderSettings& settings) {
+  return settings.version == 1 || settings.group_by_length;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,52 @@
+#include "sampling/loader/sequences.h"
+
+namespace tokenmill {
+namespace {
+
+LoaderSettings settings_for_one_line(const std::vector<WeightedDataset>& mix, LoaderOptions options) {
+  // A shuffling trainer jumps between chunks, so plans are worth keeping: about 50 MB of them.
+  constexpr std::uint64_t kMaxPlannedPieces = std::uint64_t{2} << 20;
+  options.batch_size = 1;
+  options.max_tokens.reset();
+  options.group_by_length = false;
+  options.rank = 0;
+  options.world_size = 1;
+  LoaderSettings settings = resolve_settings(options, mix);
+  settings.max_planned_pieces = kMaxPlannedPieces / mix.size();
+  return settings;
+}
+
+std::uint64_t count_lines(Batcher& batcher) {
+  batcher.check_lengths();
+  return Timeline(1, false).steps_in(0, 1, batcher.sampler());
+}
+
+}  // namespace
+
+Sequences::Sequences(const std::vector<WeightedDataset>& mix, LoaderOptions options)
+    : batcher_(mix, settings_for_one_line(mix, std::move(options))), size_(count_lines(batcher_)) {}
+
+EpochReport Sequences::report(std::uint64_t epoch) const {
+  Timeline timeline(1, false);
+  timeline.set_epoch(epoch, batcher_.sampler());
+  return batcher_.report(timeline);
+}
+
+std::vector<std::string> Sequences::token_columns() const {
+  std::vector<std::string> names;
+  for (const ServedColumn& served : batcher_.sources().columns()) {
+    if (served.follows_ids) names.push_back(served.column.name);
+  }
+  return names;
+}
+
+std::vector<std::string> Sequences::text_columns() const {
+  std::vector<std::string> names;
+  for (const ServedColumn& served : batcher_.sources().columns()) {
+    const ColumnLayout layout = served.column.layout;
+    if (layout == ColumnLayout::text || layout == ColumnLayout::json) names.push_back(served.column.name);
+  }
+  return names;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,113 @@
+"""Sequences gives the Loader's lines by number. tests/conformance/test_trainers.py trains on them."""
+
+import itertools
+import pickle
+import random
+
+import numpy
+import pytest
+
+import tokenmill
+from made_datasets import counting_rows, write_dataset
+from proteins import random_sequences, write_esm
+from tokenmill import Loader, Sequences
+
+OPTIONS = [
+    {},
+    {"layout": "windows", "shuffle": False, "labels": "next"},
+    {"layout": "windows", "isolate_rows": True, "columns": ["note", "score"]},
+    {"layout": "padded"},
+    {"layout": "padded", "padding": "longest", "overflow": "cut", "pad_id": 7},
+    {"layout": "packed"},
+    {"layout": "packed", "overflow": "crop", "seed": 3, "weight_by": "rows"},
+]
+
+
+def made(folder, count):
+    draw = random.Random(count)
+    rows = counting_rows([draw.randint(2, 24) for _ in range(count)])
+    return write_dataset(
+        folder / str(count),
+        rows,
+        weights=[[0.5] * len(row) for row in rows],
+        score=numpy.arange(count),
+        box=numpy.arange(2.0 * count).reshape(-1, 2),
+        note=[f"row {row[0]}" for row in rows],
+        extra=[row[:1] * draw.randint(1, 3) for row in rows],
+    )
+
+
+def plain(batch):
+    return {
+        name: (numpy.asarray(value).dtype, numpy.asarray(value).tolist()) for name, value in batch.items()
+    }
+
+
+def assert_same_batches(data, options, epochs=2):
+    sequences = Sequences(data, 16, **options, epochs=epochs, format="numpy")
+    loader, first = Loader(data, 5, 16, **options), 0
+    each = len(Loader(data, 1, 16, **options))
+    assert len(sequences) == epochs * each
+    sequences = pickle.loads(pickle.dumps(sequences))
+    for epoch in range(epochs):
+        first = epoch * each
+        for batch in loader:
+            items = [sequences[first + line] for line in range(len(batch["input_ids"]))]
+            assert plain(sequences.collate(items)) == plain(batch)
+            first += len(items)
+        assert (epoch + 1) * each - first < 5
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("mixed", [False, True])
+def test_collated_items_are_the_loaders_batches(tmp_path, options, mixed):
+    assert_same_batches(
+        {made(tmp_path, 70): 1, made(tmp_path, 200): 1} if mixed else made(tmp_path, 200), options
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"noise": "diffusion", "layout": "packed"}, {"noise": "mlm", "training": False}]
+)
+def test_so_are_their_crops_and_masks(tmp_path, options):
+    data = tokenmill.build(
+        iter(random_sequences(60, 30)), write_esm(tmp_path / "esm"), tmp_path / "out", kind="protein"
+    )
+    assert_same_batches(data, {**options, "overflow": "crop"})
+
+
+def test_any_order_of_access_gives_each_token_once(tmp_path):
+    data = tokenmill.open(made(tmp_path, 20_000))
+    sequences = Sequences(data, 16, "packed")
+    order = random.Random(0).sample(range(len(sequences)), len(sequences))
+    served = numpy.concatenate([sequences[index]["input_ids"] for index in order])
+    assert numpy.array_equal(numpy.sort(served[served != 0]), numpy.arange(1, data.tokens + 1))
+    assert sequences.report()["served_tokens"] == data.tokens
+    assert plain(sequences[-1]) == plain(sequences[len(sequences) - 1])
+    with pytest.raises(IndexError, match="no sequence"):
+        sequences[len(sequences)]
+
+
+def test_it_is_not_sharded_by_the_launchers_variables(tmp_path, monkeypatch):
+    data = made(tmp_path, 50)
+    alone = list(map(plain, Sequences(data, 16)))
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert list(map(plain, Sequences(data, 16))) == alone
+
+
+def test_collate_needs_only_what_a_trainer_leaves_in_the_items(tmp_path):
+    sequences = Sequences(made(tmp_path, 50), 16, "packed", format="numpy")
+    items = list(itertools.islice(sequences, 3))
+    whole = plain(sequences.collate(items))
+    kept = plain(
+        sequences.collate([{name: item[name] for name in ("input_ids", "position_ids")} for item in items])
+    )
+    assert kept.items() <= whole.items() and {"cu_seq_lens_q", "use_cache", "seq_idx"} <= kept.keys()
+    with pytest.raises(ValueError, match="position_ids"):
+        sequences.collate([{"input_ids": item["input_ids"]} for item in items])
+
+
+def test_long_chats_are_refused_at_once(tmp_path):
+    with pytest.raises(ValueError, match="1 row above 2 tokens"):
+        Sequences(write_dataset(tmp_path, [[1, 2, 3]], labels=[[-100, 2, 3]]), 2)
