@@ -90,6 +90,25 @@ def first_batch(layout: str) -> Cell:
     return Cell(f"loader-first-{layout}", job, targets=[Target("seconds", at_most=1)])
 
 
+def loader_at_scale(millions: int) -> list[Cell]:
+    def job(part: str) -> Script:
+        return Script(ONE_SHORT_DOCUMENT, GPT2, "loader_scale", options=(("rows", millions * 10**6), ("part", part)))
+
+    return [
+        Cell(f"loader-pass-{millions}M", job("pass")),
+        Cell(f"loader-calls-{millions}M", job("calls"), targets=[Target("seconds", at_most=1)], witnesses=[job("pass")]),
+    ]
+
+
+def loader_step(ranks: int) -> Script:
+    return Script(ONE_SHORT_DOCUMENT, GPT2, "loader_ranks", options=(("ranks", ranks),))
+
+
+def loader_checks(layout: str) -> Cell:
+    ours = Script(WEB, GPT2, "loader_checks", options=(("layout", layout),), reads_dataset=True)
+    return Cell(f"loader-checks-{layout}", ours, [replace(ours, side="unchecked")], [Target("whole", at_least=1 / 1.15)])
+
+
 DETOKENIZE = Script(WEB, GPT2, "detokenize", environment="conformance", reads_dataset=True)
 
 
@@ -161,6 +180,10 @@ CELLS = [
     ),
     Cell("gpt2-ray", ON_RAY, [replace(ON_RAY, side="local")], [Target("whole", at_least=1 / 1.2)]),
     *map(first_batch, ["windows", "padded", "packed"]),
+    *loader_at_scale(10),
+    *loader_at_scale(100),
+    *(Cell(f"loader-step-1024-to-{few}", loader_step(1024), [loader_step(few)], [Target("whole", at_least=1 / 1.2)]) for few in (8, 128)),
+    *map(loader_checks, ["windows", "packed"]),
     *(
         calibration(model, recipe, *files)
         for model in (GPT2, replace(LLAMA2, bare_file=False))

@@ -27,13 +27,12 @@ torch.set_num_threads(1)  # More would only wait for each other, at this size.
 torch.manual_seed(0)
 size = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **size))
+tokenmill.check_packing(model)
 optimizer = torch.optim.AdamW(model.parameters(), lr=5e-3)
 
 while loader.step < STEPS:
     for batch in loader:
-        # Without a mask and a cache, transformers keeps packed rows apart by their positions.
-        inputs = {name: batch[name] for name in ("input_ids", "position_ids", "labels")}
-        loss = model(**inputs, use_cache=False).loss
+        loss = model(**batch).loss
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()

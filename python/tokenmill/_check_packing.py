@@ -1,6 +1,7 @@
 """Whether a model keeps packed rows apart."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,18 @@ def _compare(model: Any) -> None:
     except (TypeError, RuntimeError) as error:
         raise ValueError(f"{name} cannot take a packed batch: {error}\n  {_REMEDY}") from error
 
-    # Rounding is the same in two batches of one shape, so even a faint leak shows.
-    kept = range(1, len(rows), 2)
-    edited = _packed_outputs(model, [row if i in kept else others[i] for i, row in enumerate(rows)])
-    leak = max(_distance(edited[i], packed[i]) for i in kept)
+    def moved_by_editing(edited: Sequence[int], watched: Sequence[int]) -> float:
+        outputs = _packed_outputs(model, [others[i] if i in edited else row for i, row in enumerate(rows)])
+        return max(_distance(outputs[i], packed[i]) for i in watched)
+
+    # Two batches of one shape are mostly rounded alike, so even a faint leak shows. Where they are not, as in a
+    # mixture of experts, editing one line moves the other too.
+    first, second = range(len(_LENGTHS[0])), range(len(_LENGTHS[0]), len(rows))
+    noise = max(moved_by_editing(second, first), moved_by_editing(first, second))
+    leak = moved_by_editing(range(0, len(rows), 2), range(1, len(rows), 2))
     shift = max(map(_distance, packed, alone))
     precision = _precision(model)
-    if not leak <= 2 * precision + 1e-5:
+    if not leak <= (min(4 * noise + 2 * precision, 16 * precision) if noise else 0) + 1e-5:
         raise ValueError(
             f"{name} lets packed rows attend to each other: editing one row moved another's outputs by "
             f"{leak:.2%}\n  {_REMEDY}"

@@ -38,6 +38,28 @@ class Recorder(lightning.LightningModule):
         return [optimizer], [{"scheduler": scheduler, "interval": "step"}]
 
 
+class LanguageModel(lightning.LightningModule):
+    """Trains a model that notes the lines that it has `seen`, and writes those to a file for each rank."""
+
+    def __init__(self, model, folder):
+        super().__init__()
+        self.model, self.folder = model, folder
+        self.losses = []
+
+    def training_step(self, batch):
+        loss = self.model(**batch).loss
+        self.losses.append(loss.item())
+        return loss
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+
+    def on_train_end(self):
+        result = {"seen": self.model.seen, "losses": self.losses}
+        (self.folder / f"rank-{self.global_rank}.json").write_text(json.dumps(result))
+        self.trainer.strategy.barrier()
+
+
 def data_module(folder, batch_size=8, **options):
     files = folder / "train.csv", folder / "val.csv", folder / "val.csv"
     options = {"length": 24, "overflow": "crop", "noise": "mlm", "batch_size": batch_size, **options}
