@@ -15,7 +15,11 @@ SAMPLE = Path(__file__).parent / "sample"
 
 folder = Path(sys.argv[1])
 chats = tokenmill.build(
-    SAMPLE / "chats.jsonl", SAMPLE / "tokenizer", folder / "data", kind="chat", chat_template=SAMPLE / "chat_template.jinja"
+    SAMPLE / "chats.jsonl",
+    SAMPLE / "tokenizer",
+    folder / "data",
+    kind="chat",
+    chat_template=SAMPLE / "chat_template.jinja",
 )
 data = tokenmill.Sequences(chats, length=192, layout="packed")
 

@@ -37,7 +37,7 @@ class Permutation {
   /// `index` must be below the size.
   constexpr std::uint64_t operator()(std::uint64_t index) const {
     do {
-      index = encrypt(index);
+      index = encrypt(std::array{index})[0];
     } while (index >= size_);
     return index;
   }
@@ -46,12 +46,22 @@ class Permutation {
   /// branch depends on a result.
   void apply(std::span<std::uint64_t> indexes) const {
     constexpr std::size_t kAtOnce = 256;
+    constexpr std::size_t kLanes = 4;
     std::array<std::size_t, kAtOnce> pending{};
     for (std::size_t first = 0; first < indexes.size(); first += kAtOnce) {
       std::size_t count = std::min(kAtOnce, indexes.size() - first);
       std::iota(pending.begin(), pending.end(), first);
       while (count != 0) {
-        for (std::size_t i = 0; i < count; ++i) indexes[pending[i]] = encrypt(indexes[pending[i]]);
+        for (std::size_t i = 0; i < count; i += kLanes) {
+          // The last group repeats its last index, which gives the same place again.
+          const auto lane_at = [&](std::size_t lane) -> std::uint64_t& {
+            return indexes[pending[std::min(i + lane, count - 1)]];
+          };
+          std::array<std::uint64_t, kLanes> values{};
+          for (std::size_t lane = 0; lane < kLanes; ++lane) values[lane] = lane_at(lane);
+          values = encrypt(values);
+          for (std::size_t lane = 0; lane < kLanes; ++lane) lane_at(lane) = values[lane];
+        }
         for (const std::size_t at : std::span(pending).first(std::exchange(count, 0))) {
           pending[count] = at;
           count += indexes[at] >= size_ ? 1 : 0;
@@ -65,17 +75,25 @@ class Permutation {
   static constexpr unsigned kLeastBits = 6;
   static constexpr std::uint64_t kRounds = 8;
 
-  constexpr std::uint64_t encrypt(std::uint64_t value) const {
+  /// Each round waits for the one before, so several values side by side take little longer than one.
+  template <std::size_t kCount>
+  constexpr std::array<std::uint64_t, kCount> encrypt(std::array<std::uint64_t, kCount> low) const {
     unsigned low_bits = bits_ / 2;
     unsigned high_bits = bits_ - low_bits;
-    std::uint64_t high = value >> low_bits;
-    std::uint64_t low = value ^ (high << low_bits);
+    std::array<std::uint64_t, kCount> high{};
+    for (std::size_t i = 0; i < kCount; ++i) {
+      high[i] = low[i] >> low_bits;
+      low[i] ^= high[i] << low_bits;
+    }
     for (std::uint64_t round = 0; round < kRounds; ++round) {
-      high ^= scramble(key_ ^ (round << 32 | low)) >> (64 - high_bits);
-      std::swap(high, low);
+      for (std::size_t i = 0; i < kCount; ++i) {
+        high[i] ^= scramble(key_ ^ (round << 32 | low[i])) >> (64 - high_bits);
+        std::swap(high[i], low[i]);
+      }
       std::swap(high_bits, low_bits);
     }
-    return high << low_bits | low;
+    for (std::size_t i = 0; i < kCount; ++i) low[i] |= high[i] << low_bits;
+    return low;
   }
 
   std::uint64_t size_;

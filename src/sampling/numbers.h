@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <type_traits>
 
+#include "simd/integers.h"
 #include "store/dtype.h"
 
 namespace tokenmill {
@@ -14,8 +17,14 @@ std::size_t copy_numbers(const Cell& cell, std::size_t begin, std::size_t count,
   if (begin >= cell.size) return 0;
   count = std::min(count, cell.size - begin);
   with_type(cell.dtype, [&]<typename T>(T) {
-    std::transform(static_cast<const T*>(cell.data) + begin, static_cast<const T*>(cell.data) + begin + count,
-                   out, [](T number) { return static_cast<Out>(number); });
+    const std::span numbers(static_cast<const T*>(cell.data) + begin, count);
+    if constexpr (std::is_same_v<Out, std::int64_t> && std::is_same_v<T, std::uint16_t>) {
+      simd::integers().widen_uint16(numbers, out);
+    } else if constexpr (std::is_same_v<Out, std::int64_t> && std::is_same_v<T, std::int32_t>) {
+      simd::integers().widen_int32(numbers, out);
+    } else {
+      std::ranges::transform(numbers, out, [](T number) { return static_cast<Out>(number); });
+    }
   });
   return count;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -26,6 +27,19 @@ class CheckedFile {
     for (std::uint64_t block = offset / kChecksumBlockBytes; block * kChecksumBlockBytes < offset + size;
          ++block) {
       if (!checked_.is_set(block)) check_block(block);
+    }
+  }
+
+  /// Starts the cache misses that reading the range will have, at the start of its first few blocks.
+  void prefetch(std::uint64_t offset, std::uint64_t size) const noexcept {
+    const std::uint64_t first = offset / kChecksumBlockBytes;
+    if (checksums_ != nullptr) __builtin_prefetch(checksums_ + first * sizeof(BlockChecksum));
+    for (std::uint64_t block = first; block < first + 3 && block * kChecksumBlockBytes < offset + size;
+         ++block) {
+      const std::uint64_t start = block * kChecksumBlockBytes;
+      const bool is_read_whole = checksums_ != nullptr && !checked_.is_set(block);
+      const char* const line = bytes().data() + (is_read_whole ? start : std::max(start, offset));
+      for (std::size_t ahead = 0; ahead < 256; ahead += 64) __builtin_prefetch(line + ahead, 0, 2);
     }
   }
 

@@ -28,6 +28,12 @@ class ColumnReader {
     return {is_numbered(row) ? static_cast<const void*>(&row_numbers_[row]) : data_.bytes().data() + offset,
             count, dtype_};
   }
+  /// For a call of cell() that comes soon. The column must have an index.
+  void prefetch(std::uint64_t row, std::uint64_t begin, std::uint64_t count) const {
+    const auto [first, size] = index_->range(row, numbers_);
+    if (begin < size)
+      data_.prefetch((first + begin) * number_bytes_, std::min(count, size - begin) * number_bytes_);
+  }
   /// The count of a row's numbers. It reads none of them.
   std::uint64_t size(std::uint64_t row) const { return index_ ? index_->size(row, numbers_) : width_; }
 

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "base/text.h"
+#include "simd/integers.h"
 #include "store/dtype.h"
 #include "store/label_column.h"
 #include "tokenmill/error.h"
@@ -17,17 +18,19 @@ namespace {
 
 /// The first number that is neither from 0 to `highest` nor `allowed`.
 template <typename T>
-std::optional<std::int64_t> find_outside(std::span<const T> numbers, std::uint64_t highest, T allowed) {
+std::optional<std::int64_t> find_outside(std::span<const T> numbers, std::uint64_t highest,
+                                         std::int32_t allowed) {
   using Bits = std::make_unsigned_t<T>;
   const auto top = static_cast<Bits>(std::min<std::uint64_t>(highest, std::numeric_limits<T>::max()));
-  const auto is_outside = [=](T number) -> Bits {
-    return static_cast<Bits>(static_cast<Bits>(number) > top) & static_cast<Bits>(number != allowed);
-  };
-  // Without an early exit, the compiler makes vector code of this loop.
-  Bits any = 0;
-  for (const T number : numbers) any |= is_outside(number);
-  if (any == 0) return std::nullopt;
-  return *std::ranges::find_if(numbers, is_outside);
+  if constexpr (std::is_same_v<T, std::uint16_t>) {
+    if (simd::integers().max_uint16(numbers) <= top) return std::nullopt;
+  } else if constexpr (std::is_same_v<T, std::int32_t>) {
+    const std::span bits(reinterpret_cast<const Bits*>(numbers.data()), numbers.size());
+    if (simd::integers().max_uint32(bits, static_cast<Bits>(allowed)) <= top) return std::nullopt;
+  }
+  const auto found = std::ranges::find_if(
+      numbers, [=](T number) { return static_cast<Bits>(number) > top && +number != allowed; });
+  return found == numbers.end() ? std::nullopt : std::optional<std::int64_t>(*found);
 }
 
 }  // namespace
@@ -44,8 +47,7 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
   const std::int32_t allowed = is_labels || !dataset.id_limit ? kUntrained : 0;
   const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
-      return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1,
-                             static_cast<T>(allowed));
+      return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, allowed);
     }
     return std::nullopt;
   });

@@ -10,7 +10,13 @@ import tokenmill
 from flash_stand_in import use_flash_attention
 from made_datasets import counting_rows, write_dataset
 
-SIZES = {"vocab_size": 200, "hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+SIZES = {
+    "vocab_size": 200,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+}
 GROUPED = {"num_key_value_heads": 1, "head_dim": 16}
 FAMILIES = {
     "llama": GROUPED,
@@ -63,8 +69,14 @@ def chats(tmp_path_factory):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("attention", ["eager", "sdpa", "flash"])
 @pytest.mark.parametrize("batch_size", [1, 2, 5])
-@pytest.mark.parametrize("options", [{}, {"layout": "packed"}, {"max_tokens": 40}, {"layout": "windows", "isolate_rows": True}], ids=str)
-def test_each_row_has_the_logits_and_the_loss_that_it_has_alone(chats, monkeypatch, family, attention, batch_size, options):
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"layout": "packed"}, {"max_tokens": 40}, {"layout": "windows", "isolate_rows": True}],
+    ids=str,
+)
+def test_each_row_has_the_logits_and_the_loss_that_it_has_alone(
+    chats, monkeypatch, family, attention, batch_size, options
+):
     reference = tiny(family)
     model = with_attention(reference, attention, monkeypatch)
     loader = tokenmill.Loader(chats, batch_size, 20, format="torch", shuffle=False, **options)
@@ -77,7 +89,11 @@ def test_each_row_has_the_logits_and_the_loss_that_it_has_alone(chats, monkeypat
             start = filled.get(traced["line"], 0)
             filled[traced["line"]] = start + len(ids)
             assert_close(result.logits[traced["line"], start : start + len(ids)], logits, model)
-            losses.append(torch.nn.functional.cross_entropy(logits[:-1], labels[1:], reduction="none")[labels[1:] != -100])
+            losses.append(
+                torch.nn.functional.cross_entropy(logits[:-1], labels[1:], reduction="none")[
+                    labels[1:] != -100
+                ]
+            )
         if len(torch.cat(losses)):
             assert_close(result.loss, torch.cat(losses).mean(), model)
 
@@ -124,7 +140,13 @@ def test_so_does_a_compiled_model(chats):
 
 def test_a_pretrained_models_loss_on_packed_chats_is_that_of_the_chats(repository, hub_models, tmp_path):
     sample = repository / "examples/sample"
-    data = tokenmill.build(sample / "chats.jsonl", hub_models["gpt2"], tmp_path / "chats", kind="chat", chat_template=sample / "chat_template.jinja")
+    data = tokenmill.build(
+        sample / "chats.jsonl",
+        hub_models["gpt2"],
+        tmp_path / "chats",
+        kind="chat",
+        chat_template=sample / "chat_template.jinja",
+    )
     model = transformers.AutoModelForCausalLM.from_pretrained(hub_models["gpt2"])
     tokenmill.check_packing(model)
     (padded,) = tokenmill.Loader(data, len(data), None, format="torch")
@@ -137,12 +159,16 @@ def test_a_pretrained_models_loss_on_packed_chats_is_that_of_the_chats(repositor
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("attention", ["eager", "sdpa", "flash"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_check_passes_models_that_keep_rows_apart_and_leaves_them_as_they_were(monkeypatch, family, attention, dtype):
+def test_the_check_passes_models_that_keep_rows_apart_and_leaves_them_as_they_were(
+    monkeypatch, family, attention, dtype
+):
     model = with_attention(tiny(family).to(dtype), attention, monkeypatch).train()
     model.get_input_embeddings().eval()
     modes, random = [module.training for module in model.modules()], torch.get_rng_state()
     tokenmill.check_packing(model)
-    assert [module.training for module in model.modules()] == modes and torch.equal(torch.get_rng_state(), random)
+    assert [module.training for module in model.modules()] == modes and torch.equal(
+        torch.get_rng_state(), random
+    )
 
 
 @pytest.mark.parametrize(

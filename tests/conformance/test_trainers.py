@@ -15,7 +15,14 @@ import tokenmill
 from made_datasets import counting_rows, write_dataset
 from training_runs import Wrapped
 
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+TORCHRUN = [
+    sys.executable,
+    "-m",
+    "torch.distributed.run",
+    "--standalone",
+    "--local-addr=127.0.0.1",
+    "--nproc-per-node=2",
+]
 # With batches of 2 on 2 ranks, the last step has one row.
 ROWS = 21
 
@@ -32,7 +39,13 @@ def folder(tmp_path):
 @pytest.fixture
 def launch(folder, repository):
     def run(kind, *arguments, launcher=TORCHRUN, fails=False):
-        command = [*launcher, repository / "tests/support/training_runs.py", kind, folder, *map(str, arguments)]
+        command = [
+            *launcher,
+            repository / "tests/support/training_runs.py",
+            kind,
+            folder,
+            *map(str, arguments),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, timeout=600)
         assert (done.returncode != 0) == fails, done.stderr
         if fails:
@@ -56,15 +69,25 @@ def assert_each_token_is_trained(ranks, folder, most_repeated):
 @pytest.mark.parametrize(("layout", "workers"), [("windows", 0), ("packed", 2), ("padded", 0), ("mix", 0)])
 def test_the_trainer_takes_each_sequence_once_in_an_epoch_and_resumes(folder, launch, layout, workers):
     mix = {folder / "text": 1, folder / "chats": 1}
-    data = tokenmill.Sequences(mix, 16, "packed") if layout == "mix" else tokenmill.Sequences(folder / "text", 16, layout)
+    data = (
+        tokenmill.Sequences(mix, 16, "packed")
+        if layout == "mix"
+        else tokenmill.Sequences(folder / "text", 16, layout)
+    )
     expected = collections.Counter(tuple(item["input_ids"]) for item in data)
     unbroken = launch("trainer", layout, workers)
     steps = math.ceil(len(data) / 4)
     assert len(unbroken[0]["losses"]) == 2 * steps and all(map(math.isfinite, unbroken[0]["losses"]))
     for epoch in range(2):
-        seen = collections.Counter(tuple(line) for rank in unbroken for line in rank["seen"][2 * steps * epoch :][: 2 * steps])
+        seen = collections.Counter(
+            tuple(line) for rank in unbroken for line in rank["seen"][2 * steps * epoch :][: 2 * steps]
+        )
         # accelerate fills the last step up with the epoch's first lines.
-        assert seen >= expected and (seen - expected).total() == -len(data) % 4 and seen.keys() == expected.keys()
+        assert (
+            seen >= expected
+            and (seen - expected).total() == -len(data) % 4
+            and seen.keys() == expected.keys()
+        )
 
     resumed = launch("trainer", layout, workers, folder / f"run/checkpoint-{steps + 1}")
     assert [rank["seen"] for rank in resumed] == [rank["seen"][2 * steps + 2 :] for rank in unbroken]
@@ -101,7 +124,9 @@ def test_mpi(folder, launch, monkeypatch):
 
 
 def test_the_example_learns(repository, tmp_path):
-    done = subprocess.run([*TORCHRUN, repository / "examples/trainer_chat.py", tmp_path], capture_output=True, text=True)
+    done = subprocess.run(
+        [*TORCHRUN, repository / "examples/trainer_chat.py", tmp_path], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     history = json.loads((tmp_path / "run/checkpoint-40/trainer_state.json").read_text())["log_history"]
     assert history[-1]["loss"] < history[0]["loss"] / 2
@@ -120,13 +145,19 @@ class MadeInWorker(IterableDataset):
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_data_loader_workers_never_repeat_a_batch(folder, start):
     text, options = folder / "text", {"batch_size": None, "multiprocessing_context": start}
-    for dataset, workers in [(Wrapped(tokenmill.Loader(text, 1, 16)), 1), (Wrapped(tokenmill.Loader(text, 1, 16)), 2), (MadeInWorker(text, False), 2)]:
+    for dataset, workers in [
+        (Wrapped(tokenmill.Loader(text, 1, 16)), 1),
+        (Wrapped(tokenmill.Loader(text, 1, 16)), 2),
+        (MadeInWorker(text, False), 2),
+    ]:
         with pytest.raises(ValueError, match=r"tokenmill\.Sequences"):
             list(DataLoader(dataset, num_workers=workers, **options))
     sequences = tokenmill.Sequences(text, 16, "packed")
     for batches in (
         DataLoader(MadeInWorker(text, True), num_workers=2, **options),
-        DataLoader(sequences, 2, True, num_workers=2, collate_fn=sequences.collate, multiprocessing_context=start),
+        DataLoader(
+            sequences, 2, True, num_workers=2, collate_fn=sequences.collate, multiprocessing_context=start
+        ),
     ):
         seen = [line for batch in batches for line in batch["input_ids"].tolist()]
         assert_each_token_is_trained([{"seen": seen, "losses": []}], folder, most_repeated=0)

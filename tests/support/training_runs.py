@@ -37,16 +37,32 @@ class Wrapped(torch.utils.data.IterableDataset):
 
 
 def arguments(folder, **options):
-    quiet = {"report_to": [], "disable_tqdm": True, "use_cpu": True, "ddp_backend": "gloo" if "RANK" in os.environ else None}
-    return transformers.TrainingArguments(folder, per_device_train_batch_size=2, logging_steps=1, **quiet, **options)
+    quiet = {
+        "report_to": [],
+        "disable_tqdm": True,
+        "use_cpu": True,
+        "ddp_backend": "gloo" if "RANK" in os.environ else None,
+    }
+    return transformers.TrainingArguments(
+        folder, per_device_train_batch_size=2, logging_steps=1, **quiet, **options
+    )
 
 
 def trainer(folder, layout, workers, checkpoint=None):
     model = Recorder()
     mix = {folder / "text": 1, folder / "chats": 1}
-    data = tokenmill.Sequences(mix if layout == "mix" else folder / "text", 16, "packed" if layout == "mix" else layout)
-    options = {"num_train_epochs": 2, "learning_rate": 1e-2, "save_steps": 1, "dataloader_num_workers": int(workers)}
-    run = transformers.Trainer(model, arguments(folder / "run", **options), train_dataset=data, data_collator=data.collate)
+    data = tokenmill.Sequences(
+        mix if layout == "mix" else folder / "text", 16, "packed" if layout == "mix" else layout
+    )
+    options = {
+        "num_train_epochs": 2,
+        "learning_rate": 1e-2,
+        "save_steps": 1,
+        "dataloader_num_workers": int(workers),
+    }
+    run = transformers.Trainer(
+        model, arguments(folder / "run", **options), train_dataset=data, data_collator=data.collate
+    )
     run.train(resume_from_checkpoint=checkpoint)
     losses = [entry["loss"] for entry in run.state.log_history if "loss" in entry]
     return run.args.process_index, {"seen": model.seen, "losses": losses}
@@ -80,7 +96,14 @@ def under_lightning(folder, strategy):
     from lightning_run import LanguageModel
 
     loader = tokenmill.Loader(folder / "text", 2, 16, "padded", format="torch")
-    run = lightning.Trainer(accelerator="cpu", devices=2, strategy=strategy, max_epochs=1, logger=False, enable_checkpointing=False)
+    run = lightning.Trainer(
+        accelerator="cpu",
+        devices=2,
+        strategy=strategy,
+        max_epochs=1,
+        logger=False,
+        enable_checkpointing=False,
+    )
     run.fit(LanguageModel(Recorder(), folder), loader)
     return None, None
 
@@ -102,7 +125,10 @@ def join_group(rank, folder, loader):
 def launched(folder):
     """For a launcher that starts no process group."""
     loader = tokenmill.Loader(folder / "text", 2, 16, "padded")
-    return loader.rank, {"seen": [line for batch in loader for line in batch["input_ids"].tolist()], "losses": []}
+    return loader.rank, {
+        "seen": [line for batch in loader for line in batch["input_ids"].tolist()],
+        "losses": [],
+    }
 
 
 if __name__ == "__main__":

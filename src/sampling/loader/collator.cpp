@@ -34,6 +34,7 @@ class Collation {
         isolates_(options.isolates_rows()) {}
 
   Batch run() && {
+    for (const Piece& piece : lines_.pieces) sources_.prefetch_ids(piece);
     for (const ServedColumn& served : sources_.columns()) {
       if (served.column.layout == ColumnLayout::text || served.column.layout == ColumnLayout::json) {
         add_texts(served);
@@ -178,11 +179,13 @@ class Collation {
     auto* sequences = memory_.add<std::int32_t>(batch_, "seq_idx", {lines_.size(), width_});
     std::vector<std::int32_t> boundaries{0};
     std::size_t longest = 0;
+    const simd::Integers& integers = simd::integers();
     const auto add_sequence = [&](std::size_t size, std::int64_t segment) {
       if (size == 0) return;
-      std::iota(positions + boundaries.back(), positions + boundaries.back() + size, std::int64_t{0});
-      std::fill_n(segments + boundaries.back(), size, segment);
-      std::fill_n(sequences + boundaries.back(), size, static_cast<std::int32_t>(boundaries.size() - 1));
+      integers.count_up({positions + boundaries.back(), size});
+      integers.fill_int64({segments + boundaries.back(), size}, segment);
+      integers.fill_int32({sequences + boundaries.back(), size},
+                          static_cast<std::int32_t>(boundaries.size() - 1));
       boundaries.push_back(static_cast<std::int32_t>(boundaries.back() + size));
       longest = std::max(longest, size);
     };

@@ -52,6 +52,11 @@ class Sources {
     if (piece.row == Piece::kNoRow) return {};
     return stored(piece.source).cell(piece.row, served.positions[piece.source], begin, count);
   }
+  void prefetch_ids(const Piece& piece) const {
+    if (piece.row == Piece::kNoRow) return;
+    const StoredPart& part = stored(piece.source).part_of(piece.row);
+    part.columns.front().prefetch(piece.row - part.first_row, piece.begin, piece.size);
+  }
   std::size_t row_size(const Piece& piece, const ServedColumn& served) const {
     if (piece.row == Piece::kNoRow) return 0;
     return stored(piece.source).cell_size(piece.row, served.positions[piece.source]);

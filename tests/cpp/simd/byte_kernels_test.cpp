@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
 #include "simd/byte_search.h"
+#include "simd/integers.h"
 #include "simd/json_strings.h"
 #include "simd/piece_keys.h"
 
@@ -30,6 +32,37 @@ TEST(ByteSearch, AgreesWithTheStandardLibrary) {
       ASSERT_EQ(byte_search(isa).find_either(text, '"', '\n'),
                 std::min(text.find_first_of("\"\n"), text.size()));
       ASSERT_EQ(byte_search(isa).count(text, 'x'), std::ranges::count(text, 'x')) << name_of(isa);
+    }
+  }
+}
+
+TEST(Integers, AgreeWithTheStandardLibraryAtEveryLength) {
+  std::mt19937 rng(3);
+  for (const Isa isa : available_isas()) {
+    const Integers& kernels = integers(isa);
+    for (std::size_t size = 1; size < 100; ++size) {
+      std::vector<std::uint16_t> narrow(size);
+      std::vector<std::int32_t> wide(size);
+      std::ranges::generate(narrow, std::ref(rng));
+      std::ranges::generate(wide, std::ref(rng));
+      std::vector<std::int64_t> out(size);
+      kernels.widen_uint16(narrow, out.data());
+      ASSERT_TRUE(std::ranges::equal(out, narrow));
+      kernels.widen_int32(wide, out.data());
+      ASSERT_TRUE(std::ranges::equal(out, wide));
+      ASSERT_EQ(kernels.max_uint16(narrow), std::ranges::max(narrow));
+
+      std::vector<std::uint32_t> bits(wide.begin(), wide.end());
+      const std::uint32_t max = std::ranges::max(bits);
+      const std::uint32_t second = kernels.max_uint32(bits, max);
+      std::ranges::replace(bits, max, 0U);
+      ASSERT_EQ(second, std::ranges::max(bits));
+
+      kernels.count_up(out);
+      for (std::size_t i = 0; i < size; ++i) ASSERT_EQ(out[i], i);
+      kernels.fill_int64(out, -7);
+      kernels.fill_int32(wide, -7);
+      ASSERT_EQ(std::ranges::count(out, -7) + std::ranges::count(wide, -7), 2 * size);
     }
   }
 }
