@@ -33,10 +33,15 @@ def check_packing(model: Any) -> None:
 
 def _compare(model: Any) -> None:
     inner = next((each for each in model.modules() if hasattr(each, "get_input_embeddings")), model)
-    name = type(inner).__name__
+    name, config = type(inner).__name__, getattr(inner, "config", None)
     lengths = list(itertools.chain(*_LENGTHS))
     rows = np.split(_ordinary_ids(inner, 2 * sum(lengths)), np.cumsum(lengths + lengths)[:-1])
     rows, others = rows[: len(lengths)], rows[len(lengths) :]
+    # ESM scales a line's embeddings by its share of mask tokens.
+    if (mask := getattr(config, "mask_token_id", None)) is not None:
+        others[0][1] = mask
+    if getattr(config, "is_encoder_decoder", False):
+        raise ValueError(f"{name} has an encoder and a decoder, so it cannot take packed rows\n  {_REMEDY}")
     alone = [_outputs(model, {"input_ids": row[None]})[0] for row in rows]
     try:
         packed = _packed_outputs(model, rows)

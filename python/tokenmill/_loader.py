@@ -234,9 +234,6 @@ class Loader:
     def _move(self, name: str, *arguments: Any) -> None:
         getattr(self._current, name)(*arguments)
         if not self._are_ranks_final:
-            # Of two seeks in a row, only the later counts.
-            if name == "seek" and self._moves and self._moves[-1][0] == "seek":
-                self._moves.pop()
             self._moves.append((name, arguments))
 
     def _jump(self, name: str, *arguments: Any) -> None:

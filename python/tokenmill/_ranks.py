@@ -87,7 +87,8 @@ def check_not_copied_to_worker(ranks: Ranks, was_made_in_worker: bool) -> None:
     if not (was_made_in_worker and has_own_rank):
         raise ValueError(
             "a Loader cannot run in a DataLoader's workers, which would repeat its batches\n"
-            f"  Loop over the Loader itself: it has its own threads. Or: {_USE_SEQUENCES}."
+            f"  Loop over the Loader itself: it has its own threads. {_USE_SEQUENCES}. "
+            "A Loader that is made inside a worker needs rank=rank * workers + worker, and that world_size."
         )
 
 
@@ -118,6 +119,9 @@ def _slurm_ranks() -> Ranks | None:
     if rank is None:
         return None
     if size := _number("SLURM_STEP_NUM_TASKS"):
+        # `srun --pty` gives the terminal to the first task alone, whose shell then starts one process.
+        if rank == 0 and size > 1 and "SLURM_PTY_PORT" in os.environ and any(map(os.isatty, (0, 2))):
+            return Ranks(0, size, f"this is an interactive shell in a step of {size} tasks")
         return Ranks(rank, size)
     size = _number("SLURM_NTASKS") or 1
     if rank >= size:

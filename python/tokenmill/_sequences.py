@@ -1,6 +1,7 @@
 """The Loader's lines as a map-style dataset."""
 
 import operator
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
@@ -12,8 +13,10 @@ from tokenmill._arguments import choice, count
 from tokenmill._batches import Size, wrapper
 from tokenmill._loader_options import engine_arguments, keyed_by_dataset, open_mix, with_dataset_names
 
+_MAX_TRIES = 1024
 _LINE_KEYS = ("attention_mask", "position_ids", "segment_ids")
-# These describe a whole batch, so `collate` makes them.
+# These describe a whole batch, so `collate` makes them. `use_cache` stays in the items, where any other collator
+# makes of it what a model refuses; without it, the rows would attend to each other unnoticed.
 _BATCH_KEYS = (
     "seq_idx",
     "cu_seqlens",
@@ -22,7 +25,6 @@ _BATCH_KEYS = (
     "max_seqlen",
     "max_length_q",
     "max_length_k",
-    "use_cache",
 )
 
 
@@ -76,6 +78,9 @@ class Sequences:
         if not self._epochs:
             raise ValueError("epochs must be 1 or more")
         self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
+        self._is_training = shuffle if training is None else training
+        # A causal model shifts aligned labels, which leaves the first one out.
+        self._first_target = int(labels == "aligned" and noise is None)
         self._is_padded = self._core.layout == _core.BatchLayout.padded
         self._line_keys = {*self._core.token_columns(), *_LINE_KEYS}
         self._text_keys = set(self._core.text_columns())
@@ -109,12 +114,15 @@ class Sequences:
 
     def collate(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """The batch that a Loader makes of these lines. It reads only what the items still hold."""
+        items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
+        if self._is_training and not any(map(self._trains, items)):
+            items = [*items[:-1], self._substitute_for(items[-1])]
         batch = {name: self._join(name, [item[name] for item in items]) for name in items[0]}
         if self._core.isolates_rows:
             if "position_ids" not in batch:
                 raise ValueError(
                     "the items have lost their position_ids, which keep packed rows apart. Trainer removes them "
-                    'for a model that takes none\n  Use layout="padded" for this model.'
+                    'for a model that takes none\n  Use layout="padded" for such a model, and one layout for training and evaluation.'
                 )
             batch |= boundaries_of(batch["position_ids"])
         return in_format(batch, self._format)
@@ -122,6 +130,20 @@ class Sequences:
     def report(self, epoch: int = 0) -> dict[str, Any]:
         """Accounts for every token of one of its epochs, as `Loader.report` does."""
         return with_dataset_names(self._core.report(count("epoch", epoch)), self._mix)
+
+    def _trains(self, item: Mapping[str, Any]) -> bool:
+        if "labels" not in self._line_keys or "labels" not in item:
+            return True
+        return bool((np.asarray(item["labels"])[self._first_target :] != -100).any())
+
+    def _substitute_for(self, item: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A line that trains. It depends on the item alone, so that a resumed run makes the same choice."""
+        first = zlib.crc32(np.asarray(item.get("input_ids", 0)).tobytes())
+        for attempt in range(min(len(self), _MAX_TRIES)):
+            other = self[(first + attempt) % len(self)]
+            if self._trains(other) and item.keys() <= other.keys():
+                return {name: other[name] for name in item}
+        return item
 
     def _has_one_in_each_line(self, name: str) -> bool:
         return self._is_padded or name in self._line_keys

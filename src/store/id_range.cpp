@@ -35,14 +35,17 @@ std::optional<std::int64_t> find_outside(std::span<const T> numbers, std::uint64
 
 }  // namespace
 
+std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype) {
+  return dataset.id_limit.value_or(dtype == Dtype::uint16 ? UINT16_MAX : std::uint64_t{1} << 32);
+}
+
 void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
   if (column != 0 && dataset.manifest.kind != "chat") return;
   const Column& described = dataset.manifest.columns[column];
   const bool is_labels = column != 0 && !described.index.empty() && described.name.ends_with(kLabels);
   if (column != 0 && !is_labels && described.name != "rejected_input_ids") return;
 
-  const std::uint64_t limit =
-      dataset.id_limit.value_or(cell.dtype == Dtype::uint16 ? UINT16_MAX : UINT32_MAX);
+  const std::uint64_t limit = id_limit_of(dataset, cell.dtype);
   // A bare pair may be one of labels.
   const std::int32_t allowed = is_labels || !dataset.id_limit ? kUntrained : 0;
   const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {

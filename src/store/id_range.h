@@ -12,4 +12,7 @@ namespace tokenmill {
 /// reads as.
 void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell);
 
+/// The limit that it uses.
+std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype);
+
 }  // namespace tokenmill

@@ -113,14 +113,53 @@ void load_folder(const File& folder, StoredDataset& dataset) {
   }
 }
 
+/// Other tools may write or extend a manifest, and then it has no checksum, or not as its last line.
+void check_seal(const StoredDataset& dataset) {
+  const std::string_view text = dataset.manifest_text;
+  const bool is_checked = std::ranges::any_of(
+      dataset.parts, [](const auto& part) { return !part->block_checksums.bytes().empty(); });
+  if (!is_checked || text.find("\n  \"xxh128\": \"") == text.npos || !text.ends_with("\"\n}\n") ||
+      is_sealed(text))
+    return;
+  throw DatasetError(
+      printable((dataset.path / kManifestFile).string()) + " is damaged: it does not match its checksum",
+      kDamageRemedy);
+}
+
+/// The manifest that lists a pair as one of its columns, with block checksums.
+std::optional<Manifest> manifest_beside(const fs::path& prefix) try {
+  const fs::path file = prefix.parent_path() / kManifestFile;
+  if (!fs::is_regular_file(file)) return std::nullopt;
+  Manifest manifest = Manifest::parse(read_file(file), file);
+  if (manifest.parts.size() != 1 || manifest.parts[0].folder != ".") return std::nullopt;
+  const Checksums& files = manifest.parts[0].files;
+  const std::string name = prefix.filename();
+  const bool is_listed = files.contains(name + ".bin") && files.contains(name + ".idx");
+  return is_listed && files.contains(kBlockChecksumsFile) ? std::optional(std::move(manifest)) : std::nullopt;
+} catch (const DatasetError&) {
+  return std::nullopt;
+}
+
 void load_pair(StoredDataset& dataset) {
-  auto index = std::make_shared<PairIndex>(CheckedFile(File::open(dataset.path.string() + ".idx")));
+  StoredPart& part = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
+  const fs::path folder = dataset.path.has_parent_path() ? dataset.path.parent_path() : ".";
+  // Megatron's users copy a pair and its manifest alone, so the checksums may be absent.
+  const auto beside = fs::exists(folder / kBlockChecksumsFile) ? manifest_beside(dataset.path) : std::nullopt;
+  if (beside) {
+    part.block_checksums = MappedFile(open_listed(File::open(folder), beside->parts[0], kBlockChecksumsFile));
+    if (beside->tokenizer && dataset.path.filename() == kInputIds && !dataset.id_limit)
+      dataset.id_limit = beside->tokenizer->id_limit;
+  }
+  const auto open_half = [&](const char* extension) {
+    if (!beside) return CheckedFile(File::open(dataset.path.string() + extension));
+    return open_checked(File::open(folder), beside->parts[0], part,
+                        dataset.path.filename().string() + extension);
+  };
+  auto index = std::make_shared<PairIndex>(open_half(".idx"));
   dataset.rows = index->sequences();
   const Column& column = dataset.manifest.columns.emplace_back(
       Column{std::string(kInputIds), ColumnLayout::ragged, index->dtype()});
-  dataset.parts.emplace_back(std::make_unique<StoredPart>())
-      ->columns.emplace_back(column, dataset.rows, CheckedFile(File::open(dataset.path.string() + ".bin")),
-                             std::move(index));
+  part.columns.emplace_back(column, dataset.rows, open_half(".bin"), std::move(index));
 }
 
 [[noreturn]] void explain_absence(const fs::path& path) {
@@ -189,6 +228,7 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
     dataset->absolute_path = fs::absolute(*found);
     try {
       folder ? load_folder(*folder, *dataset) : load_pair(*dataset);
+      check_seal(*dataset);
       return dataset;
     } catch (const std::runtime_error&) {
       // A build that published meanwhile removes the old files under our hands; the new ones will do.
@@ -210,7 +250,8 @@ Cell StoredDataset::cell(std::uint64_t row, std::size_t column, std::uint64_t be
   const StoredPart& part = part_of(row);
   const ColumnReader& reader = part.columns.at(column);
   const Cell cell = reader.cell(row - part.first_row, begin, count);
-  if (!reader.file().has_checksums()) check_id_range(*this, row, column, cell);
+  // Without a tokenizer, the ids were copied from a pair, and the checksums do not vouch for that.
+  if (!reader.file().has_checksums() || !manifest.tokenizer) check_id_range(*this, row, column, cell);
   return cell;
 }
 

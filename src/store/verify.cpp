@@ -6,6 +6,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "store/dtype.h"
+#include "store/id_range.h"
 #include "store/staging.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
@@ -78,7 +79,7 @@ class Verifier {
   void check_contents(const Dataset& dataset) {
     const StoredDataset& stored = dataset.stored();
     const Manifest& manifest = stored.manifest;
-    if (!id_limit_ && manifest.tokenizer) id_limit_ = manifest.tokenizer->id_limit;
+    if (!id_limit_) id_limit_ = id_limit_of(stored, manifest.columns[0].dtype);
     for (std::size_t p = 0; p < stored.parts.size(); ++p) {
       for (std::size_t c = 0; c < manifest.columns.size(); ++c) {
         const Column& column = manifest.columns[c];
@@ -107,7 +108,7 @@ class Verifier {
   void check_ids(const ColumnReader& reader, const fs::path& file) {
     const Dtype dtype = reader.index()->dtype();
     if (dtype == Dtype::float32 || dtype == Dtype::float64) return;
-    const std::uint64_t limit = id_limit_.value_or(std::uint64_t{1} << 32);
+    const std::uint64_t limit = *id_limit_;
     Buffer<TokenId> ids;
     const char* released = nullptr;
     for (std::uint64_t row = 0; row < reader.index()->sequences(); ++row) {

@@ -27,13 +27,16 @@ FAMILIES = {
     "gpt2": {},
     "gpt_neox": {},
 }
+ESM = {"token_dropout": True, "mask_token_id": 32, "pad_token_id": 1, "position_embedding_type": "rotary"}
 LENGTHS = [9, 3, 14, 5, 7, 2, 11, 6, 20, 4]
 
 
 def tiny(family, kind=transformers.AutoModelForCausalLM, **options):
     torch.manual_seed(0)
     ids = {"bos_token_id": None, "eos_token_id": None}
-    config = transformers.AutoConfig.for_model(family, **SIZES | ids | FAMILIES.get(family, {}) | options)
+    config = transformers.AutoConfig.for_model(
+        family, **SIZES | ids | (FAMILIES | {"esm": ESM}).get(family, {}) | options
+    )
     return kind.from_config(config, attn_implementation="eager").eval()
 
 
@@ -131,7 +134,13 @@ def test_a_loop_that_moves_a_batch_keeps_its_rows_apart(chats, move):
     torch.testing.assert_close(model(**move(packed)).loss, model(**padded).loss)
 
 
-def test_so_does_a_compiled_model(chats):
+def test_packed_items_cannot_reach_a_model_without_their_collate(chats):
+    batch = next(iter(torch.utils.data.DataLoader(tokenmill.Sequences(chats, 30, "packed"), 2)))
+    with pytest.raises(RuntimeError, match="ambiguous"):
+        tiny("llama")(**batch)
+
+
+def test_a_compiled_model_keeps_rows_apart(chats):
     model = tiny("llama")
     (padded,) = tokenmill.Loader(chats, 10, 20, format="torch")
     (packed,) = tokenmill.Loader(chats, 10, 30, "packed", format="torch")
@@ -177,6 +186,8 @@ def test_the_check_passes_models_that_keep_rows_apart_and_leaves_them_as_they_we
         ("bloom", transformers.AutoModelForCausalLM, "attend to each other"),
         ("mpt", transformers.AutoModelForCausalLM, "attend to each other"),
         ("mamba", transformers.AutoModelForCausalLM, "attend to each other"),
+        ("esm", transformers.AutoModelForMaskedLM, "attend to each other"),
+        ("t5", transformers.AutoModelForSeq2SeqLM, "encoder and a decoder"),
         ("roberta", transformers.AutoModelForMaskedLM, "attend to each other|positions"),
         ("bert", transformers.AutoModelForSequenceClassification, "no output for each token"),
     ],

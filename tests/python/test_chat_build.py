@@ -154,6 +154,10 @@ def test_the_loader_serves_pairs_with_their_own_labels_and_keeps_them_whole(buil
     assert stored == rows_of(dataset)[0]
     (batch,) = tokenmill.Loader(dataset, layout="padded", length=None, labels="none")
     assert not any("labels" in name for name in batch)
+    for options in [{"layout": "packed"}, {"overflow": "split"}]:
+        with pytest.raises(ValueError, match="cannot be packed or split"):
+            list(tokenmill.Loader(dataset, **options))
+        assert "chosen_labels" in next(iter(tokenmill.Loader(dataset, **options, columns=[])))
 
 
 def test_the_loader_serves_chats_whole_unless_windows_are_asked_for(build_chats):

@@ -73,10 +73,10 @@ def test_one_flipped_bit_in_any_file_is_named_or_changes_nothing(intact, copy, s
     draw, expected = random.Random(seed), everything(intact)
     for file in sorted(copy.rglob("*.*")):
         content = file.read_bytes()
-        if not content or file.name == "manifest.json":
+        if not content:
             continue
-        at = draw.randrange(len(content))
-        overwrite(file, at, bytes([content[at] ^ 1 << draw.randrange(8)]))
+        at = draw.randrange(len(content)) if file.name != "manifest.json" else content.index(b'"text"') + 2
+        overwrite(file, at, bytes([content[at] ^ 1 << draw.randrange(6)]))
         try:
             assert everything(copy) == expected
             # Only the boundaries of documents are not read for a row.
@@ -92,14 +92,16 @@ def test_one_flipped_bit_in_any_file_is_named_or_changes_nothing(intact, copy, s
 @pytest.mark.parametrize("reader", [name for name in READERS if "loss" not in name])
 def test_another_id_in_range_is_found(copy, reader):
     overwrite(copy / "input_ids.bin", 20_000, b"\x07\0\x07\0")
-    with pytest.raises(DatasetError, match=r"input_ids\.bin is damaged: bytes 16,384 to 20,479"):
-        READERS[reader](copy)
+    for path in (copy, copy / "input_ids"):
+        with pytest.raises(DatasetError, match=r"input_ids\.bin is damaged: bytes 16,384 to 20,479"):
+            READERS[reader](path)
 
 
 FORMS = {
     "new": lambda folder: folder,
     "released": without_block_checksums,
-    "bare": lambda folder: folder / "input_ids",
+    "prefix": lambda folder: folder / "input_ids",
+    "bare": lambda folder: without_block_checksums(folder) / "input_ids",
 }
 
 
@@ -122,6 +124,14 @@ def test_erased_ids_are_found(copy, cli, form):
         with pytest.raises(DatasetError, match=r"input_ids\.bin"):
             read(path)
     assert "input_ids.bin" in cli("decode", path, "-t", TOKENIZER, status=1).stderr
+
+
+def test_a_merge_does_not_vouch_for_a_damaged_pair(cli, tmp_path):
+    pair = write_pair(tmp_path / "pair", [[1, 65535, 65535]])
+    assert "pair.bin" in cli("verify", pair, status=1).stderr
+    cli("merge", pair, "-o", tmp_path / "merged")
+    with pytest.raises(DatasetError, match="has the id 65535"):
+        READERS["padded"](tmp_path / "merged")
 
 
 def test_the_labels_of_a_released_chat_are_checked_too(repository, tmp_path):

@@ -78,7 +78,9 @@ def test_overflow_is_each_datasets_own(tmp_path, layout):
 
 def test_a_mix_without_a_layout_does_not_need_the_same_kept_fields(tmp_path):
     text = write_dataset(tmp_path / "text", [[1, 2]], url=["a"], score=numpy.array([1]))
-    chats = write_dataset(tmp_path / "chats", [[3, 4]], labels=[[-100, 4]], score=numpy.array([2]))
+    chats = write_dataset(
+        tmp_path / "chats", [[3, 4]], labels=[[-100, 4]], sw_input_ids=[[5]], score=numpy.array([2])
+    )
     (batch,) = Loader({text: 1, chats: 1}, 2, 2)
     assert (batch["score"].tolist(), "url" in batch) == ([1, 2], False)
 
@@ -165,3 +167,15 @@ def test_every_training_batch_has_a_masked_token(tmp_path):
     for batch in Loader(data, **options):
         chosen = batch["labels"][0] != -100
         assert chosen[1:3].any() and (batch["input_ids"][0] == MASK).tolist() == chosen.tolist()
+
+
+@pytest.mark.parametrize("layout", ["padded", "packed"])
+def test_nor_do_rows_of_one_token_or_none_make_a_training_batch(tmp_path, layout):
+    data = write_dataset(tmp_path, [[1, 2, 3]] * 3 + [[4]] + [[]] * 2)
+    assert all((batch["labels"][:, 1:] != -100).any() for batch in Loader(data, 1, 3, layout))
+
+
+def test_isolated_windows_have_no_mask_that_would_hide_their_rows(build):
+    prompts = build(iter(["one two", "three"]), kind="prompt", prompt="{text}")
+    (batch,) = Loader(prompts, 1, 24, "windows", isolate_rows=True, shuffle=False)
+    assert "attention_mask" in prompts.columns and "attention_mask" not in batch

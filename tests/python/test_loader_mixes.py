@@ -160,6 +160,7 @@ def test_each_dataset_goes_on_from_its_place_through_any_changes_of_the_mix(tmp_
 
         same = Loader(mix, **options)
         same.load_state_dict(state)
+        assert same.state_dict() == state
         assert tokens_by_dataset(take(same, 3)) == tokens_by_dataset(take(loader, 3))
         for number, tokens in tokens_by_dataset(served).items():
             assert_passes_are_whole(tokens, paths[number])

@@ -309,3 +309,22 @@ def test_a_running_loader_can_be_pickled_and_forked(large, options):
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
     assert take(loader, 20) == expected
+
+
+def test_a_pickle_stands_where_its_original_does_after_any_moves(large):
+    earlier, loader = Loader(large, 4, 16), Loader(large, 8, 16)
+    take(earlier, 10)
+    loader.load_state_dict(earlier.state_dict())
+    loader.seek(2)
+    loader.seek(20)
+    assert pickle.loads(pickle.dumps(loader)).state_dict() == loader.state_dict()
+
+
+def test_a_bookmark_past_the_data_is_an_error(small):
+    loader = Loader(small, 2, 16, "packed")
+    len(loader)
+    state = loader.state_dict() | {"epoch": 1}
+    state["places"][0] |= {"pass": 1, "bookmark": {"chunk": 1, "sample": 0}}
+    loader.load_state_dict(state)
+    with pytest.raises(ValueError, match="state"):
+        take(loader, 1)

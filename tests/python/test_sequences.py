@@ -111,3 +111,12 @@ def test_collate_needs_only_what_a_trainer_leaves_in_the_items(tmp_path):
 def test_long_chats_are_refused_at_once(tmp_path):
     with pytest.raises(ValueError, match="1 row above 2 tokens"):
         Sequences(write_dataset(tmp_path, [[1, 2, 3]], labels=[[-100, 2, 3]]), 2)
+
+
+def test_lines_with_nothing_to_train_stay_and_only_a_whole_batch_of_them_is_mended(tmp_path):
+    rows = counting_rows([32] * 10)
+    data = write_dataset(tmp_path, rows, labels=[[-100] * 24 + row[24:] for row in rows])
+    sequences = Sequences(data, 8, "windows", format="numpy")
+    assert sorted(item["input_ids"][0] for item in sequences) == list(range(1, 321, 8))
+    untrained = [item for item in sequences if item["labels"].max() == -100]
+    assert (sequences.collate(untrained[:3])["labels"] != -100).any(axis=1).tolist() == [False, False, True]

@@ -12,8 +12,7 @@ Batcher::Batcher(std::vector<WeightedDataset> mix, LoaderSettings settings)
     : settings_(std::move(settings)),
       sources_(std::move(mix), settings_),
       sampler_(make_sampler()),
-      may_lack_targets_(settings_.labels != Labels::none && !settings_.noise && settings_.length != 1 &&
-                        (sources_.has_labels() || settings_.layout == BatchLayout::windows)) {
+      has_targets_(settings_.labels != Labels::none && !settings_.noise && settings_.length != 1) {
   if (settings_.noise) noiser_.emplace(sources_, settings_);
 }
 
@@ -30,7 +29,9 @@ std::unique_ptr<Sampler> Batcher::make_sampler() const {
 }
 
 void Batcher::check_lengths() {
-  if (!are_lengths_checked_) refuse_long_rows(sources_, settings_);
+  if (are_lengths_checked_) return;
+  refuse_broken_pairs(sources_, settings_);
+  refuse_long_rows(sources_, settings_);
   are_lengths_checked_ = true;
 }
 
@@ -53,6 +54,10 @@ bool Batcher::trains(std::span<const Piece> line) const {
   const bool reads_on = settings_.layout == BatchLayout::windows && !settings_.isolate_rows;
   return std::ranges::any_of(line, [&](const Piece& piece) {
     const bool continues = reads_on && &piece != line.data();
+    // A bare pair says nothing of what its rows are for, so even one of a single token is served.
+    if (piece.size == 1 && settings_.layout != BatchLayout::windows &&
+        sources_.stored(piece.source).is_pair())
+      return true;
     return piece.size > (continues ? 0 : 1) && sources_.trains(piece, continues);
   });
 }
@@ -95,7 +100,7 @@ Batcher::Share Batcher::share_of(const Moment& position, std::uint64_t samples, 
     // fill up.
     if (share.lines.size() == 0)
       sampler_->get(position.epoch, (rank - samples) % first.sample, 1, share.lines);
-    if (may_lack_targets_ && share.lines.size() != 0) replace_if_untrained(first, share);
+    if (has_targets_ && share.lines.size() != 0) replace_if_untrained(first, share);
   }
   share.lines = lines_of(std::move(share.lines), settings_);
   return share;

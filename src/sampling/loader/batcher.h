@@ -25,7 +25,7 @@ class Batcher {
   const Sources& sources() const noexcept { return sources_; }
   const Sampler& sampler() const noexcept { return *sampler_; }
 
-  /// Throws as refuse_long_rows() does. Call it before anything is served or counted.
+  /// Throws as refuse_long_rows() and refuse_broken_pairs() do. Call it before anything is served or counted.
   void check_lengths();
   /// As Sampler::resume().
   void resume(const Moment& position, std::vector<DatasetPlace> places);
@@ -60,8 +60,8 @@ class Batcher {
   std::unique_ptr<Sampler> sampler_;
   std::optional<Noiser> noiser_;
   BatchMemory memory_;
-  /// Whether a sample with tokens may yet have no label to train.
-  bool may_lack_targets_;
+  /// Whether the labels come from the data, and a line is long enough to train one.
+  bool has_targets_;
   bool are_lengths_checked_ = false;
   Moment resumed_at_;
   std::vector<DatasetPlace> resumed_places_;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/printable.h"
+#include "base/require.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "sampling/loader/crops.h"
@@ -96,6 +97,17 @@ RowSurvey survey_rows(const Sources& sources, const LoaderSettings& settings, st
   };
   parallel_for(divide_up(rows, kRowsInTask), default_threads(), survey_part, settings.poll);
   return total;
+}
+
+void refuse_broken_pairs(const Sources& sources, const LoaderSettings& settings) {
+  const auto is_rejected_side = [](const ServedColumn& served) {
+    return served.column.name == "rejected_input_ids";
+  };
+  if (settings.version == 1 || std::ranges::none_of(sources.columns(), is_rejected_side)) return;
+  require(settings.layout == BatchLayout::padded &&
+              std::ranges::count(settings.datasets, Overflow::split, &DatasetSettings::overflow) == 0,
+          "the sides of a preference pair cannot be packed or split\n"
+          "  Serve them padded, with another overflow; or pass columns=[] for the chosen side alone.");
 }
 
 void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {

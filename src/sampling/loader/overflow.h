@@ -30,4 +30,7 @@ RowSurvey survey_rows(const Sources& sources, const LoaderSettings& settings, st
 /// above `length`.
 void refuse_long_rows(const Sources& sources, const LoaderSettings& settings);
 
+/// Throws std::invalid_argument if the two sides of a preference pair would be packed or split apart.
+void refuse_broken_pairs(const Sources& sources, const LoaderSettings& settings);
+
 }  // namespace tokenmill

@@ -55,9 +55,8 @@ class RowSampler final : public DataSampler {
   void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const override {
     for (std::uint64_t sample = first; sample < first + count;) {
       const auto [slot, start] = find(epoch, sample);
-      if (slot == chunks_.count()) return;
-      const std::shared_ptr<const Samples> planned = index_.plan(epoch, slot);
-      if (sample - start >= planned->size())
+      const auto planned = slot < chunks_.count() ? index_.plan(epoch, slot) : nullptr;
+      if (!planned || sample - start >= planned->size())
         throw std::invalid_argument("the state that was loaded is damaged");
       out.lossy |= planned->lossy;
       for (; sample < std::min(first + count, start + planned->size()); ++sample)

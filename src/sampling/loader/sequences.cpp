@@ -12,6 +12,8 @@ LoaderSettings settings_for_one_line(const std::vector<WeightedDataset>& mix, Lo
   options.rank = 0;
   options.world_size = 1;
   LoaderSettings settings = resolve_settings(options, mix);
+  // A line is not a batch: those who collate lines see to it that a batch trains.
+  settings.training = false;
   settings.max_planned_pieces = kMaxPlannedPieces / mix.size();
   return settings;
 }

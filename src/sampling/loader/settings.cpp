@@ -78,7 +78,7 @@ void choose_layout(LoaderSettings& settings, std::span<const WeightedDataset> mi
   }
   // Every model can take padded rows, and not every one keeps packed rows apart.
   settings.layout = std::exchange(settings.isolate_rows, false) ? BatchLayout::packed : BatchLayout::padded;
-  if (!settings.columns) settings.columns = shared_columns(mix, settings.layout);
+  if (!settings.columns) settings.columns = shared_columns(mix, settings);
 }
 
 std::optional<Overflow> default_overflow(const LoaderSettings& settings, std::span<const WeightedDataset> mix,

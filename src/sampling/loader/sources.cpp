@@ -81,15 +81,18 @@ ServedColumn serve(const std::vector<WeightedDataset>& mix, const std::string& n
 }
 
 /// Every stored column, but for those that make no sense in the layout.
-std::vector<std::string> default_columns(std::span<const WeightedDataset> mix, BatchLayout layout) {
+std::vector<std::string> default_columns(std::span<const WeightedDataset> mix,
+                                         const LoaderSettings& settings) {
+  const bool has_no_mask =
+      settings.version == 1 ? settings.layout == BatchLayout::packed : settings.isolates_rows();
   std::vector<std::string> names;
   for (const auto& [dataset, weight] : mix) {
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
       const std::string& name = dataset.columns()[i].name;
-      if (layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
+      if (settings.layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
       if (name == kHeaderColumn && dataset.stored().manifest.kind == kProteinKind) continue;
       // Given a mask, transformers would let packed rows attend to each other.
-      if (layout == BatchLayout::packed && name == "attention_mask") continue;
+      if (has_no_mask && name == "attention_mask") continue;
       names.push_back(name);
     }
   }
@@ -122,23 +125,25 @@ bool is_plain_text(const Dataset& dataset) {
          std::ranges::none_of(dataset.columns(), is_other_side);
 }
 
-std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix, BatchLayout layout) {
+std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix,
+                                        const LoaderSettings& settings) {
   std::set<std::string> optional;
   for (const auto& [dataset, weight] : mix) {
-    for (const Column& column : dataset.columns()) {
-      if (column.layout != ColumnLayout::ragged && column.name != kMediaColumn) optional.insert(column.name);
+    for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
+      const std::string& name = dataset.columns()[i].name;
+      if (!follows_ids(dataset, i) && name != kMediaColumn) optional.insert(name);
     }
   }
   std::erase_if(optional, [&](const std::string& name) {
     return std::ranges::all_of(
         mix, [&](const auto& source) { return find_column(source.dataset, name).has_value(); });
   });
-  std::vector<std::string> names = default_columns(mix, layout);
+  std::vector<std::string> names = default_columns(mix, settings);
   std::erase_if(names, [&](const std::string& name) { return optional.contains(name); });
   return names;
 }
 
-Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options) : mix_(std::move(mix)) {
+Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options) : mix_(std::move(mix)) {
   for (const auto& [dataset, weight] : mix_) {
     check_holds_ids(dataset);
     labels_.push_back(labels_in(dataset));
@@ -148,7 +153,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options)
   };
   columns_.push_back(serve(mix_, mix_.front().dataset.columns().front().name));
   const std::string own_labels = labels_name(mix_.front().dataset);
-  for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options.layout)) {
+  for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options)) {
     const bool per_token_labels = name == own_labels && (has_labels() || !find_column(mix_[0].dataset, name));
     const bool is_unwanted = options.labels == Labels::none && name == "rejected_labels";
     if (!is_served(name) && !per_token_labels && !is_unwanted) columns_.push_back(serve(mix_, name));

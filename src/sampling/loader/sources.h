@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "sampling/loader/settings.h"
 #include "store/label_column.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/loader.h"
@@ -41,7 +42,7 @@ struct ServedColumn {
 class Sources {
  public:
   /// Throws std::invalid_argument unless all datasets have those columns.
-  Sources(std::vector<WeightedDataset> mix, const LoaderOptions& options);
+  Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options);
 
   const std::vector<WeightedDataset>& mix() const noexcept { return mix_; }
   const std::vector<ServedColumn>& columns() const noexcept { return columns_; }
@@ -108,8 +109,8 @@ bool has_targets(const Dataset& dataset);
 /// Whether its rows are documents, of which any part is a fit sample.
 bool is_plain_text(const Dataset& dataset);
 
-/// The columns that a layout serves by default, less the scalars and texts that some dataset of the mix
+/// The columns that a layout serves by default, less those not for each token that some dataset of the mix
 /// lacks.
-std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix, BatchLayout layout);
+std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix, const LoaderSettings& settings);
 
 }  // namespace tokenmill

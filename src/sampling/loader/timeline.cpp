@@ -173,7 +173,10 @@ Timeline Timeline::restored(const Json& saved, bool drop_last) const {
   for (const Json& position : saved.at("branches").as_array()) timeline.branch(position_of(position));
   Moment position = timeline.now_ = position_of(saved);
   if (saved.contains("start")) timeline.start_ = position_of(saved["start"]);
-  if (position.step < timeline.start_.step || position.epoch < timeline.start_.epoch)
+  if (saved.contains("start") && timeline.branches_.size() > 1 && timeline.start_.step != 0)
+    timeline.branches_.erase(timeline.branches_.begin());
+  if (timeline.branches_[0].step > timeline.start_.step || position.step < timeline.start_.step ||
+      position.epoch < timeline.start_.epoch)
     throw JsonError("it lies before its own start");
   if (std::exchange(position.stride, now_.stride) != now_.stride) timeline.branch(position);
   return timeline;

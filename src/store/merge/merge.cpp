@@ -100,8 +100,10 @@ Manifest merge_into(Staging& staging, std::span<const std::string> inputs,
     if (stored.manifest.dump() != members[i].manifest.dump())
       throw DatasetError(printable(shown_location(location)) + " was replaced during the merge",
                          "Merge again.");
-    // New checksums must not come to vouch for damaged bytes.
-    if (const auto faults = verify(stored.path, std::nullopt, poll); !faults.empty())
+    // New checksums must not come to vouch for damaged bytes. A pair's ids may be any, and are checked when
+    // read.
+    if (const auto faults = verify(stored.path, stored.id_limit.value_or(std::uint64_t{1} << 32), poll);
+        !faults.empty())
       throw DatasetError(faults[0]);
     if (i == 0) merger.writer.copy_tokenizer(stored);
     for (std::size_t part = 0; part < stored.parts.size(); ++part)
