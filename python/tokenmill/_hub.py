@@ -68,10 +68,17 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
     ]
     if not names:
         raise TokenizerError("This model has no tokenizer files. Name the model that it was made from.")
-    folder = Path(
-        str(hub.snapshot_download(model, revision=revision, allow_patterns=names, token=token or None))
-    )
+
+    # File by file, as transformers does: snapshot_download() lists the model again, which not every mirror can.
+    def folder_with(name: str) -> Path:
+        path = hub.hf_hub_download(model, name, revision=revision, token=token or None)
+        return Path(path).parents[name.count("/")]
+
+    folder = folder_with(names[0])
+    # Before the others, so that a broken download is known to lack them.
     _leave_receipt(folder, revision, names)
+    if any(folder_with(name) != folder for name in names[1:]):
+        raise TokenizerError("The model changed during the download. Try again.")
     return str(folder)
 
 

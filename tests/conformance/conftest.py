@@ -70,9 +70,14 @@ def tokenizer_folder(tmp_path_factory):
     @functools.cache
     def find(name):
         if name in HUB_MODELS:
-            from huggingface_hub import snapshot_download
+            from huggingface_hub import hf_hub_download, model_info
 
-            return Path(snapshot_download(HUB_MODELS[name], allow_patterns=TOKENIZER_FILES))
+            names = [file.rfilename for file in model_info(HUB_MODELS[name]).siblings]
+            wanted = [
+                each for each in names if "/" not in each and any(map(Path(each).match, TOKENIZER_FILES))
+            ]
+            paths = [hf_hub_download(HUB_MODELS[name], each) for each in wanted]
+            return Path(paths[0]).parent
         folder = tmp_path_factory.mktemp(name)
         for file in (data_folder() / "tokenizers" / name).iterdir():
             copy_unpacked(file, folder)

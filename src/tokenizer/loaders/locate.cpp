@@ -88,8 +88,14 @@ class CachedModel {
            std::ranges::all_of(receipt["files"].as_array(), is_there);
   }
 
-  /// A file that the hub's own listing has and the cache lacks, or nothing.
+  /// A file that the downloader's receipt or the hub client's listing has and the cache lacks, or nothing.
   std::string missing_file() const {
+    const Json receipt = read_or_null(root_ / "tokenmill" / revision_);
+    if (receipt["commit"] == Json(commit_) && receipt["files"].is_array()) {
+      for (const Json& name : receipt["files"].as_array()) {
+        if (name.is_string() && !fs::exists(folder() / name.as_string())) return name.as_string();
+      }
+    }
     const Json listing = read_or_null(root_ / "trees" / (commit_ + ".json"));
     for (const char* name : kOptionalFiles) {
       if (listing["files"].contains(name) && !fs::exists(folder() / name)) return name;
