@@ -100,6 +100,9 @@ struct BuildOptions {
   MediaHook media_hook;
   /// Called on the calling thread several times a second. It may throw to stop the build.
   std::function<void(const Progress&)> progress;
+
+  /// Of text files without a byte order mark, by iconv's name for it. Empty means UTF-8.
+  std::string encoding{};
 };
 
 struct BuildResult {

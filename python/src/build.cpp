@@ -118,6 +118,7 @@ void bind_options(nb::module_& module) {
       .def_rw("field", &Options::field)
       .def_rw("keep", &Options::keep)
       .def_rw("input_format", &Options::input_format)
+      .def_rw("encoding", &Options::encoding)
       .def_rw("separator", &Options::separator)
       .def_rw("input_tokenizer", &Options::input_tokenizer)
       .def_rw("add_eod", &Options::add_eod)

@@ -58,7 +58,7 @@ void make_sets(RecipeSets* self, const std::string& name, const std::string& var
 Ids sample(const Inputs& inputs, const std::optional<Tokenizer>& tokenizer, const Request& request,
            const std::string& method, const std::optional<std::string>& join, const std::string& field,
            const std::string& input_format, const std::string& separator, const std::string& bad_records,
-           bool replace_invalid) {
+           bool replace_invalid, const std::string& encoding) {
   const OwnData data{inputs.list,
                      static_cast<Method>(cli::parse_choice(method, {"stream", "documents"})),
                      join,
@@ -66,7 +66,8 @@ Ids sample(const Inputs& inputs, const std::optional<Tokenizer>& tokenizer, cons
                      input_format,
                      separator,
                      cli::parse_bad_records(bad_records) == BadRecords::skip,
-                     replace_invalid};
+                     replace_invalid,
+                     encoding};
   return ids_of([&] { return own_samples(data, tokenizer, request); });
 }
 
@@ -94,7 +95,7 @@ void bind_calibration(nb::module_& module) {
   });
   module.def("own_samples", sample, "inputs"_a, "tokenizer"_a.none(), "request"_a, "method"_a,
              "join"_a.none(), "field"_a, "input_format"_a, "separator"_a, "bad_records"_a,
-             "replace_invalid"_a);
+             "replace_invalid"_a, "encoding"_a);
 }
 
 }  // namespace tokenmill::python

@@ -66,6 +66,7 @@ def build(
     keep_case: bool = False,
     remove: str | Sequence[str] = (),
     input_format: str | None = None,
+    encoding: str | None = None,
     separator: str | None = None,
     input_tokenizer: TokenizerLike | None = None,
     eod: str | bool = True,
@@ -116,6 +117,7 @@ def build(
     options.field = text("field", field)
     options.keep = texts("keep", keep)
     options.input_format = text("input_format", input_format)
+    options.encoding = text("encoding", encoding)
     options.separator = text("separator", separator)
     if not isinstance(eod, str | bool) or eod == "":
         raise TypeError(f"eod must be a token, True or False, not {eod!r}")

@@ -18,6 +18,7 @@ import jinja2
 import jinja2.ext
 import jinja2.parser
 import jinja2.sandbox
+import jinja2.utils
 from jinja2 import nodes
 
 # What Python and Jinja2 may take for themselves, beside a template's own share.
@@ -45,6 +46,27 @@ class Generation(jinja2.ext.Extension):
         return text
 
 
+class PublicNamespace(jinja2.utils.Namespace):
+    """Python's own code looks up private names on an object, and would find and call what a template stored."""
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        super().__init__()
+        for name, value in dict(*args, **kwargs).items():
+            self[name] = value
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if isinstance(name, str) and name.startswith("_"):
+            raise jinja2.sandbox.SecurityError(f"a namespace cannot hold the private name {name!r}")
+        super().__setitem__(name, value)
+
+
+class DictMaker:
+    """Stands in for `dict`, whose unbound methods would change objects that the sandbox keeps constant."""
+
+    __call__ = staticmethod(dict)
+    fromkeys = staticmethod(dict.fromkeys)
+
+
 def raise_exception(message: object) -> NoReturn:
     raise jinja2.TemplateError(str(message))
 
@@ -67,6 +89,8 @@ def compiled(source: str) -> jinja2.Template:
         trim_blocks=True, lstrip_blocks=True, extensions=[Generation, jinja2.ext.loopcontrols]
     )
     environment.filters["tojson"] = tojson
+    environment.globals["dict"] = DictMaker()
+    environment.globals["namespace"] = PublicNamespace
     environment.globals["raise_exception"] = raise_exception
     environment.globals["strftime_now"] = lambda format: datetime.datetime.now().strftime(format)
     return environment.from_string(source)

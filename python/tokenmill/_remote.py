@@ -25,14 +25,16 @@ _STALL_SECONDS = 60
 
 
 def is_web(url: str) -> bool:
-    return url.startswith(("http://", "https://"))
+    return url.lower().startswith(("http://", "https://"))
 
 
 def locate(url: str) -> tuple[Any, str]:
     """The file system, and the path in it."""
-    if re.search(r"::\w+://", url):
+    if re.search(r"::[\w+]+://", url):
         raise ValueError("chained URLs are not supported")
     scheme, rest = url.split("://", 1)
+    scheme = scheme.lower()
+    url = f"{scheme}://{rest}"
     user = rest[: len(url) - len(shown_location(url))].removesuffix("@")
     # Their clients would take it for a name, and repeat it in errors.
     if user and scheme in ("gs", "gcs", "hf"):
@@ -159,7 +161,7 @@ def list_files(url: str) -> list[Entry]:
 def put(file: os.PathLike[str], url: str) -> None:
     def write(files: Any, path: str) -> None:
         # On an object store this could create a bucket.
-        if not url.startswith(("s3", "gs:", "gcs:", "hf:")):
+        if not url.lower().startswith(("s3", "gs:", "gcs:", "hf:")):
             files.makedirs(files._parent(path), exist_ok=True)
         files.put_file(os.fspath(file), path)
 

@@ -124,6 +124,7 @@ def get_samples(
     format: _Format = "torch",
     field: str | None = None,
     input_format: str | None = None,
+    encoding: str | None = None,
     separator: str | None = None,
     bad_records: Literal["fail", "skip"] = "fail",
     replace_invalid: bool = False,
@@ -145,6 +146,7 @@ def get_samples(
         text("separator", separator),
         choice("bad_records", bad_records, ("fail", "skip")),
         bool(replace_invalid),
+        text("encoding", encoding),
     )
     return _pairs(
         _core.own_samples(gather(inputs, ""), loaded, request, method, join, *reading), seqlen, convert

@@ -64,6 +64,7 @@ TokenSet from_text(const OwnData& data, const std::optional<Tokenizer>& tokenize
   TextSource source = source_of(data.inputs.inputs, data.field, request);
   source.reading.format = format_named(data.input_format);
   source.reading.separator = data.separator;
+  source.reading.encoding = data.encoding;
   source.reading.skip_bad = data.skip_bad;
   source.reading.replace_invalid = data.replace_invalid;
   return select_cached(source, FramedEncoder(*tokenizer), selection, request.poll);

@@ -45,7 +45,7 @@ class RecipeSets {
   Downloaders download_;
 };
 
-/// Users' own data. The last five are as in BuildOptions.
+/// Users' own data. The last six are as in BuildOptions.
 struct OwnData {
   InputList inputs;
   Method method = Method::documents;
@@ -56,6 +56,7 @@ struct OwnData {
   std::string separator;
   bool skip_bad = false;
   bool replace_invalid = false;
+  std::string encoding{};
 };
 
 /// A lone dataset or pair gives its ids as they are stored, unless `tokenizer` is another than its own. All

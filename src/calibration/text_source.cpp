@@ -108,12 +108,14 @@ std::string TextSource::name() const {
 }
 
 Json TextSource::to_json() const {
-  return Json::object({{"field", reading.fields[0].name},
-                       {"format", static_cast<int>(reading.format)},
-                       {"separator", reading.separator},
-                       {"skip_bad", reading.skip_bad},
-                       {"replace_invalid", reading.replace_invalid},
-                       {"lines", static_cast<int>(recipe_lines.value_or(LineRule::none))}});
+  Json json = Json::object({{"field", reading.fields[0].name},
+                            {"format", static_cast<int>(reading.format)},
+                            {"separator", reading.separator},
+                            {"skip_bad", reading.skip_bad},
+                            {"replace_invalid", reading.replace_invalid},
+                            {"lines", static_cast<int>(recipe_lines.value_or(LineRule::none))}});
+  if (!reading.encoding.empty()) json.set("encoding", reading.encoding);
+  return json;
 }
 
 }  // namespace tokenmill::calibration

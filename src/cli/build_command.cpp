@@ -62,6 +62,8 @@ class BuildCommand final : public Command {
         {"--input-format", "F",
          "jsonl, json, text, lines, paragraphs, csv, tsv, tsv-unquoted, fasta, parquet, arrow",
          store(o.input_format)},
+        {"--encoding", "NAME",
+         "of text files without a byte order mark, such as windows-1252 [default: UTF-8]", store(o.encoding)},
         {"--separator", "TEXT", "what stands between a text's documents, or a table's cells",
          [&o](Text v) { o.separator = resolve_escapes(v); }},
         {"--input-tokenizer", "NAME", "the tokenizer that made a Megatron pair among the inputs",

@@ -80,6 +80,7 @@ class CalibrateCommand final : public Command {
           [this](Text v) { own_.join = resolve_escapes(v); }},
          {"--field", "NAME", "as for build", store(own_.field)},
          {"--input-format", "F", "as for build", store(own_.input_format)},
+         {"--encoding", "NAME", "as for build", store(own_.encoding)},
          {"--separator", "TEXT", "as for build", [this](Text v) { own_.separator = resolve_escapes(v); }},
          {"--bad-records", "fail|skip", "as for build",
           [this](Text v) { own_.skip_bad = parse_bad_records(v) == BadRecords::skip; }},

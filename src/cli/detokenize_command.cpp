@@ -81,9 +81,10 @@ class DetokenizeCommand final : public Command {
     const std::vector<WeightedDataset> data = open_data();
     const MegatronTokenizer tokenizer = tokenizer_.load(plugins);
     constexpr std::array kNames{"train.text", "valid.text", "test.text"};
+    SplitFiles files;
     for (std::size_t split = kNames.size(); split-- > 0;) {
       const SplitSamples samples(data, split, options_);
-      write_split(output_ / kNames[split], samples.size(), [&](const File& file) {
+      files.add(output_ / kNames[split], samples.size(), [&](const File& file) {
         ProgressBar bar;
         samples.write(tokenizer, file, threads_, [&bar](const Progress& progress) {
           check_interrupt();
@@ -94,6 +95,7 @@ class DetokenizeCommand final : public Command {
                            with_commas(samples.tokens()));
       });
     }
+    files.publish();
     return 0;
   }
 

@@ -6,6 +6,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/split_files.h"
 #include "cli/terminal.h"
 #include "report/html.h"
 #include "report/row_view.h"
@@ -72,11 +73,13 @@ class InspectCommand final : public Command {
   }
 
   void show_dataset(const Subject& subject) {
-    const Inspection inspection = inspect(subject);
-    print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
-    if (html_.empty()) return;
-    const std::string page = html_page(inspection);
-    File::create(html_).write(page);
+    const auto report = [&] {
+      Inspection inspection = inspect(subject);
+      print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
+      return inspection;
+    };
+    if (html_.empty()) return void(report());
+    write_whole(html_, [&](const File& file) { file.write(html_page(report())); });
     say("wrote", printable(html_.string()));
   }
 

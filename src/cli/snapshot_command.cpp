@@ -42,6 +42,7 @@ class SnapshotCommand final : public Command {
          store(sample_file_)},
         {"--field", "NAME", "as for build", store(options_.field)},
         {"--input-format", "F", "as for build", store(options_.input_format)},
+        {"--encoding", "NAME", "as for build", store(options_.encoding)},
         {"--max-length", "N", "the limit for --too-long",
          [this](const std::string& value) { options_.max_length = parse_count(value, 1); }},
         {"--split-special-tokens", "", "encode special tokens inside messages as plain text",
@@ -103,6 +104,7 @@ class SnapshotCommand final : public Command {
     ReadOptions reading;
     reading.fields = maker.fields();
     reading.format = format_named(options_.input_format);
+    reading.encoding = options_.encoding;
     reading.open_table = plugins.open_table;
     take_first_record(list.inputs.front(), reading,
                       [&](std::span<const Value> values) { encode(maker, values); });

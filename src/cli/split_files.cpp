@@ -3,35 +3,45 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/access.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "sampling/splits.h"
-#include "store/staging.h"
 
 namespace tokenmill::cli {
 
 namespace fs = std::filesystem;
 
-void write_whole(const fs::path& path, FunctionRef<void(const File&)> write) {
-  const fs::path place = resolve_output(path);
-  defer_interrupts();
-  const Staging staging(place, check_interrupt);
-  const File file = File::create(staging.scratch() / place.filename().concat(".part"));
-  write(file);
-  rename_path(file.path(), place);
+PendingFile::PendingFile(const fs::path& path)
+    : place_(resolve_output(path)),
+      staging_((defer_interrupts(), place_), check_interrupt),
+      file_(File::create(staging_.scratch() / place_.filename().concat(".part"))) {
+  if (fs::is_directory(place_))
+    throw fs::filesystem_error("cannot write", path, std::make_error_code(std::errc::is_a_directory));
+  copy_access(place_, file_.path());
 }
 
-void write_split(const fs::path& path, std::uint64_t size, FunctionRef<std::string(const File&)> write) {
+void write_whole(const fs::path& path, FunctionRef<void(const File&)> write) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) return write(File::open_sink(path));
+  const PendingFile pending(path);
+  write(pending.file());
+  pending.publish();
+}
+
+void SplitFiles::add(const fs::path& path, std::uint64_t size, FunctionRef<std::string(const File&)> write) {
   const std::string shown = printable(path.string());
   if (size == 0) {
-    say("skipped",
-        shown + ": the split is empty" + (fs::exists(path) ? "; the file there is an older one" : ""));
-    return;
+    messages_.emplace_back("skipped", shown + ": the split is empty" +
+                                          (fs::exists(path) ? "; the file there is an older one" : ""));
+  } else {
+    messages_.emplace_back("wrote", shown + " (" + write(files_.emplace_back(path).file()) + ")");
   }
-  std::string written;
-  write_whole(path, [&](const File& file) { written = write(file); });
-  say("wrote", shown + " (" + written + ")");
+}
+
+void SplitFiles::publish() const {
+  for (const PendingFile& file : files_) file.publish();
+  for (const auto& [verb, text] : messages_) say(verb, text);
 }
 
 void write_row_splits(const fs::path& folder, std::string_view extension, std::string_view split,
@@ -42,13 +52,15 @@ void write_row_splits(const fs::path& folder, std::string_view extension, std::s
   constexpr std::array kNames{"train", "validation", "test"};
   const Splits splits = core_splits(split, dataset.size());
   for (const char* name : kNames) check_sparing((folder / name).concat(extension), dataset);
+  SplitFiles files;
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const RowRange range = splits[i].value_or(RowRange());
-    write_split((folder / kNames[i]).concat(extension), range.size(), [&](const File& file) {
+    files.add((folder / kNames[i]).concat(extension), range.size(), [&](const File& file) {
       write(range.first, range.end, file);
       return count_of(range.size(), "document");
     });
   }
+  files.publish();
 }
 
 }  // namespace tokenmill::cli

@@ -1,23 +1,50 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/file.h"
 #include "base/function_ref.h"
+#include "store/staging.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill::cli {
 
-/// The file appears only when it is whole.
+/// A new version of a file, with the old one's mode and group. Unless it is published, nothing changes.
+class PendingFile {
+ public:
+  explicit PendingFile(const std::filesystem::path& path);
+
+  const File& file() const noexcept { return file_; }
+  void publish() const { rename_path(file_.path(), place_); }
+
+ private:
+  std::filesystem::path place_;
+  Staging staging_;
+  File file_;
+};
+
+/// The file appears only when it is whole. A device or a pipe is written to as it is.
 void write_whole(const std::filesystem::path& path, FunctionRef<void(const File&)> write);
 
-/// Writes one split's file in that way, and says so. `write` returns what it wrote,
-/// in words. A split of size 0 gets no file.
-void write_split(const std::filesystem::path& path, std::uint64_t size,
-                 FunctionRef<std::string(const File&)> write);
+/// The files of all splits appear together, so that old and new ones are not mixed.
+class SplitFiles {
+ public:
+  /// `write` returns what it wrote, in words. A split of size 0 gets no file.
+  void add(const std::filesystem::path& path, std::uint64_t size,
+           FunctionRef<std::string(const File&)> write);
+  /// Also says what was written.
+  void publish() const;
+
+ private:
+  std::deque<PendingFile> files_;
+  std::vector<std::pair<const char*, std::string>> messages_;
+};
 
 /// Writes the rows of each split into a folder, as train, validation and test with the given extension.
 /// `write` gets the first row and the one after the last.

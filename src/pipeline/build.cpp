@@ -16,6 +16,7 @@
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "records/shards.h"
+#include "records/transcoding.h"
 #include "store/media_column.h"
 #include "store/remote/locations.h"
 #include "store/stored_dataset.h"
@@ -35,6 +36,7 @@ constexpr std::size_t kNameDigits = 16;
 void check_job(const BuildJob& job) {
   const BuildOptions& options = job.options;
   format_named(options.input_format);
+  check_encoding(options.encoding);
   require(!job.inputs.inputs.empty(), "there are no inputs");
   require(job.inputs.inputs.size() <= kMostSources,
           fmt::format("a build takes at most {} inputs", kMostSources));
@@ -111,6 +113,7 @@ Manifest start_manifest(const BuildJob& job) {
   Json all = schema.options;
   all.set("input_format", options.input_format);
   all.set("separator", options.separator);
+  if (!options.encoding.empty()) all.set("encoding", options.encoding);
   all.set("input_tokenizer",
           options.input_tokenizer ? Json(options.input_tokenizer->engine().fingerprint()) : Json());
   all.set("bad_records", options.bad_records == BadRecords::skip ? "skip" : "fail");
@@ -127,13 +130,10 @@ Manifest start_manifest(const BuildJob& job) {
 
   if (options.shard) describe_shard(job, manifest);
   if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
-  const auto list = [&](const char* key, const std::vector<std::string>& files) {
-    Json::Array names;
-    for (const std::string& file : files) names.emplace_back(utf8::replace_invalid(file));
-    if (!names.empty()) manifest.build.set(key, std::move(names));
-  };
-  list("passed_over", job.inputs.passed_over);
-  list("strays", job.inputs.strays);
+  Json::Array passed_over;
+  for (const std::string& file : job.inputs.passed_over)
+    passed_over.emplace_back(utf8::replace_invalid(file));
+  if (!passed_over.empty()) manifest.build.set("passed_over", std::move(passed_over));
   return manifest;
 }
 

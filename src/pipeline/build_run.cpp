@@ -62,7 +62,6 @@ class BuildRun {
       state_ = {};
       state_.key = key_of(job_, manifest_);
       state_.account.count("files_passed_over", job_.inputs.passed_over.size());
-      state_.account.count("stray_files", job_.inputs.strays.size());
       open_files({});
     }
     if (const auto& tokenizer = job_.carried_tokenizer())
@@ -124,7 +123,8 @@ class BuildRun {
                               plan.max_record_bytes,
                               plan.max_window_bytes,
                               options.input_tokenizer,
-                              job_.open_table};
+                              job_.open_table,
+                              options.encoding};
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
       run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,

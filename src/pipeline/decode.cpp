@@ -56,9 +56,10 @@ class LineMaker {
     const Dataset& dataset = decoder_.dataset();
     for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
       const Column& column = dataset.columns()[i];
-      if (column.layout == ColumnLayout::ragged || column.name == "text") continue;
+      if (column.layout == ColumnLayout::ragged) continue;
       if (column.name == kHeaderColumn && dataset.cell(row, i).size == 0) continue;
-      append_json_string(tail_ += ", ", column.name);
+      // "text" is the decoded row, which may differ from a column of that name.
+      append_json_string(tail_ += ", ", column.name == "text" ? "text_column" : column.name);
       append_cell_json(column, dataset.cell(row, i), tail_ += ": ");
     }
     lines_.append(tail_ += '}');

@@ -52,8 +52,11 @@ ReadAt open_stored(const Input& input, const std::string& file) {
 }
 
 Stamp stamp_of(const Input& input) {
-  if (input.is_remote())
-    return {input.version, input.version.empty() ? "" : hash128(input.name + "\n" + input.version)};
+  if (input.is_remote()) {
+    // A query may be secret and is not stored, so what it names cannot be recognized later.
+    const bool is_known = !input.version.empty() && !is_named_by_query(input.location);
+    return {input.version, is_known ? hash128(input.name + "\n" + input.version) : ""};
+  }
   Stamp stamp;
   bool recent = false;
   for (const std::string& file : files_of(input)) {

@@ -61,10 +61,34 @@ void refuse_archives(std::string_view head) {
     throw BadRecord("unreadable_file", std::string("the file is ") + kind, "Unpack or export it first");
 }
 
+/// UTF-16 without a mark is valid UTF-8 too, and would be read as text with a zero after each letter.
+void refuse_zero_bytes(std::string_view head) {
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(head, '\0'));
+  if (zeros < 2 || 4 * zeros <= head.size()) return;
+  throw BadRecord("unreadable_file", "the file has too many zero bytes to be UTF-8 text",
+                  "Name its encoding, as in --encoding utf-16le");
+}
+
+/// What a failed download leaves under the name of the data.
+void refuse_stand_ins(std::string_view head, std::string_view name, bool was_compressed) {
+  if (head.starts_with("version https://git-lfs.github.com/spec/v1") && head.find("oid sha256:") != head.npos)
+    throw BadRecord("unreadable_file", "the file is a Git LFS pointer, and not the data",
+                    "Run `git lfs pull`");
+  const InputFormat format = format_by_name(name);
+  const bool is_named_as_archive = compression_by_name(name) != Compression::none && !was_compressed;
+  const std::string start = ascii_lower(trim(head).substr(0, 16));
+  if ((is_named_as_archive || (format != InputFormat::automatic && format != InputFormat::text)) &&
+      (start.starts_with("<!doctype html") || start.starts_with("<html") || start.starts_with("<?xml"))) {
+    throw BadRecord("unreadable_file",
+                    "the file is a web page, such as a server's error, and not what its name says",
+                    "Download it again");
+  }
+}
+
 InputFormat text_format_of(std::string_view head) {
   if (head.find('\0') != head.npos) {
     throw BadRecord("unreadable_file", "the file is not text, and of no format that tokenmill reads",
-                    "If it is one, name it with --input-format");
+                    "If it is one, name it with --input-format, or its encoding as in --encoding utf-16le");
   }
   head = trim(head);
   if (head.empty()) return InputFormat::text;
@@ -82,7 +106,10 @@ InputFormat text_format_of(std::string_view head) {
 
 TextFormat prepare_text(InputStream& stream, InputFormat format, const ReadOptions& options) {
   refuse_archives(stream.peek(kSniffBytes));
-  stream = as_utf8(std::move(stream));
+  stream = as_utf8(std::move(stream), options.encoding);
+  if (format != InputFormat::automatic && options.encoding.empty() &&
+      options.separator.find('\0') == std::string::npos)
+    refuse_zero_bytes(stream.peek(kSniffBytes).substr(0, kSniffBytes));
   if (format == InputFormat::automatic) {
     format = options.separator.empty() ? text_format_of(stream.peek(kSniffBytes).substr(0, kSniffBytes))
                                        : InputFormat::text;
@@ -112,6 +139,11 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
   InputFormat format = options.format;
   if (format == InputFormat::automatic) format = columnar_format_of(stream.peek(kSniffBytes));
   if (format == InputFormat::automatic) format = format_by_name(input.name);
+  try {
+    refuse_stand_ins(stream.peek(kSniffBytes).substr(0, kSniffBytes), input.name, layers != 0);
+  } catch (const BadRecord& fault) {
+    return read_frames(std::move(stream), file, {nullptr, nullptr, 0, fault}, options, control, resume);
+  }
   if (is_columnar(format) && layers == 0 && input.kind == Input::Kind::file) {
     if (!options.open_table) {
       throw DataError(input.name, 0, "Parquet and Arrow files are read through pyarrow",

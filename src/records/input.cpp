@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "records/folder_contents.h"
 #include "records/formats.h"
 #include "store/remote/locations.h"
 #include "store/stored_dataset.h"
@@ -23,30 +23,6 @@ namespace fs = std::filesystem;
 bool is_hidden(const fs::path& path) {
   const std::string name = path.filename();
   return name.starts_with('.') || name == "__MACOSX";
-}
-
-/// What exporters and hubs put beside their data files.
-bool is_side_file(const fs::path& path) {
-  constexpr std::array kPatterns{"readme",     "readme.*",   "licen[cs]e",         "licen[cs]e.*",
-                                 "_success",   "_*metadata", "dataset_info*.json", "state.json",
-                                 "*.crc",      "*.md5",      "*.sha256",           "md5sums",
-                                 "sha256sums", "thumbs.db",  "desktop.ini"};
-  const std::string name = ascii_lower(path.filename().string());
-  return std::ranges::any_of(kPatterns,
-                             [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
-}
-
-void pass_over_side_files(std::vector<std::string>& files, std::vector<std::string>& passed_over) {
-  const auto holds_records = [](const std::string& file) {
-    const InputFormat format = format_by_name(file);
-    return format != InputFormat::automatic && format != InputFormat::text && !is_side_file(file);
-  };
-  if (std::ranges::any_of(files, holds_records)) {
-    const auto side =
-        std::ranges::stable_partition(files, [](const auto& file) { return !is_side_file(file); });
-    passed_over.insert(passed_over.end(), side.begin(), side.end());
-    files.erase(side.begin(), side.end());
-  }
 }
 
 bool is_same(const fs::path& first, const fs::path& second) {
@@ -118,7 +94,7 @@ std::vector<std::string> list_folder(const fs::path& top, const fs::path& output
     }
   });
   std::ranges::sort(files);
-  pass_over_side_files(files, passed_over);
+  pass_over_side_files(files, passed_over, [](const std::string& file) { return read_file(file); });
   return files;
 }
 
@@ -153,17 +129,6 @@ std::map<std::string, RemoteFile> list_url(const std::string& url, const std::st
   return files;
 }
 
-/// Text among record files, and unknown extensions among known ones.
-void note_strays(std::span<const std::string> files, std::vector<std::string>& strays) {
-  const auto likeness = [](const std::string& file) {
-    const InputFormat format = format_by_name(file);
-    return format == InputFormat::automatic ? 0 : format == InputFormat::text ? 1 : 2;
-  };
-  const int best = likeness(*std::ranges::max_element(files, {}, likeness));
-  std::ranges::copy_if(files, std::back_inserter(strays),
-                       [&](const auto& file) { return likeness(file) < best; });
-}
-
 }  // namespace
 
 void InputList::add_url(const std::string& url, const std::string& output) {
@@ -189,8 +154,11 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   std::vector<std::string> names;
   names.reserve(files.size());
   for (const auto& [name, listed] : files) names.push_back(name);
-  pass_over_side_files(names, passed_over);
-  note_strays(names, strays);
+  pass_over_side_files(names, passed_over, [&](const std::string& name) {
+    return read_location(files.at(name).url).value_or("");
+  });
+  if (const std::string shown = shown_location(url); shown.find_first_of("*?[") == shown.npos)
+    check_one_corpus(shown, names);
   for (const std::string& name : names) inputs.push_back(input_of(files.at(name)));
 }
 
@@ -212,6 +180,15 @@ void InputList::add(const std::string& name, const fs::path& output) {
       Walk(output, passed_over).match({}, pattern.begin(), pattern.end(), found);
     }
     if (found.empty()) throw fs::filesystem_error("cannot open", name, {failure, std::generic_category()});
+    // Under `**`, a folder and its files may both match, and would be read twice.
+    std::set<fs::path> parents;
+    for (const fs::path path : found) {
+      for (fs::path above = path.parent_path(); above.has_relative_path() && parents.insert(above).second;)
+        above = above.parent_path();
+    }
+    std::erase_if(found, [&](const std::string& path) {
+      return fs::is_directory(path) && (parents.contains(path) || (found.size() > 1 && fs::is_empty(path)));
+    });
     // A folder sorts as the paths of its files do.
     std::map<std::string, std::string> sorted;
     for (const std::string& path : found) sorted[fs::is_directory(path) ? path + "/" : path] = path;
@@ -227,7 +204,7 @@ void InputList::add(const std::string& name, const fs::path& output) {
   } else {
     const std::vector<std::string> files = list_folder(name, output, passed_over);
     if (files.empty()) throw DataError(name, 0, "the folder has no files to read");
-    note_strays(files, strays);
+    check_one_corpus(name, files);
     for (const std::string& file : files) add(file, output);
   }
 }

@@ -54,8 +54,6 @@ struct InputList {
   std::vector<Input> inputs;
   /// Files in folders that were not taken for data.
   std::vector<std::string> passed_over;
-  /// Files in folders that were taken, although the others look more like data by their names.
-  std::vector<std::string> strays;
 
   /// Adds a file, a dataset, "-" for standard input, or the files of a folder or a glob in the byte order of
   /// their paths. Folders and globs never yield `output`. Any of these may be a URL. Throws if there is

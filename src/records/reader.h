@@ -144,6 +144,8 @@ struct ReadOptions {
   /// For datasets among the inputs, in place of their own.
   std::optional<Tokenizer> input_tokenizer;
   TableOpener open_table;
+  /// Of text without a byte order mark. Empty means UTF-8.
+  std::string encoding{};
 };
 
 }  // namespace tokenmill

@@ -77,7 +77,7 @@ BadRecord invalid_text(std::string_view bytes) {
       "invalid_utf8",
       fmt::format("invalid UTF-8: byte 0x{:02X} at {}", static_cast<unsigned char>(bytes[0]),
                   quote(bytes.substr(0, bytes.find('\n')), 24)),
-      "Convert the file (as in iconv -f WINDOWS-1252 -t UTF-8), pass --replace-invalid to put U+FFFD there"};
+      "Name the file's encoding, as in --encoding windows-1252, pass --replace-invalid to put U+FFFD there"};
 }
 
 std::string repair_text(std::string_view bytes) {

@@ -1,58 +1,78 @@
 #include "records/transcoding.h"
 
-#include <algorithm>
-#include <cstring>
+#include <iconv.h>
 
-#include "base/utf8.h"
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <stdexcept>
+
+#include "base/printable.h"
+#include "base/text.h"
 
 namespace tokenmill {
 namespace {
 
 using namespace std::string_view_literals;
 
-class WideText final : public ByteStream {
+using Converter =
+    std::unique_ptr<std::remove_pointer_t<iconv_t>, decltype([](iconv_t open) { iconv_close(open); })>;
+
+Converter open_converter(const std::string& name) {
+  // iconv knows Python's "latin-1" and "utf-16-le" without their dashes.
+  std::string joined = name;
+  std::erase_if(joined, [](char c) { return c == '-' || c == '_'; });
+  for (const std::string& spelling : {name, joined}) {
+    // After a slash, iconv takes options such as IGNORE, which lose text.
+    if (spelling.empty() || spelling.find('/') != std::string::npos) break;
+    iconv_t opened = iconv_open("UTF-8", spelling.c_str());
+    if (reinterpret_cast<std::intptr_t>(opened) != -1) return Converter(opened);
+  }
+  throw std::invalid_argument("unknown encoding " + quote(name) + "; `iconv -l` lists those that there are");
+}
+
+class ConvertedText final : public ByteStream {
  public:
-  WideText(InputStream source, std::size_t width, bool big_endian)
-      : source_(std::move(source)), width_(width), big_endian_(big_endian) {}
+  ConvertedText(InputStream source, const std::string& encoding)
+      : source_(std::move(source)), converter_(open_converter(encoding)) {
+    const std::string name = ascii_lower(encoding);
+    if (name.starts_with("utf"))
+      unit_bytes_ = name.find("16") != name.npos ? 2 : name.find("32") != name.npos ? 4 : 1;
+  }
 
   std::size_t read(std::span<char> into) override {
-    std::string_view in = source_.peek(4);
-    if (in.size() < width_) {
-      if (source_.require(width_).empty()) return 0;
-      throw BadRecord("cut_off", "the text is cut off inside a character", "Copy or save the file again");
+    constexpr std::size_t kLongestCharacter = 8;
+    char* out = into.data();
+    std::size_t room = into.size();
+    while (out == into.data()) {
+      const std::string_view text = source_.peek(kLongestCharacter);
+      if (text.empty() && source_.require(1).empty()) {
+        // Some encodings hold a letter back, in case an accent follows.
+        iconv(converter_.get(), nullptr, nullptr, &out, &room);
+        break;
+      }
+      char* in = const_cast<char*>(text.data());
+      std::size_t left = text.size();
+      const int fault =
+          iconv(converter_.get(), &in, &left, &out, &room) == static_cast<std::size_t>(-1) ? errno : 0;
+      if (left != text.size()) {
+        source_.skip(text.size() - left);
+      } else if (fault == EILSEQ && out == into.data()) {
+        source_.skip(std::min(unit_bytes_, left));
+        *out++ = '\xFF';
+      } else if (out == into.data()) {
+        source_.require(kLongestCharacter);
+        throw BadRecord("cut_off", "the text is cut off inside a character", "Copy or save the file again");
+      }
     }
-    std::size_t used = 0;
-    std::size_t made = 0;
-    // A pair of surrogates is never split: only the stream's last unit is read with none in sight after it.
-    do {
-      char32_t c = unit(&in[used]);
-      used += width_;
-      if (width_ == 2 && c - 0xD800 < 0x400 && used + 2 <= in.size() && unit(&in[used]) - 0xDC00 < 0x400) {
-        c = 0x10000 + ((c - 0xD800) << 10) + (unit(&in[used]) - 0xDC00);
-        used += 2;
-      }
-      if (c > 0x10FFFF) {
-        into[made++] = '\xFF';
-      } else {
-        made += utf8::encode(c, &into[made]);
-      }
-    } while (used + 4 <= in.size() && made + 4 <= into.size());
-    source_.skip(used);
-    return made;
+    return static_cast<std::size_t>(out - into.data());
   }
 
  private:
-  char32_t unit(const char* at) const {
-    char32_t value = 0;
-    for (std::size_t i = 0; i < width_; ++i) {
-      value = value << 8 | static_cast<unsigned char>(at[big_endian_ ? i : width_ - 1 - i]);
-    }
-    return value;
-  }
-
   InputStream source_;
-  std::size_t width_;
-  bool big_endian_;
+  Converter converter_;
+  std::size_t unit_bytes_ = 1;
 };
 
 class LineFeeds final : public ByteStream {
@@ -82,36 +102,26 @@ class LineFeeds final : public ByteStream {
   bool lone_returns_;
 };
 
-/// Without a mark, UTF-16 shows in its ASCII characters: every other byte is zero.
-bool has_zeros_at(std::string_view head, std::size_t parity) {
-  head = head.substr(0, 256);
-  std::size_t zeros = 0;
-  std::size_t others = 0;
-  for (std::size_t i = 0; i < head.size(); ++i) (i % 2 == parity ? zeros : others) += head[i] == '\0' ? 1 : 0;
-  return zeros >= 2 && zeros * 4 > head.size() && others * 8 < zeros;
-}
-
 }  // namespace
 
-InputStream as_utf8(InputStream stream) {
-  struct Mark {
-    std::string_view bytes;
-    bool big_endian;
-  };
-  const std::string_view head = stream.peek(256);
-  for (const auto& [mark, big_endian] : {Mark{"\xFF\xFE\0\0"sv, false}, Mark{"\0\0\xFE\xFF"sv, true},
-                                         Mark{"\xFF\xFE", false}, Mark{"\xFE\xFF", true}}) {
-    if (!head.starts_with(mark)) continue;
+void check_encoding(const std::string& name) {
+  if (!name.empty()) open_converter(name);
+}
+
+InputStream as_utf8(InputStream stream, const std::string& encoding) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 4> kMarks{{{"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                                                            {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                                                            {"\xFF\xFE", "UTF-16LE"},
+                                                                            {"\xFE\xFF", "UTF-16BE"}}};
+  for (const auto& [mark, name] : kMarks) {
+    if (!stream.peek(4).starts_with(mark)) continue;
     stream.skip(mark.size());
-    return InputStream(std::make_unique<WideText>(std::move(stream), mark.size(), big_endian));
+    return InputStream(std::make_unique<ConvertedText>(std::move(stream), name));
   }
-  for (const bool big_endian : {false, true}) {
-    if (has_zeros_at(head, big_endian ? 0 : 1)) {
-      return InputStream(std::make_unique<WideText>(std::move(stream), 2, big_endian));
-    }
-  }
-  while (stream.peek(3).starts_with("\xEF\xBB\xBF")) stream.skip(3);
-  return stream;
+  bool is_utf8 = encoding.empty();
+  for (; stream.peek(3).starts_with("\xEF\xBB\xBF"); is_utf8 = true) stream.skip(3);
+  return is_utf8 ? std::move(stream)
+                 : InputStream(std::make_unique<ConvertedText>(std::move(stream), encoding));
 }
 
 InputStream with_line_feeds(InputStream stream, bool crlf) {

@@ -1,5 +1,8 @@
 #include "store/outputs.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 #include <stdexcept>
@@ -24,35 +27,77 @@ Json loose_manifest(const fs::path& folder) {
 
 Json::Array items_in(const Json& list) { return list.is_array() ? list.as_array() : Json::Array(); }
 
-std::set<std::string> own_entries(const fs::path& folder) {
-  const Json manifest = loose_manifest(folder);
-  std::set<std::string> names{std::string(kManifestFile),
-                              std::string(kTokenizerFolder),
-                              std::string(kOriginFile),
-                              std::string(kSourcesFile),
-                              std::string(kDroppedFile),
-                              std::string(kBlockChecksumsFile),
-                              ".DS_Store"};
-  const auto add = [&](const Json& stem, std::initializer_list<const char*> endings) {
-    for (const char* ending : endings) {
-      if (stem.is_string()) names.insert(stem.as_string() + ending);
+/// The files that a folder's manifest lists, and the folders on the way to them.
+class OwnPaths {
+ public:
+  explicit OwnPaths(const fs::path& folder) {
+    const Json manifest = loose_manifest(folder);
+    add(kManifestFile);
+    add_files(".", manifest["files"]);
+    add_files(kTokenizerFolder, manifest["tokenizer"]["files"]);
+    for (const Json& part : items_in(manifest["parts"])) {
+      if (!part["folder"].is_string()) continue;
+      const fs::path inner = part["folder"].as_string();
+      add_files(inner, part["files"]);
+      // Megatron keeps its index of a column's samples here. It would be stale after a rebuild.
+      for (const Json& column : items_in(manifest["columns"])) {
+        if (column["name"].is_string()) caches_.insert(add(inner / column["name"].as_string() / "cache"));
+      }
     }
-  };
-  // Megatron keeps its cache in a folder with a column's bare name.
-  for (const Json& column : items_in(manifest["columns"])) add(column["name"], {".bin", ".idx", ""});
-  for (const Json& part : items_in(manifest["parts"])) {
-    if (part["folder"].is_string())
-      names.insert(part["folder"].as_string().substr(0, part["folder"].as_string().find('/')));
+    for (const std::string& split : splits_in(folder)) {
+      for (const char* ending : {"", ".npy", ".safetensors"}) add(split + ending);
+    }
   }
-  for (const Json& split : items_in(manifest["splits"])) add(split, {"", ".npy", ".safetensors"});
-  return names;
+
+  bool contains(const fs::path& path) const { return paths_.contains(path); }
+  bool is_cache(const fs::path& path) const { return caches_.contains(path); }
+
+ private:
+  fs::path add(const fs::path& path) {
+    const fs::path normal = path.lexically_normal();
+    for (fs::path each = normal; each.has_relative_path(); each = each.parent_path()) paths_.insert(each);
+    return normal;
+  }
+  void add_files(const fs::path& folder, const Json& files) {
+    for (const auto& [name, checksum] : files.is_object() ? files.as_object() : Json::Object())
+      add(folder / name);
+  }
+
+  std::set<fs::path> paths_;
+  std::set<fs::path> caches_;
+};
+
+void check_holds_only(const OwnPaths& own, const fs::path& output, const fs::path& inner) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(output / inner)) {
+    const std::string name = entry.path().filename();
+    if (name == ".DS_Store" || name.starts_with(".nfs") || own.is_cache(inner / name)) continue;
+    if (!own.contains(inner / name)) {
+      throw DatasetError(
+          printable(entry.path().string()) + " is no part of the dataset, and would be lost with it",
+          "The output is replaced as a whole: move that away, or choose another output.");
+    }
+    if (!entry.is_directory() || entry.is_symlink()) continue;
+    is_dataset_folder(entry) ? check_replaceable(entry) : check_holds_only(own, output, inner / name);
+  }
+}
+
+/// Publishing renames the output, which neither of these can be.
+void check_can_be_swapped(const fs::path& output) {
+  struct statx status{};
+  if (statx(AT_FDCWD, output.c_str(), 0, 0, &status) != 0) return;
+  const bool is_mount_point = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  std::error_code gone;
+  if (!is_mount_point && !fs::equivalent(output, ".", gone)) return;
+  throw DatasetError(printable(output.string()) +
+                         (is_mount_point ? " is a mount point" : " is the current folder") +
+                         ", and an output is replaced as a whole",
+                     "Name a folder inside it, such as " + printable((output / "dataset").string()) + ".");
 }
 
 bool is_in_dataset(const fs::path& path) {
   if (fs::exists(path) && find_pair(path)) return true;
   const auto is_own = [](const fs::path& entry) {
-    return is_dataset_folder(entry.parent_path()) &&
-           own_entries(entry.parent_path()).contains(entry.filename());
+    return is_dataset_folder(entry.parent_path()) && OwnPaths(entry.parent_path()).contains(entry.filename());
   };
   // Files lie up to one folder deep: the tokenizer's, and those of parts. A split is a dataset itself.
   return is_own(path) || (is_own(path.parent_path()) && !is_dataset_folder(path.parent_path()));
@@ -97,15 +142,7 @@ void check_replaceable(const fs::path& output) {
     throw DatasetError(printable(output.string()) + " exists and is not a tokenmill dataset",
                        "It is never overwritten: choose another output, or remove it yourself.");
   }
-  const std::set<std::string> own = own_entries(output);
-  for (const fs::path& entry : fs::directory_iterator(output)) {
-    const std::string name = entry.filename();
-    if (own.contains(name) && is_dataset_folder(entry)) check_replaceable(entry);
-    if (own.contains(name) || name.starts_with(".nfs")) continue;
-    throw DatasetError(printable(entry.string()) + " is no part of the dataset, and would be lost with it",
-                       "The output is replaced as a whole: move that away, or choose another output.");
-  }
-  for (const std::string& split : splits_in(output)) check_replaceable(output / split);
+  check_holds_only(OwnPaths(output), output, {});
 }
 
 void check_holds_no_datasets(const std::string& output) {
@@ -121,6 +158,7 @@ void check_holds_no_datasets(const std::string& output) {
 
 void check_output_folder(const fs::path& output) {
   check_replaceable(output);
+  check_can_be_swapped(output);
   check_holds_no_datasets(output);
 }
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/access.h"
 #include "base/printable.h"
 #include "store/manifest.h"
 #include "tokenmill/error.h"
@@ -54,7 +55,10 @@ Staging::Staging(const fs::path& output, const std::function<void()>& poll)
   fs::create_directories(output.parent_path());
   lock_ = take_lock(beside(output, "lock"), poll);
   finish_interrupted_replacement(output);
-  fs::create_directories(folder_);
+  fs::create_directories(scratch_);
+  // The work is as private as the output, and its files get the same group.
+  copy_access(output, scratch_, fs::perms::owner_all);
+  fs::create_directory(folder_);
 }
 
 Staging::~Staging() {
@@ -84,6 +88,7 @@ void Staging::clear() {
 
 void Staging::publish_as(const fs::path& output) {
   check_replaceable(output);
+  copy_access(output, folder_);
   if (!fs::exists(output) || fs::is_empty(output)) {
     rename_path(folder_, output);
   } else if (!exchange_paths(folder_, output)) {

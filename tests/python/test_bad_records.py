@@ -90,7 +90,7 @@ def tar_of(content):
         ("a.csv", b"PK\3\4....", "a zip archive or a workbook"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
         ("a.txt", b"one\ntwo\ncaf\xe9\n", "a.txt:3: invalid UTF-8"),
-        ("a.txt", "a\ud800b".encode("utf-16", "surrogatepass"), "lone surrogate"),
+        ("a.txt", "a\ud800b".encode("utf-16", "surrogatepass"), "invalid UTF-8"),
         ("a.txt", "ab".encode("utf-16")[:-1], "cut off inside a character"),
         ("a.fasta", "MKT\n>p\nA\n", "a.fasta:1: expected a header"),
         ("a.parquet", b"PAR1\x15 cut", "cannot be read as Parquet"),

@@ -55,7 +55,7 @@ def test_a_file_that_is_no_snapshot_is_named(cli, tmp_path, content):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_a_snapshot_may_be_saved_on_windows(cli, tmp_path, encoding):
     values = {"input_ids": [1, 2], "sent": "né 🙂\n"}
     text = json.dumps(values, indent=2, ensure_ascii=False).replace("\n", "\r\n")

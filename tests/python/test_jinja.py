@@ -241,6 +241,9 @@ def test_jinja2_is_stopped_inside_one_long_operation():
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
         ("{{ " + "(" * 5000 + " }}", "line 1"),
         ("\n{% if %}", "line 2"),
+        ("{% set ns = namespace(_x=1) %}{{ 'a' | title }}", "private name"),
+        ("{% set ns = namespace() %}{% set ns.__html__ = range %}{{ 'a' | title }}", "private name"),
+        ("{{ dict.update(d, role='x') | title }}", "has no attribute"),
     ],
 )
 def test_what_the_sandbox_forbids_is_an_error(source, cause):

@@ -24,7 +24,16 @@ def test_quoted_lines_that_look_like_rows_are_counted(build):
     assert build.file("a.tsv", table("\t", row10='"two\nlines"')).manifest["records"]["counts"] == {}
 
 
-@pytest.mark.parametrize("name", ["NOTES.md", "test/manifest.json", "train/notes.txt"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "NOTES.md",
+        "test/manifest.json",
+        "train/notes.txt",
+        "train/tokenizer/my.jinja",
+        "train/input_ids/notes.txt",
+    ],
+)
 def test_a_rebuild_does_not_delete_what_was_put_beside_the_dataset(build, name):
     build(iter(many_texts(20)), validation_share=0.1)
     own = write(build.output / name, "mine")
@@ -67,23 +76,6 @@ def test_nothing_is_made_from_a_damaged_dataset(build, cli, tmp_path, words, tok
     done = cli(*words, build.output, "-t", tokenizer, "-o", tmp_path / "out", status=1)
     assert "input_ids.bin does not match its checksum" in done.stderr
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize(
-    ("names", "strays"),
-    [
-        (["a.jsonl", "notes.txt", "run.py"], ["notes.txt", "run.py"]),
-        (["a.txt", "b.md", "run.py"], ["run.py"]),
-        (["a.py", "b.c"], []),
-    ],
-)
-def test_files_unlike_a_folders_data_are_noted(cli, tmp_path, names, strays):
-    for name in names:
-        write(tmp_path / "in" / name, jsonl(["one"]) if name.endswith(".jsonl") else "one")
-    summary = cli("build", tmp_path / "in", "-t", TOKENIZER, "-o", tmp_path / "out").stderr
-    assert ("not named like the rest" in summary) == bool(strays)
-    listed = tokenmill.open(tmp_path / "out").manifest["build"].get("strays", [])
-    assert listed == [str(tmp_path / "in" / name) for name in strays]
 
 
 def test_verify_takes_a_folder_of_splits(build, cli):

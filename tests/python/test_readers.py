@@ -46,7 +46,7 @@ SAME_AS_CLEAN = {
     "joined-without-line-end.jsonl": LINES.replace("\n", "", 1),
     "commas.jsonl": LINES.replace("\n", ",\n"),
     "utf-16.jsonl": LINES.encode("utf-16"),
-    "utf-16-be-unmarked.jsonl": LINES.encode("utf-16-be"),
+    "utf-16-be.jsonl": ("\ufeff" + LINES).encode("utf-16-be"),
     "utf-32.jsonl": LINES.encode("utf-32"),
     "nan.jsonl": jsonl(TEXTS, score=float("nan"), low=-float("inf")),
     "no-extension": LINES,

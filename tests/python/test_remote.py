@@ -268,6 +268,11 @@ def test_credentials_reach_the_server_and_nothing_else(build, web, cli, cache):
         ("https://me:p@ss@host:8/a@b?x=y@z#f", "https://host:8/a@b"),
         ("https://host:8/a@b", "https://host:8/a@b"),
         ("https://token@[::1]:8/a", "https://[::1]:8/a"),
+        ("s3://KEY:7/SECRET@bucket/a", "s3://bucket/a"),
+        ("s3://me@mail:7/SECRET@bucket/a", "s3://bucket/a"),
+        ("S3://K:S@b/a", "s3://b/a"),
+        ("simplecache::s3://K:S@b/a", "simplecache::s3://b/a"),
+        ("zip://a::https://K:S@b/a?S", "zip://a::https://b/a"),
         ("hf://gpt2@main/a", "hf://gpt2@main/a"),
         ("hf://me:token@datasets/a/b@main/c", "hf://datasets/a/b@main/c"),
     ],
@@ -277,7 +282,17 @@ def test_how_a_url_is_shown(url, shown):
     assert _core.without_credentials(f"at '{url}' and {url}: no") == f"at '{shown}' and {shown}: no"
 
 
-@pytest.mark.parametrize("url", ["gs://me:SECRET@a/b", "hf://me:SECRET@a/b", "zip://a::memory://me:SECRET@b"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "gs://me:SECRET@a/b",
+        "hf://me:SECRET@a/b",
+        "zip://a::memory://me:SECRET@b",
+        "GS://me:SECRET@a/b",
+        "gs://me:7/SECRET@a/b",
+        "simplecache::memory://me:SECRET@b/a",
+    ],
+)
 def test_urls_whose_credentials_could_leak_reach_no_client(build, url, monkeypatch):
     monkeypatch.delattr(fsspec.core, "url_to_fs")
     with pytest.raises(tokenmill.Error, match=r"no credentials|chained") as raised:
@@ -320,6 +335,17 @@ def test_the_native_command_says_what_it_lacks(native_command, tmp_path, sample_
 )
 def test_no_spelling_of_a_url_keeps_its_credentials(text):
     assert "SECRET" not in _core.without_credentials(text)
+
+
+def test_a_dataset_is_reused_for_a_new_signature_and_never_for_another_query(build, web, cli):
+    web.files = {"a.jsonl": CORPUS}
+
+    def is_reused(query):
+        done = cli("build", f"{web.url}/a.jsonl?{query}", "-t", TOKENIZER, "-o", build.output, "--json")
+        return json.loads(done.stdout)["reused"]
+
+    queries = ["X-Amz-Signature=1&Expires=5", "X-Amz-Signature=2", "id=A", "sig=1&id=B"]
+    assert list(map(is_reused, queries)) == [False, True, False, False]
 
 
 def test_a_web_folder_is_not_read_as_a_page(build, web):

@@ -136,8 +136,9 @@ def test_any_mix_of_files(build, tmp_path, seed):
         write(tmp_path / f"in/{i}" / name, content)
         for i, (name, content, _) in enumerate(draw.sample(plain, 12))
     ]
-    write(tmp_path / "in/README.md", "passed over")
-    inputs = [files[0], files[0], tmp_path / "in"]
+    write(tmp_path / "more/README.md", "passed over")
+    write(tmp_path / "more/a.jsonl", jsonl(TEXTS))
+    inputs = [files[0], files[0], f"{tmp_path}/in/**/*", tmp_path / "more"]
     check_shards(
         build, inputs, [draw.randint(2, 5), draw.randint(6, 20)], bad_records="skip", max_bad_share=1
     )

@@ -15,6 +15,9 @@ std::string shown_location(std::string_view location);
 /// The same for each URL in a message.
 std::string without_credentials(std::string_view text);
 
+/// Whether its query may say which file is meant, so that shown_location() does not. A signature does not.
+bool is_named_by_query(std::string_view url);
+
 /// The location of a file in a folder.
 std::string location_in(std::string_view folder, std::string_view name);
 

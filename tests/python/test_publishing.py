@@ -1,0 +1,92 @@
+"""An output keeps its access rights, is found unusable before the work, and is left old or new."""
+
+import json
+import os
+import resource
+import signal
+import stat
+import struct
+
+import pytest
+
+import tokenmill
+from building import jsonl, many_texts, write
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("mode", [0o700, 0o2770])
+def test_a_folder_keeps_its_mode_and_group_and_so_does_the_work(build, mode):
+    group = 4242 if os.geteuid() == 0 else os.getgroups()[-1]
+    build.output.mkdir()
+    os.chown(build.output, -1, group)
+    build.output.chmod(mode)
+
+    def texts(text):
+        yield text
+        assert mode_of(build.folder / ".dataset.tokenmill-new") == mode
+
+    for text in ("one", "two"):
+        build(texts(text))
+        assert (mode_of(build.output), build.output.stat().st_gid) == (mode, group)
+    assert mode == 0o700 or (build.output / "input_ids.bin").stat().st_gid == group
+
+
+def test_and_its_access_control_list(build):
+    owner, user, group, mask, others = 1, 2, 4, 0x10, 0x20
+    entries = [(owner, 7, -1), (user, 5, 4242), (group, 0, -1), (mask, 5, -1), (others, 0, -1)]
+    rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    build(iter(["one"]))
+    try:
+        os.setxattr(build.output, "system.posix_acl_access", rights)
+    except OSError:
+        pytest.skip("this file system has no access control lists")
+    build(iter(["two"]))
+    assert os.getxattr(build.output, "system.posix_acl_access") == rights
+
+
+@pytest.mark.parametrize(("name", "flag"), [("decode", "-o"), ("inspect", "--html")])
+def test_a_file_keeps_its_mode(build, cli, tmp_path, name, flag):
+    (file := write(tmp_path / "private", "old")).chmod(0o600)
+    cli(name, build(iter(["one"])).path, flag, file)
+    assert mode_of(file) == 0o600 and "one" in file.read_text()
+
+
+def test_a_template_in_the_outputs_tokenizer_folder_is_not_deleted(build, repository):
+    chats = repository / "examples/sample/chats.jsonl"
+    build(iter(["one"]))
+    template = write(
+        build.output / "tokenizer/mine.jinja", (chats.parent / "chat_template.jinja").read_text()
+    )
+    with pytest.raises(tokenmill.DatasetError, match=r"mine\.jinja is no part of the dataset"):
+        build(chats, kind="chat", chat_template=template)
+    assert template.exists()
+
+
+def test_the_current_folder_is_refused_before_any_work(build, monkeypatch):
+    build.output.mkdir()
+    monkeypatch.chdir(build.output)
+    texts = iter(["one", "two"])
+    with pytest.raises(tokenmill.DatasetError, match=r"is the current folder(.|\n)*inside it"):
+        build(texts, output=".")
+    assert list(texts) == ["two"]
+
+
+def with_a_full_disk():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+
+def test_a_full_disk_leaves_the_old_page_and_all_the_old_splits(build, cli, tmp_path):
+    data = build.file("in.jsonl", jsonl(many_texts(300))).path
+    old = [write(tmp_path / name, "old") for name in ("page.html", "out/train.jsonl", "out/validation.jsonl")]
+    cli("inspect", data, "--html", old[0], status=1, preexec_fn=with_a_full_disk)
+    cli("decode", data, "--split", "1,99", "-o", tmp_path / "out", status=1, preexec_fn=with_a_full_disk)
+    assert [file.read_text() for file in old] == ["old"] * 3
+
+
+def test_decode_keeps_a_column_that_is_named_text(build, cli):
+    data = build(iter([{"body": "one", "text": "kept"}]), field="body", keep=["text"])
+    assert json.loads(cli("decode", data.path).stdout) == {"text": "one", "text_column": "kept"}
