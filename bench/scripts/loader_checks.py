@@ -1,4 +1,4 @@
-"""First epochs, in which each block is checked. The side "unchecked" times second ones, which check nothing."""
+"""First epochs, in which each block is checked. The side "unchecked" times second ones."""
 
 import time
 
@@ -9,7 +9,7 @@ seconds, sums = 0.0, []
 for _ in range(5):
     dataset = tokenmill.open(TASK["dataset"])
     if TASK["side"] == "unchecked":
-        for _ in tokenmill.Loader(dataset, 8, 2048, TASK["layout"]):
+        for _batch in tokenmill.Loader(dataset, 8, 2048, TASK["layout"]):
             pass
     start = time.perf_counter()
     sums = [batch["input_ids"][0, :8].sum() for batch in tokenmill.Loader(dataset, 8, 2048, TASK["layout"])]

@@ -1,4 +1,4 @@
-"""One call on a new packed loader, after another has made the pass that all ranks share. "pass" times that."""
+"""Calls on new packed loaders, after another has made the pass that all ranks share. "pass" times that."""
 
 import os
 from pathlib import Path

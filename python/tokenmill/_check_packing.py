@@ -52,8 +52,8 @@ def _compare(model: Any) -> None:
         outputs = _packed_outputs(model, [others[i] if i in edited else row for i, row in enumerate(rows)])
         return max(_distance(outputs[i], packed[i]) for i in watched)
 
-    # Two batches of one shape are mostly rounded alike, so even a faint leak shows. Where they are not, as in a
-    # mixture of experts, editing one line moves the other too.
+    # Two batches of one shape are mostly rounded alike, so even a faint leak shows. Where they are not, as in
+    # a mixture of experts, editing one line moves the other too.
     first, second = range(len(_LENGTHS[0])), range(len(_LENGTHS[0]), len(rows))
     noise = max(moved_by_editing(second, first), moved_by_editing(first, second))
     leak = moved_by_editing(range(0, len(rows), 2), range(1, len(rows), 2))
@@ -66,8 +66,8 @@ def _compare(model: Any) -> None:
         )
     if not shift <= 16 * precision + 1e-4:
         raise ValueError(
-            f"{name} does not count a packed row's positions from its start: its outputs differ by {shift:.2%} "
-            f"from those of the row alone\n  {_REMEDY}"
+            f"{name} does not count a packed row's positions from its start: its outputs differ by "
+            f"{shift:.2%} from those of the row alone\n  {_REMEDY}"
         )
 
 

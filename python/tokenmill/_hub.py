@@ -69,7 +69,7 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
     if not names:
         raise TokenizerError("This model has no tokenizer files. Name the model that it was made from.")
 
-    # File by file, as transformers does: snapshot_download() lists the model again, which not every mirror can.
+    # File by file, as transformers does: not every mirror has the listing that snapshot_download() asks for.
     def folder_with(name: str) -> Path:
         path = hub.hf_hub_download(model, name, revision=revision, token=token or None)
         return Path(path).parents[name.count("/")]

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import jinja2
+import jinja2.exceptions
 import jinja2.ext
 import jinja2.parser
 import jinja2.sandbox
@@ -47,7 +48,7 @@ class Generation(jinja2.ext.Extension):
 
 
 class PublicNamespace(jinja2.utils.Namespace):
-    """Python's own code looks up private names on an object, and would find and call what a template stored."""
+    """Python looks up private names on an object, and would find and call what a template stored there."""
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         super().__init__()
@@ -56,15 +57,17 @@ class PublicNamespace(jinja2.utils.Namespace):
 
     def __setitem__(self, name: str, value: Any) -> None:
         if isinstance(name, str) and name.startswith("_"):
-            raise jinja2.sandbox.SecurityError(f"a namespace cannot hold the private name {name!r}")
+            raise jinja2.exceptions.SecurityError(f"a namespace cannot hold the private name {name!r}")
         super().__setitem__(name, value)
 
 
 class DictMaker:
     """Stands in for `dict`, whose unbound methods would change objects that the sandbox keeps constant."""
 
-    __call__ = staticmethod(dict)
     fromkeys = staticmethod(dict.fromkeys)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[Any, Any]:
+        return dict(*args, **kwargs)
 
 
 def raise_exception(message: object) -> NoReturn:

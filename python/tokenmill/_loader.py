@@ -27,12 +27,12 @@ class Loader:
         length: Tokens in a line. With None, padded rows have no limit.
         layout: "windows" cuts the rows, end to end, into equal lengths; "padded" has one row in each line;
             "packed" has as many as fit. The default is windows for text, and otherwise padded.
-        rank, world_size: By default those of torch's process group, or else of torchrun, Lightning, MPI or SLURM.
+        rank, world_size: By default those of torch's process group, or else of the launcher.
         max_tokens: Batches padded rows of like length, up to this many tokens and pads.
         padding: To "max_length", the default where there is a length, or to the batch's "longest" row.
         overflow: What becomes of a row above `length`, for all datasets or as `{dataset: choice}`. By default
             text is split, and other such rows are an error. "crop" takes a random part.
-        weight_by: What a mix's weights are shares of. The default is "rows" when padded, and otherwise "tokens".
+        weight_by: What a mix's weights are shares of. By default "rows" when padded, and else "tokens".
         pad_id: By default the tokenizer's pad id, or else its EOS, or else 0.
         labels: "aligned" with the ids, as transformers wants them; those of the "next" token; or "none".
         columns: The stored columns to serve, besides the ids and their labels. By default, all.
@@ -180,7 +180,7 @@ class Loader:
         return rows
 
     def report(self) -> dict[str, Any]:
-        """Accounts for every token of the current epoch, on all ranks, in all and for each of its `datasets`."""
+        """Accounts for every token of the current epoch, on all ranks, and for each of its `datasets`."""
         return with_dataset_names(self._current.report(), self._mix)
 
     def state_dict(self) -> dict[str, Any]:
@@ -220,8 +220,8 @@ class Loader:
         if (ranks.rank, ranks.world_size) != (earlier.rank, earlier.world_size):
             if self._has_served_since_move:
                 raise ValueError(
-                    f"the Loader has served batches as rank {earlier.rank} of {earlier.world_size}, and is now "
-                    f"rank {ranks.rank} of {ranks.world_size}, so the ranks may stand at different steps\n"
+                    f"the Loader has served batches as rank {earlier.rank} of {earlier.world_size}, and is "
+                    f"now rank {ranks.rank} of {ranks.world_size}, so the ranks may stand at different steps\n"
                     "  After a look at the data, call seek(0). Or start the process group first."
                 )
             opened = self._open(ranks)
@@ -249,8 +249,8 @@ class Loader:
     def _warn_of_loss(self) -> None:
         self._warns_of_loss = False
         warnings.warn(
-            "some rows are too long for a line, and this run goes on cutting or dropping them as its state says. "
-            "report() counts them; name that `overflow` to silence this",
+            "some rows are too long for a line, and this run goes on cutting or dropping them as its state "
+            "says. report() counts them; name that `overflow` to silence this",
             stacklevel=3,
         )
 

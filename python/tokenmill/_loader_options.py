@@ -46,7 +46,7 @@ def keyed_by_dataset(overflow: Any, data: Any, mix: Mix) -> Any:
     """If `overflow` is a mapping, its keys become the mix's own datasets, which pickle along with the mix."""
     if not hasattr(overflow, "items"):
         return overflow
-    keyed = {}
+    keyed: dict[Dataset, Any] = {}
     for name, value in overflow.items():
         named = [
             dataset

@@ -29,7 +29,8 @@ class Ranks:
     def check(self) -> None:
         if self.doubt:
             raise ValueError(
-                f"this process's rank is not known: {self.doubt}\n  {_REMEDY}; world_size=1 serves all the data."
+                f"this process's rank is not known: {self.doubt}\n"
+                f"  {_REMEDY}; world_size=1 serves all the data."
             )
 
 

@@ -15,8 +15,8 @@ from tokenmill._loader_options import engine_arguments, keyed_by_dataset, open_m
 
 _MAX_TRIES = 1024
 _LINE_KEYS = ("attention_mask", "position_ids", "segment_ids")
-# These describe a whole batch, so `collate` makes them. `use_cache` stays in the items, where any other collator
-# makes of it what a model refuses; without it, the rows would attend to each other unnoticed.
+# These describe a whole batch, so `collate` makes them. `use_cache` stays in the items, where any other
+# collator makes of it what a model refuses; without it, rows would attend to each other unnoticed.
 _BATCH_KEYS = (
     "seq_idx",
     "cu_seqlens",
@@ -31,8 +31,9 @@ _BATCH_KEYS = (
 class Sequences:
     """The windows, packed lines or padded rows of a dataset, or of a mix `{dataset: weight}`, by number.
 
-    It is for torch's DataLoader, accelerate and transformers' Trainer, which shuffle, shard and resume it by their
-    own means; give them `collate`. Item i is line i of a `Loader` with the same options, as a dict of NumPy arrays.
+    It is for torch's DataLoader, accelerate and transformers' Trainer, which shuffle, shard and resume it by
+    their own means; give them `collate`. Item i is line i of a `Loader` with the same options, as a dict of
+    NumPy arrays.
 
     Args:
         epochs: How many of the Loader's epochs it holds, end to end. In each, a mix goes on where the last
@@ -121,8 +122,9 @@ class Sequences:
         if self._core.isolates_rows:
             if "position_ids" not in batch:
                 raise ValueError(
-                    "the items have lost their position_ids, which keep packed rows apart. Trainer removes them "
-                    'for a model that takes none\n  Use layout="padded" for such a model, and one layout for training and evaluation.'
+                    "the items lack position_ids, which keep packed rows apart. Trainer removes them for a "
+                    'model that takes none\n  Use layout="padded" for such a model, and one layout for '
+                    "training and evaluation."
                 )
             batch |= boundaries_of(batch["position_ids"])
         return in_format(batch, self._format)

@@ -139,6 +139,7 @@ void refuse_mixed_splits(const std::string& folder, const std::vector<std::strin
   }
   if (inputs.size() < 2) return;
   std::vector<std::string> splits;
+  splits.reserve(inputs.size());
   for (const auto& [split, input] : inputs) splits.push_back(split);
   throw DataError(folder, 0, "the folder holds the splits " + quote_list(splits) + ", which would be merged",
                   fmt::format("Build each on its own, as from '{}'. To merge them, name {}.",

@@ -147,16 +147,19 @@ def test_a_compiled_model_keeps_rows_apart(chats):
     torch.testing.assert_close(torch.compile(model, backend="eager")(**packed).loss, model(**padded).loss)
 
 
-def test_a_pretrained_models_loss_on_packed_chats_is_that_of_the_chats(repository, hub_models, tmp_path):
+@pytest.mark.parametrize("name", ["gpt2", "smollm2"])
+def test_a_pretrained_models_loss_on_packed_chats_is_that_of_the_chats(
+    repository, hub_models, tmp_path, name
+):
     sample = repository / "examples/sample"
     data = tokenmill.build(
         sample / "chats.jsonl",
-        hub_models["gpt2"],
+        hub_models[name],
         tmp_path / "chats",
         kind="chat",
-        chat_template=sample / "chat_template.jinja",
+        chat_template=sample / "chat_template.jinja" if name == "gpt2" else None,
     )
-    model = transformers.AutoModelForCausalLM.from_pretrained(hub_models["gpt2"])
+    model = transformers.AutoModelForCausalLM.from_pretrained(hub_models[name], dtype="float32")
     tokenmill.check_packing(model)
     (padded,) = tokenmill.Loader(data, len(data), None, format="torch")
     (packed,) = tokenmill.Loader(data, len(data), 192, "packed", format="torch")

@@ -116,9 +116,7 @@ def test_a_process_group_that_starts_after_the_loader_was_made(folder, launch):
 
 
 @pytest.mark.skipif(not shutil.which("mpiexec"), reason="MPI is not installed")
-def test_mpi(folder, launch, monkeypatch):
-    for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
-        monkeypatch.setenv(name, "1")
+def test_mpi(folder, launch):
     ranks = launch("launched", launcher=["mpiexec", "-n", "2", sys.executable])
     assert_each_token_is_trained(ranks, folder, most_repeated=16)
 

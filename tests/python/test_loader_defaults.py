@@ -70,7 +70,7 @@ def test_overflow_is_each_datasets_own(tmp_path, layout):
     loader = Loader({text: 1, longer: 1}, 2, 128, layout, weight_by="rows", overflow={str(longer): "drop"})
     assert [own["dropped_rows"] for own in loader.report()["datasets"]] == [0, 1]
     assert tokens_of(loader) == served
-    with pytest.raises(tokenmill.DatasetError, match="no row is left to serve of .*text"):
+    with pytest.raises(tokenmill.DatasetError, match=r"no row is left to serve of .*text"):
         len(Loader({text: 1, longer: 1}, 2, 128, layout, overflow="drop"))
     with pytest.raises(ValueError, match="not in the mix"):
         Loader({text: 1, chats: 1}, 2, 128, "packed", overflow={longer: "drop"})

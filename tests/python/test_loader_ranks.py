@@ -1,4 +1,4 @@
-"""A process finds its rank, or the Loader refuses. tests/conformance/test_trainers.py runs the real launchers."""
+"""A process finds its rank, or the Loader refuses. tests/conformance/test_trainers.py has real launchers."""
 
 import pickle
 

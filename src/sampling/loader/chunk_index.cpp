@@ -128,7 +128,7 @@ std::shared_ptr<const std::vector<std::uint64_t>> ChunkIndex::all_starts(std::ui
     starts->push_back(starts->back() + (*sizes)[chunks_.chunk_in(epoch, slot)]);
 
   lock.lock();
-  sizes_ = sizes;
+  sizes_ = std::move(sizes);
   sizes_epoch_ = chunks_.rows_epoch(epoch);
   counts_[range_.count == 1 ? 0 : epoch] = starts->back();
   return epoch_at(epoch).starts = starts;

@@ -98,9 +98,9 @@ class MixSampler final : public Sampler {
     }
     // A dataset whose samples hold less gets more turns. No weight grows, so none overflows.
     const double least = std::ranges::min(in_sample);
-    std::vector<double> weights;
+    std::vector<double> weights(samplers_.size());
     for (std::size_t source = 0; source < samplers_.size(); ++source)
-      weights.push_back(sources_.mix()[source].weight * (least / in_sample[source]));
+      weights[source] = sources_.mix()[source].weight * (least / in_sample[source]);
     lock.lock();
     return schedule_ = std::make_shared<const Schedule>(Schedule{Turns(weights), samples});
   }
