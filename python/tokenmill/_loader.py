@@ -221,7 +221,7 @@ class Loader:
             if self._has_served_since_move:
                 raise ValueError(
                     f"the Loader has served batches as rank {earlier.rank} of {earlier.world_size}, and is "
-                    f"now rank {ranks.rank} of {ranks.world_size}, so the ranks may stand at different steps\n"
+                    f"now rank {ranks.rank} of {ranks.world_size}, so the ranks may be out of step\n"
                     "  After a look at the data, call seek(0). Or start the process group first."
                 )
             opened = self._open(ranks)

@@ -104,6 +104,7 @@ class CalibrateCommand final : public Command {
   int run(const Plugins& plugins) override {
     if (output_.empty()) throw std::invalid_argument("--output is empty");
     check_output_folder(resolve_output(output_));
+    check_can_be_swapped(resolve_output(output_));
     const auto start = std::chrono::steady_clock::now();
     request_.open_table = plugins.open_table;
     const bool is_own = recipe_ == name_of(Method::documents) || recipe_ == name_of(Method::stream);

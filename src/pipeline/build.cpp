@@ -160,6 +160,7 @@ class Builder {
     if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
       return {*found, true};
 
+    check_can_be_swapped(place);
     Staging staging(place, poll_);
     staging.keep(Checkpoint::load(staging).has_value());
     check_not_another_shard(job_.options);

@@ -91,6 +91,7 @@ Published publish_merge(std::span<const std::string> inputs, const std::string& 
                         const std::function<void()>& poll) {
   check_output(output);
   const std::filesystem::path place = local_place_of(output);
+  check_can_be_swapped(place);
   // Fetching takes the lock that the merge is about to hold.
   for (const std::string& input : inputs) {
     if (is_url(input) && mirror_of(input) == place && is_dataset_at(input)) fetch_dataset(input);

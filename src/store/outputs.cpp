@@ -81,19 +81,6 @@ void check_holds_only(const OwnPaths& own, const fs::path& output, const fs::pat
   }
 }
 
-/// Publishing renames the output, which neither of these can be.
-void check_can_be_swapped(const fs::path& output) {
-  struct statx status{};
-  if (statx(AT_FDCWD, output.c_str(), 0, 0, &status) != 0) return;
-  const bool is_mount_point = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  std::error_code gone;
-  if (!is_mount_point && !fs::equivalent(output, ".", gone)) return;
-  throw DatasetError(printable(output.string()) +
-                         (is_mount_point ? " is a mount point" : " is the current folder") +
-                         ", and an output is replaced as a whole",
-                     "Name a folder inside it, such as " + printable((output / "dataset").string()) + ".");
-}
-
 bool is_in_dataset(const fs::path& path) {
   if (fs::exists(path) && find_pair(path)) return true;
   const auto is_own = [](const fs::path& entry) {
@@ -156,9 +143,20 @@ void check_holds_no_datasets(const std::string& output) {
                      "They are never overwritten: choose another output, or remove them yourself.");
 }
 
+void check_can_be_swapped(const fs::path& output) {
+  struct statx status{};
+  if (statx(AT_FDCWD, output.c_str(), 0, 0, &status) != 0) return;
+  const bool is_mount_point = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  std::error_code gone;
+  if (!is_mount_point && !fs::equivalent(output, ".", gone)) return;
+  throw DatasetError(printable(output.string()) +
+                         (is_mount_point ? " is a mount point" : " is the current folder") +
+                         ", and an output is replaced as a whole",
+                     "Name a folder inside it, such as " + printable((output / "dataset").string()) + ".");
+}
+
 void check_output_folder(const fs::path& output) {
   check_replaceable(output);
-  check_can_be_swapped(output);
   check_holds_no_datasets(output);
 }
 

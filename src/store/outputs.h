@@ -21,8 +21,11 @@ void check_replaceable(const std::filesystem::path& output);
 /// Throws DatasetError for a folder or URL into which whole datasets have been merged in place.
 void check_holds_no_datasets(const std::string& output);
 
-/// Both checks, for a folder that a command is to fill anew, and that the folder can be renamed.
+/// Both checks, for a folder that a command is to fill anew.
 void check_output_folder(const std::filesystem::path& output);
+
+/// Throws DatasetError for a mount point or the current folder, since publishing renames the output.
+void check_can_be_swapped(const std::filesystem::path& output);
 
 /// Throws std::invalid_argument if `file` is a part of a dataset or of a pair.
 void check_not_in_dataset(const std::filesystem::path& file);

@@ -180,3 +180,19 @@ assert [row["input_ids"].tolist() for row in rows] == [row["input_ids"].tolist()
     subprocess.run(
         [sys.executable, "-c", code, sample_corpus, sample_tokenizer, tmp_path / "out"], check=True
     )
+
+
+def test_block_checksums_are_those_of_the_xxhash_library(sample_corpus, sample_tokenizer, tmp_path):
+    """The ids are large enough for their checksums to wait on the disk."""
+    import xxhash
+
+    lines = sample_corpus.read_bytes()
+    (tmp_path / "in.jsonl").write_bytes(lines * (100 * 10**6 // len(lines)))
+    data = tokenmill.build(tmp_path / "in.jsonl", sample_tokenizer, tmp_path / "out", dtype="int32")
+    files, blocks = data.manifest["parts"][0]["files"], (data.path / "blocks.xxh3").read_bytes()
+    assert files["input_ids.bin"]["bytes"] > 64 * 2**20
+    for name in ("input_ids.bin", "input_ids.idx", "origin.bin"):
+        content = (data.path / name).read_bytes()
+        hashes = [xxhash.xxh3_64_intdigest(content[at : at + 4096]) for at in range(0, len(content), 4096)]
+        expected = b"".join(each.to_bytes(8, "little")[:4] for each in hashes)
+        assert blocks[files[name]["blocks_at"] :].startswith(expected)

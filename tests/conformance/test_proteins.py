@@ -162,7 +162,9 @@ def test_each_line_is_diffused_as_by_torch(sequences, esm):
 @pytest.mark.parametrize(("rows", "batch_size"), [(5, 8), (203, 4), (9000, 8)])
 def test_length_groups_are_the_trainers(esm, rows, batch_size):
     dataset = tokenmill.build(iter(random_sequences(rows, 300)), esm, kind="protein")
-    loader = tokenmill.Loader(dataset, batch_size, 280, "padded", seed=3, group_by_length=True)
+    loader = tokenmill.Loader(
+        dataset, batch_size, 280, "padded", seed=3, group_by_length=True, overflow="cut"
+    )
     lengths = [min(len(row), 280) for row in rows_in(dataset)]
     for epoch in range(2):
         expected = get_length_grouped_indices(

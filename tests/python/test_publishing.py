@@ -74,6 +74,12 @@ def test_the_current_folder_is_refused_before_any_work(build, monkeypatch):
     assert list(texts) == ["two"]
 
 
+def test_a_finished_dataset_is_reused_there(build, monkeypatch, tmp_path):
+    source = write(tmp_path / "in.jsonl", jsonl(["one"]))
+    monkeypatch.chdir(build(source).path)
+    assert len(build(source, output=".")) == 1
+
+
 def with_a_full_disk():
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))

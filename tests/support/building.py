@@ -38,7 +38,9 @@ def dropped_of(dataset):
 
 def column_files(folder):
     return {
-        path.name: path.read_bytes() for path in Path(folder).iterdir() if path.suffix in (".bin", ".idx")
+        path.name: path.read_bytes()
+        for path in Path(folder).iterdir()
+        if path.suffix in (".bin", ".idx", ".xxh3")
     }
 
 

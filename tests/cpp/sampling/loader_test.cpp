@@ -75,6 +75,31 @@ TEST(Loader, ServesEachTokenOnceOnAnyThreadsAndAfterResuming) {
   }
 }
 
+TEST(Loader, GivesARankOfManyTheSameMixOnAnyThreads) {
+  const ScratchFolder folder;
+  counting_pair(folder.path() / "large", 60'000);
+  counting_pair(folder.path() / "small", 300);
+  std::vector<std::vector<std::int64_t>> served;
+  for (const unsigned threads : {0U, 4U}) {
+    LoaderOptions options;
+    options.layout = BatchLayout::packed;
+    options.length = 10;
+    options.rank = 5;
+    options.world_size = 300;
+    options.threads = threads;
+    // Opened anew, so that the threads make the checks and the counts.
+    Loader loader({{Dataset::open(folder.path() / "large"), 3}, {Dataset::open(folder.path() / "small"), 1}},
+                  options);
+    loader.next();
+    const std::string state = loader.state();
+    served.push_back(rest_of_epoch(loader));
+    loader.restore(state);
+    EXPECT_EQ(rest_of_epoch(loader), served.back());
+  }
+  EXPECT_FALSE(served[0].empty());
+  EXPECT_EQ(served[0], served[1]);
+}
+
 TEST(MersenneTwister, IsTheStandardOne) {
   for (const std::uint32_t seed : {0U, 1234U, ~0U}) {
     MersenneTwister ours(seed);
