@@ -112,6 +112,11 @@ Compression compression_by_name(std::string_view name) {
   return extension == ".bz2" ? Compression::bzip2 : Compression::none;
 }
 
+std::string_view without_compression(std::string_view name) {
+  while (compression_by_name(name) != Compression::none) name = name.substr(0, name.rfind('.'));
+  return name;
+}
+
 std::unique_ptr<ByteStream> decompress(InputStream packed, Compression compression,
                                        std::uint64_t max_window_bytes) {
   return std::make_unique<Decompressor>(std::move(packed), compression, max_window_bytes);

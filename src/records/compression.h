@@ -14,6 +14,8 @@ enum class Compression { none, gzip, zstd, xz, bzip2 };
 Compression compression_of(std::string_view head);
 /// By a file name's last extension.
 Compression compression_by_name(std::string_view name);
+/// The name less its extensions of compression.
+std::string_view without_compression(std::string_view name);
 
 /// Reads any number of members, frames or streams, one after another.
 std::unique_ptr<ByteStream> decompress(InputStream packed, Compression compression,

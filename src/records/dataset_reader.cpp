@@ -89,11 +89,13 @@ class DatasetReader final : public RecordReader {
     constexpr std::size_t kRowCost = 16;
     const Dataset& dataset = parser_->dataset();
     const auto has_more = [&] { return row_ < dataset.size() && progress_ < end_; };
-    for (; has_more() && (row_ < start_ || progress_ < begin_); ++row_)
-      progress_ += dataset.stored().cell_with_any_ids(row_).bytes().size();
+    // From the index alone, or a shard would check the blocks of every row before its own.
+    const std::size_t id_bytes = size_of(dataset.columns()[0].dtype);
+    const auto row_bytes = [&] { return dataset.stored().cell_size(row_) * id_bytes; };
+    for (; has_more() && (row_ < start_ || progress_ < begin_); ++row_) progress_ += row_bytes();
     const std::uint64_t first = row_;
     for (std::size_t cost = 0; has_more() && cost < options_.chunk_bytes / 2; ++row_) {
-      const std::size_t bytes = dataset.stored().cell_with_any_ids(row_).bytes().size();
+      const std::size_t bytes = row_bytes();
       cost += bytes + kRowCost;
       progress_ += bytes;
     }

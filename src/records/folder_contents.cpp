@@ -59,11 +59,6 @@ std::map<std::string, std::set<std::string>> saved_by_datasets(
   return saved;
 }
 
-std::string_view without_compression(std::string_view path) {
-  while (compression_by_name(path) != Compression::none) path = path.substr(0, path.rfind('.'));
-  return path;
-}
-
 /// A glob for the files below the folder that end as this one does.
 std::string glob_like(const std::string& folder, const std::string& file) {
   const std::string_view name = last_name(file);

@@ -186,7 +186,7 @@ InputFormat format_named(std::string_view name) {
 }
 
 InputFormat format_by_name(std::string_view path) {
-  while (compression_by_name(path) != Compression::none) path = path.substr(0, path.rfind('.'));
+  path = without_compression(path);
   const std::size_t dot = path.rfind('.');
   if (dot == path.npos) return InputFormat::automatic;
   const std::string extension = ascii_lower(path.substr(dot)) + " ";
