@@ -113,7 +113,7 @@ class Loader:
             self._has_served = self._has_served_since_move = True
             if lossy and self._warns_of_loss:
                 self._warn_of_loss()
-            if "use_cache" in batch:
+            if getattr(batch.get("max_seqlen"), "ndim", None) == 0:  # A column of that name has an axis.
                 batch["max_seqlen"] = Size(batch["max_seqlen"])
             yield batch
             if not self._are_ranks_final and _ranks.group_ranks():

@@ -115,7 +115,8 @@ class Sequences:
 
     def collate(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """The batch that a Loader makes of these lines. It reads only what the items still hold."""
-        items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
+        if self._core.isolates_rows:
+            items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
         if self._is_training and not any(map(self._trains, items)):
             items = [*items[:-1], self._substitute_for(items[-1])]
         batch = {name: self._join(name, [item[name] for item in items]) for name in items[0]}

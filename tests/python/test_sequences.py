@@ -120,3 +120,18 @@ def test_lines_with_nothing_to_train_stay_and_only_a_whole_batch_of_them_is_mend
     assert sorted(item["input_ids"][0] for item in sequences) == list(range(1, 321, 8))
     untrained = [item for item in sequences if item["labels"].max() == -100]
     assert (sequences.collate(untrained[:3])["labels"] != -100).any(axis=1).tolist() == [False, False, True]
+
+
+def test_a_column_with_the_name_of_a_packed_batchs_key_is_served_in_padded_rows(tmp_path):
+    data = write_dataset(tmp_path / "data", counting_rows([3, 4]), use_cache=numpy.array([7, 8]))
+    options = {"length": 4, "layout": "padded", "shuffle": False, "format": "numpy"}
+    sequences = Sequences(data, **options)
+    assert sequences.collate(list(sequences))["use_cache"].tolist() == [7, 8]
+    assert next(iter(Loader(data, 2, **options)))["use_cache"].tolist() == [7, 8]
+
+
+def test_max_seqlen_is_an_int(tmp_path):
+    data = write_dataset(tmp_path / "data", counting_rows([3, 4]))
+    sequences = Sequences(data, 7, "packed", format="numpy")
+    for batch in (sequences.collate([sequences[0]]), next(iter(Loader(data, 1, 7, "packed")))):
+        assert isinstance(batch["max_seqlen"], int) and batch["max_seqlen"] == 4
