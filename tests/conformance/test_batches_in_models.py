@@ -199,3 +199,39 @@ def test_the_check_passes_models_that_keep_rows_apart_and_leaves_them_as_they_we
 def test_the_check_refuses_those_that_do_not(family, kind, words, dtype):
     with pytest.raises(ValueError, match=f'({words})(.|\n)*layout="padded"'):
         tokenmill.check_packing(tiny(family, kind).to(dtype))
+
+
+def trainer_of(model, data, collate, folder, **options):
+    arguments = transformers.TrainingArguments(
+        folder, per_device_train_batch_size=2, use_cpu=True, report_to=[], save_strategy="no", **options
+    )
+    return transformers.Trainer(model, arguments, train_dataset=data, data_collator=collate)
+
+
+def test_the_trainer_groups_sequences_by_length(tmp_path):
+    rows = counting_rows(LENGTHS)
+    data = tokenmill.Sequences(write_dataset(tmp_path / "data", rows), 32, "padded", padding="longest")
+    seen = []
+
+    def collate(items):
+        batch = data.collate(items)
+        seen.extend(line[line != 0].tolist() for line in batch["input_ids"])
+        return batch
+
+    options = {"num_train_epochs": 1, "train_sampling_strategy": "group_by_length"}
+    assert trainer_of(tiny("llama"), data, collate, tmp_path / "run", **options).train().training_loss > 0
+    assert sorted(seen) == rows and len(seen[0]) == max(LENGTHS)
+
+
+def test_the_trainer_classifies_sequences_with_its_own_collator(tmp_path):
+    rows, classes = counting_rows(LENGTHS), torch.arange(len(LENGTHS)) % 2
+    folder = write_dataset(tmp_path / "data", rows, label=classes.numpy())
+    data = tokenmill.Sequences(folder, 32, "padded", labels="none", shuffle=False)
+    model = tiny("bert", transformers.AutoModelForSequenceClassification)
+    trainer = trainer_of(model, data, transformers.default_data_collator, tmp_path / "run")
+    with torch.no_grad():
+        alone = torch.cat([model(torch.tensor([row])).logits for row in rows])
+    result = trainer.predict(data)
+    assert result.label_ids.tolist() == classes.tolist()
+    torch.testing.assert_close(torch.from_numpy(result.predictions), alone)
+    assert trainer.train().training_loss > 0
