@@ -103,6 +103,8 @@ struct BuildOptions {
 
   /// Of text files without a byte order mark, by iconv's name for it. Empty means UTF-8.
   std::string encoding{};
+  /// For records that lack `field`, or have null there. The first that has a value counts.
+  std::vector<std::string> fallback_fields{};
 };
 
 struct BuildResult {

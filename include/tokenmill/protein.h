@@ -13,6 +13,8 @@ struct ProteinOptions {
   bool keep_case = false;
   /// Any of "stop" (a final *), "gaps" (-) and "insertions" (lower case).
   std::vector<std::string> remove;
+  /// Gives a run of unknown residues one id, as ESM's tokenizer does, in place of one for each.
+  bool merge_unknown = false;
 
   bool operator==(const ProteinOptions&) const = default;
 };

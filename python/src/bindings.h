@@ -20,6 +20,8 @@ void bind_megatron(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_chat(nb::module_& module);
 void bind_remote(nb::module_& module);
+/// Lets the engine read zip archives and dataset cards.
+void lend_readers();
 void bind_cli(nb::module_& module);
 void bind_text_batch(nb::module_& module);
 

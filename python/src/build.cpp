@@ -109,6 +109,7 @@ void bind_options(nb::module_& module) {
   using Options = BuildOptions;
   nb::class_<ProteinOptions>(module, "ProteinOptions")
       .def_rw("strict", &ProteinOptions::strict)
+      .def_rw("merge_unknown", &ProteinOptions::merge_unknown)
       .def_rw("keep_case", &ProteinOptions::keep_case)
       .def_rw("remove", &ProteinOptions::remove);
   nb::class_<Options>(module, "BuildOptions")
@@ -116,6 +117,7 @@ void bind_options(nb::module_& module) {
       .def_rw("kind", &Options::kind)
       .def_rw("protein", &Options::protein)
       .def_rw("field", &Options::field)
+      .def_rw("fallback_fields", &Options::fallback_fields)
       .def_rw("keep", &Options::keep)
       .def_rw("input_format", &Options::input_format)
       .def_rw("encoding", &Options::encoding)
@@ -150,6 +152,9 @@ void bind_build(nb::module_& module) {
   bind_merging(module);
   nb::class_<Inputs>(module, "Inputs")
       .def(nb::init<std::filesystem::path>(), "output"_a)
+      .def("keep_splits", [](Inputs& self) { self.list.keeps_splits = true; })
+      .def("set_split_of_last",
+           [](Inputs& self, std::string name) { self.list.inputs.back().split = std::move(name); })
       .def(
           "add_path",
           [](Inputs& self, const std::filesystem::path& path) { self.list.add(path, self.output); },

@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {
   bind_calibration(module);
   bind_chat(module);
   bind_remote(module);
+  lend_readers();
   bind_cli(module);
   bind_text_batch(module);
 }

@@ -176,6 +176,9 @@ class PythonItems final : public RowStream {
     }
     const nb::bytes bytes = PyBytes_Check(text.ptr()) ? nb::borrow<nb::bytes>(text) : bytes_of(text);
     const std::string_view view(bytes.c_str(), bytes.size());
+    // A date, a path or a decimal is the text that spells it.
+    if (!is_text && kind_of_json(view) == ValueKind::text)
+      return add(field, nb::module_::import_("json").attr("loads")(text), helpers, rows);
     rows.add({is_text ? ValueKind::text : kind_of_json(view), view});
   }
 

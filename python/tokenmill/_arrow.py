@@ -4,14 +4,18 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from tokenmill._arrow_types import Column, as_json, readable, without_values
+
 Batches = tuple[Iterator[pa.RecordBatch], int]
 
 _BATCH_BYTES = 2 << 20
+_FRAME_ROWS = 4096
 
 
 class DamagedTable(Exception):
@@ -27,16 +31,17 @@ def read_parquet(path: Path | str, fields: list[str]) -> Batches:
             _open(path), buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
         metadata = file.metadata
-        columns = _wanted(file.schema_arrow.names, fields)
+        schema = file.schema_arrow
+        columns = _wanted(schema.names, fields)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with _reading("Parquet"):
             for number in range(metadata.num_row_groups):
                 group = metadata.row_group(number)
                 rows = min(max(1, _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)), 16_384)
-                yield from _prepared(file.iter_batches(rows, [number], columns, use_threads=False), fields)
+                yield from file.iter_batches(rows, [number], columns, use_threads=False)
 
-    return batches(), metadata.num_rows
+    return _prepared(batches(), fields, schema), metadata.num_rows
 
 
 def read_arrow(path: Path | str, fields: list[str]) -> Batches:
@@ -58,19 +63,49 @@ def read_arrow(path: Path | str, fields: list[str]) -> Batches:
 
 
 def read_stream(source: Any, fields: list[str]) -> Batches:
-    """For anything with `__arrow_c_stream__`. A single column, such as a Series, is the first field."""
-    if hasattr(source, "iloc") and hasattr(source, "columns"):  # Other columns need not fit Arrow's types.
-        names = [str(name) for name in source.columns]
-        wanted = _wanted(names, fields)
-        source = source.iloc[:, [i for i, name in enumerate(names) if name in wanted]]
+    """For anything with `__arrow_c_stream__`. A single column is the first field."""
     if hasattr(source, "columns") or hasattr(source, "schema") or not hasattr(source, "__len__"):
         return _prepared(pa.RecordBatchReader.from_stream(source), fields), 0
     return _prepared(pa.table({fields[0]: pa.chunked_array(source)}).to_batches(), fields), 0
 
 
+def read_frame(frame: Any, fields: list[str]) -> Batches:
+    """For pandas. Arrow would give the objects in a column one type, and so change them."""
+    frame = frame.to_frame(fields[0]) if frame.ndim == 1 else frame
+    names = [str(name) for name in frame.columns]
+    wanted = _wanted(names, fields)
+
+    def batch(rows: Any) -> pa.RecordBatch:
+        return _batch_of(
+            _frame_column(name, rows.iloc[:, i])
+            if name in wanted
+            else without_values(name, pa.null(), len(rows))
+            for i, name in enumerate(names)
+        )
+
+    starts = range(0, len(frame), _FRAME_ROWS)
+    return (batch(frame.iloc[start : start + _FRAME_ROWS]) for start in starts), len(frame)
+
+
+def _frame_column(name: str, series: Any) -> Column:
+    values = series.to_numpy() if series.dtype == object else ()
+    # Lists that came from Arrow are arrays here. Back in Arrow, their structs are known to have the keys of all.
+    is_from_arrow = any(getattr(value, "dtype", None) == object for value in values[:100])  # noqa: E721
+    with contextlib.suppress(pa.ArrowException, TypeError, UnicodeError):
+        kind = pa.large_string() if len(values) and not is_from_arrow else None
+        array = pa.array(series, kind, from_pandas=True)
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        return readable(pa.field(name, array.type), array)
+    return as_json(
+        name, (None if missing else value for value, missing in zip(series, series.isna(), strict=True))
+    )
+
+
 def read_hub_dataset(dataset: Any, fields: list[str]) -> Batches:
-    tables = dataset.with_format("arrow", columns=_wanted(dataset.column_names, fields)).iter(1000)
-    return _prepared((batch for table in tables for batch in table.to_batches()), fields), len(dataset)
+    columns = _wanted(dataset.column_names, fields) or dataset.column_names[:1]
+    tables = dataset.with_format("arrow", columns=columns).iter(1000)
+    batches = (batch for table in tables for batch in table.to_batches())
+    return _prepared(batches, fields, dataset.data.schema), len(dataset)
 
 
 def _open(path: Path | str) -> pa.NativeFile:
@@ -94,13 +129,13 @@ def _reading(format: str) -> Iterator[None]:
 
 
 def _wanted(names: list[str], fields: list[str]) -> list[str]:
-    """The columns that the fields may mean. All if one is missing, so that the error can list them."""
+    """The columns that the fields may mean."""
 
     def fold(name: str) -> str:
         return re.sub(r"[\s_\ufeff-]", "", name.lower()) + "."
 
-    matches = [[name for name in names if fold(field).startswith(fold(name))] for field in fields]
-    return [name for name in names if any(name in found for found in matches)] if all(matches) else names
+    folded = [fold(field) for field in fields]
+    return [name for name in names if any(map(methodcaller("startswith", fold(name)), folded))]
 
 
 def _checked(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -115,17 +150,24 @@ def _checked(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch
 
 
-def _prepared(batches: Iterable[pa.RecordBatch], fields: list[str]) -> Iterator[pa.RecordBatch]:
+def _prepared(
+    batches: Iterable[pa.RecordBatch], fields: list[str], schema: pa.Schema | None = None
+) -> Iterator[pa.RecordBatch]:
+    """`schema` is that of all columns, if the batches have only the wanted ones. Messages name the others."""
+    wanted: list[str] | None = None
     for batch in batches:
-        names = batch.schema.names
-        wanted = _wanted(names, fields)
-        positions = [i for i, name in enumerate(names) if name in wanted]
-        yield pa.RecordBatch.from_arrays(
-            [_plain(batch.column(i)) for i in positions], [names[i] for i in positions]
-        )
+        wanted = _wanted(batch.schema.names, fields) if wanted is None else wanted
+        read = [
+            readable(*column)
+            for column in zip(batch.schema, batch.columns, strict=True)
+            if column[0].name in wanted
+        ]
+        others = [field for field in schema or batch.schema if field.name not in wanted]
+        yield _batch_of([*read, *(without_values(field.name, field.type, len(batch)) for field in others)])
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    """Dates, times and decimals become text."""
-    is_exotic = pa.types.is_temporal(column.type) or pa.types.is_decimal(column.type)
-    return column.cast(pa.string()) if is_exotic and not pa.types.is_interval(column.type) else column
+def _batch_of(columns: Iterable[Column]) -> pa.RecordBatch:
+    listed = list(columns)
+    return pa.RecordBatch.from_arrays(
+        [values for _, values in listed], schema=pa.schema(field for field, _ in listed)
+    )

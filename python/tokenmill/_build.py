@@ -60,7 +60,7 @@ def build(
     output: str | os.PathLike[str] | None = None,
     *,
     kind: Literal["text", "chat", "prompt", "protein"] = "text",
-    field: str | None = None,
+    field: str | Sequence[str] | None = None,
     keep: str | Sequence[str] = (),
     strict: bool = False,
     keep_case: bool = False,
@@ -103,7 +103,8 @@ def build(
 
     `inputs` is a path or a list of paths (files, folders, globs, datasets, URLs), or else the records:
     an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets`
-    object. A list of strings always means paths; pass `iter(texts)` for texts.
+    object. A list of strings always means paths; pass `iter(texts)` for texts. A folder of splits or a
+    `DatasetDict` gives `output` a dataset for each split, and the result is `train`.
 
     Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
     or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
@@ -114,7 +115,7 @@ def build(
 
     options = _core.BuildOptions()
     options.kind = text("kind", kind)
-    options.field = text("field", field)
+    options.field, *options.fallback_fields = texts("field", field) or [""]
     options.keep = texts("keep", keep)
     options.input_format = text("input_format", input_format)
     options.encoding = text("encoding", encoding)
@@ -164,7 +165,7 @@ def build(
     set_chat_options(options, chat_options)
     if input_tokenizer is not None:
         options.input_tokenizer = loaded(input_tokenizer, "input_tokenizer")
-    gathered = gather(inputs, output_path(output))
+    gathered = gather(inputs, output_path(output), keeps_splits=True)
     return Job(gathered, loaded(tokenizer), options, progress)
 
 

@@ -12,8 +12,15 @@ from tokenmill import _core
 from tokenmill._dataset import Dataset
 
 
-def gather(inputs: Any, output: str | os.PathLike[str]) -> _core.Inputs:
+def gather(inputs: Any, output: str | os.PathLike[str], keeps_splits: bool = False) -> _core.Inputs:
     gathered = _core.Inputs(output)
+    if keeps_splits:
+        gathered.keep_splits()
+        if isinstance(inputs, _hub_class("DatasetDict") + _hub_class("IterableDatasetDict")):
+            for split, rows in inputs.items():
+                _add(gathered, rows)
+                gathered.set_split_of_last(str(split) if len(inputs) > 1 else "")
+            return gathered
     is_list = isinstance(inputs, list | tuple)
     if is_list and all(_is_path(item) or _is_table(item) for item in inputs):
         for item in inputs:
@@ -27,14 +34,24 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike | Dataset)
 
 
+def _hub_class(name: str) -> tuple[Any, ...]:
+    """No class unless the user has imported `datasets`."""
+    found = getattr(sys.modules.get("datasets"), name, None)
+    return (found,) if found else ()
+
+
+def _is_frame(value: Any) -> bool:
+    pandas: Any = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
 def _is_hub_dataset(value: Any) -> bool:
     """A transform makes rows that the table does not hold, so such a dataset is iterated."""
-    hub_dataset: Any = getattr(sys.modules.get("datasets"), "Dataset", ())
-    return isinstance(value, hub_dataset) and value.format["type"] != "custom"
+    return isinstance(value, _hub_class("Dataset")) and value.format["type"] != "custom"
 
 
 def _is_table(value: Any) -> bool:
-    return _is_hub_dataset(value) or hasattr(value, "__arrow_c_stream__")
+    return _is_hub_dataset(value) or _is_frame(value) or hasattr(value, "__arrow_c_stream__")
 
 
 def _add(gathered: _core.Inputs, source: Any) -> None:
@@ -45,7 +62,9 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
         from tokenmill import _arrow
 
         read = _arrow.read_hub_dataset if _is_hub_dataset(source) else _arrow.read_stream
-        gathered.add_batches(name, functools.partial(read, source))
+        gathered.add_batches(
+            name, functools.partial(_arrow.read_frame if _is_frame(source) else read, source)
+        )
         _tell_rows(gathered, source)
     elif isinstance(source, io.IOBase):
         raise TypeError("an open file's lines would be taken as bare texts; pass its path instead")

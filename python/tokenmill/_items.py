@@ -3,7 +3,10 @@
 import base64
 import json
 import os
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 
 def find(value: Any, path: str) -> list[Any]:
@@ -60,6 +63,10 @@ def _with_files_as_base64(value: Any, key: Any = None) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, Decimal | UUID) or type(value) is timedelta:
+        return str(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values.
+        return None
     for method in ("tolist", "isoformat"):  # Arrays, tensors and their scalars; dates and times.
         if hasattr(value, method):
             return getattr(value, method)()

@@ -95,7 +95,6 @@ def compiled(source: str) -> jinja2.Template:
     environment.globals["dict"] = DictMaker()
     environment.globals["namespace"] = PublicNamespace
     environment.globals["raise_exception"] = raise_exception
-    environment.globals["strftime_now"] = lambda format: datetime.datetime.now().strftime(format)
     return environment.from_string(source)
 
 
@@ -119,12 +118,19 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     # This signal ends the process even inside one long operation, and counts only time on a core.
     signal.setitimer(signal.ITIMER_PROF, request["seconds"])
     limit_memory(mapped_at_start() + BASE_MEMORY + request["memory_bytes"])
+    notes = {}
+
+    def strftime_now(format: str) -> str:
+        notes["told_time"] = True
+        return datetime.datetime.fromisoformat(request["now"]).strftime(format)
+
     try:
-        for text in compiled(request["template"]).generate(request["variables"]):
+        template = compiled(request["template"])
+        for text in template.generate({"strftime_now": strftime_now, **request["variables"]}):
             written.extend(text.encode())
             if len(written) > request["output_bytes"]:
                 return {"limit": "it writes too much"}
-        return {"text": written.decode(), "generated": generated}
+        return {"text": written.decode(), "generated": generated, **notes}
     except MemoryError:
         return {"limit": "it needs too much memory"}
     except Exception as error:

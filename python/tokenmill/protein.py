@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import tokenmill
+from tokenmill._build import job_of
 from tokenmill._data_module import ResumableModule
 
 # Second, so that a missing extra gets the message that says what to install.
@@ -37,7 +38,7 @@ class ProteinDataset(torch.utils.data.Dataset[_Item]):  # type: ignore[misc]
         self.config = config
         self._length = _setting(config, "data.max_seq_len")
         tokenizer = _tokenizer_of(config)
-        self._rows = tokenmill.build(
+        job = job_of(
             data_path,
             tokenizer,
             kind="protein",
@@ -45,6 +46,8 @@ class ProteinDataset(torch.utils.data.Dataset[_Item]):  # type: ignore[misc]
             input_format="csv",
             max_length=self._length,
         )
+        job.options.protein.merge_unknown = True  # As MeMDLM's tokenizer does.
+        self._rows = job.run(None)
         self._pad_id = tokenizer.pad_token_id
         if self._pad_id is None:
             raise tokenmill.TokenizerError("the tokenizer in lm.pretrained_evoflow has no pad token")

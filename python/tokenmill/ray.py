@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pathlib
 import re
 import time
 from collections.abc import Iterator
@@ -85,6 +86,8 @@ def build(
     for shard in outputs:
         _core.remove_dataset(shard)
     with contextlib.suppress(OSError):
+        for date in pathlib.Path(folder).glob(".tokenmill-date-*"):
+            date.unlink()
         os.rmdir(folder)
     return dataset_of(merged)
 

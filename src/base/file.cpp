@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <memory>
 #include <utility>
@@ -58,6 +59,18 @@ File::File(int descriptor, fs::path path, const char* action)
 
 File File::open(const fs::path& path) {
   return {open_path(path, O_RDONLY | O_NONBLOCK), path, "cannot open"};
+}
+
+std::optional<File> File::open_if_present(const fs::path& path) {
+  const int descriptor = open_path(path, O_RDONLY | O_NONBLOCK);
+  if (descriptor < 0 && (errno == ENOENT || errno == ESTALE)) return std::nullopt;
+  return File(descriptor, path, "cannot open");
+}
+
+std::optional<File> File::create_if_absent(const fs::path& path) {
+  const int descriptor = open_path(path, O_RDWR | O_CREAT | O_EXCL);
+  if (descriptor < 0 && (errno == EEXIST || errno == ENOENT)) return std::nullopt;
+  return File(descriptor, path, "cannot create");
 }
 
 File File::create(const fs::path& path) {
@@ -212,6 +225,19 @@ void replace_file(const fs::path& path, std::string_view bytes) {
 void rename_path(const fs::path& from, const fs::path& to) {
   inject_fault(to);
   if (std::rename(from.c_str(), to.c_str()) < 0) throw_file_error("cannot replace", to);
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  inject_fault(to);
+  if (link(from.c_str(), to.c_str()) == 0) return;
+  fs::copy_file(from, to);
+  File::open(to).sync();
+}
+
+bool is_mount_point(const fs::path& folder) {
+  // Linux refuses a move between two mounts before it looks for the file, and no file has these names.
+  const fs::path name(std::string(NAME_MAX + 1, '-'));
+  return std::rename((folder / name).c_str(), (folder / ".." / name).c_str()) != 0 && errno == EXDEV;
 }
 
 bool exchange_paths([[maybe_unused]] const fs::path& first, [[maybe_unused]] const fs::path& second) {

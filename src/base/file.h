@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,8 +20,11 @@ class File {
  public:
   /// For reading. Opening a named pipe does not wait for its writer.
   static File open(const std::filesystem::path& path);
+  static std::optional<File> open_if_present(const std::filesystem::path& path);
   /// For reading and writing; an existing file is emptied.
   static File create(const std::filesystem::path& path);
+  /// Nothing if the file exists, or its folder does not. Of several processes that try, one gets it.
+  static std::optional<File> create_if_absent(const std::filesystem::path& path);
   /// For writing to what is there already: a device or a named pipe.
   static File open_sink(const std::filesystem::path& path);
   /// Opens or creates a file without changing it.
@@ -73,6 +77,12 @@ std::string read_file(const std::filesystem::path& path);
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
 
 void rename_path(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Gives a file a second name, or a synced copy where the file system has no hard links.
+void link_or_copy(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Whether something is mounted there, be it a folder of the same file system.
+bool is_mount_point(const std::filesystem::path& folder);
 
 /// Swaps two paths in one step. Returns false, with nothing changed, where the file system cannot.
 bool exchange_paths(const std::filesystem::path& first, const std::filesystem::path& second);

@@ -3,12 +3,38 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csetjmp>
+#include <csignal>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 
 namespace tokenmill {
+namespace {
+
+/// Set while this thread tries pages. The model keeps the signal handler from allocating.
+[[gnu::tls_model("initial-exec")]] thread_local sigjmp_buf* page_trial = nullptr;
+struct sigaction earlier_bus_action;
+
+void on_bus_error(int signal) {
+  if (page_trial != nullptr) siglongjmp(*page_trial, 1);
+  sigaction(signal, &earlier_bus_action, nullptr);
+  std::raise(signal);
+}
+
+void catch_bus_errors() {
+  struct sigaction action{};
+  action.sa_handler = on_bus_error;
+  action.sa_flags = SA_NODEFER;
+  sigaction(SIGBUS, &action, &earlier_bus_action);
+}
+
+}  // namespace
 
 MappedFile::MappedFile(const File& file) {
+  static std::once_flag once;
+  std::call_once(once, catch_bus_errors);
   const std::uint64_t size = file.size();
   if (size == 0) return;
   void* data = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
@@ -25,6 +51,24 @@ MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+bool MappedFile::is_readable(std::string_view part) noexcept {
+  constexpr std::size_t kSmallestPage = 4096;
+  if (part.empty()) return true;
+  sigjmp_buf trial;
+  if (sigsetjmp(trial, 0) != 0) {
+    page_trial = nullptr;
+    return false;
+  }
+  page_trial = &trial;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const volatile char* const bytes = part.data();
+  for (std::size_t at = 0; at < part.size(); at += kSmallestPage) bytes[at];
+  bytes[part.size() - 1];
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  page_trial = nullptr;
+  return true;
 }
 
 void MappedFile::release(std::string_view part) noexcept {

@@ -6,7 +6,8 @@
 
 namespace tokenmill {
 
-/// A whole file mapped read-only. It holds no descriptor, and stays readable after the file is removed.
+/// A whole file mapped read-only. It holds no descriptor, and stays readable after this machine removes the
+/// file.
 class MappedFile {
  public:
   MappedFile() = default;
@@ -18,6 +19,10 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view bytes() const noexcept { return bytes_; }
+
+  /// Whether the pages of `part` can still be read. They cannot once their file has shrunk, or has been
+  /// deleted by another client of a network file system; reading them would then end the process with SIGBUS.
+  static bool is_readable(std::string_view part) noexcept;
 
   /// Stops counting the pages of `part` towards this process's memory. They are mapped again when read.
   static void release(std::string_view part) noexcept;

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/cpu_limit.h"
+#include "base/cgroup_limits.h"
 
 namespace tokenmill {
 

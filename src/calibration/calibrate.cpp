@@ -62,6 +62,7 @@ TokenSet from_text(const OwnData& data, const std::optional<Tokenizer>& tokenize
   if (std::ranges::count(data.inputs.inputs, Input::Kind::pair, &Input::kind) != 0)
     throw std::invalid_argument("a Megatron pair must be the only input; `tokenmill merge` joins several");
   TextSource source = source_of(data.inputs.inputs, data.field, request);
+  source.reading.fields[0].fallbacks = data.fallback_fields;
   source.reading.format = format_named(data.input_format);
   source.reading.separator = data.separator;
   source.reading.encoding = data.encoding;

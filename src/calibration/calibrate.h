@@ -45,7 +45,7 @@ class RecipeSets {
   Downloaders download_;
 };
 
-/// Users' own data. The last six are as in BuildOptions.
+/// Users' own data. The last seven are as in BuildOptions.
 struct OwnData {
   InputList inputs;
   Method method = Method::documents;
@@ -57,6 +57,7 @@ struct OwnData {
   bool skip_bad = false;
   bool replace_invalid = false;
   std::string encoding{};
+  std::vector<std::string> fallback_fields{};
 };
 
 /// A lone dataset or pair gives its ids as they are stored, unless `tokenizer` is another than its own. All

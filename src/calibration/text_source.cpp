@@ -115,6 +115,8 @@ Json TextSource::to_json() const {
                             {"replace_invalid", reading.replace_invalid},
                             {"lines", static_cast<int>(recipe_lines.value_or(LineRule::none))}});
   if (!reading.encoding.empty()) json.set("encoding", reading.encoding);
+  if (const std::vector<std::string>& names = reading.fields[0].fallbacks; !names.empty())
+    json.set("fallback_fields", Json::Array(names.begin(), names.end()));
   return json;
 }
 

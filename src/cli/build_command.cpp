@@ -54,9 +54,9 @@ class BuildCommand final : public Command {
          Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write; may be a URL", store(o.output), Flag::required},
         {"--as", "text|chat|prompt|protein", "the kind of data [default: text]", store(o.kind)},
-        {"--field", "NAME",
-         "the field or column that holds the text; dots lead inside [default: text, or sequence]",
-         store(o.field)},
+        field_flag(
+            "holds the text; dots lead inside; if repeated, the first a record has [default: text, sequence]",
+            o.field, o.fallback_fields),
         {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
          Flag::repeated},
         {"--input-format", "F",
@@ -148,6 +148,7 @@ class BuildCommand final : public Command {
       };
       const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options_);
       BuildJob job{{}, *encoder, tokenizer, options_, plugins.open_table};
+      job.inputs.keeps_splits = true;
       for (const std::string& name : inputs_) job.inputs.add(name, options_.output);
       return publish_build(job);
     } catch (...) {

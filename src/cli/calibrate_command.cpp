@@ -78,7 +78,7 @@ class CalibrateCommand final : public Command {
         flags, own_flag_, "own data",
         {{"--join", "TEXT", "what stands between a stream's documents [default: \\n\\n]",
           [this](Text v) { own_.join = resolve_escapes(v); }},
-         {"--field", "NAME", "as for build", store(own_.field)},
+         field_flag("as for build", own_.field, own_.fallback_fields),
          {"--input-format", "F", "as for build", store(own_.input_format)},
          {"--encoding", "NAME", "as for build", store(own_.encoding)},
          {"--separator", "TEXT", "as for build", [this](Text v) { own_.separator = resolve_escapes(v); }},
@@ -104,7 +104,7 @@ class CalibrateCommand final : public Command {
   int run(const Plugins& plugins) override {
     if (output_.empty()) throw std::invalid_argument("--output is empty");
     check_output_folder(resolve_output(output_));
-    check_can_be_swapped(resolve_output(output_));
+    check_writable(output_);
     const auto start = std::chrono::steady_clock::now();
     request_.open_table = plugins.open_table;
     const bool is_own = recipe_ == name_of(Method::documents) || recipe_ == name_of(Method::stream);

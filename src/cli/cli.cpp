@@ -76,7 +76,7 @@ std::string describe(const std::filesystem::filesystem_error& error) {
 /// Datasets are mapped, and the system reports a read from a part that is gone with SIGBUS.
 void fail_for_lost_page(int /*signal*/) {
   constexpr std::string_view kMessage =
-      "error: a dataset's file shrank, or its disk failed, while it was being read\n"
+      "error: a dataset was replaced or cut short, or its disk failed, while it was being read\n"
       "  Run the command again once the file is complete.\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(kBadData);
@@ -99,13 +99,12 @@ int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGBUS, fail_for_lost_page);
+  handle_interrupts();
   std::string help_command = "tokenmill";
   try {
     return dispatch(arguments, plugins, help_command);
   } catch (const Interrupted& interrupted) {
-    // Dying of the signal tells a shell to stop its script, too.
-    std::raise(interrupted.signal);
-    return 128 + interrupted.signal;
+    die_of(interrupted.signal);
   } catch (const std::invalid_argument& error) {
     return fail(kBadUsage, fmt::format("{}\n  See `{} -h`.", error.what(), help_command));
   } catch (const std::filesystem::filesystem_error& error) {

@@ -107,6 +107,13 @@ Flag threads_flag(unsigned& threads) {
       [&threads](const std::string& value) { threads = static_cast<unsigned>(parse_count(value, 0, 1024)); }};
 }
 
+Flag field_flag(const char* help, std::string& field, std::vector<std::string>& fallbacks) {
+  const auto take = [&field, &fallbacks, is_first = std::make_shared<bool>(true)](const std::string& name) {
+    (std::exchange(*is_first, false) ? field : fallbacks.emplace_back()) = name;
+  };
+  return {"--field", "NAME", help, take, Flag::repeated};
+}
+
 Flag json_flag(bool& json) {
   return {"--json", "", "print the result as JSON on standard output", turn(json, true)};
 }

@@ -106,6 +106,8 @@ BadRecords parse_bad_records(std::string_view text);
 std::string resolve_escapes(std::string_view text);
 
 Flag threads_flag(unsigned& threads);
+/// The first --field goes into `field`, and any others into `fallbacks`.
+Flag field_flag(const char* help, std::string& field, std::vector<std::string>& fallbacks);
 Flag json_flag(bool& json);
 
 /// The flags that say which tokenizer to load.

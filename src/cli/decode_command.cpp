@@ -65,7 +65,7 @@ class DecodeCommand final : public Command {
       decode_splits(dataset, *split_);
     } else if (output_.empty() || output_ == "-") {
       decode(dataset, File::duplicate(STDOUT_FILENO, "standard output"));
-    } else if (fs::exists(output_) && !fs::is_regular_file(output_)) {
+    } else if (is_sink(output_)) {
       decode(dataset, File::open_sink(output_));
     } else {
       const std::uint64_t rows = decode_to_file(dataset);
@@ -101,9 +101,9 @@ class DecodeCommand final : public Command {
 
   std::uint64_t decode_to_file(const Dataset& dataset) {
     options_.compression = compression_by_name(output_.string());
-    if (options_.compression == Compression::xz || options_.compression == Compression::bzip2) {
+    if (options_.compression > Compression::zstd) {
       throw std::invalid_argument(
-          "--output: only .gz and .zst are written; pipe the output into xz or bzip2");
+          "--output: only .gz and .zst are written; pipe the output into that program");
     }
     check_sparing(output_, dataset);
     std::uint64_t rows = 0;

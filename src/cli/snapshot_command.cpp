@@ -6,9 +6,11 @@
 #include "cli/chat_flags.h"
 #include "cli/command.h"
 #include "cli/snapshot_sample.h"
+#include "cli/split_files.h"
 #include "cli/terminal.h"
 #include "encoders/chat/row_maker.h"
 #include "pipeline/first_record.h"
+#include "records/filled_fields.h"
 #include "records/formats.h"
 #include "report/diff/snapshot_file.h"
 #include "store/outputs.h"
@@ -17,12 +19,8 @@
 namespace tokenmill::cli {
 namespace {
 
-/// A pipe or a device, such as /dev/stdout.
-bool is_snapshot_sink(const std::filesystem::path& file) { return std::filesystem::is_other(file); }
-
-void write_snapshot_file(const std::filesystem::path& file, std::string_view text) {
-  if (file.has_parent_path()) std::filesystem::create_directories(file.parent_path());
-  (is_snapshot_sink(file) ? File::open_sink(file) : File::create(file)).write(text);
+void write_snapshot_file(const std::filesystem::path& path, std::string_view text) {
+  write_whole(path, [&](const File& file) { file.write(text); });
 }
 
 class SnapshotCommand final : public Command {
@@ -40,7 +38,7 @@ class SnapshotCommand final : public Command {
         {"--labels", "", "write the labels too", turn(has_labels_, true)},
         {"--save-sample", "FILE", "also write the sample's record, to encode it with another tool",
          store(sample_file_)},
-        {"--field", "NAME", "as for build", store(options_.field)},
+        field_flag("as for build", options_.field, options_.fallback_fields),
         {"--input-format", "F", "as for build", store(options_.input_format)},
         {"--encoding", "NAME", "as for build", store(options_.encoding)},
         {"--max-length", "N", "the limit for --too-long",
@@ -66,7 +64,9 @@ class SnapshotCommand final : public Command {
     if (!output_.empty() && output_.lexically_normal() == sample_file_.lexically_normal())
       throw std::invalid_argument("the output would replace the sample");
     for (const std::filesystem::path& file : {output_, sample_file_}) {
-      if (!file.empty() && !is_snapshot_sink(file)) check_not_in_dataset(file);
+      if (file.empty() || is_sink(file)) continue;
+      check_not_in_dataset(file);
+      check_writable(resolve_output(file).parent_path());
     }
     if (std::error_code absent; input_ && std::filesystem::equivalent(*input_, output_, absent))
       throw std::invalid_argument("the output would replace the input");
@@ -102,7 +102,7 @@ class SnapshotCommand final : public Command {
     InputList list;
     list.add(*input_, output_);
     ReadOptions reading;
-    reading.fields = maker.fields();
+    reading.fields = with_fallbacks(maker.fields(), options_.field, options_.fallback_fields);
     reading.format = format_named(options_.input_format);
     reading.encoding = options_.encoding;
     reading.open_table = plugins.open_table;

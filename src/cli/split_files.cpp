@@ -13,17 +13,35 @@ namespace tokenmill::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+fs::path resolve_file(const fs::path& path) {
+  fs::path place = resolve_output(path);
+  if (!fs::is_directory(place)) return place;
+  throw fs::filesystem_error("cannot write", path, std::make_error_code(std::errc::is_a_directory));
+}
+
+}  // namespace
+
 PendingFile::PendingFile(const fs::path& path)
-    : place_(resolve_output(path)),
+    : place_(resolve_file(path)),
       staging_((defer_interrupts(), place_), check_interrupt),
       file_(File::create(staging_.scratch() / place_.filename().concat(".part"))) {
-  if (fs::is_directory(place_))
-    throw fs::filesystem_error("cannot write", path, std::make_error_code(std::errc::is_a_directory));
   copy_access(place_, file_.path());
 }
 
+void PendingFile::publish() const try {
+  rename_path(file_.path(), place_);
+} catch (const fs::filesystem_error& error) {
+  // A file that is mounted, as into a container, can only be written over.
+  if (error.code() != std::errc::device_or_resource_busy) throw;
+  fs::copy_file(file_.path(), place_, fs::copy_options::overwrite_existing);
+}
+
+bool is_sink(const fs::path& path) { return fs::is_other(path); }
+
 void write_whole(const fs::path& path, FunctionRef<void(const File&)> write) {
-  if (fs::exists(path) && !fs::is_regular_file(path)) return write(File::open_sink(path));
+  if (is_sink(path)) return write(File::open_sink(path));
   const PendingFile pending(path);
   write(pending.file());
   pending.publish();
@@ -51,7 +69,11 @@ void write_row_splits(const fs::path& folder, std::string_view extension, std::s
     throw std::invalid_argument("--split needs a folder to write into (-o)");
   constexpr std::array kNames{"train", "validation", "test"};
   const Splits splits = core_splits(split, dataset.size());
-  for (const char* name : kNames) check_sparing((folder / name).concat(extension), dataset);
+  for (const char* name : kNames) {
+    const fs::path file = (folder / name).concat(extension);
+    resolve_file(file);
+    check_sparing(file, dataset);
+  }
   SplitFiles files;
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const RowRange range = splits[i].value_or(RowRange());

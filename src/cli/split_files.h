@@ -21,7 +21,7 @@ class PendingFile {
   explicit PendingFile(const std::filesystem::path& path);
 
   const File& file() const noexcept { return file_; }
-  void publish() const { rename_path(file_.path(), place_); }
+  void publish() const;
 
  private:
   std::filesystem::path place_;
@@ -29,7 +29,10 @@ class PendingFile {
   File file_;
 };
 
-/// The file appears only when it is whole. A device or a pipe is written to as it is.
+/// A device or a pipe, such as /dev/stdout.
+bool is_sink(const std::filesystem::path& path);
+
+/// The file appears only when it is whole. A sink is written to as it is.
 void write_whole(const std::filesystem::path& path, FunctionRef<void(const File&)> write);
 
 /// The files of all splits appear together, so that old and new ones are not mixed.

@@ -48,6 +48,9 @@ constexpr Note kNotes[] = {
     {"files_passed_over", "file", "in the folders not taken for data; the manifest lists them"},
     {"stray_files", "file",
      "in the folders read as data, though not named like the rest; the manifest lists them"},
+    {kUnreadBytes, "byte", "not read, after damage in their file"},
+    {kFilesCutOff, "file", "cut off, with an unknown loss"},
+    {"annotations", "annotation", "left out, such as HH-suite's >ss_pred"},
     {"files_without_records", "input", "without any record"},
     {"empty_sequences", "sequence", "without any residue"},
     {"removed_symbols", "symbol", "removed"},
@@ -88,6 +91,8 @@ void say_account(const Account& account, const std::filesystem::path& dropped_fi
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
                                          : fmt::format("{} {}", count_of(count, note->noun), note->text));
   }
+  if (!account.date.empty())
+    say("dated", printable(account.date) + ", as the chat template asks for the date");
   for (const auto& [field, records] : account.unread_fields)
     say("unread", fmt::format("the field {}, in {}", quote(field), count_of(records, "record")));
   if (account.unread_fields.size() == Account::kMostUnreadFields) say("unread", "perhaps more fields");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,7 +18,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::atomic<bool> defers_interrupts = false;
 std::atomic<int> received_signal = 0;
+/// For saving work and tidying up. Outputs and checkpoints are safe wherever the process dies.
+constexpr int kGraceMicroseconds = 750'000;
 
 void to_standard_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
@@ -71,10 +75,22 @@ void ProgressBar::show(const Progress& progress) {
   shown_ = true;
 }
 
-void defer_interrupts() {
+void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+  // The first process of a container is spared by signals that it does not handle.
+  _exit(128 + signal);
+}
+
+void handle_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int number) { received_signal = number; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  action.sa_handler = [](int number) {
+    if (!defers_interrupts || received_signal.exchange(number) != 0) die_of(number);
+    std::signal(SIGALRM, [](int /*alarm*/) { die_of(received_signal); });
+    const itimerval grace{{}, {0, kGraceMicroseconds}};
+    setitimer(ITIMER_REAL, &grace, nullptr);
+  };
+  action.sa_flags = SA_NODEFER;
   for (const int number : {SIGINT, SIGTERM}) {
     // A background job of a script is meant to ignore Ctrl-C.
     struct sigaction before{};
@@ -82,6 +98,8 @@ void defer_interrupts() {
     if (before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
   }
 }
+
+void defer_interrupts() { defers_interrupts = true; }
 
 void check_interrupt() {
   if (const int number = received_signal; number != 0) throw Interrupted(number);

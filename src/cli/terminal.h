@@ -40,8 +40,13 @@ class Interrupted : public std::exception {
   int signal;
 };
 
-/// From now on the first Ctrl-C or SIGTERM only makes check_interrupt() throw, so that work can be saved and
-/// files removed. A second one ends the process.
+/// Dying of the signal tells a shell to stop its script, too.
+[[noreturn]] void die_of(int signal);
+
+/// From now on Ctrl-C and SIGTERM end the process within a second, whatever it is doing.
+void handle_interrupts();
+/// From now on the first of them makes check_interrupt() throw, so that most of that second can go to saving
+/// work.
 void defer_interrupts();
 void check_interrupt();
 

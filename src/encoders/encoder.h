@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/json.h"
+#include "jinja/clock.h"
 #include "records/record.h"
 #include "store/account.h"
 #include "store/manifest.h"
@@ -63,6 +64,8 @@ struct Schema {
   std::optional<PlainText> plain_text{};
   /// Whether records may name files that change their rows.
   bool reads_media = false;
+  /// Set if rows may tell the date. The pipeline may set the clock before it encodes.
+  std::shared_ptr<jinja::Clock> clock{};
 };
 
 /// Turns records into rows. It is immutable, and many threads use it at once.

@@ -10,6 +10,8 @@
 
 namespace tokenmill::jinja {
 
+class Clock;
+
 /// Owns values until it is destroyed, and meters the work that is done on them.
 class Arena {
  public:
@@ -19,6 +21,9 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() = default;
+
+  /// What the render that uses this arena is told the time by. Null means the present.
+  const Clock* clock = nullptr;
 
   /// A step is about what one node of a template takes.
   void spend(std::uint64_t steps) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/printable.h"
+#include "jinja/clock.h"
 #include "jinja/printing.h"
 #include "jinja/strings.h"
 
@@ -68,9 +69,7 @@ Value strftime_now(const Call& call) {
     if (std::string_view("YymdeHMSbBaAj%").find(format[at + 1]) == std::string_view::npos)
       throw Unsupported("the time format " + quote(format));
   }
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  localtime_r(&now, &parts);
+  const std::tm parts = call.arena.clock != nullptr ? call.arena.clock->read() : Clock().read();
   const std::size_t room = 8 * format.size() + 1;
   char* text = call.arena.allocate<char>(room);
   return string({text, std::strftime(text, room, format.c_str(), &parts)});

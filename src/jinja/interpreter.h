@@ -11,12 +11,14 @@ namespace tokenmill::jinja {
 class Interpreter {
  public:
   /// `globals` has a value for each slot.
-  Interpreter(const Program& program, std::vector<Value> globals, const Limits& limits)
+  Interpreter(const Program& program, std::vector<Value> globals, const Limits& limits, const Clock* clock)
       : program_(program),
         limits_(limits),
         arena_(limits.steps, limits.memory_bytes),
         globals_(std::move(globals)),
-        locals_(globals_.size()) {}
+        locals_(globals_.size()) {
+    arena_.clock = clock;
+  }
 
   Rendering render();
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "jinja/clock.h"
 #include "jinja/strings.h"
 
 namespace tokenmill::jinja {
@@ -38,7 +39,7 @@ class Template {
   explicit Template(std::string_view source);
 
   /// `variables` is a dict. Throws Failure, Unsupported or LimitExceeded.
-  Rendering render(const Value& variables, const Limits& limits) const;
+  Rendering render(const Value& variables, const Limits& limits, const Clock* clock = nullptr) const;
 
  private:
   std::shared_ptr<const Program> program_;

@@ -11,7 +11,9 @@
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
 #include "pipeline/checkpoint.h"
+#include "pipeline/input_splits.h"
 #include "pipeline/publish.h"
+#include "pipeline/shard_date.h"
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
@@ -30,7 +32,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Raised whenever the same inputs and options come to give other rows, so that no older dataset is reused.
-constexpr int kBuildRevision = 1;
+constexpr int kBuildRevision = 2;
 constexpr std::size_t kNameDigits = 16;
 
 void check_job(const BuildJob& job) {
@@ -54,22 +56,7 @@ void check_job(const BuildJob& job) {
           "shards count from 0, so a shard's number must be below the count of shards");
   require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
           "the options are not valid UTF-8");
-}
-
-/// Replacing the output would destroy such an input.
-void check_inputs_outside(const BuildJob& job, const fs::path& output) {
-  if (!fs::exists(output)) return;
-  fs::path checked = "/";
-  for (const Input& input : job.inputs.inputs) {
-    const fs::path folder = fs::path(input.name).parent_path();
-    if (input.kind != Input::Kind::file || input.is_remote() || folder == std::exchange(checked, folder))
-      continue;
-    if (!(resolve_output(folder.empty() ? "." : folder) / "").string().starts_with((output / "").string()))
-      continue;
-    throw DatasetError(
-        "the input " + printable(input.name) + " is inside the output, which a build replaces as a whole",
-        "Choose another output.");
-  }
+  if (has_input_splits(job)) check_input_splits(job);
 }
 
 std::string file_name(const std::string& path) {
@@ -90,6 +77,19 @@ void describe_shard(const BuildJob& job, Manifest& manifest) {
   manifest.build.set("shard", shard);
   if (const auto column = job.encoder.schema().numbered_column)
     manifest.numbered = manifest.columns[*column].name;
+}
+
+/// A file that moves to another partition gives other rows, if they have such a column.
+std::optional<std::string> hash_of_partitions(const BuildJob& job) {
+  Hasher hasher;
+  bool is_read = false;
+  for (const Input& input : job.inputs.inputs) {
+    if (input.partition.empty()) continue;
+    hasher.update(input.partition.to_json().dump());
+    for (const Field& field : job.encoder.schema().fields)
+      is_read |= input.partition.find(field.name).kind != ValueKind::missing;
+  }
+  return is_read ? std::optional(hasher.hex()) : std::nullopt;
 }
 
 BuildJob with_own_share(BuildJob job) {
@@ -114,6 +114,9 @@ Manifest start_manifest(const BuildJob& job) {
   all.set("input_format", options.input_format);
   all.set("separator", options.separator);
   if (!options.encoding.empty()) all.set("encoding", options.encoding);
+  if (!options.fallback_fields.empty())
+    all.set("fallback_fields", Json::Array(options.fallback_fields.begin(), options.fallback_fields.end()));
+  if (std::optional<std::string> hash = hash_of_partitions(job)) all.set("partitions", *hash);
   all.set("input_tokenizer",
           options.input_tokenizer ? Json(options.input_tokenizer->engine().fingerprint()) : Json());
   all.set("bad_records", options.bad_records == BadRecords::skip ? "skip" : "fail");
@@ -140,7 +143,13 @@ Manifest start_manifest(const BuildJob& job) {
 class Builder {
  public:
   explicit Builder(const BuildJob& job)
-      : job_(with_own_share(job)), inputs_(job_.inputs.inputs), manifest_(start_manifest(job)) {}
+      : job_(with_own_share(job)), inputs_(job_.inputs.inputs), manifest_(start_manifest(job)) {
+    if (!clock_ || !job.options.shard || job.options.output.empty()) return;
+    const Json& shard = manifest_.build["shard"];
+    const std::string build = hash128(Json::array({shard["key"], shard["count"], shard["inputs"]}).dump());
+    clock_->set(agree_on_date(job.final_output.empty() ? job.options.output.native() : job.final_output,
+                              build, clock_->text()));
+  }
 
   bool has_made(const std::string& location) const try {
     if (!is_url(location)) return if_up_to_date(location).has_value();
@@ -160,7 +169,6 @@ class Builder {
     if (const auto found = Staging::exists_for(place) ? std::nullopt : find_finished(place))
       return {*found, true};
 
-    check_can_be_swapped(place);
     Staging staging(place, poll_);
     staging.keep(Checkpoint::load(staging).has_value());
     check_not_another_shard(job_.options);
@@ -176,7 +184,7 @@ class Builder {
     // From here on the manifest does the checkpoint's job.
     staging.keep(true);
     Checkpoint::remove(staging);
-    if (job_.makes_splits()) {
+    if (job_.draws_validation()) {
       staging.keep(false);
       split_off_validation(staging, job_.options.validation_share, job_.options.validation_seed, poll_);
     }
@@ -187,7 +195,7 @@ class Builder {
 
  private:
   fs::path named_result() const {
-    return job_.makes_splits() ? job_.options.output / kTrainSplit : job_.options.output;
+    return job_.draws_validation() ? job_.options.output / kTrainSplit : job_.options.output;
   }
 
   /// A cached dataset's name starts with a hash of what is known without reading the inputs.
@@ -217,7 +225,8 @@ class Builder {
 
   std::optional<Dataset> find_finished(const fs::path& place) const {
     if (job_.options.force) return std::nullopt;
-    if (job_.makes_splits() && !if_up_to_date(job_.options.output / kValidationSplit)) return std::nullopt;
+    if (job_.draws_validation() && !if_up_to_date(job_.options.output / kValidationSplit))
+      return std::nullopt;
     if (!job_.options.output.empty()) return if_up_to_date(named_result());
     for (const fs::path& folder : cached_datasets(place.filename().string())) {
       if (auto dataset = if_up_to_date(folder)) return dataset;
@@ -245,6 +254,10 @@ class Builder {
     const bool lost_any = found.records["read"] != found.records["kept"] || counts.contains("cut") ||
                           counts.contains("answers_without_row");
     if (job_.encoder.schema().reads_media && (has_media(found) || lost_any)) return false;
+    // Rows that tell the date are made anew on another day. A shard must tell the time that all shards do.
+    const std::string date = found.records["date"].string_or("");
+    const std::size_t compared = job_.options.shard ? date.size() : date.find('T');
+    if (clock_ && !clock_->text().starts_with(date.substr(0, compared))) return false;
     return found.build["key"] == manifest_.build["key"] && found.parts.size() == 1 &&
            found.parts[0].folder == ".";
   }
@@ -259,6 +272,7 @@ class Builder {
   const BuildJob job_;
   const std::vector<Input>& inputs_;
   Manifest manifest_;
+  const std::shared_ptr<jinja::Clock> clock_ = job_.encoder.schema().clock;
   std::function<void()> poll_ = [&progress = job_.options.progress] {
     if (progress) progress({});
   };
@@ -266,15 +280,31 @@ class Builder {
 
 }  // namespace
 
+void check_inputs_outside(const BuildJob& job, const fs::path& output) {
+  if (!fs::exists(output)) return;
+  fs::path checked = "/";
+  for (const Input& input : job.inputs.inputs) {
+    const fs::path folder = fs::path(input.name).parent_path();
+    if (input.kind != Input::Kind::file || input.is_remote() || folder == std::exchange(checked, folder))
+      continue;
+    if (!(resolve_output(folder.empty() ? "." : folder) / "").string().starts_with((output / "").string()))
+      continue;
+    throw DatasetError(
+        "the input " + printable(input.name) + " is inside the output, which a build replaces as a whole",
+        "Choose another output.");
+  }
+}
+
 BuildResult run_build(const BuildJob& job) {
   check_job(job);
-  return Builder(job).run();
+  return has_input_splits(job) ? build_splits(job) : Builder(job).run();
 }
 
 bool is_result_of(const BuildJob& job, const std::string& location) {
   check_job(job);
+  if (has_input_splits(job)) return are_splits_built(job, location);
   const Builder builder(job);
-  if (!job.makes_splits()) return builder.has_made(location);
+  if (!job.draws_validation()) return builder.has_made(location);
   return is_dataset_at(location) && builder.has_made(location_in(location, kTrainSplit)) &&
          builder.has_made(location_in(location, kValidationSplit));
 }
@@ -285,6 +315,7 @@ BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& token
   if (is_url(options.output.native())) RemoteStore::serving(options.output.native());
   const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
   BuildJob job{{}, *encoder, tokenizer, options};
+  job.inputs.keeps_splits = true;
   for (const std::string& name : inputs) job.inputs.add(name, options.output);
   return run_build(job);
 }

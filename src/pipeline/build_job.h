@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "encoders/encoder.h"
 #include "records/input.h"
@@ -24,8 +25,13 @@ struct BuildJob {
   std::size_t chunk_bytes = ReadOptions{}.chunk_bytes;
   std::optional<std::chrono::duration<double>> checkpoint_interval{};
 
+  /// The URL that the output is uploaded to afterwards, if any.
+  std::string final_output{};
+
   /// The shards of such a build leave that to their merge.
-  bool makes_splits() const { return options.validation_share > 0 && !options.shard; }
+  bool draws_validation() const { return options.validation_share > 0 && !options.shard; }
+  /// Those that the output is a folder of, with "train" first. None for a single dataset.
+  std::vector<std::string> splits() const;
 
   /// With the encoder's changes.
   const std::optional<Tokenizer>& carried_tokenizer() const {
@@ -35,6 +41,9 @@ struct BuildJob {
 
 /// The output must be local.
 BuildResult run_build(const BuildJob& job);
+
+/// Throws DatasetError if replacing the output would destroy an input.
+void check_inputs_outside(const BuildJob& job, const std::filesystem::path& output);
 
 /// Whether the dataset at a path or URL is what the job would make. No row is read or fetched.
 bool is_result_of(const BuildJob& job, const std::string& location);

@@ -9,6 +9,7 @@
 #include "pipeline/checkpoint.h"
 #include "pipeline/memory_plan.h"
 #include "pipeline/scheduler.h"
+#include "records/filled_fields.h"
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "records/shards.h"
@@ -71,7 +72,7 @@ class BuildRun {
     try {
       // A shard may well be empty, or hold most of the faults. The merge checks the sum.
       if (!job_.options.shard)
-        state_.account.check(inputs_[0].name, inputs_.size(), job_.options.max_bad_share);
+        state_.account.check(inputs_[0].name, inputs_.size(), earlier_bytes_, job_.options.max_bad_share);
     } catch (const DataError&) {
       staging_.keep(false);
       throw;
@@ -90,6 +91,9 @@ class BuildRun {
   bool resume() {
     std::optional<Checkpoint> saved = Checkpoint::load(staging_);
     if (!saved || saved->key != key_of(job_, manifest_)) return false;
+    // Shards go by the date that they have agreed on.
+    const std::string& date = saved->account.date;
+    if (clock_ && !date.empty() && job_.options.shard && date != clock_->text()) return false;
     try {
       open_files(saved->files);
       const std::vector<Source> sources = parse_sources(read_file(staging_.folder() / kSourcesFile));
@@ -103,6 +107,7 @@ class BuildRun {
     } catch (const DatasetError&) {
       return false;
     }
+    if (clock_ && !date.empty()) clock_->set(date);
     state_ = std::move(*saved);
     for (const Input& input : std::span(inputs_).first(state_.input))
       earlier_bytes_ += input.bytes_before(input.bytes);
@@ -113,18 +118,19 @@ class BuildRun {
 
   void encode(const MemoryPlan& plan) {
     const BuildOptions& options = job_.options;
-    const ReadOptions reading{job_.encoder.schema().fields,
-                              format_named(options.input_format),
-                              options.separator,
-                              options.bad_records == BadRecords::skip,
-                              options.replace_invalid,
-                              job_.chunk_bytes,
-                              plan.large_chunk_bytes,
-                              plan.max_record_bytes,
-                              plan.max_window_bytes,
-                              options.input_tokenizer,
-                              job_.open_table,
-                              options.encoding};
+    const ReadOptions reading{
+        with_fallbacks(job_.encoder.schema().fields, options.field, options.fallback_fields),
+        format_named(options.input_format),
+        options.separator,
+        options.bad_records == BadRecords::skip,
+        options.replace_invalid,
+        job_.chunk_bytes,
+        plan.large_chunk_bytes,
+        plan.max_record_bytes,
+        plan.max_window_bytes,
+        options.input_tokenizer,
+        job_.open_table,
+        options.encoding};
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
       run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,
@@ -147,6 +153,7 @@ class BuildRun {
     writer_->add_dropped(chunk.dropped);
     if (file_log_) file_log_->append(chunk.file_log);
     state_.account.add(chunk.account);
+    if (clock_ && clock_->was_read() && state_.account.date.empty()) state_.account.date = clock_->text();
     state_.records += chunk.account.read();
     state_.bytes = inputs_[input].bytes_before(chunk.progress);
     state_.position = std::move(chunk.next);
@@ -157,7 +164,8 @@ class BuildRun {
       if (chunk.source->slice && input == 0)
         chunk.source->slice->dropped = state_.account.read() - state_.account.kept;
       writer_->add_source(*chunk.source);
-      earlier_bytes_ += std::exchange(state_.bytes, 0);
+      earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
+      state_.bytes = 0;
       state_.input = input + 1;
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
@@ -224,6 +232,7 @@ class BuildRun {
   const std::vector<Input>& inputs_;
   Manifest manifest_;
   Staging& staging_;
+  const std::shared_ptr<jinja::Clock> clock_ = job_.encoder.schema().clock;
   std::optional<DatasetWriter> writer_;
   std::optional<AppendFile> file_log_;
 

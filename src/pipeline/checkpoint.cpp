@@ -24,6 +24,7 @@ void Checkpoint::save(const Staging& staging) const {
                                        {"hashed", position->hashed},
                                        {"hasher", to_hex(position->hasher)}}));
   }
+  staging.check_held();
   replace_file(path_in(staging), seal(json));
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/encoded_chunk.h"
 
 #include "store/dataset_writer.h"
+#include "tokenizer/refusal.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -44,7 +45,11 @@ void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number
   marks_.assign(result.rows.size(), {});
   if (chunk.parser) chunk.parser->parse(chunk, *this);
   encode_held();
-  if (chunk.fault) refuse(chunk.fault->line, chunk.fault->fault);
+  if (chunk.fault) {
+    refuse(chunk.fault->line, chunk.fault->fault);
+    result.account.count(kUnreadBytes, chunk.fault->unread_bytes);
+    result.account.count(kFilesCutOff, chunk.fault->fault.lacks_end ? 1 : 0);
+  }
   result.account.tokens = result.rows[0].numbers();
   result.progress = chunk.progress;
   result.next = std::move(chunk.next);
@@ -65,9 +70,9 @@ void ChunkEncoder::reject(std::uint64_t line, const BadRecord& fault) {
 
 void ChunkEncoder::encode_held() {
   if (!plain_text_) return;
-  held_.release(*plain_text_, [this](const Record& record, const ReadyIds& ready) {
+  held_.release(*plain_text_, [this](const Record& record, const ReadyIds* ready) {
     try {
-      encode_record(record, &ready);
+      encode_record(record, ready);
     } catch (const BadRecord& fault) {
       refuse(record.line, fault);
     }
@@ -82,6 +87,8 @@ void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
         record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, spill_, ready});
   } catch (const std::length_error& error) {
     throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
+  } catch (const SlowPattern& error) {
+    throw BadRecord("slow_pattern", error.cause(), "Use a regex that backtracks less");
   }
   if (outcome != Encoder::kKept) return drop(record.line, outcome, "");
   ++result_->account.kept;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/cgroup_limits.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "tokenizer/cache/piece_cache.h"
@@ -29,13 +30,10 @@ std::uint64_t resident_bytes() {
   return resident * page_bytes();
 }
 
-/// Of the machine, or of the container.
+/// Of the machine, or of the container or job.
 std::uint64_t installed_bytes() {
-  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  const std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+  return std::min(bytes, cgroup_memory_limit().value_or(bytes));
 }
 
 /// The memory that a byte of ordinary text takes while it is encoded: itself, and up to four bytes of ids.

@@ -68,7 +68,6 @@ class Pairing {
   PairResult run() const {
     // Without the lock, so that a finished dataset can be reused on a read-only disk.
     if (auto found = finished()) return {split_, *found, surplus(), true};
-    check_can_be_swapped(place_);
     Staging staging(place_, poll_);
     if (auto found = finished()) return {split_, *found, surplus(), true};
     for (const RowSource* side : {&clean_, &other_}) {

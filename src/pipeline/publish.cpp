@@ -16,14 +16,15 @@ namespace tokenmill {
 namespace {
 
 /// The manifests are read from `copy`, which holds the same as the output.
-Published describe_output(const std::string& output, const std::string& copy, bool has_splits) {
+Published describe_output(const std::string& output, const std::string& copy,
+                          const std::vector<std::string>& splits) {
   const auto read = [](const std::string& location) {
     if (std::optional<Manifest> manifest = manifest_at(location)) return *manifest;
     throw DatasetError(printable(shown_location(location)) + " has been removed meanwhile");
   };
-  if (!has_splits) return {{{output, read(copy)}}};
+  if (splits.empty()) return {{{output, read(copy)}}};
   Published published;
-  for (const std::string_view split : {kTrainSplit, kValidationSplit})
+  for (const std::string& split : splits)
     published.datasets.emplace_back(location_in(output, split), read(location_in(copy, split)));
   return published;
 }
@@ -35,15 +36,16 @@ Published build_and_upload(const BuildJob& job) {
   if (std::optional<Published> found = find_published(job)) return *found;
   BuildOptions options = job.options;
   options.output = mirror_of(url);
-  const std::uint64_t resumed_bytes =
-      run_build({job.inputs, job.encoder, job.tokenizer, options, job.open_table}).resumed_bytes;
-  Published published = describe_output(url, options.output, job.makes_splits());
+  BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
+  local.final_output = url;
+  const std::uint64_t resumed_bytes = run_build(local).resumed_bytes;
+  Published published = describe_output(url, options.output, job.splits());
   published.resumed_bytes = resumed_bytes;
   upload_dataset(options.output, url, [&] {
     if (options.progress) options.progress({});
   });
   // A machine may build more shards than its disk holds, and splits are fetched one by one.
-  if (options.shard || job.makes_splits()) remove_dataset(options.output);
+  if (options.shard || !job.splits().empty()) remove_dataset(options.output);
   return published;
 }
 
@@ -72,7 +74,7 @@ void check_output(const std::string& output) {
 std::optional<Published> find_published(const BuildJob& job) {
   const std::string output = job.options.output;
   if (!is_result_of(job, output) || job.options.force) return std::nullopt;
-  Published published = describe_output(output, output, job.makes_splits());
+  Published published = describe_output(output, output, job.splits());
   published.reused = true;
   return published;
 }
@@ -82,8 +84,8 @@ Published publish_build(const BuildJob& job) {
   const BuildResult result = run_build(job);
   Published published{
       {{result.dataset.path(), result.dataset.stored().manifest}}, result.reused, result.resumed_bytes};
-  if (job.makes_splits())
-    published.datasets = describe_output(job.options.output, job.options.output, true).datasets;
+  if (!job.splits().empty())
+    published.datasets = describe_output(job.options.output, job.options.output, job.splits()).datasets;
   return published;
 }
 
@@ -91,7 +93,6 @@ Published publish_merge(std::span<const std::string> inputs, const std::string& 
                         const std::function<void()>& poll) {
   check_output(output);
   const std::filesystem::path place = local_place_of(output);
-  check_can_be_swapped(place);
   // Fetching takes the lock that the merge is about to hold.
   for (const std::string& input : inputs) {
     if (is_url(input) && mirror_of(input) == place && is_dataset_at(input)) fetch_dataset(input);
@@ -109,7 +110,7 @@ Published publish_merge(std::span<const std::string> inputs, const std::string& 
     }
     staging.publish_as(place);
   }
-  Published published = describe_output(output, place, has_splits);
+  Published published = describe_output(output, place, splits_in(place));
   if (is_url(output)) upload_dataset(place, output, poll);
   if (is_url(output) && has_splits) remove_dataset(place);
   return published;

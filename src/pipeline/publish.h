@@ -12,7 +12,7 @@
 namespace tokenmill {
 
 struct Published {
-  /// The location and the manifest of the dataset, or of its train and validation splits.
+  /// The location and the manifest of the dataset, or of each of its splits.
   std::vector<std::pair<std::string, Manifest>> datasets;
   bool reused = false;
   std::uint64_t resumed_bytes = 0;

@@ -1,5 +1,7 @@
 #include "pipeline/short_records.h"
 
+#include "tokenizer/refusal.h"
+
 namespace tokenmill {
 
 bool ShortRecords::take(const Record& record) {
@@ -21,17 +23,26 @@ bool ShortRecords::take(const Record& record) {
   return true;
 }
 
-void ShortRecords::release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds&)> use) {
+void ShortRecords::release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds*)> use) {
   const std::span<const std::uint64_t> lines = lines_.span();
   if (lines.empty()) return;
   lines_.clear();
   ids_.clear();
   EncodedText* const results = results_.prepare(lines.size());
-  text.engine->encode_all(texts_.span(), ids_, results, text.options);
   const std::size_t fields = values_.size() / lines.size();
+  const auto record = [&](std::size_t i) {
+    return Record{lines[i], values_.span().subspan(i * fields, fields)};
+  };
+  try {
+    text.engine->encode_all(texts_.span(), ids_, results, text.options);
+  } catch (const SlowPattern&) {
+    // One by one, the fault finds its record.
+    for (std::size_t i = 0; i < lines.size(); ++i) use(record(i), nullptr);
+    return;
+  }
   for (std::size_t i = 0, start = 0; i < lines.size(); start = results[i++].end) {
-    use({lines[i], values_.span().subspan(i * fields, fields)},
-        {ids_.span().subspan(start, results[i].end - start), results[i].special_tokens});
+    const ReadyIds ready{ids_.span().subspan(start, results[i].end - start), results[i].special_tokens};
+    use(record(i), &ready);
   }
 }
 

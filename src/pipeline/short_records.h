@@ -16,7 +16,7 @@ class ShortRecords {
   void clear() { lines_.clear(); }
 
   /// Calls `use` for each record in order, and forgets them.
-  void release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds&)> use);
+  void release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds*)> use);
 
  private:
   static constexpr std::size_t kMostRecordBytes = std::size_t{8} << 10;

@@ -1,6 +1,7 @@
 #include "pipeline/validation_split.h"
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <utility>
 
@@ -115,13 +116,8 @@ void split_off_validation(const Staging& staging, double share, std::uint32_t se
   const Split split{whole.stored(), starts, is_drawn, poll};
   split.write(false, staging.folder() / kTrainSplit);
   split.write(true, staging.folder() / kValidationSplit);
-
-  const Json described = Json::parse(whole.manifest());
-  replace_file(staging.folder() / kManifestFile,
-               seal(Json::object({{"format", described["format"]},
-                                  {"version", described["version"]},
-                                  {"kind", described["kind"]},
-                                  {"splits", Json::array({kTrainSplit, kValidationSplit})}})));
+  write_manifest_of_splits(staging.folder(), whole.stored().manifest.kind,
+                           std::array{std::string(kTrainSplit), std::string(kValidationSplit)});
 }
 
 }  // namespace tokenmill

@@ -42,14 +42,16 @@ void ArrowRows::write_row(RowWriter& rows) {
         continue;
       }
       const auto [column, path] = places_[i];
-      const auto found =
-          column < names_.size() ? row.member(static_cast<std::int64_t>(column)).find(path) : std::nullopt;
-      if (!found && options_.fields[i].required) {
+      const ArrowValue::Reading reading{options_.fields[i].is_loose, options_.replace_invalid};
+      const Value found = column < names_.size()
+                              ? row.member(static_cast<std::int64_t>(column)).find(path, reading, json_)
+                              : Value{};
+      if (found.kind == ValueKind::missing && options_.fields[i].required) {
         std::vector<std::string> present;
         list_members(*batch_.schema, "", present);
         throw missing_field(options_.fields[i], present);
       }
-      rows.add(found ? found->value(json_, options_.fields[i].is_loose) : Value{});
+      rows.add(found);
     }
     rows.end_row();
   } catch (const BadRecord& fault) {

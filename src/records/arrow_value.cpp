@@ -1,5 +1,8 @@
 #include "records/arrow_value.h"
 
+#include <fmt/format.h>
+
+#include <array>
 #include <charconv>
 #include <cstring>
 
@@ -7,16 +10,34 @@
 #include "base/json.h"
 #include "base/json_number.h"
 #include "base/printable.h"
-#include "base/text.h"
+#include "base/utf8.h"
+#include "records/json_scanner.h"
+#include "records/reader.h"
 
 namespace tokenmill {
 namespace {
 
-Json parse_arrow_json(std::string_view text) try {
-  return Json::parse(text);
-} catch (const JsonError& error) {
-  throw BadRecord("wrong_type",
-                  std::string("a value of the Arrow type arrow.json is no JSON: ") + error.what());
+/// What a path leads to in a JSON text, by the rules for a line of JSON Lines. The value's text is in
+/// `storage`.
+Value read_json(std::string_view text, std::string_view path, const ArrowValue::Reading& reading,
+                std::string& storage) {
+  std::string repaired;
+  if (!utf8::is_valid(text)) {
+    if (!reading.replace_invalid) throw invalid_text(text.substr(utf8::valid_prefix(text)));
+    text = repaired = repair_text(text);
+  }
+  const std::string padding(kChunkPadding, ' ');
+  std::string record = fmt::format(R"({0}{{"v":{1}}}{0})", padding, text);
+  const std::array fields{Field{path.empty() ? "v" : fmt::format("v.{}", path), false}};
+  JsonScanner scanner(fields, reading.replace_invalid);
+  scanner.start(std::span(record).subspan(kChunkPadding, record.size() - 2 * kChunkPadding));
+  try {
+    const Value value = scanner.next(false)[0];
+    return {value.kind, storage = value.text};
+  } catch (const BadRecord& fault) {
+    if (fault.reason() != std::string_view("invalid_json")) throw;
+    throw BadRecord("wrong_type", "a value has no form in JSON: " + quote(text, 60));
+  }
 }
 
 }  // namespace
@@ -24,7 +45,9 @@ Json parse_arrow_json(std::string_view text) try {
 template <typename Visit>
 bool ArrowValue::visit_number(Visit visit) const {
   const auto as = [&]<typename T>(char code, T) {
-    if (format_[0] == code) visit(+load<T>(1));
+    // As Python does, which has only one type of float.
+    if (format_[0] == code)
+      visit(std::conditional_t<std::is_same_v<T, float>, double, decltype(+T())>(load<T>(1)));
     return format_[0] == code;
   };
   return as('l', std::int64_t{}) || as('i', std::int32_t{}) || as('s', std::int16_t{}) ||
@@ -86,7 +109,7 @@ bool ArrowValue::is_json() const {
 }
 
 std::optional<std::pair<std::int64_t, std::int64_t>> ArrowValue::items() const {
-  if (format_ == "+l" || format_ == "+m") return std::pair(load<std::int32_t>(1), load<std::int32_t>(1, 1));
+  if (format_ == "+l") return std::pair(load<std::int32_t>(1), load<std::int32_t>(1, 1));
   if (format_ == "+L") return std::pair(load<std::int64_t>(1), load<std::int64_t>(1, 1));
   if (!format_.starts_with("+w:")) return std::nullopt;
   std::int64_t width = 0;
@@ -98,29 +121,38 @@ ArrowValue ArrowValue::member(std::int64_t position) const {
   return {*schema_->children[position], *array_->children[position], index_};
 }
 
-std::optional<ArrowValue> ArrowValue::find(std::string_view path) const {
-  if (path.empty() || is_null()) return *this;
+Value ArrowValue::find(std::string_view path, const Reading& reading, std::string& storage) const {
+  if (const auto bytes = is_null() ? std::nullopt : text()) {
+    if (is_json()) return read_json(*bytes, path, reading, storage);
+    return path.empty() ? Value{ValueKind::text, *bytes} : Value{};
+  }
+  if (path.empty() || is_null()) {
+    storage.clear();
+    append_json(storage, reading);
+    return {kind_of_json(storage), storage};
+  }
   const std::string_view key = path.substr(0, path.find('.'));
-  path.remove_prefix(std::min(key.size() + 1, path.size()));
+  const std::string_view rest = path.substr(std::min(key.size() + 1, path.size()));
   if (const auto range = items()) {
     std::uint32_t position = 0;
     const auto [end, error] = std::from_chars(key.begin(), key.end(), position);
-    if (error != std::errc() || end != key.end() || position >= range->second - range->first)
-      return std::nullopt;
-    return item(range->first + position).find(path);
+    if (error != std::errc() || end != key.end() || position >= range->second - range->first) return {};
+    return item(range->first + position).find(rest, reading, storage);
   }
   for (std::int64_t i = 0; format_ == "+s" && i < schema_->n_children; ++i) {
-    if (schema_->children[i]->name == key) return member(i).find(path);
+    if (schema_->children[i]->name == path) return member(i).find("", reading, storage);
+    if (schema_->children[i]->name == key) return member(i).find(rest, reading, storage);
   }
-  return std::nullopt;
+  return {};
 }
 
-void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
+void ArrowValue::append_json(std::string& out, const Reading& reading) const {
   if (is_null()) {
     out += "null";
   } else if (const auto bytes = text(); bytes && is_json()) {
-    parse_arrow_json(*bytes);
-    out += trim(*bytes);
+    std::string storage;
+    const Value value = read_json(*bytes, "", reading, storage);
+    value.kind == ValueKind::text ? append_json_string(out, value.text) : void(out += value.text);
   } else if (bytes) {
     // The datasets library stores an image or a sound as {"bytes", "path"}.
     const bool is_file = (format_.ends_with('z') || format_ == "Z") && schema_->name != nullptr &&
@@ -131,14 +163,14 @@ void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
   } else if (const auto range = items()) {
     out += '[';
     for (std::int64_t i = range->first; i < range->second; ++i)
-      item(i).append_json(i == range->first ? out : out += ',', omits_null_members);
+      item(i).append_json(i == range->first ? out : out += ',', reading);
     out += ']';
   } else if (format_ == "+s") {
     out += '{';
     for (std::int64_t i = 0; i < schema_->n_children; ++i) {
-      if (omits_null_members && member(i).is_null()) continue;
+      if (reading.omits_null_members && member(i).is_null()) continue;
       append_json_string(out.back() == '{' ? out : out += ',', schema_->children[i]->name);
-      member(i).append_json(out += ':', omits_null_members);
+      member(i).append_json(out += ':', reading);
     }
     out += '}';
   } else if (!visit_number([&](auto number) { append_json_number(out, number); })) {
@@ -147,16 +179,6 @@ void ArrowValue::append_json(std::string& out, bool omits_null_members) const {
                         quote(format_) + ", which tokenmill does not read",
                     "Cast it to a string");
   }
-}
-
-Value ArrowValue::value(std::string& json, bool omits_null_members) const {
-  if (const auto bytes = is_null() ? std::nullopt : text()) {
-    if (!is_json()) return {ValueKind::text, *bytes};
-    if (trim(*bytes).starts_with('"')) return {ValueKind::text, json = parse_arrow_json(*bytes).as_string()};
-  }
-  json.clear();
-  append_json(json, omits_null_members);
-  return {kind_of_json(json), json};
 }
 
 }  // namespace tokenmill

@@ -18,12 +18,15 @@ class ArrowValue {
 
   /// A struct's member, by position.
   ArrowValue member(std::int64_t position) const;
-  /// What a dotted path of names and list positions leads to. A null on the way is the result.
-  std::optional<ArrowValue> find(std::string_view path) const;
 
-  /// Text is borrowed from the array, and anything else is written to `json`.
-  /// Throws BadRecord for a type that JSON has no form for.
-  Value value(std::string& json, bool omits_null_members = false) const;
+  struct Reading {
+    bool omits_null_members = false;
+    bool replace_invalid = false;
+  };
+  /// What a dotted path of names and list positions leads to, which may be missing. A null on the way is the
+  /// result. Text is borrowed from the array, and anything else is written to `storage`. Throws BadRecord for
+  /// a type that JSON has no form for.
+  Value find(std::string_view path, const Reading& reading, std::string& storage) const;
 
  private:
   template <typename T>
@@ -42,7 +45,7 @@ class ArrowValue {
   }
   template <typename Visit>
   bool visit_number(Visit visit) const;
-  void append_json(std::string& out, bool omits_null_members) const;
+  void append_json(std::string& out, const Reading& reading) const;
 
   const ArrowSchema* schema_;
   const ArrowArray* array_;

@@ -30,7 +30,7 @@ class Decompressor final : public ByteStream {
         compression_(compression),
         codec_(make_codec(compression, max_window_bytes)) {}
 
-  std::size_t read(std::span<char> into) override {
+  std::size_t read(std::span<char> into) override try {
     const std::span<char> whole = into.first(std::min(into.size(), std::size_t{1} << 30));
     std::span<char> out = whole;
     while (out.size() == whole.size()) {
@@ -45,6 +45,9 @@ class Decompressor final : public ByteStream {
       }
     }
     return whole.size() - out.size();
+  } catch (BadRecord& fault) {
+    if (!fault.offset) fault.offset = packed_.offset();
+    throw;
   }
 
  private:
@@ -109,6 +112,7 @@ Compression compression_by_name(std::string_view name) {
   if (extension == ".gz" || extension == ".gzip" || extension == ".bgz") return Compression::gzip;
   if (extension == ".zst" || extension == ".zstd") return Compression::zstd;
   if (extension == ".xz") return Compression::xz;
+  if (extension == ".zip") return Compression::zip;
   return extension == ".bz2" ? Compression::bzip2 : Compression::none;
 }
 

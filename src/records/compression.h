@@ -8,9 +8,9 @@
 
 namespace tokenmill {
 
-enum class Compression { none, gzip, zstd, xz, bzip2 };
+enum class Compression { none, gzip, zstd, xz, bzip2, zip };
 
-/// By a stream's first ten bytes.
+/// By a stream's first ten bytes. A zip archive is no stream, and is not told.
 Compression compression_of(std::string_view head);
 /// By a file name's last extension.
 Compression compression_by_name(std::string_view name);

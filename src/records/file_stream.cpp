@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace tokenmill {
 
 FileStream::FileStream(const Input& input, ReadControl& control, const Position* resume)
@@ -10,6 +12,10 @@ FileStream::FileStream(const Input& input, ReadControl& control, const Position*
     read_at_ = open_stored(input, input.name);
   } else {
     pipe_ = input.name == kStandardInput ? File::duplicate(STDIN_FILENO, input.name) : File::open(input.name);
+  }
+  if (input.slice) {
+    hashed_ = input.slice->begin;
+    hash_end_ = input.is_remote() ? 0 : input.slice->end;
   }
   if (resume != nullptr && hasher_.restore(resume->hasher)) hashed_ = resume->hashed;
 }
@@ -29,13 +35,15 @@ std::size_t FileStream::read(std::span<char> into) {
   hash({into.data(), count}, offset_);
   ended_ = pipe ? count == 0 : count < into.size();
   // Before the last bytes are parsed, since a record that was cut short would get the blame.
-  if (ended_) check_unchanged(input_, stamp_);
+  if (ended_) check_unchanged(input_, stamp_, hasher_.hex(), control_);
   return count;
 }
 
 void FileStream::hash(std::string_view bytes, std::uint64_t end) {
-  if (end <= hashed_ || input_.slice) return;
-  hasher_.update(bytes.substr(bytes.size() - (end - hashed_)));
+  const std::uint64_t start = end - bytes.size();
+  end = std::min(end, hash_end_);
+  if (end <= hashed_ || start > hashed_) return;
+  hasher_.update(bytes.substr(hashed_ - start, end - hashed_));
   hashed_ = end;
 }
 
@@ -54,13 +62,19 @@ std::optional<Position> FileStream::position(std::uint64_t text_offset, std::uin
 
 Source FileStream::finish() {
   if (!input_.can_be_read_twice()) return {input_.name, offset_, "", ""};
-  if (input_.slice) {
-    check_unchanged(input_, stamp_);
-    return {input_.name, input_.bytes, "", stamp_.trusted, 0, input_.slice};
-  }
   constexpr std::size_t kBlock = std::size_t{256} << 10;
-  for (Buffer<char> block; !ended_;) read({block.prepare(kBlock), kBlock});
-  return {input_.name, offset_, hasher_.hex(), stamp_.trusted};
+  if (input_.slice) offset_ = std::max(offset_, hashed_);
+  for (Buffer<char> block; !ended_ && hashed_ < hash_end_;) read({block.prepare(kBlock), kBlock});
+  if (!ended_ || is_read_by_another_) check_unchanged(input_, stamp_, hasher_.hex(), control_);
+  Source source = describe_input(input_, stamp_, hash_end_ == 0 ? "" : hasher_.hex());
+  if (!input_.slice && hash_end_ != 0) source.bytes = offset_;
+  return source;
+}
+
+void FileStream::leave_to_another_reader() {
+  if (input_.is_remote()) hash_end_ = 0;
+  finish();
+  is_read_by_another_ = true;
 }
 
 }  // namespace tokenmill

@@ -9,8 +9,8 @@
 
 namespace tokenmill {
 
-/// The bytes of a file or a pipe, as they are stored. They are hashed on the way, unless
-/// the input is a slice.
+/// The bytes of a file or a pipe, as they are stored. They are hashed on the way: all, or those of the
+/// input's slice.
 class FileStream final : public ByteStream {
  public:
   /// With a position, the bytes before it count as hashed already.
@@ -23,6 +23,9 @@ class FileStream final : public ByteStream {
   void note_next(std::string_view bytes);
   /// Threads may share it if the file is local.
   const ReadAt& read_at() const noexcept { return read_at_; }
+
+  /// For a file that a library reads by its name. It is hashed now, unless that would take a download.
+  void leave_to_another_reader();
 
   const Input& input() const noexcept { return input_; }
   std::uint64_t offset() const noexcept { return offset_; }
@@ -44,6 +47,8 @@ class FileStream final : public ByteStream {
   Hasher hasher_;
   std::uint64_t offset_ = 0;
   std::uint64_t hashed_ = 0;
+  std::uint64_t hash_end_ = kWholeInput;
+  bool is_read_by_another_ = false;
   bool ended_ = false;
 };
 

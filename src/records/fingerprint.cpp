@@ -42,6 +42,10 @@ bool is_cheap_to_hash(const Input& input) {
   return input.can_be_read_twice() && !input.slice && !input.is_remote();
 }
 
+bool is_hashed_first(const Input& input) {
+  return is_cheap_to_hash(input) || (input.kind == Input::Kind::file && !input.is_remote());
+}
+
 }  // namespace
 
 ReadAt open_stored(const Input& input, const std::string& file) {
@@ -69,29 +73,41 @@ Stamp stamp_of(const Input& input) {
                                  status.st_ino);
     recent |= is_recent(status.st_ctim);
   }
+  stamp.inode = stamp.trusted;
   if (recent) stamp.trusted.clear();
   return stamp;
 }
 
-void check_unchanged(const Input& input, const Stamp& before) {
+void check_unchanged(const Input& input, const Stamp& before, const std::string& digest,
+                     ReadControl& control) {
   if (input.is_remote()) {
     if (input.version.empty()) return;
     const std::optional<RemoteFile> now = RemoteStore::serving(input.location).find(input.location);
     if (now && now->version == before.content) return;
-  } else if (stamp_of(input).content == before.content) {
-    return;
+  } else if (const Stamp now = stamp_of(input); now.content == before.content) {
+    if (now.inode == before.inode ||
+        hash_input(input, kWholeInput, [&] { control.check_stop(); }).hex() == digest)
+      return;
   }
   throw DataError(input.name, 0, "the file changed while it was being read",
                   "Build again once it is complete.");
+}
+
+Source describe_input(const Input& input, const Stamp& stamp, const std::string& digest) {
+  Source source{input.name, input.bytes, input.slice ? "" : digest, stamp.trusted, 0, input.slice};
+  if (source.slice && input.kind == Input::Kind::file) source.slice->digest = digest;
+  return source;
 }
 
 Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll) {
   constexpr std::size_t kBlock = std::size_t{256} << 10;
   Hasher hasher;
   Buffer<char> block;
+  const bool is_cut = input.slice && input.kind == Input::Kind::file;
+  if (is_cut) limit = std::min(limit, input.slice->end);
   for (const std::string& name : files_of(input)) {
     const ReadAt read_at = open_stored(input, name);
-    for (std::uint64_t offset = 0; offset < limit; offset += block.size()) {
+    for (std::uint64_t offset = is_cut ? input.slice->begin : 0; offset < limit; offset += block.size()) {
       block.resize(std::min<std::uint64_t>(kBlock, limit - offset));
       block.resize(read_at({block.data(), block.size()}, offset));
       if (block.empty()) break;
@@ -116,8 +132,8 @@ bool leads_to(const Input& input, const Position& position, const std::function<
 }
 
 WholeFingerprint::WholeFingerprint(const Input& input, ReadControl& control, const Position* resume)
-    : input_(input), stamp_(stamp_of(input)) {
-  if (!is_cheap_to_hash(input) || (resume != nullptr && hasher_.restore(resume->hasher))) return;
+    : input_(input), control_(control), stamp_(stamp_of(input)) {
+  if (!is_hashed_first(input) || (resume != nullptr && hasher_.restore(resume->hasher))) return;
   hasher_ = hash_input(input, kWholeInput, [&] { control.check_stop(); });
 }
 
@@ -127,9 +143,9 @@ std::optional<Position> WholeFingerprint::position(std::uint64_t rows) const {
 }
 
 Source WholeFingerprint::finish() const {
-  check_unchanged(input_, stamp_);
-  return {input_.name, input_.bytes, is_cheap_to_hash(input_) ? hasher_.hex() : "", stamp_.trusted,
-          0,           input_.slice};
+  const std::string digest = is_hashed_first(input_) ? hasher_.hex() : "";
+  check_unchanged(input_, stamp_, digest, control_);
+  return describe_input(input_, stamp_, digest);
 }
 
 }  // namespace tokenmill

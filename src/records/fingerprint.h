@@ -19,6 +19,8 @@ struct Stamp {
   /// The same with the time of the inode's last change, which no program can set back. It is empty if that
   /// time is so recent that another write could come within the same tick of the clock.
   std::string trusted;
+  /// As `trusted`, but never empty. It also differs after a change of mode or name.
+  std::string inode{};
 };
 
 /// Opens one of the files that an input consists of, or the input itself if it is remote.
@@ -26,10 +28,16 @@ ReadAt open_stored(const Input& input, const std::string& file);
 
 Stamp stamp_of(const Input& input);
 
-/// Throws DataError if the input has been written to since `before`.
-void check_unchanged(const Input& input, const Stamp& before);
+/// Throws DataError if the input has been written to since `before`. `digest` is that of what was read of it,
+/// or of its slice, and tells an edit that has put the file's time back from a change of its mode.
+void check_unchanged(const Input& input, const Stamp& before, const std::string& digest,
+                     ReadControl& control);
 
-/// Hashes up to `limit` bytes of an input that can be read twice, calling `poll` between blocks.
+/// What sources.jsonl says of an input, given the digest of its bytes or of its slice.
+Source describe_input(const Input& input, const Stamp& stamp, const std::string& digest);
+
+/// Hashes up to `limit` bytes of an input that can be read twice, or of its slice, calling `poll` between
+/// blocks.
 Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll);
 
 /// Whether the input has the content that `source` describes. It is read only if its stamp has changed.
@@ -50,6 +58,7 @@ class WholeFingerprint {
 
  private:
   const Input& input_;
+  ReadControl& control_;
   Stamp stamp_;
   Hasher hasher_;
 };

@@ -25,10 +25,10 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 
 bool is_side_file(const std::string& path) {
   constexpr std::array kPatterns{
-      "readme",     "readme.*",   "licen[cs]e",   "licen[cs]e.*",       "_success",
-      "_*metadata", "_started_*", "_committed_*", "dataset_info*.json", "dataset_dict.json",
-      "state.json", "*.crc",      "*.md5",        "*.sha256",           "md5sums",
-      "sha256sums", "*.fai",      "*.gzi",        "thumbs.db",          "desktop.ini"};
+      "readme",     "readme.*",     "licen[cs]e",         "licen[cs]e.*",      "_success",   "_*metadata",
+      "_started_*", "_committed_*", "dataset_info*.json", "dataset_dict.json", "state.json", "*_$folder$",
+      "*.crc",      "*.md5",        "*.sha256",           "md5sums",           "sha256sums", "*.fai",
+      "*.gzi",      "thumbs.db",    "desktop.ini"};
   const std::string name = ascii_lower(last_name(path));
   // Spark's tasks write there until they are committed.
   return path.find("/_temporary/") != path.npos || std::ranges::any_of(kPatterns, [&](const char* pattern) {
@@ -43,8 +43,8 @@ bool holds_records(const std::string& file) {
 
 /// By folder, the files that `datasets` lists as the rows that it saved there. Others are its caches, or old
 /// shards.
-std::map<std::string, std::set<std::string>> saved_by_datasets(
-    const std::vector<std::string>& files, FunctionRef<std::string(const std::string&)> read) {
+std::map<std::string, std::set<std::string>> saved_by_datasets(const std::vector<std::string>& files,
+                                                               ReadFile read) {
   std::map<std::string, std::set<std::string>> saved;
   for (const std::string& file : files) {
     if (last_name(file) != "state.json") continue;
@@ -98,61 +98,69 @@ void refuse_copies(const std::string& folder, const std::vector<std::string>& fi
   }
 }
 
-struct SplitName {
-  std::string split;
-  /// An input that names the files like this one.
-  std::string input;
-};
-
-/// By the words that `datasets` looks for, in the folders below the top or in the file's name.
-std::optional<SplitName> split_of(const std::string& folder, const std::string& file) {
-  static const std::map<std::string, std::string> kWords{
-      {"train", "train"},      {"training", "train"}, {"validation", "validation"},
-      {"valid", "validation"}, {"dev", "validation"}, {"val", "validation"},
-      {"test", "test"},        {"testing", "test"},   {"eval", "test"},
-      {"evaluation", "test"}};
-  for (std::size_t at = folder.size(); at < file.size();) {
-    const std::size_t end = std::min(file.find_first_of("/-._ 0123456789", at), file.size());
-    const std::string word = file.substr(at, end - at);
-    if (const auto found = kWords.find(word); found != kWords.end()) {
-      const std::size_t slash = file.find('/', at);
-      return SplitName{found->second,
-                       slash != file.npos ? file.substr(0, slash) : folder_of(file) + "*" + word + "*"};
-    }
-    at = end + 1;
+/// Such a table keeps the files of its earlier versions, and only its own library knows which still count.
+void refuse_versioned_tables(const std::string& folder, const std::vector<std::string>& files) {
+  for (const std::string& file : files) {
+    const bool is_delta = file.find("/_delta_log/", folder.size()) != file.npos;
+    if (!is_delta && !(file.ends_with(".metadata.json") && folder_of(file).ends_with("/metadata/"))) continue;
+    throw DataError(folder, 0,
+                    fmt::format("the folder is {} table, whose files may hold deleted and older rows",
+                                is_delta ? "a Delta" : "an Iceberg"),
+                    "Read it with its own library, and pass the Arrow table to tokenmill.build().");
   }
-  return std::nullopt;
 }
 
-void refuse_mixed_splits(const std::string& folder, const std::vector<std::string>& files) {
-  std::map<std::string, std::string> inputs;
-  for (const std::string& file : files) {
-    const std::optional<SplitName> found = split_of(folder, file);
-    // Among documents, such a word is only a word, unless every name has one.
-    if (!found && !holds_records(file)) return;
-    if (found) inputs.try_emplace(found->split, found->input);
+std::vector<SplitFile> splits_by_names(const std::string& folder, const std::vector<std::string>& files) {
+  std::vector<SplitFile> named;
+  named.reserve(files.size());
+  for (const std::string& file : files) named.push_back(split_by_name(folder, file));
+  // Among documents, such a word is only a word, unless every name has one.
+  const auto is_document = [](const SplitFile& one) { return one.split.empty() && !holds_records(one.file); };
+  if (std::ranges::any_of(named, is_document)) {
+    for (SplitFile& one : named) one.split.clear();
   }
-  if (inputs.size() < 2) return;
+  return named;
+}
+
+/// Nothing if there is only one split.
+std::optional<DataError> refusal_of_splits(const std::string& folder, const std::vector<SplitFile>& files) {
+  std::map<std::string, const SplitFile*> by_split;
+  for (const SplitFile& one : files) by_split.try_emplace(one.split, &one);
+  if (by_split.size() < 2) return std::nullopt;
+  const SplitFile& example = *(by_split.contains("train") ? by_split["train"] : by_split.rbegin()->second);
+  const std::string remedy = fmt::format("Name one split, as in '{}'. To merge them, name {}.",
+                                         printable(example.input), glob_like(folder, files[0].file));
+  if (by_split.contains("")) {
+    throw DataError(folder, 0,
+                    fmt::format("{} is named for one of several splits, but {} is not",
+                                quote(example.file.substr(folder.size() + 1)),
+                                quote(by_split[""]->file.substr(folder.size() + 1))),
+                    remedy);
+  }
   std::vector<std::string> splits;
-  splits.reserve(inputs.size());
-  for (const auto& [split, input] : inputs) splits.push_back(split);
-  throw DataError(folder, 0, "the folder holds the splits " + quote_list(splits) + ", which would be merged",
-                  fmt::format("Build each on its own, as from '{}'. To merge them, name {}.",
-                              printable(inputs.contains("train") ? inputs["train"] : inputs.begin()->second),
-                              glob_like(folder, files[0])));
+  splits.reserve(by_split.size());
+  for (const auto& [split, first] : by_split) splits.push_back(split);
+  return DataError(folder, 0, "the folder holds the splits " + quote_list(splits) + ", which would be merged",
+                   remedy);
 }
 
 }  // namespace
 
-void pass_over_side_files(std::vector<std::string>& files, std::vector<std::string>& passed_over,
-                          FunctionRef<std::string(const std::string&)> read) {
+void pass_over_side_files(const std::string& folder, std::vector<std::string>& files,
+                          std::vector<std::string>& passed_over, ReadFile read) {
   const bool has_records = std::ranges::any_of(files, holds_records);
   const bool has_documents = std::ranges::any_of(files, [](const auto& file) {
     return format_by_name(file) == InputFormat::text && !is_side_file(file);
   });
-  if (!has_records && !has_documents) return;
+  // Spark's text files have no extension.
+  const bool is_from_spark =
+      std::ranges::any_of(files, [](const auto& file) { return last_name(file) == "_SUCCESS"; });
+  if (!has_records && !has_documents && !is_from_spark) return;
+  const bool is_table = !folder.empty() && std::ranges::any_of(files, [](const auto& file) {
+    return format_by_name(file) == InputFormat::parquet;
+  });
   const auto saved = saved_by_datasets(files, read);
-  for (const auto& [folder, listed] : saved) {
+  for (const auto& [place, listed] : saved) {
     for (const std::string& file : listed) {
       if (!std::ranges::binary_search(files, file))
         throw DataError(file, 0, "the file is missing, though state.json lists it",
@@ -162,6 +170,8 @@ void pass_over_side_files(std::vector<std::string>& files, std::vector<std::stri
   const auto side = std::ranges::stable_partition(files, [&](const std::string& file) {
     if (const auto found = saved.find(folder_of(file)); found != saved.end())
       return found->second.contains(file);
+    // As pyarrow does.
+    if (is_table && file.find("/_", folder.size()) != file.npos) return false;
     // Among documents, a README.md is one more.
     return !is_side_file(file) || (!has_records && format_by_name(file) == InputFormat::text);
   });
@@ -169,11 +179,29 @@ void pass_over_side_files(std::vector<std::string>& files, std::vector<std::stri
   files.erase(side.begin(), side.end());
 }
 
-void check_one_corpus(const std::string& folder, const std::vector<std::string>& files) {
-  const std::string top = folder.substr(0, folder.find_last_not_of('/') + 1);
-  refuse_mixed_formats(top, files);
-  refuse_copies(top, files);
-  refuse_mixed_splits(top, files);
+FolderContents choose_data_files(const std::string& folder, std::vector<std::string> files,
+                                 std::vector<std::string>& passed_over, ReadFile read) {
+  refuse_versioned_tables(folder, files);
+  std::optional<std::vector<SplitFile>> listed = listed_splits(folder, files, read);
+  pass_over_side_files(folder, files, passed_over, read);
+  if (listed) {
+    std::erase_if(*listed,
+                  [&](const SplitFile& one) { return !std::ranges::binary_search(files, one.file); });
+    std::set<std::string> wanted;
+    for (const SplitFile& one : *listed) wanted.insert(one.file);
+    std::ranges::copy_if(files, std::back_inserter(passed_over),
+                         [&](const auto& file) { return !wanted.contains(file); });
+  } else {
+    refuse_mixed_formats(folder, files);
+    refuse_copies(folder, files);
+  }
+  FolderContents contents{listed ? std::move(*listed) : splits_by_names(folder, files), std::nullopt};
+  if (contents.files.empty()) throw DataError(folder, 0, "the folder has no files to read");
+  contents.splits_refusal = refusal_of_splits(folder, contents.files);
+  if (!contents.splits_refusal) {
+    for (SplitFile& one : contents.files) one.split.clear();
+  }
+  return contents;
 }
 
 }  // namespace tokenmill

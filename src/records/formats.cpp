@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "records/compression.h"
 #include "records/dataset_reader.h"
+#include "records/filled_fields.h"
 #include "records/framed_reader.h"
+#include "records/lent_readers.h"
 #include "records/row_reader.h"
 #include "records/transcoding.h"
 #include "tokenmill/error.h"
@@ -124,6 +126,19 @@ TextFormat prepare_text(InputStream& stream, InputFormat format, const ReadOptio
   return table_format(stream, format, options);
 }
 
+/// Reads an archive's member, and keeps the archive's own stream alive.
+class Unzipped final : public ByteStream {
+ public:
+  Unzipped(InputStream archive, std::unique_ptr<ByteStream> member)
+      : archive_(std::move(archive)), member_(std::move(member)) {}
+
+  std::size_t read(std::span<char> into) override { return member_->read(into); }
+
+ private:
+  InputStream archive_;
+  std::unique_ptr<ByteStream> member_;
+};
+
 std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& options, ReadControl& control,
                                         const Position* resume) {
   auto owned = std::make_unique<FileStream>(input, control, resume);
@@ -131,6 +146,19 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
   InputStream stream(std::move(owned));
   // Two layers are what a browser makes of a .gz file that the server compressed again.
   int layers = 0;
+  std::string name = input.name;
+  if (stream.peek(kSniffBytes).starts_with("PK\3\4") && compression_by_name(name) == Compression::zip &&
+      input.kind == Input::Kind::file && lent_readers().open_zip) {
+    try {
+      ZipMember member = lent_readers().open_zip(input.path());
+      file.leave_to_another_reader();
+      if (format_by_name(member.name) != InputFormat::automatic) name = member.name;
+      stream = InputStream(std::make_unique<Unzipped>(std::move(stream), std::move(member.bytes)));
+      ++layers;
+    } catch (const BadRecord& fault) {
+      return read_frames(std::move(stream), file, {nullptr, nullptr, 0, fault}, options, control, resume);
+    }
+  }
   for (Compression found{};
        layers < 2 && (found = compression_of(stream.peek(kSniffBytes))) != Compression::none; ++layers) {
     stream = InputStream(decompress(std::move(stream), found, options.max_window_bytes));
@@ -138,10 +166,11 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
 
   InputFormat format = options.format;
   if (format == InputFormat::automatic) format = columnar_format_of(stream.peek(kSniffBytes));
-  if (format == InputFormat::automatic) format = format_by_name(input.name);
+  if (format == InputFormat::automatic) format = format_by_name(name);
   try {
     refuse_stand_ins(stream.peek(kSniffBytes).substr(0, kSniffBytes), input.name, layers != 0);
-  } catch (const BadRecord& fault) {
+  } catch (BadRecord& fault) {
+    fault.lacks_end = true;
     return read_frames(std::move(stream), file, {nullptr, nullptr, 0, fault}, options, control, resume);
   }
   if (is_columnar(format) && layers == 0 && input.kind == Input::Kind::file) {
@@ -172,6 +201,17 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
   return read_frames(std::move(stream), file, std::move(text), options, control, resume);
 }
 
+std::unique_ptr<RecordReader> open_any(const Input& input, const ReadOptions& options, ReadControl& control,
+                                       const Position* resume) {
+  if (input.kind == Input::Kind::rows) {
+    return read_rows(input, [&] { return input.open_rows(options, control); }, options, control, resume);
+  }
+  if (input.kind == Input::Kind::dataset || input.kind == Input::Kind::pair) {
+    return read_dataset(input, options, control, resume);
+  }
+  return open_file(input, options, control, resume);
+}
+
 }  // namespace
 
 InputFormat format_named(std::string_view name) {
@@ -198,13 +238,8 @@ InputFormat format_by_name(std::string_view path) {
 
 std::unique_ptr<RecordReader> open_reader(const Input& input, const ReadOptions& options,
                                           ReadControl& control, const Position* resume) {
-  if (input.kind == Input::Kind::rows) {
-    return read_rows(input, [&] { return input.open_rows(options, control); }, options, control, resume);
-  }
-  if (input.kind == Input::Kind::dataset || input.kind == Input::Kind::pair) {
-    return read_dataset(input, options, control, resume);
-  }
-  return open_file(input, options, control, resume);
+  return with_filled_fields(
+      input, options, [&](const ReadOptions& asked) { return open_any(input, asked, control, resume); });
 }
 
 }  // namespace tokenmill

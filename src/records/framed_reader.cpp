@@ -69,7 +69,7 @@ class FramedReader final : public RecordReader {
     try {
       last = frame_offset_ >= end_ || fill(chunk) || frame_offset_ >= end_;
     } catch (const BadRecord& fault) {
-      report(chunk, fault);
+      report(chunk, fault, unread_after(fault));
       last = true;
     }
     std::memset(chunk.bytes.prepare(kChunkPadding), 0, kChunkPadding);
@@ -121,8 +121,17 @@ class FramedReader final : public RecordReader {
     return true;
   }
 
-  void report(Chunk& chunk, const BadRecord& fault) const {
-    if (is_own()) chunk.fault = {line_, fault};
+  void report(Chunk& chunk, const BadRecord& fault, std::uint64_t unread_bytes = 0) const {
+    if (is_own()) chunk.fault = {line_, fault, unread_bytes};
+  }
+
+  /// For a fault that ends the file.
+  std::uint64_t unread_after(const BadRecord& fault) const {
+    const std::uint64_t read = format_.fault                   ? 0
+                               : stream_.reads_directly(file_) ? frame_offset_
+                                                               : file_.offset();
+    const std::uint64_t bytes = file_.input().bytes;
+    return bytes - std::min(bytes, fault.offset.value_or(read));
   }
 
   /// Reads until the chunk has a frame or a fault. Returns whether the stream has ended.

@@ -94,7 +94,6 @@ std::vector<std::string> list_folder(const fs::path& top, const fs::path& output
     }
   });
   std::ranges::sort(files);
-  pass_over_side_files(files, passed_over, [](const std::string& file) { return read_file(file); });
   return files;
 }
 
@@ -145,7 +144,7 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   if (is_web_url(url) && shown_location(url).ends_with('/'))
     throw DataError(shown_location(url), 0, "a web server's folder cannot be listed",
                     "Name each of its files.");
-  if (file) return inputs.push_back(input_of(*file));
+  if (file) return add_file(input_of(*file));
   const std::map<std::string, RemoteFile> files = list_url(url, output, passed_over);
   if (files.empty()) {
     throw fs::filesystem_error("cannot open", shown_location(url),
@@ -154,12 +153,38 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   std::vector<std::string> names;
   names.reserve(files.size());
   for (const auto& [name, listed] : files) names.push_back(name);
-  pass_over_side_files(names, passed_over, [&](const std::string& name) {
-    return read_location(files.at(name).url).value_or("");
-  });
+  const auto read = [&](const std::string& name) { return read_location(files.at(name).url).value_or(""); };
+  const auto add_one = [&](const std::string& name) { add_file(input_of(files.at(name))); };
   if (const std::string shown = shown_location(url); shown.find_first_of("*?[") == shown.npos)
-    check_one_corpus(shown, names);
-  for (const std::string& name : names) inputs.push_back(input_of(files.at(name)));
+    return add_folder(shown, std::move(names), read, add_one);
+  pass_over_side_files("", names, passed_over, read);
+  std::ranges::for_each(names, add_one);
+}
+
+void InputList::add_file(Input input) {
+  // As pyarrow does for a list of files.
+  if (const InputFormat format = format_by_name(input.name);
+      format == InputFormat::parquet || format == InputFormat::arrow)
+    input.partition = Partition(input.name, text_partitions);
+  inputs.push_back(std::move(input));
+}
+
+void InputList::add_folder(const std::string& folder, std::vector<std::string> files,
+                           FunctionRef<std::string(const std::string&)> read,
+                           FunctionRef<void(const std::string&)> add_one) {
+  const std::string top = folder.substr(0, folder.find_last_not_of('/') + 1);
+  const FolderContents contents = choose_data_files(top, std::move(files), passed_over, read);
+  if (contents.splits_refusal && !keeps_splits) throw DataError(*contents.splits_refusal);
+  if (!splits_refusal) splits_refusal = contents.splits_refusal;
+  for (const auto& [file, split, like] : contents.files) {
+    const std::size_t first = inputs.size();
+    add_one(file);
+    for (Input& input : std::span(inputs).subspan(first)) {
+      input.split = split;
+      if (format_by_name(file) != InputFormat::text)
+        input.partition = Partition(file.substr(top.size()), text_partitions);
+    }
+  }
 }
 
 void InputList::add(const std::string& name, const fs::path& output) {
@@ -194,7 +219,7 @@ void InputList::add(const std::string& name, const fs::path& output) {
     for (const std::string& path : found) sorted[fs::is_directory(path) ? path + "/" : path] = path;
     for (const auto& [key, path] : sorted) add(path, output);
   } else if (S_ISREG(status.st_mode)) {
-    inputs.push_back({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
+    add_file({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
   } else if (!S_ISDIR(status.st_mode)) {
     inputs.push_back({name, Input::Kind::pipe});
   } else if (is_dataset_folder(name)) {
@@ -202,10 +227,9 @@ void InputList::add(const std::string& name, const fs::path& output) {
     inputs.push_back(
         {name, Input::Kind::dataset, dataset.tokens() * size_of(dataset.columns().front().dtype)});
   } else {
-    const std::vector<std::string> files = list_folder(name, output, passed_over);
-    if (files.empty()) throw DataError(name, 0, "the folder has no files to read");
-    check_one_corpus(name, files);
-    for (const std::string& file : files) add(file, output);
+    add_folder(
+        name, list_folder(name, output, passed_over), [](const std::string& file) { return read_file(file); },
+        [&](const std::string& file) { add(file, output); });
   }
 }
 

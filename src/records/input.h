@@ -9,9 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "base/function_ref.h"
+#include "records/partition.h"
 #include "records/reader.h"
 #include "store/remote/remote_store.h"
 #include "store/remote/url.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
 
@@ -36,6 +39,9 @@ struct Input {
   std::string version{};
   /// In the units of extent().
   std::optional<Slice> slice{};
+  /// Empty unless it is from a folder, or an object, with several splits.
+  std::string split{};
+  Partition partition{};
 
   const std::string& path() const noexcept { return location.empty() ? name : location; }
   bool is_remote() const { return is_url(location); }
@@ -54,6 +60,11 @@ struct InputList {
   std::vector<Input> inputs;
   /// Files in folders that were not taken for data.
   std::vector<std::string> passed_over;
+  /// Whether the caller keeps splits apart. Otherwise add() refuses a folder that has several.
+  bool keeps_splits = false;
+  /// That refusal, for a caller that finds out later that it cannot.
+  std::optional<DataError> splits_refusal{};
+  std::shared_ptr<Partition::TextColumns> text_partitions = std::make_shared<Partition::TextColumns>();
 
   /// Adds a file, a dataset, "-" for standard input, or the files of a folder or a glob in the byte order of
   /// their paths. Folders and globs never yield `output`. Any of these may be a URL. Throws if there is
@@ -62,6 +73,11 @@ struct InputList {
 
  private:
   void add_url(const std::string& url, const std::string& output);
+  /// `files` are those below the folder, sorted. `read` gives one's content, and `add_one` adds it.
+  void add_folder(const std::string& folder, std::vector<std::string> files,
+                  FunctionRef<std::string(const std::string&)> read,
+                  FunctionRef<void(const std::string&)> add_one);
+  void add_file(Input input);
 };
 
 }  // namespace tokenmill

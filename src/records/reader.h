@@ -44,6 +44,8 @@ struct Chunk {
   struct Fault {
     std::uint64_t line;
     BadRecord fault;
+    /// The stored bytes that are lost with it, if it ends the input.
+    std::uint64_t unread_bytes = 0;
   };
 
   Buffer<char> bytes;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tokenmill {
 
@@ -19,6 +21,8 @@ struct Field {
   const char* named = "with --field";
   /// Of the first field: a JSON record may be a bare list, which is then this field's value.
   bool takes_bare_list = false;
+  /// Other names for it. The first that a record has a value for counts.
+  std::vector<std::string> fallbacks{};
 };
 
 /// No record has a field of this name. Its value is a text with the names of all fields that no other Field
@@ -47,7 +51,15 @@ class BadRecord : public std::runtime_error {
  public:
   /// `reason` is a literal: the name under which such records are counted. `remedy` is half a sentence.
   BadRecord(const char* reason, const std::string& cause, const std::string& remedy = {})
-      : std::runtime_error(cause), reason_(reason), remedy_(remedy) {}
+      : std::runtime_error(cause),
+        lacks_end(reason == std::string_view("cut_off")),
+        reason_(reason),
+        remedy_(remedy) {}
+
+  /// Where in the stored bytes a decompressor gave up.
+  std::optional<std::uint64_t> offset;
+  /// Whether more was meant to follow the file's end, so that the loss is unknown.
+  bool lacks_end = false;
 
   const char* reason() const noexcept { return reason_; }
   std::string_view remedy() const noexcept { return remedy_.what(); }

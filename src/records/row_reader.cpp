@@ -71,7 +71,11 @@ class RowReader final : public RecordReader {
     try {
       stream_ = open_();
     } catch (const BadRecord& fault) {
-      if (!slice || slice->begin == 0) chunk.fault = {0, fault};
+      if (!slice || slice->begin == 0) {
+        chunk.fault = {0, fault, input_.bytes};
+        // A table's directory is at its end.
+        chunk.fault->fault.lacks_end = true;
+      }
       return false;
     }
     if (!slice) return true;
@@ -90,7 +94,11 @@ class RowReader final : public RecordReader {
     try {
       more = stream_->read(writer);
     } catch (const BadRecord& fault) {
-      if (writer.rows() >= first_row_) chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault};
+      const std::uint64_t total = stream_->total_rows();
+      const std::uint64_t read =
+          total != 0 ? in_proportion(input_.bytes, std::min(writer.rows(), total), total) : 0;
+      if (writer.rows() >= first_row_)
+        chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault, input_.bytes - read};
     }
     rows_ = writer.rows();
     return more && rows_ < end_row_;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -17,6 +20,18 @@ std::string describe_drops(const Account& account) {
                         printable(dropped.first));
   }
   return text;
+}
+
+/// Nothing tells how much a file lacks that is cut off, so that counts as a file of average size.
+double unread_share(const Account& account, std::size_t inputs, std::uint64_t bytes) {
+  const auto count = [&](std::string_view name) {
+    const auto found = account.counts.find(name);
+    return found == account.counts.end() ? 0 : static_cast<double>(found->second);
+  };
+  const auto files = static_cast<double>(inputs);
+  const double unread_files =
+      std::min(1.0, count(kUnreadBytes) / std::max(1.0, static_cast<double>(bytes))) * files;
+  return (unread_files + count(kFilesCutOff)) / (files + count(kFilesCutOff));
 }
 
 }  // namespace
@@ -42,11 +57,12 @@ void Account::add(const Account& later) {
   for (const auto& [reason, records] : later.dropped) {
     dropped.try_emplace(reason, Dropped{0, records.first}).first->second.count += records.count;
   }
+  if (date.empty()) date = later.date;
   for (const auto& [name, number] : later.counts) counts[name] += number;
   for (const auto& [field, records] : later.unread_fields) count_unread(field, records);
 }
 
-void Account::check(const std::string& first_input, std::size_t inputs,
+void Account::check(const std::string& first_input, std::size_t inputs, std::uint64_t bytes,
                     std::optional<double> max_bad_share) const {
   const std::string name = inputs == 1 ? first_input : first_input + " and the other inputs";
   if (read() == 0) throw DataError(name, 0, "there are no records");
@@ -55,9 +71,22 @@ void Account::check(const std::string& first_input, std::size_t inputs,
                     dropped.size() == 1 && dropped.contains("undesirable")
                         ? "Pass --unpaired to keep them, with their label."
                         : "Check --field and --input-format.");
+  constexpr double kUsualShare = 0.1;
+  const double unread = unread_share(*this, inputs, bytes);
   // A handful of faults says little about a share.
-  const double allowed = max_bad_share.value_or(bad <= 10 ? 0.5 : 0.1);
-  if (static_cast<double>(bad) / static_cast<double>(read()) <= allowed) return;
+  const double allowed = max_bad_share.value_or(bad <= 10 && unread <= kUsualShare ? 0.5 : kUsualShare);
+  const double of_read = static_cast<double>(bad) / static_cast<double>(read());
+  const double lost = unread + (1 - unread) * of_read;
+  if (lost <= allowed) return;
+  if (of_read <= allowed) {
+    throw DataError(name, 0,
+                    fmt::format("{} {:.0f}% of the input is lost, which is more than {:g}%: {}",
+                                counts.contains(kFilesCutOff)
+                                    ? "counting one file of average size for each that is cut off,"
+                                    : "about",
+                                std::ceil(100 * lost), 100 * allowed, describe_drops(*this)),
+                    "Copy or download those files again, or raise --max-bad-share.");
+  }
   throw DataError(name, 0,
                   fmt::format("{} of {} are bad, which is more than {:g}%: {}", with_commas(bad),
                               count_of(read(), "record"), 100 * allowed, describe_drops(*this)),
@@ -79,6 +108,7 @@ Json Account::to_json() const {
                             {"text_bytes", text_bytes},
                             {"tokens", tokens},
                             {"counts", Json::Object(counts.begin(), counts.end())}});
+  if (!date.empty()) json.set("date", date);
   if (!unread_fields.empty())
     json.set("unread_fields", Json::Object(unread_fields.begin(), unread_fields.end()));
   return json;
@@ -88,6 +118,7 @@ Account Account::from_json(const Json& json) {
   Account account;
   if (json.is_null()) return account;
   account.kept = json.at("kept").as_count();
+  account.date = json["date"].string_or("");
   account.bad = json.at("bad").as_count();
   account.text_bytes = json.at("text_bytes").as_count();
   account.tokens = json.at("tokens").as_count();

@@ -10,6 +10,11 @@
 
 namespace tokenmill {
 
+/// Counts of what a fault has cost beyond its record: the stored bytes after it, and the files whose size is
+/// unknown because their end is missing.
+inline constexpr std::string_view kUnreadBytes = "unread_bytes";
+inline constexpr std::string_view kFilesCutOff = "files_cut_off";
+
 /// What became of the records: each one read is kept, or dropped for one reason.
 struct Account {
   struct Dropped {
@@ -31,6 +36,9 @@ struct Account {
   /// sorted order are kept, which does not depend on how the records were shared out.
   std::map<std::string, std::uint64_t, std::less<>> unread_fields;
 
+  /// The local time that a chat template was told, if it asked.
+  std::string date;
+
   static constexpr std::size_t kMostUnreadFields = 200;
 
   std::uint64_t read() const;
@@ -43,7 +51,9 @@ struct Account {
   void add(const Account& later);
 
   /// Throws DataError if what is left of a build's inputs is unlikely to be what the user wants.
-  void check(const std::string& first_input, std::size_t inputs, std::optional<double> max_bad_share) const;
+  /// `bytes` is the size of them all, as stored.
+  void check(const std::string& first_input, std::size_t inputs, std::uint64_t bytes,
+             std::optional<double> max_bad_share) const;
 
   Json to_json() const;
   /// Null gives an empty account. Throws JsonError.

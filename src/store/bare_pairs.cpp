@@ -1,5 +1,6 @@
 #include "store/bare_pairs.h"
 
+#include "base/access.h"
 #include "store/column_writer.h"
 #include "store/staging.h"
 
@@ -33,10 +34,12 @@ void write_pair(const ColumnReader& column, std::span<const DocumentRange> range
   Checksums unused;
   writer.finish(unused);
   writer.sync();
-  move_pair(staging.folder() / kInputIds, prefix);
+  staging.take_turn([&] { move_pair(staging.folder() / kInputIds, prefix); });
 }
 
 void move_pair(const fs::path& from, const fs::path& to) {
+  for (const char* extension : {".bin", ".idx"})
+    copy_access(to.string() + extension, from.string() + extension);
   fs::remove(to.string() + ".idx");
   for (const char* extension : {".bin", ".idx"})
     rename_path(from.string() + extension, to.string() + extension);

@@ -11,6 +11,8 @@
 
 namespace tokenmill {
 
+[[noreturn]] void refuse_lost_file(const std::string& name);
+
 /// A mapped file whose blocks are compared with their checksums when first read. Threads may share one.
 class CheckedFile {
  public:
@@ -23,11 +25,18 @@ class CheckedFile {
 
   /// The range must lie in the file. Throws DatasetError.
   void check(std::uint64_t offset, std::uint64_t size) const {
+    check_present(offset, size);
     if (checksums_ == nullptr || size == 0) return;
     for (std::uint64_t block = offset / kChecksumBlockBytes; block * kChecksumBlockBytes < offset + size;
          ++block) {
       if (!checked_.is_set(block)) check_block(block);
     }
+  }
+
+  /// Throws DatasetError if the range, which may have been checked before, has been taken from under the
+  /// mapping.
+  void check_present(std::uint64_t offset, std::uint64_t size) const {
+    if (!MappedFile::is_readable({bytes().data() + offset, size})) refuse_lost_file(name_);
   }
 
   /// Starts the cache misses that reading the range will have, at the start of its first few blocks.

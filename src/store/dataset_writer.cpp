@@ -8,7 +8,8 @@
 namespace tokenmill {
 
 DatasetWriter::DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved)
-    : folder_(staging.folder()),
+    : staging_(staging),
+      folder_(staging.folder()),
       origins_(folder_ / kOriginFile, staging.scratch(), saved),
       sources_(folder_ / kSourcesFile, saved),
       dropped_(folder_ / kDroppedFile, saved),
@@ -70,6 +71,7 @@ Json DatasetWriter::save() {
 }
 
 void DatasetWriter::finish(Manifest manifest) {
+  staging_.check_held();
   manifest.files.clear();
   Part& part = manifest.parts.emplace_back();
   part.rows = rows_;
@@ -95,6 +97,7 @@ void DatasetWriter::finish(Manifest manifest) {
     syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });
   constexpr unsigned kMostSyncsAtOnce = 8;
   if (!WithoutSync::holds()) parallel_for(syncs.size(), kMostSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
+  staging_.check_held();
   replace_file(folder_ / kManifestFile, manifest.dump());
 }
 

@@ -39,6 +39,7 @@ class DatasetWriter {
   void finish(Manifest manifest);
 
  private:
+  const Staging& staging_;
   std::filesystem::path folder_;
   std::deque<ColumnWriter> columns_;
   ChecksummedFile origins_;

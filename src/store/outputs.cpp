@@ -1,7 +1,6 @@
 #include "store/outputs.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -12,6 +11,7 @@
 #include "store/manifest.h"
 #include "store/remote/locations.h"
 #include "store/remote/url.h"
+#include "store/replace.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
@@ -49,6 +49,7 @@ class OwnPaths {
     }
   }
 
+  const std::set<fs::path>& all() const noexcept { return paths_; }
   bool contains(const fs::path& path) const { return paths_.contains(path); }
   bool is_cache(const fs::path& path) const { return caches_.contains(path); }
 
@@ -67,17 +68,27 @@ class OwnPaths {
   std::set<fs::path> caches_;
 };
 
-void check_holds_only(const OwnPaths& own, const fs::path& output, const fs::path& inner) {
+/// What the system, or tokenmill's own work, leaves in any folder.
+bool is_litter(const fs::path& entry) {
+  const std::string name = entry.filename();
+  return name == ".DS_Store" || name.starts_with(".nfs") || name.starts_with(kHiddenPrefix);
+}
+
+/// A folder with one of these is never deleted itself.
+bool is_litter_at_top(const fs::path& entry) { return is_litter(entry) || entry.filename() == kLostAndFound; }
+
+void check_holds_only(const OwnPaths& own, const fs::path& output, const fs::path& inner, bool is_top) {
   for (const fs::directory_entry& entry : fs::directory_iterator(output / inner)) {
     const std::string name = entry.path().filename();
-    if (name == ".DS_Store" || name.starts_with(".nfs") || own.is_cache(inner / name)) continue;
+    if ((is_top ? is_litter_at_top(entry) : is_litter(entry)) || own.is_cache(inner / name)) continue;
     if (!own.contains(inner / name)) {
       throw DatasetError(
           printable(entry.path().string()) + " is no part of the dataset, and would be lost with it",
           "The output is replaced as a whole: move that away, or choose another output.");
     }
     if (!entry.is_directory() || entry.is_symlink()) continue;
-    is_dataset_folder(entry) ? check_replaceable(entry) : check_holds_only(own, output, inner / name);
+    is_dataset_folder(entry) ? check_holds_only(OwnPaths(entry), entry, {}, false)
+                             : check_holds_only(own, output, inner / name, false);
   }
 }
 
@@ -107,6 +118,21 @@ bool is_source(const fs::path& file, const StoredDataset& dataset) {
 
 }  // namespace
 
+fs::path resolve_output(const fs::path& output) {
+  check_local(output);
+  fs::path resolved = fs::weakly_canonical(fs::absolute(output));
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+std::vector<fs::path> listed_entries(const fs::path& folder) {
+  std::vector<fs::path> names;
+  for (const OwnPaths own(folder); const fs::path& path : own.all()) {
+    if (!path.has_parent_path() && path != "." && path != ".." && path != kManifestFile)
+      names.push_back(path);
+  }
+  return names;
+}
+
 std::vector<std::string> splits_in(const fs::path& folder) {
   std::vector<std::string> names;
   for (const Json& split : items_in(loose_manifest(folder)["splits"])) {
@@ -117,6 +143,15 @@ std::vector<std::string> splits_in(const fs::path& folder) {
   return names;
 }
 
+void write_manifest_of_splits(const fs::path& folder, const std::string& kind,
+                              std::span<const std::string> splits) {
+  const Json manifest = Json::object({{"format", "tokenmill"},
+                                      {"version", 1},
+                                      {"kind", kind},
+                                      {"splits", Json::Array(splits.begin(), splits.end())}});
+  replace_file(folder / kManifestFile, seal(manifest));
+}
+
 void check_local(const fs::path& output) {
   if (!is_url(output.native())) return;
   throw std::invalid_argument(printable(shown_location(output.native())) +
@@ -124,12 +159,15 @@ void check_local(const fs::path& output) {
 }
 
 void check_replaceable(const fs::path& output) {
-  if (!fs::exists(output) || (fs::is_directory(output) && fs::is_empty(output))) return;
+  // A replacement that was killed has made this check, and the next one makes it again.
+  if (!fs::exists(output) || is_being_replaced(output)) return;
+  if (fs::is_directory(output) && std::ranges::all_of(fs::directory_iterator(output), is_litter_at_top))
+    return;
   if (!is_dataset_folder(output)) {
     throw DatasetError(printable(output.string()) + " exists and is not a tokenmill dataset",
                        "It is never overwritten: choose another output, or remove it yourself.");
   }
-  check_holds_only(OwnPaths(output), output, {});
+  check_holds_only(OwnPaths(output), output, {}, true);
 }
 
 void check_holds_no_datasets(const std::string& output) {
@@ -143,21 +181,22 @@ void check_holds_no_datasets(const std::string& output) {
                      "They are never overwritten: choose another output, or remove them yourself.");
 }
 
-void check_can_be_swapped(const fs::path& output) {
-  struct statx status{};
-  if (statx(AT_FDCWD, output.c_str(), 0, 0, &status) != 0) return;
-  const bool is_mount_point = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  std::error_code gone;
-  if (!is_mount_point && !fs::equivalent(output, ".", gone)) return;
-  throw DatasetError(printable(output.string()) +
-                         (is_mount_point ? " is a mount point" : " is the current folder") +
-                         ", and an output is replaced as a whole",
-                     "Name a folder inside it, such as " + printable((output / "dataset").string()) + ".");
+void check_writable(const fs::path& folder) {
+  fs::path nearest = resolve_output(folder);
+  while (!fs::exists(nearest)) nearest = nearest.parent_path();
+  if (access((nearest / ".").c_str(), W_OK) != 0) throw_file_error("cannot write", folder);
 }
 
 void check_output_folder(const fs::path& output) {
-  check_replaceable(output);
-  check_holds_no_datasets(output);
+  // Another process may publish while the folder is looked at, which can seem a fault once.
+  for (bool is_last : {false, true}) {
+    try {
+      check_replaceable(output);
+      return check_holds_no_datasets(output);
+    } catch (const std::runtime_error&) {
+      if (is_last) throw;
+    }
+  }
 }
 
 void check_not_in_dataset(const fs::path& file) {

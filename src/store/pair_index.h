@@ -88,6 +88,7 @@ class PairIndex {
 
   template <typename T>
   T load(std::uint64_t offset) const {
+    file_.check_present(offset, sizeof(T));
     T value;
     std::memcpy(&value, file_.bytes().data() + offset, sizeof(T));
     return value;

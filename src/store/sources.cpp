@@ -18,8 +18,8 @@ void append_source_line(const Source& source, std::string& out) {
                  source.bytes, source.records, source.digest, source.stamp);
   if (const std::optional<Slice>& slice = source.slice) {
     fmt::format_to(std::back_inserter(out),
-                   R"(, "slice": {{"begin": {}, "end": {}, "lines": {}, "dropped": {}}})", slice->begin,
-                   slice->end, slice->lines, slice->dropped);
+                   R"(, "slice": {{"begin": {}, "end": {}, "lines": {}, "dropped": {}, "digest": "{}"}})",
+                   slice->begin, slice->end, slice->lines, slice->dropped, slice->digest);
   }
   out += "}\n";
 }
@@ -35,7 +35,8 @@ std::vector<Source> parse_sources(std::string_view lines) try {
                        json.at("records").as_count()});
     if (const Json& slice = json["slice"]; !slice.is_null()) {
       sources.back().slice = {slice.at("begin").as_count(), slice.at("end").as_count(),
-                              slice.at("lines").as_count(), slice.at("dropped").as_count()};
+                              slice.at("lines").as_count(), slice.at("dropped").as_count(),
+                              slice["digest"].string_or("")};
     }
   }
   return sources;

@@ -16,6 +16,8 @@ struct Slice {
   std::uint64_t lines = 0;
   /// Of a part's first source: how many of its records were dropped.
   std::uint64_t dropped = 0;
+  /// A hash of the range's stored bytes. Empty unless the input is a local file.
+  std::string digest{};
 };
 
 /// One line of sources.jsonl: an input that a part was built from.

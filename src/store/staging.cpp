@@ -1,24 +1,24 @@
 #include "store/staging.h"
 
 #include <sys/file.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "base/access.h"
 #include "base/printable.h"
 #include "store/manifest.h"
+#include "store/replace.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path beside(const fs::path& output, std::string_view role) {
-  return output.parent_path() / ("." + output.filename().string() + ".tokenmill-" + std::string(role));
-}
 
 // The kernel drops such a lock with its process, so a killed build never blocks the next.
 File take_lock(const fs::path& path, const std::function<void()>& poll) {
@@ -38,96 +38,115 @@ File take_lock(const fs::path& path, const std::function<void()>& poll) {
   }
 }
 
-void finish_interrupted_replacement(const fs::path& output) {
-  const fs::path old = beside(output, "old");
-  if (!fs::exists(old)) return;
-  if (fs::exists(output)) {
-    fs::remove_all(old);
-  } else {
-    rename_path(old, output);
-  }
+void drop_lock(const File* lock) {
+  if (lock->is_in_place()) unlink(lock->path().c_str());
+  delete lock;
+}
+
+/// Processes that work on one output at the same time add "-2", "-3" and so on to the first one's folder.
+std::string without_number(const std::string& name) {
+  const std::size_t dash = name.find_last_not_of("0123456789");
+  return dash != name.npos && dash + 1 != name.size() && name[dash] == '-' ? name.substr(0, dash) : name;
 }
 
 }  // namespace
 
-Staging::Staging(const fs::path& output, const std::function<void()>& poll)
-    : scratch_(beside(output, "new")), folder_(scratch_ / "dataset") {
+Staging::Staging(const fs::path& output, std::function<void()> poll)
+    : output_(output), works_inside_(must_stay(output)), poll_(std::move(poll)) {
   fs::create_directories(output.parent_path());
-  lock_ = take_lock(beside(output, "lock"), poll);
-  finish_interrupted_replacement(output);
-  fs::create_directories(scratch_);
+  try {
+    lock_ = {new File(take_lock(hidden("lock"), poll_)), drop_lock};
+  } catch (const fs::filesystem_error& error) {
+    throw fs::filesystem_error("cannot write", output, error.code());
+  }
+  claim_scratch();
+  if (is_being_replaced(output) || fs::exists(hidden("turn"))) take_turn([&] { finish_replacement(output); });
   // The work is as private as the output, and its files get the same group.
-  copy_access(output, scratch_, fs::perms::owner_all);
+  copy_access(output, scratch(), fs::perms::owner_all);
+  folder_ = scratch() / "dataset";
   fs::create_directory(folder_);
 }
 
 Staging::~Staging() {
-  std::error_code ignored;
-  if (!keep_) fs::remove_all(scratch_, ignored);
-  fs::remove(lock_.path(), ignored);
+  if (!keep_) claim_->remove_folder();
 }
 
-bool Staging::exists_for(const fs::path& output) { return fs::exists(beside(output, "new")); }
+fs::path Staging::hidden(std::string_view role) const {
+  return works_inside_ ? hidden_inside(output_, role) : hidden_beside(output_, role);
+}
+
+void Staging::claim_scratch() {
+  const fs::path first = hidden("new");
+  std::set<fs::path> found;
+  std::error_code unlisted;
+  for (const fs::directory_entry& entry : fs::directory_iterator(first.parent_path(), unlisted)) {
+    if (without_number(entry.path()) == first.native()) found.insert(entry);
+  }
+  for (const fs::path& folder : found) {
+    std::unique_ptr<Claim> claim = Claim::take(folder, poll_);
+    if (claim && claim_) claim->remove_folder();
+    if (!claim_) claim_ = std::move(claim);
+  }
+  for (unsigned number = 1; !claim_; ++number) {
+    const fs::path folder = number == 1 ? first : hidden("new-" + std::to_string(number));
+    if (!found.contains(folder)) claim_ = Claim::take(folder, poll_);
+  }
+}
+
+bool Staging::exists_for(const fs::path& output) {
+  std::error_code absent;
+  return fs::exists(hidden_beside(output, "new"), absent) || fs::exists(hidden_inside(output, "new"), absent);
+}
 
 std::optional<fs::path> Staging::output_of(const fs::path& scratch) {
   const std::string stem = scratch.stem();
   const fs::path output = scratch.parent_path() / stem.substr(stem.empty() ? 0 : 1);
-  return beside(output, "new") == scratch ? std::optional(output) : std::nullopt;
+  return hidden_beside(output, "new") == without_number(scratch) ? std::optional(output) : std::nullopt;
 }
 
 void Staging::clear() {
+  check_held();
   keep_ = false;
   // The checkpoint and the manifest vouch for the other files, so they must not outlive any of them.
   fs::remove(folder_ / kManifestFile);
-  for (const fs::directory_entry& entry : fs::directory_iterator(scratch_)) {
-    if (entry.path() != folder_) fs::remove_all(entry);
+  for (const fs::directory_entry& entry : fs::directory_iterator(scratch())) {
+    if (entry.path() != folder_ && !Claim::is_own_file(entry.path().filename().native()))
+      fs::remove_all(entry);
   }
   fs::remove_all(folder_);
   fs::create_directory(folder_);
 }
 
-void Staging::publish_as(const fs::path& output) {
-  check_replaceable(output);
-  copy_access(output, folder_);
-  if (!fs::exists(output) || fs::is_empty(output)) {
-    rename_path(folder_, output);
-  } else if (!exchange_paths(folder_, output)) {
-    replace_in_two_steps(folder_, output);
-  }
-  keep_ = false;
-  File::open(output.parent_path()).sync();
+void Staging::check_held() const {
+  if (claim_->is_held()) return;
+  throw DatasetError(
+      "the work on " + printable(output_.string()) + " was removed, or taken over by another process",
+      "Run the command again once no other one writes there.");
 }
 
-fs::path resolve_output(const fs::path& output) {
-  check_local(output);
-  fs::path resolved = fs::weakly_canonical(fs::absolute(output));
-  return resolved.has_filename() ? resolved : resolved.parent_path();
-}
-
-void replace_in_two_steps(const fs::path& staged, const fs::path& output) {
-  const fs::path old = beside(output, "old");
-  rename_path(output, old);
+void Staging::with_turn_on(const fs::path& turn, FunctionRef<void()> change) const {
+  std::unique_ptr<Claim> claim;
+  while (!claim) claim = Claim::take(turn, poll_);
   try {
-    rename_path(staged, output);
-  } catch (const fs::filesystem_error&) {
-    rename_path(old, output);
+    check_held();
+    change();
+  } catch (...) {
+    claim->remove_folder();
     throw;
   }
-  File::open(output.parent_path()).sync();
-  // Renamed first, so that a crash cannot leave half a dataset where readers look.
-  rename_path(old, staged);
+  claim->remove_folder();
 }
 
-std::optional<File> open_published(const fs::path& path) {
-  // The second look at `path` is for a replacement that ended between the first two.
-  for (const fs::path& folder : {path, beside(resolve_output(path), "old"), path}) {
-    try {
-      if (fs::exists(folder / kManifestFile)) return File::open(folder);
-    } catch (const fs::filesystem_error& error) {
-      if (error.code() != std::errc::no_such_file_or_directory) throw;
-    }
-  }
-  return std::nullopt;
+void Staging::take_turn(FunctionRef<void()> change) const { with_turn_on(hidden("turn"), change); }
+
+void Staging::publish_as(const fs::path& output) {
+  with_turn_on(output == output_ ? hidden("turn") : hidden_beside(output, "turn"), [&] {
+    finish_replacement(output);
+    check_replaceable(output);
+    copy_access(output, folder_);
+    works_inside_ || must_stay(output) ? replace_contents(folder_, output) : replace_folder(folder_, output);
+  });
+  keep_ = false;
 }
 
 }  // namespace tokenmill

@@ -11,7 +11,7 @@
 #include "store/id_range.h"
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
-#include "store/staging.h"
+#include "store/replace.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -198,6 +198,7 @@ std::uint64_t StoredPart::origin_entry(std::uint64_t row) const {
 const std::vector<Source>& StoredPart::sources() const {
   const std::lock_guard lock(mutex_);
   if (sources_) return *sources_;
+  if (!MappedFile::is_readable(source_lines.bytes())) refuse_lost_file(source_lines_name);
   if (!source_lines_checksum.empty() && hash128(source_lines.bytes()) != source_lines_checksum)
     throw DatasetError(source_lines_name + " is damaged: it does not match its checksum", kDamageRemedy);
   return sources_.emplace(parse_sources(source_lines.bytes()));
@@ -226,13 +227,20 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
     if (!found) explain_absence(path);
     dataset->path = *found;
     dataset->absolute_path = fs::absolute(*found);
+    const std::optional<File> manifest =
+        folder ? File::open_if_present(folder->path() / kManifestFile) : std::nullopt;
+    if (folder && !manifest) continue;
     try {
       folder ? load_folder(*folder, *dataset) : load_pair(*dataset);
       check_seal(*dataset);
+      // Where a folder's files are replaced one by one, the later ones could be another dataset's.
+      if (folder) dataset->open_folder();
       return dataset;
     } catch (const std::runtime_error&) {
       // A build that published meanwhile removes the old files under our hands; the new ones will do.
-      if (!folder || folder->is_in_place()) throw;
+      if (!folder) throw;
+      const std::optional<File> now = open_published(path);
+      if (now && now->path() == folder->path() && folder->is_in_place() && manifest->is_in_place()) throw;
     }
   }
 }

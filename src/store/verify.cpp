@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
-#include "store/staging.h"
+#include "store/replace.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 

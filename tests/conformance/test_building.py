@@ -146,9 +146,6 @@ def test_datasets_and_pandas_objects_are_inputs(sample_texts, sample_tokenizer, 
     # This leaves a cache file in the folder.
     datasets.load_from_disk(tmp_path / "saved").map(lambda row: {"text": "mapped"})
     assert list((tmp_path / "saved").glob("cache-*.arrow"))
-    datasets.DatasetDict(train=whole, test=whole).save_to_disk(tmp_path / "splits")
-    with pytest.raises(tokenmill.DataError, match="would be merged"):
-        tokenmill.build(tmp_path / "splits", sample_tokenizer, tmp_path / "never")
     shuffled = whole.shuffle(seed=1)
     for source, expected in [
         (shuffled, list(shuffled["text"])),

@@ -119,8 +119,32 @@ def test_an_archive_cut_exactly_between_two_records_is_reported(build):
     ):
         with pytest.raises(tokenmill.DataError, match=r"a.jsonl:5001: the \w+ data is cut off"):
             build.file("a.jsonl", packed)
-        dataset = build.file("a.jsonl", packed, bad_records="skip")
+        dataset = build.file("a.jsonl", packed, bad_records="skip", max_bad_share=0.6)
         assert (texts_of(dataset), dataset.manifest["records"]["dropped"]) == (texts, {"cut_off": 1})
+
+
+def cut_off(packed):
+    return packed[: len(packed) // 10]
+
+
+def damaged(packed):
+    return cut_off(packed) + b"\xff" * 64 + packed[len(packed) // 10 + 64 :]
+
+
+@pytest.mark.parametrize("spoil", [cut_off, damaged])
+@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
+def test_the_unread_rest_of_a_file_counts_toward_the_share(build, tmp_path, pack, spoil):
+    texts = many_texts(5000)
+    packed = b"".join(pack(jsonl(texts[at : at + 100])) for at in range(0, len(texts), 100))
+    spoiled = write(tmp_path / "in/0.jsonl", spoil(packed))
+    with pytest.raises(tokenmill.DataError, match=r"% of the input is lost(.|\n)*max_bad_share"):
+        build(spoiled, bad_records="skip")
+    for number in range(1, 15):
+        write(tmp_path / f"in/{number}.jsonl", packed)
+    dataset = build(tmp_path / "in", bad_records="skip")
+    counts = dataset.manifest["records"]["counts"]
+    assert len(dataset) == pytest.approx(14.1 * 5000, abs=200)
+    assert counts.get("files_cut_off") or counts["unread_bytes"] == pytest.approx(0.9 * len(packed), rel=0.05)
 
 
 def test_bgzip_cut_between_two_blocks_is_reported(build):
@@ -186,7 +210,9 @@ def test_an_archive_that_expands_without_end_meets_the_record_limit(build):
 @pytest.mark.parametrize(("start", "input_format"), [(b"a\n\n", "paragraphs"), (b'["a"]', "json")])
 def test_endless_blanks_meet_the_record_limit_even_when_skipping(build, start, input_format):
     content = zstandard.compress(start) + zstandard.compress(b" " * (16 << 20)) * 10_000
-    dataset = build.file("a", content, input_format=input_format, max_record_size="8M", bad_records="skip")
+    dataset = build.file(
+        "a", content, input_format=input_format, max_record_size="8M", bad_records="skip", max_bad_share=1
+    )
     assert (texts_of(dataset), dataset.manifest["records"]["dropped"]) == (["a"], {"too_large": 1})
 
 

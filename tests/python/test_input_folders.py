@@ -8,7 +8,7 @@ import pyarrow
 import pytest
 
 import tokenmill
-from building import jsonl, texts_of, write
+from building import TOKENIZER, jsonl, texts_of, write
 
 
 def fill(folder, names):
@@ -33,9 +33,8 @@ def fill(folder, names):
         (["x.csv"], ["x.jsonl"], "same records"),
         (["a.txt"], ["run.py"], "several kinds"),
         (["x.jsonl"], ["x.jsonl.gz"], "same records"),
-        (["data/train-00000-of-00001.jsonl"], ["data/test-00000-of-00001.jsonl"], "splits"),
+        (["test.jsonl"], ["corpus.jsonl"], "splits"),
         (["train/0.jsonl"], ["validation/0.jsonl", "extra.jsonl"], "splits"),
-        (["ptb.train.txt"], ["ptb.valid.txt"], "splits"),
     ],
 )
 def test_a_mixture_is_refused_with_a_glob_that_takes_the_data(build, tmp_path, data, others, words):
@@ -52,6 +51,7 @@ def test_a_mixture_is_refused_with_a_glob_that_takes_the_data(build, tmp_path, d
     [
         (["part-0.jsonl"], ["README.md", "_SUCCESS", "_committed_7", "_temporary/0/part-1.jsonl"]),
         (["README.md", "blood-test.txt", "other.txt", "train-times.txt"], ["LICENSE", "other.txt.md5"]),
+        (["part-00000", "part-00001"], ["_SUCCESS", "_committed_7"]),
         (["a.py", "test/b.c", "train.py", "z.h"], []),
     ],
 )
@@ -59,6 +59,72 @@ def test_known_side_files_are_passed_over_and_listed(build, tmp_path, data, side
     dataset = build(fill(tmp_path / "in", data + side))
     assert texts_of(dataset) == data
     assert dataset.manifest["build"].get("passed_over", []) == [str(tmp_path / "in" / name) for name in side]
+
+
+def splits_of(build):
+    names = json.loads((build.output / "manifest.json").read_text())["splits"]
+    return {name: texts_of(tokenmill.open(build.output / name)) for name in names}
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        {"train": ["data/train-00000-of-00001.jsonl"], "test_sft": ["data/test_sft-00000-of-00001.jsonl"]},
+        {"train": ["train/0.jsonl", "train/1.jsonl"], "validation": ["dev/0.jsonl"]},
+        {"train": ["ptb.train.txt"], "test": ["ptb.test.txt"], "validation": ["ptb.valid.txt"]},
+    ],
+)
+def test_splits_stay_apart(build, cli, tmp_path, splits):
+    folder = fill(tmp_path / "in", [name for names in splits.values() for name in names])
+    build(iter(["what was there before"]))
+    assert texts_of(build(folder)) == splits["train"]
+    assert splits_of(build) == splits
+    assert cli("build", folder, "-t", TOKENIZER, "-o", build.output).stderr.count("reused") == len(splits)
+    for options in ({"shard": (0, 2)}, {"validation_share": 0.5}, {"output": None}):
+        with pytest.raises(tokenmill.DataError, match="would be merged") as raised:
+            build(folder, **options)
+    assert texts_of(build(re.search("'(.*?)'", str(raised.value))[1])) == splits["train"]
+
+
+def test_a_bad_split_leaves_the_old_output_and_keeps_the_work(build, cli, tmp_path):
+    folder = fill(tmp_path / "in", ["train.jsonl"])
+    write(folder / "test.jsonl", "{")
+    build(iter(["old"]))
+    with pytest.raises(tokenmill.DataError, match=r"test\.jsonl:1"):
+        build(folder)
+    assert texts_of(tokenmill.open(build.output)) == ["old"]
+    fill(folder, ["test.jsonl"])
+    assert "resumed" in cli("build", folder, "-t", TOKENIZER, "-o", build.output).stderr
+    assert splits_of(build) == {"train": ["train.jsonl"], "test": ["test.jsonl"]}
+
+
+def test_a_dataset_card_says_which_files_are_the_data(build, tmp_path):
+    folder = fill(tmp_path / "in", ["data/a/0.jsonl", "held/1.jsonl", "sample/0.jsonl"])
+    card = """---
+configs:
+- config_name: sample
+  data_files: sample/*
+- config_name: {}
+  data_files:
+  - split: train
+    path: data/**
+  - split: held_out
+    path: ["held/*"]
+---
+"""
+    write(folder / "README.md", card.format("default"))
+    build(folder)
+    assert splits_of(build) == {"train": ["data/a/0.jsonl"], "held_out": ["held/1.jsonl"]}
+    write(folder / "README.md", card.format("other"))
+    with pytest.raises(tokenmill.DataError, match='configurations "sample", "other"') as raised:
+        build(folder)
+    assert texts_of(build(re.search("'(.*?)'", str(raised.value))[1])) == ["sample/0.jsonl"]
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json"])
+def test_a_table_that_keeps_deleted_rows_is_refused(build, tmp_path, log):
+    with pytest.raises(tokenmill.DataError, match="deleted and older rows"):
+        build(fill(tmp_path / "in", ["0.parquet", log]))
 
 
 def test_a_fasta_index_is_no_document(build, tmp_path):

@@ -42,8 +42,8 @@ def test_residues_do_not_collapse_into_one_unknown(esm, proteins):
         [0, 20, 3, 15, 2],
     ]
     dataset = proteins(["MKT", "mkt", "MJJK"])
-    assert rows_in(dataset) == [[0, 20, 15, 11, 2], [0, 20, 15, 11, 2], [0, 20, 3, 15, 2]]
-    assert dataset.manifest["records"]["counts"] == {"unknown_residues": 2, "unknown_runs": 1}
+    assert rows_in(dataset) == [[0, 20, 15, 11, 2], [0, 20, 15, 11, 2], [0, 20, 3, 3, 15, 2]]
+    assert dataset.manifest["records"]["counts"] == {"unknown_residues": 2, "unknown_runs": 2}
     assert rows_in(proteins(">a\nM\r\nk\n\nT\n>b\nMKT", strict=True)) == [[0, 20, 15, 11, 2]] * 2
     with pytest.raises(tokenmill.DataError, match=r'in.fasta:3: residue 2 is "J"'):
         proteins(">a\nMKT\n>b\nM\nJJK\n", strict=True)
@@ -54,7 +54,8 @@ def test_residues_do_not_collapse_into_one_unknown(esm, proteins):
 def test_ids_are_the_references_for_the_upper_case(proteins, reference, max_length, keep_case):
     sequences = random_sequences(300, 20, MESSY) + random_sequences(100, 20, RESIDUES + RESIDUES.lower())
     dataset = proteins(sequences, max_length=max_length, keep_case=keep_case)
-    upper = [sequence.upper() for sequence in sequences]
+    # With a space between two residues, the reference gives each an id.
+    upper = [" ".join(sequence.upper()) for sequence in sequences]
     whole = reference(upper)["input_ids"]
     assert (
         rows_in(dataset) == reference(upper, truncation=bool(max_length), max_length=max_length)["input_ids"]
@@ -69,7 +70,7 @@ def test_ids_are_the_references_for_the_upper_case(proteins, reference, max_leng
 def test_every_character_that_upper_cases_to_ascii_does_so(proteins, reference):
     characters = [c for c in map(chr, range(128, sys.maxunicode)) if c.upper().encode("ascii", "ignore")]
     assert len(characters) == 17
-    assert rows_in(proteins(characters)) == reference([c.upper() for c in characters])["input_ids"]
+    assert rows_in(proteins(characters)) == reference([" ".join(c.upper()) for c in characters])["input_ids"]
 
 
 @pytest.mark.parametrize("sequence", ["MK*", "Mß", "M<mask>", "M\u200bK", "M1"])
@@ -89,21 +90,21 @@ def test_a_tokenizer_that_merges_residues_is_followed_unless_strict(proteins, sa
     assert rows_in(proteins([merged], strict=True, **options)) == [list(map(reference.token_to_id, merged))]
 
 
-def test_strict_mode_serves_a_tokenizer_that_wants_spaces(proteins, tmp_path):
+def test_a_tokenizer_that_wants_spaces_is_served(proteins, tmp_path):
     write(tmp_path / "bert/vocab.txt", "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *RESIDUES]))
     write(
         tmp_path / "bert/tokenizer_config.json",
         '{"tokenizer_class": "BertTokenizer", "do_lower_case": false}',
     )
     reference = transformers.AutoTokenizer.from_pretrained(tmp_path / "bert")
-    assert rows_in(proteins(["MKT"], tokenizer=tmp_path / "bert")) == [reference.encode("MKT")]
+    assert rows_in(proteins(["MKT"], tokenizer=tmp_path / "bert")) == [reference.encode("M K T")]
     assert rows_in(proteins(["MKT"], tokenizer=tmp_path / "bert", strict=True)) == [reference.encode("M K T")]
 
 
 def test_the_case_is_kept_for_each_id(proteins):
     dataset = proteins(["MkT-", "aJJ Kß"], keep_case=True)
-    assert rows_in(dataset, "is_upper") == [[0, 1, 0, 1, 0, 0], [0, 0, 1, 1, 0, 0, 0]]
-    assert [dataset.decode(row) for row in range(2)] == ["MkT-", "aXKss"]
+    assert rows_in(dataset, "is_upper") == [[0, 1, 0, 1, 0, 0], [0, 0, 1, 1, 1, 0, 0, 0]]
+    assert [dataset.decode(row) for row in range(2)] == ["MkT-", "aXXKss"]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,21 @@ def test_an_empty_cell_or_a_missing_column_is_reported(proteins):
     assert rows_in(proteins("id,Sequence\n2,\n", "in.csv", keep_empty=True)) == [[0, 2]]
     with pytest.raises(tokenmill.DataError, match=r'in.csv:\d: no field "sequence"; .*"seq"'):
         proteins("id,seq\n1,MK\n", "in.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "entries"),
+    [
+        (">a\nMKT>b desc\nAAA\n", [("a", "MKT", 1), ("b desc", "AAA", 2)]),
+        (">a x>y\nM\nKT\ufeff>b\nA>c\nG", [("a x>y", "MKT", 1), ("b", "A", 3), ("c", "G", 4)]),
+        ("#3\t1\n>101\nMKT\n\0>102\nAAA\n\0", [("101", "MKT", 2), ("102", "AAA", 4)]),
+        (">ss_pred PSIPRED\nCHH\n>ss_conf\n987\n>a\nMKT\n; a > b\n", [("a", "MKT", 5)]),
+    ],
+)
+def test_joined_files_and_alignments(proteins, content, entries):
+    dataset = proteins(content, "in.a3m")
+    rows = range(len(dataset))
+    assert [(dataset[row]["header"], dataset.decode(row), dataset.origin(row)[1]) for row in rows] == entries
 
 
 def test_text_before_the_first_header_is_refused(proteins):

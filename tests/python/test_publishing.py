@@ -6,11 +6,12 @@ import resource
 import signal
 import stat
 import struct
+import subprocess
 
 import pytest
 
 import tokenmill
-from building import jsonl, many_texts, write
+from building import TOKENIZER, jsonl, many_texts, texts_of, write
 
 
 def mode_of(path):
@@ -65,13 +66,63 @@ def test_a_template_in_the_outputs_tokenizer_folder_is_not_deleted(build, reposi
     assert template.exists()
 
 
-def test_the_current_folder_is_refused_before_any_work(build, monkeypatch):
+def test_the_current_folder_is_an_output(build, monkeypatch):
     build.output.mkdir()
     monkeypatch.chdir(build.output)
-    texts = iter(["one", "two"])
-    with pytest.raises(tokenmill.DatasetError, match=r"is the current folder(.|\n)*inside it"):
-        build(texts, output=".")
-    assert list(texts) == ["two"]
+    old = build(iter([{"text": "one", "n": 1}]), output=".", keep="n")
+    build(iter(["two", "three"]), output=".", validation_share=0.5)
+    assert sorted(os.listdir()) == ["manifest.json", "train", "validation"]
+    new = build(iter(["four"]), output=".")
+    assert (old[0]["n"], texts_of(new)) == (1, ["four"])
+    assert sorted(os.listdir()) == sorted(os.listdir(build(iter(["four"]), output="../other").path))
+
+
+def test_a_mount_point_is_an_output(command, tmp_path):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode != 0:
+        pytest.skip("mount namespaces are forbidden here")
+    for name in ("one", "two"):
+        write(tmp_path / f"{name}.jsonl", jsonl([name]))
+    for name in ("volume/lost+found/x", "file", "mounted", "out/hidden by the mount"):
+        write(tmp_path / name, "")
+    script = """mount --bind volume out && mount --bind file mounted
+        for name in one two; do "$0" build $name.jsonl -t "$1" -o out; done
+        "$0" build one.jsonl -t "$1" -o more && "$0" merge out more -o out && "$0" decode out -o mounted"""
+    subprocess.run(["unshare", "-rm", "sh", "-ec", script, command, TOKENIZER], cwd=tmp_path, check=True)
+    assert texts_of(tokenmill.open(tmp_path / "volume")) == ["two", "one"]
+    assert (tmp_path / "file").read_bytes().count(b"\n") == 2 and (tmp_path / "volume/lost+found/x").exists()
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_builds_that_no_lock_keeps_apart_leave_one_whole_result(build, command, tmp_path, inside):
+    """Without its lock file, a process is as one on a node that the lock does not reach."""
+    build.output.mkdir()
+    lock = build.output / ".tokenmill-lock" if inside else tmp_path / ".dataset.tokenmill-lock"
+    texts = [[f"{number} {text}" for text in many_texts(3000)] for number in range(3)]
+    arguments = [command, "build", "-", "-t", TOKENIZER, "-o", build.output]
+    processes = []
+    for own in texts:
+        processes.append(subprocess.Popen(arguments, stdin=subprocess.PIPE, cwd=lock.parent))
+        processes[-1].stdin.write(jsonl(own))  # More than a pipe holds, so the build has begun.
+        lock.unlink()
+    for process in processes:
+        process.stdin.close()
+    assert [process.wait() for process in processes] == [0] * 3
+    dataset = tokenmill.open(build.output)
+    dataset.verify()
+    assert texts_of(dataset) in texts and not list(lock.parent.glob(".*"))
+
+
+def test_a_dataset_that_is_taken_from_under_its_reader_is_an_error(build):
+    """An NFS client loses a file's pages in the same way when another one deletes it."""
+    for name in ("input_ids.bin", "input_ids.idx", "blocks.xxh3"):
+        dataset = build(iter(many_texts(3000)))
+        loader = tokenmill.Loader(dataset, batch_size=2, length=16, shuffle=False)
+        next(iter(loader))
+        os.truncate(dataset.path / name, 0)
+        with pytest.raises(tokenmill.DatasetError, match="replaced or cut short"):
+            dataset[2999]
+        with pytest.raises(tokenmill.DatasetError, match="replaced or cut short"):
+            list(loader)
 
 
 def test_a_finished_dataset_is_reused_there(build, monkeypatch, tmp_path):

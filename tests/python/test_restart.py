@@ -110,4 +110,16 @@ def test_a_dataset_that_shrinks_under_the_command_is_an_error(build, command):
         process.stdout.read(1)  # The full pipe holds the command up.
         os.truncate(path / "input_ids.bin", 0)
         _, message = process.communicate()
-    assert (process.returncode, b"shrank" in message) == (1, True)
+    assert (process.returncode, b"cut short" in message) == (1, True)
+
+
+def test_sigterm_ends_a_command_that_is_stuck(command, sample_tokenizer, tmp_path):
+    write(tmp_path / "a.png", "")
+    write(tmp_path / "in.jsonl", '{"query": "a", "response": "b", "image": "a.png"}')
+    write(tmp_path / "stuck.py", "def hook(*_):\n    print(flush=True)\n    input()\n")
+    flags = ["--as", "chat", "--chat-template", "minicpmv2_6", "--media-hook", "stuck:hook"]
+    arguments = [command, "build", "in.jsonl", "-t", sample_tokenizer, "-o", "out", *flags]
+    with subprocess.Popen(arguments, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"\n"
+        process.terminate()
+        assert process.wait(timeout=60) == -signal.SIGTERM

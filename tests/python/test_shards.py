@@ -111,7 +111,9 @@ def check_shards(build, inputs, counts, **options):
 @pytest.mark.parametrize("case", FILES)
 def test_shards_of_any_file_add_up_to_one_build(build, tmp_path, case):
     name, content, options = FILES[case]
-    check_shards(build, write(tmp_path / name, content), [2, 7], bad_records="skip", **options)
+    check_shards(
+        build, write(tmp_path / name, content), [2, 7], bad_records="skip", max_bad_share=1, **options
+    )
 
 
 @pytest.mark.parametrize("content", [b'\xef\xbb\xbf"a"\n\n7\n"bc"\n"d"', b'{"text":"a"}\n\n{"text":""}\n'])

@@ -48,3 +48,18 @@ def test_a_regex_that_cannot_be_reproduced_is_refused_by_name(regex, named, tmp_
     with pytest.raises(tokenmill.TokenizerError, match="is not supported") as refusal:
         load_both(word_level([split(regex)]), tmp_path)
     assert named in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("regex", "length"),
+    [
+        (r"\w*\w*\w*\w*X|\s", 20_000),
+        (r"\w*[X!]|\s|a", 1_000_000),
+        ("(?:a|a){20}[X!]|a", 20_000),
+        ("a?" * 30 + "[X!]|a", 99),
+    ],
+)
+def test_a_regex_that_would_take_minutes_is_refused_with_the_line(build, regex, length, tmp_path):
+    tokenizer = load_both(word_level([split(regex)]), tmp_path)[0]
+    with pytest.raises(tokenmill.DataError, match=r":2: the tokenizer's regex .* gave up"):
+        build(iter(["a", "a" * length + " " * 5000]), tokenizer=tokenizer, eod=False)

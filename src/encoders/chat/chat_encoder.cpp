@@ -18,6 +18,7 @@ class ChatEncoder final : public Encoder {
       : maker_(tokenizer, options), has_scale_(options.chat.loss_scale), has_label_(options.chat.unpaired) {
     schema_.fields = maker_.fields();
     schema_.reads_media = maker_.media().takes_any();
+    schema_.clock = maker_.format().clock();
     schema_.options = maker_.identity();
     const std::vector<std::string> sides =
         options.chat.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "encoders/chat/traced_chat.h"
+#include "jinja/clock.h"
 #include "tokenmill/chat.h"
 #include "tokenmill/tokenizer.h"
 
@@ -77,6 +78,8 @@ class ChatFormat {
   virtual Json identity() const = 0;
   /// What a tokenizer's "chat_template" must be to render these rows. Null if it is that already.
   virtual Json as_chat_template() const = 0;
+  /// Null unless the template may ask for the date.
+  virtual std::shared_ptr<jinja::Clock> clock() const { return nullptr; }
   /// False if it surely does not read a message's member of that name.
   virtual bool may_read(std::string_view /*member*/) const { return false; }
   /// Whether tool arguments that come as text are always read as JSON.

@@ -7,7 +7,6 @@
 #include "encoders/chat/labels/openings.h"
 #include "encoders/chat/layouts/values.h"
 #include "encoders/chat/template_variables.h"
-#include "jinja/builtins.h"
 #include "jinja/printing.h"
 #include "records/record.h"
 #include "tokenmill/error.h"
@@ -78,16 +77,13 @@ JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokeni
       stops_(tokenizer, options) {
   if (!options.weigh.empty() || options.swift_version)
     throw std::invalid_argument("only a named template, such as qwen2_5, takes --weigh or --swift-version");
-  templates_.push_back({Renderer(sources.usual, fallback), {}});
-  if (sources.tool_use) templates_.push_back({Renderer(*sources.tool_use, fallback), {}});
   const std::string all_source = sources.usual + sources.tool_use.value_or("");
+  if (all_source.find("strftime_now") != std::string::npos) clock_ = std::make_shared<jinja::Clock>();
+  templates_.push_back({Renderer(sources.usual, fallback, clock_), {}});
+  if (sources.tool_use) templates_.push_back({Renderer(*sources.tool_use, fallback, clock_), {}});
   identity_ = Json::object({{"xxh128", hash128(all_source)},
                             {"variables", jinja::to_json(arena_, variables_).text()},
                             {"end_of_turn", Json::Array(stops_.named.begin(), stops_.named.end())}});
-  if (all_source.find("strftime_now") != std::string::npos) {
-    const Data format = jinja::string("%Y-%m-%d");
-    identity_.set("date", jinja::find_function("strftime_now")({arena_, format, {&format, 1}}).text());
-  }
   std::vector<std::string> frames;
   try {
     for (auto& [renderer, dialect] : templates_) {

@@ -28,6 +28,7 @@ class JinjaFormat final : public ChatFormat {
   Row encode(const RowRequest& request) const override;
   Json identity() const override { return identity_; }
   Json as_chat_template() const override;
+  std::shared_ptr<jinja::Clock> clock() const override { return clock_; }
   bool may_read(std::string_view member) const override;
 
  private:
@@ -50,6 +51,7 @@ class JinjaFormat final : public ChatFormat {
   std::vector<Template> templates_;
   std::optional<TokenPlacer> placer_;
   Json identity_;
+  std::shared_ptr<jinja::Clock> clock_;
 };
 
 }  // namespace tokenmill::chat

@@ -109,8 +109,8 @@ std::optional<jinja::MarkedText> without_brackets(std::string_view text) {
 
 }  // namespace
 
-Renderer::Renderer(std::string source, JinjaFallback fallback)
-    : source_(std::move(source)), fallback_(std::move(fallback)) {
+Renderer::Renderer(std::string source, JinjaFallback fallback, std::shared_ptr<const jinja::Clock> clock)
+    : source_(std::move(source)), fallback_(std::move(fallback)), clock_(std::move(clock)) {
   try {
     template_.emplace(source_);
   } catch (const jinja::Unsupported& error) {
@@ -129,7 +129,7 @@ Renderer::Result Renderer::render(const Data& variables) const {
   const jinja::Limits limits = jinja::Limits::for_input(input.bytes);
   std::string lacked = lacked_;
   try {
-    if (template_) return {template_->render(variables, limits)};
+    if (template_) return {template_->render(variables, limits, clock_.get())};
   } catch (const jinja::Unsupported& error) {
     lacked = error.what();
   }
@@ -151,15 +151,18 @@ Renderer::Result Renderer::render(const Data& variables) const {
 jinja::Rendering Renderer::ask_fallback(const Data& variables, const jinja::Limits& limits) const {
   constexpr double kStepsPerSecond = 4e6;
   Arena arena;
+  const std::string now = clock_ ? clock_->text() : jinja::Clock().text();
   const Data request =
       jinja::dict(arena, {{"template", jinja::string(source_)},
                           {"variables", variables},
+                          {"now", jinja::string(now)},
                           {"seconds", jinja::real(static_cast<double>(limits.steps) / kStepsPerSecond)},
                           {"memory_bytes", jinja::integer(static_cast<std::int64_t>(limits.memory_bytes))},
                           {"output_bytes", jinja::integer(static_cast<std::int64_t>(limits.output_bytes))}});
   const Json reply = Json::parse(fallback_(std::string(jinja::to_json(arena, request).text())));
   if (reply.contains("limit")) throw jinja::LimitExceeded(reply["limit"].as_string());
   if (reply.contains("error")) throw jinja::Failure(reply["error"].as_string());
+  if (clock_ && reply["told_time"].bool_or(false)) clock_->read();
   jinja::Rendering rendering;
   rendering.text = reply.at("text").as_string();
   for (const Json& range : reply.at("generated").as_array())

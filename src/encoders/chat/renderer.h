@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,7 @@ inline bool is_label_key(const Data& key) {
 /// Runs a template in tokenmill's own evaluator or, where that gives up, in Jinja2. Threads may share one.
 class Renderer {
  public:
-  Renderer(std::string source, JinjaFallback fallback);
+  Renderer(std::string source, JinjaFallback fallback, std::shared_ptr<const jinja::Clock> clock = {});
 
   struct Result : jinja::Rendering {
     /// What the evaluator lacked, if Jinja2 had to render.
@@ -39,6 +40,7 @@ class Renderer {
 
   std::string source_;
   JinjaFallback fallback_;
+  std::shared_ptr<const jinja::Clock> clock_;
   std::optional<jinja::Template> template_;
   std::string lacked_;
 };

@@ -66,6 +66,7 @@ class ProteinEncoder final : public Encoder {
           {std::string(kCaseColumn), ColumnLayout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
     }
     schema_.options.set("strict", options_.strict);
+    if (options_.merge_unknown) schema_.options.set("merge_unknown", true);
     schema_.options.set("remove", Json::object({{"stop", removals_.stop},
                                                 {"gaps", removals_.gaps},
                                                 {"insertions", removals_.insertions}}));
@@ -113,13 +114,29 @@ class ProteinEncoder final : public Encoder {
 
     const UpperCased upper = upper_case(symbols);
     std::string cases;
-    if (options_.keep_case) {
+    const auto add = [&](TokenId id, std::size_t at) {
+      output.ids.push_back(id);
+      if (options_.keep_case) cases += upper.was_upper[at];
+    };
+    tokenizer_.engine().encode(upper.text, output.ids, encoding_);
+    const bool splits_unknown =
+        !options_.merge_unknown && std::ranges::count(output.ids, unknown_.value_or(kNoToken)) != 0;
+    if (options_.keep_case || splits_unknown) {
+      output.ids.clear();
+      std::u32string characters;
+      for (std::size_t at = 0; at < upper.text.size(); at += utf8::decode(&upper.text[at]).size)
+        characters += utf8::decode(&upper.text[at]).value;
       for (const TracedToken& token : tokenizer_.engine().trace(upper.text, encoding_)) {
-        output.ids.push_back(token.id);
-        cases += upper.was_upper[token.begin];
+        if (token.id != unknown_ || !splits_unknown) {
+          add(token.id, token.begin);
+          continue;
+        }
+        // One unknown id for several residues would shift the positions of all that follow.
+        for (std::size_t at = token.begin; at < token.end; ++at) {
+          const TokenId own = characters[at] < 0x80 ? table_[static_cast<char>(characters[at])] : kNoToken;
+          if (!unicode::is_python_whitespace(characters[at])) add(own == kNoToken ? token.id : own, at);
+        }
       }
-    } else {
-      tokenizer_.engine().encode(upper.text, output.ids, encoding_);
     }
     count_unknown(upper.text, output);
     return cases;

@@ -33,12 +33,14 @@ class TopFiles {
   void write() const {
     const bool remote = is_url(folder_);
     const Staging staging(remote ? mirror_of(folder_) : resolve_output(folder_), {});
-    for (const auto& [name, content] : files_) {
-      const fs::path file = (remote ? staging.scratch() : fs::path(folder_)) / name;
-      fs::create_directories(file.parent_path());
-      replace_file(file, content);
-      if (remote) RemoteStore::serving(folder_).put(file, location_in(folder_, name));
-    }
+    staging.take_turn([&] {
+      for (const auto& [name, content] : files_) {
+        const fs::path file = (remote ? staging.scratch() : fs::path(folder_)) / name;
+        fs::create_directories(file.parent_path());
+        replace_file(file, content);
+        if (remote) RemoteStore::serving(folder_).put(file, location_in(folder_, name));
+      }
+    });
     if (!earlier_) return;
     // Files of an earlier tokenizer would be loaded together with the new ones.
     for (const auto& [name, checksum] : earlier_->all_files()) {

@@ -1,46 +1,27 @@
 #include "store/merge/ledger.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/printable.h"
 #include "store/dataset_writer.h"
-#include "store/remote/url.h"
+#include "store/merge/shared_input.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
-namespace {
-
-/// What of a stamp is the same on every machine: each file's size and time of writing, or a remote version.
-/// Empty if that is not known, as for each machine's own copy of a remote dataset.
-std::string version_of(const Source& source) {
-  if (source.stamp.find('-') == std::string::npos) return source.stamp;
-  if (is_url(source.name)) return "";
-  std::string version;
-  std::size_t field = 0;
-  for (const char c : source.stamp) {
-    if (field < 2) version += c;
-    field = c == ';' ? 0 : field + (c == '-' ? 1 : 0);
-  }
-  return version;
-}
-
-/// `seen` is the version that earlier shards had of this source, if any knew it.
-void check_same_version(const Source& source, std::string& seen) {
-  const std::string version = version_of(source);
-  if (seen.empty()) seen = version;
-  if (version.empty() || version == seen) return;
-  throw DatasetError("the shards were built from two versions of " + printable(source.name) +
-                         ", so records could be lost or doubled",
-                     "Run all shards again. Copies of an input must keep its modification time.");
-}
-
-}  // namespace
 
 std::vector<Ledger::Shift> Ledger::add(const Member& member) {
   const Checksums listed = member.manifest.all_files();
   // The first place of a reason stays. A shard's own may lack lines, so the shifted ones must come before it.
   const bool is_shard = !member.shard().is_null();
   const Account account = Account::from_json(member.manifest.records);
+  if (is_shard && !account.date.empty() && !account_.date.empty() && account.date != account_.date) {
+    throw DatasetError(fmt::format("the shards told their chat template two dates, {} and {}",
+                                   quote(account_.date), quote(account.date)),
+                       "Build them into one folder, where they agree on a date, or fix the template's date "
+                       "with --template-variable.");
+  }
   if (!is_shard) account_.add(account);
   std::vector<Shift> shifts;
   for (const Part& part : member.manifest.parts) {
@@ -56,16 +37,18 @@ std::vector<Ledger::Shift> Ledger::add(const Member& member) {
 Ledger::Shift Ledger::add_part(std::vector<Source> sources, std::string_view dropped) {
   Shift shift{sources_.size()};
   for (Source& source : sources) {
+    const bool goes_on =
+        &source == sources.data() && source.slice && open_ && open_->end == source.slice->begin;
+    if (!goes_on) check_one_version(std::exchange(open_slices_, {}));
+    open_slices_.push_back(source);
     std::optional<Slice> slice = std::exchange(source.slice, std::nullopt);
-    if (&source == sources.data() && slice && open_ && open_->end == slice->begin) {
-      check_same_version(source, open_version_);
+    if (goes_on && slice && open_) {
       shift = {sources_.size() - 1, open_->lines};
       shift_dropped(dropped, slice->dropped, shift.lines);
       slice->lines += open_->lines;
       sources_.back().records += source.records;
       if (sources_.back().stamp != source.stamp) sources_.back().stamp.clear();
     } else {
-      open_version_ = version_of(source);
       sources_.push_back(std::move(source));
     }
     open_ = slice;
@@ -91,6 +74,7 @@ void Ledger::shift_dropped(std::string_view& lines, std::uint64_t count, std::ui
 }
 
 Manifest Ledger::finish(std::span<const Member> members) {
+  check_one_version(open_slices_);
   Manifest manifest = members[0].manifest;
   const Json first = std::exchange(manifest.build, Json::object({{"merged", members.size()}}));
   const auto has_same_options = [&](const Member& member) {
@@ -105,7 +89,9 @@ Manifest Ledger::finish(std::span<const Member> members) {
     account_.counts.erase("files_without_records");
     account_.count("files_without_records", std::ranges::count(sources_, 0U, &Source::records));
     const Json& share = first["options"]["max_bad_share"];
-    account_.check(sources_.at(0).name, sources_.size(),
+    std::uint64_t bytes = 0;
+    for (const Source& source : sources_) bytes += source.bytes;
+    account_.check(sources_.at(0).name, sources_.size(), bytes,
                    share.is_null() ? std::nullopt : std::optional(share.as_number()));
   }
   manifest.records = account_.read() == 0 ? Json() : account_.to_json();

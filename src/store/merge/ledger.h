@@ -43,7 +43,7 @@ class Ledger {
   std::vector<Source> sources_;
   /// Of the last source, if it goes on in the next part: all its slices so far, as one.
   std::optional<Slice> open_;
-  std::string open_version_;
+  std::vector<Source> open_slices_;
   Account account_;
 };
 

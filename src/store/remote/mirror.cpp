@@ -81,7 +81,7 @@ std::vector<std::string> replaceable_files(const std::string& url) {
       own[inner / listed];
   }
   for (const auto& [name, bytes] : present) {
-    if (!own.contains(name)) {
+    if (!own.contains(name) && !name.starts_with(kHiddenPrefix)) {
       throw DatasetError(
           printable(shown_location(location_in(url, name))) + " is no part of a tokenmill dataset",
           "The output is replaced as a whole: move that away, or choose another output.");

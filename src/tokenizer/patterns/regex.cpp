@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/scratch.h"
@@ -66,6 +68,30 @@ class CharClasses {
   std::vector<char32_t> samples_;
 };
 
+/// What is left of the work that one text may take. PCRE2's own limit starts anew at each place in the text,
+/// and does not count the characters that a repeat runs over.
+class WorkBudget {
+ public:
+  /// A step is about the reading of one character. The base is about a second.
+  explicit WorkBudget(std::size_t characters)
+      : steps_(1'000'000'000 + 2'000 * static_cast<std::int64_t>(characters)) {}
+
+  static int on_callout(pcre2_callout_block* block, void* budget) {
+    constexpr std::int64_t kStepsPerCallout = 16;
+    auto& self = *static_cast<WorkBudget*>(budget);
+    const auto position = static_cast<std::int64_t>(block->current_position);
+    const auto start = static_cast<std::int64_t>(block->start_match);
+    if (std::exchange(self.start_, start) != start) self.position_ = start;
+    self.steps_ -= kStepsPerCallout + std::abs(position - std::exchange(self.position_, position));
+    return self.steps_ < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+  }
+
+ private:
+  std::int64_t steps_;
+  std::int64_t start_ = 0;
+  std::int64_t position_ = 0;
+};
+
 /// What a thread needs to match. Its stack is only reserved, and grows as a repeated group needs it.
 struct MatchState {
   std::unique_ptr<pcre2_match_data, Free<pcre2_match_data_free>> data{pcre2_match_data_create(1, nullptr)};
@@ -122,9 +148,10 @@ class Regex final : public Pattern {
       for (; chars < index; ++chars) bytes += utf8::decode(&text[bytes]).size;
       return bytes;
     };
+    WorkBudget budget(subject->size());
     std::size_t last_end = std::string_view::npos;
     for (std::size_t from = 0; from <= subject->size();) {
-      const PCRE2_SIZE* match = search(*subject, from);
+      const PCRE2_SIZE* match = search(*subject, from, budget);
       if (match == nullptr) break;
       // The reference passes over an empty match that touches the match before it.
       if (match[1] == last_end) {
@@ -142,16 +169,15 @@ class Regex final : public Pattern {
   }
 
  private:
-  const PCRE2_SIZE* search(const Buffer<std::uint8_t>& subject, std::size_t from) const {
+  const PCRE2_SIZE* search(const Buffer<std::uint8_t>& subject, std::size_t from, WorkBudget& budget) const {
     thread_local const MatchState state;
+    pcre2_set_callout(state.context.get(), WorkBudget::on_callout, &budget);
     const int result = pcre2_match(code_.get(), subject.data(), subject.size(), from, 0, state.data.get(),
                                    state.context.get());
     if (result == PCRE2_ERROR_NOMATCH) return nullptr;
-    if (result < 0) {
-      throw TokenizerError(
-          "the tokenizer's regex " + quote(regex_) + " gave up on a text: " + error_text(result),
-          "Split that text, or use a regex that backtracks less.");
-    }
+    if (result < 0)
+      throw SlowPattern("the tokenizer's regex " + quote(regex_) +
+                        " gave up on a text: " + error_text(result));
     return pcre2_get_ovector_pointer(state.data.get());
   }
 

@@ -20,6 +20,10 @@ struct Options {
   bool multiline = false;
 };
 
+/// A callout, by which the search counts its work wherever it may come back to.
+constexpr std::string_view kCountStep = "(?C)";
+constexpr int kFreeOptionals = 4;
+
 class Translator {
  public:
   Translator(std::string_view regex, RegexSyntax syntax) : in_(regex, syntax) {}
@@ -51,12 +55,13 @@ class Translator {
       if (in_.take("|")) {
         emit("|");
         last_letter_ = 0;
+        if (depth == 0) optionals_ = 0;
       } else if (in_.take("(?#")) {
         in_.take_until(')');
       } else {
         const std::size_t start = out_.parts.size();
         atom(options, depth);
-        quantifiers(start);
+        quantifiers(start, depth);
       }
     }
   }
@@ -111,7 +116,7 @@ class Translator {
     emit(opening);
     alternatives(options, depth + 1);
     if (!in_.take(")")) in_.fail("an unclosed (");
-    emit(")");
+    emit(std::string(kCountStep) + ")");
   }
 
   /// In Oniguruma, a(?i)b|c means a(?i:b|c).
@@ -153,7 +158,7 @@ class Translator {
   }
 
   /// A further quantifier repeats all that came before it.
-  void quantifiers(std::size_t start) {
+  void quantifiers(std::size_t start, int depth) {
     for (int count = 0;; ++count) {
       std::string repeat = interval();
       const bool is_interval = !repeat.empty();
@@ -172,12 +177,16 @@ class Translator {
         emit(")");
       }
       emit(repeat);
+      // Nothing can fail after an alternative's last repeat, and a few optional parts give few ways to match.
+      const bool is_last = depth == 0 && (in_.rest().empty() || in_.rest().starts_with('|'));
+      if (repeat[0] == '?' ? ++optionals_ > kFreeOptionals : !is_last) emit(std::string(kCountStep));
     }
   }
 
   RegexReader in_;
   ParsedRegex out_;
   char32_t last_letter_ = 0;
+  int optionals_ = 0;
 };
 
 }  // namespace
