@@ -1,13 +1,18 @@
 """Downloads a model's tokenizer files from a hub. The engine decides when, and reads the cache itself."""
 
 import contextlib
+import hashlib
 import importlib
 import json
-import os
+import time
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
-from tokenmill._core import TokenizerError
+from tokenmill import _retry, _turns
+from tokenmill._core import TokenizerError, is_hub_model_cached, without_credentials
 
 _FILES = [
     "added_tokens.json",
@@ -32,6 +37,8 @@ _FILES = [
     "vocab.txt",
 ]
 _MODELSCOPE = "modelscope:"
+# For tasks that found no receipt, and were still starting up when another one left it.
+_RECENT_SECONDS = 600
 
 
 def download(model: str, revision: str, token: str = "") -> str:
@@ -43,53 +50,74 @@ def download(model: str, revision: str, token: str = "") -> str:
     except TokenizerError:
         raise
     except Exception as error:  # Each version of the clients has its own HTTP library, with its own errors.
-        raise TokenizerError(_explain(error)) from error
+        raise TokenizerError(_explain(_retry.cause_of(error))) from error
 
 
-def _explain(error: Exception) -> str:
-    status = getattr(getattr(error, "response", None), "status_code", None)
+def _explain(error: BaseException) -> str:
+    status = _retry.status_of(error)
     if status in (401, 403):
         return "Check the id. For a gated or private model, get access and set HF_TOKEN."
     if status == 404:
         return "The hub has no such model or revision. Check both; for a private model, set HF_TOKEN."
-    cause = str(error).strip().partition("\n")[0]
+    cause = without_credentials(str(error).strip().partition("\n")[0])
     return f"The download failed: {type(error).__name__}: {cause!r}"
 
 
 def _from_hugging_face(model: str, revision: str, token: str) -> str:
     import huggingface_hub as hub
 
-    # This raises without a network, where snapshot_download() would return whatever part is cached.
-    listing = hub.HfApi(token=token or None).model_info(model, revision=revision, timeout=10)
-    names = [
-        file.rfilename
-        for file in listing.siblings or []
-        if any(fnmatchcase(file.rfilename, pattern) for pattern in _FILES)
-    ]
+    root = _turns.repository_folder("model", model)
+    reference, receipts = root / "refs" / revision, root / "tokenmill"
+    # Like the hub's client, it does not wait for the hub while a whole copy can serve.
+    can_do_without = is_hub_model_cached(model, revision)
+
+    def ask(request: Callable[[], Any]) -> Any:
+        return request() if can_do_without else _retry.retrying(request)
+
+    def fetch(commit: str, name: str) -> None:
+        ask(lambda: hub.hf_hub_download(model, name, revision=commit, token=token or None))
+
+    with _turns.turn(root, quote(revision, safe="")):
+        known = _recent_receipt(receipts / revision, reference)
+        # This raises without a network, where snapshot_download() would return whatever part is cached.
+        receipt = known or _receipt_of(
+            ask(lambda: hub.HfApi(token=token or None).model_info(model, revision=revision, timeout=10))
+        )
+        commit = receipt["commit"]
+        # First, so that a broken download is known to lack the rest.
+        _turns.write_whole(receipts / commit, json.dumps(receipt))
+        # File by file: not every mirror has the listing that snapshot_download() asks for. By its commit, a
+        # cached file takes no request, and cannot be one of an older version.
+        for name in receipt["files"]:
+            fetch(commit, name)
+        # Last, so that the branch leads to a whole copy at all times.
+        if revision != commit and not known:
+            _turns.write_whole(reference, commit)
+            _turns.write_whole(receipts / revision, json.dumps(receipt))
+    return str(root / "snapshots" / commit)
+
+
+def _receipt_of(listing: Any) -> dict[str, Any]:
+    """What lets the next loads skip this module."""
+    names = [file.rfilename for file in listing.siblings or [] if _is_wanted(file.rfilename)]
     if not names:
         raise TokenizerError("This model has no tokenizer files. Name the model that it was made from.")
-
-    # File by file, as transformers does: not every mirror has the listing that snapshot_download() asks for.
-    def folder_with(name: str) -> Path:
-        path = hub.hf_hub_download(model, name, revision=revision, token=token or None)
-        return Path(path).parents[name.count("/")]
-
-    folder = folder_with(names[0])
-    # Before the others, so that a broken download is known to lack them.
-    _leave_receipt(folder, revision, names)
-    if any(folder_with(name) != folder for name in names[1:]):
-        raise TokenizerError("The model changed during the download. Try again.")
-    return str(folder)
+    if not str(listing.sha or "").isalnum():
+        raise TokenizerError("The hub names no commit for this model. Check HF_ENDPOINT.")
+    return {"commit": listing.sha, "files": names}
 
 
-def _leave_receipt(folder: Path, revision: str, names: list[str]) -> None:
-    """Lets the next loads skip this module. A cache that cannot be written to only makes them slower."""
-    path = folder.parents[1] / "tokenmill" / revision
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
+def _is_wanted(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _FILES)
+
+
+def _recent_receipt(path: Path, reference: Path) -> Any:
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(json.dumps({"commit": folder.name, "files": names}))
-        draft.replace(path)
+        receipt = _turns.read_note(path)
+        commit = reference.read_text().strip() if reference.exists() else reference.name
+        if receipt and receipt["commit"] == commit and time.time() - path.stat().st_mtime < _RECENT_SECONDS:
+            return receipt
+    return None
 
 
 def _from_modelscope(model: str, revision: str, token: str) -> str:
@@ -99,8 +127,26 @@ def _from_modelscope(model: str, revision: str, token: str) -> str:
         raise TokenizerError("ModelScope's client is missing\n  Run `pip install modelscope`.") from error
     options = {"revision": revision or None, "allow_patterns": _FILES, **({"token": token} if token else {})}
     try:
-        return str(client.snapshot_download(model, **options))
-    except Exception:
-        with contextlib.suppress(Exception):
-            return str(client.snapshot_download(model, local_files_only=True, **options))
-        raise
+        folder = str(client.snapshot_download(model, **options))
+    except Exception as error:
+        try:
+            # This returns whatever part is cached.
+            folder = str(client.snapshot_download(model, local_files_only=True, **options))
+        except Exception:
+            raise error from None
+        if _turns.read_note(Path(f"{folder}.tokenmill")) == _contents_of(Path(folder)):
+            return folder
+        raise TokenizerError(
+            f"{_explain(error)}\n  The cached copy may be partial. If it is whole, name its folder: {folder}"
+        ) from error
+    _turns.write_whole(Path(f"{folder}.tokenmill"), json.dumps(_contents_of(Path(folder))))
+    return folder
+
+
+def _contents_of(folder: Path) -> dict[str, list[str]]:
+    """With checksums, since ModelScope's client updates a branch's folder in place."""
+    paths = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+    return {
+        "files": [str(path.relative_to(folder)) for path in paths],
+        "sha256": [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths],
+    }

@@ -1,99 +1,72 @@
 """Hub ids, through the real client and a mock hub on the loopback interface."""
 
-import hashlib
-import http.server
 import json
 import os
+import pwd
+import runpy
+import shutil
 import subprocess
 import sys
-import threading
 import types
-import urllib.parse
 
 import pytest
 
 import tokenmill
+from building import write
+from web_servers import ModelHub, hub_variables, serving
 
 COMMITS = {"main": "a" * 40, "v2": "b" * 40}
 SCRIPT = """
-import json, sys, tokenmill
+import json, sys, time, tokenmill
+pauses = []
+time.sleep = pauses.append
 try:
     result = tokenmill.Tokenizer.load(sys.argv[1], **json.loads(sys.argv[2])).eos_token
 except tokenmill.TokenizerError as error:
     result = str(error)
-print(json.dumps([result, "huggingface_hub" in sys.modules]))
+print(json.dumps([result, "huggingface_hub" in sys.modules, pauses]))
 """
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def answer(self, status, body=b"", **headers):
-        self.send_response(status)
-        for name, value in {"Content_Length": len(body), **headers}.items():
-            self.send_header(name.replace("_", "-"), str(value))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    def do_GET(self):
-        path = urllib.parse.urlparse(self.path).path
-        self.server.requests.append(path)
-        words = path.removeprefix("/api/models").strip("/").split("/")
-        if words[1] == "private" and self.headers["Authorization"] != "Bearer made-up":
-            return self.answer(401)
-        revision = words[3] if len(words) > 3 else "main"
-        commit = COMMITS.get(revision, revision)
-        if words[1] not in ("model", "private") or commit not in COMMITS.values():
-            return self.answer(404)
-        config = json.dumps({"eos_token": f"<{commit[0]}>"}).encode()
-        files = {"tokenizer.json": self.server.tokenizer, "tokenizer_config.json": config, "model.bin": b"0"}
-        tags = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
-        if "resolve" in words:
-            return self.answer(200, files[words[4]], ETag=f'"{tags[words[4]]}"', X_Repo_Commit=commit)
-        listing = {"id": "/".join(words[:2]), "sha": commit, "siblings": [{"rfilename": n} for n in files]}
-        if "tree" in words:
-            listing = [{"type": "file", "path": n, "size": len(files[n]), "oid": tags[n]} for n in files]
-        return self.answer(200, json.dumps(listing).encode())
-
-    def do_HEAD(self):
-        self.do_GET()
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 
 @pytest.fixture
 def hub(sample_tokenizer, tmp_path):
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests = []
-    server.tokenizer = (sample_tokenizer / "tokenizer.json").read_bytes()
-    server.cache = tmp_path / "hub/models--org--model"
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    kept = {
-        name: value for name, value in os.environ.items() if "HF_" not in name and "PROXY" not in name.upper()
-    }
-    server.variables = kept | {
-        "HF_HOME": str(tmp_path),
-        "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-        "HF_HUB_DISABLE_XET": "1",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-    }
+    with serving(ModelHub) as server:
+        server.branches, server.forbidden = dict(COMMITS), []
+        for commit in COMMITS.values():
+            server.commits[commit] = {
+                "config.json": b"{}",
+                "model.bin": b"0",
+                "special_tokens_map.json": json.dumps({"eos_token": f"<{commit[0]}>"}).encode(),
+                "tokenizer.json": (sample_tokenizer / "tokenizer.json").read_bytes(),
+                "tokenizer_config.json": b'{"tokenizer_class": "PreTrainedTokenizerFast"}',
+            }
+        server.cache = tmp_path / "hub/models--org--model"
+        server.snapshot = server.cache / "snapshots" / COMMITS["main"]
+        server.variables = hub_variables(server, tmp_path)
 
-    def load(name="org/model", variables=(), **options):
-        """Returns the EOS or the error, and whether the client was imported."""
-        arguments = [sys.executable, "-c", SCRIPT, name, json.dumps(options)]
-        return json.loads(
-            subprocess.check_output(arguments, env=server.variables | dict(variables), cwd=tmp_path)
-        )
+        def run(script, *arguments, variables=()):
+            command = [sys.executable, "-c", script, *arguments]
+            return subprocess.check_output(command, env=server.variables | dict(variables), cwd=tmp_path)
 
-    server.load = load
-    yield server
-    server.shutdown()
-    server.server_close()
+        def load(name="org/model", variables=(), **options):
+            """Returns the EOS or the error, and whether the client was imported."""
+            *result, server.pauses = json.loads(run(SCRIPT, name, json.dumps(options), variables=variables))
+            return result
+
+        server.run, server.load = run, load
+        yield server
+
+
+def cache_by_hand(hub, *names):
+    write(hub.cache / "refs/main", COMMITS["main"])
+    for name in names:
+        write(hub.snapshot / name, hub.commits[COMMITS["main"]][name])
 
 
 def test_only_tokenizer_files_are_downloaded_and_then_come_from_the_cache(hub, native_command):
     assert hub.load() == ["<a>", True]
-    assert not [path for path in hub.requests if "model.bin" in path]
+    assert not [path for _, path, _ in hub.requests if "model.bin" in path]
     hub.requests.clear()
     assert hub.load() == ["<a>", False]
     subprocess.run([native_command, "encode", "-t", "org/model", "a"], env=hub.variables, check=True)
@@ -103,17 +76,16 @@ def test_only_tokenizer_files_are_downloaded_and_then_come_from_the_cache(hub, n
 
 
 def test_an_old_copy_is_checked_again_and_serves_without_a_network(hub):
-    offline = {"HF_HUB_OFFLINE": "1"}
-    assert "HF_HUB_OFFLINE" in hub.load(variables=offline)[0]
+    assert "HF_HUB_OFFLINE" in hub.load(variables=OFFLINE)[0]
     assert not hub.requests
     hub.load()
     os.utime(hub.cache / "tokenmill/main", (0, 0))
-    assert hub.load(variables=offline) == ["<a>", False]
+    assert hub.load(variables=OFFLINE) == ["<a>", False]
     hub.shutdown()
     hub.server_close()
-    assert hub.load() == ["<a>", True]
-    (hub.cache / "snapshots" / COMMITS["main"] / "tokenizer_config.json").unlink()
-    assert "lacks tokenizer_config.json" in hub.load(variables=offline)[0]
+    assert (hub.load(), hub.pauses) == (["<a>", True], [])
+    (hub.snapshot / "tokenizer_config.json").unlink()
+    assert "lacks tokenizer_config.json" in hub.load(variables=OFFLINE)[0]
 
 
 def test_a_private_model_needs_a_token(hub):
@@ -122,16 +94,133 @@ def test_a_private_model_needs_a_token(hub):
     assert hub.load("org/private", revision="v2", variables={"HF_TOKEN": "made-up"})[0] == "<b>"
 
 
-def test_modelscope_goes_through_its_client(sample_tokenizer, monkeypatch):
-    calls = []
+@pytest.mark.parametrize(
+    ("status", "headers", "pause"),
+    [
+        (429, {"Retry-After": "7"}, 8),
+        (429, {"RateLimit": '"api";r=0;t=55', "Retry-After": "7"}, 56),
+        (503, {"RateLimit": '"api";r=9;t=55'}, 0.1),
+    ],
+)
+def test_a_busy_hub_is_waited_for(hub, status, headers, pause):
+    cache_by_hand(hub, "tokenizer.json")
+    hub.statuses, hub.status_headers = [status], headers
+    assert (hub.load()[0], hub.pauses) == ("<a>", [pause])
 
-    def snapshot_download(model, **options):
-        calls.append((model, options["revision"], "tokenizer.json" in options["allow_patterns"]))
-        return sample_tokenizer
 
-    monkeypatch.setitem(sys.modules, "modelscope", types.SimpleNamespace(snapshot_download=snapshot_download))
-    assert tokenmill.Tokenizer.load("modelscope:org/model", revision="v2").eos_token == "<|endoftext|>"
-    assert calls == [("org/model", "v2", True)]
+def test_half_a_model_is_never_loaded(hub):
+    hub.statuses = [429] * 99
+    cache_by_hand(hub, "tokenizer.json")
+    assert "lacks tokenizer_config.json" in hub.load()[0]
+    assert len(hub.requests) == 6
+    assert "lacks tokenizer_config.json" in hub.load(variables=OFFLINE)[0]
+    # This is also all that transformers leaves of a smaller model, from a mirror that causes no marks.
+    cache_by_hand(hub, "tokenizer_config.json", "config.json")
+    assert "set HF_HUB_OFFLINE=1" in hub.load()[0]
+    assert hub.load(variables=OFFLINE)[0] is None
+
+
+def test_a_broken_update_leaves_the_old_model_whole(hub):
+    hub.load()
+    os.utime(hub.cache / "tokenmill/main", (0, 0))
+    hub.branches["main"], hub.forbidden = COMMITS["v2"], ["tokenizer_config.json"]
+    assert hub.load()[0] == "<a>"
+    assert "lacks tokenizer_config.json" in hub.load(revision=COMMITS["v2"], variables=OFFLINE)[0]
+    hub.forbidden = []
+    assert hub.load()[0] == "<b>"
+
+
+def test_a_cache_that_transformers_filled_serves_if_it_is_whole(hub):
+    hub.run("import transformers; transformers.AutoTokenizer.from_pretrained('org/model')")
+    hub.statuses = [503] * 99
+    assert hub.load(variables=OFFLINE)[0] == hub.load()[0] == "<a>"
+    for name in ("special_tokens_map.json", "tokenizer.json", "tokenizer_config.json"):
+        (hub.snapshot / name).unlink()
+        assert f"lacks {name}" in hub.load(variables=OFFLINE)[0]
+
+
+@pytest.mark.parametrize("is_up", [True, False])
+def test_tasks_that_start_together_ask_once(hub, is_up):
+    hub.statuses = [] if is_up else [503] * 99
+    script = """
+import threading, time, concurrent.futures, huggingface_hub, tokenmill
+from tokenmill import _retry, _turns
+_retry._PAUSES = (0, 0)
+# Each has found no receipt, and then no note of a failure.
+together, read_note, waited = threading.Barrier(8), _turns.read_note, threading.local()
+def read_together(path):
+    note = read_note(path)
+    if not vars(waited):
+        waited.once = together.wait()
+    return note
+_turns.read_note = read_together
+with concurrent.futures.ThreadPoolExecutor(8) as tasks:
+    loads = [tasks.submit(tokenmill.Tokenizer.load, "org/model") for _ in range(8)]
+print(sum(load.exception() is None for load in loads))
+"""
+    assert int(hub.run(script)) == 8 * is_up
+    # The listing, and two for each of four files.
+    assert len(hub.requests) == (9 if is_up else 3)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {},
+        {"HF_HOME": "$X/a b"},
+        {"HF_HOME": "${X}1/$UNSET/${UNSET}/$/${X"},
+        {"HF_HOME": "~"},
+        {"HF_HOME": ""},
+        {"HF_HOME": "$Y", "Y": "$X"},
+        {"HF_HOME": "~no-such-user/a"},
+        {"HF_HOME": f"~{pwd.getpwuid(os.getuid()).pw_name}/../../../../..$X"},
+        {"XDG_CACHE_HOME": "~/$X"},
+        {"HF_HOME": "a", "HUGGINGFACE_HUB_CACHE": "~/b"},
+        {"HUGGINGFACE_HUB_CACHE": "b", "HF_HUB_CACHE": "$X/c"},
+    ],
+)
+def test_the_cache_is_where_the_client_has_it(hub, tmp_path, monkeypatch, variables):
+    from huggingface_hub import constants
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in {"HOME": f"{tmp_path}/home", "X": f"{tmp_path}/x", **variables}.items():
+        monkeypatch.setenv(name, value)
+    cache = tmp_path / runpy.run_path(constants.__file__)["HF_HUB_CACHE"]
+    assert cache.resolve().is_relative_to(tmp_path)
+    hub.cache = cache / "models--org--model"
+    hub.snapshot = hub.cache / "snapshots" / COMMITS["main"]
+    cache_by_hand(hub, *hub.commits[COMMITS["main"]])
+    assert tokenmill.Tokenizer.load("org/model").eos_token == "<a>"
+
+
+def test_modelscope_serves_only_a_whole_copy(sample_tokenizer, tmp_path, monkeypatch, native_command):
+    folder = shutil.copytree(sample_tokenizer, tmp_path / "models/org--model/snapshots/v2")
+    monkeypatch.setenv("MODELSCOPE_CACHE", str(tmp_path))
+    client = types.SimpleNamespace(is_up=False)
+
+    def snapshot_download(model, revision, allow_patterns, local_files_only=False):
+        assert (model, revision, "tokenizer.json" in allow_patterns) == ("org/model", "v2", True)
+        if not (client.is_up or local_files_only):
+            raise ConnectionError
+        return folder
+
+    def load():
+        return tokenmill.Tokenizer.load("modelscope:org/model", revision="v2").eos_token
+
+    client.snapshot_download = snapshot_download
+    monkeypatch.setitem(sys.modules, "modelscope", client)
+    native = [native_command, "encode", "-t", "modelscope:org/model", "--revision", "v2", "a"]
+    with pytest.raises(tokenmill.TokenizerError, match="may be partial"):
+        load()
+    assert subprocess.run(native).returncode == 1
+    for client.is_up in (True, False):
+        assert load() == "<|endoftext|>"
+    assert subprocess.run(native).returncode == 0
+    write(folder / "tokenizer_config.json", "{}")
+    with pytest.raises(tokenmill.TokenizerError, match="may be partial"):
+        load()
     monkeypatch.setitem(sys.modules, "modelscope", None)
     with pytest.raises(tokenmill.TokenizerError, match="pip install modelscope"):
-        tokenmill.Tokenizer.load("modelscope:org/model")
+        load()

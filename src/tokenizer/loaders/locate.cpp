@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <span>
+#include <vector>
 
 #include "base/ascii.h"
 #include "base/environment.h"
@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "tokenizer/loaders/hub_environment.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -37,23 +38,20 @@ bool is_hub_id(std::string_view name) {
          std::ranges::none_of(std::array{"/", ".json", ".txt", ".model", ".tiktoken"}, is_extension);
 }
 
-using Place = std::pair<const char*, const char*>;
-
-/// The folder below the first of these variables that is set.
-fs::path first_place(std::initializer_list<Place> places) {
-  for (const auto& [name, below] : places) {
-    std::string value = environment_variable(name);
-    if (value.starts_with("~/")) value.replace(0, 1, environment_variable("HOME"));
-    if (!value.empty()) return fs::path(value) / below;
+Json json_or_null(const fs::path& path) {
+  try {
+    return fs::is_regular_file(path) ? Json::parse(read_file(path)) : Json();
+  } catch (const JsonError&) {
+    return {};
   }
-  return {};
 }
 
-bool is_offline() {
-  return std::ranges::any_of(std::array{"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}, [](const char* name) {
-    const std::string value = ascii_lower(environment_variable(name));
-    return value == "1" || value == "on" || value == "yes" || value == "true";
-  });
+/// The first of the files on a receipt of the downloader that the folder lacks, or nothing.
+std::string first_lacking(const Json& receipt, const fs::path& folder) {
+  for (const Json& name : receipt["files"].as_array()) {
+    if (!fs::exists(folder / name.string_or(""))) return name.string_or("");
+  }
+  return {};
 }
 
 /// One revision of a model in the cache that all Hugging Face libraries share.
@@ -62,12 +60,7 @@ class CachedModel {
   CachedModel(std::string id, const std::string& revision, const std::string& kind = "models")
       : revision_(revision.empty() ? "main" : revision) {
     if (const std::size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
-    root_ = first_place({{"HF_HUB_CACHE", ""},
-                         {"HUGGINGFACE_HUB_CACHE", ""},
-                         {"HF_HOME", "hub"},
-                         {"XDG_CACHE_HOME", "huggingface/hub"},
-                         {"HOME", ".cache/huggingface/hub"}}) /
-            (kind + "--" + id);
+    root_ = hub_cache_folder() / (kind + "--" + id);
     const fs::path reference = root_ / "refs" / revision_;
     commit_ = fs::is_regular_file(reference) ? trim(read_file(reference)) : revision_;
   }
@@ -76,27 +69,19 @@ class CachedModel {
 
   /// Whether the downloader left all tokenizer files here, and recently unless the revision is a commit.
   bool is_fresh() const {
-    const fs::path path = root_ / "tokenmill" / revision_;
     std::error_code error;
-    const auto age = fs::file_time_type::clock::now() - fs::last_write_time(path, error);
+    const auto age = fs::file_time_type::clock::now() - fs::last_write_time(receipt_path(revision_), error);
     if (error || (revision_ != commit_ && age > kFreshFor)) return false;
-    const Json receipt = read_or_null(path);
-    const auto is_there = [&](const Json& name) {
-      return name.is_string() && fs::exists(folder() / name.as_string());
-    };
-    return receipt["commit"] == Json(commit_) && receipt["files"].is_array() &&
-           std::ranges::all_of(receipt["files"].as_array(), is_there);
+    return !receipt(revision_).is_null() && missing_file(true).empty();
   }
 
-  /// A file that the downloader's receipt or the hub client's listing has and the cache lacks, or nothing.
-  std::string missing_file() const {
-    const Json receipt = read_or_null(root_ / "tokenmill" / revision_);
-    if (receipt["commit"] == Json(commit_) && receipt["files"].is_array()) {
-      for (const Json& name : receipt["files"].as_array()) {
-        if (name.is_string() && !fs::exists(folder() / name.as_string())) return name.as_string();
-      }
+  /// A file that the model has, or may have, and the cache lacks; or nothing.
+  std::string missing_file(bool needs_proof) const {
+    for (const std::string& name : {revision_, commit_}) {
+      if (const Json found = receipt(name); !found.is_null()) return first_lacking(found, folder());
     }
-    const Json listing = read_or_null(root_ / "trees" / (commit_ + ".json"));
+    const Json listing = json_or_null(root_ / "trees" / (commit_ + ".json"));
+    if (!listing["files"].is_object()) return unaccounted_file(needs_proof);
     for (const char* name : kOptionalFiles) {
       if (listing["files"].contains(name) && !fs::exists(folder() / name)) return name;
     }
@@ -104,12 +89,31 @@ class CachedModel {
   }
 
  private:
-  static Json read_or_null(const fs::path& path) {
-    try {
-      return fs::is_regular_file(path) ? Json::parse(read_file(path)) : Json();
-    } catch (const JsonError&) {
-      return {};
+  fs::path receipt_path(const std::string& name) const { return root_ / "tokenmill" / name; }
+
+  /// Null unless it is of this commit.
+  Json receipt(const std::string& name) const {
+    Json found = json_or_null(receipt_path(name));
+    return found["commit"] == Json(commit_) && found["files"].is_array() ? found : Json();
+  }
+
+  /// For a cache that transformers filled. The hub's client marks each file that it asked for in vain.
+  std::string unaccounted_file(bool needs_proof) const {
+    const fs::path marks = root_ / ".no_exist" / commit_;
+    const auto is_open = [&](const char* name) {
+      return !fs::exists(folder() / name) && !fs::exists(marks / name);
+    };
+    if (is_open("tokenizer_config.json")) return "tokenizer_config.json";
+    // transformers 4 asks for it only to learn the class.
+    const bool names_class = json_or_null(folder() / "tokenizer_config.json")["tokenizer_class"].is_string();
+    if ((needs_proof || !names_class) && is_open("config.json")) return "config.json";
+    // Some mirrors answer in a way that leaves no marks.
+    if (!needs_proof && !fs::is_directory(marks)) return {};
+    for (const char* name :
+         {"tokenizer.json", "added_tokens.json", "special_tokens_map.json", "chat_template.jinja"}) {
+      if (is_open(name)) return name;
     }
+    return {};
   }
 
   fs::path root_;
@@ -128,17 +132,33 @@ fs::path locate_on_modelscope(const std::string& name, const TokenizerOptions& o
   const std::string id = name.substr(kModelScope.size());
   if (!is_hub_id(id)) throw TokenizerError("this is no ModelScope id", "Write modelscope:ORG/NAME.");
   if (options.download) return options.download(name, options.revision);
-  fs::path folder =
-      first_place({{"MODELSCOPE_CACHE", "models"}, {"HOME", ".cache/modelscope/hub/models"}}) / id;
-  if (options.revision.empty() && fs::is_directory(folder)) return folder;
-  throw TokenizerError("this model is not in ModelScope's cache", kNoDownloader);
+  const fs::path own = environment_variable("MODELSCOPE_CACHE");
+  const fs::path usual = fs::path(environment_variable("HOME")) / ".cache/modelscope";
+  std::string flat = id;
+  if (const std::size_t slash = id.find('/'); slash != id.npos) flat.replace(slash, 1, "--");
+  const std::string revision = options.revision.empty() ? "master" : options.revision;
+  std::vector folders{(own.empty() ? usual : own) / "models" / flat / "snapshots" / revision};
+  // Older clients keep one revision.
+  if (options.revision.empty()) folders.push_back((own.empty() ? usual / "hub" : own) / "models" / id);
+  for (const fs::path& folder : folders) {
+    const Json receipt = json_or_null(folder.string() + ".tokenmill");
+    if (receipt["files"].is_array() && first_lacking(receipt, folder).empty()) return folder;
+  }
+  throw TokenizerError("ModelScope's cache is not known to hold all of this model", kNoDownloader);
 }
 
 }  // namespace
 
 fs::path cached_hub_dataset(const std::string& id) { return CachedModel(id, "", "datasets").folder(); }
 
+bool is_hub_model_cached(const std::string& id, const std::string& revision) {
+  return CachedModel(id, revision).missing_file(true).empty();
+}
+
 fs::path locate_hub_model(const std::string& name, const TokenizerOptions& options) {
+  // Without the name, which may hold credentials.
+  if (name.find(":/") != name.npos)
+    throw std::invalid_argument("a tokenizer is a path or a hub id, and cannot be a URL");
   if (name.starts_with(kModelScope)) return locate_on_modelscope(name, options);
   if (!is_hub_id(name)) no_such_path(name);
   if (options.revision.starts_with('/') || options.revision.find("..") != std::string::npos) {
@@ -147,22 +167,27 @@ fs::path locate_hub_model(const std::string& name, const TokenizerOptions& optio
   const CachedModel cached(name, options.revision);
   if (cached.is_fresh()) return cached.folder();
   std::string reason =
-      is_offline() ? "Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to download it." : kNoDownloader;
-  if (options.download && !is_offline()) {
+      is_hub_offline() ? "Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to download it." : kNoDownloader;
+  const bool asks_hub = options.download && !is_hub_offline();
+  if (asks_hub) {
     try {
       return options.download(name, options.revision);
     } catch (const Error& error) {
       reason = error.what();
     }
   }
-  if (!fs::is_directory(cached.folder())) {
+  // Anew, since the download, or another process, may have moved the branch.
+  const CachedModel left(name, options.revision);
+  if (!fs::is_directory(left.folder())) {
     if (fs::is_directory(fs::path(name).parent_path())) no_such_path(name);
     throw TokenizerError("this is neither a local path nor a hub model in reach", reason);
   }
-  if (const std::string file = cached.missing_file(); !file.empty()) {
+  if (const std::string file = left.missing_file(asks_hub); !file.empty()) {
+    if (left.missing_file(false).empty())
+      reason += "\n  If the model has no such file, set HF_HUB_OFFLINE=1.";
     throw TokenizerError("the cached copy of this model lacks " + file, reason);
   }
-  return cached.folder();
+  return left.folder();
 }
 
 }  // namespace tokenmill
