@@ -62,11 +62,6 @@ int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std
   return 0;
 }
 
-int fail(int code, const std::string& message) {
-  std::fputs(("error: " + without_credentials(message) + "\n").c_str(), stderr);
-  return code;
-}
-
 /// The standard library's own text for these repeats itself and has brackets in it.
 std::string describe(const std::filesystem::filesystem_error& error) {
   const std::string cause = error.code().message();
@@ -100,6 +95,10 @@ int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGBUS, fail_for_lost_page);
   std::string help_command = "tokenmill";
+  const auto fail = [&](int code, const std::string& message) {
+    std::fputs(("error: " + without_credentials(message, arguments) + "\n").c_str(), stderr);
+    return code;
+  };
   try {
     return dispatch(arguments, plugins, help_command);
   } catch (const Interrupted& interrupted) {
