@@ -4,14 +4,14 @@ import datetime
 import functools
 import os
 import re
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import quote
 
 import fsspec
 
-from tokenmill._core import Error, shown_location, without_credentials
+from tokenmill import _hub_files, _retry, _urls
+from tokenmill._core import Error, without_credentials
 
 # The URL, the size if it is known, the version, and the path below the folder that was listed.
 Entry = tuple[str, int | None, str, str]
@@ -20,36 +20,36 @@ T = TypeVar("T")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gs", "gcs": "gs", "http": "http", "https": "http"}
 # What each store calls the thing that changes with a file's content, the surest first.
 _VERSIONS = ("ETag", "etag", "generation", "blob_id", "Last-Modified", "mtime", "created")
-_PAUSES = (0.1, 0.5, 2, 8, 20)
 _STALL_SECONDS = 60
 
 
-def is_web(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
-
-
-def locate(url: str) -> tuple[Any, str]:
-    """The file system, and the path in it."""
-    if re.search(r"::[\w+]+://", url):
-        raise ValueError("chained URLs are not supported")
-    scheme, rest = url.split("://", 1)
-    scheme = scheme.lower()
-    url = f"{scheme}://{rest}"
-    user = rest[: len(url) - len(shown_location(url))].removesuffix("@")
-    # Their clients would take it for a name, and repeat it in errors.
-    if user and scheme in ("gs", "gcs", "hf"):
-        raise ValueError(f"{scheme}:// takes no credentials in the URL")
-    options: dict[str, Any] = {"use_listings_cache": False} if _EXTRAS.get(scheme) in ("s3", "gs") else {}
-    if user and _EXTRAS.get(scheme) == "s3":
-        options["key"], _, options["secret"] = map(unquote, user.partition(":"))
-        url = shown_location(url)
+def locate(url: str, survey: int | None = None) -> tuple[Any, str]:
+    """The file system, and the path in it. With a survey, it is only for reading."""
+    parsed = _urls.parse(url)
+    extra = _EXTRAS.get(parsed.scheme)
+    if parsed.login and parsed.scheme in ("gs", "gcs", "hf"):
+        raise ValueError(f"{parsed.scheme}:// takes no credentials in the URL")
+    if survey is not None and _hub_files.serves(parsed.address):
+        return _hub_files.HubFiles(survey), parsed.address.removeprefix("hf://")
+    options: dict[str, Any] = {"use_listings_cache": False} if extra in ("s3", "gs") else {}
+    address = parsed.address
+    if parsed.login and extra == "s3":
+        options.update(key=parsed.user, secret=parsed.password)
+    elif parsed.login and parsed.is_web:
+        # Escaped, so that it is known again in the client's errors.
+        login = f"{quote(parsed.user, safe='')}:{quote(parsed.password, safe='')}"
+        address = address.replace("://", f"://{login}@", 1)
+    elif parsed.login:
+        address = address.replace("://", f"://{parsed.login}", 1)
     try:
-        files, path = (_web(os.getpid()), url) if is_web(url) else fsspec.core.url_to_fs(url, **options)
+        if parsed.is_web:
+            return _web(os.getpid()), address
+        files, path = fsspec.core.url_to_fs(address, **options)
         return files, path
     except ImportError as error:
-        if scheme not in _EXTRAS:
+        if extra is None:
             raise
-        raise ImportError(f"{scheme}:// needs `pip install 'tokenmill[{_EXTRAS[scheme]}]'`") from error
+        raise ImportError(f"{parsed.scheme}:// needs `pip install 'tokenmill[{extra}]'`") from error
 
 
 @functools.cache
@@ -67,71 +67,83 @@ def _web(process: int) -> Any:
     return fsspec.filesystem("http", client_kwargs=session, skip_instance_cache=True)
 
 
-def attempt(url: str, action: Callable[[Any, str], T]) -> T:
+def attempt(url: str, action: Callable[[Any, str], T], survey: int | None = None) -> T:
     """Calls `action` with the file system and the path, again after faults that may pass."""
-    pauses = iter(_PAUSES)
-    while True:
-        try:
-            return action(*locate(url))
-        except Exception as error:
-            cause = _cause_of(error)
-            pause = next(pauses, None) if _may_pass(cause) else None
-            text = f"{type(cause).__name__}: {cause}".replace(url, shown_location(url))
-        # Outside the handler, so that no traceback shows the first error with its credentials.
-        if pause is None:
-            raise Error(without_credentials(f"{shown_location(url)}: {text}"))
-        time.sleep(pause)
+    try:
+        return _retry.retrying(lambda: action(*locate(url, survey)))
+    except Exception as error:
+        text = _describe(_retry.cause_of(error), url)
+    # Outside the handler, so that no traceback shows the first error with its credentials.
+    raise Error(f"{_urls.shown(url)}: {text}")
 
 
-def _cause_of(error: BaseException) -> BaseException:
-    """fsspec reports every fault of a web server, and some of the hub, as a missing file."""
-    return error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
+def _describe(error: BaseException, url: str) -> str:
+    try:
+        parsed = _urls.parse(url)
+    except ValueError as refusal:
+        return str(refusal)
+    if type(error) is Error:
+        return str(error)
+    status = _retry.status_of(error)
+    if parsed.is_masked or (parsed.is_web and status):
+        return f"HTTP status {status}" if status else type(error).__name__
+    text = str(error).replace(url, parsed.shown).replace(parsed.address, parsed.shown)
+    if parsed.is_web:
+        # A query may come back in another spelling, without its scheme, or as that of a redirect.
+        text = re.sub(r"\?\S+", "", text)
+    elif parsed.password:
+        given = parsed.login.partition(":")[2].removesuffix("@")
+        for secret in (given, parsed.password, quote(parsed.password, safe="")):
+            text = text.replace(secret, "...").replace(repr(secret)[1:-1], "...")
+    return f"{type(error).__name__}: {without_credentials(text)}"
 
 
-def _status_of(error: BaseException) -> int | None:
-    response = getattr(error, "response", None)
-    status = getattr(error, "status", 0) or getattr(error, "code", 0) or getattr(response, "status_code", 0)
-    return status if isinstance(status, int) and 400 <= status < 600 else None
-
-
-def _may_pass(error: BaseException) -> bool:
-    if status := _status_of(error):
-        return status >= 500 or status in (408, 429)
-    lasting = (FileNotFoundError, PermissionError, ValueError, TypeError, ImportError, NotImplementedError)
-    return not isinstance(error, lasting) and not re.search(
-        "Credential|NoSuch|Validation|Offline", type(error).__name__
-    )
-
-
-def _entry(url: str, info: dict[str, Any], name: str = "") -> Entry:
+def version_of(info: dict[str, Any]) -> str:
     version = next((info[key] for key in _VERSIONS if info.get(key)), "")
     if isinstance(version, float):  # A listing may give a time as a number, and a look-up as a date.
         version = datetime.datetime.fromtimestamp(version, datetime.timezone.utc)
-    size = info.get("size")
-    return url, size, f"{size}/{version}".replace('"', "") if version else "", name
+    elif isinstance(version, datetime.datetime):
+        version = version.astimezone(datetime.timezone.utc)
+    return f"{info.get('size')}/{version}".replace('"', "") if version else ""
 
 
-def find(url: str) -> Entry | None:
+def _entry(url: str, info: dict[str, Any], name: str = "") -> Entry:
+    return url, info.get("size"), version_of(info), name
+
+
+def find(url: str, survey: int = 0) -> Entry | None:
     def look(files: Any, path: str) -> Entry | None:
         files.invalidate_cache(path)
         try:
             info = files.info(path)
         except FileNotFoundError as error:
-            if is_web(url) and error.__cause__ and _status_of(error.__cause__) not in (404, 410):
+            if (
+                _urls.parse(url).is_web
+                and error.__cause__
+                and _retry.status_of(error.__cause__) not in (404, 410)
+            ):
                 raise
             return None
         return _entry(url, info) if info["type"] == "file" else None
 
-    return attempt(url, look)
+    return attempt(url, look, survey)
 
 
-def list_files(url: str) -> list[Entry]:
-    if is_web(url):
+def has_changed(url: str, version: str) -> bool:
+    # The hub's files are read from the commit that they were found in.
+    if not version or _hub_files.serves(_urls.parse(url).address):
+        return False
+    now = find(url)
+    return now is None or now[2] != version
+
+
+def list_files(url: str, survey: int = 0) -> list[Entry]:
+    shown = _urls.shown(url)
+    if shown.startswith(("http://", "https://")):
         return []
-    shown = shown_location(url)
     wildcard = re.search(r"[*?[]", shown)
     pattern = shown[shown.rfind("/", 0, wildcard.start()) :] if wildcard else ""
-    folder = url.removesuffix(pattern).rstrip("/")
+    folder = url.rsplit("/", pattern.count("/"))[0].rstrip("/")
 
     def look(files: Any, path: str) -> list[Entry]:
         files.invalidate_cache()
@@ -150,12 +162,12 @@ def list_files(url: str) -> list[Entry]:
         }
         # Consoles mark a folder with an empty object whose name ends in a slash.
         return [
-            _entry(f"{folder}/{inner}", found[name], inner)
+            _entry(_urls.join(folder, inner), found[name], inner)
             for name, inner in names.items()
             if inner and not inner.endswith("/")
         ]
 
-    return attempt(folder, look)
+    return attempt(folder, look, survey)
 
 
 def put(file: os.PathLike[str], url: str) -> None:

@@ -75,9 +75,7 @@ Stamp stamp_of(const Input& input) {
 
 void check_unchanged(const Input& input, const Stamp& before) {
   if (input.is_remote()) {
-    if (input.version.empty()) return;
-    const std::optional<RemoteFile> now = RemoteStore::serving(input.location).find(input.location);
-    if (now && now->version == before.content) return;
+    if (!RemoteStore::serving(input.location).has_changed(input.remote_file())) return;
   } else if (stamp_of(input).content == before.content) {
     return;
   }

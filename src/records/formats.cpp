@@ -149,9 +149,13 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
       throw DataError(input.name, 0, "Parquet and Arrow files are read through pyarrow",
                       "Use the tokenmill command that pip installs.");
     }
+    // A remote file stays open, so that its first block is not fetched again.
     return read_rows(
-        input, [&, format] { return options.open_table(input.path(), format, options); }, options, control,
-        resume);
+        input,
+        [&, format, opened = input.is_remote() ? file.read_at() : nullptr] {
+          return options.open_table(input.path(), format, options);
+        },
+        options, control, resume);
   }
 
   TextFormat text;

@@ -132,6 +132,7 @@ std::map<std::string, RemoteFile> list_url(const std::string& url, const std::st
 }  // namespace
 
 void InputList::add_url(const std::string& url, const std::string& output) {
+  const SurveyScope scope(survey);
   // A web server may answer for a folder with a page of links.
   const bool may_be_folder = is_web_url(url) && format_by_name(shown_location(url)) == InputFormat::automatic;
   const auto file = RemoteStore::serving(url).find(url);

@@ -54,6 +54,7 @@ struct InputList {
   std::vector<Input> inputs;
   /// Files in folders that were not taken for data.
   std::vector<std::string> passed_over;
+  std::uint64_t survey = SurveyScope::new_survey();
 
   /// Adds a file, a dataset, "-" for standard input, or the files of a folder or a glob in the byte order of
   /// their paths. Folders and globs never yield `output`. Any of these may be a URL. Throws if there is

@@ -1,6 +1,7 @@
 """URLs as inputs and outputs, on fsspec's memory:// and on a web server that the test starts."""
 
 import base64
+import contextlib
 import gzip
 import io
 import json
@@ -14,7 +15,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, column_files, jsonl, lines_of, many_texts, texts_of, write
-from tokenmill import _core, _remote, _remote_file
+from tokenmill import _core, _remote, _remote_file, _retry
 from web_servers import Files, serving
 
 TEXTS = many_texts(300)
@@ -24,7 +25,7 @@ CORPUS = jsonl(TEXTS)
 @pytest.fixture(autouse=True)
 def small_and_quick(monkeypatch):
     monkeypatch.setattr(_remote_file, "_BLOCK", 4096)
-    monkeypatch.setattr(_remote, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(_retry, "_PAUSES", (0, 0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
@@ -188,6 +189,56 @@ def test_a_file_of_unknown_size_is_a_stream(build, web):
     assert texts_of(build(f"{web.url}/a.jsonl")) == TEXTS
 
 
+@pytest.mark.parametrize("knows_ranges", [True, False])
+@pytest.mark.parametrize("is_chunked", [True, False])
+@pytest.mark.parametrize("headers", [{}, {"ETag": None}, {"Content-Encoding": "gzip"}])
+def test_a_cut_stream_of_unknown_size_loses_nothing(build, web, knows_ranges, is_chunked, headers):
+    web.files = {"a.jsonl": gzip.compress(CORPUS, 0) if "Content-Encoding" in headers else CORPUS}
+    web.knows_ranges, web.is_chunked, web.tells_size, web.file_headers = (
+        knows_ranges,
+        is_chunked,
+        False,
+        headers,
+    )
+    # The look-ups take the first ones. A cut at a line's end leaves no bad record to give it away.
+    web.cuts = [CORPUS.index(b"\n", start) + 1 for start in (9000, 9500, 10_000)]
+    assert texts_of(build(f"{web.url}/a.jsonl")) == TEXTS
+    assert not web.cuts
+
+
+@pytest.mark.parametrize(
+    ("bend", "is_usable"),
+    [
+        (lambda start, end: (start - 100, end), True),
+        (lambda start, end: (start, start + 1000), True),
+        (lambda start, end: (start + 100, end), False),
+    ],
+)
+def test_another_range_than_was_asked_for(build, web, bend, is_usable):
+    texts = many_texts(1000)
+    web.files, web.bend = {"a.parquet": parquet(texts)}, bend
+    with contextlib.nullcontext() if is_usable else pytest.raises(tokenmill.Error, match="another range"):
+        assert texts_of(build(f"{web.url}/a.parquet", bad_records="skip")) == texts
+
+
+@pytest.mark.parametrize("headers", [{}, {"ETag": None}])
+def test_two_versions_are_never_joined(build, web, headers):
+    class Swapped(dict):
+        def get(self, name):
+            return CORPUS if web.cuts else CORPUS.replace(b"doc", b"DOC")
+
+    web.files, web.cuts, web.file_headers = Swapped(), [9000] * 2, headers
+    web.tells_size = False
+    with pytest.raises(tokenmill.Error, match="changed while"):
+        build(f"{web.url}/a.jsonl")
+
+
+def test_an_encoding_that_cannot_be_read_is_refused(build, web):
+    web.files, web.file_headers = {"a.txt": b"packed"}, {"Content-Encoding": "br"}
+    with pytest.raises(tokenmill.Error, match="Content-Encoding, br"):
+        build(f"{web.url}/a.txt")
+
+
 def test_a_shard_asks_only_for_the_head_and_its_own_bytes(build, web):
     web.files = {"a.jsonl": jsonl(TEXTS * 20)}
     build(f"{web.url}/a.jsonl", shard=(3, 4))
@@ -204,7 +255,7 @@ def test_a_file_that_changes_meanwhile_stops_the_build(build, web):
             return CORPUS if len(web.requests) < 3 else CORPUS.upper()
 
     web.files = Changing()
-    with pytest.raises(tokenmill.DataError, match="changed while"):
+    with pytest.raises(tokenmill.Error, match="changed while"):
         build(f"{web.url}/a.jsonl")
 
 
@@ -275,6 +326,12 @@ def test_credentials_reach_the_server_and_nothing_else(build, web, cli, cache):
         ("zip://a::https://K:S@b/a?S", "zip://a::https://b/a"),
         ("hf://gpt2@main/a", "hf://gpt2@main/a"),
         ("hf://me:token@datasets/a/b@main/c", "hf://datasets/a/b@main/c"),
+        ("hf://hf_token@datasets/a/b/c", "hf://datasets/a/b/c"),
+        ("s3://K:S@b/a%40c", "s3://b/a@c"),
+        ("s3://K:S@b/a@c", "s3://..."),
+        ("https://me:7/SECRET@host/a", "https://...host/a"),
+        ("https://me:se/cret@host/a", "https://..."),
+        ("https://127.0.0.1:8/a@1.0/b", "https://127.0.0.1:8/a@1.0/b"),
     ],
 )
 def test_how_a_url_is_shown(url, shown):
@@ -322,7 +379,7 @@ def test_the_native_command_says_what_it_lacks(native_command, tmp_path, sample_
             [native_command, "build", source, "-t", TOKENIZER, "-o", output], capture_output=True, text=True
         )
         assert done.returncode == 1
-        assert "memory://a is a URL" in done.stderr
+        assert "memory://... is a URL" in done.stderr
 
 
 @pytest.mark.parametrize(

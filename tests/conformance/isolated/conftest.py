@@ -115,7 +115,9 @@ def s3(environment, corpus, tmp_path_factory):
         wait_for_s3(server)
         files = s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
         files.relay = Relay()
-        files.mkdir("bucket")
+        # A server that is still starting may do it, and yet have the client ask again.
+        with contextlib.suppress(FileExistsError):
+            files.mkdir("bucket")
         files.put(f"{corpus}/", "bucket/corpus/", recursive=True)
         yield files
         files.relay.listener.close()

@@ -1,7 +1,10 @@
 """s3:// against SeaweedFS; gs:// and hf:// through their real clients, against mocks."""
 
+import gzip
+import itertools
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -10,13 +13,26 @@ import pyarrow.parquet as pq
 import pytest
 
 import tokenmill
-from building import TOKENIZER, column_files, jsonl, many_texts, write
-from web_servers import CloudStorage, Hub, serving
+from building import TOKENIZER, column_files, jsonl, many_texts, texts_of, write
+from web_servers import CloudStorage, Hub, SimpleStorage, serving
+
+IN_SMALL_BLOCKS = (
+    "-c",
+    "from tokenmill import __main__, _remote_file; _remote_file._BLOCK = 1 << 16; __main__.main()",
+)
+FAULTS = {
+    "gzip": {"file_headers": {"Content-Encoding": "gzip"}},
+    "gzip, no ranges": {"file_headers": {"Content-Encoding": "gzip"}, "knows_ranges": False},
+    "no ranges": {"knows_ranges": False},
+    "more": {"bend": lambda start, end: (max(0, start - 9), end + 9)},
+    "less": {"bend": lambda start, end: (start, min(end, start + 30_000))},
+    "replaced": {},
+}
 
 
-def run(*arguments, status=0, **variables):
+def run(*arguments, status=0, start=("-m", "tokenmill"), **variables):
     """The command, in the environment that has the clients."""
-    command = [sys.executable, "-m", "tokenmill", *map(str, arguments)]
+    command = [sys.executable, *start, *map(str, arguments)]
     done = subprocess.run(
         command, capture_output=True, text=True, env={**os.environ, **variables}, timeout=300
     )
@@ -96,3 +112,55 @@ def test_from_and_to_a_mock(build, tmp_path, handler, root, variable):
         assert {name: files[f"out/{name}"] for name in column_files(local.path)} == column_files(local.path)
         decoded = run("decode", f"{root}/out", TOKENMILL_CACHE=str(tmp_path / "another machine"), **settings)
         assert decoded.stdout == jsonl(texts).decode()
+
+
+@pytest.fixture(scope="module")
+def large():
+    """Texts, and their JSON Lines, which fill several small blocks even as gzip."""
+    pick = random.Random(0)
+    texts = [pick.randbytes(500).hex() for _ in range(400)]
+    return texts, jsonl(texts)
+
+
+class Unpacking(CloudStorage):
+    """Behind a proxy that drops the header which asks for the stored bytes."""
+
+    def route(self, *request):
+        del self.headers["Accept-Encoding"]
+        super().route(*request)
+
+
+@pytest.mark.parametrize(
+    ("handler", "fault"),
+    [(Unpacking, "gzip"), *itertools.product([CloudStorage, SimpleStorage], FAULTS)],
+)
+def test_an_object_is_read_whole_or_not_at_all(large, tmp_path, handler, fault):
+    texts, content = large
+
+    class Replaced(dict):
+        """Only for a moment, so that no check at the end can see it."""
+
+        def get(self, name):
+            return content.replace(b"aa", b"bb") if len(server.sent_bytes) == 1 else content
+
+    with serving(handler) as server:
+        vars(server).update(FAULTS[fault])
+        server.files = {"a.jsonl": gzip.compress(content, 1) if "gzip" in fault else content}
+        if fault == "replaced":
+            server.files = Replaced(server.files)
+        settings = {
+            "start": IN_SMALL_BLOCKS,
+            "STORAGE_EMULATOR_HOST": server.url,
+            "AWS_ENDPOINT_URL": server.url,
+            "FSSPEC_GS_TOKEN": "anon",
+            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
+        }
+        url = f"{'s3' if handler is SimpleStorage else 'gs'}://corpus/a.jsonl"
+        command = ["build", url, "-t", TOKENIZER, "-o"]
+        if fault == "replaced":
+            assert "changed while" in run(*command, tmp_path / "out", status=1, **settings).stderr
+            return
+        shards = 2 if "gzip" in fault else 1
+        for index in range(shards):
+            run(*command, tmp_path / f"out/{index}", "--shard", f"{index}/{shards}", **settings)
+    assert [text for n in range(shards) for text in texts_of(tokenmill.open(tmp_path / f"out/{n}"))] == texts
