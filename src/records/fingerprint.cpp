@@ -81,9 +81,7 @@ Stamp stamp_of(const Input& input) {
 void check_unchanged(const Input& input, const Stamp& before, const std::string& digest,
                      ReadControl& control) {
   if (input.is_remote()) {
-    if (input.version.empty()) return;
-    const std::optional<RemoteFile> now = RemoteStore::serving(input.location).find(input.location);
-    if (now && now->version == before.content) return;
+    if (!RemoteStore::serving(input.location).has_changed(input.remote_file())) return;
   } else if (const Stamp now = stamp_of(input); now.content == before.content) {
     if (now.inode == before.inode ||
         hash_input(input, kWholeInput, [&] { control.check_stop(); }).hex() == digest)

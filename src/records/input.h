@@ -65,6 +65,7 @@ struct InputList {
   /// That refusal, for a caller that finds out later that it cannot.
   std::optional<DataError> splits_refusal{};
   std::shared_ptr<Partition::TextColumns> text_partitions = std::make_shared<Partition::TextColumns>();
+  std::uint64_t survey = SurveyScope::new_survey();
 
   /// Adds a file, a dataset, "-" for standard input, or the files of a folder or a glob in the byte order of
   /// their paths. Folders and globs never yield `output`. Any of these may be a URL. Throws if there is

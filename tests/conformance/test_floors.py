@@ -26,7 +26,9 @@ LEFT_OUT = {
 }
 
 # A core test file runs again if it names a dependency, or the mock servers that the clients talk to.
-USES_A_DEPENDENCY = re.compile(r"aiohttp|fsspec|huggingface_hub|jinja2|numpy|pyarrow|PIL|web_servers")
+USES_A_DEPENDENCY = re.compile(
+    r"aiohttp|fsspec|huggingface_hub|jinja2|numpy|pyarrow|PIL|web_servers|README\.md"
+)
 # Also through a helper, or for safetensors, which comes with it.
 USES_TRANSFORMERS = re.compile(
     r"(from|import) (transformers|safetensors|compare_calls|prompt_reference)|prompt_models"
