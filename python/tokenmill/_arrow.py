@@ -89,7 +89,7 @@ def read_frame(frame: Any, fields: list[str]) -> Batches:
 
 def _frame_column(name: str, series: Any) -> Column:
     values = series.to_numpy() if series.dtype == object else ()
-    # Lists that came from Arrow are arrays here. Back in Arrow, their structs are known to have the keys of all.
+    # Lists that came from Arrow are arrays here. Only in Arrow are null members known for gaps.
     is_from_arrow = any(getattr(value, "dtype", None) == object for value in values[:100])  # noqa: E721
     with contextlib.suppress(pa.ArrowException, TypeError, UnicodeError):
         kind = pa.large_string() if len(values) and not is_from_arrow else None

@@ -1,4 +1,4 @@
-"""Turns what the engine does not read of Arrow's types into JSON, by way of the values that Python has for them."""
+"""Turns the Arrow types that the engine does not read into JSON, by way of their values in Python."""
 
 import json
 from collections.abc import Iterable

@@ -6,8 +6,7 @@
 #include <random>
 
 #include "base/printable.h"
-#include "base/require.h"
-#include "base/utf8.h"
+#include "pipeline/build_key.h"
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
 #include "pipeline/checkpoint.h"
@@ -16,14 +15,11 @@
 #include "pipeline/shard_date.h"
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
-#include "records/formats.h"
 #include "records/shards.h"
-#include "records/transcoding.h"
 #include "store/media_column.h"
 #include "store/remote/locations.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
-#include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -31,113 +27,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Raised whenever the same inputs and options come to give other rows, so that no older dataset is reused.
-constexpr int kBuildRevision = 2;
 constexpr std::size_t kNameDigits = 16;
-
-void check_job(const BuildJob& job) {
-  const BuildOptions& options = job.options;
-  format_named(options.input_format);
-  check_encoding(options.encoding);
-  require(!job.inputs.inputs.empty(), "there are no inputs");
-  require(job.inputs.inputs.size() <= kMostSources,
-          fmt::format("a build takes at most {} inputs", kMostSources));
-  require(job.encoder.schema().fields.size() <= kMostFields,
-          fmt::format("a build reads at most {} fields", kMostFields));
-  require(std::ranges::count(job.inputs.inputs, kStandardInput, &Input::name) <= 1,
-          "standard input can be read only once");
-  const double share = options.max_bad_share.value_or(0);
-  require(share >= 0 && share <= 1, "the share of bad records must be from 0 to 1");
-  require(options.validation_share >= 0 && options.validation_share < 1,
-          "the validation share must be from 0 to below 1");
-  require(options.validation_share == 0 || !options.output.empty(),
-          "a validation share needs an output folder");
-  require(!options.shard || options.shard->index < options.shard->count,
-          "shards count from 0, so a shard's number must be below the count of shards");
-  require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
-          "the options are not valid UTF-8");
-  if (has_input_splits(job)) check_input_splits(job);
-}
-
-std::string file_name(const std::string& path) {
-  const fs::path whole(utf8::replace_invalid(path));
-  return (whole.has_filename() ? whole : whole.parent_path()).filename();
-}
-
-/// Adds what a merge needs to see that shards belong together, and gives the shard a key of its own.
-void describe_shard(const BuildJob& job, Manifest& manifest) {
-  Hasher inputs;
-  for (const Input& input : job.inputs.inputs)
-    inputs.update(fmt::format("{}/{}/", file_name(input.name), input.extent()));
-  const Json shard = Json::object({{"index", job.options.shard->index},
-                                   {"count", job.options.shard->count},
-                                   {"key", manifest.build["key"]},
-                                   {"inputs", inputs.hex()}});
-  manifest.build.set("key", hash128(shard.dump()));
-  manifest.build.set("shard", shard);
-  if (const auto column = job.encoder.schema().numbered_column)
-    manifest.numbered = manifest.columns[*column].name;
-}
-
-/// A file that moves to another partition gives other rows, if they have such a column.
-std::optional<std::string> hash_of_partitions(const BuildJob& job) {
-  Hasher hasher;
-  bool is_read = false;
-  for (const Input& input : job.inputs.inputs) {
-    if (input.partition.empty()) continue;
-    hasher.update(input.partition.to_json().dump());
-    for (const Field& field : job.encoder.schema().fields)
-      is_read |= input.partition.find(field.name).kind != ValueKind::missing;
-  }
-  return is_read ? std::optional(hasher.hex()) : std::nullopt;
-}
 
 BuildJob with_own_share(BuildJob job) {
   if (const std::optional<Shard>& shard = job.options.shard)
     job.inputs = share_of(job.inputs, shard->index, shard->count);
   return job;
-}
-
-/// All of the manifest that is known before the inputs are read.
-Manifest start_manifest(const BuildJob& job) {
-  const BuildOptions& options = job.options;
-  const Schema& schema = job.encoder.schema();
-  Manifest manifest;
-  manifest.kind = options.kind;
-  manifest.columns = schema.columns;
-  manifest.added = schema.added;
-  if (const std::optional<Tokenizer>& tokenizer = job.carried_tokenizer()) {
-    const TokenizerEngine& engine = tokenizer->engine();
-    manifest.tokenizer = {"", engine.fingerprint(), engine.source().use_fast, tokenizer->id_limit(), {}};
-  }
-  Json all = schema.options;
-  all.set("input_format", options.input_format);
-  all.set("separator", options.separator);
-  if (!options.encoding.empty()) all.set("encoding", options.encoding);
-  if (!options.fallback_fields.empty())
-    all.set("fallback_fields", Json::Array(options.fallback_fields.begin(), options.fallback_fields.end()));
-  if (std::optional<std::string> hash = hash_of_partitions(job)) all.set("partitions", *hash);
-  all.set("input_tokenizer",
-          options.input_tokenizer ? Json(options.input_tokenizer->engine().fingerprint()) : Json());
-  all.set("bad_records", options.bad_records == BadRecords::skip ? "skip" : "fail");
-  all.set("max_bad_share", options.max_bad_share ? Json(*options.max_bad_share) : Json());
-  all.set("replace_invalid", options.replace_invalid);
-  all.set("max_record_size", options.max_record_size ? Json(*options.max_record_size) : Json());
-  if (options.validation_share > 0)
-    all.set("validation",
-            Json::object({{"share", options.validation_share}, {"seed", options.validation_seed}}));
-  // Memory lowers the limits, and so decides which records are skipped.
-  if (options.memory && options.bad_records == BadRecords::skip) all.set("memory", *options.memory);
-  manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});
-  manifest.build.set("key", hash128(manifest.dump()));
-
-  if (options.shard) describe_shard(job, manifest);
-  if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
-  Json::Array passed_over;
-  for (const std::string& file : job.inputs.passed_over)
-    passed_over.emplace_back(utf8::replace_invalid(file));
-  if (!passed_over.empty()) manifest.build.set("passed_over", std::move(passed_over));
-  return manifest;
 }
 
 class Builder {
@@ -203,7 +98,7 @@ class Builder {
     Hasher hasher;
     hasher.update(manifest_.build.at("key").as_string());
     for (const Input& input : inputs_)
-      hasher.update(fmt::format("{}/{}/", file_name(input.name), input.bytes));
+      hasher.update(fmt::format("{}/{}/", input_file_name(input.name), input.bytes));
     return hasher.hex().substr(0, kNameDigits);
   }
 
@@ -265,7 +160,7 @@ class Builder {
   bool has_inputs(const std::vector<Source>& sources) const {
     // An input may have moved to another folder, but its own name can decide how it is read.
     return std::ranges::equal(inputs_, sources, [this](const Input& input, const Source& source) {
-      return file_name(input.name) == file_name(source.name) && has_content(input, source, poll_);
+      return input_file_name(input.name) == input_file_name(source.name) && has_content(input, source, poll_);
     });
   }
 

@@ -1,4 +1,4 @@
-"""Records are the rows that `datasets`, pandas, Polars and Spark give, from the folders that they write too."""
+"""Records are the rows that `datasets`, pandas, Polars and Spark give, from their folders too."""
 
 import json
 import random
@@ -67,7 +67,8 @@ def test_typed_tables_through_data_frames(build, seed):
 
 
 def test_call_arguments_keep_their_types_and_order(build, tmp_path):
-    template = "{% for m in messages %}<{{ m.role }}>{{ m.content }}{{ m.tool_calls | tojson if m.tool_calls }}{{ eos_token }}{% endfor %}"
+    template = "{% for m in messages %}<{{ m.role }}>{{ m.content }}"
+    template += "{{ m.tool_calls | tojson if m.tool_calls }}{{ eos_token }}{% endfor %}"
     options = {"kind": "chat", "chat_template": write(tmp_path / "template.jinja", template)}
 
     def chats(*arguments):

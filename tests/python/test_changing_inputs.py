@@ -62,7 +62,8 @@ def test_an_edit_between_two_shards_is_refused_and_a_copy_is_not(build, cli, tmp
 # It is never the same day in both.
 ZONES = [{**os.environ, "TZ": zone} for zone in ("WEST+12", "EAST-14")]
 TURNS = "{% for m in messages %}<{{ m.role }}>{{ m.content }}{{ eos_token }}{% endfor %}"
-DATED = "{% if date_string is not defined %}{% set date_string = strftime_now('%d %b') %}{% endif %}{{ date_string }}"
+DATED = "{% if date_string is not defined %}{% set date_string = strftime_now('%d %b') %}{% endif %}"
+DATED += "{{ date_string }}"
 
 
 def dated_build(tmp_path, count, template=DATED):

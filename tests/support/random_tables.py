@@ -23,7 +23,7 @@ def random_value(rng, depth=3):
 
 
 def random_records(rng, count=12):
-    """Each has a text, and most have the fields a and b. The second has one kind of value, apart from its members."""
+    """Each has a text, and most have the fields a and b. b is of one kind, apart from its members."""
     like = rng.choice([TEXTS, NUMBERS, [[{"k": random_value(rng)} for _ in range(n)] for n in range(3)]])
     records = [{"text": f"row {n}", "a": random_value(rng), "b": rng.choice(like)} for n in range(count)]
     for record in rng.sample(records[1:], count // 4):
