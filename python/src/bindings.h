@@ -19,6 +19,7 @@ void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_chat(nb::module_& module);
+void bind_options(nb::module_& module);
 void bind_remote(nb::module_& module);
 /// Lets the engine read zip archives and dataset cards.
 void lend_readers();

@@ -5,16 +5,13 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/text.h"
 #include "bindings.h"
 #include "chat.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "conversions.h"
 #include "media.h"
 #include "pipeline/publish.h"
+#include "report/progress_bar.h"
 #include "rows.h"
-#include "store/dtype.h"
 #include "store/merge/members.h"
 #include "store/merge/merge.h"
 #include "store/remote/mirror.h"
@@ -99,55 +96,15 @@ void bind_progress(nb::module_& module) {
       .def_rw("resumed_bytes", &Progress::resumed_bytes)
       .def_rw("records", &Progress::records)
       .def_rw("tokens", &Progress::tokens);
-  nb::class_<cli::ProgressBar>(module, "ProgressBar")
+  nb::class_<ProgressBar>(module, "ProgressBar")
       .def(nb::init<>())
-      .def("show", &cli::ProgressBar::show)
-      .def("erase", &cli::ProgressBar::erase);
-}
-
-void bind_options(nb::module_& module) {
-  using Options = BuildOptions;
-  nb::class_<ProteinOptions>(module, "ProteinOptions")
-      .def_rw("strict", &ProteinOptions::strict)
-      .def_rw("merge_unknown", &ProteinOptions::merge_unknown)
-      .def_rw("keep_case", &ProteinOptions::keep_case)
-      .def_rw("remove", &ProteinOptions::remove);
-  nb::class_<Options>(module, "BuildOptions")
-      .def(nb::init<>())
-      .def_rw("kind", &Options::kind)
-      .def_rw("protein", &Options::protein)
-      .def_rw("field", &Options::field)
-      .def_rw("fallback_fields", &Options::fallback_fields)
-      .def_rw("keep", &Options::keep)
-      .def_rw("input_format", &Options::input_format)
-      .def_rw("encoding", &Options::encoding)
-      .def_rw("separator", &Options::separator)
-      .def_rw("input_tokenizer", &Options::input_tokenizer)
-      .def_rw("add_eod", &Options::add_eod)
-      .def_rw("eod", &Options::eod)
-      .def_rw("keep_empty", &Options::keep_empty)
-      .def_rw("split_special_tokens", &Options::split_special_tokens)
-      .def_rw("max_length", &Options::max_length)
-      .def_rw("prompt", &Options::prompt)
-      .def_rw("max_bad_share", &Options::max_bad_share)
-      .def_rw("replace_invalid", &Options::replace_invalid)
-      .def_rw("max_record_size", &Options::max_record_size)
-      .def_rw("validation_share", &Options::validation_share)
-      .def_rw("validation_seed", &Options::validation_seed)
-      .def_rw("threads", &Options::threads)
-      .def_rw("memory", &Options::memory)
-      .def_rw("force", &Options::force)
-      .def("set_shard",
-           [](Options& self, std::uint32_t index, std::uint32_t count) { self.shard = {index, count}; })
-      .def("set_dtype", [](Options& self, const std::string& name) { self.dtype = parse_dtype(name); })
-      .def("set_bad_records",
-           [](Options& self, const std::string& name) { self.bad_records = cli::parse_bad_records(name); });
+      .def("show", &ProgressBar::show)
+      .def("erase", &ProgressBar::erase);
 }
 
 }  // namespace
 
 void bind_build(nb::module_& module) {
-  bind_options(module);
   bind_progress(module);
   bind_merging(module);
   nb::class_<Inputs>(module, "Inputs")
@@ -175,7 +132,6 @@ void bind_build(nb::module_& module) {
       });
   module.def("build", build, "inputs"_a, "tokenizer"_a, "options"_a, "watcher"_a.none());
   module.def("find_built", find_built, "inputs"_a, "tokenizer"_a, "options"_a);
-  module.def("parse_bytes", [](const std::string& text) { return parse_bytes(text); });
 }
 
 }  // namespace tokenmill::python

@@ -8,8 +8,8 @@
 
 #include "bindings.h"
 #include "calibration/calibrate.h"
-#include "cli/command.h"
 #include "conversions.h"
+#include "options/values.h"
 #include "rows.h"
 
 namespace tokenmill::python {
@@ -56,18 +56,9 @@ void make_sets(RecipeSets* self, const std::string& name, const std::string& var
 }
 
 Ids sample(const Inputs& inputs, const std::optional<Tokenizer>& tokenizer, const Request& request,
-           const std::string& method, const std::optional<std::string>& join, const std::string& field,
-           const std::string& input_format, const std::string& separator, const std::string& bad_records,
-           bool replace_invalid, const std::string& encoding) {
-  const OwnData data{inputs.list,
-                     static_cast<Method>(cli::parse_choice(method, {"stream", "documents"})),
-                     join,
-                     field,
-                     input_format,
-                     separator,
-                     cli::parse_bad_records(bad_records) == BadRecords::skip,
-                     replace_invalid,
-                     encoding};
+           const std::string& method, const std::optional<std::string>& join, const BuildOptions& reading) {
+  const OwnData data{inputs.list, static_cast<Method>(parse_choice(method, {"stream", "documents"})), join,
+                     reading};
   return ids_of([&] { return own_samples(data, tokenizer, request); });
 }
 
@@ -94,8 +85,7 @@ void bind_calibration(nb::module_& module) {
     return std::string(find_recipe(name, variant).name);
   });
   module.def("own_samples", sample, "inputs"_a, "tokenizer"_a.none(), "request"_a, "method"_a,
-             "join"_a.none(), "field"_a, "input_format"_a, "separator"_a, "bad_records"_a,
-             "replace_invalid"_a, "encoding"_a);
+             "join"_a.none(), "reading"_a);
 }
 
 }  // namespace tokenmill::python

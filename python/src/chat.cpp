@@ -11,7 +11,6 @@
 
 #include "base/ascii.h"
 #include "base/printable.h"
-#include "cli/chat_flags.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/renderer.h"
 #include "encoders/chat/row_maker.h"
@@ -30,13 +29,6 @@ using ChatColumns =
 using ByteRanges = std::vector<std::pair<std::size_t, std::size_t>>;
 
 const std::string kInMemory = "conversation";
-
-void set_chat_option(BuildOptions& options, const std::string& name, const std::string& value) {
-  const std::vector<cli::Flag> flags = cli::chat_flags(options.chat);
-  const auto flag = std::ranges::find(flags, name, &cli::Flag::names);
-  if (flag == flags.end()) throw std::invalid_argument("there is no option " + quote(name));
-  flag->set(value);
-}
 
 /// Dots in the name lead inside, as for a file's records. Null if there is no such member.
 const jinja::Value* find_member(const jinja::Value& value, std::string_view name) {
@@ -113,20 +105,14 @@ std::string render_with_jinja2(const std::string& request) {
 
 void bind_chat(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
-  module.def("set_chat_option", set_chat_option, "options"_a, "name"_a, "value"_a);
-  module.def(
-      "set_media_hook",
-      [](BuildOptions& options, nb::handle hook) {
-        std::tie(options.media_hook, options.chat.media_hook) = load_media_hook(hook);
-      },
-      "options"_a, "hook"_a);
   nb::class_<chat::RowMaker>(module, "ChatRows")
       .def(
           "__init__",
           [](chat::RowMaker* self, const Tokenizer& tokenizer, BuildOptions options) {
             options.jinja_fallback = render_with_jinja2;
             options.media_reader = read_media_header;
-            new (self) chat::RowMaker(tokenizer, options);
+            options.kind = "chat";
+            new (self) chat::RowMaker(tokenizer, RowOptions(options), options.chat, ChatServices(options));
           },
           "tokenizer"_a, "options"_a)
       .def_prop_ro("takes_media", [](const chat::RowMaker& self) { return self.media().takes_any(); })

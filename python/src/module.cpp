@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   bind_dataset(module);
   bind_inspect(module);
   bind_prompts(module);
+  bind_options(module);
   bind_build(module);
   bind_loader(module);
   bind_megatron(module);

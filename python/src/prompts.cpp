@@ -7,11 +7,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
-#include "cli/command.h"
 #include "conversions.h"
+#include "options/values.h"
 #include "pipeline/pairing.h"
 #include "store/dtype.h"
-#include "tokenmill/build.h"
 
 namespace tokenmill::python {
 namespace {
@@ -32,8 +31,7 @@ struct PairSide {
   void add_table(std::string split, std::string name, std::vector<GivenColumn> given) {
     std::vector<TableColumn> columns;
     for (const auto& [column, layout, dtype, index, data, offsets] : given) {
-      const auto kind =
-          static_cast<ColumnLayout>(cli::parse_choice(layout, {"ragged", "fixed", "text", "json"}));
+      const auto kind = static_cast<ColumnLayout>(parse_choice(layout, {"ragged", "fixed", "text", "json"}));
       columns.push_back({{column, kind, parse_dtype(dtype), {}, index},
                          {reinterpret_cast<const char*>(data.data()), data.size()},
                          {offsets.data(), offsets.size()}});
@@ -56,19 +54,6 @@ std::vector<std::pair<std::string, Dataset>> pair(const PairSide& clean, const P
 }  // namespace
 
 void bind_prompts(nb::module_& module) {
-  using Options = PromptOptions;
-  nb::class_<Options>(module, "PromptOptions")
-      .def_rw("format", &Options::format)
-      .def_rw("pair_format", &Options::pair_format)
-      .def_rw("task", &Options::task)
-      .def_rw("label_field", &Options::label_field)
-      .def_rw("label_names", &Options::label_names)
-      .def_rw("max_chars", &Options::max_chars)
-      .def_rw("task_token_order", &Options::task_token_order)
-      .def_rw("prefix_space", &Options::prefix_space)
-      .def_rw("task_style", &Options::task_style)
-      .def_rw("wic_question", &Options::wic_question)
-      .def_rw("first_entity", &Options::first_entity);
   nb::class_<PairSide>(module, "Splits")
       .def(nb::init<>())
       .def_static("open", [](const std::filesystem::path& path) { return PairSide{open_splits(path)}; })

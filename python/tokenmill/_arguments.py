@@ -66,6 +66,14 @@ def assign(options: object, name: str, value: Any) -> None:
         raise TypeError(f"{name} cannot be {value!r}") from None
 
 
+def build_options(**given: Any) -> _core.BuildOptions:
+    """The engine's table of options checks and converts each value."""
+    options = _core.BuildOptions()
+    for name, value in given.items():
+        options.set(name, value)
+    return options
+
+
 def output_path(output: str | os.PathLike[str] | None) -> str:
     """The engine takes an empty path for the cache folder, which users must ask for with None."""
     if output is None:

@@ -6,7 +6,7 @@ import functools
 import os
 
 from tokenmill import _core
-from tokenmill._arguments import assign, choice, count, loaded, output_path, positive, text, texts
+from tokenmill._arguments import build_options, loaded, output_path
 from tokenmill._dataset import Dataset, dataset_of
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
@@ -20,9 +20,6 @@ if TYPE_CHECKING:
     from tokenmill._chat_options import ChatOptions
 
     Arguments = ParamSpec("Arguments")
-
-# As on the command line.
-_MOST_THREADS = 1024
 
 
 class Job:
@@ -110,91 +107,15 @@ def build(
     or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
     `tokenmill build`.
     """
-    from tokenmill._chat_options import set_chat_options, set_template
+    given = dict(locals())
+    from tokenmill._chat_options import checked
     from tokenmill._inputs import gather
 
-    options = _core.BuildOptions()
-    options.kind = text("kind", kind)
-    options.field, *options.fallback_fields = texts("field", field) or [""]
-    options.keep = texts("keep", keep)
-    options.input_format = text("input_format", input_format)
-    options.encoding = text("encoding", encoding)
-    options.separator = text("separator", separator)
-    if not isinstance(eod, str | bool) or eod == "":
-        raise TypeError(f"eod must be a token, True or False, not {eod!r}")
-    options.add_eod = eod is not False
-    options.eod = eod if isinstance(eod, str) else ""
-    options.keep_empty = bool(keep_empty)
-    options.split_special_tokens = None if split_special_tokens is None else bool(split_special_tokens)
-    options.max_length = positive("max_length", max_length)
-    if dtype is not None:
-        options.set_dtype(_dtype_name(dtype))
-    options.set_bad_records(choice("bad_records", bad_records, ("fail", "skip")))
-    assign(options, "max_bad_share", max_bad_share)
-    options.replace_invalid = bool(replace_invalid)
-    options.max_record_size = _size("max_record_size", max_record_size)
-    options.threads = count("threads", threads or 0, bits=32)
-    if options.threads > _MOST_THREADS:
-        raise ValueError(f"threads must be at most {_MOST_THREADS}, not {threads}")
-    options.memory = _size("memory", memory)
-    options.force = bool(force)
-    if shard is not None:
-        options.set_shard(*_shard(shard))
-    assign(options, "validation_share", validation_share)
-    options.validation_seed = count("validation_seed", validation_seed, bits=32)
-
-    options.protein.strict = bool(strict)
-    options.protein.keep_case = bool(keep_case)
-    options.protein.remove = texts("remove", remove)
-
-    options.prompt.format = text("prompt", prompt)
-    options.prompt.pair_format = text("prompt_pair", prompt_pair)
-    options.prompt.task = text("task", task)
-    options.prompt.label_field = text("label_field", label_field)
-    if isinstance(label_names, str):
-        label_names = [name.strip() for name in label_names.split(",")]
-    options.prompt.label_names = texts("label_names", label_names)
-    options.prompt.max_chars = None if max_chars is None else count("max_chars", max_chars)
-    options.prompt.task_token_order = choice("task_token_order", task_token_order, ("PTKY", "KTPY"))
-    options.prompt.prefix_space = bool(prefix_space)
-    options.prompt.task_style = None if task_style is None else count("task_style", task_style, bits=1)
-    options.prompt.wic_question = text("wic_question", wic_question) or options.prompt.wic_question
-    options.prompt.first_entity = bool(first_entity)
-
-    set_template(options, "chat_template", chat_template)
-    set_chat_options(options, chat_options)
-    if input_tokenizer is not None:
-        options.input_tokenizer = loaded(input_tokenizer, "input_tokenizer")
+    for name in ("inputs", "tokenizer", "output", "progress", "chat_options"):
+        del given[name]
+    options = build_options(**given, **checked(chat_options))
     gathered = gather(inputs, output_path(output), keeps_splits=True)
     return Job(gathered, loaded(tokenizer), options, progress)
 
 
 job_of: Callable[..., Job] = vars(build)["__wrapped__"]
-
-
-def _dtype_name(dtype: Any) -> str:
-    import numpy
-
-    try:
-        return str(numpy.dtype(dtype).name)
-    except TypeError:
-        raise TypeError(f'dtype must be a NumPy type or its name, such as "int32", not {dtype!r}') from None
-
-
-def _shard(shard: str | tuple[int, int]) -> tuple[int, int]:
-    try:
-        index, total = map(int, shard.split("/")) if isinstance(shard, str) else shard
-        if count("shard", index) < count("shard", total, bits=32):
-            return index, total
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f'shard must be (i, n) or "i/n", with i from 0 to below n, not {shard!r}')
-
-
-def _size(name: str, size: int | str | None) -> int | None:
-    if not isinstance(size, str):
-        return positive(name, size)
-    try:
-        return _core.parse_bytes(size)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None

@@ -1,11 +1,8 @@
 """The keyword arguments that `build` and `chat.Encoder` take for chats."""
 
-import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
-
-from tokenmill import _core
 
 
 class ChatOptions(TypedDict, total=False):
@@ -33,38 +30,7 @@ class ChatOptions(TypedDict, total=False):
     media_hook: str | Callable[[Any], Any] | None
 
 
-def set_template(options: _core.BuildOptions, name: str, template: str | os.PathLike[str] | None) -> None:
-    """`name` is what the caller's argument is called."""
-    if template is not None:
-        _core.set_chat_option(options, "--chat-template", _word(name, template))
-
-
-def set_chat_options(options: _core.BuildOptions, given: Mapping[str, Any]) -> None:
-    for name, value in given.items():
-        if name not in ChatOptions.__annotations__:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
-        if name == "media_hook" and value is not None:
-            _core.set_media_hook(options, value)
-            continue
-        flag = "--" + name.replace("_", "-").replace("variables", "variable").replace("settings", "setting")
-        for word in _words(name, value):
-            try:
-                _core.set_chat_option(options, flag, word)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-
-
-def _words(name: str, value: Any) -> Iterator[str]:
-    if ChatOptions.__annotations__[name] is bool:
-        yield from [""] if value else []
-    elif isinstance(value, Mapping):
-        write = json.dumps if name == "template_variables" else str
-        yield from (f"{key}={write(item)}" for key, item in value.items())
-    elif value is not None:
-        yield from (_word(name, item) for item in (value if isinstance(value, list | tuple) else [value]))
-
-
-def _word(name: str, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise TypeError(f"{name} cannot be {value!r}")
-    return str(os.fspath(value))
+def checked(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    for name in given.keys() - ChatOptions.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return given

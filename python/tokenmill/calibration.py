@@ -3,14 +3,14 @@
 import operator
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy
 
 from tokenmill import _core
-from tokenmill._arguments import choice, count, path_text, text
+from tokenmill._arguments import build_options, choice, count, path_text, text
 from tokenmill._batch_encoding import BatchEncoding
 from tokenmill._foreign_tokenizers import as_tokenizer
 from tokenmill._inputs import gather
@@ -122,7 +122,7 @@ def get_samples(
     join: str | None = None,
     strict: bool = False,
     format: _Format = "torch",
-    field: str | None = None,
+    field: str | Sequence[str] | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -140,16 +140,16 @@ def get_samples(
     loaded = None if model is None else as_tokenizer(model, use_fast=True)
     choice("method", method, ("documents", "stream"))
     join = None if join is None else text("join", join)
-    reading = (
-        text("field", field) or "text",
-        text("input_format", input_format),
-        text("separator", separator),
-        choice("bad_records", bad_records, ("fail", "skip")),
-        bool(replace_invalid),
-        text("encoding", encoding),
+    reading = build_options(
+        field=field,
+        input_format=input_format,
+        separator=separator,
+        bad_records=bad_records,
+        replace_invalid=replace_invalid,
+        encoding=encoding,
     )
     return _pairs(
-        _core.own_samples(gather(inputs, ""), loaded, request, method, join, *reading), seqlen, convert
+        _core.own_samples(gather(inputs, ""), loaded, request, method, join, reading), seqlen, convert
     )
 
 

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tokenmill import _core
-from tokenmill._arguments import loaded, positive
-from tokenmill._chat_options import ChatOptions, set_chat_options, set_template
+from tokenmill._arguments import build_options, loaded
+from tokenmill._chat_options import ChatOptions, checked
 from tokenmill._media import Media
 
 if TYPE_CHECKING:
@@ -47,13 +47,9 @@ class Encoder:
         self._settings = {"max_length": max_length, "split_special_tokens": split_special_tokens, **options}
         self._tokenizer = tokenizer
         self._template = template
-        all_options = _core.BuildOptions()
-        all_options.max_length = positive("max_length", max_length)
-        all_options.split_special_tokens = (
-            None if split_special_tokens is None else bool(split_special_tokens)
-        )
-        set_template(all_options, "template", template)
-        set_chat_options(all_options, options)
+        checked(options)
+        all_options = build_options(**self._settings)
+        all_options.set("chat_template", template, called="template")
         try:
             self._rows = _core.ChatRows(loaded(tokenizer), all_options)
         except _core.Error as error:

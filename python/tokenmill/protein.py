@@ -46,7 +46,7 @@ class ProteinDataset(torch.utils.data.Dataset[_Item]):  # type: ignore[misc]
             input_format="csv",
             max_length=self._length,
         )
-        job.options.protein.merge_unknown = True  # As MeMDLM's tokenizer does.
+        job.options.set("merge_unknown", True)  # As MeMDLM's tokenizer does.
         self._rows = job.run(None)
         self._pad_id = tokenizer.pad_token_id
         if self._pad_id is None:

@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "calibration/dataset_sets.h"
 #include "calibration/set_cache.h"
+#include "options/option.h"
 #include "records/formats.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
@@ -61,13 +62,14 @@ TokenSet from_text(const OwnData& data, const std::optional<Tokenizer>& tokenize
   if (!tokenizer) throw std::invalid_argument("a tokenizer is needed, unless the input is one built dataset");
   if (std::ranges::count(data.inputs.inputs, Input::Kind::pair, &Input::kind) != 0)
     throw std::invalid_argument("a Megatron pair must be the only input; `tokenmill merge` joins several");
-  TextSource source = source_of(data.inputs.inputs, data.field, request);
-  source.reading.fields[0].fallbacks = data.fallback_fields;
-  source.reading.format = format_named(data.input_format);
-  source.reading.separator = data.separator;
-  source.reading.encoding = data.encoding;
-  source.reading.skip_bad = data.skip_bad;
-  source.reading.replace_invalid = data.replace_invalid;
+  const BuildOptions& given = data.reading;
+  TextSource source = source_of(data.inputs.inputs, field_of(given), request);
+  source.reading.fields[0].fallbacks = given.fallback_fields;
+  source.reading.format = format_named(given.input_format);
+  source.reading.separator = given.separator;
+  source.reading.encoding = given.encoding;
+  source.reading.skip_bad = given.bad_records == BadRecords::skip;
+  source.reading.replace_invalid = given.replace_invalid;
   return select_cached(source, FramedEncoder(*tokenizer), selection, request.poll);
 }
 

@@ -7,6 +7,7 @@
 
 #include "calibration/corpus_files.h"
 #include "records/input.h"
+#include "tokenmill/build_options.h"
 
 namespace tokenmill::calibration {
 
@@ -45,19 +46,14 @@ class RecipeSets {
   Downloaders download_;
 };
 
-/// Users' own data. The last seven are as in BuildOptions.
+/// Users' own data.
 struct OwnData {
   InputList inputs;
   Method method = Method::documents;
   /// What stands between the documents of a stream. Nothing means an empty line.
   std::optional<std::string> join;
-  std::string field = "text";
-  std::string input_format;
-  std::string separator;
-  bool skip_bad = false;
-  bool replace_invalid = false;
-  std::string encoding{};
-  std::vector<std::string> fallback_fields{};
+  /// Only the options that say how records are read count.
+  BuildOptions reading{};
 };
 
 /// A lone dataset or pair gives its ids as they are stored, unless `tokenizer` is another than its own. All

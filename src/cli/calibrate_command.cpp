@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "calibration/calibrate.h"
 #include "calibration/output_folder.h"
-#include "cli/command.h"
+#include "cli/option_flags.h"
 #include "cli/terminal.h"
 #include "store/staging.h"
 #include "store/stored_dataset.h"
@@ -74,17 +74,15 @@ class CalibrateCommand final : public Command {
         {{"--data-dir", "DIR", "local copies of the corpora, in place of downloads", store(data_dir_)},
          {"--variant", "gptq|sparsegpt|wanda", "whose datautils to follow [default: gptq]", store(variant_)},
          {"--no-evaluation", "", "write only the samples", turn(evaluates_, false)}});
-    add_noted(
-        flags, own_flag_, "own data",
-        {{"--join", "TEXT", "what stands between a stream's documents [default: \\n\\n]",
-          [this](Text v) { own_.join = resolve_escapes(v); }},
-         field_flag("as for build", own_.field, own_.fallback_fields),
-         {"--input-format", "F", "as for build", store(own_.input_format)},
-         {"--encoding", "NAME", "as for build", store(own_.encoding)},
-         {"--separator", "TEXT", "as for build", [this](Text v) { own_.separator = resolve_escapes(v); }},
-         {"--bad-records", "fail|skip", "as for build",
-          [this](Text v) { own_.skip_bad = parse_bad_records(v) == BadRecords::skip; }},
-         {"--replace-invalid", "", "as for build", turn(own_.replace_invalid, true)}});
+    add_noted(flags, own_flag_, "own data",
+              {{"--join", "TEXT", "what stands between a stream's documents [default: \\n\\n]",
+                [this](Text v) { own_.join = resolve_escapes(v); }},
+               reading_.flag("field"),
+               reading_.flag("input_format"),
+               reading_.flag("encoding"),
+               reading_.flag("separator"),
+               reading_.flag("bad_records"),
+               reading_.flag("replace_invalid")});
     return flags;
   }
 
@@ -137,6 +135,7 @@ class CalibrateCommand final : public Command {
   void draw_own(const Plugins& plugins) {
     if (!recipe_flag_.empty()) throw std::invalid_argument(recipe_flag_ + " is for the published recipes");
     own_.method = recipe_ == name_of(Method::stream) ? Method::stream : Method::documents;
+    own_.reading = reading_.options;
     for (const std::string& input : inputs_) own_.inputs.add(input, output_);
     loaded_ = tokenizer_.load(plugins);
     sets_.push_back({"calibration", own_samples(own_, loaded_, request_), request_.samples});
@@ -159,6 +158,7 @@ class CalibrateCommand final : public Command {
   bool evaluates_ = true;
 
   std::string own_flag_;
+  OptionFlags reading_;
   OwnData own_;
 
   std::optional<Tokenizer> loaded_;

@@ -44,7 +44,7 @@ int dispatch(std::span<const std::string> arguments, const Plugins& plugins, std
     help_command = "tokenmill " + name;
     const std::vector<Flag> flags = command->flags();
     if (parse_flags(flags, arguments.subspan(words), command->ignored_flags())) return command->run(plugins);
-    print(help_text(command->help(), flags));
+    print(help_text(command->help(), command->flags()));
     return 0;
   }
   const bool asks_version = arguments[0] == "--version";

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cli/cli.h"
+#include "options/values.h"
 #include "tokenmill/build.h"
 
 namespace tokenmill::cli {
@@ -18,7 +19,14 @@ namespace tokenmill::cli {
 using Setter = std::function<void(const std::string&)>;
 
 struct Flag {
-  enum Rule : std::uint8_t { optional = 0, required = 1, repeated = 2, list = 4 };
+  enum Rule : std::uint8_t {
+    optional = 0,
+    required = 1,
+    repeated = 2,
+    list = 4,
+    hidden = 8,
+    shapes_help = 16
+  };
 
   /// "-t,--tokenizer", or a name without dashes for a positional argument.
   std::string names;
@@ -27,12 +35,10 @@ struct Flag {
   /// Empty for another tool's flag, which the help only names.
   std::string help;
   Setter set;
-  /// `repeated` may be given many times; `list` takes several values at once.
+  /// `repeated` may be given many times; `list` takes several values at once. The help leaves out a
+  /// `hidden` flag, and is made after those with `shapes_help` have been set.
   unsigned rules = optional;
 };
-
-/// The pieces of a text between its separators.
-std::vector<std::string> split_at(std::string_view text, char separator);
 
 class Command {
  public:
@@ -95,19 +101,7 @@ Setter turn(T& target, bool value) {
   return [&target, value](const std::string&) { target = value; };
 }
 
-// These throw std::invalid_argument.
-std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
-                          std::uint64_t most = UINT64_MAX / 2);
-/// The text's position among the choices.
-std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
-BadRecords parse_bad_records(std::string_view text);
-
-/// Reads \n, \t and the like, since shells make control characters hard to type.
-std::string resolve_escapes(std::string_view text);
-
 Flag threads_flag(unsigned& threads);
-/// The first --field goes into `field`, and any others into `fallbacks`.
-Flag field_flag(const char* help, std::string& field, std::vector<std::string>& fallbacks);
 Flag json_flag(bool& json);
 
 /// The flags that say which tokenizer to load.

@@ -37,6 +37,10 @@ bool parse_flags(std::span<const Flag> flags, std::span<const std::string> argum
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
+    for (std::size_t i = 0; i < flags.size(); ++i) {
+      if ((flags[i].rules & Flag::shapes_help) != 0 && !options[i]->empty())
+        flags[i].set(options[i]->results().back());
+    }
     return false;
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(printable(error.what()));

@@ -8,6 +8,7 @@
 #include "cli/megatron_tokenizer.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
+#include "options/option.h"
 #include "pipeline/build_job.h"
 #include "store/bare_pairs.h"
 #include "store/stored_dataset.h"
@@ -52,7 +53,7 @@ class PreprocessCommand final : public Command {
          }},
         {"--bad-records", "fail|skip",
          "as for build; skipped ones are listed in PREFIX_KEY_document.dropped.jsonl",
-         [this](Text v) { options_.bad_records = parse_bad_records(v); }},
+         [this](Text v) { find_option("bad_records").set(options_, v); }},
         {"--log-interval,--max-documents,--performance-dir,--chunk-size", "N", "", ignore},
         {"--workers-to-check", "N", "", ignore, Flag::list},
         {"--find-optimal-num-workers", "", "", ignore},

@@ -3,8 +3,7 @@
 #include "base/file.h"
 #include "base/printable.h"
 #include "base/text.h"
-#include "cli/chat_flags.h"
-#include "cli/command.h"
+#include "cli/option_flags.h"
 #include "cli/snapshot_sample.h"
 #include "cli/split_files.h"
 #include "cli/terminal.h"
@@ -38,20 +37,16 @@ class SnapshotCommand final : public Command {
         {"--labels", "", "write the labels too", turn(has_labels_, true)},
         {"--save-sample", "FILE", "also write the sample's record, to encode it with another tool",
          store(sample_file_)},
-        field_flag("as for build", options_.field, options_.fallback_fields),
-        {"--input-format", "F", "as for build", store(options_.input_format)},
-        {"--encoding", "NAME", "as for build", store(options_.encoding)},
-        {"--max-length", "N", "the limit for --too-long",
-         [this](const std::string& value) { options_.max_length = parse_count(value, 1); }},
-        {"--split-special-tokens", "", "encode special tokens inside messages as plain text",
-         turn(options_.split_special_tokens, true)},
+        flags_.flag("field"),
+        flags_.flag("input_format"),
+        flags_.flag("encoding"),
+        flags_.flag("max_length", "the limit for --too-long"),
+        flags_.flag("split_special_tokens", "encode special tokens inside messages as plain text"),
     };
     tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
-    for (Flag& flag : chat_flags(options_.chat)) {
-      if (flag.help.starts_with("chat: ")) flag.help.erase(0, flag.help.find(' ') + 1);
-      constexpr std::string_view kForBuilds[] = {"--pairs", "--unpaired", "--row-per-answer", "--accept-loss",
-                                                 "--replica"};
-      if (std::ranges::count(kForBuilds, flag.names) == 0) flags.push_back(std::move(flag));
+    constexpr std::array kForBuilds{"pairs", "unpaired", "row_per_answer", "accept_loss", "replica"};
+    for (const Option& row : std::ranges::find(option_groups(), "chat", &OptionGroup::kind)->options) {
+      if (std::ranges::count(kForBuilds, row.name) == 0) flags.push_back(flags_.flags_of(row).at(0));
     }
     return flags;
   }
@@ -71,10 +66,11 @@ class SnapshotCommand final : public Command {
     if (std::error_code absent; input_ && std::filesystem::equivalent(*input_, output_, absent))
       throw std::invalid_argument("the output would replace the input");
     const Tokenizer tokenizer = *tokenizer_.load(plugins);
-    add_chat_plugins(options_, plugins);
+    flags_.finish(plugins);
     if (!input_) options_.media_reader = sample_header;
+    options_.kind = "chat";
     options_.chat.replica = true;
-    const chat::RowMaker maker(tokenizer, options_);
+    const chat::RowMaker maker(tokenizer, RowOptions(options_), options_.chat, ChatServices(options_));
     input_ ? encode_input(maker, plugins) : encode_sample(maker);
 
     const std::string text = snapshot_text(row_.ids, tokenizer.decode(row_.ids),
@@ -137,7 +133,8 @@ class SnapshotCommand final : public Command {
   std::filesystem::path sample_file_;
   bool has_labels_ = false;
   TokenizerFlags tokenizer_;
-  BuildOptions options_;
+  OptionFlags flags_;
+  BuildOptions& options_ = flags_.options;
   chat::Row row_;
 };
 

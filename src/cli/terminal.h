@@ -1,10 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <exception>
 #include <string_view>
 
-#include "tokenmill/build.h"
+#include "report/progress_bar.h"
 
 namespace tokenmill::cli {
 
@@ -12,27 +11,6 @@ namespace tokenmill::cli {
 void print(std::string_view text);
 /// To standard error: a label, and text in a column beside it.
 void say(std::string_view label, std::string_view text);
-
-/// "0.4 s", "12 min 5 s".
-std::string format_duration(std::chrono::duration<double> time);
-
-/// One line on standard error, if that is a terminal. It is erased on destruction.
-class ProgressBar {
- public:
-  ProgressBar();
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { erase(); }
-
-  void show(const Progress& progress);
-  void erase();
-
- private:
-  bool enabled_;
-  bool shown_ = false;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::chrono::steady_clock::time_point last_;
-};
 
 class Interrupted : public std::exception {
  public:

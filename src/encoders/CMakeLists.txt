@@ -1,1 +1,1 @@
-tokenmill_layer(encoders USES tokenmill_jinja tokenmill_records tokenmill_tokenizer)
+tokenmill_layer(encoders USES tokenmill_jinja tokenmill_options tokenmill_records tokenmill_tokenizer)

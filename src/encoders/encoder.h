@@ -7,13 +7,13 @@
 
 #include "base/buffer.h"
 #include "base/json.h"
+#include "encoders/row_options.h"
 #include "jinja/clock.h"
 #include "records/record.h"
 #include "store/account.h"
 #include "store/manifest.h"
 #include "store/row_batch.h"
 #include "tokenizer/engine.h"
-#include "tokenmill/build.h"
 
 namespace tokenmill {
 
@@ -54,7 +54,8 @@ struct Schema {
   /// The first holds ids.
   std::vector<Column> columns;
   AddedIds added;
-  /// Every option that changes the rows. A dataset is reused only if they are equal.
+  /// What the rows depend on beyond the options' own values, such as a template's content or a default that
+  /// the tokenizer gives. A dataset is reused only if this is equal too.
   Json options;
   /// What the dataset carries, if the encoder has changed the tokenizer that it was given.
   std::optional<Tokenizer> tokenizer{};

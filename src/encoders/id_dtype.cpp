@@ -9,7 +9,7 @@
 
 namespace tokenmill {
 
-Dtype choose_id_dtype(const Tokenizer& tokenizer, const BuildOptions& options) {
+Dtype choose_id_dtype(const Tokenizer& tokenizer, const RowOptions& options) {
   const Dtype fitting = dtype_for_ids(tokenizer.id_limit());
   if (!options.dtype || holds_ids(*options.dtype, tokenizer.id_limit()))
     return options.dtype.value_or(fitting);

@@ -84,7 +84,6 @@ class KeptFields final : public Encoder {
                                 .named = "with --keep, or mark it as optional with ?"});
       schema_.columns.push_back(std::move(column));
     }
-    schema_.options.set("keep", Json::Array(fields.begin(), fields.end()));
   }
 
   const Schema& schema() const override { return schema_; }

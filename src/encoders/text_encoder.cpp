@@ -14,7 +14,7 @@
 namespace tokenmill {
 namespace {
 
-AddedIds choose_added_ids(const Tokenizer& tokenizer, const BuildOptions& options) {
+AddedIds choose_added_ids(const Tokenizer& tokenizer, const RowOptions& options) {
   const TokenizerEngine& engine = tokenizer.engine();
   AddedIds added{{engine.prefix_ids().begin(), engine.prefix_ids().end()},
                  {engine.suffix_ids().begin(), engine.suffix_ids().end()}};
@@ -36,7 +36,7 @@ AddedIds choose_added_ids(const Tokenizer& tokenizer, const BuildOptions& option
 
 class TextEncoder final : public Encoder {
  public:
-  TextEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
+  TextEncoder(const Tokenizer& tokenizer, const RowOptions& options)
       : tokenizer_(tokenizer),
         encoding_{options.split_special_tokens.value_or(tokenizer.splits_special_tokens())},
         keep_empty_(options.keep_empty) {
@@ -44,10 +44,7 @@ class TextEncoder final : public Encoder {
     schema_.columns = {{std::string(kInputIds), ColumnLayout::ragged, choose_id_dtype(tokenizer, options)}};
     schema_.plain_text = {&tokenizer_.engine(), encoding_};
     schema_.added = choose_added_ids(tokenizer, options);
-    schema_.options = Json::object({{"field", options.field},
-                                    {"keep_empty", options.keep_empty},
-                                    {"split_special_tokens", encoding_.split_special_tokens},
-                                    {"max_length", options.max_length ? Json(*options.max_length) : Json()}});
+    schema_.options = Json::object({{"split_special_tokens", encoding_.split_special_tokens}});
     if (!options.max_length) return;
     const std::size_t added = schema_.added.prefix.size() + schema_.added.suffix.size();
     if (*options.max_length <= added) {
@@ -99,7 +96,7 @@ class TextEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_text_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
+std::unique_ptr<Encoder> make_text_encoder(const Tokenizer& tokenizer, const RowOptions& options) {
   return std::make_unique<TextEncoder>(tokenizer, options);
 }
 

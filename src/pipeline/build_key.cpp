@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/require.h"
 #include "base/utf8.h"
+#include "options/option.h"
 #include "pipeline/input_splits.h"
 #include "records/formats.h"
 #include "records/transcoding.h"
@@ -73,7 +74,7 @@ void check_job(const BuildJob& job) {
           "a validation share needs an output folder");
   require(!options.shard || options.shard->index < options.shard->count,
           "shards count from 0, so a shard's number must be below the count of shards");
-  require(utf8::is_valid(job.encoder.schema().options.dump() + options.separator),
+  require(utf8::is_valid(job.encoder.schema().options.dump() + describe_options(options).dump()),
           "the options are not valid UTF-8");
   if (has_input_splits(job)) check_input_splits(job);
 }
@@ -89,19 +90,9 @@ Manifest start_manifest(const BuildJob& job) {
     const TokenizerEngine& engine = tokenizer->engine();
     manifest.tokenizer = {"", engine.fingerprint(), engine.source().use_fast, tokenizer->id_limit(), {}};
   }
-  Json all = schema.options;
-  all.set("input_format", options.input_format);
-  all.set("separator", options.separator);
-  if (!options.encoding.empty()) all.set("encoding", options.encoding);
-  if (!options.fallback_fields.empty())
-    all.set("fallback_fields", Json::Array(options.fallback_fields.begin(), options.fallback_fields.end()));
+  Json all = describe_options(options);
+  for (const auto& [name, value] : schema.options.as_object()) all.set(name, value);
   if (std::optional<std::string> hash = hash_of_partitions(job)) all.set("partitions", *hash);
-  all.set("input_tokenizer",
-          options.input_tokenizer ? Json(options.input_tokenizer->engine().fingerprint()) : Json());
-  all.set("bad_records", options.bad_records == BadRecords::skip ? "skip" : "fail");
-  all.set("max_bad_share", options.max_bad_share ? Json(*options.max_bad_share) : Json());
-  all.set("replace_invalid", options.replace_invalid);
-  all.set("max_record_size", options.max_record_size ? Json(*options.max_record_size) : Json());
   if (options.validation_share > 0)
     all.set("validation",
             Json::object({{"share", options.validation_share}, {"seed", options.validation_seed}}));

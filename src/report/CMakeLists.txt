@@ -1,1 +1,1 @@
-tokenmill_layer(report USES tokenmill_records)
+tokenmill_layer(report USES tokenmill_options tokenmill_records)

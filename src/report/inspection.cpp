@@ -7,6 +7,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "options/option.h"
 #include "store/residue_text.h"
 #include "store/stored_dataset.h"
 
@@ -45,7 +46,16 @@ std::string describe_ids(const Subject& subject, const std::vector<TokenId>& ids
 }
 
 /// Leaves out what is unset or off.
-std::string describe_options(const Json& options) {
+Json without_defaults(Json options) {
+  for (const OptionGroup& group : option_groups()) {
+    for (const Option& row : group.options) {
+      if (options[row.name] == row.default_value()) options.erase(row.name);
+    }
+  }
+  return options;
+}
+
+std::string list_settings(const Json& options) {
   std::string list;
   for (const auto& [name, value] : options.as_object()) {
     if (value.is_null() || value == Json(false) || value == Json("") || value == Json::array()) continue;
@@ -161,9 +171,9 @@ std::vector<Fact> Inspection::provenance() const {
     }
   }
   if (manifest.build["options"].is_object())
-    facts.emplace_back("options", describe_options(manifest.build["options"]));
+    facts.emplace_back("options", list_settings(without_defaults(manifest.build["options"])));
   if (const Json recipe = recipe_of(manifest); !recipe.is_null())
-    facts.emplace_back("drawn", describe_options(recipe));
+    facts.emplace_back("drawn", list_settings(recipe));
   std::string columns;
   for (const Column& column : manifest.columns) {
     const bool is_text = column.layout == ColumnLayout::text || column.layout == ColumnLayout::json;

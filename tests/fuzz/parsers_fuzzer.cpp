@@ -11,6 +11,7 @@
 #include "records/formats.h"
 #include "scratch_folder.h"
 #include "tokenizer/patterns/regex.h"
+#include "tokenmill/build.h"
 #include "tokenmill/error.h"
 #include "tokenmill/loader.h"
 

@@ -9,11 +9,12 @@ PUBLIC_HEADERS = {
     "error.h": "base",
     "tokenizer.h": "tokenizer",
     "dataset.h": "store",
-    "build.h": "encoders",
-    "chat.h": "encoders",
-    "media.h": "encoders",
-    "prompt.h": "encoders",
-    "protein.h": "encoders",
+    "build_options.h": "options",
+    "chat.h": "options",
+    "media.h": "options",
+    "prompt.h": "options",
+    "protein.h": "options",
+    "build.h": "pipeline",
     "loader.h": "sampling",
 }
 VECTOR_CODE = re.compile(

@@ -153,6 +153,11 @@ def flag_lines():
     for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", run("-h"), re.MULTILINE):
         yield f"tokenmill {command}"
         _, table, *notes = run(*command.split(), "-h").split("\n\n")
+        if command == "build":
+            kinds = (
+                run("build", "--as", kind, "-h").split("\n\n")[1] for kind in ("chat", "prompt", "protein")
+            )
+            table += "".join("\n" + text.partition("--pattern")[2].partition("\n")[2] for text in kinds)
         # A long label has its help on the next line.
         positions = itertools.count(1)
         for entry in re.sub(r"\n {8,}", "  ", table).splitlines():

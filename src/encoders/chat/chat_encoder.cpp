@@ -14,14 +14,15 @@ namespace {
 
 class ChatEncoder final : public Encoder {
  public:
-  ChatEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
-      : maker_(tokenizer, options), has_scale_(options.chat.loss_scale), has_label_(options.chat.unpaired) {
+  ChatEncoder(const Tokenizer& tokenizer, const RowOptions& options, const ChatOptions& own,
+              const ChatServices& services)
+      : maker_(tokenizer, options, own, services), has_scale_(own.loss_scale), has_label_(own.unpaired) {
     schema_.fields = maker_.fields();
     schema_.reads_media = maker_.media().takes_any();
     schema_.clock = maker_.format().clock();
     schema_.options = maker_.identity();
     const std::vector<std::string> sides =
-        options.chat.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
+        own.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
     for (const std::string& side : sides) {
       const std::string ids = side + std::string(kInputIds);
       schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
@@ -77,8 +78,9 @@ class ChatEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_chat_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
-  return std::make_unique<ChatEncoder>(tokenizer, options);
+std::unique_ptr<Encoder> make_chat_encoder(const Tokenizer& tokenizer, const RowOptions& options,
+                                           const ChatOptions& own, const ChatServices& services) {
+  return std::make_unique<ChatEncoder>(tokenizer, options, own, services);
 }
 
 }  // namespace tokenmill

@@ -44,12 +44,4 @@ void LossPolicy::settle(const LeftOut& left_out, Notes& notes) const {
   settle(left_out.loss, cause, "Use a template that writes it (--chat-template)", notes);
 }
 
-Json LossPolicy::identity() const {
-  Json::Array names;
-  for (std::size_t i = 0; i < accepted_.size(); ++i) {
-    if (accepted_[i]) names.emplace_back(kLossNames[i]);
-  }
-  return names;
-}
-
 }  // namespace tokenmill::chat

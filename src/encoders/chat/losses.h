@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/json.h"
 #include "encoders/chat/conversation.h"
 #include "tokenmill/chat.h"
 
@@ -35,8 +34,6 @@ class LossPolicy {
   /// Counts an accepted loss, or throws BadRecord. `remedy` is half a sentence.
   void settle(Loss loss, const std::string& cause, const std::string& remedy, Notes& notes) const;
   void settle(const LeftOut& left_out, Notes& notes) const;
-
-  Json identity() const;
 
  private:
   std::array<bool, 4> accepted_{};

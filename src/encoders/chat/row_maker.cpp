@@ -10,8 +10,7 @@ namespace {
 using Train = ChatOptions::Train;
 using TooLong = ChatOptions::TooLong;
 
-ChatOptions checked(const BuildOptions& all) {
-  ChatOptions options = all.chat;
+ChatOptions checked(const RowOptions& all, ChatOptions options) {
   require(all.add_eod && all.eod.empty() && !all.keep_empty,
           "--eod, --no-eod and --keep-empty do not apply to chats");
   require(all.max_length != 0, "the maximum length must be 1 or more");
@@ -30,50 +29,35 @@ ChatOptions checked(const BuildOptions& all) {
           "--too-long turns or --too-long split");
   require(options.model_name.size() <= 2 && options.model_author.size() <= 2,
           "give a model's name or author once, or in Chinese and then in English");
-  if (all.field != BuildOptions().field) options.rename[all.field] = "messages";
+  if (!all.field.empty()) options.rename[all.field] = "messages";
   return options;
 }
 
-std::optional<bool> splitting_for(const Tokenizer& tokenizer, const BuildOptions& options) {
+std::optional<bool> splitting_for(const Tokenizer& tokenizer, const RowOptions& options, bool is_replica) {
   if (options.split_special_tokens) return options.split_special_tokens;
   if (tokenizer.splits_special_tokens()) return true;
-  return options.chat.replica ? std::optional(false) : std::nullopt;
+  return is_replica ? std::optional(false) : std::nullopt;
 }
 
 }  // namespace
 
-RowMaker::RowMaker(const Tokenizer& tokenizer, const BuildOptions& options)
+RowMaker::RowMaker(const Tokenizer& tokenizer, const RowOptions& options, const ChatOptions& own,
+                   const ChatServices& services)
     : tokenizer_(tokenizer),
-      options_(checked(options)),
-      split_special_tokens_(splitting_for(tokenizer, options)),
-      format_(make_format(tokenizer, options_, options.jinja_fallback, split_special_tokens_)),
+      options_(checked(options, own)),
+      split_special_tokens_(splitting_for(tokenizer, options, own.replica)),
+      format_(make_format(tokenizer, options_, services.jinja_fallback, split_special_tokens_)),
       table_(options_, options.keep),
       losses_(options_),
       limit_{options.max_length, options_.too_long, format_->media_style() != nullptr,
              options_.swift_version && options_.swift_version != ChatOptions::SwiftVersion::v4_5_2},
-      media_(tokenizer, options, format_->media_style()) {}
+      media_(tokenizer, own, services, format_->media_style()) {}
 
 Json RowMaker::identity() const {
-  constexpr std::string_view kTrain[] = {"all", "last", "everything"};
-  constexpr std::string_view kLong[] = {"drop", "cut", "cut-left", "turns", "split"};
-  Json identity =
-      Json::object({{"chat_template", format_->identity()},
-                    {"rename", Json::Object(options_.rename.begin(), options_.rename.end())},
-                    {"model_name", Json::Array(options_.model_name.begin(), options_.model_name.end())},
-                    {"model_author", Json::Array(options_.model_author.begin(), options_.model_author.end())},
-                    {"parse_arguments", options_.parse_arguments},
-                    {"train", options_.train ? Json(kTrain[static_cast<int>(*options_.train)]) : Json()},
-                    {"row_per_answer", options_.row_per_answer},
-                    {"pairs", options_.pairs},
-                    {"unpaired", options_.unpaired},
-                    {"accept_loss", losses_.identity()},
-                    {"replica", options_.replica},
-                    {"loss_scale", options_.loss_scale},
-                    {"split_special_tokens", split_special_tokens_ ? Json(*split_special_tokens_) : Json()},
-                    {"max_length", limit_.length ? Json(*limit_.length) : Json()},
-                    {"too_long", kLong[static_cast<int>(options_.too_long)]}});
-  if (media_.takes_any()) identity.set("media", media_.identity());
-  return identity;
+  return Json::object(
+      {{"chat_template", format_->identity()},
+       {"split_special_tokens", split_special_tokens_ ? Json(*split_special_tokens_) : Json()},
+       {"media", media_.family()}});
 }
 
 std::vector<std::int32_t> labels_of(const Row& row) {

@@ -10,7 +10,7 @@
 #include "encoders/chat/layouts/layouts.h"
 #include "encoders/chat/length_limit.h"
 #include "encoders/chat/media/media_expander.h"
-#include "tokenmill/build.h"
+#include "encoders/row_options.h"
 
 namespace tokenmill::chat {
 
@@ -18,12 +18,13 @@ namespace tokenmill::chat {
 class RowMaker {
  public:
   /// Throws TokenizerError and std::invalid_argument.
-  RowMaker(const Tokenizer& tokenizer, const BuildOptions& options);
+  RowMaker(const Tokenizer& tokenizer, const RowOptions& options, const ChatOptions& own,
+           const ChatServices& services);
 
   const std::vector<Field>& fields() const { return table_.fields(); }
   const MediaExpander& media() const { return media_; }
   const ChatFormat& format() const { return *format_; }
-  /// Every option that changes the rows.
+  /// What the rows depend on beyond the options' own values.
   Json identity() const;
 
   /// Returns why the record is not wanted, or nothing if it gave a row. With a generation prompt, a row needs

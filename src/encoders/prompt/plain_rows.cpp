@@ -35,7 +35,7 @@ class PlainRows {
         slots_(tokenizer_),
         truncation_(truncation_for(setting)),
         has_types_(has_token_types(tokenizer_)) {
-    const PromptOptions& options = setting.options.prompt;
+    const PromptOptions& options = setting.prompt;
     formats_.emplace_back(options.format, setting.variables);
     if (!options.pair_format.empty()) formats_.emplace_back(options.pair_format, setting.variables);
     const PostProcessor& frames = tokenizer_.engine().post_processor();

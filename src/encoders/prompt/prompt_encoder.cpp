@@ -36,9 +36,9 @@ void add_to_account(const Tally& tally, Account& account) {
 
 class PromptEncoder final : public Encoder {
  public:
-  PromptEncoder(const Tokenizer& given, const Task& task, const BuildOptions& options)
-      : classes_(options.prompt.label_names), is_regression_(task.is_regression()) {
-    const PromptOptions& prompt = options.prompt;
+  PromptEncoder(const Tokenizer& given, const Task& task, const RowOptions& options,
+                const PromptOptions& prompt)
+      : classes_(prompt.label_names), is_regression_(task.is_regression()) {
     const bool slots = has_slots(prompt);
     const Tokenizer tokenizer = slots ? with_task_tokens(given, prompt) : given;
     // ReCoRD's plain pairs delete task tokens instead.
@@ -46,7 +46,7 @@ class PromptEncoder final : public Encoder {
     cleaning_ = {slots || task.is_glue() || could_make_slots, prompt.max_chars.value_or(0)};
 
     rule_ = make_task_rule(task, {prompt, slots, variables_});
-    const RowSetting setting{tokenizer, choose_id_dtype(tokenizer, options), options, variables_};
+    const RowSetting setting{tokenizer, choose_id_dtype(tokenizer, options), options, prompt, variables_};
     maker_ = slots ? slot_rows(setting) : plain_rows(setting);
 
     // These come last, since a record that is just a text gives the first field.
@@ -58,7 +58,10 @@ class PromptEncoder final : public Encoder {
 
     schema_.fields = variables_.fields();
     schema_.added = maker_.added;
-    schema_.options = describe_prompt_options(options);
+    // The task's presets follow from the options, but for the style, which goes by the tokenizer's name.
+    schema_.options = Json::object({{"prompt", prompt.format},
+                                    {"prompt_pair", prompt.pair_format},
+                                    {"task_style", prompt.task_style ? Json(*prompt.task_style) : Json()}});
     schema_.tokenizer = tokenizer;
     choose_columns(options.keep);
   }
@@ -126,9 +129,11 @@ class PromptEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_prompt_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
-  const Task task = find_task(options.prompt.task);
-  return std::make_unique<PromptEncoder>(tokenizer, task, with_presets(options, task, tokenizer));
+std::unique_ptr<Encoder> make_prompt_encoder(const Tokenizer& tokenizer, const RowOptions& options,
+                                             const PromptOptions& prompt) {
+  const Task task = find_task(prompt.task);
+  return std::make_unique<PromptEncoder>(tokenizer, task, options,
+                                         with_presets(prompt, options, task, tokenizer));
 }
 
 }  // namespace tokenmill

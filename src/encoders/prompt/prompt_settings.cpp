@@ -8,8 +8,7 @@
 namespace tokenmill {
 namespace {
 
-void check_fit(const BuildOptions& options, const Task& task) {
-  const PromptOptions& prompt = options.prompt;
+void check_fit(const PromptOptions& prompt, const RowOptions& options, const Task& task) {
   const PromptOptions defaults;
   const bool is_wic = task.name == "superglue/wic";
   require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
@@ -44,9 +43,9 @@ std::string field_format(std::string_view name) { return name.empty() ? "" : "{"
 
 bool has_slots(const PromptOptions& options) { return find_task_token(options.format) != std::string::npos; }
 
-BuildOptions with_presets(BuildOptions options, const Task& task, const Tokenizer& tokenizer) {
-  check_fit(options, task);
-  PromptOptions& prompt = options.prompt;
+PromptOptions with_presets(PromptOptions prompt, const RowOptions& options, const Task& task,
+                           const Tokenizer& tokenizer) {
+  check_fit(prompt, options, task);
   const bool is_wic = task.name == "superglue/wic";
   if (!prompt.task_style && (is_wic || task.name == "superglue/wsc"))
     prompt.task_style = has_slots(prompt) && is_cased_bert(tokenizer.name()) ? 1 : 0;
@@ -57,30 +56,12 @@ BuildOptions with_presets(BuildOptions options, const Task& task, const Tokenize
           field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
   }
   if (!prompt.max_chars) prompt.max_chars = has_slots(prompt) || task.is_glue() ? task.max_chars : 0;
-  if (!prompt.label_names.empty()) return options;
+  if (!prompt.label_names.empty()) return prompt;
   for (std::string_view rest = task.classes; !rest.empty();) {
     const std::string& name = prompt.label_names.emplace_back(rest.substr(0, rest.find(',')));
     rest.remove_prefix(std::min(name.size() + 1, rest.size()));
   }
-  return options;
-}
-
-Json describe_prompt_options(const BuildOptions& options) {
-  const PromptOptions& prompt = options.prompt;
-  // The order of the task tokens and the prefix space are part of the tokenizer.
-  Json json =
-      Json::object({{"prompt", prompt.format},
-                    {"prompt_pair", prompt.pair_format},
-                    {"task", prompt.task},
-                    {"label_field", prompt.label_field},
-                    {"label_names", Json::Array(prompt.label_names.begin(), prompt.label_names.end())},
-                    {"max_chars", prompt.max_chars.value_or(0)},
-                    {"max_length", options.max_length ? Json(*options.max_length) : Json()},
-                    {"split_special_tokens", options.split_special_tokens.value_or(false)}});
-  if (prompt.task_style) json.set("task_style", *prompt.task_style);
-  if (prompt.task == "superglue/wic") json.set("wic_question", prompt.wic_question);
-  if (prompt.first_entity) json.set("first_entity", true);
-  return json;
+  return prompt;
 }
 
 }  // namespace tokenmill

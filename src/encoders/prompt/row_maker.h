@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "encoders/prompt/example.h"
+#include "encoders/row_options.h"
 #include "store/manifest.h"
 #include "store/row_batch.h"
 #include "tokenizer/engine.h"
-#include "tokenmill/build.h"
 
 namespace tokenmill {
 
@@ -25,8 +25,9 @@ struct RowMaker {
 struct RowSetting {
   Tokenizer tokenizer;
   Dtype dtype;
+  const RowOptions& options;
   /// With the task's defaults filled in.
-  const BuildOptions& options;
+  const PromptOptions& prompt;
   /// The templates register their fields.
   Variables& variables;
 };

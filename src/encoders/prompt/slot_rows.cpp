@@ -48,9 +48,9 @@ bool lose_more(std::span<const Span> fields, std::size_t excess, std::vector<std
 class SlotRows {
  public:
   explicit SlotRows(const RowSetting& setting)
-      : filled_(without_key(setting.options.prompt.format), setting.variables),
-        key_(setting.options.prompt.format, setting.tokenizer, setting.variables),
-        prompt_(without_key(setting.options.prompt.format), setting.tokenizer, setting.variables),
+      : filled_(without_key(setting.prompt.format), setting.variables),
+        key_(setting.prompt.format, setting.tokenizer, setting.variables),
+        prompt_(without_key(setting.prompt.format), setting.tokenizer, setting.variables),
         max_length_(setting.options.max_length.value_or(~std::uint64_t{0})),
         has_types_(has_token_types(setting.tokenizer)) {
     const auto id_of = [&](std::string_view token) { return setting.tokenizer.token_to_id(token).value(); };
@@ -58,7 +58,7 @@ class SlotRows {
     prompt_id_ = id_of(kPromptToken);
     key_id_ = id_of(kKeyToken);
     mask_id_ = id_of(setting.tokenizer.engine().source().config["mask_token"].as_string());
-    const std::string shown = "the template " + quote(setting.options.prompt.format);
+    const std::string shown = "the template " + quote(setting.prompt.format);
     if (const auto count = std::ranges::count(key_.bare_ids(), predict_id_); count != 1)
       throw std::invalid_argument(fmt::format("{} needs exactly one [P], but has {}", shown, count));
     if (key_.bare_ids().size() > max_length_) {

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "encoders/prompt/example.h"
 #include "encoders/prompt/tasks.h"
-#include "tokenmill/build.h"
+#include "encoders/row_options.h"
 
 namespace tokenmill {
 

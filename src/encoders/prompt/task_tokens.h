@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tokenmill/build.h"
+#include "encoders/row_options.h"
 
 namespace tokenmill {
 

@@ -48,11 +48,11 @@ struct Removals {
 
 class ProteinEncoder final : public Encoder {
  public:
-  ProteinEncoder(const Tokenizer& tokenizer, const BuildOptions& options)
+  ProteinEncoder(const Tokenizer& tokenizer, const RowOptions& options, const ProteinOptions& protein)
       : tokenizer_(tokenizer),
         table_(tokenizer.engine()),
         unknown_(unknown_id(tokenizer.engine())),
-        options_(options.protein),
+        options_(protein),
         removals_(options_.remove),
         encoding_{options.split_special_tokens.value_or(tokenizer.splits_special_tokens())},
         keep_empty_(options.keep_empty),
@@ -65,11 +65,6 @@ class ProteinEncoder final : public Encoder {
       schema_.columns.push_back(
           {std::string(kCaseColumn), ColumnLayout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
     }
-    schema_.options.set("strict", options_.strict);
-    if (options_.merge_unknown) schema_.options.set("merge_unknown", true);
-    schema_.options.set("remove", Json::object({{"stop", removals_.stop},
-                                                {"gaps", removals_.gaps},
-                                                {"insertions", removals_.insertions}}));
     if (options.max_length)
       room_ = *options.max_length - schema_.added.prefix.size() - schema_.added.suffix.size();
   }
@@ -206,8 +201,9 @@ class ProteinEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_protein_encoder(const Tokenizer& tokenizer, const BuildOptions& options) {
-  return std::make_unique<ProteinEncoder>(tokenizer, options);
+std::unique_ptr<Encoder> make_protein_encoder(const Tokenizer& tokenizer, const RowOptions& options,
+                                              const ProteinOptions& protein) {
+  return std::make_unique<ProteinEncoder>(tokenizer, options, protein);
 }
 
 }  // namespace tokenmill

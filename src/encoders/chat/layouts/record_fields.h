@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "encoders/chat/layouts/spellings.h"
+#include "encoders/row_options.h"
 #include "records/record.h"
-#include "tokenmill/build.h"
 
 namespace tokenmill::chat {
 

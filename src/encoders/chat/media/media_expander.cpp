@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/printable.h"
-#include "base/utf8.h"
 #include "encoders/chat/media/media_places.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/media/media_sources.h"
@@ -53,23 +52,17 @@ void check_swift_extras(const Conversation& conversation) {
 
 }  // namespace
 
-MediaExpander::MediaExpander(const Tokenizer& tokenizer, const BuildOptions& options, const MediaStyle* style)
+MediaExpander::MediaExpander(const Tokenizer& tokenizer, const ChatOptions& options,
+                             const ChatServices& services, const MediaStyle* style)
     : tokenizer_(tokenizer),
       style_(style),
-      family_(choose_family(tokenizer, options.chat, style)),
-      processor_(tokenizer, find_media_family(family_), style != nullptr, options.chat.media_settings),
-      folder_(options.chat.media_dir),
-      reader_(options.media_reader),
-      hook_(options.media_hook) {
-  const ChatOptions& chat = options.chat;
+      family_(choose_family(tokenizer, options, style)),
+      processor_(tokenizer, find_media_family(family_), style != nullptr, options.media_settings),
+      folder_(options.media_dir),
+      reader_(services.media_reader),
+      hook_(services.media_hook) {
   if (!folder_.empty() && !std::filesystem::is_directory(folder_))
     throw std::invalid_argument("--media-dir: " + printable(folder_.string()) + " is no folder");
-  if (!takes_any()) return;
-  identity_ =
-      Json::object({{"family", family_},
-                    {"folder", utf8::replace_invalid(folder_.string())},
-                    {"settings", Json::Object(chat.media_settings.begin(), chat.media_settings.end())},
-                    {"hook", hook_ ? Json(chat.media_hook) : Json()}});
 }
 
 bool MediaExpander::takes(Medium medium) const {

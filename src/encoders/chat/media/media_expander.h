@@ -5,7 +5,7 @@
 
 #include "encoders/chat/chat_format.h"
 #include "encoders/chat/media/processor.h"
-#include "tokenmill/build.h"
+#include "encoders/row_options.h"
 
 namespace tokenmill::chat {
 
@@ -13,14 +13,16 @@ namespace tokenmill::chat {
 class MediaExpander {
  public:
   /// `style` is the format's, and must outlive this. Throws TokenizerError and std::invalid_argument.
-  MediaExpander(const Tokenizer& tokenizer, const BuildOptions& options, const MediaStyle* style);
+  MediaExpander(const Tokenizer& tokenizer, const ChatOptions& options, const ChatServices& services,
+                const MediaStyle* style);
 
   /// Whether a row can have media at all.
   bool takes_any() const { return processor_.family != nullptr || hook_; }
   /// Whether the model is known to take the medium, and its tokens can be found.
   bool takes(Medium medium) const;
   /// All that changes the rows, apart from the files themselves.
-  const Json& identity() const { return identity_; }
+  /// The option's value, or that of the model's processor.
+  const std::string& family() const { return family_; }
 
   /// Before the format sees a conversation: places its media, and finds what each becomes. `file_log` may be
   /// null. Throws BadRecord.
@@ -41,7 +43,6 @@ class MediaExpander {
   std::filesystem::path folder_;
   MediaReader reader_;
   MediaHook hook_;
-  Json identity_;
 };
 
 }  // namespace tokenmill::chat

@@ -1,0 +1,1 @@
+tokenmill_layer(options USES tokenmill_store)
