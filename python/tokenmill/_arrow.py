@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from tokenmill._arrow_types import Column, as_json, readable, without_values
+from tokenmill._items import to_json
 
 Batches = tuple[Iterator[pa.RecordBatch], int]
 
@@ -64,14 +65,24 @@ def read_arrow(path: Path | str, fields: list[str]) -> Batches:
 
 def read_stream(source: Any, fields: list[str]) -> Batches:
     """For anything with `__arrow_c_stream__`. A single column is the first field."""
+    if isinstance(source, pa.Array):
+        source = pa.chunked_array([source])
     if hasattr(source, "columns") or hasattr(source, "schema") or not hasattr(source, "__len__"):
         return _prepared(pa.RecordBatchReader.from_stream(source), fields), 0
     return _prepared(pa.table({fields[0]: pa.chunked_array(source)}).to_batches(), fields), 0
 
 
+def read_streams(sources: Iterable[Any], fields: list[str]) -> Batches:
+    """For an iterator of batches, tables or frames."""
+    read = ((read_frame if hasattr(one, "iloc") else read_stream)(one, fields)[0] for one in sources)
+    return (batch for batches in read for batch in batches), 0
+
+
 def read_frame(frame: Any, fields: list[str]) -> Batches:
     """For pandas. Arrow would give the objects in a column one type, and so change them."""
     frame = frame.to_frame(fields[0]) if frame.ndim == 1 else frame
+    index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(index) if index else frame
     names = [str(name) for name in frame.columns]
     wanted = _wanted(names, fields)
 
@@ -95,7 +106,10 @@ def _frame_column(name: str, series: Any) -> Column:
         kind = pa.large_string() if len(values) and not is_from_arrow else None
         array = pa.array(series, kind, from_pandas=True)
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        return readable(pa.field(name, array.type), array)
+        is_unchanged = not is_from_arrow or to_json(array.to_pylist()) == to_json(list(values))
+        # Arrow has only a number for such a value as a period.
+        if is_unchanged and not getattr(array.type, "extension_name", "").startswith("pandas."):
+            return readable(pa.field(name, array.type), array)
     return as_json(
         name, (None if missing else value for value, missing in zip(series, series.isna(), strict=True))
     )

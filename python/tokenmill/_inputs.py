@@ -18,7 +18,7 @@ def gather(inputs: Any, output: str | os.PathLike[str], keeps_splits: bool = Fal
         gathered.keep_splits()
         if isinstance(inputs, _hub_class("DatasetDict") + _hub_class("IterableDatasetDict")):
             for split, rows in inputs.items():
-                _add(gathered, rows)
+                _add(gathered, rows, f"<{split}>")
                 gathered.set_split_of_last(str(split) if len(inputs) > 1 else "")
             return gathered
     is_list = isinstance(inputs, list | tuple)
@@ -51,11 +51,12 @@ def _is_hub_dataset(value: Any) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    return _is_hub_dataset(value) or _is_frame(value) or hasattr(value, "__arrow_c_stream__")
+    is_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
+    return is_arrow or _is_hub_dataset(value) or _is_frame(value)
 
 
-def _add(gathered: _core.Inputs, source: Any) -> None:
-    name = f"<{type(source).__name__}>"
+def _add(gathered: _core.Inputs, source: Any, name: str = "") -> None:
+    name = name or f"<{type(source).__name__}>"
     if _is_path(source):
         _add_path(gathered, source.path if isinstance(source, Dataset) else source)
     elif _is_table(source):
@@ -66,6 +67,8 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
             name, functools.partial(_arrow.read_frame if _is_frame(source) else read, source)
         )
         _tell_rows(gathered, source)
+    elif type(source).__name__ == "LazyFrame":
+        raise TypeError("a LazyFrame has no rows yet; pass its collect()")
     elif isinstance(source, io.IOBase):
         raise TypeError("an open file's lines would be taken as bare texts; pass its path instead")
     elif isinstance(source, Mapping):
@@ -78,6 +81,10 @@ def _add(gathered: _core.Inputs, source: Any) -> None:
             # Path.glob() yields in the file system's order, which differs between machines.
             for path in sorted(map(os.fspath, itertools.chain(first, items))):
                 _add_path(gathered, path)
+        elif first and hasattr(first[0], "__arrow_c_stream__"):
+            from tokenmill import _arrow
+
+            gathered.add_batches(name, functools.partial(_arrow.read_streams, itertools.chain(first, items)))
         else:
             gathered.add_items(name, itertools.chain(first, items))
             # A loader of batches, say, may have a length that is not its count of items.

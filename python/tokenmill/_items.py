@@ -63,7 +63,7 @@ def _with_files_as_base64(value: Any, key: Any = None) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, Decimal | UUID) or type(value) is timedelta:
+    if isinstance(value, Decimal | UUID | timedelta) or type(value).__name__ in ("Period", "Interval"):
         return str(value)
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values.
         return None

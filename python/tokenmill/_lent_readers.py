@@ -47,7 +47,7 @@ def _is_data(member: zipfile.ZipInfo) -> bool:
 
 
 def configs_as_json(front_matter: bytes) -> str:
-    """The `configs` of a dataset card, or null."""
+    """The `configs` of a dataset card, or false."""
     import yaml
 
     try:
@@ -56,5 +56,5 @@ def configs_as_json(front_matter: bytes) -> str:
         text = "".join(itertools.islice(pieces, len(front_matter)))
         json.loads(text)
     except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
-        return "null"
+        return "false"
     return text

@@ -124,6 +124,9 @@ def find(url: str, survey: int = 0) -> Entry | None:
             ):
                 raise
             return None
+        # Some servers answer HEAD with the length of that reply's own body.
+        if info.get("size") == 0 and _urls.parse(url).is_web:
+            info = {**info, "size": None}
         return _entry(url, info) if info["type"] == "file" else None
 
     return attempt(url, look, survey)

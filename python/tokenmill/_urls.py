@@ -50,6 +50,8 @@ def parse(url: str) -> Url:
     scheme = scheme.lower()
     if scheme not in _WEB and _SECRET_QUERY.search(rest):
         raise ValueError(f"{scheme}:// takes no credentials in a query")
+    if scheme in _WEB + _STORES and rest.startswith("/"):
+        raise ValueError("a URL has two slashes after its scheme, and this one has more")
     login = _store_login(scheme, rest) if scheme in _STORES else _login(rest)
     if login is None or (scheme not in _WEB and scheme not in _STORES and _may_run_on(rest)):
         raise ValueError(f"it is unclear where this URL's credentials end{_REMEDY}")

@@ -31,4 +31,15 @@ void copy_access(const std::filesystem::path& from, const std::filesystem::path&
   std::ignore = chmod(to.c_str(), mode);
 }
 
+void copy_access_below(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (!std::filesystem::is_directory(from)) return;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(to)) {
+    const std::filesystem::path old = from / entry.path().filename();
+    if (entry.is_directory()) copy_access_below(old, entry);
+    // Its owner must be able to replace it.
+    copy_access(entry.is_directory() && !std::filesystem::exists(old) ? from : old, entry,
+                entry.is_directory() ? std::filesystem::perms::owner_all : std::filesystem::perms::none);
+  }
+}
+
 }  // namespace tokenmill

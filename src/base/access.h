@@ -10,4 +10,8 @@ namespace tokenmill {
 void copy_access(const std::filesystem::path& from, const std::filesystem::path& to,
                  std::filesystem::perms extra = std::filesystem::perms::none);
 
+/// The same for all that two folders hold under one name. A folder that is new gets the access of the one it
+/// is in.
+void copy_access_below(const std::filesystem::path& from, const std::filesystem::path& to);
+
 }  // namespace tokenmill

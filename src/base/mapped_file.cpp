@@ -1,5 +1,6 @@
 #include "base/mapped_file.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,7 +8,6 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstdint>
-#include <mutex>
 #include <utility>
 
 namespace tokenmill {
@@ -17,24 +17,33 @@ namespace {
 [[gnu::tls_model("initial-exec")]] thread_local sigjmp_buf* page_trial = nullptr;
 struct sigaction earlier_bus_action;
 
+/// How many more trials this thread makes before it looks whether the handler is still in place.
+[[gnu::tls_model("initial-exec")]] thread_local unsigned trials_left = 0;
+
 void on_bus_error(int signal) {
   if (page_trial != nullptr) siglongjmp(*page_trial, 1);
-  sigaction(signal, &earlier_bus_action, nullptr);
+  // The earlier handler may hand the signal back.
+  static std::atomic<bool> is_passed_on = false;
+  is_passed_on.exchange(true) ? void(std::signal(signal, SIG_DFL))
+                              : void(sigaction(signal, &earlier_bus_action, nullptr));
   std::raise(signal);
 }
 
-void catch_bus_errors() {
+/// Others put their own handlers in place, as each worker of a PyTorch DataLoader does.
+[[gnu::noinline]] void catch_bus_errors() {
+  [[maybe_unused]] static const int kAtFork = pthread_atfork(nullptr, nullptr, [] { trials_left = 0; });
+  trials_left = 4096;
   struct sigaction action{};
+  struct sigaction before{};
   action.sa_handler = on_bus_error;
   action.sa_flags = SA_NODEFER;
-  sigaction(SIGBUS, &action, &earlier_bus_action);
+  sigaction(SIGBUS, &action, &before);
+  if (before.sa_handler != on_bus_error) earlier_bus_action = before;
 }
 
 }  // namespace
 
 MappedFile::MappedFile(const File& file) {
-  static std::once_flag once;
-  std::call_once(once, catch_bus_errors);
   const std::uint64_t size = file.size();
   if (size == 0) return;
   void* data = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
@@ -56,6 +65,8 @@ MappedFile::~MappedFile() {
 bool MappedFile::is_readable(std::string_view part) noexcept {
   constexpr std::size_t kSmallestPage = 4096;
   if (part.empty()) return true;
+  if (trials_left == 0) catch_bus_errors();
+  --trials_left;
   sigjmp_buf trial;
   if (sigsetjmp(trial, 0) != 0) {
     page_trial = nullptr;

@@ -63,8 +63,10 @@ class SnapshotCommand final : public Command {
       check_not_in_dataset(file);
       check_writable(resolve_output(file).parent_path());
     }
-    if (std::error_code absent; input_ && std::filesystem::equivalent(*input_, output_, absent))
-      throw std::invalid_argument("the output would replace the input");
+    for (const std::string& read : {input_.value_or(""), options_.chat.chat_template}) {
+      if (std::error_code absent; std::filesystem::equivalent(read, output_, absent))
+        throw std::invalid_argument("the output would replace the input " + printable(read));
+    }
     const Tokenizer tokenizer = *tokenizer_.load(plugins);
     flags_.finish(plugins);
     if (!input_) options_.media_reader = sample_header;

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/access.h"
+#include "base/mapped_file.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -33,9 +34,13 @@ PendingFile::PendingFile(const fs::path& path)
 void PendingFile::publish() const try {
   rename_path(file_.path(), place_);
 } catch (const fs::filesystem_error& error) {
-  // A file that is mounted, as into a container, can only be written over.
-  if (error.code() != std::errc::device_or_resource_busy) throw;
-  fs::copy_file(file_.path(), place_, fs::copy_options::overwrite_existing);
+  // A file that is mounted into a container, or is another user's in /tmp, can only be written over.
+  if (error.code() != std::errc::device_or_resource_busy &&
+      error.code() != std::errc::operation_not_permitted)
+    throw;
+  const File target = File::open_sink(place_);
+  target.truncate(0);
+  target.write(MappedFile(file_).bytes());
 }
 
 bool is_sink(const fs::path& path) { return fs::is_other(path); }

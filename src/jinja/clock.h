@@ -17,6 +17,9 @@ class Clock {
   /// Takes what text() gave. No render may be running. Throws std::invalid_argument.
   void set(const std::string& text);
 
+  /// Whether other processes have been promised this time, so that a restart must not go back to its own.
+  bool is_agreed = false;
+
   /// Threads may call these at once.
   const std::tm& read() const noexcept {
     if (!was_read()) was_read_ = true;

@@ -42,8 +42,7 @@ class Builder {
     if (!clock_ || !job.options.shard || job.options.output.empty()) return;
     const Json& shard = manifest_.build["shard"];
     const std::string build = hash128(Json::array({shard["key"], shard["count"], shard["inputs"]}).dump());
-    clock_->set(agree_on_date(job.final_output.empty() ? job.options.output.native() : job.final_output,
-                              build, clock_->text()));
+    agree_on_date(job.final_output.empty() ? job.options.output.native() : job.final_output, build, *clock_);
   }
 
   bool has_made(const std::string& location) const try {
@@ -151,7 +150,7 @@ class Builder {
     if (job_.encoder.schema().reads_media && (has_media(found) || lost_any)) return false;
     // Rows that tell the date are made anew on another day. A shard must tell the time that all shards do.
     const std::string date = found.records["date"].string_or("");
-    const std::size_t compared = job_.options.shard ? date.size() : date.find('T');
+    const std::size_t compared = clock_ && clock_->is_agreed ? date.size() : date.find('T');
     if (clock_ && !clock_->text().starts_with(date.substr(0, compared))) return false;
     return found.build["key"] == manifest_.build["key"] && found.parts.size() == 1 &&
            found.parts[0].folder == ".";

@@ -43,7 +43,7 @@ std::optional<std::string> hash_of_partitions(const BuildJob& job) {
     if (input.partition.empty()) continue;
     hasher.update(input.partition.to_json().dump());
     for (const Field& field : job.encoder.schema().fields)
-      is_read |= input.partition.find(field.name).kind != ValueKind::missing;
+      is_read |= input.partition.find(field).kind != ValueKind::missing;
   }
   return is_read ? std::optional(hasher.hex()) : std::nullopt;
 }

@@ -93,7 +93,7 @@ class BuildRun {
     if (!saved || saved->key != key_of(job_, manifest_)) return false;
     // Shards go by the date that they have agreed on.
     const std::string& date = saved->account.date;
-    if (clock_ && !date.empty() && job_.options.shard && date != clock_->text()) return false;
+    if (clock_ && !date.empty() && clock_->is_agreed && date != clock_->text()) return false;
     try {
       open_files(saved->files);
       const std::vector<Source> sources = parse_sources(read_file(staging_.folder() / kSourcesFile));

@@ -2,10 +2,13 @@
 
 #include <string>
 
+#include "jinja/clock.h"
+
 namespace tokenmill {
 
-/// The date that all shards of the build `key` tell their chat template: that of the first to ask, which is
-/// `now` for that one. It is kept in a hidden file beside their outputs, which may be URLs.
-std::string agree_on_date(const std::string& output, const std::string& key, const std::string& now);
+/// Sets the clock to the time that all shards of the build `key` tell their chat template: that of the first
+/// to ask. It is kept in a hidden file beside their outputs, which may be URLs. Where no such file can be
+/// written, the clock stays as it is, and the merge compares the dates.
+void agree_on_date(const std::string& output, const std::string& key, jinja::Clock& clock);
 
 }  // namespace tokenmill

@@ -20,7 +20,7 @@ struct Filling {
 
   Filling(const Input& input, const ReadOptions& options) : wanted(options.fields), asked(options) {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      Place place{i, {}, input.partition.find(wanted[i].name)};
+      Place place{i, {}, input.partition.find(wanted[i])};
       for (const std::string& name : wanted[i].fallbacks)
         place.fallbacks.push_back(ask({name, false, wanted[i].is_loose}));
       if (place.fallbacks.empty() && place.constant.kind == ValueKind::missing) continue;
@@ -134,7 +134,7 @@ std::unique_ptr<RecordReader> with_filled_fields(
     const Input& input, const ReadOptions& options,
     FunctionRef<std::unique_ptr<RecordReader>(const ReadOptions&)> open) {
   const auto is_filled = [&](const Field& field) {
-    return !field.fallbacks.empty() || input.partition.find(field.name).kind != ValueKind::missing;
+    return !field.fallbacks.empty() || input.partition.find(field).kind != ValueKind::missing;
   };
   if (std::ranges::none_of(options.fields, is_filled)) return open(options);
   const auto filling = std::make_shared<const Filling>(input, options);

@@ -1,6 +1,7 @@
 #include "records/folder_contents.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -24,16 +25,36 @@ std::string_view last_name(std::string_view path) { return path.substr(path.rfin
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 bool is_side_file(const std::string& path) {
-  constexpr std::array kPatterns{
-      "readme",     "readme.*",     "licen[cs]e",         "licen[cs]e.*",      "_success",   "_*metadata",
-      "_started_*", "_committed_*", "dataset_info*.json", "dataset_dict.json", "state.json", "*_$folder$",
-      "*.crc",      "*.md5",        "*.sha256",           "md5sums",           "sha256sums", "*.fai",
-      "*.gzi",      "thumbs.db",    "desktop.ini"};
+  constexpr std::array kPatterns{"readme",
+                                 "readme.*",
+                                 "licen[cs]e",
+                                 "licen[cs]e.*",
+                                 "_success",
+                                 "_*metadata",
+                                 "_started_*",
+                                 "_committed_*",
+                                 "dataset_info*.json",
+                                 "dataset_dict.json",
+                                 "state.json",
+                                 "*_$folder$",
+                                 "*.crc",
+                                 "*.md5",
+                                 "*.sha256",
+                                 "md5sums",
+                                 "sha*sums",
+                                 "sha*sum*.txt",
+                                 "md5sum*.txt",
+                                 "checksums",
+                                 "checksums.txt",
+                                 "*.fai",
+                                 "*.gzi",
+                                 "thumbs.db",
+                                 "desktop.ini"};
   const std::string name = ascii_lower(last_name(path));
   // Spark's tasks write there until they are committed.
-  return path.find("/_temporary/") != path.npos || std::ranges::any_of(kPatterns, [&](const char* pattern) {
-           return fnmatch(pattern, name.c_str(), 0) == 0;
-         });
+  return path.find("/_temporary/") != path.npos || path.find("/_spark_metadata/") != path.npos ||
+         std::ranges::any_of(kPatterns,
+                             [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
 bool holds_records(const std::string& file) {
@@ -59,11 +80,20 @@ std::map<std::string, std::set<std::string>> saved_by_datasets(const std::vector
   return saved;
 }
 
-/// A glob for the files below the folder that end as this one does.
-std::string glob_like(const std::string& folder, const std::string& file) {
+/// With any extension of compression, as in ".jsonl.gz".
+std::string_view ending_of(std::string_view file) {
   const std::string_view name = last_name(file);
-  const std::size_t dot = without_compression(name).rfind('.');
-  return fmt::format("'{}/**/*{}'", printable(folder), printable(name.substr(std::min(dot, name.size()))));
+  return name.substr(std::min(without_compression(name).rfind('.'), name.size()));
+}
+
+std::string glob_for(const std::string& folder, std::string_view ending) {
+  return fmt::format("'{}/**/*{}'", printable(folder), printable(ending));
+}
+
+/// What a file and its copies in other forms have in common.
+std::string_view stem_of(const std::string& file) {
+  const std::string_view name = without_compression(file);
+  return holds_records(file) ? name.substr(0, name.rfind('.')) : name;
 }
 
 void refuse_mixed_formats(const std::string& folder, const std::vector<std::string>& files) {
@@ -77,25 +107,35 @@ void refuse_mixed_formats(const std::string& folder, const std::vector<std::stri
                       group.second.size());
   });
   const auto other = likeliest == by_format.begin() ? std::next(likeliest) : by_format.begin();
+  std::set<std::string> globs;
+  for (const std::string* file : likeliest->second) globs.insert(glob_for(folder, ending_of(*file)));
   throw DataError(folder, 0,
                   fmt::format("the folder has files of several kinds, such as {} and {}",
                               quote(last_name(*likeliest->second[0])), quote(last_name(*other->second[0]))),
-                  fmt::format("Name the data with a glob, such as {}, or every file with '{}/**/*'.",
-                              glob_like(folder, *likeliest->second[0]), printable(folder)));
+                  globs.size() > 4 ? fmt::format("Name the data with globs, or every file with '{}/**/*'.",
+                                                 printable(folder))
+                                   : fmt::format("Name the data with {}, or every file with '{}/**/*'.",
+                                                 fmt::join(globs, " "), printable(folder)));
 }
 
 void refuse_copies(const std::string& folder, const std::vector<std::string>& files) {
-  std::map<std::string_view, const std::string*> by_name;
+  std::map<std::string_view, const std::string*> by_stem;
+  std::map<std::string_view, std::size_t> endings;
+  std::string cause;
   for (const std::string& file : files) {
-    const std::string_view name = without_compression(file);
-    const auto [first, is_new] =
-        by_name.try_emplace(holds_records(file) ? name.substr(0, name.rfind('.')) : name, &file);
-    if (is_new) continue;
-    throw DataError(folder, 0,
-                    fmt::format("{} and {} may hold the same records", quote(last_name(*first->second)),
-                                quote(last_name(file))),
-                    "Name one kind with a glob, such as " + glob_like(folder, *first->second) + ".");
+    ++endings[ending_of(file)];
+    const auto [first, is_new] = by_stem.try_emplace(stem_of(file), &file);
+    if (!is_new && cause.empty())
+      cause = fmt::format("{} and {} may hold the same records", quote(last_name(*first->second)),
+                          quote(last_name(file)));
   }
+  if (cause.empty()) return;
+  // A glob is advised only if it leaves no other file out.
+  const auto whole = std::ranges::find(endings, by_stem.size(), [](const auto& one) { return one.second; });
+  throw DataError(folder, 0, cause,
+                  whole == endings.end()
+                      ? "Move one of each such pair away, or name the files."
+                      : "Name one kind with a glob, such as " + glob_for(folder, whole->first) + ".");
 }
 
 /// Such a table keeps the files of its earlier versions, and only its own library knows which still count.
@@ -128,8 +168,8 @@ std::optional<DataError> refusal_of_splits(const std::string& folder, const std:
   for (const SplitFile& one : files) by_split.try_emplace(one.split, &one);
   if (by_split.size() < 2) return std::nullopt;
   const SplitFile& example = *(by_split.contains("train") ? by_split["train"] : by_split.rbegin()->second);
-  const std::string remedy = fmt::format("Name one split, as in '{}'. To merge them, name {}.",
-                                         printable(example.input), glob_like(folder, files[0].file));
+  const std::string remedy =
+      fmt::format("Name one split, as in '{}'. To merge them, name each.", printable(example.input));
   if (by_split.contains("")) {
     throw DataError(folder, 0,
                     fmt::format("{} is named for one of several splits, but {} is not",
@@ -173,7 +213,8 @@ void pass_over_side_files(const std::string& folder, std::vector<std::string>& f
     // As pyarrow does.
     if (is_table && file.find("/_", folder.size()) != file.npos) return false;
     // Among documents, a README.md is one more.
-    return !is_side_file(file) || (!has_records && format_by_name(file) == InputFormat::text);
+    return !is_side_file(file) || (!has_records && format_by_name(file) == InputFormat::text &&
+                                   ascii_lower(last_name(file)).starts_with("readme"));
   });
   passed_over.insert(passed_over.end(), side.begin(), side.end());
   files.erase(side.begin(), side.end());
@@ -191,10 +232,10 @@ FolderContents choose_data_files(const std::string& folder, std::vector<std::str
     for (const SplitFile& one : *listed) wanted.insert(one.file);
     std::ranges::copy_if(files, std::back_inserter(passed_over),
                          [&](const auto& file) { return !wanted.contains(file); });
-  } else {
-    refuse_mixed_formats(folder, files);
-    refuse_copies(folder, files);
+    files.assign(wanted.begin(), wanted.end());
   }
+  refuse_mixed_formats(folder, files);
+  refuse_copies(folder, files);
   FolderContents contents{listed ? std::move(*listed) : splits_by_names(folder, files), std::nullopt};
   if (contents.files.empty()) throw DataError(folder, 0, "the folder has no files to read");
   contents.splits_refusal = refusal_of_splits(folder, contents.files);

@@ -65,7 +65,7 @@ const Json& default_config(const std::string& folder, const Json::Array& configs
 std::optional<std::vector<SplitFile>> splits_in_card(const std::string& folder,
                                                      std::span<const std::string> files,
                                                      std::string_view card) {
-  card = trim(card);
+  card = trim(card.substr(card.starts_with("\xEF\xBB\xBF") ? 3 : 0));
   const std::string_view yaml = card.starts_with("---") ? card.substr(0, card.find("\n---")) : "";
   if (yaml.find("\nconfigs:") == yaml.npos) return std::nullopt;
   if (!lent_readers().read_configs) {
@@ -73,6 +73,7 @@ std::optional<std::vector<SplitFile>> splits_in_card(const std::string& folder,
                     "Use the tokenmill command that pip installs, or name the files with a glob.");
   }
   const Json configs = lent_readers().read_configs(yaml);
+  if (configs == Json(false)) throw JsonError("it is not valid YAML");
   // Older cards list only the names.
   if (!configs.is_array() || configs.as_array().empty() || !configs.as_array()[0].is_object())
     return std::nullopt;
@@ -82,17 +83,19 @@ std::optional<std::vector<SplitFile>> splits_in_card(const std::string& folder,
   std::vector<SplitFile> listed;
   std::set<std::pair<std::string, std::string>> seen;
   for (const auto& [split, glob] : globs_of(config)) {
+    bool is_found = false;
     for (const std::string& file : files) {
-      if (!matches_glob(glob, trim(std::string_view(file).substr(folder.size()), "/")) ||
-          !seen.emplace(split, file).second)
-        continue;
+      if (!matches_glob(glob, trim(std::string_view(file).substr(folder.size()), "/"))) continue;
+      is_found = true;
+      if (!seen.emplace(split, file).second) continue;
       listed.push_back(split.empty() ? split_by_name(inner, file)
                                      : SplitFile{file, split, fmt::format("{}/{}", folder, glob)});
     }
+    if (is_found) continue;
+    throw DataError(folder, 0, "its README.md names " + quote(glob) + " as data, but there is no such file",
+                    "Download the rest, or name the files that are there with a glob.");
   }
-  if (!listed.empty()) return listed;
-  throw DataError(folder, 0, "the folder has none of the files that its README.md names as the data",
-                  "Name the folder that they are in, or the files with a glob.");
+  return listed;
 }
 
 std::vector<SplitFile> splits_in_dictionary(const std::string& folder, std::span<const std::string> files,
@@ -144,7 +147,9 @@ SplitFile split_by_name(const std::string& folder, const std::string& file) {
   for (std::size_t at = folder.size(); at < file.size();) {
     const std::size_t end = std::min(file.find_first_of("/-._ 0123456789", at), file.size());
     const std::string word = file.substr(at, end - at);
-    if (const auto found = kWords.find(word); found != kWords.end()) {
+    // The name of a partition's folder is a value, whatever words it has.
+    const bool is_in_partition = at < name_at && file.find('=', file.rfind('/', at)) < file.find('/', at);
+    if (const auto found = kWords.find(word); found != kWords.end() && !is_in_partition) {
       return {file, found->second,
               at < name_at ? file.substr(0, file.find('/', at))
                            : fmt::format("{}*{}*", file.substr(0, name_at), word)};

@@ -1,5 +1,6 @@
 #include "records/input.h"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -8,6 +9,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "records/folder_contents.h"
 #include "records/formats.h"
@@ -137,7 +139,7 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   const auto file = RemoteStore::serving(url).find(url);
   if ((!file || may_be_folder) && is_dataset_at(url)) {
     const fs::path copy = Dataset::open(url).path();
-    add(copy, {});
+    add_path(copy, {});
     inputs.back().name = shown_location(url);
     inputs.back().location = copy;
     return;
@@ -179,16 +181,43 @@ void InputList::add_folder(const std::string& folder, std::vector<std::string> f
   if (!splits_refusal) splits_refusal = contents.splits_refusal;
   for (const auto& [file, split, like] : contents.files) {
     const std::size_t first = inputs.size();
+    split_being_added_ = split;
     add_one(file);
+    split_being_added_.clear();
     for (Input& input : std::span(inputs).subspan(first)) {
       input.split = split;
-      if (format_by_name(file) != InputFormat::text)
-        input.partition = Partition(file.substr(top.size()), text_partitions);
+      if (format_by_name(file) == InputFormat::text) continue;
+      input.partition = Partition(file.substr(top.size()), text_partitions);
+      input.partition.is_in_table = true;
     }
   }
 }
 
+bool InputList::is_first_time(const std::string& name, const struct stat& status) {
+  // Some file systems make their numbers up, so the size and the time must agree too.
+  const auto [first, is_new] =
+      seen_.try_emplace(fmt::format("{} {} {} {}.{} {}", status.st_dev, status.st_ino, status.st_size,
+                                    status.st_mtim.tv_sec, status.st_mtim.tv_nsec, split_being_added_),
+                        name, being_added_);
+  const auto& [first_name, first_input] = first->second;
+  // Naming one file twice is how users repeat it.
+  if (is_new || status.st_ino == 0 || (name == being_added_ && first_name == first_input)) return true;
+  if (first_input != being_added_ || first_name == name) {
+    throw DataError(name, 0,
+                    fmt::format("both {} and {} lead to this file, so its records would be read twice",
+                                quote(first_input, 200), quote(being_added_, 200)),
+                    "Leave one of them out.");
+  }
+  passed_over.push_back(name);
+  return false;
+}
+
 void InputList::add(const std::string& name, const fs::path& output) {
+  being_added_ = name;
+  add_path(name, output);
+}
+
+void InputList::add_path(const std::string& name, const fs::path& output) {
   if (is_url(name)) return add_url(name, output);
   if (name == "-") return inputs.push_back({std::string(kStandardInput), Input::Kind::pipe});
   struct stat status{};
@@ -218,9 +247,10 @@ void InputList::add(const std::string& name, const fs::path& output) {
     // A folder sorts as the paths of its files do.
     std::map<std::string, std::string> sorted;
     for (const std::string& path : found) sorted[fs::is_directory(path) ? path + "/" : path] = path;
-    for (const auto& [key, path] : sorted) add(path, output);
+    for (const auto& [key, path] : sorted) add_path(path, output);
   } else if (S_ISREG(status.st_mode)) {
-    add_file({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
+    if (is_first_time(name, status))
+      add_file({name, Input::Kind::file, static_cast<std::uint64_t>(status.st_size)});
   } else if (!S_ISDIR(status.st_mode)) {
     inputs.push_back({name, Input::Kind::pipe});
   } else if (is_dataset_folder(name)) {
@@ -230,7 +260,7 @@ void InputList::add(const std::string& name, const fs::path& output) {
   } else {
     add_folder(
         name, list_folder(name, output, passed_over), [](const std::string& file) { return read_file(file); },
-        [&](const std::string& file) { add(file, output); });
+        [&](const std::string& file) { add_path(file, output); });
   }
 }
 

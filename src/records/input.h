@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -79,6 +82,14 @@ struct InputList {
                   FunctionRef<std::string(const std::string&)> read,
                   FunctionRef<void(const std::string&)> add_one);
   void add_file(Input input);
+  void add_path(const std::string& name, const std::filesystem::path& output);
+  /// False for a link to a file that the same folder or glob has given. Throws if another input has given it.
+  bool is_first_time(const std::string& name, const struct stat& status);
+
+  std::string being_added_;
+  std::string split_being_added_;
+  /// For each file, its name and the input that led to it.
+  std::map<std::string, std::pair<std::string, std::string>> seen_;
 };
 
 }  // namespace tokenmill

@@ -19,7 +19,7 @@ struct ZipMember {
 struct LentReaders {
   /// The one file in the archive at a path or URL. Throws BadRecord.
   std::function<ZipMember(const std::string& location)> open_zip;
-  /// The `configs` in the YAML of a dataset card. Null if there are none.
+  /// The `configs` in the YAML of a dataset card. False if that is not valid.
   std::function<Json(std::string_view yaml)> read_configs;
 };
 

@@ -23,12 +23,20 @@ class Partition {
   Partition() = default;
   Partition(std::string_view path, std::shared_ptr<TextColumns> text_columns);
 
+  /// Whether the file was found in its table's folder. Otherwise its path may hold anything, such as
+  /// system=v2/, and gives only the fields that the user names.
+  bool is_in_table = false;
+
   bool empty() const noexcept { return columns_.empty(); }
   /// Missing if there is no such column. The text lives as long as this does.
-  Value find(std::string_view column) const;
+  Value find(const Field& field) const {
+    return is_in_table || field.is_named_by_user ? find(field.name) : Value();
+  }
   Json to_json() const;
 
  private:
+  Value find(std::string_view column) const;
+
   struct Cell {
     /// Nothing for null.
     std::optional<std::string> text;

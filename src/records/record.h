@@ -21,6 +21,8 @@ struct Field {
   const char* named = "with --field";
   /// Of the first field: a JSON record may be a bare list, which is then this field's value.
   bool takes_bare_list = false;
+  /// Whether the user has asked for it by name, so that it is no guess or default.
+  bool is_named_by_user = false;
   /// Other names for it. The first that a record has a value for counts.
   std::vector<std::string> fallbacks{};
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <map>
 #include <stdexcept>
 
 #include "base/printable.h"
@@ -23,7 +24,11 @@ Converter open_converter(const std::string& name) {
   // iconv knows Python's "latin-1" and "utf-16-le" without their dashes.
   std::string joined = name;
   std::erase_if(joined, [](char c) { return c == '-' || c == '_'; });
-  for (const std::string& spelling : {name, joined}) {
+  // Under its own name, iconv's Shift JIS has a yen sign for the backslash, which would break JSON's escapes.
+  static const std::map<std::string, std::string> kAliases{
+      {"shiftjis", "CP932"}, {"sjis", "CP932"}, {"utf8sig", "UTF-8"}, {"macroman", "MACINTOSH"}};
+  const auto alias = kAliases.find(ascii_lower(joined));
+  for (const std::string& spelling : {alias != kAliases.end() ? alias->second : name, joined}) {
     // After a slash, iconv takes options such as IGNORE, which lose text.
     if (spelling.empty() || spelling.find('/') != std::string::npos) break;
     iconv_t opened = iconv_open("UTF-8", spelling.c_str());
@@ -127,7 +132,11 @@ InputStream as_utf8(InputStream stream, const std::string& encoding) {
 InputStream with_line_feeds(InputStream stream, bool crlf) {
   constexpr std::size_t kSniffed = std::size_t{64} << 10;
   const std::string_view head = stream.peek(kSniffed).substr(0, kSniffed);
-  const bool lone_returns = head.find('\n') == head.npos && head.find('\r') < kSniffed - 1;
+  // In a table, the first line's end tells, since a cell may hold any other.
+  const std::size_t first_return = head.find('\r');
+  const std::size_t after_returns = head.find_first_not_of('\r', first_return);
+  const bool lone_returns = first_return < kSniffed - 1 &&
+                            (head.find('\n') == head.npos || (!crlf && after_returns < head.find('\n')));
   if (!lone_returns && !crlf) return stream;
   return InputStream(std::make_unique<LineFeeds>(std::move(stream), lone_returns));
 }

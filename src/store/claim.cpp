@@ -124,7 +124,8 @@ bool Claim::is_held() const {
 void Claim::remove_folder() noexcept try {
   if (!is_held()) return;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    if (!is_own_file(entry.path().filename().native())) fs::remove_all(entry);
+    // Another user's files may have to stay, but no longer under this folder's name.
+    if (std::error_code denied; !is_own_file(entry.path().filename().native())) fs::remove_all(entry, denied);
   }
   // The numbered files must all go at once, or two newcomers could each find a free number.
   const fs::path emptied = fmt::format("{}.{:x}", folder_.native(), std::random_device()());

@@ -45,7 +45,9 @@ class OwnPaths {
       }
     }
     for (const std::string& split : splits_in(folder)) {
-      for (const char* ending : {"", ".npy", ".safetensors"}) add(split + ending);
+      add(split);
+      if (manifest["kind"] != Json("calibration")) continue;
+      for (const char* ending : {".npy", ".safetensors"}) add(split + ending);
     }
   }
 
@@ -121,7 +123,10 @@ bool is_source(const fs::path& file, const StoredDataset& dataset) {
 fs::path resolve_output(const fs::path& output) {
   check_local(output);
   fs::path resolved = fs::weakly_canonical(fs::absolute(output));
-  return resolved.has_filename() ? resolved : resolved.parent_path();
+  if (!resolved.has_filename()) resolved = resolved.parent_path();
+  // What is left of links leads to something that is yet to be made.
+  return fs::is_symlink(resolved) ? resolve_output(resolved.parent_path() / fs::read_symlink(resolved))
+                                  : resolved;
 }
 
 std::vector<fs::path> listed_entries(const fs::path& folder) {
@@ -201,7 +206,7 @@ void check_output_folder(const fs::path& output) {
 
 void check_not_in_dataset(const fs::path& file) {
   check_local(file);
-  if (is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
+  if (!fs::is_other(file) && is_in_dataset(fs::weakly_canonical(fs::absolute(file))))
     throw std::invalid_argument(printable(file.string()) + " is a part of a dataset; choose another output");
 }
 

@@ -109,7 +109,8 @@ bool is_being_replaced(const fs::path& output) {
 
 void finish_replacement(const fs::path& output) {
   if (const fs::path old = hidden_beside(output, "old"); fs::exists(old))
-    fs::exists(output) ? void(fs::remove_all(old)) : rename_path(old, output);
+    // A job's script may have made an empty folder since.
+    fs::exists(output) && !fs::is_empty(output) ? void(fs::remove_all(old)) : rename_path(old, output);
   if (!fs::is_directory(output)) return;
   fs::remove_all(hidden_inside(output, "done"));
   if (fs::exists(hidden_inside(output, "next"))) move_next_up(output);

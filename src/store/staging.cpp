@@ -54,10 +54,13 @@ std::string without_number(const std::string& name) {
 Staging::Staging(const fs::path& output, std::function<void()> poll)
     : output_(output), works_inside_(must_stay(output)), poll_(std::move(poll)) {
   fs::create_directories(output.parent_path());
+  if (access(output.c_str(), W_OK) != 0 && errno != ENOENT) throw_file_error("cannot write", output);
   try {
     lock_ = {new File(take_lock(hidden("lock"), poll_)), drop_lock};
   } catch (const fs::filesystem_error& error) {
-    throw fs::filesystem_error("cannot write", output, error.code());
+    // Another user's lock file. The claims keep the two apart all the same.
+    if (std::error_code absent; !fs::exists(hidden("lock"), absent))
+      throw fs::filesystem_error("cannot write", output, error.code());
   }
   claim_scratch();
   if (is_being_replaced(output) || fs::exists(hidden("turn"))) take_turn([&] { finish_replacement(output); });
@@ -83,6 +86,9 @@ void Staging::claim_scratch() {
     if (without_number(entry.path()) == first.native()) found.insert(entry);
   }
   for (const fs::path& folder : found) {
+    // What another user has left must not stand in the way.
+    const fs::path inner = folder / "dataset";
+    if (access(folder.c_str(), W_OK) != 0 || (access(inner.c_str(), W_OK) != 0 && errno == EACCES)) continue;
     std::unique_ptr<Claim> claim = Claim::take(folder, poll_);
     if (claim && claim_) claim->remove_folder();
     if (!claim_) claim_ = std::move(claim);
@@ -143,6 +149,7 @@ void Staging::publish_as(const fs::path& output) {
   with_turn_on(output == output_ ? hidden("turn") : hidden_beside(output, "turn"), [&] {
     finish_replacement(output);
     check_replaceable(output);
+    copy_access_below(output, folder_);
     copy_access(output, folder_);
     works_inside_ || must_stay(output) ? replace_contents(folder_, output) : replace_folder(folder_, output);
   });

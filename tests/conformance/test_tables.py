@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import datasets
+import numpy
 import pandas
 import polars
 import pyarrow.parquet
@@ -90,6 +91,18 @@ def test_call_arguments_keep_their_types_and_order(build, tmp_path):
     pandas.DataFrame(records).to_parquet(tmp_path / "a.parquet")
     expected = texts_of(build(records, **options))
     assert texts_of(build(pandas.read_parquet(tmp_path / "a.parquet"), **options)) == expected
+
+
+def test_an_index_a_period_and_an_array_of_objects(build):
+    cells = [numpy.array([{"a": 1, "b": "x"}, {"b": "y", "a": 2.5}])]
+    frame = pandas.DataFrame(
+        {"text": ["x"], "a": cells, "b": pandas.period_range("2020", periods=1, freq="M"), "c": 7}
+    )
+    assert_rows(
+        build(frame.set_index("c"), keep=list("abc")),
+        [{"text": "x", "a": cells[0], "b": "2020-01", "c": 7}],
+        "abc",
+    )
 
 
 def test_what_pandas_writes(build, tmp_path):

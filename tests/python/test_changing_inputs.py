@@ -83,6 +83,10 @@ def test_shards_of_two_days_tell_one_date(build, cli, tmp_path, template):
     cli(*arguments, "-o", build.output, env=ZONES[0])
     assert texts_of(tokenmill.open(tmp_path / "merged")) == texts_of(tokenmill.open(build.output))
     assert "reused" not in cli(*arguments, "-o", build.output, env=ZONES[1]).stderr
+    for index in range(2):
+        shutil.rmtree(tmp_path / f"shards/{index}")
+    cli(*arguments, "--shard", "0/2", "-o", tmp_path / "shards/0", env=ZONES[1])
+    assert tokenmill.open(tmp_path / "shards/0").decode(0) == tokenmill.open(build.output).decode(0)
 
 
 @pytest.mark.parametrize("pinned", [[], ["--template-variable", "date_string=1 May"]])

@@ -1,6 +1,7 @@
 """Text is UTF-8, unless a byte order mark or `--encoding` says otherwise."""
 
 import gzip
+import json
 import random
 
 import pytest
@@ -75,3 +76,14 @@ def test_shards_of_a_converted_file_have_each_record_once(build, tmp_path):
 def test_an_unknown_encoding_is_refused(build, name):
     with pytest.raises(ValueError, match="unknown encoding"):
         build(iter(["one"]), encoding=name)
+
+
+@pytest.mark.parametrize("name", ["shift_jis", "utf-8-sig", "mac_roman"])
+def test_pythons_names_mean_what_they_do_there(build, name):
+    text = "é\n~" if name == "mac_roman" else "表示\nx ~"
+    content = json.dumps({"text": text}, ensure_ascii=False).encode(name)
+    assert texts_of(build.file("a.jsonl", content, encoding=name)) == [text]
+
+
+def test_a_table_whose_lines_end_in_returns_may_have_line_feeds_in_a_cell(build):
+    assert texts_of(build.file("a.csv", 'id,text\r1,"a\nb"\r2,c\r')) == ["a\nb", "c"]

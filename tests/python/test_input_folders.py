@@ -31,6 +31,7 @@ def fill(folder, names):
         (["x.jsonl", "y/z.jsonl"], ["notes.txt"], "several kinds"),
         (["x.jsonl.gz"], ["load.py", "more.py"], "several kinds"),
         (["x.csv"], ["x.jsonl"], "same records"),
+        (["x.jsonl.gz", "y.jsonl.gz"], ["x.jsonl"], "same records"),
         (["a.txt"], ["run.py"], "several kinds"),
         (["x.jsonl"], ["x.jsonl.gz"], "same records"),
         (["test.jsonl"], ["corpus.jsonl"], "splits"),
@@ -50,7 +51,11 @@ def test_a_mixture_is_refused_with_a_glob_that_takes_the_data(build, tmp_path, d
     ("data", "side"),
     [
         (["part-0.jsonl"], ["README.md", "_SUCCESS", "_committed_7", "_temporary/0/part-1.jsonl"]),
-        (["README.md", "blood-test.txt", "other.txt", "train-times.txt"], ["LICENSE", "other.txt.md5"]),
+        (
+            ["README.md", "blood-test.txt", "other.txt", "train-times.txt"],
+            ["LICENSE.txt", "SHA256SUMS.txt", "_temporary/0/a.txt", "other.txt.md5"],
+        ),
+        (["v=model train/0.jsonl", "v=unit test/0.jsonl"], []),
         (["part-00000", "part-00001"], ["_SUCCESS", "_committed_7"]),
         (["a.py", "test/b.c", "train.py", "z.h"], []),
     ],
@@ -119,6 +124,38 @@ configs:
     with pytest.raises(tokenmill.DataError, match='configurations "sample", "other"') as raised:
         build(folder)
     assert texts_of(build(re.search("'(.*?)'", str(raised.value))[1])) == ["sample/0.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("names", "card", "words"),
+    [
+        (["data/x.jsonl", "data/load.py"], "data_files: data/*", "several kinds"),
+        (["data/x.jsonl", "data/x.jsonl.gz"], "data_dir: data", "same records"),
+        (["b.jsonl"], "data_files: [{split: train, path: a.jsonl}, {split: test, path: b.jsonl}]", "no such"),
+        (["b.jsonl"], "data_files: b.jsonl\npretty_name: a: b", "not valid YAML"),
+    ],
+)
+def test_a_card_does_not_hide_a_fault(build, tmp_path, names, card, words):
+    write(tmp_path / "in/README.md", f"\ufeff---\nconfigs:\n- config_name: default\n  {card}\n---\n")
+    with pytest.raises(tokenmill.DataError, match=words):
+        build(fill(tmp_path / "in", names))
+
+
+def test_a_file_that_is_reached_twice_is_read_once_unless_it_is_named_twice(build, tmp_path):
+    folder = fill(tmp_path / "in", ["v1/x.jsonl"])
+    (folder / "v2").symlink_to("v1")
+    dataset = build(folder)
+    assert (len(dataset), dataset.manifest["build"]["passed_over"]) == (1, [str(folder / "v2/x.jsonl")])
+    with pytest.raises(tokenmill.DataError, match="read twice"):
+        build([folder, folder / "v1"])
+    assert len(build([folder / "v1/x.jsonl"] * 2)) == 2
+
+
+def test_a_users_array_beside_the_splits_is_not_deleted(build, tmp_path):
+    build(fill(tmp_path / "in", ["train.jsonl", "test.jsonl"]))
+    write(build.output / "test.npy", "mine")
+    with pytest.raises(tokenmill.DatasetError, match="no part of the dataset"):
+        build(tmp_path / "in", force=True)
 
 
 @pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json"])

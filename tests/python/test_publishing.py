@@ -35,6 +35,16 @@ def test_a_folder_keeps_its_mode_and_group_and_so_does_the_work(build, mode):
     assert mode == 0o700 or (build.output / "input_ids.bin").stat().st_gid == group
 
 
+def test_so_does_what_is_in_it_and_a_link_may_lead_to_it(build, tmp_path):
+    (tmp_path / "link").symlink_to(build.output.name)
+    build(iter(["one"]), output=tmp_path / "link")
+    modes = {build.output / "tokenizer": 0o700, build.output / "input_ids.bin": 0o600}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    build(iter(["two"]))
+    assert {path: mode_of(path) for path in modes} == modes
+
+
 def test_and_its_access_control_list(build):
     owner, user, group, mask, others = 1, 2, 4, 0x10, 0x20
     entries = [(owner, 7, -1), (user, 5, 4242), (group, 0, -1), (mask, 5, -1), (others, 0, -1)]

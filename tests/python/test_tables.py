@@ -55,6 +55,18 @@ def test_partition_columns_come_from_the_folders(build, tmp_path):
     )
 
 
+def test_a_folder_above_a_named_file_adds_nothing_to_a_chat(build, repository, tmp_path):
+    (folder := tmp_path / "system=v2").mkdir()
+    pyarrow.parquet.write_table(pyarrow.table({"query": ["a"], "response": ["b"]}), folder / "a.parquet")
+    template = repository / "examples/sample/chat_template.jinja"
+    assert "v2" not in build(folder / "a.parquet", kind="chat", chat_template=template).decode(0)
+
+
+def test_arrays_and_iterators_of_batches(build):
+    assert texts_of(build(pyarrow.array(["a", "b"]))) == ["a", "b"]
+    assert texts_of(build(iter(pyarrow.table({"text": list("abc")}).to_batches(2)))) == list("abc")
+
+
 def test_the_first_field_that_a_record_has_counts(build, cli, tmp_path):
     write(
         tmp_path / "in/a.jsonl",

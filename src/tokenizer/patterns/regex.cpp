@@ -72,9 +72,9 @@ class CharClasses {
 /// and does not count the characters that a repeat runs over.
 class WorkBudget {
  public:
-  /// A step is about the reading of one character. The base is about a second.
+  /// A step is about the reading of one character. The base is a few seconds.
   explicit WorkBudget(std::size_t characters)
-      : steps_(1'000'000'000 + 2'000 * static_cast<std::int64_t>(characters)) {}
+      : steps_(5'000'000'000 + 2'000 * static_cast<std::int64_t>(characters)) {}
 
   static int on_callout(pcre2_callout_block* block, void* budget) {
     constexpr std::int64_t kStepsPerCallout = 16;
