@@ -96,10 +96,11 @@ def test_shards_that_cannot_agree_merge_only_if_the_date_is_fixed(cli, tmp_path,
 
 
 def test_a_restart_on_another_day_keeps_the_date(cli, command, tmp_path, monkeypatch):
-    arguments = [*dated_build(tmp_path, 100_000), "-o", tmp_path / "out"]
+    arguments = [*dated_build(tmp_path, 4), "-o", tmp_path / "out"]
+    arguments.insert(2, last := shutil.copy(arguments[1], tmp_path / "last.jsonl"))
     monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
     monkeypatch.setenv("TZ", ZONES[0]["TZ"])
-    stop_after_a_checkpoint([command, *arguments], tmp_path, signal.SIGKILL)
+    stop_after_a_checkpoint([command, *arguments], last, signal.SIGKILL)
     assert "resumed" in cli(*arguments, env=ZONES[1]).stderr
     dataset = tokenmill.open(tmp_path / "out")
     assert dataset.decode(0) == dataset.decode(len(dataset) - 1)

@@ -40,16 +40,13 @@ def finish(cli, *arguments):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_build_ends_with_the_same_bytes(build, cli, command, tmp_path, monkeypatch, number):
-    path = write(tmp_path / "a.jsonl", jsonl(TEXTS))
-    arguments = ["build", path, "-t", TOKENIZER, "-o", tmp_path / "out", "--threads", "1"]
-    stop_after_a_checkpoint([command, *arguments], tmp_path, number)
-    result = finish(cli, *arguments[:-1], "3")
-    assert (
-        result["resumed_bytes"] > 0 or result["reused"]
-    )  # On a very fast disk, the signal may come too late.
+    paths = [write(tmp_path / "a.jsonl", jsonl(TEXTS)), write(tmp_path / "b.jsonl", jsonl(["last"]))]
+    arguments = ["build", *paths, "-t", TOKENIZER, "-o", tmp_path / "out", "--threads", "1"]
+    stop_after_a_checkpoint([command, *arguments], paths[-1], number)
+    assert finish(cli, *arguments[:-1], "3")["resumed_bytes"] > 0
     monkeypatch.delenv("TOKENMILL_CHECKPOINT_SECONDS")
-    assert column_files(tmp_path / "out") == column_files(build(path).path)
-    assert sorted(os.listdir(tmp_path)) == ["a.jsonl", "dataset", "out"]
+    assert column_files(tmp_path / "out") == column_files(build(paths).path)
+    assert sorted(os.listdir(tmp_path)) == ["a.jsonl", "b.jsonl", "dataset", "out"]
 
 
 @pytest.mark.parametrize("form", ["gzip", "parquet", "dataset"])

@@ -16,19 +16,21 @@ pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 
 def test_a_kill_and_then_a_full_disk_change_no_byte(cli, command, tmp_path, monkeypatch, kind):
-    path = write_records(tmp_path / "a.jsonl", kind, ["", *many_texts(20_000)])
-    arguments = ["build", path, *flags_of(kind, tmp_path), "--bad-records", "skip", "--json", "-o"]
+    texts = many_texts(20_000)
+    # The disk fills inside the second file, which the killed build cannot read.
+    first = write_records(tmp_path / "a.jsonl", kind, ["", *texts[:8_000]])
+    last = write_records(tmp_path / "b.jsonl", kind, texts[8_000:])
+    arguments = ["build", first, last, *flags_of(kind, tmp_path), "--bad-records", "skip", "--json", "-o"]
     whole = json.loads(cli(*arguments, tmp_path / "whole").stdout)
     most = (tmp_path / "whole/input_ids.bin").stat().st_size * 3 // 4
 
     monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
     arguments.append(tmp_path / "out")
-    stop_after_a_checkpoint([command, *arguments, "--threads", "1"], tmp_path, signal.SIGKILL)
-    if (tmp_path / "out").exists():
-        pytest.skip("the build was done before the kill")
-    subprocess.run(
-        [command, *arguments], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+    stop_after_a_checkpoint([command, *arguments, "--threads", "1"], last, signal.SIGKILL)
+    full = cli(
+        *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)), status=1
     )
+    assert "File too large" in full.stderr
     resumed = json.loads(cli(*arguments, "--threads", "3").stdout)
     assert resumed["resumed_bytes"] > 0
     assert resumed["records"] == whole["records"]

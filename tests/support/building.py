@@ -1,8 +1,10 @@
 """Helpers for the tests of building."""
 
 import json
+import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import tokenmill
@@ -44,13 +46,29 @@ def column_files(folder):
     }
 
 
-def stop_after_a_checkpoint(arguments, folder, number):
-    checkpoint = folder / ".out.tokenmill-new/checkpoint.json"
+def stop_after_a_checkpoint(arguments, last_input, number):
+    """Runs a build into "out" beside `last_input`, and stops it with that signal.
+
+    Meanwhile that input is a pipe that stays empty, so the build cannot end however fast it is.
+    """
+    checkpoint = last_input.parent / ".out.tokenmill-new/checkpoint.json"
+    content = last_input.read_bytes()
+    last_input.unlink()
+    os.mkfifo(last_input)
     process = subprocess.Popen(arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    while not checkpoint.exists() and process.poll() is None:
-        pass
-    process.send_signal(number)
-    process.wait()
+    try:
+        deadline = time.monotonic() + 120
+        while not checkpoint.exists():
+            assert process.poll() is None, "the build ended"
+            assert time.monotonic() < deadline, "the build saved no checkpoint"
+            time.sleep(0.001)
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    finally:
+        process.kill()
+        process.wait()
+    last_input.unlink()
+    last_input.write_bytes(content)
 
 
 class Builder:

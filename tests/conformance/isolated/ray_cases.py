@@ -1,5 +1,6 @@
 """tokenmill.ray on a real cluster of two nodes, each with one CPU."""
 
+import json
 import os
 import pty
 import re
@@ -16,6 +17,17 @@ from building import TOKENIZER, column_files, dropped_of, jsonl, many_texts, wri
 from tokenmill import _core
 
 NODE = {"num_cpus": 1, "object_store_memory": 100 << 20}
+# A media hook that holds its worker up until the file "gate" exists.
+HOLD = """
+import os, pathlib, time
+
+def hook(_):
+    folder = pathlib.Path(__file__).parent
+    (folder / f"held-{os.getpid()}").touch()
+    while not (folder / "gate").exists():
+        time.sleep(0.01)
+    return [1]
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -106,21 +118,36 @@ def test_records_in_memory_and_a_changed_tokenizer(build, tmp_path):
     check_same(dataset, build(records, kind="prompt"), tmp_path)
 
 
-def test_one_bar_for_all_shards(corpus, tmp_path, capfd):
+def test_one_bar_for_all_shards(corpus, tmp_path, capfd, monkeypatch):
+    import ray
+
+    def slow_wait(*arguments, wait=ray.wait, **options):
+        """The bar skips an update within 0.1 s of the last, as when shards end together."""
+        time.sleep(0.11)
+        return wait(*arguments, **options)
+
+    def read_to_the_mark(text=b""):
+        """One read gives 4 kB at most, which a slow build exceeds."""
+        while b"\0" not in text:
+            text += os.read(reader, 4096)
+        return text.decode()
+
+    monkeypatch.setattr(ray, "wait", slow_wait)
     reader, terminal = pty.openpty()
-    with capfd.disabled():
+    with capfd.disabled(), ThreadPoolExecutor(1) as pool:
+        screen = pool.submit(read_to_the_mark)
         saved = os.dup(2)
         os.dup2(terminal, 2)
         try:
             dataset = tokenmill.ray.build(corpus, TOKENIZER, tmp_path / "out", shards=6)
         finally:
             os.dup2(saved, 2)
-    os.set_blocking(reader, False)
-    shown = re.findall(r"(\d+)%  ([\d,]+) tokens", os.read(reader, 1 << 16).decode())
+            os.write(terminal, b"\0")
+    shown = re.findall(r"(\d+)%  ([\d,]+) tokens", screen.result())
     shares = [int(share) for share, _ in shown]
     assert len(set(shares)) > 1
     assert shares == sorted(shares)
-    assert dataset.tokens / 2 < int(shown[-1][1].replace(",", "")) <= dataset.tokens
+    assert shown[-1] == ("100", f"{dataset.tokens:,}")
 
 
 def test_from_s3_to_s3(s3, whole, tmp_path):
@@ -132,18 +159,34 @@ def test_from_s3_to_s3(s3, whole, tmp_path):
 
 
 @pytest.mark.parametrize("lost", ["worker", "node"])
-def test_a_kill_in_the_middle_of_a_shard(cluster, corpus, whole, tmp_path, lost):
-    output = tmp_path / "out"
+def test_a_kill_in_the_middle_of_a_shard(cluster, build, tmp_path, lost):
+    chats = [{"query": text, "response": "a"} for text in many_texts(10_000)]
+    # Near the end of each shard, and so after a checkpoint.
+    chats[-500]["image"] = str(write(tmp_path / "a.png", ""))
+    source = write(tmp_path / "in.jsonl", "".join(json.dumps(chat) + "\n" for chat in chats) * 4)
+    output, gate = tmp_path / "out", tmp_path / "gate"
+    hook = f"{write(tmp_path / 'hold.py', HOLD)}:hook"
+
+    def held_workers():
+        return [pid for pid in busy_workers(output) if (tmp_path / f"held-{pid}").exists()]
+
+    options = {"kind": "chat", "chat_template": "minicpmv2_6", "media_dir": tmp_path, "media_hook": hook}
+    options["end_of_turn"] = build.tokenizer.eos_token
     (node,) = cluster.worker_nodes
     raylet = node.all_processes["raylet"][0].process.pid
     with ThreadPoolExecutor(1) as driver:
-        building = driver.submit(tokenmill.ray.build, corpus, TOKENIZER, output, shards=4)
-        while not (workers := [pid for pid in busy_workers(output) if parent_of(pid) == raylet]):
-            assert not building.done(), building.result()
-            time.sleep(0.002)
-        os.kill(workers[0], signal.SIGSTOP)
-        if lost == "node":
-            os.kill(raylet, signal.SIGKILL)
-        assert not building.done()
-        os.kill(workers[0], signal.SIGKILL)
-        check_same(building.result(), whole, tmp_path)
+        building = driver.submit(tokenmill.ray.build, source, TOKENIZER, output, shards=4, **options)
+        try:
+            deadline = time.monotonic() + 300
+            while not (workers := [pid for pid in held_workers() if parent_of(pid) == raylet]):
+                assert not building.done(), building.result()
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            # Stopped, it cannot notice that its node is gone and leave in good order.
+            os.kill(workers[0], signal.SIGSTOP)
+            if lost == "node":
+                os.kill(raylet, signal.SIGKILL)
+            os.kill(workers[0], signal.SIGKILL)
+        finally:
+            gate.touch()
+        check_same(building.result(), build(source, **options), tmp_path)
