@@ -11,9 +11,10 @@ import transformers
 
 import gptq_recipes
 import tokenmill
-from calibrating import PTB_PATH, as_lists, serving
+from calibrating import PTB_PATH, as_lists, digests_of, serving
 from gptq_recipes import FILES, RECIPES
 from tokenmill.calibration import get_loaders, set_seed
+from upstream_digests import recorded
 
 # WikiText-2's training split is not in the test data, and a sample of C4 stands in for both its shards.
 SOURCES = {
@@ -85,6 +86,13 @@ def test_tensors_equal_the_slow_tokenizer_s(name, corpora, tokenizer_folder, in_
             assert torch.equal(target, window[None])
         assert evaluation.input_ids.dtype == torch.int64
         assert torch.equal(evaluation.input_ids, torch.from_numpy(stream)[None]), arguments
+
+
+@pytest.mark.parametrize("case", recorded("gptq")["real"])
+def test_tensors_are_those_that_the_upstream_programs_gave(case, corpora, tokenizer_folder):
+    variant, name, model, *numbers = case.split()
+    loaded = get_loaders(name, *map(int, numbers), tokenizer_folder(model), data_dir=corpora, variant=variant)
+    assert digests_of(loaded) == recorded("gptq")["real"][case].split()
 
 
 def test_a_slow_tokenizer_object_keeps_its_settings(corpora, tokenizer_folder, in_transformers4):

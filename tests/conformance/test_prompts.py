@@ -10,7 +10,9 @@ from transformers import AutoTokenizer
 
 import prompt_reference as reference
 import tokenmill
+from prompt_cases import digest_of_rows, template_of
 from tokenmill import prompts
+from upstream_digests import recorded
 
 FILES = [
     ("sst2-validation.jsonl", "glue/sst2"),
@@ -53,14 +55,26 @@ def test_real_rows(data, tokenizer_folder, model):
     for name, task in FILES:
         file = data / "glue" / name
         records = hub_records(file)
-        template = (
-            " [K] ".join(f"{{{column}}}" for column in reference.COLUMNS[task]) + " [K] [K] [T] [T] [P]."
-        )
+        template = template_of(reference.COLUMNS[task])
         built = tokenmill.build(file, ours, kind="prompt", task=task, prompt=template)
         reference.assert_rows(built, reference.slot_rows(records, slotted, template, task))
         for limit in (None, 63):
             built = tokenmill.build(file, ours, kind="prompt", task=task, max_length=limit)
             reference.assert_rows(built, reference.plain_rows(records, plain, task, max_length=limit))
+
+
+@pytest.mark.parametrize("case", recorded("promptcare")["real"])
+def test_real_rows_are_those_that_promptcare_gave(data, tokenizer_folder, case):
+    pipeline, name, model = case.split()
+    task = dict(FILES)[name]
+    options, without = {"max_length": 128}, ["token_type_ids"] * (task == "superglue/record")
+    if pipeline == "hard":
+        options, without = {"prompt": template_of(reference.COLUMNS[task]), "task_token_order": "KTPY"}, []
+        options["first_entity"] = task == "superglue/record"
+    built = tokenmill.build(
+        data / "glue" / name, tokenizer_folder(model), kind="prompt", task=task, **options
+    )
+    assert digest_of_rows(built, without) == recorded("promptcare")["real"][case]
 
 
 @pytest.mark.parametrize("model", ["llama2", "t5", "xlmr", "opt", "qwen3"])

@@ -20,9 +20,10 @@ import zstandard
 import gptq_recipes
 import tokenmill
 from building import TOKENIZER, jsonl, write
-from calibrating import as_lists, inputs_of, write_corpora
+from calibrating import as_lists, digests_of, inputs_of, write_corpora, write_tokenizer_with_bos
 from gptq_recipes import FILES, RECIPES
 from tokenmill import calibration
+from upstream_digests import digest, recorded
 
 LENGTH = 24
 C4_TRAIN, C4_VALIDATION = FILES["c4"]
@@ -47,14 +48,7 @@ def folder(corpora, tmp_path):
 
 @pytest.fixture(scope="module")
 def with_bos(tmp_path_factory):
-    tokenizer = tokenizers.Tokenizer.from_file(str(TOKENIZER / "tokenizer.json"))
-    tokenizer.add_special_tokens(["<s>", "<unk>"])
-    bos = [("<s>", tokenizer.token_to_id("<s>"))]
-    tokenizer.post_processor = tokenizers.processors.TemplateProcessing("<s> $A", special_tokens=bos)
-    folder = tmp_path_factory.mktemp("with_bos")
-    tokenizer.save(str(folder / "tokenizer.json"))
-    shutil.copy(TOKENIZER / "tokenizer_config.json", folder)
-    return folder
+    return write_tokenizer_with_bos(tmp_path_factory.mktemp("with_bos"))
 
 
 @functools.cache
@@ -71,6 +65,19 @@ def ours(name, folder, count=8, seed=0, length=LENGTH, model=TOKENIZER, **option
 
 def theirs(name, folder, count=8, seed=0, length=LENGTH, model=TOKENIZER, **options):
     return gptq_recipes.load(name, folder, encoder(model), count, seed, length, **options)
+
+
+@pytest.mark.parametrize("case", recorded("gptq")["small"])
+def test_recipes_and_the_reference_give_what_the_upstream_programs_gave(case, corpora, with_bos):
+    variant, name, model, *numbers = case.split()
+    arguments = name, corpora, *map(int, numbers), {"sample": TOKENIZER, "with_bos": with_bos}[model]
+    expected = recorded("gptq")["small"][case].split()
+    if expected == ["ValueError"]:
+        with pytest.raises(tokenmill.DataError, match="exactly"):
+            ours(*arguments, variant=variant, strict=True)
+        return
+    assert digests_of(ours(*arguments, variant=variant)) == expected
+    assert list(map(digest, theirs(*arguments, variant=variant))) == expected[::2]
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -1,44 +1,13 @@
 """The presets of --task, against the plain transformers reference."""
 
 import json
-import random
 
 import pytest
 from transformers import AutoTokenizer
 
 import prompt_reference as reference
 import tokenmill
-
-TEXTS = "sentence sentence1 sentence2 premise hypothesis question1 question2 passage paragraph text"
-SHORT = "answer word choice1 choice2 span1_text span2_text"
-WORDS = ["the", "mill", "turns", "[T]", "[X]", "née", "\u2003", "@highlight\n", "@placeholder", "🙂", "\x1c"]
-
-
-def hub_records(task):
-    """Each has every task's columns, some too long for any."""
-    rng = random.Random(task)
-
-    def text(most):
-        return "a b c " + " ".join(rng.choices(WORDS, k=rng.randrange(most)))
-
-    records = []
-    for number in range(12):
-        entities = sorted({text(3) for _ in range(4)})
-        record = {name: text(90) for name in [*TEXTS.split(), "query"]} | {
-            name: text(4) for name in SHORT.split()
-        }
-        record |= {"question": rng.choice(["cause", "effect"]), "span2_index": number % 3}
-        record |= {"entities": entities, "answers": entities[1:3], "label": number % 2, "idx": number + 50}
-        if task in ("superglue/record", "superglue/multirc"):
-            record["idx"] = {
-                "passage": 1,
-                "query": number + 9,
-                "paragraph": 1,
-                "question": 2,
-                "answer": number + 3,
-            }
-        records.append(record)
-    return records
+from prompt_cases import hub_records
 
 
 @pytest.fixture

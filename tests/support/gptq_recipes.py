@@ -1,6 +1,7 @@
 """GPTQ's recipes in plain Python, from their description: the reference for tests and the benchmark.
 
-`encode` is a function from a text to its ids, special tokens included.
+`encode` is a function from a text to its ids, special tokens included. The tests hold this to
+tests/data/gptq-digests.json.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""PromptCARE's rows, made plainly with transformers and with its defects mended."""
+"""PromptCARE's rows, made plainly with transformers and with its defects mended.
+
+test_promptcare.py holds this to digests of PromptCARE's own output.
+"""
 
 from transformers import AutoTokenizer
 
