@@ -6,8 +6,10 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -43,29 +45,40 @@ def with_headers(source: Path) -> list[Path]:
     return files
 
 
-def tidy(source: Path, command: str) -> bool:
+def check_once(source: Path, command: str, check: Callable[[], bool]) -> bool:
     """Skips a file that passed before with the same content, headers, flags and checks."""
     digest = hashlib.sha256(command.encode())
     for file in [ROOT / ".clang-tidy", ROOT / "requirements" / "lint.txt", *with_headers(source)]:
         digest.update(file.read_bytes())
-    stamp = PASSED / digest.hexdigest()
-    if stamp.exists():
-        return True
+    record = PASSED / digest.hexdigest()
+    if not record.exists() and check():
+        record.touch()
+    return record.exists()
+
+
+def tidy(source: Path, command: str) -> bool:
     # The commands are GCC's, with some options that only GCC knows.
-    if not run("clang-tidy", "--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option", source):
-        return False
-    stamp.touch()
-    return True
+    arguments: list[str | Path] = ["--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option", source]
+    return check_once(source, command, lambda: run("clang-tidy", *arguments))
 
 
-def tidy_all(files: list[Path]) -> bool:
+def compile_alone(source: Path, command: str) -> bool:
+    """In a folder's one unit, a file that lacks an include gets it from its neighbours."""
+    compiler, *flags = shlex.split(command.partition(" -o ")[0])
+    return check_once(source, "alone " + command, lambda: run(compiler, *flags, "-fsyntax-only", source))
+
+
+def units_with(files: list[Path]) -> dict[Path, str]:
+    """The command of each unit that has one of the files. A header is checked through those that include it."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
-    # A header is checked through the sources that include it.
-    sources = [source for source in commands if not set(files).isdisjoint(with_headers(source))]
+    return {unit: commands[unit] for unit in commands if not set(files).isdisjoint(with_headers(unit))}
+
+
+def check_all(check: Callable[[Path, str], bool], commands: dict[Path, str]) -> bool:
     PASSED.mkdir(exist_ok=True)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", 1))) as pool:
-        return all(list(pool.map(tidy, sources, [commands[source] for source in sources])))
+        return all(list(pool.map(check, commands, commands.values())))
 
 
 def main() -> int:
@@ -91,7 +104,12 @@ def main() -> int:
             results["mypy"] = run("mypy")
         if cxx:
             results["clang-format"] = run("clang-format", "--dry-run", "--Werror", *cxx)
-            results["clang-tidy"] = tidy_all(cxx)
+            units = units_with(cxx)
+            results["clang-tidy"] = check_all(tidy, units)
+            sources = {
+                file: units[unit] for unit in units for file in included_by(unit) if file.suffix == ".cpp"
+            }
+            results["file by file"] = check_all(compile_alone, sources)
 
     if not results:
         parser.error("found no C++ or Python file there")
