@@ -1,6 +1,7 @@
 #include "encoders/chat/row_maker.h"
 
 #include "base/require.h"
+#include "encoders/chat/named/swift_behaviour.h"
 #include "encoders/chat/template_source.h"
 #include "store/label_column.h"
 
@@ -50,7 +51,7 @@ RowMaker::RowMaker(const Tokenizer& tokenizer, const BuildOptions& options)
       table_(options_, options.keep),
       losses_(options_),
       limit_{options.max_length, options_.too_long, format_->media_style() != nullptr,
-             options_.swift_version && options_.swift_version != ChatOptions::SwiftVersion::v4_5_2},
+             !named::SwiftBehaviour(options_.swift_version).masks_first_token_after_truncation},
       media_(tokenizer, options, format_->media_style()) {}
 
 Json RowMaker::identity() const {

@@ -119,7 +119,7 @@ class JinjaWriter {
     set("space", literal(space));
     set("usual_system", it_.default_system ? literal(*it_.default_system) : "none");
     set("system_in_prompt", has_slot(it_.prompt, Slot::system));
-    set("style", literal(settings_.version < Version::v3_10_0 ? "" : it_.agent_template));
+    set("style", literal(settings_.swift.has_tools ? it_.agent_template : ""));
     set("tools_start", literal(is_hermes                        ? kHermesToolsStart
                                : it_.agent_template == "llama3" ? kLlama3ToolsStart
                                                                 : ""));
@@ -235,7 +235,7 @@ bool renders_alike(const std::string& source, const Definition& it, const Tokeni
 std::string write_as_jinja(const Settings& settings, const Tokenizer& tokenizer,
                            const Surroundings& surroundings, RowOf row_of) {
   std::string_view cause = "that ms-swift version writes earlier reasoning in its own way";
-  if (settings.version == Version::v4_5_2 || !settings.definition.is_thinking) {
+  if (!settings.swift.has_fixed_thinking_prefixes || !settings.definition.is_thinking) {
     JinjaWriter writer(settings, tokenizer, surroundings);
     for (const std::string_view space : {"", " "}) {
       std::string source = writer.write(space);

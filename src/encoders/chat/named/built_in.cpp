@@ -1,6 +1,7 @@
 #include "encoders/chat/named/built_in.h"
 
-#include "encoders/chat/named/definition.h"
+#include "base/near_names.h"
+#include "base/printable.h"
 
 namespace tokenmill::chat::named {
 namespace {
@@ -113,6 +114,20 @@ std::vector<std::string> built_in_names() {
   std::vector<std::string> names;
   for (const auto& [name, fields] : all_built_in().as_object()) names.push_back(name);
   return names;
+}
+
+Json with_base(const Json& fields) {
+  if (fields["base"].is_null()) return fields;
+  const std::string& name = fields["base"].as_string();
+  const std::optional<Json> base = find_built_in(name);
+  if (!base)
+    throw JsonError("its base " + quote(name) + " is not built in" + suggest(name, built_in_names()));
+  Json all = fields;
+  all.erase("base");
+  for (const auto& [key, value] : base->as_object()) {
+    if (!all.contains(key)) all.set(key, value);
+  }
+  return all;
 }
 
 }  // namespace tokenmill::chat::named

@@ -4,7 +4,6 @@
 
 #include "base/near_names.h"
 #include "base/printable.h"
-#include "encoders/chat/named/built_in.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::chat::named {
@@ -15,7 +14,7 @@ constexpr std::pair<std::string_view, Slot> kSlots[] = {{"{{SYSTEM}}", Slot::sys
                                                         {"{{ROUND0}}", Slot::round0},
                                                         {"{{ROUND1}}", Slot::round1}};
 
-/// Keeps a row's size in proportion to its conversation's.
+/// Each slot copies a message, so their count bounds how much larger a row is than its conversation.
 constexpr std::size_t kMostSlots = 16;
 
 void check_keys(const Json& object, const std::vector<std::string>& known) {
@@ -125,20 +124,6 @@ bool Piece::has(Slot slot) const { return std::ranges::count(segments, slot, &Se
 
 bool has_slot(const Pieces& pieces, Slot slot) {
   return std::ranges::any_of(pieces, [slot](const Piece& piece) { return piece.has(slot); });
-}
-
-Json with_base(const Json& fields) {
-  if (fields["base"].is_null()) return fields;
-  const std::string& name = fields["base"].as_string();
-  const std::optional<Json> base = find_built_in(name);
-  if (!base)
-    throw JsonError("its base " + quote(name) + " is not built in" + suggest(name, built_in_names()));
-  Json all = fields;
-  all.erase("base");
-  for (const auto& [key, value] : base->as_object()) {
-    if (!all.contains(key)) all.set(key, value);
-  }
-  return all;
 }
 
 Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens) {

@@ -12,11 +12,11 @@ namespace tokenmill::chat::named {
 
 enum class Slot : std::uint8_t { none, system, query, round0, round1 };
 
-/// Text with slots, or else ids.
+/// A part of a template: text with slots such as {{QUERY}}, or else a list of token ids.
 struct Piece {
   struct Segment {
     std::string text;
-    /// What follows the text.
+    /// The slot that follows `text`.
     Slot slot = Slot::none;
   };
 
@@ -52,10 +52,6 @@ struct Definition {
 
   bool takes_system() const { return system_prefix || has_slot(prompt, Slot::system); }
 };
-
-/// The fields of the built-in template that `fields` names as its "base", overridden by its own.
-/// Throws JsonError.
-Json with_base(const Json& fields);
 
 /// `tokens` is a dict with bos_token, eos_token and the like. Throws JsonError, and TokenizerError for a
 /// token that the tokenizer lacks.

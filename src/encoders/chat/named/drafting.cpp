@@ -49,13 +49,12 @@ class Drafter {
   void add_round(std::size_t index) {
     const Round& round = dialogue_.rounds[index];
     const Round* next = index + 1 < dialogue_.rounds.size() ? &round + 1 : nullptr;
-    // Version 2.6.1 passes over an empty round, and puts no separator before an empty query.
-    const bool skips_empty = settings_.version == Version::v2_6_1;
+    const bool skips_empty = settings_.swift.skips_empty_rounds;
     if (skips_empty && round.query.size == 0 && (round.answer.empty() || round.answer[0].text.size == 0))
       return;
     add_prompt(round, next == nullptr);
     const bool is_last =
-        settings_.version == Version::v4_5_2 ? index >= dialogue_.last_answered : next == nullptr;
+        settings_.swift.last_turn_spans_tool_calls ? index >= dialogue_.last_answered : next == nullptr;
     trains_suffix_ = settings_.always_trains_suffix || trains_frame_;
     for (const AnswerPart& part : round.answer) add_answer(part, is_last);
     if (next != nullptr) {
@@ -92,8 +91,7 @@ class Drafter {
   void add_answer(const AnswerPart& part, bool is_in_last_round) {
     const bool is_trained = part.training.loss.value_or(settings_.train != Train::last || is_in_last_round);
     trains_suffix_ |= is_trained && part.training.scale != 0;
-    // Before version 3.10.0, even an empty answer ends a run of text.
-    if (part.text.size == 0 && settings_.version < Version::v3_10_0) return end_stretch(is_trained ? 1 : 0);
+    if (part.text.size == 0 && settings_.swift.splits_at_empty_answer) return end_stretch(is_trained ? 1 : 0);
     if (!is_trained || !part.training.scale) return add_text(part.text, is_trained);
     if (!settings_.stores_weights && *part.training.scale != 0 && *part.training.scale != 1)
       throw BadRecord("weighted", "a message has a weight that labels cannot hold",
@@ -133,7 +131,7 @@ class Drafter {
     if (!ids.empty()) draft_.stretches.push_back({draft_.written.text.size(), is_trained ? 1.0F : 0.0F, ids});
   }
 
-  /// Of the text from `begin` on.
+  /// Sets the loss weights of the text written since `begin`.
   void weigh(std::size_t begin, bool is_trained) {
     const std::string_view text = std::string_view(draft_.written.text).substr(begin);
     if (text.empty()) return;
@@ -152,7 +150,7 @@ class Drafter {
   const Surroundings& surroundings_;
   bool trains_frame_;
   Draft draft_;
-  /// Of the round that is being written.
+  /// The query and the number of the round that is being written.
   Data query_;
   std::size_t number_ = 0;
   bool wrote_system_ = false;

@@ -92,7 +92,7 @@ class NamedFormat final : public ChatFormat {
     train_separators(row);
     if (!row.targets.empty() && request.conversation.has_media())
       throw BadRecord("media", "that ms-swift version's labels for this row cannot be reproduced with media");
-    if (!row.ids.empty() && settings_.version >= Version::v3_10_0) row.weights[0] = 0;
+    if (!row.ids.empty() && settings_.swift.masks_first_token) row.weights[0] = 0;
     row.has_stop = has_stop_ || !added_stop_.empty();
     if (!row.has_stop && !settings_.is_replica && !request.add_generation_prompt && !row.answers.empty())
       throw ask_for_stop("");
@@ -117,21 +117,21 @@ class NamedFormat final : public ChatFormat {
  private:
   void take_own_ids(const TokenizerEngine& engine) {
     opening_.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
-    if (settings_.version == Version::v2_6_1) return;
-    std::vector<TokenId>& rest = settings_.version == Version::v3_0_0 ? opening_ : closing_;
-    rest.insert(rest.end(), engine.suffix_ids().begin(), engine.suffix_ids().end());
+    const auto& suffix = engine.suffix_ids();
+    if (settings_.swift.opens_with_tokenizer_suffix)
+      opening_.insert(opening_.end(), suffix.begin(), suffix.end());
+    if (settings_.swift.closes_with_tokenizer_suffix) closing_.assign(suffix.begin(), suffix.end());
   }
 
   /// Where the suffix's ids follow trained ones, they end a turn, and are trained too.
   void train_separators(Row& row) const {
     for (std::size_t i = 0; i < row.answers.size(); ++i) {
       const bool is_last = i + 1 == row.answers.size();
-      if (is_last && settings_.version != Version::v4_5_2) return;
+      if (is_last && !settings_.swift.trains_last_separator) return;
       std::size_t& end = row.answers[i].end;
       if (end + suffix_.size() > (is_last ? row.ids.size() : row.answers[i + 1].begin)) continue;
       if (!std::equal(suffix_.begin(), suffix_.end(), row.ids.data() + end)) {
-        if (settings_.version >= Version::v3_10_0) continue;
-        // Earlier versions teach the suffix there, whatever the ids are.
+        if (!settings_.swift.forces_suffix_labels) continue;
         if (row.targets.empty()) row.targets = row.ids;
         std::ranges::copy(suffix_, row.targets.data() + end);
       }

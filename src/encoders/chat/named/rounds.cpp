@@ -52,7 +52,7 @@ class Arranger {
 
  private:
   const ToolStyle& style() const {
-    if (settings_.version < Version::v3_10_0) {
+    if (!settings_.swift.has_tools) {
       throw BadRecord("tools_unsupported",
                       "the conversation has tools, which tokenmill cannot write as that ms-swift version did",
                       "Choose a later one, such as --swift-version 3.10.0");
@@ -168,13 +168,12 @@ class Arranger {
 
   void add_part(AnswerPart part) {
     std::vector<AnswerPart>& answer = rounds_.back().answer;
-    if (settings_.version == Version::v4_5_2) return answer.push_back(part);
-    // Earlier versions join the messages first, and know fewer of their keys.
+    if (!settings_.swift.joins_answer_parts) return answer.push_back(part);
     if (!answer.empty()) {
       answer[0].text = jinja::concatenate(arena_, answer[0].text, part.text);
       return;
     }
-    const bool knows_loss = settings_.version == Version::v3_10_0 && calls_.empty();
+    const bool knows_loss = settings_.swift.reads_message_loss && calls_.empty();
     answer.push_back({part.text,
                       knows_loss || request_.is_one_of_several ? Training{part.training.loss} : Training(),
                       part.message});
@@ -207,7 +206,7 @@ class Arranger {
   /// Results that follow a user's message go into its query, as if they opened another turn.
   void add_unasked(const ToolStyle::Results& results) {
     const char* const cause = "a tool's result follows a user's message";
-    if (!results.as_query || settings_.version != Version::v4_5_2) reject_order(cause);
+    if (!results.as_query || !settings_.swift.allows_tool_result_after_user) reject_order(cause);
     Data& query = rounds_.back().query;
     const auto append = [&](const Data& text) { query = jinja::concatenate(arena_, query, text); };
     const Pieces none;

@@ -14,8 +14,6 @@
 namespace tokenmill::chat::named {
 namespace {
 
-constexpr std::string_view kVersionNames[] = {"2.6.1", "3.0.0", "3.10.0", "4.5.2"};
-
 std::optional<bool> flag_in(const Data& variables, std::string_view name) {
   const Data& value = variables[name];
   if (!is_set(value)) return std::nullopt;
@@ -45,7 +43,7 @@ void drop_chatml_newline(Pieces& suffix) {
   if (std::string& text = suffix[0].segments[0].text; text == "<|im_end|>\n") text.pop_back();
 }
 
-/// An answer that ends with one of these gets no suffix.
+/// Adds the suffix's own text and the EOS token, so that an answer which ends with one gets no second.
 void add_usual_stop_words(Definition& definition, const Data& variables) {
   if (!definition.suffix.empty() && !definition.suffix.back().segments.empty()) {
     const std::string_view end = jinja::strip_spaces(definition.suffix.back().segments[0].text);
@@ -66,7 +64,7 @@ Thinking Thinking::with(const Data& variables) const {
 Settings::Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
                    const ChatOptions& options)
     : name(std::move(template_name)),
-      version(options.swift_version.value_or(Version::v4_5_2)),
+      swift(options.swift_version),
       train(options.row_per_answer ? Train::last : train_of(options)),
       stores_weights(options.loss_scale),
       is_replica(options.replica),
@@ -82,28 +80,28 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
   adds_non_thinking_prefix = flag_in(variables, "add_non_thinking_prefix").value_or(true);
 
   std::vector<std::string> rules = options.weigh;
-  if (version == Version::v4_5_2) {
+  if (swift.has_loss_scale_rules) {
     const bool is_hybrid = definition.is_thinking && !definition.non_thinking_prefix.empty();
     if (is_hybrid && !flag_in(variables, "disable_ignore_empty_think").value_or(false) &&
         std::ranges::count(rules, "ignore_empty_think") == 0)
       rules.emplace_back("ignore_empty_think");
   } else {
     require(rules.empty(), "--weigh is for ms-swift 4.5.2, and no earlier version");
-    require(version == Version::v3_10_0 || !definition.is_thinking,
-            "ms-swift had no thinking templates such as " + quote(name) + " in that version");
-    drop_chatml_newline(definition.suffix);
   }
+  require(swift.has_thinking || !definition.is_thinking,
+          "ms-swift had no thinking templates such as " + quote(name) + " in that version");
+  if (!swift.has_chatml_newline) drop_chatml_newline(definition.suffix);
   weighing = Weighing(rules);
   require(weighing.is_binary() || stores_weights,
           "labels cannot hold the weights of --weigh; pass --loss-scale to store them");
   add_usual_stop_words(definition, variables);
-  if (version < Version::v3_10_0) definition.stop_words.clear();
+  if (!swift.has_stop_words) definition.stop_words.clear();
 
   all.erase("about");
   identity = Json::object({{"xxh128", hash128(all.dump())},
                            {"variables", jinja::to_json(arena_, variables).text()},
                            {"weigh", Json::Array(rules.begin(), rules.end())},
-                           {"swift_version", kVersionNames[static_cast<int>(version)]},
+                           {"swift_version", swift.name},
                            {"always_trains_suffix", always_trains_suffix}});
   // A file's name is left out, so that moving the file asks for no new build.
   if (find_built_in(name)) identity.set("name", name);

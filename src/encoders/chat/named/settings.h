@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "encoders/chat/named/definition.h"
+#include "encoders/chat/named/swift_behaviour.h"
 #include "encoders/chat/named/weighing.h"
 #include "tokenmill/chat.h"
 
 namespace tokenmill::chat::named {
 
-using Version = ChatOptions::SwiftVersion;
 using Train = ChatOptions::Train;
 
 /// The variables that a record's "chat_template_kwargs" may set too.
@@ -19,11 +19,11 @@ struct Thinking {
   std::optional<bool> is_preserved;
   std::optional<std::string_view> response_prefix;
 
-  /// With what the dict sets. Throws std::invalid_argument.
+  /// A copy, overridden by the values in `variables`. Throws std::invalid_argument.
   Thinking with(const Data& variables) const;
 };
 
-/// A definition with the options that bear on it.
+/// A named template, with the chat options applied to it.
 class Settings {
  public:
   /// Throws JsonError for a fault in the fields, TokenizerError and std::invalid_argument.
@@ -38,11 +38,11 @@ class Settings {
 
   std::string name;
   Definition definition;
-  Version version;
+  SwiftBehaviour swift;
   Train train;
   bool stores_weights;
   bool is_replica;
-  /// As ms-swift does, even after an answer that is not trained.
+  /// Trains the last suffix even after an untrained answer, as ms-swift does.
   bool always_trains_suffix;
   Weighing weighing;
   Thinking thinking;
