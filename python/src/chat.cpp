@@ -1,6 +1,7 @@
 #include "chat.h"
 
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -15,6 +16,7 @@
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/renderer.h"
 #include "encoders/chat/row_maker.h"
+#include "encoders/chat/template_source.h"
 #include "jinja/literal.h"
 #include "jinja/printing.h"
 #include "media.h"
@@ -131,6 +133,7 @@ void bind_chat(nb::module_& module) {
           "tokenizer"_a, "options"_a)
       .def_prop_ro("takes_media", [](const chat::RowMaker& self) { return self.media().takes_any(); })
       .def("encode", encode_chat, "record"_a, "add_generation_prompt"_a, unlocked);
+  module.def("template_to_apply", chat::template_to_apply, "tokenizer"_a, "choice"_a.none(), "has_tools"_a);
   nb::class_<chat::Renderer>(module, "ChatRenderer")
       .def(
           "__init__",

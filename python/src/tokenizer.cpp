@@ -14,6 +14,7 @@
 #include "conversions.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/loaders/load.h"
+#include "tokenizer/loaders/locate.h"
 #include "tokenizer/saving/changes.h"
 #include "tokenizer/saving/saved_files.h"
 #include "tokenmill/error.h"
@@ -188,6 +189,7 @@ HubDownloader hub_downloader() { return downloader_with(""); }
 
 void bind_tokenizer(nb::module_& module) {
   bind_results(module);
+  module.def("tokenizer_file_patterns", tokenizer_file_patterns);
   using Self = const Tokenizer&;
   nb::class_<Tokenizer>(module, "Tokenizer")
       .def(nb::init<Self>())

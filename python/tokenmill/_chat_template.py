@@ -19,17 +19,6 @@ Spans = list[tuple[int, int]]
 _renderer = functools.lru_cache(maxsize=32)(_core.ChatRenderer)
 
 
-def choose_template(own: str | Mapping[str, str] | None, chosen: str | None, has_tools: bool) -> str:
-    named = own if isinstance(own, Mapping) else {}
-    if chosen is not None:
-        return named.get(chosen, chosen)
-    found = own if isinstance(own, str) else (has_tools and named.get("tool_use")) or named.get("default")
-    if found is None:
-        others = f"; its templates are named {sorted(named)}" if named else ""
-        raise ValueError(f"the tokenizer has no default chat template, so pass chat_template{others}")
-    return found
-
-
 def plain_messages(conversation: Any) -> list[Message]:
     """A copy of plain data without nulls, in which reasoning goes by the names that templates read."""
     messages = []

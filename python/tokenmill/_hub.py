@@ -12,32 +12,11 @@ from typing import Any
 from urllib.parse import quote
 
 from tokenmill import _retry, _turns
-from tokenmill._core import TokenizerError, is_hub_model_cached, without_credentials
+from tokenmill._core import TokenizerError, is_hub_model_cached, tokenizer_file_patterns, without_credentials
 
-_FILES = [
-    "added_tokens.json",
-    "additional_chat_templates/*.jinja",
-    "chat_template.jinja",
-    "chat_template.json",
-    "config.json",
-    "generation_config.json",
-    "merges.txt",
-    "preprocessor_config.json",
-    "processor_config.json",
-    "sentencepiece.bpe.model",
-    "special_tokens_map.json",
-    "spiece.model",
-    "spm.model",
-    "tiktoken.model",
-    "tokenizer.json",
-    "tokenizer.model",
-    "tokenizer_config.json",
-    "video_preprocessor_config.json",
-    "vocab.json",
-    "vocab.txt",
-]
+_FILES = tokenizer_file_patterns()
 _MODELSCOPE = "modelscope:"
-# For tasks that found no receipt, and were still starting up when another one left it.
+# A receipt this new is used without asking the hub, so that tasks which start together ask only once.
 _RECENT_SECONDS = 600
 
 
@@ -84,13 +63,13 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
             ask(lambda: hub.HfApi(token=token or None).model_info(model, revision=revision, timeout=10))
         )
         commit = receipt["commit"]
-        # First, so that a broken download is known to lack the rest.
+        # The receipt comes before the files, so that an interrupted download is known to be partial.
         _turns.write_whole(receipts / commit, json.dumps(receipt))
         # File by file: not every mirror has the listing that snapshot_download() asks for. By its commit, a
         # cached file takes no request, and cannot be one of an older version.
         for name in receipt["files"]:
             fetch(commit, name)
-        # Last, so that the branch leads to a whole copy at all times.
+        # The branch moves last, so that it always leads to a whole copy.
         if revision != commit and not known:
             _turns.write_whole(reference, commit)
             _turns.write_whole(receipts / revision, json.dumps(receipt))
@@ -98,7 +77,7 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
 
 
 def _receipt_of(listing: Any) -> dict[str, Any]:
-    """What lets the next loads skip this module."""
+    """The commit and its tokenizer files. With this list, the engine can check the cache without Python."""
     names = [file.rfilename for file in listing.siblings or [] if _is_wanted(file.rfilename)]
     if not names:
         raise TokenizerError("This model has no tokenizer files. Name the model that it was made from.")

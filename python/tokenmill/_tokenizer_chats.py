@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tokenmill import _core
 from tokenmill._tokenizer_batches import Batching
 
 
@@ -57,7 +58,7 @@ class Chatting(Batching):
             )
         if any(map(callable, tools or ())):
             raise NotImplementedError("tools must be JSON schemas, not functions")
-        template = chats.choose_template(self.chat_template, chat_template, tools is not None)
+        template = _core.template_to_apply(self, chat_template, tools is not None)
         first = conversation[0] if isinstance(conversation, list | tuple) and conversation else None
         is_batch = isinstance(first, list | tuple) or hasattr(first, "messages")
         batch = [chats.plain_messages(one) for one in (conversation if is_batch else [conversation])]

@@ -1,7 +1,10 @@
 #include "encoders/chat/template_source.h"
 
 #include <filesystem>
+#include <map>
+#include <stdexcept>
 #include <variant>
+#include <vector>
 
 #include "base/file.h"
 #include "base/near_names.h"
@@ -39,15 +42,21 @@ SourcesByName templates_in(const Json& config) {
   return all;
 }
 
+/// The template that transformers uses if none is named, or null.
+const std::string* default_template(const SourcesByName& all, bool has_tools) {
+  const auto found = all.find(has_tools && all.contains("tool_use") ? "tool_use" : "default");
+  return found != all.end() ? &found->second : nullptr;
+}
+
 TemplateSources defaults_of(const SourcesByName& all, const std::string& owner) {
-  if (!all.contains("default")) {
+  const std::string* usual = default_template(all, false);
+  if (usual == nullptr) {
     throw TokenizerError(
         printable(owner) + (all.empty() ? " has no chat template" : " has no default chat template"),
         "Use the model's instruct version, or name a template with --chat-template.");
   }
-  TemplateSources sources{all.at("default")};
-  if (all.contains("tool_use")) sources.tool_use = all.at("tool_use");
-  return sources;
+  const std::string* with_tools = default_template(all, true);
+  return {*usual, with_tools != usual ? std::optional(*with_tools) : std::nullopt};
 }
 
 Chosen read_template_file(const std::string& file) {
@@ -57,7 +66,7 @@ Chosen read_template_file(const std::string& file) {
   std::string text = read_file(file);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (!utf8::is_valid(text)) throw TokenizerError(printable(file) + " is not UTF-8 text");
-  // A definition would pass for Jinja, with its {{QUERY}}, so its look counts as well as its name.
+  // A named template's {{QUERY}} is valid Jinja too, so the content is checked as well as the extension.
   const bool looks_like_definition =
       trim(text).starts_with('{') && trim(trim(text).substr(1)).starts_with('"') &&
       (text.find("{{QUERY}}") != text.npos || text.find(R"("base")") != text.npos);
@@ -102,6 +111,20 @@ Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
 }
 
 }  // namespace
+
+std::string template_to_apply(const Tokenizer& tokenizer, const std::optional<std::string>& choice,
+                              bool has_tools) {
+  const Json& config = tokenizer.engine().source().config;
+  // In transformers, a model's only template has no name.
+  if (choice && config["chat_template"].is_string()) return *choice;
+  const SourcesByName own = templates_in(config);
+  if (choice) return own.contains(*choice) ? own.at(*choice) : *choice;
+  if (const std::string* source = default_template(own, has_tools)) return *source;
+  std::vector<std::string> names;
+  for (const auto& [name, source] : own) names.push_back(name);
+  throw std::invalid_argument("the tokenizer has no default chat template, so pass chat_template" +
+                              (names.empty() ? "" : "; its templates are named " + quote_list(names)));
+}
 
 std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
                                               const JinjaFallback& fallback,

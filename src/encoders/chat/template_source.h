@@ -1,11 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "encoders/chat/chat_format.h"
 #include "tokenmill/chat.h"
 
 namespace tokenmill::chat {
+
+/// The Jinja text that apply_chat_template() renders. `choice` is Jinja text, or names one of the tokenizer's
+/// templates. Throws std::invalid_argument.
+std::string template_to_apply(const Tokenizer& tokenizer, const std::optional<std::string>& choice,
+                              bool has_tools);
 
 /// The format that `options.chat_template` chooses: Jinja text, one of the tokenizer's templates, a built-in
 /// named one, or a file of either kind. Throws TokenizerError and std::invalid_argument.

@@ -1,6 +1,7 @@
 #include "tokenizer/loaders/locate.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <vector>
 
@@ -21,12 +22,23 @@ namespace fs = std::filesystem;
 constexpr std::string_view kModelScope = "modelscope:";
 /// How long a branch's cached files are used without asking the hub.
 constexpr std::chrono::hours kFreshFor{24};
-/// Files whose absence would change ids without causing an error.
-constexpr const char* kOptionalFiles[] = {"tokenizer.json",        "tokenizer_config.json",
-                                          "config.json",           "special_tokens_map.json",
-                                          "added_tokens.json",     "chat_template.jinja",
-                                          "chat_template.json",    "preprocessor_config.json",
-                                          "processor_config.json", "video_preprocessor_config.json"};
+/// A cached copy that lacks one of these would still load, and give other ids.
+constexpr std::array kOptionalFiles{"tokenizer.json",        "tokenizer_config.json",
+                                    "config.json",           "special_tokens_map.json",
+                                    "added_tokens.json",     "chat_template.jinja",
+                                    "chat_template.json",    "preprocessor_config.json",
+                                    "processor_config.json", "video_preprocessor_config.json"};
+/// The other files that the loaders read, as glob patterns.
+constexpr std::array kOtherFiles{"additional_chat_templates/*.jinja",
+                                 "generation_config.json",
+                                 "merges.txt",
+                                 "sentencepiece.bpe.model",
+                                 "spiece.model",
+                                 "spm.model",
+                                 "tiktoken.model",
+                                 "tokenizer.model",
+                                 "vocab.json",
+                                 "vocab.txt"};
 
 bool is_hub_id(std::string_view name) {
   const auto is_allowed = [](char c) {
@@ -46,7 +58,7 @@ Json json_or_null(const fs::path& path) {
   }
 }
 
-/// The first of the files on a receipt of the downloader that the folder lacks, or nothing.
+/// A receipt is the downloader's list of a model's files. Returns the first that the folder lacks, or "".
 std::string first_lacking(const Json& receipt, const fs::path& folder) {
   for (const Json& name : receipt["files"].as_array()) {
     if (!fs::exists(folder / name.string_or(""))) return name.string_or("");
@@ -91,20 +103,21 @@ class CachedModel {
  private:
   fs::path receipt_path(const std::string& name) const { return root_ / "tokenmill" / name; }
 
-  /// Null unless it is of this commit.
+  /// The downloader's receipt for a branch or commit, or null if it describes another commit.
   Json receipt(const std::string& name) const {
     Json found = json_or_null(receipt_path(name));
     return found["commit"] == Json(commit_) && found["files"].is_array() ? found : Json();
   }
 
-  /// For a cache that transformers filled. The hub's client marks each file that it asked for in vain.
+  /// missing_file() for a cache that transformers filled, where .no_exist lists the files that the model
+  /// lacks.
   std::string unaccounted_file(bool needs_proof) const {
     const fs::path marks = root_ / ".no_exist" / commit_;
     const auto is_open = [&](const char* name) {
       return !fs::exists(folder() / name) && !fs::exists(marks / name);
     };
     if (is_open("tokenizer_config.json")) return "tokenizer_config.json";
-    // transformers 4 asks for it only to learn the class.
+    // transformers 4 downloads config.json only if it does not know the tokenizer's class yet.
     const bool names_class = json_or_null(folder() / "tokenizer_config.json")["tokenizer_class"].is_string();
     if ((needs_proof || !names_class) && is_open("config.json")) return "config.json";
     // Some mirrors answer in a way that leaves no marks.
@@ -149,6 +162,12 @@ fs::path locate_on_modelscope(const std::string& name, const TokenizerOptions& o
 
 }  // namespace
 
+std::vector<std::string> tokenizer_file_patterns() {
+  std::vector<std::string> patterns(kOptionalFiles.begin(), kOptionalFiles.end());
+  patterns.insert(patterns.end(), kOtherFiles.begin(), kOtherFiles.end());
+  return patterns;
+}
+
 fs::path cached_hub_dataset(const std::string& id) { return CachedModel(id, "", "datasets").folder(); }
 
 bool is_hub_model_cached(const std::string& id, const std::string& revision) {
@@ -156,7 +175,7 @@ bool is_hub_model_cached(const std::string& id, const std::string& revision) {
 }
 
 fs::path locate_hub_model(const std::string& name, const TokenizerOptions& options) {
-  // Without the name, which may hold credentials.
+  // The message leaves out the URL, which may hold credentials.
   if (name.find(":/") != name.npos)
     throw std::invalid_argument("a tokenizer is a path or a hub id, and cannot be a URL");
   if (name.starts_with(kModelScope)) return locate_on_modelscope(name, options);
@@ -176,7 +195,7 @@ fs::path locate_hub_model(const std::string& name, const TokenizerOptions& optio
       reason = error.what();
     }
   }
-  // Anew, since the download, or another process, may have moved the branch.
+  // The cache is read again, since the download or another process may have moved the branch.
   const CachedModel left(name, options.revision);
   if (!fs::is_directory(left.folder())) {
     if (fs::is_directory(fs::path(name).parent_path())) no_such_path(name);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "tokenmill/tokenizer.h"
 
@@ -13,6 +14,9 @@ std::filesystem::path locate_hub_model(const std::string& name, const TokenizerO
 
 /// Whether the cache is known to hold all of a model's tokenizer files, however old.
 bool is_hub_model_cached(const std::string& id, const std::string& revision);
+
+/// Glob patterns for the files of a model that a downloader must fetch.
+std::vector<std::string> tokenizer_file_patterns();
 
 /// Where the hub's cache keeps a data set's main branch. The folder may not exist.
 std::filesystem::path cached_hub_dataset(const std::string& id);
