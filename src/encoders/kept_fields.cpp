@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/json_lexer.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "store/dtype.h"
@@ -28,21 +29,18 @@ Column column_for(std::string_view field) {
   return column;
 }
 
-/// Without the blanks between tokens, so that a value has one form however it was indented.
+/// Drops the blanks between tokens, so that a value is stored alike however it was indented.
 void append_compact(std::string_view json, std::string& out) {
-  bool in_string = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == '"') in_string = !in_string;
-    if (in_string || kBlanks.find(json[i]) == kBlanks.npos) out += json[i];
-    if (json[i] == '\\') out += json[++i];
-  }
+  for_each_json_token(json, [&](char kind, std::string_view token) {
+    if (kind > ' ') out += token;
+  });
 }
 
 template <typename T>
 void append_number(const Column& column, const Value& value, std::string& out) {
   std::string_view digits =
       value.kind == ValueKind::boolean ? (value.text == "true" ? "1" : "0") : trim(value.text);
-  // Tables with gaps hold their integers as floats.
+  // pandas writes an integer column as floats if it has a missing value.
   if (std::is_integral_v<T> && digits.ends_with(".0")) digits.remove_suffix(2);
   T number{};
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/json_lexer.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -89,7 +90,7 @@ class LiteralReader {
     return item;
   }
 
-  /// After "array([". A type may follow the items.
+  /// Reads the rest of NumPy's "array([1, 2], dtype=int64)", after its opening bracket.
   Value array(unsigned depth) {
     const Value result = items("]", depth);
     if (take(",") && take("dtype=")) rest_.remove_prefix(std::min(rest_.find(')'), rest_.size()));
@@ -117,14 +118,10 @@ class LiteralReader {
   }
 
   Value text() {
-    std::size_t end = 0;
-    for (std::size_t backslashes = 1; backslashes % 2 != 0;) {
-      end = rest_.find(rest_[0], end + 1);
-      if (end == rest_.npos) fail("a string that ends");
-      backslashes = end - 1 - rest_.find_last_not_of('\\', end - 1);
-    }
-    const std::string_view inside = rest_.substr(1, end - 1);
-    rest_.remove_prefix(end + 1);
+    std::size_t end = 1;
+    if (!skip_to_string_end(rest_, end, rest_[0])) fail("a string that ends");
+    const std::string_view inside = rest_.substr(1, end - 2);
+    rest_.remove_prefix(end);
     if (inside.find('\\') == inside.npos) return string(inside);
     scratch_.clear();
     unescape(inside, notation_, scratch_);

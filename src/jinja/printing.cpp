@@ -12,20 +12,24 @@
 namespace tokenmill::jinja {
 namespace {
 
-/// Ranges that repr() leaves as they are in every version of Python.
+/// Above U+00FF, what repr() escapes depends on Python's version, so Jinja2 must print all but common
+/// scripts.
 bool is_surely_printable(char32_t c) {
   constexpr std::pair<char32_t, char32_t> kRanges[] = {
       {0xA1, 0xAC},     {0xAE, 0x377},    {0x3A3, 0x52F},   {0x2010, 0x2027}, {0x2030, 0x205E},
       {0x20A0, 0x20BF}, {0x2190, 0x2426}, {0x2460, 0x2B73}, {0x3001, 0x303F}, {0x3041, 0x3096},
       {0x3099, 0x30FF}, {0x4E00, 0x9FFC}, {0xAC00, 0xD7A3}, {0xFF01, 0xFFBE}, {0x1F300, 0x1F6D7}};
-  return std::ranges::any_of(kRanges,
-                             [c](const auto& range) { return c >= range.first && c <= range.second; });
+  const auto is_inside = [c](const auto& range) { return c >= range.first && c <= range.second; };
+  if (std::ranges::any_of(kRanges, is_inside)) return true;
+  if (c > 0xFF) throw Unsupported("printing a list or dict with rare characters");
+  return false;
 }
 
-/// Writes JSON or, without a style, what Python's repr() does.
+/// Python's json.dumps() and repr().
 class Printer {
  public:
-  Printer(Arena& arena, const JsonStyle* json) : arena_(arena), json_(json) {}
+  Printer(Arena& arena, const JsonStyle& json) : arena_(arena), json_(&json) {}
+  Printer(Arena& arena, IsPrintable is_printable) : arena_(arena), is_printable_(is_printable) {}
 
   Value print(const Value& value) {
     write(value, 0);
@@ -56,6 +60,7 @@ class Printer {
     if (!value.is(Kind::real)) unsupported("printing", value);
     if (std::isnan(value.real)) return json ? "NaN" : "nan";
     if (std::isinf(value.real)) return std::string(value.real < 0 ? "-" : "") + (json ? "Infinity" : "inf");
+    // fmt changes to an exponent where Python does.
     const std::string digits = fmt::format("{}", value.real);
     return digits.find_first_of(".e") == digits.npos ? digits + ".0" : digits;
   }
@@ -116,15 +121,16 @@ class Printer {
       const auto [c, size] = utf8::decode(&text[at]);
       if (text[at] == quote || c == '\\') {
         out += {'\\', text[at]};
-      } else if (c >= 0x20 && (c < 0x7F || keeps_all || (json_ == nullptr && is_surely_printable(c)))) {
+      } else if (c >= 0x20 && (c < 0x7F || keeps_all || (json_ == nullptr && is_printable_(c)))) {
         out += text.substr(at, size);
       } else if (const std::size_t known = named.find(text[at]); known != named.npos) {
         out += {'\\', "nrtbf"[known]};
-      } else if (json_ == nullptr) {
-        if (c > 0xFF) throw Unsupported("printing a list or dict with rare characters");
+      } else if (json_ == nullptr && c < 0x100) {
         out += fmt::format("\\x{:02x}", std::uint32_t{c});
       } else if (c < 0x10000) {
         out += fmt::format("\\u{:04x}", std::uint32_t{c});
+      } else if (json_ == nullptr) {
+        out += fmt::format("\\U{:08x}", std::uint32_t{c});
       } else {
         out += fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (c >> 10), 0xDC00 + (c & 0x3FF));
       }
@@ -138,7 +144,9 @@ class Printer {
   }
 
   Arena& arena_;
-  const JsonStyle* json_;
+  /// Null for repr().
+  const JsonStyle* json_ = nullptr;
+  IsPrintable is_printable_ = is_surely_printable;
   MarkedText out_;
 };
 
@@ -146,11 +154,15 @@ class Printer {
 
 Value to_string(Arena& arena, const Value& value) {
   if (value.is(Kind::string)) return value;
-  return value.is(Kind::undefined) ? string("") : Printer(arena, nullptr).print(value);
+  return value.is(Kind::undefined) ? string("") : repr(arena, value, is_surely_printable);
+}
+
+Value repr(Arena& arena, const Value& value, IsPrintable is_printable) {
+  return Printer(arena, is_printable).print(value);
 }
 
 Value to_json(Arena& arena, const Value& value, const JsonStyle& style) {
-  return Printer(arena, &style).print(value);
+  return Printer(arena, style).print(value);
 }
 
 }  // namespace tokenmill::jinja

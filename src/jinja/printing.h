@@ -17,6 +17,10 @@ struct JsonStyle {
   std::string_view key_separator = ": ";
 };
 
+/// Python's str.isprintable(), for one character from U+007F up.
+using IsPrintable = bool (*)(char32_t);
+
+Value repr(Arena& arena, const Value& value, IsPrintable is_printable);
 /// Python's str(), except that an undefined value is empty.
 Value to_string(Arena& arena, const Value& value);
 Value to_json(Arena& arena, const Value& value, const JsonStyle& style = {});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/json_lexer.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "records/framing.h"
@@ -45,31 +46,25 @@ class ValueFramer final : public Framer {
 
   /// Returns the value's end, or 0 if the text ends first.
   std::size_t scan(std::string_view text) {
-    std::size_t& at = scanned_;
-    while (at < text.size()) {
-      if (in_string_) {
-        at += search_.find_either(text.substr(at), '"', '\\');
-        if (at == text.size() || (text[at] == '\\' && at + 1 == text.size())) break;
-        in_string_ = text[at] == '\\';
-        at += in_string_ ? 2 : 1;
-        if (!in_string_ && depth_ == 0) return at;
-        continue;
+    std::size_t at = scanned_;
+    while (const char token = lexer_.next(text, at)) {
+      if (token == '{' || token == '[') {
+        ++depth_;
+      } else if (depth_ != 0) {
+        if ((token == '}' || token == ']') && --depth_ == 0) return at;
+      } else if (token == JsonLexer::kString) {
+        return at;
+      } else if (at != 1 && (token == ',' || token == ']' || token == '\n')) {
+        return at - 1;
       }
-      const char c = text[at];
-      if (depth_ == 0 && at != 0 && (c == ',' || c == ']' || c == '\n')) return at;
-      ++at;
-      in_string_ = c == '"';
-      if (c == '{' || c == '[') ++depth_;
-      if ((c != '}' && c != ']') || depth_ == 0) continue;
-      if (--depth_ == 0) return at;
     }
+    scanned_ = at;
     return 0;
   }
 
-  const simd::ByteSearch& search_ = simd::byte_search();
+  JsonLexer lexer_;
   bool in_array_;
   bool closed_ = false;
-  bool in_string_ = false;
   std::size_t depth_ = 0;
 };
 

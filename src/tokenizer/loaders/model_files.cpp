@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/json_lexer.h"
 #include "base/utf8.h"
 #include "tokenizer/engine.h"
 
@@ -16,20 +17,9 @@ constexpr const char* kNotes = "tokenmill.json";
 /// Python writes Infinity and NaN into configurations, though JSON has neither.
 std::string without_special_floats(std::string_view text) {
   std::string result;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    if (in_string && rest[0] == '\\') {
-      result += rest.substr(0, 2);
-      ++at;
-    } else if (!in_string && (rest.starts_with("Infinity") || rest.starts_with("NaN"))) {
-      result += "1e30";
-      at += rest[0] == 'I' ? 7 : 2;
-    } else {
-      in_string = in_string != (rest[0] == '"');
-      result += rest[0];
-    }
-  }
+  for_each_json_token(text, [&](char /*kind*/, std::string_view token) {
+    result += token == "Infinity" || token == "NaN" ? "1e30" : token == "-Infinity" ? "-1e30" : token;
+  });
   return result;
 }
 
