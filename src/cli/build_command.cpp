@@ -60,7 +60,8 @@ class BuildCommand final : public Command {
         {"--keep", "NAME[:TYPE]", "store another field as a column; may be repeated", collect(o.keep),
          Flag::repeated},
         {"--input-format", "F",
-         "jsonl, json, text, lines, paragraphs, csv, tsv, tsv-unquoted, fasta, parquet, arrow",
+         "jsonl, json, text, lines, paragraphs, csv, tsv, fasta, parquet, arrow; or, to override a guess, "
+         "jsonl-strict, json-array, json-indented, tsv-quoted, tsv-unquoted",
          store(o.input_format)},
         {"--encoding", "NAME",
          "of text files without a byte order mark, such as windows-1252 [default: UTF-8]", store(o.encoding)},

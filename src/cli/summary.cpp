@@ -79,6 +79,8 @@ std::uint64_t tokens_in(const Manifest& manifest) {
 }  // namespace
 
 void say_account(const Account& account, const std::filesystem::path& dropped_file) {
+  for (const auto& [format, files] : account.formats)
+    say("format", fmt::format("{}: {}", count_of(files, "file"), printable(format)));
   say("read", count_of(account.read(), "record"));
   say("kept", fmt::format("{}, {}", count_of(account.kept, "document"), count_of(account.tokens, "token")));
   for (const auto& [reason, dropped] : account.dropped) {

@@ -163,6 +163,9 @@ class BuildRun {
       if (chunk.source->records == 0) state_.account.count("files_without_records");
       if (chunk.source->slice && input == 0)
         chunk.source->slice->dropped = state_.account.read() - state_.account.kept;
+      // A file that several shards share is counted by the first.
+      if (!chunk.source->format.empty() && chunk.source->slice.value_or(Slice{}).begin == 0)
+        ++state_.account.formats[chunk.source->format];
       writer_->add_source(*chunk.source);
       earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
       state_.bytes = 0;

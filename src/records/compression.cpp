@@ -53,9 +53,7 @@ class Decompressor final : public ByteStream {
  private:
   static constexpr const char* kRemedy = "Copy or download the file again";
 
-  std::string_view name() const {
-    return std::array{"", "gzip", "zstd", "xz", "bzip2"}.at(static_cast<std::size_t>(compression_));
-  }
+  std::string_view name() const { return name_of(compression_); }
 
   bool start_next_member() {
     // Tapes and xz pad with zeros.
@@ -89,6 +87,10 @@ class Decompressor final : public ByteStream {
 };
 
 }  // namespace
+
+std::string_view name_of(Compression compression) {
+  return std::array{"", "gzip", "zstd", "xz", "bzip2", "zip"}.at(static_cast<std::size_t>(compression));
+}
 
 Compression compression_of(std::string_view head) {
   if (head.starts_with("\x1F\x8B")) return Compression::gzip;

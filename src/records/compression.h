@@ -10,7 +10,9 @@ namespace tokenmill {
 
 enum class Compression { none, gzip, zstd, xz, bzip2, zip };
 
-/// By a stream's first ten bytes. A zip archive is no stream, and is not told.
+std::string_view name_of(Compression compression);
+
+/// Goes by a stream's first ten bytes. Never zip, which cannot be read as a stream.
 Compression compression_of(std::string_view head);
 /// By a file name's last extension.
 Compression compression_by_name(std::string_view name);

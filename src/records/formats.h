@@ -10,10 +10,13 @@ namespace tokenmill {
 /// Empty means automatic. Throws std::invalid_argument.
 InputFormat format_named(std::string_view name);
 
-/// What a file's extension says, under any that names a compression.
+/// The value of --input-format for a format that is not automatic.
+std::string_view name_of(InputFormat format);
+
+/// The format that a file's extension names, ignoring those of compression such as .gz.
 InputFormat format_by_name(std::string_view path);
 
-/// Starts at the beginning, or at a position that the same input and options gave. All arguments but `resume`
+/// Starts at the beginning, or at a Chunk::next of the same input and options. All arguments but `resume`
 /// must outlive the reader.
 std::unique_ptr<RecordReader> open_reader(const Input& input, const ReadOptions& options,
                                           ReadControl& control, const Position* resume = nullptr);

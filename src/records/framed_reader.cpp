@@ -8,8 +8,9 @@
 namespace tokenmill {
 namespace {
 
-/// Of a slice, it gives the records that start inside. Only a line's start can be found from the middle of a
-/// file; other formats are framed from their beginning, which is still much faster than encoding them.
+/// For a shard's slice of a file, it gives the records that start inside the slice. Only a line's start can
+/// be found from the middle of a file; other formats are framed from their beginning, which is still much
+/// faster than encoding them.
 class FramedReader final : public RecordReader {
  public:
   FramedReader(InputStream stream, FileStream& file, TextFormat format, const ReadOptions& options,
@@ -26,7 +27,8 @@ class FramedReader final : public RecordReader {
       if (slice->end != file.input().bytes) end_ = slice->end;
       jumps_ = frames_lines_ && stream_.reads_directly(file) && format_.first_line == 1;
     }
-    // The frame that starts a byte early is the rest of the last slice's last line.
+    // Starting a byte early makes the first frame the rest of the previous slice's last line, which is
+    // skipped.
     const std::uint64_t start = resume != nullptr ? resume->offset : jumps_ && begin_ != 0 ? begin_ - 1 : 0;
     if (start > stream_.offset()) stream_.skip(start - stream_.offset());
     if (!format_.fault) frame_offset_ = stream_.offset();
@@ -77,6 +79,7 @@ class FramedReader final : public RecordReader {
     if (last) {
       // A fault that stops the build should not wait for the rest of the file to be hashed.
       chunk.source = chunk.fault && !options_.skip_bad ? Source{} : file_.finish();
+      chunk.source->format = format_.description;
       // The line that ends after the slice's last byte is the next slice's first frame.
       if (jumps_ && chunk.source->slice && frame_offset_ >= end_)
         chunk.source->slice->lines = std::max<std::uint64_t>(line_, 2) - 2;
@@ -125,7 +128,7 @@ class FramedReader final : public RecordReader {
     if (is_own()) chunk.fault = {line_, fault, unread_bytes};
   }
 
-  /// For a fault that ends the file.
+  /// How many of the file's bytes are lost to a fault that ends it.
   std::uint64_t unread_after(const BadRecord& fault) const {
     const std::uint64_t read = format_.fault                   ? 0
                                : stream_.reads_directly(file_) ? frame_offset_
@@ -159,7 +162,8 @@ class FramedReader final : public RecordReader {
     }
   }
 
-  /// A fault of the stream waits until the bytes before it are framed.
+  /// Returns whether the stream has ended. Damage is thrown by the next call, once the bytes before it are
+  /// framed.
   bool read_more(Chunk& chunk) {
     if (stream_fault_) throw BadRecord(*stream_fault_);
     constexpr std::size_t kSpare = 16;

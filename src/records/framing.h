@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/utf8.h"
@@ -12,14 +13,17 @@
 
 namespace tokenmill {
 
-/// Finds where the records of a stream end. Between two frames it has no state, so a new one can take over.
+struct TableHeader;
+
+/// Finds where the records of a stream end. A frame is one record, or the filler between two. A framer keeps
+/// no state from one frame to the next, so a restarted build can use a new one.
 class Framer {
  public:
   struct Frame {
     /// The record's end, and the start of what follows it.
     std::size_t end;
     std::size_t next;
-    /// False for what lies between records.
+    /// False for filler, such as the comma between two items of an array.
     bool is_record = true;
   };
 
@@ -58,7 +62,7 @@ class Framer {
     return last && !text.empty() ? std::optional(Frame{text.size(), text.size()}) : std::nullopt;
   }
 
-  /// How much of the text the calls that returned nothing have dealt with.
+  /// How many bytes of the current frame have been searched for its end.
   std::size_t scanned_ = 0;
 };
 
@@ -67,15 +71,20 @@ struct TextFormat {
   std::unique_ptr<Framer> framer;
   std::shared_ptr<const RecordParser> parser;
   std::uint64_t first_line = 1;
-  /// In place of a framer: why the stream cannot be read, because of that line.
+  /// Set in place of a framer if the stream cannot be read. It is reported at `first_line`.
   std::optional<BadRecord> fault{};
+  /// For Source::format.
+  std::string description{};
 };
 
 std::unique_ptr<Framer> line_framer();
 
-// Each looks at the start of the stream, and passes over any header. They throw BadRecord.
-TextFormat json_format(InputStream& stream, InputFormat format, const ReadOptions& options);
-TextFormat table_format(InputStream& stream, InputFormat format, const ReadOptions& options);
+/// Guesses which of jsonl_strict, json_array and json_indented a stream in the format json or jsonl holds.
+InputFormat detect_json_layout(InputStream& stream, InputFormat format, const ReadOptions& options);
+
+// Those that take the stream move it to the first record, and throw BadRecord.
+TextFormat json_format(InputStream& stream, InputFormat layout, const ReadOptions& options);
+TextFormat table_format(InputStream& stream, const TableHeader& header, const ReadOptions& options);
 TextFormat plain_format(InputFormat format, const ReadOptions& options);
 TextFormat fasta_format(const ReadOptions& options);
 

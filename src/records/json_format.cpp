@@ -32,7 +32,7 @@ class ValueFramer final : public Framer {
     return rest(text, last);
   }
 
-  /// The closing bracket is framed together with what follows it: the end, or the next array's opening.
+  /// Passes over an array's closing bracket, and over the opening one of a next array if files were joined.
   std::optional<Frame> close(std::string_view text, bool last) {
     const std::size_t next = text.find_first_not_of(kBlanks, 1);
     if (next == text.npos) {
@@ -140,27 +140,34 @@ bool starts_with_messages(std::string_view text) {
 
 }  // namespace
 
-TextFormat json_format(InputStream& stream, InputFormat format, const ReadOptions& options) {
-  // A chat's first message must fit, and may be long.
+InputFormat detect_json_layout(InputStream& stream, InputFormat format, const ReadOptions& options) {
+  // The sample must hold a chat's first message, which may be long.
   const bool takes_lists = options.fields[0].takes_bare_list;
   const std::size_t sample = takes_lists ? std::size_t{1} << 20 : std::size_t{64} << 10;
   const std::string_view head = stream.peek(sample).substr(0, sample);
-  const std::size_t start = std::min(head.find_first_not_of(kBlanks), head.size());
-  const std::string_view text = head.substr(start);
-  // In a file that is said to have a record on each line, "[1, 2]" before other lines is a bad record.
+  const std::string_view text = head.substr(std::min(head.find_first_not_of(kBlanks), head.size()));
   const std::string_view first_line = trim(text.substr(0, text.find('\n')));
+  if (takes_lists && starts_with_messages(text))
+    return first_line.ends_with(']') ? InputFormat::jsonl_strict : InputFormat::json_indented;
+  // In a file that is named as JSON Lines, "[1, 2]" before other lines is a bad record.
   const bool one_of_many = first_line.ends_with(']') && !trim(text.substr(first_line.size())).empty();
-  if (takes_lists && starts_with_messages(text)) {
-    return {first_line.ends_with(']') ? line_framer() : std::make_unique<ValueFramer>(false),
-            std::make_shared<JsonParser>(options, false)};
+  if (text.starts_with('[') && !(format == InputFormat::jsonl && one_of_many)) return InputFormat::json_array;
+  return is_indented(text) ? InputFormat::json_indented : InputFormat::jsonl_strict;
+}
+
+TextFormat json_format(InputStream& stream, InputFormat layout, const ReadOptions& options) {
+  auto parser = std::make_shared<JsonParser>(options, layout == InputFormat::json_array);
+  if (layout == InputFormat::jsonl_strict) return {line_framer(), std::move(parser)};
+  if (layout == InputFormat::json_indented) return {std::make_unique<ValueFramer>(false), std::move(parser)};
+  std::uint64_t line = 1;
+  for (std::string_view next; !(next = stream.require(1)).starts_with('['); stream.skip(1)) {
+    if (next.empty()) return {line_framer(), std::move(parser), line};
+    if (kBlanks.find(next[0]) == kBlanks.npos)
+      throw BadRecord("invalid_json", "the file does not start with a JSON array", "Check --input-format");
+    line += next[0] == '\n' ? 1 : 0;
   }
-  if (text.starts_with('[') && !(format == InputFormat::jsonl && one_of_many)) {
-    const std::uint64_t line = 1 + simd::count_newlines(head.substr(0, start));
-    stream.skip(start + 1);
-    return {std::make_unique<ValueFramer>(true), std::make_shared<JsonParser>(options, true), line};
-  }
-  return {is_indented(text) ? std::make_unique<ValueFramer>(false) : line_framer(),
-          std::make_shared<JsonParser>(options, false)};
+  stream.skip(1);
+  return {std::make_unique<ValueFramer>(true), std::move(parser), line};
 }
 
 }  // namespace tokenmill

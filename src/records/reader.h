@@ -22,7 +22,7 @@ class RowStream;
 /// The spare bytes before and after a chunk's records, which vector code may touch.
 inline constexpr std::size_t kChunkPadding = 64;
 
-/// A place between two records from which a later process can go on.
+/// A place between two records, from which a restarted build can resume.
 struct Position {
   /// In bytes of text, or in rows.
   std::uint64_t offset = 0;
@@ -44,20 +44,20 @@ struct Chunk {
   struct Fault {
     std::uint64_t line;
     BadRecord fault;
-    /// The stored bytes that are lost with it, if it ends the input.
+    /// If the fault ends the input: how many of the file's bytes stay unread.
     std::uint64_t unread_bytes = 0;
   };
 
   Buffer<char> bytes;
   Buffer<Span> spans;
-  /// Where the bytes come from, if they were read ahead.
+  /// The file offset of the bytes, if read_ahead() has loaded them.
   std::optional<std::uint64_t> block;
-  /// What the reader met after the last span.
+  /// A bad record, or damage to the file, that follows the last span.
   std::optional<Fault> fault;
   /// Null if there is nothing to parse.
   std::shared_ptr<const RecordParser> parser;
 
-  /// How many of the input's bytes are done with this chunk.
+  /// The count of the input's bytes that have been read, up to this chunk's end.
   std::uint64_t progress = 0;
   /// Where the next chunk starts, if a later process could start there.
   std::optional<Position> next;
@@ -89,7 +89,8 @@ class RecordReader {
   /// records.
   virtual void read_ahead(std::uint64_t /*offset*/, Chunk& /*chunk*/) const {}
 
-  /// What the lines that it reports lack, because it has jumped into its input. Reads all that lies before.
+  /// A shard that starts inside a file numbers its lines from there. This reads the part before, and returns
+  /// the offset to add.
   virtual std::uint64_t count_lines_before() { return 0; }
 };
 
@@ -118,7 +119,12 @@ enum class InputFormat {
   tsv_unquoted,
   fasta,
   parquet,
-  arrow
+  arrow,
+  // These name a layout or a quoting that json, jsonl and tsv leave to a guess.
+  jsonl_strict,
+  json_array,
+  json_indented,
+  tsv_quoted,
 };
 
 struct ReadOptions;
@@ -129,7 +135,7 @@ using TableOpener = std::function<std::unique_ptr<RowStream>(const std::string& 
 
 /// Readers and parsers keep a reference to these.
 struct ReadOptions {
-  /// Text, FASTA and datasets have no names for their text: it goes to the first field.
+  /// The fields to extract. Plain text, FASTA and datasets put their text into the first, whatever its name.
   std::vector<Field> fields;
   InputFormat format = InputFormat::automatic;
   /// Between the documents of a text, or the cells of a table.
@@ -141,13 +147,17 @@ struct ReadOptions {
   /// A chunk that grows beyond this waits for its turn.
   std::uint64_t large_chunk_bytes = std::uint64_t{32} << 20;
   std::uint64_t max_record_bytes = std::uint64_t{1} << 31;
-  /// The most history that a compressed stream may ask for.
+  /// The largest decompression window that a file may need.
   std::uint64_t max_window_bytes = std::uint64_t{1} << 31;
-  /// For datasets among the inputs, in place of their own.
+  /// Decodes the datasets among the inputs, in place of their own tokenizers.
   std::optional<Tokenizer> input_tokenizer;
   TableOpener open_table;
-  /// Of text without a byte order mark. Empty means UTF-8.
+  /// The encoding of text without a byte order mark. Empty means UTF-8.
   std::string encoding{};
+  /// The line of a table's header, from 1. Guessed if unset.
+  std::optional<std::uint64_t> header_line{};
+  /// Whether a space after a table's separator is dropped. If unset, it is where the header has one.
+  std::optional<bool> skip_initial_space{};
 };
 
 }  // namespace tokenmill

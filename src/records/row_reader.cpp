@@ -43,8 +43,9 @@ class ValueParser final : public RecordParser {
 class RowReader final : public RecordReader {
  public:
   RowReader(const Input& input, std::function<std::unique_ptr<RowStream>()> open, const ReadOptions& options,
-            ReadControl& control, const Position* resume)
+            ReadControl& control, const Position* resume, std::string format)
       : input_(input),
+        format_(std::move(format)),
         open_(std::move(open)),
         options_(options),
         fingerprint_(input, control, resume),
@@ -61,6 +62,7 @@ class RowReader final : public RecordReader {
           static_cast<std::uint64_t>(static_cast<double>(input_.bytes) * static_cast<double>(rows_) / total);
     } else {
       chunk.source = fingerprint_.finish();
+      chunk.source->format = format_;
       chunk.progress = input_.bytes;
     }
   }
@@ -105,6 +107,7 @@ class RowReader final : public RecordReader {
   }
 
   const Input& input_;
+  std::string format_;
   std::function<std::unique_ptr<RowStream>()> open_;
   const ReadOptions& options_;
   WholeFingerprint fingerprint_;
@@ -145,8 +148,8 @@ bool RowWriter::full() const noexcept {
 
 std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,
                                         const ReadOptions& options, ReadControl& control,
-                                        const Position* resume) {
-  return std::make_unique<RowReader>(input, std::move(open), options, control, resume);
+                                        const Position* resume, std::string format) {
+  return std::make_unique<RowReader>(input, std::move(open), options, control, resume, std::move(format));
 }
 
 }  // namespace tokenmill

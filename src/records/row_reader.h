@@ -45,9 +45,9 @@ class RowStream {
   virtual std::uint64_t total_rows() const { return 0; }
 };
 
-/// `open` is called by the first read, and may throw BadRecord.
+/// `open` is called by the first read, and may throw BadRecord. `format` is for Source::format.
 std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,
                                         const ReadOptions& options, ReadControl& control,
-                                        const Position* resume);
+                                        const Position* resume, std::string format = {});
 
 }  // namespace tokenmill

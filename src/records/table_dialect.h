@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "records/framing.h"
 
 namespace tokenmill {
@@ -17,6 +18,8 @@ struct Dialect {
   /// Whether a space follows each separator.
   bool spaced = false;
 };
+
+inline bool is_blank(std::string_view cell) { return trim(cell).empty(); }
 
 std::unique_ptr<Framer> row_framer(const Dialect& dialect);
 

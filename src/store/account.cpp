@@ -59,6 +59,7 @@ void Account::add(const Account& later) {
   }
   if (date.empty()) date = later.date;
   for (const auto& [name, number] : later.counts) counts[name] += number;
+  for (const auto& [format, files] : later.formats) formats[format] += files;
   for (const auto& [field, records] : later.unread_fields) count_unread(field, records);
 }
 
@@ -109,6 +110,7 @@ Json Account::to_json() const {
                             {"tokens", tokens},
                             {"counts", Json::Object(counts.begin(), counts.end())}});
   if (!date.empty()) json.set("date", date);
+  if (!formats.empty()) json.set("formats", Json::Object(formats.begin(), formats.end()));
   if (!unread_fields.empty())
     json.set("unread_fields", Json::Object(unread_fields.begin(), unread_fields.end()));
   return json;
@@ -126,6 +128,10 @@ Account Account::from_json(const Json& json) {
     account.dropped[reason] = {count.as_count(), json["first_dropped"][reason].string_or("")};
   }
   for (const auto& [name, count] : json.at("counts").as_object()) account.counts[name] = count.as_count();
+  if (json.contains("formats")) {
+    for (const auto& [format, files] : json["formats"].as_object())
+      account.formats[format] = files.as_count();
+  }
   if (json.contains("unread_fields")) {
     for (const auto& [field, records] : json["unread_fields"].as_object())
       account.count_unread(field, records.as_count());

@@ -35,6 +35,8 @@ struct Account {
   /// For each field that the rows lack, the records that have it. Only the first kMostUnreadFields names in
   /// sorted order are kept, which does not depend on how the records were shared out.
   std::map<std::string, std::uint64_t, std::less<>> unread_fields;
+  /// For each Source::format, the count of files that were read in it.
+  std::map<std::string, std::uint64_t, std::less<>> formats;
 
   /// The local time that a chat template was told, if it asked.
   std::string date;

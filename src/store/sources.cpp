@@ -16,6 +16,7 @@ void append_source_line(const Source& source, std::string& out) {
   append_json_string(out, utf8::replace_invalid(source.name));
   fmt::format_to(std::back_inserter(out), R"(, "bytes": {}, "records": {}, "digest": "{}", "stamp": "{}")",
                  source.bytes, source.records, source.digest, source.stamp);
+  if (!source.format.empty()) append_json_string(out.append(", \"format\": "), source.format);
   if (const std::optional<Slice>& slice = source.slice) {
     fmt::format_to(std::back_inserter(out),
                    R"(, "slice": {{"begin": {}, "end": {}, "lines": {}, "dropped": {}, "digest": "{}"}})",
@@ -33,6 +34,7 @@ std::vector<Source> parse_sources(std::string_view lines) try {
     sources.push_back({json.at("file").as_string(), json.at("bytes").as_count(),
                        json.at("digest").as_string(), json.at("stamp").as_string(),
                        json.at("records").as_count()});
+    sources.back().format = json["format"].string_or("");
     if (const Json& slice = json["slice"]; !slice.is_null()) {
       sources.back().slice = {slice.at("begin").as_count(), slice.at("end").as_count(),
                               slice.at("lines").as_count(), slice.at("dropped").as_count(),

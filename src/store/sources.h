@@ -30,6 +30,8 @@ struct Source {
   std::string stamp;
   std::uint64_t records = 0;
   std::optional<Slice> slice{};
+  /// The format and dialect that a file was read in, in words. Empty for other inputs.
+  std::string format{};
 };
 
 void append_source_line(const Source& source, std::string& out);

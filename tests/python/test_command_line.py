@@ -55,6 +55,7 @@ def test_the_summary_accounts_for_every_record(cli, tmp_path):
     assert not done.stdout
     assert done.stderr.startswith("wrote    my data (uint16, ")
     assert done.stderr.splitlines()[1:] == [
+        "format   1 file: jsonl",
         "read     5 records",
         "kept     2 documents, 5 tokens",
         "dropped  2 empty, the first at a.jsonl:2",

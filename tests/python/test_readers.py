@@ -130,6 +130,76 @@ def test_documents_and_their_lines(build, name, content, options, texts, lines):
     assert (texts_of(dataset), lines_of(dataset)) == (texts, lines)
 
 
+@pytest.mark.parametrize(
+    ("name", "described"),
+    [
+        ("no-extension", "jsonl"),
+        ("twice.jsonl.gz", "jsonl, gzip, gzip"),
+        ("not-packed.jsonl.gz", "jsonl"),
+        ("array.jsonl", "json-array"),
+        ("jq.json", "json-indented"),
+        ("bom.csv", "csv, one column, quoted, header on line 1"),
+        ("tabs.csv", 'csv, separator "\\t", quoted, header on line 1'),
+        ("sep-line.csv", 'csv, separator "|", quoted, header on line 2'),
+        ("padded-title.csv", 'csv, separator ",", quoted, header on line 4'),
+        ("spaced.csv", 'csv, separator ", ", quoted, header on line 1'),
+    ],
+)
+def test_a_dataset_records_what_was_guessed(build, name, described):
+    dataset = build.file(name, SAME_AS_CLEAN[name])
+    assert dataset.manifest["records"]["formats"] == {described: 1}
+    assert json.loads((dataset.path / "sources.jsonl").read_bytes())["format"] == described
+
+
+def test_the_summary_counts_the_files_of_each_format(cli, tmp_path):
+    files = [write(tmp_path / name, 'n\ttext\n1\t"Hi" there\n') for name in ("a.tsv", "b.tsv")]
+    pyarrow.parquet.write_table(pyarrow.table({"text": TEXTS}), tmp_path / "c")
+    done = cli("build", *files, tmp_path / "c", "-t", TOKENIZER, "-o", tmp_path / "out")
+    assert done.stderr.splitlines()[1:3] == [
+        "format   1 file: parquet",
+        'format   2 files: tsv, separator "\\t", unquoted, header on line 1',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "override", "guessed", "told"),
+    [
+        ("a", '{"text": "a"}', {"input_format": "text"}, ["a"], ['{"text": "a"}']),
+        ("a.csv", "text,n;text\na,1;b\n", {"separator": ";"}, ["a"], ["b"]),
+        (
+            "a.tsv",
+            'text\n"a"\n"b"\n"c" d\n',
+            {"input_format": "tsv-quoted"},
+            ['"a"', '"b"', '"c" d'],
+            ["a", "b"],
+        ),
+        ("a.tsv", 'text\n"a"\n', {"input_format": "tsv-unquoted"}, ["a"], ['"a"']),
+        (
+            "a.jsonl",
+            '["a",\n{"text": "b"}\n{"text": "c"}\n',
+            {"input_format": "jsonl-strict"},
+            ["a", "b", "c"],
+            ["b", "c"],
+        ),
+        ("a.jsonl", '["a"]\n["b"]\n', {"input_format": "json-array"}, None, ["a", "b"]),
+        ("a.json", '{"text":\n"a"}\n', {"input_format": "json-indented"}, None, ["a"]),
+    ],
+)
+def test_each_guess_has_an_override(build, name, content, override, guessed, told):
+    options = {"bad_records": "skip", "max_bad_share": 1}
+    if guessed:
+        assert texts_of(build.file(name, content, **options)) == guessed
+    else:
+        with pytest.raises(tokenmill.DataError, match="no record is left"):
+            build.file(name, content, **options)
+    assert texts_of(build.file(name, content, **options, **override)) == told
+
+
+def test_a_file_that_is_not_the_named_array_is_refused(build):
+    with pytest.raises(tokenmill.DataError, match="does not start with a JSON array"):
+        build.file("a.json", LINES, input_format="json-array")
+
+
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_compression_is_known_by_content_and_may_have_many_members(build, compression):
     content = jsonl(texts := many_texts(4000))

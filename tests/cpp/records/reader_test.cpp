@@ -100,6 +100,35 @@ TEST(Readers, ReadMutatedInputAlikeInSmallAndLargeChunks) {
   }
 }
 
+TEST(Readers, TakeTheHeaderFromTheLineThatIsNamed) {
+  const ScratchFolder folder;
+  ReadOptions options = options_for(InputFormat::csv, 4096);
+  const std::string path = folder.write("input", "text,\"\"\n\nn,text\n1,a\n");
+  EXPECT_EQ(Reading(path, options).events, (Events{"3 !invalid_row", "4 !invalid_row"}));
+  options.header_line = 3;
+  EXPECT_EQ(Reading(path, options).events, Events{"4 a"});
+  for (const std::uint64_t line : {0, 2, 5, 1000}) {
+    options.header_line = line;
+    EXPECT_EQ(Reading(path, options).events, Events{"0 !invalid_row"}) << line;
+  }
+  options.header_line = 1;
+  EXPECT_EQ(Reading(folder.write("input", "Title\n\ntext\n"), options).events, Events{"3 !missing_field"});
+  options.header_line = 2;
+  EXPECT_EQ(Reading(folder.write("input", "\"Open quote\nn;text\n1;a\n"), options).events, Events{"3 a"});
+}
+
+TEST(Readers, DropTheSpaceAfterASeparatorAsTheHeaderOrTheOptionsSay) {
+  const ScratchFolder folder;
+  ReadOptions options = options_for(InputFormat::csv, 4096);
+  for (const bool is_spaced : {false, true}) {
+    const std::string path = folder.write("input", is_spaced ? "n, text\n1, a\n" : "n,text\n1, a\n");
+    options.skip_initial_space.reset();
+    EXPECT_EQ(Reading(path, options).events, Events{is_spaced ? "2 a" : "2  a"});
+    options.skip_initial_space = !is_spaced;
+    EXPECT_EQ(Reading(path, options).events, Events{is_spaced ? "2  a" : "2 a"});
+  }
+}
+
 std::string many_lines() {
   std::string lines;
   for (int i = 0; i < 60'000; ++i) lines += "{\"text\": \"" + std::to_string(i) + "\"}\n";

@@ -1,0 +1,186 @@
+#include "records/detection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "records/formats.h"
+#include "records/framing.h"
+#include "records/lent_readers.h"
+#include "records/transcoding.h"
+
+namespace tokenmill {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::string_view head_of(InputStream& stream) {
+  constexpr std::size_t kHeadBytes = 512;
+  return stream.peek(kHeadBytes).substr(0, kHeadBytes);
+}
+
+InputFormat columnar_format_of(std::string_view head) {
+  if (head.starts_with("PAR1\x15")) return InputFormat::parquet;
+  if (head.starts_with("ARROW1\0\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) return InputFormat::arrow;
+  return InputFormat::automatic;
+}
+
+void refuse_archives(std::string_view head) {
+  const char* kind = head.starts_with("PK\3\4")             ? "a zip archive or a workbook"
+                     : head.starts_with("7z\xBC\xAF")       ? "a 7z archive"
+                     : head.starts_with("\x04\x22\x4D\x18") ? "compressed with LZ4"
+                     : head.size() > 265 && head.substr(257, 5) == "ustar" && head[99] == '\0'
+                         ? "a tar archive"
+                         : nullptr;
+  if (kind != nullptr)
+    throw BadRecord("unreadable_file", std::string("the file is ") + kind, "Unpack or export it first");
+}
+
+/// UTF-16 without a byte order mark can be valid UTF-8, and would be read as text with a zero after each
+/// letter.
+void refuse_zero_bytes(std::string_view head) {
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(head, '\0'));
+  if (zeros < 2 || 4 * zeros <= head.size()) return;
+  throw BadRecord("unreadable_file", "the file has too many zero bytes to be UTF-8 text",
+                  "Name its encoding, as in --encoding utf-16le");
+}
+
+/// Refuses a Git LFS pointer or an error page that a failed download has left in place of the data.
+void refuse_failed_download(std::string_view head, std::string_view name, bool was_compressed) try {
+  if (head.starts_with("version https://git-lfs.github.com/spec/v1") && head.find("oid sha256:") != head.npos)
+    throw BadRecord("unreadable_file", "the file is a Git LFS pointer, and not the data",
+                    "Run `git lfs pull`");
+  const InputFormat format = format_by_name(name);
+  const bool is_named_as_archive = compression_by_name(name) != Compression::none && !was_compressed;
+  const std::string start = ascii_lower(trim(head).substr(0, 16));
+  if ((is_named_as_archive || (format != InputFormat::automatic && format != InputFormat::text)) &&
+      (start.starts_with("<!doctype html") || start.starts_with("<html") || start.starts_with("<?xml"))) {
+    throw BadRecord("unreadable_file",
+                    "the file is a web page, such as a server's error, and not what its name says",
+                    "Download it again");
+  }
+} catch (BadRecord& fault) {
+  fault.lacks_end = true;
+  throw;
+}
+
+InputFormat text_format_of(std::string_view head) {
+  if (head.find('\0') != head.npos) {
+    throw BadRecord("unreadable_file", "the file is not text, and of no format that tokenmill reads",
+                    "If it is one, name it with --input-format, or its encoding as in --encoding utf-16le");
+  }
+  head = trim(head);
+  if (head.empty()) return InputFormat::text;
+  const std::string_view after = trim(head.substr(1));
+  if (head[0] == '{' && (after.starts_with('"') || after.starts_with('}'))) return InputFormat::json;
+  if (head[0] == '[' && (after.starts_with('{') || after.starts_with('"'))) return InputFormat::json;
+  if (head[0] == '>' && head.find('\n') != head.npos) {
+    const std::string_view below = head.substr(head.find('\n') + 1);
+    const std::string_view line = trim(below.substr(0, below.find('\n')));
+    if (!line.empty() && line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ*-") == line.npos)
+      return InputFormat::fasta;
+  }
+  return InputFormat::text;
+}
+
+/// Reads an archive's member, and keeps the archive's own stream alive.
+class Unzipped final : public ByteStream {
+ public:
+  Unzipped(InputStream archive, std::unique_ptr<ByteStream> member)
+      : archive_(std::move(archive)), member_(std::move(member)) {}
+
+  std::size_t read(std::span<char> into) override { return member_->read(into); }
+
+ private:
+  InputStream archive_;
+  std::unique_ptr<ByteStream> member_;
+};
+
+/// Puts decompressors on the stream. Returns the name whose extension tells the format: a zip's member has
+/// its own.
+std::string unpack(InputStream& stream, FileStream& file, const ReadOptions& options,
+                   std::vector<Compression>& layers) {
+  const Input& input = file.input();
+  std::string name = input.name;
+  if (head_of(stream).starts_with("PK\3\4") && compression_by_name(name) == Compression::zip &&
+      input.kind == Input::Kind::file && lent_readers().open_zip) {
+    ZipMember member = lent_readers().open_zip(input.path());
+    file.leave_to_another_reader();
+    if (format_by_name(member.name) != InputFormat::automatic) name = member.name;
+    stream = InputStream(std::make_unique<Unzipped>(std::move(stream), std::move(member.bytes)));
+    layers.push_back(Compression::zip);
+  }
+  // A browser saves two layers if the server has compressed a .gz file again.
+  while (layers.size() < 2) {
+    const Compression found = compression_of(head_of(stream));
+    if (found == Compression::none) break;
+    stream = InputStream(decompress(std::move(stream), found, options.max_window_bytes));
+    layers.push_back(found);
+  }
+  return name;
+}
+
+/// Converts the stream to UTF-8 and its line ends to LF, and settles the format of the text.
+void detect_text(InputStream& stream, DetectedFormat& detected, const ReadOptions& options) {
+  using enum InputFormat;
+  InputFormat& format = detected.format;
+  refuse_archives(head_of(stream));
+  stream = as_utf8(std::move(stream), options.encoding);
+  if (format == automatic) {
+    format = options.separator.empty() ? text_format_of(head_of(stream)) : text;
+  } else if (options.encoding.empty() && options.separator.find('\0') == std::string::npos) {
+    refuse_zero_bytes(head_of(stream));
+  }
+  const bool is_plain = format == text || format == lines || format == paragraphs;
+  stream = with_line_feeds(std::move(stream), is_plain && options.separator.find('\r') == std::string::npos);
+  if (format == json || format == jsonl) format = detect_json_layout(stream, format, options);
+  if (format == csv || format == tsv || format == tsv_quoted || format == tsv_unquoted) {
+    detected.table = detect_table_header(stream, format, options);
+    if (format != csv) format = tsv;
+  }
+}
+
+}  // namespace
+
+DetectedFormat detect_format(InputStream& stream, FileStream& file, const ReadOptions& options) {
+  const Input& input = file.input();
+  DetectedFormat detected;
+  const std::string name = unpack(stream, file, options, detected.compressions);
+  const bool is_compressed = !detected.compressions.empty();
+  refuse_failed_download(head_of(stream), input.name, is_compressed);
+
+  InputFormat& format = detected.format = options.format;
+  if (format == InputFormat::automatic) format = columnar_format_of(head_of(stream));
+  if (format == InputFormat::automatic) format = format_by_name(name);
+  if (is_columnar(format)) {
+    if (!is_compressed && input.kind == Input::Kind::file) return detected;
+    throw BadRecord("unreadable_file",
+                    "Parquet and Arrow data cannot be read from a pipe or a compressed file",
+                    "Unpack it into a file");
+  }
+  if (!is_compressed && head_of(stream).size() < 2 && compression_by_name(input.name) != Compression::none)
+    throw BadRecord("cut_off", "the archive is cut off before its header", "Copy or download the file again");
+  detect_text(stream, detected, options);
+  return detected;
+}
+
+std::string describe(const DetectedFormat& detected, const ReadOptions& options) {
+  std::string text(
+      name_of(detected.format == InputFormat::jsonl_strict ? InputFormat::jsonl : detected.format));
+  for (const Compression compression : detected.compressions) text.append(", ").append(name_of(compression));
+  if (const std::optional<TableHeader>& table = detected.table) {
+    const auto& [separator, quoted, spaced] = table->dialect;
+    text += separator == '\n' ? ", one column"
+                              : ", separator " + quote(std::string{separator} + (spaced ? " " : ""));
+    text += fmt::format(", {}, header on line {}", quoted ? "quoted" : "unquoted", table->line);
+  } else if (detected.format == InputFormat::text && !options.separator.empty()) {
+    text += ", separator " + quote(options.separator);
+  }
+  return text;
+}
+
+}  // namespace tokenmill
