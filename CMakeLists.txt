@@ -40,6 +40,7 @@ if(TOKENMILL_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/fuzz)
+  add_subdirectory(bench)
 endif()
 
 if(TOKENMILL_PYTHON)

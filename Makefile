@@ -54,6 +54,7 @@ conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_P
 
 # The benchmark asks for the environments that its cells need.
 bench: package
+	"$(BIN)/cmake" --build --preset release --target parse_records
 	.venv/bin/python bench/run.py $(ARGS)
 
 # FILES=... limits these two to some files or folders.

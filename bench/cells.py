@@ -8,7 +8,7 @@ from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
 from matrix import MATRIX
 from measure import Cell, Target
-from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SMOLLM2, T5, WEB, sentences
+from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
@@ -47,6 +47,13 @@ def against_itself(model: Model) -> list[Cell]:
             [Target("whole", at_least=1), MEMORY],
         ),
     ]
+
+
+def parsing(corpus: Corpus, model: Model = GPT2) -> Cell:
+    """The record parsers alone, against the libraries that could replace them. The model is not used."""
+    ours = Script(corpus, model, "parse_records")
+    sides = ["arrow"] if corpus.form == "csv" else ["simdjson-dom", "simdjson-ondemand", "arrow"]
+    return Cell(f"parse-{corpus}", ours, [replace(ours, side=side) for side in sides])
 
 
 def chats(model: Model) -> Cell:
@@ -167,6 +174,8 @@ CELLS = [
     *MATRIX,
     *against_itself(GPT2),
     *against_itself(QWEN3),
+    *(parsing(replace(WEB, form=form)) for form in ("jsonl", "escaped.jsonl", "csv")),
+    *(parsing(replace(SHORT_ROWS, form=form)) for form in ("jsonl", "csv")),
     Cell(
         "qwen3-one-document",
         Build(Corpus("1GB", one_gigabyte), QWEN3),

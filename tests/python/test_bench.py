@@ -33,6 +33,12 @@ def test_equal_outputs_are_timed(bench, build):
         assert timing.peak_mib > 1
 
 
+@pytest.mark.parametrize("form", ["jsonl", "escaped.jsonl", "csv"])
+def test_the_record_parsers_agree_with_simdjson_and_arrow(bench, build, form):
+    cell = bench.parsing(replace(build.corpus, form=form), build.model)
+    assert bench.check_outputs(cell) == (cell, [])
+
+
 def test_different_outputs_fail(bench, build):
     with pytest.raises(bench.Failure, match=r"outputs differ .* --no-eod"):
         bench.check_outputs(bench.Cell("cell", build, witnesses=[replace(build, options=("--no-eod",))]))
