@@ -22,7 +22,7 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena() = default;
 
-  /// What the render that uses this arena is told the time by. Null means the present.
+  /// The clock that strftime_now() reads. Null means the system's.
   const Clock* clock = nullptr;
 
   /// A step is about what one node of a template takes.

@@ -15,7 +15,7 @@ struct Call {
   /// What is filtered or tested, or whose method is called.
   const Value& self;
   std::span<const Value> values{};
-  /// Of the last values.
+  /// The names of the keyword arguments, which are the last of `values`.
   std::span<const std::string_view> keywords{};
 
   std::span<const Value> positional() const { return values.first(values.size() - keywords.size()); }

@@ -25,7 +25,7 @@ class Interpreter {
  private:
   enum class Flow : std::uint8_t { onward, leave_loop, skip_item };
 
-  /// It is visible only within the call that set it, since a macro does not see its caller's variables.
+  /// A variable that a template has set. Only that call sees it, as a macro does not see its caller's.
   struct Local {
     Value value;
     unsigned call = 0;
@@ -63,7 +63,7 @@ class Interpreter {
   Arena arena_;
   std::vector<Value> globals_;
   std::vector<Local> locals_;
-  /// What the open scopes have hidden.
+  /// The variables that the open scopes shadow, to restore when they close.
   std::vector<std::pair<Slot, Local>> hidden_;
   unsigned open_scopes_ = 0;
   unsigned call_ = 1;

@@ -23,7 +23,7 @@ struct Token {
   };
 
   Type type;
-  /// Of a string, its value.
+  /// The token's text. For a string literal, its value without quotes and escapes.
   std::string_view spelling{};
 };
 

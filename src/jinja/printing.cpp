@@ -12,8 +12,7 @@
 namespace tokenmill::jinja {
 namespace {
 
-/// Above U+00FF, what repr() escapes depends on Python's version, so Jinja2 must print all but common
-/// scripts.
+/// Which rare characters repr() escapes depends on Python's version, so those are left to Jinja2.
 bool is_surely_printable(char32_t c) {
   constexpr std::pair<char32_t, char32_t> kRanges[] = {
       {0xA1, 0xAC},     {0xAE, 0x377},    {0x3A3, 0x52F},   {0x2010, 0x2027}, {0x2030, 0x205E},

@@ -43,7 +43,7 @@ struct Expression {
   /// Null if it is unknown. For a method, this one is a string's.
   Builtin function = nullptr;
   Builtin dict_method = nullptr;
-  /// Of the last operands.
+  /// The names of the keyword arguments, which are the last operands.
   std::vector<std::string_view> keywords{};
 };
 
@@ -51,8 +51,8 @@ struct Statement;
 
 struct Block {
   std::vector<Statement> statements;
-  /// Of a scope: variables that an inner scope reads before this one sets them. Jinja2 may then hide an
-  /// outer value from that inner scope.
+  /// Variables that an inner scope reads before this block sets them. Jinja2 may then hide an outer
+  /// value from that inner scope.
   std::vector<Slot> set_late;
 };
 
@@ -62,13 +62,13 @@ struct Statement {
   Type type;
   /// What is printed, tested, looped over or assigned. A `set` without one assigns what its body prints.
   const Expression* value = nullptr;
-  /// Of a loop's items.
+  /// The filter of a loop, as in `for x in xs if x`.
   const Expression* condition = nullptr;
   /// What is assigned to. A macro's name comes before its parameters.
   std::vector<Slot> targets{};
   /// A namespace's member, or a macro's parameters.
   std::vector<std::string_view> names{};
-  /// Of the parameters; null for one that has none.
+  /// The default of each macro parameter, or null.
   std::vector<const Expression*> defaults{};
   Block body{};
   Block otherwise{};

@@ -52,14 +52,14 @@ enum class Kind : std::uint8_t {
 /// Borrows what it refers to, mostly from an Arena.
 struct Value {
   Kind kind = Kind::absent;
-  /// Of a string that went through `safe`: Python would escape what is added to it.
+  /// Whether a string went through `safe`. Python then escapes any text that is added to it.
   bool is_markup = false;
   /// In bytes, items or pairs.
   std::uint32_t size = 0;
   union {
     std::int64_t integer = 0;
     double real;
-    /// Of a string; or the name of an undefined value, a function or a method.
+    /// A string's bytes, or the name of an undefined value, a function or a method.
     const char* chars;
     /// A dict's keys and values take turns.
     const Value* items;
@@ -123,7 +123,7 @@ std::string_view type_name(const Value& value);
 /// `action` is a phrase that the value's type completes.
 [[noreturn]] void unsupported(std::string_view action, const Value& value);
 
-/// Of values within values.
+/// How deep lists and dicts may nest.
 inline constexpr unsigned kMostDepth = 200;
 
 }  // namespace tokenmill::jinja

@@ -194,7 +194,7 @@ class JinjaWriter {
   std::string source_;
 };
 
-/// As good as the decoded text for a comparison, and needs no decoding table, which takes a while to fill.
+/// Joins the tokens' spellings. That serves to compare two rows, without the slow setup of a decoder.
 std::string joined_tokens(const Tokenizer& tokenizer, std::span<const TokenId> ids) {
   std::string all;
   for (const TokenId id : ids) all += tokenizer.id_to_token(id).value_or("");

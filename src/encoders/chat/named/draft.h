@@ -13,7 +13,7 @@ namespace tokenmill::chat::named {
 
 /// A row before it is encoded. The marks of its text tell the record's bytes from the template's.
 struct Draft {
-  /// The text up to `end`, or else ids.
+  /// A span with one loss weight: the text up to `end`, or else token ids.
   struct Stretch {
     std::size_t end;
     float weight;
@@ -24,7 +24,7 @@ struct Draft {
   std::vector<Stretch> stretches;
 };
 
-/// With what the conversation's media tags stand for in their place.
+/// A copy of the draft in which each media tag is replaced by the template's text for it.
 Draft with_media_written(const Draft& draft, const Conversation& conversation);
 
 /// Encodes each run of text of one weight on its own.
@@ -45,7 +45,7 @@ class DraftEncoder {
 
   Tokenizer tokenizer_;
   ControlTokens control_;
-  /// Few builds need it, and it takes a while to make.
+  /// The placer is made on first use, since that is slow and few builds need it.
   mutable std::once_flag placer_made_;
   mutable std::optional<TokenPlacer> placer_;
 };

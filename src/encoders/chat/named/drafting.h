@@ -8,16 +8,16 @@
 
 namespace tokenmill::chat::named {
 
-/// What a row gets apart from the definition's pieces.
+/// The ids and texts of a row that come from the tokenizer or the request, and not from the template.
 struct Surroundings {
   /// The tokenizer's own ids. Closing ones take the suffix's place.
   std::span<const TokenId> opening;
   std::span<const TokenId> closing;
-  /// Follows a suffix that has no stop.
+  /// A stop token, added after a suffix that has none.
   std::span<const TokenId> added_stop;
   /// An answer that ends with one of these has stopped by itself.
   std::span<const std::string> stop_words;
-  /// Follows a last prompt that has no answer.
+  /// The text that opens the answer in a generation prompt.
   std::string_view response_prefix;
   /// Whether a last answer is left for the model to go on with.
   bool is_open;

@@ -27,7 +27,7 @@ std::vector<Range> trained_runs(const std::vector<float>& weights) {
   }
 }
 
-/// What the definition writes around turns.
+/// The template's fixed texts, which hold its control tokens.
 std::vector<std::string> frames_of(const Definition& it, const Tokenizer& tokenizer) {
   std::vector<std::string> frames = it.stop_words;
   for (const Pieces& pieces : {it.prefix, it.system_prefix.value_or(Pieces()), it.prompt,

@@ -102,7 +102,7 @@ class Arranger {
     }
   }
 
-  /// Each has a flag of its own. Text that is all trained alike is one part.
+  /// Adds a message's text as one part, or as several if its content marks some as untrained.
   void add_texts(const Data& given, const Training& training, std::vector<AnswerPart>& parts) {
     if (!has_untrained_part(given)) return parts.push_back({as_data(arena_, given), training, position_});
     for (const Data& part : given.list())

@@ -11,14 +11,14 @@ namespace tokenmill::chat::named {
 struct AnswerPart {
   Data text;
   Training training;
-  /// Its position in the conversation.
+  /// The index of its message in the conversation.
   std::size_t message;
 };
 
 /// What the user or the tools say, and the answer, which the last round may lack.
 struct Round {
   Data query = jinja::string("");
-  /// Empty in a user's round.
+  /// The tool results that open the round. Empty if a user's query does.
   ToolStyle::Results results{};
   std::vector<AnswerPart> answer{};
 
@@ -27,7 +27,7 @@ struct Round {
 
 /// A conversation in the shape that a named template writes. It borrows from the arena and the request.
 struct Dialogue {
-  /// Absent if there is none.
+  /// The system prompt, or an absent value.
   Data system;
   std::vector<Round> rounds;
   /// The last round that the user opens.

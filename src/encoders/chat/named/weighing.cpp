@@ -14,7 +14,7 @@ namespace {
 struct Keyword {
   std::string_view text;
   float weight;
-  /// Up to the next keyword.
+  /// The loss weight of the text from this keyword to the next.
   float weight_after;
 };
 
@@ -60,7 +60,7 @@ bool skip(std::string_view& text, std::string_view start) {
   return true;
 }
 
-/// What follows the ways in which models say that they do not think; the whole text if it has none.
+/// The text after an empty reasoning block such as <think></think>, or all of it if there is none.
 std::string_view after_empty_thought(std::string_view text) {
   constexpr std::string_view kSeed =
       "<seed:think><seed:cot_budget_reflect>The current thinking budget is 0, so I will directly start "
