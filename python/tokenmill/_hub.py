@@ -63,13 +63,13 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
             ask(lambda: hub.HfApi(token=token or None).model_info(model, revision=revision, timeout=10))
         )
         commit = receipt["commit"]
-        # The receipt comes before the files, so that an interrupted download is known to be partial.
+        # First, so that a broken download is known to lack the rest.
         _turns.write_whole(receipts / commit, json.dumps(receipt))
         # File by file: not every mirror has the listing that snapshot_download() asks for. By its commit, a
         # cached file takes no request, and cannot be one of an older version.
         for name in receipt["files"]:
             fetch(commit, name)
-        # The branch moves last, so that it always leads to a whole copy.
+        # Last, so that the branch leads to a whole copy at all times.
         if revision != commit and not known:
             _turns.write_whole(reference, commit)
             _turns.write_whole(receipts / revision, json.dumps(receipt))

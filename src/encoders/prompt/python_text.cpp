@@ -1,5 +1,8 @@
 #include "encoders/prompt/python_text.h"
 
+#include <algorithm>
+
+#include "base/ascii.h"
 #include "base/json_lexer.h"
 #include "base/text.h"
 #include "jinja/arena.h"
@@ -23,7 +26,9 @@ bool is_printable(char32_t c) {
 std::string python_text(std::string_view json, FunctionRef<void(std::string&)> change) try {
   std::string out;
   for_each_json_token(json, [&](char kind, std::string_view token) {
-    if (kind == JsonLexer::kString || kind == JsonLexer::kWord) {
+    if (std::ranges::all_of(token, is_ascii_digit)) {
+      out += token;  // Most labels are such numbers, which need no parsing.
+    } else if (kind == JsonLexer::kString || kind == JsonLexer::kWord) {
       jinja::Arena arena;
       jinja::Value value = jinja::parse_literal(arena, token);
       std::string changed;
