@@ -104,6 +104,10 @@ struct BuildOptions {
   std::string encoding{};
   /// For records that lack `field`, or have null there. The first that has a value counts.
   std::vector<std::string> fallback_fields{};
+  /// For CSV and TSV: the header's line, from 1, and whether a space after the separator is dropped. Without
+  /// a value, the file's start decides.
+  std::optional<std::uint64_t> header_line{};
+  std::optional<bool> skip_initial_space{};
 };
 
 }  // namespace tokenmill

@@ -130,7 +130,9 @@ class BuildRun {
         plan.max_window_bytes,
         options.input_tokenizer,
         job_.open_table,
-        options.encoding};
+        options.encoding,
+        options.header_line,
+        options.skip_initial_space};
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
       run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,
@@ -163,6 +165,9 @@ class BuildRun {
       if (chunk.source->records == 0) state_.account.count("files_without_records");
       if (chunk.source->slice && input == 0)
         chunk.source->slice->dropped = state_.account.read() - state_.account.kept;
+      // A file that several shards share is counted by the first.
+      if (!chunk.source->format.empty() && chunk.source->slice.value_or(Slice{}).begin == 0)
+        ++state_.account.formats[chunk.source->format];
       writer_->add_source(*chunk.source);
       earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
       state_.bytes = 0;

@@ -122,8 +122,9 @@ class FillingReader final : public RecordReader {
 
 std::vector<Field> with_fallbacks(std::vector<Field> fields, const std::string& name,
                                   std::span<const std::string> fallbacks) {
-  if (fallbacks.empty()) return fields;
   const auto field = std::ranges::find(fields, name, &Field::name);
+  if (field != fields.end()) field->is_named_by_user = true;
+  if (fallbacks.empty()) return fields;
   require(field != fields.end(), "several fields are named, but the first is not read");
   require(fields.size() + fallbacks.size() < kMostFields, "too many fields are named");
   field->fallbacks.assign(fallbacks.begin(), fallbacks.end());

@@ -10,7 +10,7 @@
 
 namespace tokenmill {
 
-/// The fields, with `fallbacks` for the one called `name`.
+/// The fields, of which the user has named `name`, with its `fallbacks`.
 std::vector<Field> with_fallbacks(std::vector<Field> fields, const std::string& name,
                                   std::span<const std::string> fallbacks);
 

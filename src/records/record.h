@@ -23,6 +23,8 @@ struct Field {
   bool takes_bare_list = false;
   /// Whether the user has asked for it by name, so that it is no guess or default.
   bool is_named_by_user = false;
+  /// Of the first field: it holds a protein, so a text file of several lines is not one value.
+  bool holds_residues = false;
   /// Other names for it. The first that a record has a value for counts.
   std::vector<std::string> fallbacks{};
 };

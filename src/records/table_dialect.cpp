@@ -53,8 +53,9 @@ char* find(char* from, char* end, char byte) {
 [[noreturn]] void fail(const Dialect& dialect, const std::string& cause) {
   throw BadRecord("invalid_row", cause,
                   dialect.separator == '\t'
-                      ? "If quotes are plain text here, pass --input-format tsv-unquoted"
-                      : "Double each quote inside a quoted cell");
+                      ? "Double each quote in a quoted cell, where Spark puts a backslash; if quotes are "
+                        "plain text here, pass --input-format tsv-unquoted"
+                      : "Double each quote in a quoted cell, where Spark puts a backslash");
 }
 
 /// `at` is at the opening quote, and is moved past the closing one.

@@ -207,3 +207,23 @@ def test_a_page_that_is_meant_is_a_document(build):
         == texts_of(build.file("a.txt", PAGE))
         == [PAGE]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "words"),
+    [
+        ("a.txt.gz", "Entry not found", {}, "server's reply"),
+        ("a.txt", jsonl("ab"), {}, "looks like JSON Lines"),
+        ("a.dat", "id,body\n1,a\n", {"field": "body"}, "one document"),
+        ("a.txt", "MKT\nAAA\n", {"kind": "protein"}, "one protein"),
+        ("a.tsv", 'id\ttext\n1\t"say \\"hi\\", ok"\n', {}, "backslash"),
+        ("a.csv", 'id,text\n1,"say \\"hi\\", ok"\n', {}, "backslash"),
+    ],
+)
+def test_a_file_that_may_be_something_else_is_refused(build, name, content, options, words):
+    with pytest.raises(tokenmill.DataError, match=words):
+        build.file(name, content, **options)
+
+
+def test_fasta_under_another_name_is_proteins(build):
+    assert texts_of(build.file("a.txt", "#3\n>a\nmkt\n>b\nAAA\n", kind="protein")) == ["MKT", "AAA"]

@@ -24,6 +24,8 @@ CHANGES = [
             "input_format": "json",
             "encoding": "latin1",
             "separator": ",",
+            "header_line": 2,
+            "skip_initial_space": False,
             "input_tokenizer": TOKENIZER,
             "eod": False,
             "keep_empty": True,

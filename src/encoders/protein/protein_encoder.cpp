@@ -59,6 +59,7 @@ class ProteinEncoder final : public Encoder {
         // The ids' type, the ids around a row and the limits on its length are those of a document.
         schema_(make_text_encoder(tokenizer, options)->schema()) {
     schema_.plain_text.reset();
+    schema_.fields[0].holds_residues = true;
     schema_.fields.push_back({std::string(kHeaderColumn), false});
     schema_.columns.push_back({std::string(kHeaderColumn), ColumnLayout::text});
     if (options_.keep_case) {
