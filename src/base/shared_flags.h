@@ -7,8 +7,7 @@
 
 namespace tokenmill {
 
-/// Bits that start clear, and that any thread may set. They order no other memory: use them to skip work that
-/// may safely be done twice.
+/// Bits that start clear, and that any thread may set. Use them to skip work that may safely be done twice.
 class SharedFlags {
  public:
   SharedFlags() = default;
@@ -18,6 +17,12 @@ class SharedFlags {
     return (word(flag).load(std::memory_order_relaxed) & bit(flag)) != 0;
   }
   void set(std::uint64_t flag) const { word(flag).fetch_or(bit(flag), std::memory_order_relaxed); }
+
+  /// As is_set() and set(), and a thread that sees the flag also sees what was written before it was set.
+  bool acquire(std::uint64_t flag) const {
+    return (word(flag).load(std::memory_order_acquire) & bit(flag)) != 0;
+  }
+  void publish(std::uint64_t flag) const { word(flag).fetch_or(bit(flag), std::memory_order_release); }
 
  private:
   static std::uint64_t bit(std::uint64_t flag) { return std::uint64_t{1} << (flag % 64); }

@@ -1,0 +1,1 @@
+tokenmill_layer(exec USES tokenmill_base)

@@ -1,0 +1,1 @@
+tokenmill_layer(io USES tokenmill_base)
