@@ -94,12 +94,11 @@ class Dataset {
   const std::string& manifest() const noexcept;
   const std::filesystem::path& path() const noexcept;
 
-  /// Not part of the public interface: it serves tokenmill's own layers, and may change.
+  /// These two are not part of the public interface: they serve tokenmill's own layers, and may change.
+  explicit Dataset(std::shared_ptr<const StoredDataset> stored) : stored_(std::move(stored)) {}
   const StoredDataset& stored() const noexcept { return *stored_; }
 
  private:
-  explicit Dataset(std::shared_ptr<const StoredDataset> stored) : stored_(std::move(stored)) {}
-
   std::shared_ptr<const StoredDataset> stored_;
 };
 

@@ -15,9 +15,10 @@
 #include "pipeline/publish.h"
 #include "rows.h"
 #include "store/dtype.h"
+#include "store/merge/in_place.h"
 #include "store/merge/members.h"
-#include "store/merge/merge.h"
 #include "store/remote/mirror.h"
+#include "transform/merge.h"
 
 namespace tokenmill::python {
 namespace {
@@ -73,7 +74,7 @@ void bind_merging(nb::module_& module) {
   module.def(
       "merge",
       [](const Path& input, const Path& output) {
-        return result_of(publish_merge({&input.native(), 1}, output, signal_poll()));
+        return result_of(publish_merge({&input.native(), 1}, output, RewriteOptions::polling(signal_poll())));
       },
       "input"_a, "output"_a, Unlocked());
   module.def(

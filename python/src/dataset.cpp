@@ -10,8 +10,8 @@
 #include "bindings.h"
 #include "conversions.h"
 #include "store/dtype.h"
+#include "store/metadata.h"
 #include "store/row_text.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill::python {
 namespace {
@@ -63,7 +63,7 @@ void bind_dataset(nb::module_& module) {
           "path"_a, "vocab_size"_a = nb::none(), Unlocked())
       .def(
           "verify", [](const Dataset& self) { self.verify(signal_poll()); }, Unlocked())
-      .def_prop_ro("vocab_size", [](const Dataset& self) { return self.stored().id_limit; })
+      .def_prop_ro("vocab_size", [](const Dataset& self) { return metadata_of(self).id_limit; })
       .def("__len__", &Dataset::size)
       .def("row", row_of, "row"_a)
       .def("text", document_of, "row"_a, "tokenizer"_a)

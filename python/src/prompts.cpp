@@ -9,9 +9,9 @@
 #include "bindings.h"
 #include "cli/command.h"
 #include "conversions.h"
-#include "pipeline/pairing.h"
 #include "store/dtype.h"
 #include "tokenmill/build.h"
+#include "transform/pairing.h"
 
 namespace tokenmill::python {
 namespace {
@@ -48,7 +48,8 @@ std::vector<std::pair<std::string, Dataset>> pair(const PairSide& clean, const P
   const nb::gil_scoped_release unlocked;
   std::vector<std::pair<std::string, Dataset>> datasets;
   for (const PairResult& result :
-       pair_splits(clean.all, other.all, {std::move(prefix), std::move(output), signal_poll()}))
+       pair_splits(clean.all, other.all,
+                   {std::move(prefix), std::move(output), RewriteOptions::polling(signal_poll())}))
     datasets.emplace_back(result.split, result.dataset);
   return datasets;
 }

@@ -8,7 +8,7 @@
 #include "calibration/dataset_sets.h"
 #include "calibration/set_cache.h"
 #include "records/formats.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "store/verify.h"
 #include "tokenizer/engine.h"
 
@@ -48,10 +48,10 @@ std::optional<TokenSet> from_stored_ids(const OwnData& data, const std::optional
       (input.kind != Input::Kind::dataset && input.kind != Input::Kind::pair))
     return std::nullopt;
   const Dataset dataset = Dataset::open(input.path());
-  const std::optional<StoredTokenizer>& own = dataset.stored().manifest.tokenizer;
+  const std::optional<StoredTokenizer>& own = manifest_of(dataset).tokenizer;
   if (tokenizer && own && own->fingerprint != tokenizer->engine().fingerprint()) return std::nullopt;
   if (data.join) throw std::invalid_argument("a dataset's rows follow each other as they are, with no join");
-  check_checksums(dataset.stored(), poll);
+  check_checksums(dataset, poll);
   const std::uint64_t id_limit = own ? own->id_limit : tokenizer ? tokenizer->id_limit() : INT32_MAX;
   return select_from_dataset(input, dataset, id_limit, selection, poll);
 }

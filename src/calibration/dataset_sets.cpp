@@ -8,8 +8,8 @@
 #include "base/printable.h"
 #include "calibration/draws.h"
 #include "records/fingerprint.h"
+#include "store/dataset_reader.h"
 #include "store/dtype.h"
-#include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::calibration {
@@ -35,7 +35,7 @@ class StoredDocuments final : public Documents {
   Json append(std::uint64_t row, std::uint64_t start, Buffer<TokenId>& ids) const override {
     Json place = Json::object({{"source", 0}, {"line", row + 1}});
     for (std::uint64_t left = window_; left != 0; ++row, start = 0) {
-      const Cell cell = dataset_.stored().cell_with_any_ids(row);
+      const Cell cell = DatasetReader(dataset_).read_any_ids(row);
       const Cell part{cell.bytes().data() + start * size_of(cell.dtype), std::min(left, cell.size - start),
                       cell.dtype};
       if (!append_as_ids(part, id_limit_, ids)) {
@@ -48,7 +48,7 @@ class StoredDocuments final : public Documents {
     return place;
   }
 
-  std::uint64_t tokens_in(std::uint64_t row) const { return dataset_.stored().cell_size(row); }
+  std::uint64_t tokens_in(std::uint64_t row) const { return DatasetReader(dataset_).size(row); }
 
  private:
   const Dataset& dataset_;

@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "store/dataset_writer.h"
 #include "store/dtype.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "store/verify.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
@@ -74,7 +74,7 @@ void store_set(const TokenSet& set, const StoredForm& form, const std::filesyste
 std::optional<TokenSet> load_set(const std::filesystem::path& folder, const Poll& poll) try {
   if (!verify(folder, std::nullopt, poll).empty()) return std::nullopt;
   const Dataset dataset = Dataset::open(folder);
-  TokenSet set{{}, parse_sources(read_file(folder / kSourcesFile)), dataset.stored().manifest.build};
+  TokenSet set{{}, parse_sources(read_file(folder / kSourcesFile)), manifest_of(dataset).build};
   set.description.erase("sources");
   for (std::uint64_t row = 0; row < dataset.size(); ++row) set.ids.append(dataset.ids(row));
   return set;

@@ -6,37 +6,44 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "pipeline/cache.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::cli {
 namespace {
 
-Json describe_entry(const std::filesystem::path& folder) {
+struct CacheEntry {
+  Json json;
+  /// The size, in the unit that suits the dataset.
+  std::string content;
+};
+
+CacheEntry describe_entry(const std::filesystem::path& folder) {
   Json entry =
       Json::object({{"path", utf8::replace_invalid(folder.string())}, {"bytes", folder_bytes(folder)}});
   try {
     const Dataset dataset = Dataset::open(folder);
-    const StoredDataset& stored = dataset.stored();
-    entry.set("kind", stored.manifest.kind);
+    const Manifest& manifest = manifest_of(dataset);
+    entry.set("kind", manifest.kind);
     entry.set("rows", dataset.size());
     entry.set("tokens", dataset.tokens());
-    if (stored.manifest.tokenizer) entry.set("tokenizer", stored.manifest.tokenizer->name);
-    if (!stored.parts.empty() && !stored.parts[0]->sources().empty())
-      entry.set("first_input", utf8::replace_invalid(stored.parts[0]->sources()[0].name));
+    if (manifest.tokenizer) entry.set("tokenizer", manifest.tokenizer->name);
+    for_each_source(dataset, [&](const Source& source) {
+      if (!entry.contains("first_input")) entry.set("first_input", utf8::replace_invalid(source.name));
+    });
+    return {entry, manifest.traits.row_type == RowType::sample
+                       ? count_of(dataset.tokens(), "calibration token")
+                       : count_of(dataset.size(), "row")};
   } catch (const DatasetError& error) {
     entry.set("fault", error.what());
   }
-  return entry;
+  return {entry, ""};
 }
 
-std::string line_for(const Json& entry) {
+std::string line_for(const Json& entry, const std::string& content) {
   const std::string start = fmt::format("{}  {:>10}", printable(entry["path"].as_string()),
                                         format_bytes(entry["bytes"].as_count()));
   if (entry.contains("fault")) return start + "  damaged\n";
-  const std::string content = entry["kind"] == Json("calibration")
-                                  ? count_of(entry["tokens"].as_count(), "calibration token")
-                                  : count_of(entry["rows"].as_count(), "row");
   const auto phrase = [&](const char* word, const char* key) {
     return entry.contains(key) ? word + printable(entry[key].as_string()) : "";
   };
@@ -61,13 +68,15 @@ class CacheCommand final : public Command {
   int run(const Plugins& /*plugins*/) override {
     if (clears_) say("freed", format_bytes(clear_cache()));
     Json::Array entries;
-    for (const std::filesystem::path& folder : cached_datasets()) entries.push_back(describe_entry(folder));
+    for (const std::filesystem::path& folder : cached_datasets()) {
+      const auto [entry, content] = describe_entry(folder);
+      entries.push_back(entry);
+      if (!json_) print(line_for(entry, content));
+    }
     if (json_) {
       print(Json::object({{"path", utf8::replace_invalid(cache_folder().string())}, {"datasets", entries}})
                 .dump(2) +
             "\n");
-    } else {
-      for (const Json& entry : entries) print(line_for(entry));
     }
     say("cache", count_of(entries.size(), "dataset") + " in " + printable(cache_folder().string()));
     return 0;

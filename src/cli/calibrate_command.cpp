@@ -6,8 +6,8 @@
 #include "calibration/output_folder.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "store/metadata.h"
 #include "store/staging.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -142,7 +142,7 @@ class CalibrateCommand final : public Command {
     sets_.push_back({"calibration", own_samples(own_, loaded_, request_), request_.samples});
     if (loaded_ || own_.inputs.inputs[0].kind != Input::Kind::dataset) return;
     const Dataset dataset = Dataset::open(own_.inputs.inputs[0].path());
-    if (dataset.stored().manifest.tokenizer) loaded_ = dataset.tokenizer();
+    if (manifest_of(dataset).tokenizer) loaded_ = dataset.tokenizer();
   }
 
   std::string recipe_;

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "pipeline/publish.h"
-#include "store/merge/merge.h"
+#include "store/merge/in_place.h"
+#include "transform/merge.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -31,10 +31,12 @@ class MergeCommand final : public Command {
       throw std::invalid_argument("--in-place takes the one folder that holds the datasets");
     const auto start = std::chrono::steady_clock::now();
     if (!in_place_) defer_interrupts();
+    ProgressBar bar;
     const Published merged = in_place_ ? Published{{{inputs_[0], merge_in_place(inputs_[0])}}}
-                                       : publish_merge(inputs_, output_, check_interrupt);
+                                       : publish_merge(inputs_, output_, rewrite_options(bar));
+    bar.erase();
     for (const auto& [location, manifest] : merged.datasets)
-      say_summary(in_place_ ? "joined" : "wrote", location, manifest, start);
+      say_summary(in_place_ ? "joined" : merged.reused ? "reused" : "wrote", location, manifest, start);
     const auto& [location, manifest] = merged.datasets[0];
     if (json_) print(summary_json(location, manifest).dump(2) + "\n");
     return 0;

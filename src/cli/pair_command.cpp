@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "pipeline/pairing.h"
+#include "transform/pairing.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -36,9 +36,11 @@ class PairCommand final : public Command {
     const std::vector<NamedRows> clean = open_splits(clean_);
     const std::vector<NamedRows> other = open_splits(other_);
     defer_interrupts();
-    options_.poll = check_interrupt;
+    ProgressBar bar;
+    options_.writing = rewrite_options(bar);
     Json report;
     for (const auto& [split, dataset, surplus, reused] : pair_splits(clean, other, options_)) {
+      bar.erase();
       say_summary(reused ? "reused" : "wrote", dataset, start);
       Json entry = Json::object({{"output", utf8::replace_invalid(dataset.path().string())},
                                  {"reused", reused},

@@ -10,7 +10,7 @@
 #include "cli/terminal.h"
 #include "pipeline/build_job.h"
 #include "store/bare_pairs.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::cli {
@@ -92,9 +92,9 @@ class PreprocessCommand final : public Command {
     if (partitions_ == 1) {
       move_pair(dataset.path() / kInputIds, prefix);
     } else {
-      write_partitions(dataset.stored().parts[0]->columns[0], ending);
+      write_partitions(dataset, ending);
     }
-    const Account account = Account::from_json(dataset.stored().manifest.records);
+    const Account account = Account::from_json(manifest_of(dataset).records);
     const fs::path dropped = fmt::format("{}.{}", prefix.string(), kDroppedFile);
     fs::remove(dropped);
     if (account.bad != 0) rename_path(dataset.path() / kDroppedFile, dropped);
@@ -117,16 +117,16 @@ class PreprocessCommand final : public Command {
     return run_build({inputs, encoder, std::nullopt, options}).dataset;
   }
 
-  void write_partitions(const ColumnReader& column, const std::string& ending) const {
-    const std::uint64_t documents = column.index()->documents();
+  void write_partitions(const Dataset& dataset, const std::string& ending) const {
+    const std::uint64_t documents = DatasetReader(dataset).documents();
     const std::uint64_t run = (documents + partitions_ - 1) / partitions_;
     std::vector<DocumentRange> ranges;
     for (std::uint64_t i = 0; i < partitions_; ++i) {
       ranges.push_back(sequential_ ? DocumentRange{i * run, std::min(documents, (i + 1) * run)}
                                    : DocumentRange{i, documents, partitions_});
-      write_pair(column, {&ranges.back(), 1}, fmt::format("{}_{}{}", prefix_, i, ending), check_interrupt);
+      write_pair(dataset, {&ranges.back(), 1}, fmt::format("{}_{}{}", prefix_, i, ending), check_interrupt);
     }
-    write_pair(column, ranges, prefix_ + ending, check_interrupt);
+    write_pair(dataset, ranges, prefix_ + ending, check_interrupt);
   }
 
   std::string input_;

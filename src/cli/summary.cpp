@@ -10,8 +10,8 @@
 #include "base/utf8.h"
 #include "cli/terminal.h"
 #include "store/account.h"
+#include "store/metadata.h"
 #include "store/remote/url.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -70,10 +70,7 @@ constexpr Note kNotes[] = {
 };
 
 std::uint64_t tokens_in(const Manifest& manifest) {
-  const Column& ids = manifest.columns[0];
-  std::uint64_t bytes = 0;
-  for (const Part& part : manifest.parts) bytes += part.files.at(ids.name + ".bin").bytes;
-  return bytes / size_of(ids.dtype);
+  return manifest.column_bytes(0) / size_of(manifest.columns[0].dtype);
 }
 
 }  // namespace
@@ -110,6 +107,14 @@ std::string shell_word(const std::filesystem::path& path) {
   return word + "'";
 }
 
+RewriteOptions rewrite_options(ProgressBar& bar) {
+  return {[&bar](const RewriteProgress& done) {
+    check_interrupt();
+    if (done.total_rows == 0) return;
+    bar.show({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
+  }};
+}
+
 Json summary_json(const std::string& location, const Manifest& manifest) {
   return Json::object({{"output", utf8::replace_invalid(shown_location(location))},
                        {"rows", manifest.rows()},
@@ -118,7 +123,7 @@ Json summary_json(const std::string& location, const Manifest& manifest) {
 }
 
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start) {
-  say_summary(verb, dataset.path(), dataset.stored().manifest, start);
+  say_summary(verb, dataset.path(), manifest_of(dataset), start);
 }
 
 void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,

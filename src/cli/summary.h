@@ -3,8 +3,10 @@
 #include <chrono>
 #include <string>
 
+#include "cli/terminal.h"
 #include "store/account.h"
 #include "store/manifest.h"
+#include "store/rewrite/rewrite.h"
 
 namespace tokenmill::cli {
 
@@ -21,5 +23,8 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
 
 /// What `--json` says of a dataset that was written.
 Json summary_json(const std::string& location, const Manifest& manifest);
+
+/// Draws an operation's progress on the bar, and stops it on Ctrl-C.
+RewriteOptions rewrite_options(ProgressBar& bar);
 
 }  // namespace tokenmill::cli

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "store/metadata.h"
 #include "store/outputs.h"
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
-#include "store/stored_dataset.h"
 #include "store/verify.h"
 
 namespace tokenmill::cli {
@@ -61,7 +61,7 @@ class VerifyCommand final : public Command {
     const Dataset dataset = Dataset::open(path);
     say("intact", fmt::format("{}: {}, {}", printable(name), count_of(dataset.size(), "row"),
                               count_of(dataset.tokens(), "token")));
-    if (dataset.stored().is_pair()) {
+    if (metadata_of(dataset).is_pair()) {
       say("note", has_tokenizer
                       ? "a pair has no checksums, so a changed id that is in range cannot be found"
                       : "a pair has no checksums; name its tokenizer with -t to check the range of its ids");

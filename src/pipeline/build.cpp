@@ -16,9 +16,9 @@
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
 #include "records/shards.h"
-#include "store/media_column.h"
+#include "store/checkpoint_file.h"
+#include "store/metadata.h"
 #include "store/remote/locations.h"
-#include "store/stored_dataset.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
 
@@ -65,23 +65,33 @@ class Builder {
       return {*found, true};
 
     Staging staging(place, poll_);
-    staging.keep(Checkpoint::load(staging).has_value());
+    const bool has_checkpoint = Checkpoint::load(staging).has_value();
+    const bool was_splitting = fs::exists(unsplit_folder(staging));
+    staging.keep(has_checkpoint || was_splitting);
     check_not_another_shard(job_.options);
-    if (const auto found = find_finished(place)) return {*found, true};
+    if (const auto found = find_finished(place)) {
+      staging.keep(has_checkpoint);
+      return {*found, true};
+    }
     std::uint64_t resumed_bytes = 0;
-    if (if_up_to_date(staging.folder())) {
+    if (was_splitting ? job_.draws_validation() && if_up_to_date(unsplit_folder(staging))
+                      : if_up_to_date(staging.folder()).has_value()) {
       for (const Input& input : inputs_) resumed_bytes += input.bytes_before(input.bytes);
     } else {
       // A manifest there belongs to other inputs, or to the dataset that the last build replaced.
-      if (fs::exists(staging.folder() / kManifestFile)) staging.clear();
+      if (was_splitting || fs::exists(staging.folder() / kManifestFile)) staging.clear();
       resumed_bytes = fill_staging(job_, manifest_, staging);
     }
     // From here on the manifest does the checkpoint's job.
     staging.keep(true);
-    Checkpoint::remove(staging);
+    remove_checkpoint(staging);
     if (job_.draws_validation()) {
-      staging.keep(false);
-      split_off_validation(staging, job_.options.validation_share, job_.options.validation_seed, poll_);
+      split_off_validation(
+          staging, {job_.options.validation_share, job_.options.validation_seed},
+          {.progress = [this](const RewriteProgress& /*progress*/) { poll_(); },
+           .threads = job_.options.threads,
+           .memory = job_.options.memory ? std::optional(*job_.options.memory / 4) : std::nullopt,
+           .checkpoint_interval = job_.checkpoint_interval});
     }
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
@@ -112,7 +122,7 @@ class Builder {
   std::string cache_name(const Staging& staging) const {
     Hasher hasher;
     const Dataset dataset = Dataset::open(staging.folder());
-    for (const auto& [name, file] : dataset.stored().manifest.parts[0].files) {
+    for (const auto& [name, file] : manifest_of(dataset).parts[0].files) {
       if (name != kSourcesFile) hasher.update(file.xxh128);
     }
     return cache_prefix() + "-" + hasher.hex().substr(0, kNameDigits);
@@ -133,10 +143,10 @@ class Builder {
     if (!is_dataset_folder(folder)) return std::nullopt;
     try {
       Dataset dataset = Dataset::open(folder);
-      const StoredDataset& stored = dataset.stored();
-      if (has_key(stored.manifest) && has_inputs(stored.parts[0]->sources()) &&
-          is_fit_for_reuse(stored, poll_))
-        return dataset;
+      if (!has_key(manifest_of(dataset))) return std::nullopt;
+      std::vector<Source> sources;
+      for_each_source(dataset, [&](const Source& source) { sources.push_back(source); });
+      if (has_inputs(sources) && is_fit_for_reuse(dataset, poll_)) return dataset;
     } catch (const DatasetError&) {
       return std::nullopt;
     }
@@ -144,7 +154,7 @@ class Builder {
   }
 
   bool has_key(const Manifest& found) const {
-    // No fingerprint covers media files, be they kept or the cause of a drop or a cut.
+    // Media files are not hashed, so rebuild if any row has media or any record was dropped or truncated.
     const Json& counts = found.records["counts"];
     const bool lost_any = found.records["read"] != found.records["kept"] || counts.contains("cut") ||
                           counts.contains("answers_without_row");

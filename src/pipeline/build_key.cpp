@@ -10,7 +10,7 @@
 #include "pipeline/input_splits.h"
 #include "records/formats.h"
 #include "records/transcoding.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <mutex>
 
 #include "encoders/file_log.h"
@@ -13,22 +12,13 @@
 #include "records/fingerprint.h"
 #include "records/formats.h"
 #include "records/shards.h"
+#include "store/checkpoint_file.h"
 #include "store/dataset_writer.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-
-std::optional<Seconds> fixed_interval(const BuildJob& job) {
-  const char* seconds = std::getenv("TOKENMILL_CHECKPOINT_SECONDS");
-  if (job.checkpoint_interval || seconds == nullptr) return job.checkpoint_interval;
-  return Seconds(std::strtod(seconds, nullptr));
-}
 
 std::string key_of(const BuildJob& job, const Manifest& manifest) {
   Hasher hasher;
@@ -51,13 +41,14 @@ class BuildRun {
         inputs_(job.inputs.inputs),
         manifest_(std::move(manifest)),
         staging_(staging),
-        interval_(fixed_interval(job)) {
+        timer_(job.checkpoint_interval) {
     for (const Input& input : inputs_) progress_.total_bytes += input.bytes_before(input.bytes);
     if (!std::ranges::all_of(inputs_, &Input::can_be_read_twice)) progress_.total_bytes = 0;
   }
 
   std::uint64_t run() {
-    const MemoryPlan plan(job_.options, job_.tokenizer);
+    complete_roles(manifest_);
+    const MemoryPlan plan(job_.options, job_.tokenizer, manifest_.traits);
     if (!resume()) {
       staging_.clear();
       state_ = {};
@@ -169,7 +160,7 @@ class BuildRun {
       state_.input = input + 1;
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
-    if (resumable && checkpoint_is_due()) {
+    if (resumable && timer_.is_due()) {
       for (const LateWrite& task : std::exchange(chunk.late_writes, {})) task.run();
       save();
     }
@@ -197,12 +188,6 @@ class BuildRun {
     count_down();
   }
 
-  /// A checkpoint waits for the disk, so they come less often as the build goes on.
-  bool checkpoint_is_due() const {
-    const Seconds interval = interval_.value_or(std::clamp<Seconds>(last_checkpoint_ - start_, 2s, 30s));
-    return Clock::now() - last_checkpoint_ >= interval;
-  }
-
   void save() {
     for (unsigned count = 0; (count = late_chunks_) != 0;) late_chunks_.wait(count);
     if (has_hole_) return;
@@ -210,7 +195,7 @@ class BuildRun {
     if (file_log_) file_log_->save(state_.files);
     state_.save(staging_);
     staging_.keep(has_checkpoint_ = true);
-    last_checkpoint_ = Clock::now();
+    timer_.restart();
   }
 
   void save_if_possible() {
@@ -237,9 +222,7 @@ class BuildRun {
   std::optional<AppendFile> file_log_;
 
   Checkpoint state_;
-  std::optional<Seconds> interval_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point last_checkpoint_ = start_;
+  CheckpointTimer timer_;
   bool has_checkpoint_ = false;
   /// Whether state_ describes the files, at a place where a later run could go on.
   bool can_checkpoint_ = false;

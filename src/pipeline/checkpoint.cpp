@@ -1,14 +1,9 @@
 #include "pipeline/checkpoint.h"
 
 #include "base/text.h"
-#include "store/manifest.h"
+#include "store/checkpoint_file.h"
 
 namespace tokenmill {
-namespace {
-
-std::filesystem::path path_in(const Staging& staging) { return staging.scratch() / "checkpoint.json"; }
-
-}  // namespace
 
 void Checkpoint::save(const Staging& staging) const {
   Json json = Json::object({{"key", key},
@@ -24,14 +19,12 @@ void Checkpoint::save(const Staging& staging) const {
                                        {"hashed", position->hashed},
                                        {"hasher", to_hex(position->hasher)}}));
   }
-  staging.check_held();
-  replace_file(path_in(staging), seal(json));
+  save_checkpoint(staging, json);
 }
 
 std::optional<Checkpoint> Checkpoint::load(const Staging& staging) try {
-  const std::string text = std::filesystem::exists(path_in(staging)) ? read_file(path_in(staging)) : "";
-  if (!is_sealed(text)) return std::nullopt;
-  const Json json = Json::parse(text);
+  const Json json = load_checkpoint(staging);
+  if (json.is_null()) return std::nullopt;
   std::optional<Position> position;
   if (const Json& place = json["position"]; !place.is_null()) {
     position = {place.at("offset").as_count(), place.at("line").as_count(), place.at("stamp").as_string(),
@@ -47,10 +40,6 @@ std::optional<Checkpoint> Checkpoint::load(const Staging& staging) try {
                     json.at("files")};
 } catch (const JsonError&) {
   return std::nullopt;
-}
-
-void Checkpoint::remove(const Staging& staging) {
-  if (std::filesystem::remove(path_in(staging))) File::open(staging.scratch()).sync();
 }
 
 }  // namespace tokenmill

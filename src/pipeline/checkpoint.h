@@ -27,7 +27,6 @@ struct Checkpoint {
   void save(const Staging& staging) const;
   /// Nothing if there is none, or it is damaged.
   static std::optional<Checkpoint> load(const Staging& staging);
-  static void remove(const Staging& staging);
 };
 
 }  // namespace tokenmill

@@ -1,14 +1,13 @@
 #include "pipeline/decode.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
+#include <memory>
 
 #include "base/threads.h"
+#include "exec/ordered_chunks.h"
 #include "simd/json_strings.h"
+#include "store/residue_text.h"
 #include "store/row_text.h"
-#include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -35,7 +34,7 @@ class LineMaker {
       }
       lines_.push_back('\n');
     }
-    release_rows(decoder_.dataset(), first, end);
+    decoder_.reader().release(first, end);
     if (options_.compression == Compression::none) return lines_.view();
     compress(lines_.view(), options_.compression, text_);
     return text_.view();
@@ -100,83 +99,64 @@ class LineMaker {
   std::string tail_;
 };
 
-class Decoding {
+/// What the workers share.
+struct DecodeJob {
+  RowDecoder decoder;
+  const File& out;
+  const DecodeOptions& options;
+  /// The rows that no worker has claimed.
+  std::uint64_t next_row;
+  std::uint64_t end_row;
+  Progress progress{};
+};
+
+class DecodeWorker final : public ChunkWorker {
  public:
-  Decoding(const Dataset& dataset, const File& out, const DecodeOptions& options)
-      : decoder_(dataset, options.tokenizer, options.format == DecodeOptions::Format::fasta),
-        out_(out),
-        options_(options),
-        end_(std::min(options.end_row, dataset.size())),
-        first_(std::min(options.first_row, end_)),
-        taken_(first_),
-        written_(first_) {
-    if (first_ == 0 && end_ == dataset.size())
-      progress_.total_bytes = dataset.tokens() * size_of(dataset.columns()[0].dtype);
+  explicit DecodeWorker(DecodeJob& job) : job_(job), maker_(job.decoder, job.options) {}
+
+  bool claim() override {
+    constexpr std::uint64_t kChunkIds = std::uint64_t{64} << 10;
+    first_ = end_ = job_.next_row;
+    for (ids_ = 0; end_ < job_.end_row && ids_ + 4 * (end_ - first_) < kChunkIds; ++end_)
+      ids_ += job_.decoder.reader().size(end_);
+    job_.next_row = end_;
+    return first_ != end_;
   }
 
-  std::uint64_t run() {
-    const unsigned threads = options_.threads != 0 ? options_.threads : default_threads();
-    parallel_for(threads, threads, [this](std::size_t) {
-      try {
-        work();
-      } catch (...) {
-        const std::lock_guard lock(mutex_);
-        failed_ = true;
-        turn_.notify_all();
-        throw;
-      }
-    });
-    return end_ - first_;
+  void process() override { lines_ = maker_.lines(first_, end_); }
+
+  void commit() override {
+    job_.out.write(lines_);
+    job_.progress.records += end_ - first_;
+    job_.progress.tokens += ids_;
+    job_.progress.bytes += ids_ * size_of(job_.decoder.dataset().columns()[0].dtype);
   }
 
  private:
-  void work() {
-    constexpr std::uint64_t kBlockIds = std::uint64_t{64} << 10;
-    LineMaker maker(decoder_, options_);
-    for (std::unique_lock lock(mutex_); taken_ < end_ && !failed_;) {
-      const std::uint64_t first = taken_;
-      std::uint64_t ids = 0;
-      while (taken_ < end_ && ids + 4 * (taken_ - first) < kBlockIds)
-        ids += decoder_.dataset().stored().cell_size(taken_++);
-      const std::uint64_t end = taken_;
-      const Progress progress = progress_;
-      lock.unlock();
-      if (options_.progress && std::this_thread::get_id() == caller_) options_.progress(progress);
-      const std::string_view lines = maker.lines(first, end);
-
-      lock.lock();
-      turn_.wait(lock, [&] { return written_ == first || failed_; });
-      if (failed_) return;
-      lock.unlock();
-      out_.write(lines);
-      lock.lock();
-      written_ = end;
-      progress_.records = end - first_;
-      progress_.tokens += ids;
-      progress_.bytes += ids * size_of(decoder_.dataset().columns()[0].dtype);
-      turn_.notify_all();
-    }
-  }
-
-  RowDecoder decoder_;
-  const File& out_;
-  const DecodeOptions& options_;
-  std::thread::id caller_ = std::this_thread::get_id();
-  std::mutex mutex_;
-  std::condition_variable turn_;
-  std::uint64_t end_;
-  std::uint64_t first_;
-  /// The first rows that no thread has taken, and that are not written.
-  std::uint64_t taken_;
-  std::uint64_t written_;
-  bool failed_ = false;
-  Progress progress_;
+  DecodeJob& job_;
+  LineMaker maker_;
+  std::uint64_t first_ = 0;
+  std::uint64_t end_ = 0;
+  std::uint64_t ids_ = 0;
+  std::string_view lines_;
 };
 
 }  // namespace
 
 std::uint64_t decode_rows(const Dataset& dataset, const File& out, const DecodeOptions& options) {
-  return Decoding(dataset, out, options).run();
+  const std::uint64_t end = std::min(options.end_row, dataset.size());
+  const std::uint64_t first = std::min(options.first_row, end);
+  DecodeJob job{
+      {dataset, options.tokenizer, options.format == DecodeOptions::Format::fasta}, out, options, first, end};
+  if (first == 0 && end == dataset.size())
+    job.progress.total_bytes = dataset.tokens() * size_of(dataset.columns()[0].dtype);
+  run_in_order(
+      options.threads != 0 ? options.threads : default_threads(),
+      [&] { return std::make_unique<DecodeWorker>(job); },
+      [&] {
+        if (options.progress) options.progress(job.progress);
+      });
+  return end - first;
 }
 
 }  // namespace tokenmill

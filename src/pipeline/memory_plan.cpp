@@ -39,10 +39,6 @@ std::uint64_t installed_bytes() {
 /// The memory that a byte of ordinary text takes while it is encoded: itself, and up to four bytes of ids.
 constexpr std::uint64_t kUsualCost = 5;
 
-/// The same at worst, as measured. Merging one endless word takes 12 more. The other kinds store several
-/// numbers for each id, and chats and prompts a rendered copy.
-std::uint64_t worst_cost(std::string_view kind) { return kind == "text" ? 18 : kind == "protein" ? 12 : 40; }
-
 /// Compatibility forms make up to 33 bytes of three, which takes five times the memory.
 bool may_expand_text(const Tokenizer& tokenizer) {
   const Stages& stages = tokenizer.engine().stages();
@@ -51,17 +47,20 @@ bool may_expand_text(const Tokenizer& tokenizer) {
                              [&](const char* type) { return json.find(type) != json.npos; });
 }
 
-std::uint64_t default_record_limit(std::string_view kind) {
-  return std::min(kLargestRecord, installed_bytes() / (kind == "text" ? 4 : worst_cost(kind)));
+/// A document is rarely one endless word, so its limit does not assume the worst.
+std::uint64_t default_record_limit(const DatasetTraits& traits) {
+  const std::uint64_t cost = traits.row_type == RowType::document ? 4 : traits.memory_cost;
+  return std::min(kLargestRecord, installed_bytes() / cost);
 }
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer)
+MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer,
+                       const DatasetTraits& traits)
     : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads)),
       backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
       large_chunk_bytes(32 * kMiB),
-      max_record_bytes(options.max_record_size.value_or(default_record_limit(options.kind))),
+      max_record_bytes(options.max_record_size.value_or(default_record_limit(traits))),
       max_window_bytes(kLargestRecord),
       bounds_cache_(options.memory.has_value()) {
   if (!options.memory) return;
@@ -73,7 +72,8 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
   }
   // Half is for the largest record. The other half goes in equal shares to the cache, the threads' buffers,
   // their decompressors and the backlog.
-  const std::uint64_t cost = worst_cost(options.kind) * (tokenizer && may_expand_text(*tokenizer) ? 5 : 1);
+  const std::uint64_t cost =
+      std::uint64_t{traits.memory_cost} * (tokenizer && may_expand_text(*tokenizer) ? 5 : 1);
   const std::uint64_t free = *options.memory - used;
   const std::uint64_t share = free / 8;
   threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "store/roles.h"
 #include "tokenmill/build.h"
 
 namespace tokenmill {
@@ -11,7 +12,8 @@ namespace tokenmill {
 class MemoryPlan {
  public:
   /// Throws std::invalid_argument if the process already uses nearly all of `options.memory`.
-  MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer);
+  MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer,
+             const DatasetTraits& traits);
   MemoryPlan(const MemoryPlan&) = delete;
   MemoryPlan& operator=(const MemoryPlan&) = delete;
   ~MemoryPlan();

@@ -5,29 +5,14 @@
 #include <algorithm>
 
 #include "base/printable.h"
-#include "pipeline/validation_split.h"
-#include "store/merge/merge.h"
+#include "store/metadata.h"
+#include "store/outputs.h"
 #include "store/remote/locations.h"
 #include "store/remote/mirror.h"
-#include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
-
-/// The manifests are read from `copy`, which holds the same as the output.
-Published describe_output(const std::string& output, const std::string& copy,
-                          const std::vector<std::string>& splits) {
-  const auto read = [](const std::string& location) {
-    if (std::optional<Manifest> manifest = manifest_at(location)) return *manifest;
-    throw DatasetError(printable(shown_location(location)) + " has been removed meanwhile");
-  };
-  if (splits.empty()) return {{{output, read(copy)}}};
-  Published published;
-  for (const std::string& split : splits)
-    published.datasets.emplace_back(location_in(output, split), read(location_in(copy, split)));
-  return published;
-}
 
 Published build_and_upload(const BuildJob& job) {
   const std::string url = job.options.output;
@@ -50,6 +35,19 @@ Published build_and_upload(const BuildJob& job) {
 }
 
 }  // namespace
+
+Published describe_output(const std::string& output, const std::string& copy,
+                          const std::vector<std::string>& splits) {
+  const auto read = [](const std::string& location) {
+    if (std::optional<Manifest> manifest = manifest_at(location)) return *manifest;
+    throw DatasetError(printable(shown_location(location)) + " has been removed meanwhile");
+  };
+  if (splits.empty()) return {{{output, read(copy)}}};
+  Published published;
+  for (const std::string& split : splits)
+    published.datasets.emplace_back(location_in(output, split), read(location_in(copy, split)));
+  return published;
+}
 
 std::filesystem::path local_place_of(const std::string& output) {
   return is_url(output) ? mirror_of(output) : resolve_output(output);
@@ -83,36 +81,9 @@ Published publish_build(const BuildJob& job) {
   if (is_url(job.options.output.native())) return build_and_upload(job);
   const BuildResult result = run_build(job);
   Published published{
-      {{result.dataset.path(), result.dataset.stored().manifest}}, result.reused, result.resumed_bytes};
+      {{result.dataset.path(), manifest_of(result.dataset)}}, result.reused, result.resumed_bytes};
   if (!job.splits().empty())
     published.datasets = describe_output(job.options.output, job.options.output, job.splits()).datasets;
-  return published;
-}
-
-Published publish_merge(std::span<const std::string> inputs, const std::string& output,
-                        const std::function<void()>& poll) {
-  check_output(output);
-  const std::filesystem::path place = local_place_of(output);
-  // Fetching takes the lock that the merge is about to hold.
-  for (const std::string& input : inputs) {
-    if (is_url(input) && mirror_of(input) == place && is_dataset_at(input)) fetch_dataset(input);
-  }
-  bool has_splits = false;
-  {
-    Staging staging(place, poll);
-    const Manifest manifest = merge_into(staging, inputs, poll);
-    // Only the merge of shards has a key.
-    const Json& validation = manifest.build["options"]["validation"];
-    has_splits = manifest.build.contains("key") && !validation.is_null();
-    if (has_splits) {
-      split_off_validation(staging, validation.at("share").as_number(),
-                           static_cast<std::uint32_t>(validation.at("seed").as_count()), poll);
-    }
-    staging.publish_as(place);
-  }
-  Published published = describe_output(output, place, splits_in(place));
-  if (is_url(output)) upload_dataset(place, output, poll);
-  if (is_url(output) && has_splits) remove_dataset(place);
   return published;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
-// Builds and merges whose output is a path or a URL.
+// Outputs that are a path or a URL, and builds into them.
 
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +17,10 @@ struct Published {
   std::uint64_t resumed_bytes = 0;
 };
 
+/// The manifests are read from `copy`, which holds the same as the output.
+Published describe_output(const std::string& output, const std::string& copy,
+                          const std::vector<std::string>& splits);
+
 /// The folder that is written for an output: itself, or a copy in the cache that is then uploaded.
 std::filesystem::path local_place_of(const std::string& output);
 
@@ -31,9 +34,5 @@ void check_not_another_shard(const BuildOptions& options);
 std::optional<Published> find_published(const BuildJob& job);
 
 Published publish_build(const BuildJob& job);
-
-/// As merge_into(), and splits off the validation share that shards were built with.
-Published publish_merge(std::span<const std::string> inputs, const std::string& output,
-                        const std::function<void()>& poll);
 
 }  // namespace tokenmill

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <random>
-#include <utility>
+#include <vector>
 
 #include "base/pcg_shuffle.h"
 #include "base/text.h"
 #include "store/account.h"
-#include "store/dataset_writer.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -32,92 +31,90 @@ std::vector<bool> draw_validation(std::uint64_t records, double share, std::uint
   return is_drawn;
 }
 
-/// For each row, whether it is the first of its record.
-std::vector<bool> record_starts(const StoredDataset& whole) {
-  const StoredPart& part = *whole.parts[0];
+/// For each row, whether its record is drawn.
+std::vector<bool> validation_rows(const Dataset& whole, ValidationShare share) {
+  const DatasetReader reader(whole);
+  const std::uint64_t records = Account::from_json(reader.manifest().records).kept;
+  std::vector<bool> starts(whole.size(), true);
   // Records can share a line, as in a JSON list, so origins count only where rows outnumber records.
-  const std::uint64_t records = Account::from_json(whole.manifest.records).kept;
-  std::vector<bool> starts(whole.rows, true);
-  for (std::uint64_t row = 1; records != whole.rows && row < whole.rows; ++row)
-    starts[row] = part.origin_entry(row) != part.origin_entry(row - 1);
-  if (std::cmp_not_equal(std::ranges::count(starts, true), records)) {
+  const bool has_long_records = records != whole.size() && reader.manifest().has_origins();
+  for (std::uint64_t row = 1; has_long_records && row < whole.size(); ++row)
+    starts[row] = reader.origin_entry(row) != reader.origin_entry(row - 1);
+  const std::uint64_t found = std::ranges::count(starts, true);
+  if (has_long_records && found != records) {
     throw DatasetError("a validation share cannot tell apart records that share a line and have several rows",
                        "Write one record on each line, as `jq -c '.[]'` does.");
   }
-  return starts;
+  const std::vector<bool> is_drawn = draw_validation(found, share.fraction, share.seed);
+  std::vector<bool> rows(whole.size());
+  for (std::uint64_t row = 0, record = 0; row < rows.size(); ++row) {
+    record += starts[row] ? 1 : 0;
+    rows[row] = is_drawn[record - 1];
+  }
+  return rows;
 }
 
-struct Split {
-  const StoredDataset& whole;
-  const std::vector<bool>& starts;
-  const std::vector<bool>& is_drawn;
-  const std::function<void()>& poll;
-
-  /// Adds the rows' records and tokens to the account.
-  void copy_rows(bool drawn, DatasetWriter& writer, Account& account) const {
-    constexpr std::size_t kBatchBytes = 1 << 20;
-    const StoredPart& part = *whole.parts[0];
-    RowBatch batch(whole.manifest.columns.begin(), whole.manifest.columns.end());
-    std::vector<std::uint64_t> origins;
-    const auto flush = [&] {
-      account.tokens += batch[0].numbers();
-      writer.append(batch, origins);
-      for (ColumnBatch& column : batch) column.rewind({});
-      for (const ColumnReader& column : part.columns) column.release();
-      origins.clear();
-      poll();
-    };
-    for (std::uint64_t row = 0, records = 0; row < whole.rows; ++row) {
-      records += starts[row] ? 1 : 0;
-      if (is_drawn[records - 1] != drawn) continue;
-      account.kept += starts[row] ? 1 : 0;
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        batch[i].append_bytes(part.columns[i].cell(row).bytes());
-        batch[i].end_row();
-      }
-      origins.push_back(part.origin_entry(row));
-      if (batch[0].data().size() >= kBatchBytes) flush();
-    }
-    flush();
+class TakeSplit final : public Operation {
+ public:
+  TakeSplit(const Dataset& whole, std::string_view split, ValidationShare share,
+            const std::vector<bool>& is_validation)
+      : plan_{"split",
+              Json::object({{"split", split}, {"validation", share.to_json()}}),
+              {Member::of(rows_of(whole))}},
+        is_validation_(is_validation),
+        takes_validation_(split == kValidationSplit) {
+    // Only the train split keeps the build's dropped records and counters.
+    plan_.inherits_account = !takes_validation_;
   }
 
-  /// What was dropped and counted is told once, with the training rows.
-  void write(bool drawn, const fs::path& output) const {
-    Staging staging(output, poll);
-    Manifest manifest = whole.manifest;
-    DatasetWriter writer(staging, manifest.columns);
-    writer.copy_tokenizer(whole);
-    if (drawn) {
-      for (const Source& source : whole.parts[0]->sources()) writer.add_source(source);
-    } else {
-      writer.copy_sources_and_dropped(whole, 0);
-    }
-    Account account = drawn ? Account() : Account::from_json(manifest.records);
-    account.kept = account.tokens = 0;
-    copy_rows(drawn, writer, account);
-    manifest.records = account.to_json();
-    manifest.parts.clear();
-    writer.finish(std::move(manifest));
-    staging.publish_as(output);
+  const OperationPlan& plan() const override { return plan_; }
+
+  void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
+    for (std::uint64_t row = first; row < end; ++row)
+      is_validation_[row] == takes_validation_ ? sink.keep(row) : sink.pass(row);
   }
+
+  /// The split is part of the build, which finds its output again by this.
+  void describe(std::span<const Source> /*sources*/, Manifest& manifest) const override {
+    manifest.build = plan_.inputs[0].manifest.build;
+  }
+
+ private:
+  OperationPlan plan_;
+  const std::vector<bool>& is_validation_;
+  bool takes_validation_;
 };
 
 }  // namespace
 
-void split_off_validation(const Staging& staging, double share, std::uint32_t seed,
-                          const std::function<void()>& poll) {
-  const fs::path moved = staging.scratch() / "whole";
-  fs::remove_all(moved);
-  fs::rename(staging.folder(), moved);
+void split_off_validation(Staging& staging, ValidationShare share, const RewriteOptions& options) {
+  if (!fs::exists(unsplit_folder(staging))) {
+    rename_path(staging.folder(), unsplit_folder(staging));
+    File::open(staging.scratch()).sync();
+  }
+  const Dataset whole = Dataset::open(unsplit_folder(staging));
+  const std::array splits{std::string(kTrainSplit), std::string(kValidationSplit)};
+  try {
+    const std::vector<bool> is_validation = validation_rows(whole, share);
+    for (const std::string& split : splits) {
+      TakeSplit operation(whole, split, share, is_validation);
+      const Rewrite rewrite(operation, options);
+      const fs::path output = staging.scratch() / split;
+      if (rewrite.has_made(output)) continue;
+      Staging own(output, [&] { options.poll(); });
+      rewrite.fill(own);
+      own.publish_as(output);
+    }
+  } catch (const DatasetError&) {
+    // A later run would fail in the same way.
+    staging.keep(false);
+    throw;
+  }
+  // A killed run may have left some of the splits here, or of the dataset that they replaced.
+  fs::remove_all(staging.folder());
   fs::create_directory(staging.folder());
-  const Dataset whole = Dataset::open(moved);
-  const std::vector<bool> starts = record_starts(whole.stored());
-  const std::vector<bool> is_drawn = draw_validation(std::ranges::count(starts, true), share, seed);
-  const Split split{whole.stored(), starts, is_drawn, poll};
-  split.write(false, staging.folder() / kTrainSplit);
-  split.write(true, staging.folder() / kValidationSplit);
-  write_manifest_of_splits(staging.folder(), whole.stored().manifest.kind,
-                           std::array{std::string(kTrainSplit), std::string(kValidationSplit)});
+  for (const std::string& split : splits) rename_path(staging.scratch() / split, staging.folder() / split);
+  write_manifest_of_splits(staging.folder(), manifest_of(whole).kind, splits);
 }
 
 }  // namespace tokenmill

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "records/fingerprint.h"
+#include "store/dataset_reader.h"
+#include "store/metadata.h"
 #include "store/row_text.h"
-#include "store/stored_dataset.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 Dataset open_decodable(const Input& input, const ReadOptions& options) {
   Dataset dataset = Dataset::open(input.path());
-  if (options.input_tokenizer || dataset.stored().manifest.tokenizer) return dataset;
+  if (options.input_tokenizer || manifest_of(dataset).tokenizer) return dataset;
   throw DataError(input.name, 0, "the data does not say which tokenizer made it",
                   "Name it with --input-tokenizer.");
 }
@@ -51,7 +52,7 @@ class RowParser final : public RecordParser {
         sink.reject(row + 1, fault);
       }
     }
-    release_rows(dataset(), rows.begin, rows.begin + rows.size);
+    DatasetReader(dataset()).release(rows.begin, rows.begin + rows.size);
   }
 
  private:
@@ -70,16 +71,17 @@ class RowParser final : public RecordParser {
   std::optional<BadRecord> missing_;
 };
 
-class DatasetReader final : public RecordReader {
+class DatasetRecordReader final : public RecordReader {
  public:
-  DatasetReader(const Input& input, const ReadOptions& options, ReadControl& control, const Position* resume)
+  DatasetRecordReader(const Input& input, const ReadOptions& options, ReadControl& control,
+                      const Position* resume)
       : options_(options),
         fingerprint_(input, control, resume),
         parser_(std::make_shared<RowParser>(input, options)),
         start_(resume != nullptr ? resume->offset : 0) {
     // Once for all shards, since none is merged without the first.
     if (!input.slice || input.slice->begin == 0)
-      check_checksums(parser_->dataset().stored(), [&] { control.check_stop(); });
+      check_checksums(parser_->dataset(), [&] { control.check_stop(); });
     if (!input.slice) return;
     begin_ = input.slice->begin;
     if (input.slice->end != input.bytes) end_ = input.slice->end;
@@ -91,7 +93,7 @@ class DatasetReader final : public RecordReader {
     const auto has_more = [&] { return row_ < dataset.size() && progress_ < end_; };
     // From the index alone, or a shard would check the blocks of every row before its own.
     const std::size_t id_bytes = size_of(dataset.columns()[0].dtype);
-    const auto row_bytes = [&] { return dataset.stored().cell_size(row_) * id_bytes; };
+    const auto row_bytes = [&] { return DatasetReader(dataset).size(row_) * id_bytes; };
     for (; has_more() && (row_ < start_ || progress_ < begin_); ++row_) progress_ += row_bytes();
     const std::uint64_t first = row_;
     for (std::size_t cost = 0; has_more() && cost < options_.chunk_bytes / 2; ++row_) {
@@ -125,7 +127,7 @@ class DatasetReader final : public RecordReader {
 
 std::unique_ptr<RecordReader> read_dataset(const Input& input, const ReadOptions& options,
                                            ReadControl& control, const Position* resume) {
-  return std::make_unique<DatasetReader>(input, options, control, resume);
+  return std::make_unique<DatasetRecordReader>(input, options, control, resume);
 }
 
 }  // namespace tokenmill

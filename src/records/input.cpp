@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "records/folder_contents.h"
 #include "records/formats.h"
+#include "store/metadata.h"
 #include "store/remote/locations.h"
-#include "store/stored_dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {

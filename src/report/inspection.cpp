@@ -7,8 +7,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "store/residue_text.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 namespace {
@@ -27,12 +26,10 @@ struct Inputs {
 
 Inputs inputs_of(const Dataset& dataset) {
   Inputs inputs;
-  for (const auto& part : dataset.stored().parts) {
-    for (const Source& source : part->sources()) {
-      if (inputs.count++ < kListedInputs) inputs.first.push_back(utf8::replace_invalid(source.name));
-      inputs.bytes += source.bytes;
-    }
-  }
+  for_each_source(dataset, [&](const Source& source) {
+    if (inputs.count++ < kListedInputs) inputs.first.push_back(utf8::replace_invalid(source.name));
+    inputs.bytes += source.bytes;
+  });
   return inputs;
 }
 
@@ -57,7 +54,7 @@ std::string describe_options(const Json& options) {
 
 /// How a calibration set was drawn. Null for any other kind.
 Json recipe_of(const Manifest& manifest) {
-  if (manifest.kind != "calibration" || !manifest.build.is_object()) return {};
+  if (manifest.traits.row_type != RowType::sample || !manifest.build.is_object()) return {};
   Json recipe = manifest.build;
   for (const char* list : {"origins", "sources"}) recipe.erase(list);
   return recipe;
@@ -83,8 +80,8 @@ Json lengths_to_json(const Statistics& statistics) {
 }
 
 Json provenance_to_json(const Dataset& dataset) {
-  const Manifest& manifest = dataset.stored().manifest;
-  if (dataset.stored().is_pair()) return {};
+  const Manifest& manifest = manifest_of(dataset);
+  if (metadata_of(dataset).is_pair()) return {};
   const Inputs inputs = inputs_of(dataset);
   const auto list = [](const auto& items) { return Json::Array(items.begin(), items.end()); };
   return Json::object(
@@ -105,20 +102,20 @@ Inspection::Inspection(Subject of, const ScanOptions& options)
     : subject(std::move(of)),
       statistics(scan(subject, options)),
       warnings(find_warnings(subject, statistics)) {
-  const Json& records = subject.dataset.stored().manifest.records;
+  const Json& records = manifest_of(subject.dataset).records;
   if (!records.is_null()) account = Account::from_json(records);
 }
 
 std::optional<double> Inspection::bytes_per_token() const {
   if (!subject.tokenizer || statistics.tokens == 0) return std::nullopt;
-  const bool is_protein = subject.dataset.stored().manifest.kind == kProteinKind;
+  const bool has_residues = manifest_of(subject.dataset).traits.decoding == Decoding::residues;
   std::uint64_t bytes = 0;
   for (TokenId id = 0; id < statistics.token_counts.size(); ++id) {
     const std::uint64_t count = statistics.token_counts[id];
     if (count == 0 || subject.is_special(id)) continue;
     const std::string text = subject.bytes_of(id).value_or("");
     // A decoder may put spaces between residues, but a sequence has none.
-    bytes += count * (is_protein ? trim(text) : text).size();
+    bytes += count * (has_residues ? trim(text) : text).size();
   }
   return share(bytes, statistics.tokens).as_number();
 }
@@ -137,7 +134,7 @@ std::vector<TokenId> Inspection::ids_by_frequency() const {
 }
 
 std::vector<Fact> Inspection::provenance() const {
-  const StoredDataset& stored = subject.dataset.stored();
+  const DatasetMetadata& stored = metadata_of(subject.dataset);
   const Manifest& manifest = stored.manifest;
   std::vector<Fact> facts{{"kind", stored.is_pair() ? "a Megatron pair, which does not say how it was built"
                                                     : printable(manifest.kind)}};
@@ -154,7 +151,8 @@ std::vector<Fact> Inspection::provenance() const {
   if (manifest.tokenizer) {
     facts.emplace_back("tokenizer", printable(manifest.tokenizer->name) + ", " +
                                         count_of(manifest.tokenizer->id_limit, "id"));
-    if (manifest.kind == "text" || !manifest.added.prefix.empty() || !manifest.added.suffix.empty()) {
+    if (manifest.traits.row_type == RowType::document || !manifest.added.prefix.empty() ||
+        !manifest.added.suffix.empty()) {
       facts.emplace_back("added", fmt::format("before each document {}; after it {}",
                                               describe_ids(subject, manifest.added.prefix),
                                               describe_ids(subject, manifest.added.suffix)));

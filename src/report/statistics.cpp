@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/threads.h"
+#include "store/dataset_reader.h"
 #include "store/dtype.h"
-#include "store/stored_dataset.h"
 #include "tokenizer/models/vocabulary.h"
 
 namespace tokenmill {
@@ -23,35 +23,31 @@ class Tally {
  public:
   explicit Tally(const Subject& subject)
       : subject_(subject),
-        stored_(subject.dataset.stored()),
+        reader_(subject.dataset),
         id_limit_(subject.tokenizer ? subject.tokenizer->id_limit() : kIdLimit) {}
 
   /// Returns the rows' hashes, valid until the next call.
   std::span<const DuplicateFinder::Entry> add_rows(std::uint64_t first, std::uint64_t end) {
     hashes_.clear();
-    const StoredPart& part = stored_.part_of(first);
-    const PairIndex& index = *part.columns[subject_.column].index();
-    const auto documents = std::views::iota(std::uint64_t{0}, index.documents());
+    const auto documents = std::views::iota(std::uint64_t{0}, reader_.documents());
     std::uint64_t document =
         std::ranges::partition_point(
-            documents,
-            [&](std::uint64_t number) { return index.boundary(number + 1) <= first - part.first_row; }) -
+            documents, [&](std::uint64_t number) { return reader_.document_start(number + 1) <= first; }) -
         documents.begin();
     for (std::uint64_t row = first; row < end; ++row) {
-      bool ends_document = false;
-      for (; document < index.documents() && index.boundary(document + 1) <= row + 1 - part.first_row;
-           ++document) {
+      // Only the first column can have several rows in a document.
+      bool ends_document = subject_.column != 0;
+      for (; document < reader_.documents() && reader_.document_start(document + 1) <= row + 1; ++document)
         ends_document = true;
-      }
-      const Cell cell = part.columns[subject_.column].cell(row - part.first_row);
+      const Cell cell = reader_.read_any_ids(row, subject_.column);
       with_type(cell.dtype, [&]<typename T>(T) {
         if constexpr (std::is_integral_v<T>)
           add_ids(row, std::span(static_cast<const T*>(cell.data), cell.size), ends_document);
       });
-      if (subject_.labels) add_labels(row, part.columns[*subject_.labels].cell(row - part.first_row));
-      add_hash(row, part);
+      if (subject_.labels) add_labels(row, reader_.read_any_ids(row, *subject_.labels));
+      add_hash(row);
     }
-    for (const ColumnReader& column : part.columns) column.release();
+    reader_.release_parts(first, end);
     return hashes_;
   }
 
@@ -105,12 +101,12 @@ class Tally {
   }
 
   /// Rows are equal if all their per-token columns are, whatever ids or texts are kept beside them.
-  void add_hash(std::uint64_t row, const StoredPart& part) {
+  void add_hash(std::uint64_t row) {
     std::uint64_t hash = 0;
     std::uint64_t more = 1;
-    for (std::size_t i = 0; i < part.columns.size(); ++i) {
-      if (stored_.manifest.columns[i].layout != ColumnLayout::ragged) continue;
-      const std::string_view bytes = part.columns[i].cell(row - part.first_row).bytes();
+    for (std::size_t i = 0; i < reader_.manifest().columns.size(); ++i) {
+      if (reader_.manifest().columns[i].layout != ColumnLayout::ragged) continue;
+      const std::string_view bytes = reader_.read_any_ids(row, i).bytes();
       hash = hash64(bytes, hash);
       more = hash64(bytes, more);
     }
@@ -118,7 +114,7 @@ class Tally {
   }
 
   const Subject& subject_;
-  const StoredDataset& stored_;
+  DatasetReader reader_;
   std::uint64_t id_limit_;
   Statistics own_;
   std::vector<std::uint64_t> short_rows_ = std::vector<std::uint64_t>(1 << 15);
@@ -129,7 +125,7 @@ class Tally {
 }  // namespace
 
 Statistics scan(const Subject& subject, const ScanOptions& options) {
-  const StoredDataset& stored = subject.dataset.stored();
+  const DatasetReader reader(subject.dataset);
   Statistics all;
   DuplicateFinder finder;
   std::mutex mutex;
@@ -139,14 +135,12 @@ Statistics scan(const Subject& subject, const ScanOptions& options) {
   const auto work = [&] {
     Tally tally(subject);
     std::unique_lock lock(mutex);
-    while (!failed && all.rows < stored.rows && all.tokens < options.most_tokens) {
+    while (!failed && all.rows < reader.rows() && all.tokens < options.most_tokens) {
       const std::uint64_t first = all.rows;
       const std::uint64_t tokens_before = all.tokens;
-      const StoredPart& part = stored.part_of(first);
-      const ColumnReader& ids = part.columns[subject.column];
-      const std::uint64_t limit = std::min(part.first_row + ids.index()->sequences(), first + kBlockRows);
+      const std::uint64_t limit = std::min(reader.rows(), first + kBlockRows);
       while (all.rows < limit && all.tokens - tokens_before < kBlockTokens) {
-        all.tokens += ids.size(all.rows++ - part.first_row);
+        all.tokens += reader.size(all.rows++, subject.column);
       }
       const std::uint64_t end = all.rows;
       lock.unlock();

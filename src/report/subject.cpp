@@ -5,8 +5,8 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/dataset_reader.h"
 #include "store/dtype.h"
-#include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/token_roles.h"
 
@@ -37,11 +37,11 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
     : dataset(std::move(source)),
       tokenizer(std::move(given)),
       column(find_ids(dataset.columns(), column_name)) {
-  const Manifest& manifest = dataset.stored().manifest;
+  const Manifest& manifest = manifest_of(dataset);
   for (std::size_t i = 0; i < manifest.columns.size(); ++i) {
     const Column& other = manifest.columns[i];
     if (holds_integers(other) && other.index == manifest.columns[column].name &&
-        other.name.ends_with(kLabels)) {
+        is_labels(manifest.roles[i])) {
       labels = i;
     }
   }
@@ -56,7 +56,7 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
 }
 
 void Subject::read(std::uint64_t row, std::size_t from_column, std::vector<std::int64_t>& numbers) const {
-  const Cell cell = dataset.stored().cell_with_any_ids(row, from_column);
+  const Cell cell = DatasetReader(dataset).read_any_ids(row, from_column);
   with_type(cell.dtype, [&]<typename T>(T) {
     numbers.assign(static_cast<const T*>(cell.data), static_cast<const T*>(cell.data) + cell.size);
   });

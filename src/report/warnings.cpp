@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 namespace {
@@ -36,10 +36,11 @@ std::optional<Warning> doubled_bos(const Subject& subject, const Statistics& sta
 }
 
 std::optional<Warning> missing_end(const Subject& subject, const Statistics& statistics) {
-  const Manifest& manifest = subject.dataset.stored().manifest;
+  const Manifest& manifest = manifest_of(subject.dataset);
   const ById& ends = statistics.document_ends;
   // Other kinds of row are not joined end to end in training.
-  if (ends.empty() || (manifest.tokenizer && manifest.kind != "text")) return std::nullopt;
+  if (ends.empty() || (manifest.tokenizer && manifest.traits.row_type != RowType::document))
+    return std::nullopt;
   const std::int64_t id = subject.end_of_document ? *subject.end_of_document : commonest(ends)->first;
   std::uint64_t documents = 0;
   RowTally open;

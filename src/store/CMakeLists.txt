@@ -1,1 +1,1 @@
-tokenmill_layer(store USES tokenmill_base tokenmill_tokenizer)
+tokenmill_layer(store USES tokenmill_io tokenmill_exec tokenmill_tokenizer)

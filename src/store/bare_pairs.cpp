@@ -2,31 +2,33 @@
 
 #include "base/access.h"
 #include "store/column_writer.h"
+#include "store/dataset_reader.h"
 #include "store/staging.h"
 
 namespace tokenmill {
 
 namespace fs = std::filesystem;
 
-void write_pair(const ColumnReader& column, std::span<const DocumentRange> ranges, const fs::path& prefix,
+void write_pair(const Dataset& dataset, std::span<const DocumentRange> ranges, const fs::path& prefix,
                 const std::function<void()>& poll) {
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
-  const PairIndex& index = *column.index();
-  const Column ids{std::string(kInputIds), ColumnLayout::ragged, index.dtype()};
+  const DatasetReader reader(dataset);
+  const Column ids{std::string(kInputIds), ColumnLayout::ragged, dataset.columns()[0].dtype};
   const Staging staging(resolve_output(prefix), poll);
   ColumnWriter writer(staging.folder(), staging.scratch(), ids);
   ColumnBatch batch(ids);
   for (const auto& [first, end, step] : ranges) {
     for (std::uint64_t document = first; document < end; document += step) {
-      for (std::uint64_t row = index.boundary(document); row < index.boundary(document + 1); ++row) {
-        batch.append_bytes(column.cell(row).bytes());
+      const std::uint64_t end_row = reader.document_start(document + 1);
+      for (std::uint64_t row = reader.document_start(document); row < end_row; ++row) {
+        batch.append_bytes(reader.read_any_ids(row).bytes());
         batch.end_row();
       }
       batch.end_document();
       if (batch.data().size() < kBatchBytes) continue;
       writer.append(batch);
       batch.rewind({});
-      column.release();
+      reader.release();
       poll();
     }
   }

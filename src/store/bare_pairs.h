@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "store/column_reader.h"
+#include "tokenmill/dataset.h"
 
 namespace tokenmill {
 
@@ -17,8 +17,8 @@ struct DocumentRange {
   std::uint64_t step = 1;
 };
 
-/// Writes some documents of a column as a new pair. `poll` may throw to stop the work.
-void write_pair(const ColumnReader& column, std::span<const DocumentRange> ranges,
+/// Writes some documents of a dataset's first column as a new pair. `poll` may throw to stop the work.
+void write_pair(const Dataset& dataset, std::span<const DocumentRange> ranges,
                 const std::filesystem::path& prefix, const std::function<void()>& poll);
 
 /// Moves a pair whose files are synced. At no moment does the new prefix have two files that do not match.

@@ -2,23 +2,28 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/mapped_file.h"
 #include "base/shared_flags.h"
+#include "io/range_cache.h"
 #include "store/block_checksums.h"
+#include "store/manifest.h"
 
 namespace tokenmill {
 
-[[noreturn]] void refuse_lost_file(const std::string& name);
-
-/// A mapped file whose blocks are compared with their checksums when first read. Threads may share one.
+/// A mapped file whose blocks are compared with their checksums when first read. The mapping is of the file
+/// itself, or of a cache that range reads fill. Threads may share one.
 class CheckedFile {
  public:
   CheckedFile() = default;
-  /// `checksums` has one for each block and must outlive this, or is null for a file that has none.
-  explicit CheckedFile(const File& file, const char* checksums = nullptr);
+  explicit CheckedFile(const File& file);
+  CheckedFile(ReadAt read_at, std::uint64_t size, std::string name);
+
+  /// `checksums` has one for each block, from the byte `start` on, and must outlive this.
+  void check_against(const CheckedFile& checksums, std::uint64_t start);
 
   /// Call check() before trusting any of them.
   std::string_view bytes() const noexcept { return mapped_.bytes(); }
@@ -33,16 +38,17 @@ class CheckedFile {
     }
   }
 
-  /// Throws DatasetError if the range, which may have been checked before, has been taken from under the
-  /// mapping.
+  /// Makes the range readable. Throws DatasetError if it has been taken from under the mapping, which can
+  /// happen after it was checked.
   void check_present(std::uint64_t offset, std::uint64_t size) const {
-    if (!MappedFile::is_readable({bytes().data() + offset, size})) refuse_lost_file(name_);
+    if (cache_ ? !cache_->fetch(offset, size) : !MappedFile::is_readable({bytes().data() + offset, size}))
+      refuse_lost_file();
   }
 
   /// Starts the cache misses that reading the range will have, at the start of its first few blocks.
   void prefetch(std::uint64_t offset, std::uint64_t size) const noexcept {
     const std::uint64_t first = offset / kChecksumBlockBytes;
-    if (checksums_ != nullptr) __builtin_prefetch(checksums_ + first * sizeof(BlockChecksum));
+    if (checksums_ != nullptr) __builtin_prefetch(first_checksum_ + first * sizeof(BlockChecksum));
     for (std::uint64_t block = first; block < first + 3 && block * kChecksumBlockBytes < offset + size;
          ++block) {
       const std::uint64_t start = block * kChecksumBlockBytes;
@@ -58,13 +64,14 @@ class CheckedFile {
 
  private:
   void check_block(std::uint64_t block) const;
+  [[noreturn]] void refuse_lost_file() const;
 
+  std::unique_ptr<const RangeCache> cache_;
   MappedFile mapped_;
   std::string name_;
-  const char* checksums_ = nullptr;
+  const CheckedFile* checksums_ = nullptr;
+  const char* first_checksum_ = nullptr;
   SharedFlags checked_;
 };
-
-inline constexpr const char* kDamageRemedy = "Copy the dataset again, or build it with --force.";
 
 }  // namespace tokenmill

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "base/text.h"
 #include "store/manifest.h"
 #include "tokenmill/error.h"
@@ -35,11 +37,21 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, CheckedFile
 void ColumnReader::number_rows(std::uint64_t first_row) {
   if (index_ || dtype_ != Dtype::int64 || width_ != 1)
     throw DatasetError("the numbered column is no int64 scalar");
-  data_.check(0, data_.bytes().size());
-  const auto* stored = reinterpret_cast<const std::int64_t*>(data_.bytes().data());
-  row_numbers_.resize(numbers_);
-  for (std::uint64_t row = 0; row < numbers_; ++row)
-    row_numbers_[row] = stored[row] == kRowNumber ? static_cast<std::int64_t>(first_row + row) : -1;
+  first_row_ = first_row;
+  if (numbers_ != 0) row_numbers_ = Pages(numbers_ * sizeof(std::int64_t), Pages::Fill::zeros);
+}
+
+bool ColumnReader::holds_marker(std::uint64_t row) const {
+  data_.check(row * sizeof(std::int64_t), sizeof(std::int64_t));
+  return reinterpret_cast<const std::int64_t*>(data_.bytes().data())[row] == kRowNumber;
+}
+
+const void* ColumnReader::row_number(std::uint64_t row) const {
+  auto& number = static_cast<std::atomic<std::uint64_t>*>(row_numbers_.data())[row];
+  // Only the first reader writes, since others may hold a cell already.
+  std::uint64_t unset = 0;
+  if (first_row_ + row != 0) number.compare_exchange_strong(unset, first_row_ + row);
+  return &number;
 }
 
 }  // namespace tokenmill

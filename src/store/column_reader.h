@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
+#include "base/pages.h"
 #include "store/pair_index.h"
 #include "tokenmill/dataset.h"
 
@@ -25,8 +25,9 @@ class ColumnReader {
     count = std::min(count, size - begin);
     const std::uint64_t offset = (first + begin) * number_bytes_;
     data_.check(offset, count * number_bytes_);
-    return {is_numbered(row) ? static_cast<const void*>(&row_numbers_[row]) : data_.bytes().data() + offset,
-            count, dtype_};
+    if (is_row_number(row)) [[unlikely]]
+      return {row_number(row), count, dtype_};
+    return {data_.bytes().data() + offset, count, dtype_};
   }
   /// For a call of cell() that comes soon. The column must have an index.
   void prefetch(std::uint64_t row, std::uint64_t begin, std::uint64_t count) const {
@@ -39,10 +40,7 @@ class ColumnReader {
 
   /// From now on, a cell that holds kRowNumber reads as its row's number. For an int64 scalar only.
   void number_rows(std::uint64_t first_row);
-  bool is_numbered(std::uint64_t row) const { return !row_numbers_.empty() && row_numbers_[row] >= 0; }
-
-  /// Stops counting what has been read towards the process's memory.
-  void release() const noexcept { MappedFile::release(data_.bytes()); }
+  bool is_row_number(std::uint64_t row) const { return row_numbers_.size() != 0 && holds_marker(row); }
 
   const CheckedFile& file() const noexcept { return data_; }
   /// In all rows together.
@@ -50,14 +48,18 @@ class ColumnReader {
   const std::shared_ptr<const PairIndex>& index() const noexcept { return index_; }
 
  private:
+  bool holds_marker(std::uint64_t row) const;
+  const void* row_number(std::uint64_t row) const;
+
   CheckedFile data_;
   std::shared_ptr<const PairIndex> index_;
   Dtype dtype_;
   std::uint64_t number_bytes_;
   std::uint64_t numbers_;
   std::uint64_t width_ = 1;
-  /// -1 for a row that has a number of its own.
-  std::vector<std::int64_t> row_numbers_;
+  std::uint64_t first_row_ = 0;
+  /// What the cells of row numbers point to. Each is filled in when it is first read.
+  Pages row_numbers_;
 };
 
 }  // namespace tokenmill

@@ -17,6 +17,7 @@ class ColumnWriter {
                const Json& saved = {});
 
   void append(const ColumnBatch& batch, LateWrites* late = nullptr);
+  void append_documents(std::span<const std::int32_t> sizes) { document_sizes_->append(bytes_of(sizes)); }
   void save(Json& saved);
 
   /// Writes the index, and adds the files to `files` and the checksums of their blocks to `blocks`.

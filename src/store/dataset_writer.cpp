@@ -3,7 +3,6 @@
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "base/without_sync.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill {
 
@@ -40,27 +39,6 @@ void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_
   }
 }
 
-void DatasetWriter::copy_tokenizer(const StoredDataset& dataset) {
-  if (!dataset.manifest.tokenizer) return;
-  const File folder = dataset.open_folder();
-  for (const auto& [name, checksum] : dataset.manifest.tokenizer->files) {
-    const MappedFile file(folder.open_inside(std::filesystem::path(kTokenizerFolder) / name));
-    add_tokenizer_files({{name, file.bytes()}});
-  }
-}
-
-void DatasetWriter::copy_sources_and_dropped(const StoredDataset& dataset, std::size_t part) {
-  for (const Source& source : dataset.parts[part]->sources()) add_source(source);
-  if (dataset.manifest.files.contains(kDroppedFile)) {
-    // It holds those of all parts, with their true lines.
-    if (part == 0) add_dropped(MappedFile(dataset.open_folder().open_inside(kDroppedFile)).bytes());
-    return;
-  }
-  if (dataset.is_pair() || !dataset.manifest.parts[part].files.contains(kDroppedFile)) return;
-  const std::filesystem::path folder = dataset.manifest.parts[part].folder;
-  add_dropped(MappedFile(dataset.open_folder().open_inside(folder / kDroppedFile)).bytes());
-}
-
 Json DatasetWriter::save() {
   Json saved = Json::object({{"rows", rows_}});
   for (ColumnWriter& column : columns_) column.save(saved);
@@ -72,6 +50,7 @@ Json DatasetWriter::save() {
 
 void DatasetWriter::finish(Manifest manifest) {
   staging_.check_held();
+  complete_roles(manifest);
   manifest.files.clear();
   Part& part = manifest.parts.emplace_back();
   part.rows = rows_;

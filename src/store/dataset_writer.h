@@ -26,9 +26,9 @@ class DatasetWriter {
   /// Lines of dropped.jsonl.
   void add_dropped(std::string_view lines);
   void add_tokenizer_files(const std::map<std::string, std::string_view>& files);
-  /// These take another dataset's.
-  void copy_tokenizer(const StoredDataset& dataset);
-  void copy_sources_and_dropped(const StoredDataset& dataset, std::size_t part);
+  /// Groups the first column's rows into Megatron documents of these sizes, where each row is not its own.
+  /// The sizes must come to cover all rows.
+  void add_documents(std::span<const std::int32_t> sizes) { columns_.front().append_documents(sizes); }
 
   std::uint64_t rows() const noexcept { return rows_; }
 

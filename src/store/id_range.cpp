@@ -40,14 +40,15 @@ std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype) {
 }
 
 void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
-  if (column != 0 && dataset.manifest.kind != "chat") return;
-  const Column& described = dataset.manifest.columns[column];
-  const bool is_labels = column != 0 && !described.index.empty() && described.name.ends_with(kLabels);
-  if (column != 0 && !is_labels && described.name != "rejected_input_ids") return;
+  const Manifest& manifest = dataset.manifest;
+  const ColumnRole role = manifest.roles[column];
+  const bool has_labels = is_labels(role) && !manifest.columns[column].index.empty();
+  // Other columns of ids may have been paired in from a table, with another vocabulary.
+  if (column != 0 && !(manifest.tokenizer && (has_labels || role == ColumnRole::rejected_ids))) return;
 
   const std::uint64_t limit = id_limit_of(dataset, cell.dtype);
   // A bare pair may be one of labels.
-  const std::int32_t allowed = is_labels || !dataset.id_limit ? kUntrained : 0;
+  const std::int32_t allowed = has_labels || !dataset.id_limit ? kUntrained : 0;
   const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
       return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, allowed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -19,6 +20,34 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFormat = "tokenmill";
 constexpr std::uint64_t kVersion = 1;
 constexpr std::array<std::string_view, 4> kLayouts{"ragged", "fixed", "text", "json"};
+constexpr std::array<std::string_view, 11> kRoleNames{
+    "other",          "ids",          "labels", "rejected_ids", "rejected_labels", "weights",
+    "attention_mask", "predict_mask", "media",  "header",       "letter_case"};
+constexpr std::array<std::string_view, 3> kRowTypeNames{"document", "sample", "example"};
+constexpr std::array<std::string_view, 2> kDecodingNames{"text", "residues"};
+
+/// A later release may write names that this one does not know.
+template <typename Enum>
+Enum enum_named(std::span<const std::string_view> names, const Json& name, Enum unknown) {
+  const auto found = std::ranges::find(names, name.string_or(""));
+  return found == names.end() ? unknown : static_cast<Enum>(found - names.begin());
+}
+
+Json traits_to_json(const DatasetTraits& traits) {
+  return Json::object({{"row_type", kRowTypeNames.at(static_cast<std::size_t>(traits.row_type))},
+                       {"keeps_end_tokens", traits.keeps_end_tokens},
+                       {"decoding", kDecodingNames.at(static_cast<std::size_t>(traits.decoding))},
+                       {"memory_cost", traits.memory_cost}});
+}
+
+DatasetTraits traits_from(const Json& json) {
+  DatasetTraits traits{enum_named(kRowTypeNames, json["row_type"], RowType::example),
+                       json["keeps_end_tokens"].bool_or(false),
+                       enum_named(kDecodingNames, json["decoding"], Decoding::text)};
+  if (json.contains("memory_cost"))
+    traits.memory_cost = static_cast<std::uint32_t>(json["memory_cost"].as_count());
+  return traits;
+}
 
 template <typename T>
 Json numbers_to_json(const std::vector<T>& numbers) {
@@ -117,6 +146,20 @@ std::uint64_t Manifest::rows() const {
   return total;
 }
 
+std::uint64_t Manifest::column_bytes(std::size_t column) const {
+  std::uint64_t total = 0;
+  for (const Part& part : parts) {
+    const auto file = part.files.find(columns[column].name + ".bin");
+    if (file != part.files.end()) total += file->second.bytes;
+  }
+  return total;
+}
+
+bool Manifest::has_origins() const {
+  const auto has_them = [](const Part& part) { return part.rows == 0 || part.files.contains(kOriginFile); };
+  return !parts.empty() && std::ranges::all_of(parts, has_them);
+}
+
 Checksums Manifest::all_files() const {
   Checksums all;
   const auto add = [&](const fs::path& folder, const Checksums& listed) {
@@ -144,8 +187,14 @@ std::string Manifest::dump() const {
                                         {"id_limit", tokenizer->id_limit},
                                         {"files", checksums_to_json(tokenizer->files)}}));
   }
+  if (!history.empty()) json.set("history", history);
+  if (!roles.empty()) json.set("traits", traits_to_json(traits));
   Json::Array items;
-  for (const Column& column : columns) items.push_back(column_to_json(column));
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    items.push_back(column_to_json(columns[i]));
+    if (i < roles.size() && roles[i] != ColumnRole::other)
+      items.back().set("role", kRoleNames.at(static_cast<std::size_t>(roles[i])));
+  }
   json.set("columns", std::exchange(items, {}));
   for (const Part& part : parts) {
     items.push_back(Json::object(
@@ -172,7 +221,14 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
                           stored.at("use_fast").as_bool(), stored.at("id_limit").as_count(),
                           checksums_from(stored.at("files"))};
   }
-  for (const Json& column : json.at("columns").as_array()) manifest.columns.push_back(column_from(column));
+  if (json["history"].is_array()) manifest.history = json["history"].as_array();
+  const bool declares_roles = json["traits"].is_object();
+  if (declares_roles) manifest.traits = traits_from(json["traits"]);
+  for (const Json& column : json.at("columns").as_array()) {
+    manifest.columns.push_back(column_from(column));
+    if (declares_roles) manifest.roles.push_back(enum_named(kRoleNames, column["role"], ColumnRole::other));
+  }
+  complete_roles(manifest);
   for (const Json& part : json.at("parts").as_array()) {
     manifest.parts.push_back({inner_path(part.at("folder").as_string()), part.at("rows").as_count(),
                               checksums_from(part.at("files"))});

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "store/roles.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -20,6 +21,9 @@ inline constexpr std::string_view kSourcesFile = "sources.jsonl";
 inline constexpr std::string_view kDroppedFile = "dropped.jsonl";
 inline constexpr std::string_view kTokenizerFolder = "tokenizer";
 inline constexpr std::string_view kInputIds = "input_ids";
+inline constexpr std::string_view kAttentionMask = "attention_mask";
+
+inline constexpr const char* kDamageRemedy = "Copy the dataset again, or build it with --force.";
 
 /// An entry of origin.bin holds the line in its low bits, and the source's number above them.
 inline constexpr unsigned kOriginLineBits = 40;
@@ -43,7 +47,7 @@ struct Part {
   std::string folder = ".";
   std::uint64_t rows = 0;
   Checksums files;
-  /// What the lines of its first source lack, where an earlier part holds the start of that.
+  /// Offset for the line numbers of this part's first input file, if that file starts in an earlier part.
   std::uint64_t lines_before = 0;
 };
 
@@ -65,6 +69,10 @@ struct Manifest {
   /// The encoder that made the rows.
   std::string kind;
   std::vector<Column> columns;
+  /// One for each column, after parse() or complete_roles(). While there are none, dump() leaves roles and
+  /// traits out, which keeps them out of a build's reuse key.
+  std::vector<ColumnRole> roles;
+  DatasetTraits traits;
   std::vector<Part> parts;
   /// Those that belong to no part.
   Checksums files;
@@ -75,8 +83,14 @@ struct Manifest {
   /// How the rows were made, and the account of records. The store does not look inside either.
   Json build;
   Json records;
+  /// The operations that the rows have been through since, the latest last.
+  Json::Array history;
 
   std::uint64_t rows() const;
+  /// The size of a column's data in all parts.
+  std::uint64_t column_bytes(std::size_t column) const;
+  /// Whether each row's input file and line are stored.
+  bool has_origins() const;
   /// By their paths inside the dataset.
   Checksums all_files() const;
   std::string dump() const;

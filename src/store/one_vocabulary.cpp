@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "base/printable.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 
@@ -13,14 +13,13 @@ void check_one_vocabulary(const std::vector<Dataset>& datasets) {
   std::set<std::string> fingerprints;
   std::vector<Dataset> kinds;
   for (const Dataset& dataset : datasets) {
-    const std::optional<StoredTokenizer>& stored = dataset.stored().manifest.tokenizer;
+    const std::optional<StoredTokenizer>& stored = manifest_of(dataset).tokenizer;
     if (stored && fingerprints.insert(stored->fingerprint).second) kinds.push_back(dataset);
   }
   if (kinds.size() < 2) return;
   // Those that agree with the largest agree with each other.
-  std::ranges::stable_sort(kinds, std::greater(), [](const Dataset& dataset) {
-    return dataset.stored().manifest.tokenizer->id_limit;
-  });
+  std::ranges::stable_sort(kinds, std::greater(),
+                           [](const Dataset& dataset) { return manifest_of(dataset).tokenizer->id_limit; });
   const Tokenizer largest = kinds[0].tokenizer();
   for (const Dataset& dataset : std::span(kinds).subspan(1)) {
     const Tokenizer other = dataset.tokenizer();

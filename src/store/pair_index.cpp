@@ -121,7 +121,7 @@ void PairIndex::check_group_of(std::uint64_t sequence, std::uint64_t limit) cons
   checked_.set(sequence / kCheckedTogether);
 }
 
-std::uint64_t PairIndex::find(std::uint64_t position, std::uint64_t limit) const {
+std::pair<std::uint64_t, std::uint64_t> PairIndex::find(std::uint64_t position, std::uint64_t limit) const {
   // Checking each probe would hash a dozen blocks. A damaged probe gives a wrong sequence, which is noticed.
   std::uint64_t sequence = 0;
   for (std::uint64_t count = sequences_; count > 1; count -= count / 2) {
@@ -131,7 +131,7 @@ std::uint64_t PairIndex::find(std::uint64_t position, std::uint64_t limit) const
     sequence += count / 2 * static_cast<std::uint64_t>(unchecked_start(sequence + count / 2) <= position);
   }
   const Range found = range(sequence, limit);
-  if (position - found.first < found.size) return sequence;
+  if (position - found.first < found.size) return {sequence, position - found.first};
   throw DatasetError(file_.name() + " is damaged: its rows do not lie end to end", kDamageRemedy);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "store/checked_file.h"
 #include "tokenmill/dataset.h"
@@ -44,8 +45,8 @@ class PairIndex {
     __builtin_prefetch(file_.bytes().data() + kHeaderBytes + 4 * sequence);
   }
 
-  /// The sequence that holds the number at `position`, which must be below `limit`.
-  std::uint64_t find(std::uint64_t position, std::uint64_t limit) const;
+  /// The sequence that holds the number at `position`, which must be below `limit`, and its place in that.
+  std::pair<std::uint64_t, std::uint64_t> find(std::uint64_t position, std::uint64_t limit) const;
   /// Where the last sequence ends.
   std::uint64_t end() const;
 

@@ -11,7 +11,6 @@
 
 namespace tokenmill {
 
-inline constexpr std::string_view kProteinKind = "protein";
 inline constexpr std::string_view kHeaderColumn = "header";
 inline constexpr std::string_view kCaseColumn = "is_upper";
 

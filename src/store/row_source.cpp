@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/printable.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 
 namespace tokenmill {
 namespace {
@@ -18,29 +19,39 @@ class DatasetRows final : public RowSource {
 
   std::string name() const override { return dataset_.path(); }
   std::uint64_t size() const override { return dataset_.size(); }
-  const std::vector<Column>& columns() const override { return dataset_.columns(); }
+  const Manifest& manifest() const override { return reader_.manifest(); }
   Cell cell(std::uint64_t row, std::size_t column) const override {
-    const StoredDataset& stored = dataset_.stored();
-    const StoredPart& part = stored.parts.size() == 1 ? *stored.parts[0] : stored.part_of(row);
-    return part.columns[column].cell(row - part.first_row);
+    return reader_.read_any_ids(row, column);
   }
   const Dataset* dataset() const override { return &dataset_; }
 
-  std::string fingerprint() const override {
+  std::string fingerprint(const std::function<void()>& poll) const override {
+    constexpr std::size_t kBytesPerPoll = std::size_t{16} << 20;
     // A manifest lists the checksums of all files.
-    if (!stored()->is_pair()) return hash128(dataset_.manifest());
+    if (!reader_.metadata().is_pair()) return hash128(dataset_.manifest());
     Hasher hasher;
-    hasher.update(name_of(columns()[0].dtype));
+    std::size_t unpolled = 0;
+    const auto add = [&](std::uint64_t number, std::string_view bytes) {
+      hasher.update(bytes_of<std::uint64_t>({&number, 1}));
+      hasher.update(bytes);
+      if ((unpolled += sizeof(number) + bytes.size()) < kBytesPerPoll) return;
+      unpolled = 0;
+      reader_.release();
+      poll();
+    };
+    add(size(), name_of(columns()[0].dtype));
     for (std::uint64_t row = 0; row < size(); ++row) {
       const Cell ids = cell(row, 0);
-      hasher.update(bytes_of<std::size_t>({&ids.size, 1}));
-      hasher.update(ids.bytes());
+      add(ids.size, ids.bytes());
     }
+    for (std::uint64_t document = 0; document < reader_.documents(); ++document)
+      add(reader_.document_start(document), "");
     return hasher.hex();
   }
 
  private:
   Dataset dataset_;
+  DatasetReader reader_{dataset_};
 };
 
 class TableRows final : public RowSource {
@@ -57,13 +68,14 @@ class TableRows final : public RowSource {
         throw std::invalid_argument("the offsets of the column " + quote(column.name) +
                                     " do not fit its data");
       }
-      columns_.push_back(column);
+      manifest_.columns.push_back(column);
     }
+    complete_roles(manifest_);
   }
 
   std::string name() const override { return name_; }
   std::uint64_t size() const override { return table_[0].offsets.size() - 1; }
-  const std::vector<Column>& columns() const override { return columns_; }
+  const Manifest& manifest() const override { return manifest_; }
   Cell cell(std::uint64_t row, std::size_t position) const override {
     const auto& [column, data, offsets] = table_[position];
     return {data.data() + static_cast<std::size_t>(offsets[row]) * size_of(column.dtype),
@@ -71,11 +83,9 @@ class TableRows final : public RowSource {
   }
   const Dataset* dataset() const override { return nullptr; }
 
-  std::string fingerprint() const override {
-    Manifest described;
-    described.columns = columns_;
+  std::string fingerprint(const std::function<void()>& /*poll*/) const override {
     Hasher hasher;
-    hasher.update(described.dump() + std::to_string(size()));
+    hasher.update(manifest_.dump() + std::to_string(size()));
     for (const TableColumn& column : table_) {
       hasher.update(bytes_of(column.offsets));
       hasher.update(column.data);
@@ -86,7 +96,7 @@ class TableRows final : public RowSource {
  private:
   std::string name_;
   std::vector<TableColumn> table_;
-  std::vector<Column> columns_;
+  Manifest manifest_;
   std::shared_ptr<const void> owner_;
 };
 

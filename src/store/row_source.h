@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "store/manifest.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -19,14 +21,15 @@ class RowSource {
   /// For messages.
   virtual std::string name() const = 0;
   virtual std::uint64_t size() const = 0;
+  /// That of a table has its columns and their roles, and no parts.
+  virtual const Manifest& manifest() const = 0;
   /// The first holds ids.
-  virtual const std::vector<Column>& columns() const = 0;
+  const std::vector<Column>& columns() const { return manifest().columns; }
   virtual Cell cell(std::uint64_t row, std::size_t column) const = 0;
-  /// Changes whenever the columns or a row do.
-  virtual std::string fingerprint() const = 0;
+  /// Changes whenever the columns or a row do. A bare pair is read for it, and `poll` is called meanwhile.
+  virtual std::string fingerprint(const std::function<void()>& poll) const = 0;
   /// Null for a table.
   virtual const Dataset* dataset() const = 0;
-  const StoredDataset* stored() const { return dataset() != nullptr ? &dataset()->stored() : nullptr; }
 };
 
 std::shared_ptr<const RowSource> rows_of(Dataset dataset);

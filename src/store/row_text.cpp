@@ -16,14 +16,16 @@ namespace tokenmill {
 RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenizer, bool as_residues)
     : dataset_(std::move(dataset)),
       tokenizer_(tokenizer ? *tokenizer : dataset_.tokenizer()),
-      added_(dataset_.stored().manifest.added) {
-  if (as_residues || dataset_.stored().manifest.kind == kProteinKind) residues_.emplace(tokenizer_.engine());
+      added_(reader_.manifest().added) {
+  if (as_residues || reader_.manifest().traits.decoding == Decoding::residues)
+    residues_.emplace(tokenizer_.engine());
   for (std::size_t i = 0; i < dataset_.columns().size(); ++i) {
     const Column& column = dataset_.columns()[i];
-    if (column.name == kCaseColumn && column.dtype == Dtype::uint8 && column.index == kInputIds)
+    if (reader_.manifest().roles[i] == ColumnRole::letter_case && column.dtype == Dtype::uint8 &&
+        column.index == dataset_.columns()[0].name)
       case_column_ = i;
   }
-  if (dataset_.stored().manifest.tokenizer) return;
+  if (reader_.manifest().tokenizer) return;
   const TokenizerEngine& engine = tokenizer_.engine();
   added_.prefix.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
   added_.suffix.assign(engine.suffix_ids().begin(), engine.suffix_ids().end());
@@ -32,7 +34,7 @@ RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenize
 
 void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const {
   ids.clear();
-  if (!append_as_ids(dataset_.stored().cell_with_any_ids(row), tokenizer_.id_limit(), ids)) {
+  if (!append_as_ids(reader_.read_any_ids(row), tokenizer_.id_limit(), ids)) {
     throw DatasetError(
         fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
                     dataset_.stored().part_of(row).columns[0].file().name(), tokenizer_.id_limit()),
@@ -67,13 +69,6 @@ void append_cell_json(const Column& column, const Cell& cell, std::string& out) 
     }
   });
   if (!scalar) out += ']';
-}
-
-void release_rows(const Dataset& dataset, std::uint64_t first, std::uint64_t last) {
-  if (first == last || &dataset.stored().part_of(first) != &dataset.stored().part_of(last - 1)) return;
-  const char* begin = dataset.stored().cell(first, 0, 0, 0).bytes().data();
-  const std::string_view end = dataset.stored().cell(last - 1, 0, UINT64_MAX).bytes();
-  if (begin <= end.data()) MappedFile::release({begin, end.data() + end.size()});
 }
 
 }  // namespace tokenmill

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/buffer.h"
+#include "store/dataset_reader.h"
 #include "store/manifest.h"
 #include "store/residue_text.h"
 #include "tokenmill/dataset.h"
@@ -21,9 +22,11 @@ class RowDecoder {
   void append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const;
 
   const Dataset& dataset() const noexcept { return dataset_; }
+  const DatasetReader& reader() const noexcept { return reader_; }
 
  private:
   Dataset dataset_;
+  DatasetReader reader_{dataset_};
   Tokenizer tokenizer_;
   AddedIds added_;
   std::optional<TokenId> guessed_eod_;
@@ -33,8 +36,5 @@ class RowDecoder {
 
 /// Appends a cell as a JSON value.
 void append_cell_json(const Column& column, const Cell& cell, std::string& out);
-
-/// Stops counting the first column's data in rows [first, last) towards the process's memory.
-void release_rows(const Dataset& dataset, std::uint64_t first, std::uint64_t last);
 
 }  // namespace tokenmill

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "store/id_range.h"
+#include "store/remote/locations.h"
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
 #include "store/replace.h"
@@ -19,42 +19,52 @@ namespace {
 
 namespace fs = std::filesystem;
 
-File open_listed(const File& folder, const Part& part, std::string_view name) {
-  const fs::path inner = fs::path(part.folder) / name;
-  const auto shown = [&] { return printable((folder.path() / inner).lexically_normal().string()); };
-  const auto listed = part.files.find(name);
-  if (listed == part.files.end()) throw DatasetError("the manifest does not list " + shown(), kDamageRemedy);
-  try {
-    File file = folder.open_inside(inner);
-    if (file.size() == listed->second.bytes) return file;
-    throw DatasetError(fmt::format("{} has {}, but the manifest says {}", shown(),
-                                   count_of(file.size(), "byte"), with_commas(listed->second.bytes)),
-                       kDamageRemedy);
+/// Opens the files that a part lists: in `folder`, or without one by the dataset's range reads.
+struct PartFiles {
+  const StoredDataset& dataset;
+  const File* folder;
+  const Part& part;
+  const StoredPart& opened;
+
+  CheckedFile open(std::string_view name) const {
+    const fs::path inner = (fs::path(part.folder) / name).lexically_normal();
+    const auto shown = [&] {
+      return printable(folder != nullptr ? (folder->path() / inner).lexically_normal().string()
+                                         : (dataset.path / inner).string());
+    };
+    const auto listed = part.files.find(name);
+    if (listed == part.files.end())
+      throw DatasetError("the manifest does not list " + shown(), kDamageRemedy);
+    const Checksum& expected = listed->second;
+    std::optional<CheckedFile> file;
+    if (folder != nullptr) {
+      file = map_if_present(inner);
+    } else if (ReadAt read_at = dataset.ranges(inner)) {
+      file.emplace(std::move(read_at), expected.bytes, shown());
+    }
+    if (!file) throw DatasetError(shown() + " is missing", kDamageRemedy);
+    if (file->bytes().size() != expected.bytes) {
+      throw DatasetError(fmt::format("{} has {}, but the manifest says {}", shown(),
+                                     count_of(file->bytes().size(), "byte"), with_commas(expected.bytes)),
+                         kDamageRemedy);
+    }
+    if (expected.blocks_at) file->check_against(opened.block_checksums, *expected.blocks_at);
+    return std::move(*file);
+  }
+
+  std::optional<CheckedFile> map_if_present(const fs::path& inner) const try {
+    return CheckedFile(folder->open_inside(inner));
   } catch (const fs::filesystem_error& error) {
     if (error.code() != std::errc::no_such_file_or_directory) throw;
-    throw DatasetError(shown() + " is missing", kDamageRemedy);
+    return std::nullopt;
   }
-}
+};
 
-CheckedFile open_checked(const File& folder, const Part& part, const StoredPart& opened,
-                         std::string_view name) {
-  const File file = open_listed(folder, part, name);
-  const std::optional<std::uint64_t> start = part.files.find(name)->second.blocks_at;
-  if (!start) return CheckedFile(file);
-  const std::string_view checksums = opened.block_checksums.bytes();
-  if (*start > checksums.size() ||
-      blocks_in(file.size()) * sizeof(BlockChecksum) > checksums.size() - *start) {
-    throw DatasetError(fmt::format("{} lacks the checksums of {}", kBlockChecksumsFile,
-                                   printable(file.path().lexically_normal().string())),
-                       kDamageRemedy);
-  }
-  return CheckedFile(file, checksums.data() + *start);
-}
-
-std::shared_ptr<const PairIndex> open_index(const File& folder, const Part& part, const Column& column,
-                                            const std::vector<Column>& columns, const StoredPart& opened) {
+std::shared_ptr<const PairIndex> open_index(const PartFiles& files, const Column& column) {
+  const std::vector<Column>& columns = files.dataset.manifest.columns;
+  const StoredPart& opened = files.opened;
   if (has_own_index(column)) {
-    auto index = std::make_shared<PairIndex>(open_checked(folder, part, opened, column.name + ".idx"));
+    auto index = std::make_shared<PairIndex>(files.open(column.name + ".idx"));
     if (index->dtype() == column.dtype) return index;
     throw DatasetError("the index and the manifest disagree on the dtype of " + quote(column.name),
                        kDamageRemedy);
@@ -80,33 +90,40 @@ void check_not_rebuilt(const File& folder, const Part& part) {
                      "Run `tokenmill merge --in-place` on its folder again.");
 }
 
-void load_folder(const File& folder, StoredDataset& dataset) {
-  const File manifest = folder.open_inside(kManifestFile);
-  dataset.manifest_text = MappedFile(manifest).bytes();
-  dataset.manifest = Manifest::parse(dataset.manifest_text, manifest.path());
+/// Gives the last part its place after the others.
+void count_last_part(StoredDataset& dataset) {
+  StoredPart& part = *dataset.parts.back();
+  const ColumnReader& ids = part.columns[0];
+  part.number = dataset.parts.size() - 1;
+  part.first_row = std::exchange(dataset.rows, dataset.rows + ids.index()->sequences());
+  part.first_token = std::exchange(dataset.tokens, dataset.tokens + ids.numbers());
+  part.first_document = std::exchange(dataset.documents, dataset.documents + ids.index()->documents());
+}
+
+/// `folder` is as in PartFiles.
+void load_parts(const File* folder, StoredDataset& dataset) {
+  dataset.manifest = Manifest::parse(dataset.manifest_text,
+                                     (folder != nullptr ? folder->path() : dataset.path) / kManifestFile);
   if (dataset.manifest.tokenizer) dataset.id_limit = dataset.manifest.tokenizer->id_limit;
   for (const Part& part : dataset.manifest.parts) {
-    check_not_rebuilt(folder, part);
+    if (folder != nullptr) check_not_rebuilt(*folder, part);
     StoredPart& opened = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
-    opened.first_row = std::exchange(dataset.rows, dataset.rows + part.rows);
-    if (part.files.contains(kBlockChecksumsFile))
-      opened.block_checksums = MappedFile(open_listed(folder, part, kBlockChecksumsFile));
+    const PartFiles files{dataset, folder, part, opened};
+    if (part.files.contains(kBlockChecksumsFile)) opened.block_checksums = files.open(kBlockChecksumsFile);
     for (const Column& column : dataset.manifest.columns) {
-      auto index = open_index(folder, part, column, dataset.manifest.columns, opened);
-      opened.columns.emplace_back(column, part.rows, open_checked(folder, part, opened, column.name + ".bin"),
-                                  std::move(index));
-      if (column.name == dataset.manifest.numbered) opened.columns.back().number_rows(opened.first_row);
+      auto index = open_index(files, column);
+      opened.columns.emplace_back(column, part.rows, files.open(column.name + ".bin"), std::move(index));
+      if (column.name == dataset.manifest.numbered) opened.columns.back().number_rows(dataset.rows);
     }
+    count_last_part(dataset);
     opened.lines_before = part.lines_before;
     const bool has_origins = part.files.contains(kOriginFile);
     if (has_origins || part.files.contains(kSourcesFile)) {
-      const File sources = open_listed(folder, part, kSourcesFile);
-      opened.source_lines = MappedFile(sources);
+      opened.source_lines = files.open(kSourcesFile);
       opened.source_lines_checksum = part.files.find(kSourcesFile)->second.xxh128;
-      opened.source_lines_name = printable(sources.path().lexically_normal().string());
     }
     if (!has_origins) continue;
-    opened.origins = open_checked(folder, part, opened, kOriginFile);
+    opened.origins = files.open(kOriginFile);
     if (opened.origins.bytes().size() / sizeof(std::uint64_t) != part.rows) {
       throw DatasetError(fmt::format("{} does not have one entry for each row", kOriginFile), kDamageRemedy);
     }
@@ -145,21 +162,25 @@ void load_pair(StoredDataset& dataset) {
   const fs::path folder = dataset.path.has_parent_path() ? dataset.path.parent_path() : ".";
   // Megatron's users copy a pair and its manifest alone, so the checksums may be absent.
   const auto beside = fs::exists(folder / kBlockChecksumsFile) ? manifest_beside(dataset.path) : std::nullopt;
+  const auto open_listed = [&](std::string_view name) {
+    const File opened = File::open(folder);
+    return PartFiles{dataset, &opened, beside->parts[0], part}.open(name);
+  };
   if (beside) {
-    part.block_checksums = MappedFile(open_listed(File::open(folder), beside->parts[0], kBlockChecksumsFile));
+    part.block_checksums = open_listed(kBlockChecksumsFile);
     if (beside->tokenizer && dataset.path.filename() == kInputIds && !dataset.id_limit)
       dataset.id_limit = beside->tokenizer->id_limit;
   }
   const auto open_half = [&](const char* extension) {
     if (!beside) return CheckedFile(File::open(dataset.path.string() + extension));
-    return open_checked(File::open(folder), beside->parts[0], part,
-                        dataset.path.filename().string() + extension);
+    return open_listed(dataset.path.filename().string() + extension);
   };
   auto index = std::make_shared<PairIndex>(open_half(".idx"));
-  dataset.rows = index->sequences();
   const Column& column = dataset.manifest.columns.emplace_back(
       Column{std::string(kInputIds), ColumnLayout::ragged, index->dtype()});
-  part.columns.emplace_back(column, dataset.rows, open_half(".bin"), std::move(index));
+  part.columns.emplace_back(column, index->sequences(), open_half(".bin"), index);
+  count_last_part(dataset);
+  complete_roles(dataset.manifest);
 }
 
 [[noreturn]] void explain_absence(const fs::path& path) {
@@ -188,19 +209,12 @@ void load_pair(StoredDataset& dataset) {
 
 }  // namespace
 
-std::uint64_t StoredPart::origin_entry(std::uint64_t row) const {
-  std::uint64_t entry = 0;
-  origins.check(row * sizeof(entry), sizeof(entry));
-  std::memcpy(&entry, &origins.bytes()[row * sizeof(entry)], sizeof(entry));
-  return entry >> kOriginLineBits == 0 ? entry + lines_before : entry;
-}
-
 const std::vector<Source>& StoredPart::sources() const {
   const std::lock_guard lock(mutex_);
   if (sources_) return *sources_;
-  if (!MappedFile::is_readable(source_lines.bytes())) refuse_lost_file(source_lines_name);
+  source_lines.check_present(0, source_lines.bytes().size());
   if (!source_lines_checksum.empty() && hash128(source_lines.bytes()) != source_lines_checksum)
-    throw DatasetError(source_lines_name + " is damaged: it does not match its checksum", kDamageRemedy);
+    throw DatasetError(source_lines.name() + " is damaged: it does not match its checksum", kDamageRemedy);
   return sources_.emplace(parse_sources(source_lines.bytes()));
 }
 
@@ -231,7 +245,8 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
         folder ? File::open_if_present(folder->path() / kManifestFile) : std::nullopt;
     if (folder && !manifest) continue;
     try {
-      folder ? load_folder(*folder, *dataset) : load_pair(*dataset);
+      if (folder) dataset->manifest_text = MappedFile(folder->open_inside(kManifestFile)).bytes();
+      folder ? load_parts(&*folder, *dataset) : load_pair(*dataset);
       check_seal(*dataset);
       // Where a folder's files are replaced one by one, the later ones could be another dataset's.
       if (folder) dataset->open_folder();
@@ -253,21 +268,21 @@ File StoredDataset::open_folder() const {
   throw DatasetError(printable(path.string()) + " has been replaced since it was opened", "Open it again.");
 }
 
-Cell StoredDataset::cell(std::uint64_t row, std::size_t column, std::uint64_t begin,
-                         std::uint64_t count) const {
-  const StoredPart& part = part_of(row);
-  const ColumnReader& reader = part.columns.at(column);
-  const Cell cell = reader.cell(row - part.first_row, begin, count);
-  // Without a tokenizer, the ids were copied from a pair, and the checksums do not vouch for that.
-  if (!reader.file().has_checksums() || !manifest.tokenizer) check_id_range(*this, row, column, cell);
-  return cell;
+std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::string& name,
+                                                                   FileOpener files) {
+  auto dataset = std::make_shared<StoredDataset>();
+  dataset->path = dataset->absolute_path = name;
+  dataset->ranges = std::move(files);
+  const ReadAt manifest = dataset->ranges(std::string(kManifestFile));
+  if (!manifest) throw DatasetError(printable(name) + " is not a dataset: it has no manifest.json");
+  dataset->manifest_text = read_all(manifest);
+  load_parts(nullptr, *dataset);
+  check_seal(*dataset);
+  return dataset;
 }
 
-const StoredPart& StoredDataset::part_of(std::uint64_t row) const {
-  if (row >= rows)
-    throw std::out_of_range(fmt::format("no row {} in a dataset of {}", row, count_of(rows, "row")));
-  if (parts.size() == 1) return *parts[0];
-  return **(std::ranges::upper_bound(parts, row, {}, [](const auto& part) { return part->first_row; }) - 1);
+void StoredDataset::refuse_row(std::uint64_t row) const {
+  throw std::out_of_range(fmt::format("no row {} in a dataset of {}", row, count_of(rows, "row")));
 }
 
 }  // namespace tokenmill

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
+#include "store/remote/locations.h"
 #include "store/replace.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
@@ -140,15 +141,21 @@ std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_
   return Verifier(id_limit, poll).run(path);
 }
 
-void check_checksums(const StoredDataset& dataset, const std::function<void()>& poll) {
-  if (dataset.is_pair()) return;
-  const std::vector<std::string> faults =
-      Verifier(std::nullopt, poll).run_on_checksums(dataset.open_folder());
+void check_checksums(const Dataset& dataset, const std::function<void()>& poll) {
+  const StoredDataset& stored = dataset.stored();
+  if (stored.is_pair()) return;
+  if (stored.ranges) {
+    const Checksums listed = stored.manifest.all_files();
+    for (const auto& [name, checksum] : listed)
+      stream_listed(stored.ranges, stored.path, name, listed, [&](std::string_view /*block*/) { poll(); });
+    return;
+  }
+  const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(stored.open_folder());
   if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with --force.");
 }
 
-bool is_fit_for_reuse(const StoredDataset& dataset, const std::function<void()>& poll) try {
-  const File folder = dataset.open_folder();
+bool is_fit_for_reuse(const Dataset& dataset, const std::function<void()>& poll) try {
+  const File folder = dataset.stored().open_folder();
   const fs::file_time_type finished = fs::last_write_time(folder.path() / kManifestFile);
   return Verifier(std::nullopt, poll).run_on_checksums(folder, finished).empty();
 } catch (const fs::filesystem_error&) {

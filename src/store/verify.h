@@ -18,10 +18,10 @@ std::vector<std::string> verify(const std::filesystem::path& path, std::optional
 
 /// Throws DatasetError if a file differs from its checksum. For a dataset that new files are made from, whose
 /// checksums must not come to vouch for damaged bytes.
-void check_checksums(const StoredDataset& dataset, const std::function<void()>& poll);
+void check_checksums(const Dataset& dataset, const std::function<void()>& poll);
 
 /// Whether every file has its size, and its checksum if it is small or was written after the manifest. A
 /// large one that nothing has touched is not read.
-bool is_fit_for_reuse(const StoredDataset& dataset, const std::function<void()>& poll);
+bool is_fit_for_reuse(const Dataset& dataset, const std::function<void()>& poll);
 
 }  // namespace tokenmill

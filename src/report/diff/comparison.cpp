@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "report/diff/snapshot_file.h"
 #include "store/dtype.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 
 namespace tokenmill::diff {
 namespace {
@@ -31,29 +31,23 @@ std::optional<std::size_t> position_of(const Side& side, std::string_view name) 
   return found == all.end() ? std::nullopt : std::optional<std::size_t>(found - all.begin());
 }
 
-ColumnKind kind_of(const Column& one, const Column& other, bool is_first) {
+ColumnKind kind_of(const Column& one, const Column& other, ColumnRole role) {
   if (holds_text(one)) return ColumnKind::text;
   if (!holds_ids(one.dtype, 1) || !holds_ids(other.dtype, 1)) return ColumnKind::reals;
   if (one.layout != ColumnLayout::ragged) return ColumnKind::integers;
-  if (is_first || one.name.ends_with(kInputIds)) return ColumnKind::ids;
-  return one.name.ends_with("labels") ? ColumnKind::labels : ColumnKind::integers;
+  if (is_ids(role)) return ColumnKind::ids;
+  return is_labels(role) ? ColumnKind::labels : ColumnKind::integers;
 }
 
 /// Puts a dataset's rows in the order of its inputs.
 class OriginOrder {
  public:
   explicit OriginOrder(const Side& side) : side_(side) {
-    if (!side.dataset) return;
-    for (const auto& part : side.dataset->stored().parts) {
-      if (part->origins.bytes().empty()) {
-        inputs.clear();
-        return;
-      }
-      for (const Source& source : part->sources()) {
-        if (ranks_.emplace(source.name, ranks_.size()).second)
-          inputs.emplace_back(std::filesystem::path(source.name).filename());
-      }
-    }
+    if (!side.dataset || !manifest_of(*side.dataset).has_origins()) return;
+    for_each_source(*side.dataset, [this](const Source& source) {
+      if (ranks_.emplace(source.name, ranks_.size()).second)
+        inputs.emplace_back(std::filesystem::path(source.name).filename());
+    });
   }
 
   std::pair<std::size_t, std::uint64_t> operator()(std::uint64_t row) const {
@@ -109,7 +103,8 @@ void Comparison::match_columns(const std::vector<std::string>& chosen) {
         notes.push_back(fmt::format("{} is {} in A and {} in B; the values are compared", quote(column.name),
                                     name_of(column.dtype), name_of(other.dtype)));
       }
-      ComparedColumn compared{column.name, kind_of(column, other, i == 0), {i, *partner}};
+      ComparedColumn compared{
+          column.name, kind_of(column, other, sides[0].rows->manifest().roles[i]), {i, *partner}};
       const auto tokens = std::ranges::find(columns, column.index, &ComparedColumn::name);
       if (tokens != columns.end() && column.index == other.index) compared.tokens = tokens - columns.begin();
       columns.push_back(std::move(compared));

@@ -6,7 +6,7 @@
 
 #include "base/printable.h"
 #include "base/utf8.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill::diff {
@@ -24,7 +24,7 @@ class Reporter {
     for (const std::size_t side : {0, 1}) {
       const Side& one = comparison.sides[side];
       tokenizers_[side] =
-          one.dataset && one.dataset->stored().manifest.tokenizer ? one.dataset->tokenizer() : given;
+          one.dataset && manifest_of(*one.dataset).tokenizer ? one.dataset->tokenizer() : given;
     }
     for (const std::size_t side : {0, 1}) {
       if (!tokenizers_[side]) tokenizers_[side] = tokenizers_[1 - side];

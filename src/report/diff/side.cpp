@@ -1,40 +1,12 @@
 #include "report/diff/side.h"
 
 #include "report/diff/snapshot_file.h"
+#include "store/dataset_reader.h"
 #include "store/outputs.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill::diff {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::uint64_t kBoundariesPerRelease = 1 << 20;
-
-/// Walks the rows at which documents start, through all parts.
-class DocumentStarts {
- public:
-  explicit DocumentStarts(const Dataset& dataset) : stored_(dataset.stored()) {}
-
-  /// After the last, the count of rows.
-  std::uint64_t next() {
-    for (; part_ < stored_.parts.size(); ++part_, document_ = 0) {
-      const StoredPart& part = *stored_.parts[part_];
-      const PairIndex* index = part.columns[0].index().get();
-      if (index == nullptr || document_ == index->documents()) continue;
-      if (document_ % kBoundariesPerRelease == 0) index->release();
-      return part.first_row + index->boundary(document_++);
-    }
-    return stored_.rows;
-  }
-
- private:
-  const StoredDataset& stored_;
-  std::size_t part_ = 0;
-  std::uint64_t document_ = 0;
-};
-
-}  // namespace
 
 std::vector<Side> Side::open(const fs::path& path) {
   if (fs::exists(path) && !fs::is_directory(path) && !find_pair(path) && path.extension() != ".bin" &&
@@ -50,31 +22,28 @@ std::vector<Side> Side::open(const fs::path& path) {
   return sides;
 }
 
-bool Side::is_partial() const { return !dataset || dataset->stored().is_pair(); }
+bool Side::is_partial() const { return !dataset || metadata_of(*dataset).is_pair(); }
 
 std::optional<Origin> Side::origin(std::uint64_t row) const {
   return dataset ? dataset->origin(row) : std::nullopt;
 }
 
 void Side::release() const {
-  if (!dataset) return;
-  for (const auto& part : dataset->stored().parts) {
-    MappedFile::release(part->origins.bytes());
-    for (const ColumnReader& column : part->columns) {
-      column.release();
-      if (column.index()) column.index()->release();
-    }
-  }
+  if (dataset) DatasetReader(*dataset).release();
 }
 
 std::optional<std::uint64_t> first_other_boundary(const Dataset& one, const Dataset& other) {
-  DocumentStarts left(one);
-  DocumentStarts right(other);
-  while (true) {
-    const std::uint64_t first = left.next();
-    const std::uint64_t second = right.next();
+  constexpr std::uint64_t kBoundariesPerRelease = 1 << 20;
+  const DatasetReader left(one);
+  const DatasetReader right(other);
+  for (std::uint64_t document = 0;; ++document) {
+    const std::uint64_t first = left.document_start(document);
+    const std::uint64_t second = right.document_start(document);
     if (first != second) return std::min(first, second);
     if (first == one.size()) return std::nullopt;
+    if (document % kBoundariesPerRelease != 0) continue;
+    left.release();
+    right.release();
   }
 }
 

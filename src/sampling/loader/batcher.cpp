@@ -56,7 +56,7 @@ bool Batcher::trains(std::span<const Piece> line) const {
     const bool continues = reads_on && &piece != line.data();
     // A bare pair says nothing of what its rows are for, so even one of a single token is served.
     if (piece.size == 1 && settings_.layout != BatchLayout::windows &&
-        sources_.stored(piece.source).is_pair())
+        sources_.reader(piece.source).metadata().is_pair())
       return true;
     return piece.size > (continues ? 0 : 1) && sources_.trains(piece, continues);
   });

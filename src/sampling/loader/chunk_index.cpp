@@ -101,7 +101,7 @@ std::string ChunkIndex::counts_key(std::uint64_t epoch) const {
     key.push_back(Json::array({identity, name_of(own.overflow.value_or(Overflow::drop)),
                                own.avoids_lone_token, own.shuffle_key, sources_.predict_masks(source)}));
     // A bare pair's fingerprint covers only some of its rows.
-    const StoredDataset& stored = sources_.stored(source);
+    const DatasetMetadata& stored = sources_.reader(source).metadata();
     std::error_code absent;
     if (stored.is_pair())
       key.push_back(std::filesystem::last_write_time(stored.absolute_path.string() + ".idx", absent)

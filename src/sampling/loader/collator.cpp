@@ -8,7 +8,7 @@
 #include "sampling/loader/crops.h"
 #include "sampling/loader/grouping.h"
 #include "sampling/numbers.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 namespace {
@@ -61,12 +61,8 @@ class Collation {
   }
 
  private:
-  bool is_ids(const ServedColumn& served) const {
-    return &served == &sources_.columns().front() || served.column.name.ends_with(kInputIds);
-  }
-
   std::int64_t pad_of(const ServedColumn& served) const {
-    return is_ids(served) ? *options_.pad_id : served.column.name.ends_with(kLabels) ? kUntrained : 0;
+    return is_ids(served.role) ? *options_.pad_id : is_labels(served.role) ? kUntrained : 0;
   }
 
   std::size_t width_for(const ServedColumn& served) const {
@@ -89,8 +85,9 @@ class Collation {
   template <typename T>
   void add_lines(const ServedColumn& served) {
     const std::string& name = served.column.name;
-    const bool is_labels = name.ends_with(kLabels);
-    const std::size_t shift = options_.labels == Labels::next && (is_labels || name.ends_with("loss_scale"));
+    const bool has_labels = is_labels(served.role);
+    const std::size_t shift =
+        options_.labels == Labels::next && (has_labels || served.role == ColumnRole::weights);
     const std::size_t width = width_for(served);
     const auto pad = static_cast<T>(pad_of(served));
     T* line = memory_.add<T>(batch_, name, {lines_.size(), width});
@@ -104,7 +101,7 @@ class Collation {
         if (size == piece.size && keeps_ends(piece, served))
           restore_ends(sources_, piece, served, shift, pad, out);
         if (shift != 0 && copied < size && !is_padded_ && !isolates_) read_on(piece, served, out + size - 1);
-        if (shift == 0 && is_labels && isolates_ && size != 0) *out = pad;
+        if (shift == 0 && has_labels && isolates_ && size != 0) *out = pad;
         out += size;
       }
       std::fill(out, line + width, pad);
@@ -116,8 +113,8 @@ class Collation {
     if (served.follows_ids) return true;
     // The other side of a pair may come from elsewhere, with other ids around it or none.
     const std::size_t size = sources_.row_size(piece, served);
-    if (options_.version == 1 || !is_ids(served) || size <= piece.size) return false;
-    const std::vector<TokenId>& suffix = sources_.stored(piece.source).manifest.added.suffix;
+    if (options_.version == 1 || !is_ids(served.role) || size <= piece.size) return false;
+    const std::vector<TokenId>& suffix = sources_.reader(piece.source).manifest().added.suffix;
     std::vector<TokenId> last(suffix.size());
     copy_numbers(sources_.read(piece, served, size - last.size()), 0, last.size(), last.data());
     return last == suffix;
@@ -156,10 +153,8 @@ class Collation {
 
   void add_attention_masks() {
     for (const ServedColumn& served : sources_.columns()) {
-      if (!is_ids(served) || served.column.layout != ColumnLayout::ragged) continue;
-      std::string name = served.column.name;
-      name =
-          name.substr(0, name.ends_with(kInputIds) ? name.size() - kInputIds.size() : 0) + "attention_mask";
+      if (!is_ids(served.role) || served.column.layout != ColumnLayout::ragged) continue;
+      const std::string name = companion_name(served.column.name, kAttentionMask);
       if (has(name) || !(served.follows_ids || is_padded_)) continue;
       const std::size_t width = width_for(served);
       auto* line = memory_.add<std::int64_t>(batch_, name, {lines_.size(), width});

@@ -26,7 +26,7 @@ void restore_ends(const Sources& sources, const Piece& piece, const ServedColumn
                   T pad, T* out) {
   const std::size_t row_size = sources.row_size(piece, served);
   if (piece.size >= row_size) return;
-  const AddedIds& added = sources.stored(piece.source).manifest.added;
+  const AddedIds& added = sources.reader(piece.source).manifest().added;
   const std::size_t head = added.prefix.size() - std::min(added.prefix.size(), shift);
   const std::size_t tail = added.suffix.size();
   copy_numbers(sources.read(piece, served, shift, head), 0, head, out);

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/hash.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 
 namespace tokenmill {
 namespace {
@@ -14,13 +14,14 @@ constexpr std::uint64_t kRowsInRun = 64;
 constexpr std::size_t kBytesOfRow = 16384;
 
 void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
+  const DatasetReader reader(dataset);
   const std::uint64_t rows = dataset.size();
   const std::uint64_t run = std::min(rows, kRowsInRun);
-  const char* start = rows == 0 ? nullptr : dataset.stored().cell(0, 0, 0, 0).bytes().data();
+  const char* start = rows == 0 ? nullptr : reader.read(0, 0, 0, 0).bytes().data();
   for (std::uint64_t i = 0, row = 0; i < kSampledRuns; ++i) {
     const std::uint64_t first = (rows - run) * i / (kSampledRuns - 1);
     for (row = std::max(row, first); row < first + run; ++row) {
-      const std::string_view bytes = dataset.stored().cell_with_any_ids(row).bytes();
+      const std::string_view bytes = reader.read_any_ids(row).bytes();
       hasher.update(std::to_string(bytes.data() - start) + ' ' + std::to_string(bytes.size()) + ' ');
       hasher.update(bytes.substr(0, kBytesOfRow));
     }
@@ -31,8 +32,8 @@ void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
 
 std::string fingerprint_of(const Dataset& dataset) {
   Hasher hasher;
-  if (dataset.stored().is_pair()) add_sampled_rows(dataset, hasher);
-  for (const Part& part : dataset.stored().manifest.parts) {
+  if (metadata_of(dataset).is_pair()) add_sampled_rows(dataset, hasher);
+  for (const Part& part : manifest_of(dataset).parts) {
     for (const Column& column : dataset.columns()) {
       for (const char* extension : {".bin", ".idx"}) {
         const auto file = part.files.find(column.name + extension);

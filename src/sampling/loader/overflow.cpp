@@ -13,7 +13,7 @@
 #include "base/threads.h"
 #include "sampling/loader/crops.h"
 #include "sampling/numbers.h"
-#include "store/media_column.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 namespace {
@@ -70,7 +70,7 @@ void fit_row(const Piece& row, const Sources& sources, const LoaderSettings& set
 
 RowSurvey survey_rows(const Sources& sources, const LoaderSettings& settings, std::uint32_t source) {
   constexpr std::uint64_t kRowsInTask = std::uint64_t{1} << 18;
-  const std::uint64_t rows = sources.stored(source).rows;
+  const std::uint64_t rows = sources.reader(source).rows();
   RowSurvey total;
   std::mutex mutex;
   const auto survey_part = [&](std::size_t task) {
@@ -101,7 +101,7 @@ RowSurvey survey_rows(const Sources& sources, const LoaderSettings& settings, st
 
 void refuse_broken_pairs(const Sources& sources, const LoaderSettings& settings) {
   const auto is_rejected_side = [](const ServedColumn& served) {
-    return served.column.name == "rejected_input_ids";
+    return served.role == ColumnRole::rejected_ids;
   };
   if (settings.version == 1 || std::ranges::none_of(sources.columns(), is_rejected_side)) return;
   require(settings.layout == BatchLayout::padded &&
@@ -122,7 +122,7 @@ void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {
     const Dataset& dataset = sources.mix()[source].dataset;
     faults += describe_long_rows(dataset, survey, *settings.length) + "\n";
     longest = std::max(longest, survey.longest);
-    can_cut &= !has_media(dataset.stored().manifest);
+    can_cut &= !has_media(manifest_of(dataset));
     can_crop &= !has_targets(dataset);
   }
   if (faults.empty()) return;

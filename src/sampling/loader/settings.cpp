@@ -10,10 +10,8 @@
 
 #include "base/require.h"
 #include "sampling/loader/sources.h"
-#include "store/media_column.h"
+#include "store/metadata.h"
 #include "store/one_vocabulary.h"
-#include "store/residue_text.h"
-#include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/token_roles.h"
 
@@ -63,7 +61,7 @@ void check_layout(const LoaderOptions& options) {
 
 std::int64_t pad_id_of(std::span<const WeightedDataset> mix) {
   for (const auto& [dataset, weight] : mix) {
-    if (!dataset.stored().manifest.tokenizer) continue;
+    if (!manifest_of(dataset).tokenizer) continue;
     const Tokenizer tokenizer = dataset.tokenizer();
     return role_id(tokenizer.engine(), "pad_token").value_or(tokenizer.engine().eos_id().value_or(0));
   }
@@ -97,8 +95,8 @@ std::optional<Overflow> default_overflow(const LoaderSettings& settings, std::sp
 class EndTokens {
  public:
   bool are_expected_by(const Dataset& dataset) {
-    const Manifest& manifest = dataset.stored().manifest;
-    if (manifest.kind == kProteinKind) return true;
+    const Manifest& manifest = manifest_of(dataset);
+    if (manifest.traits.keeps_end_tokens) return true;
     if (!manifest.tokenizer || manifest.added.suffix.empty() || has_targets(dataset)) return false;
     const auto [known, is_new] = by_tokenizer_.try_emplace(manifest.tokenizer->fingerprint);
     if (is_new) known->second = !dataset.tokenizer().engine().suffix_ids().empty();
@@ -110,7 +108,7 @@ class EndTokens {
 };
 
 void check_overflow(const LoaderSettings& settings, const Dataset& dataset, const DatasetSettings& own) {
-  const Manifest& manifest = dataset.stored().manifest;
+  const Manifest& manifest = manifest_of(dataset);
   const auto& [prefix, suffix] = manifest.added;
   require(!own.keep_ends || settings.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
           "length leaves no room beside the ids that keep_ends keeps");
@@ -139,7 +137,7 @@ void settle_datasets(LoaderSettings& settings, std::span<const WeightedDataset> 
     if (own.overflow == Overflow::crop) own.keep_ends = settings.keep_ends.value_or(true);
     if (own.overflow == Overflow::cut) {
       own.keep_ends = settings.keep_ends      ? *settings.keep_ends
-                      : settings.version == 1 ? mix.front().dataset.stored().manifest.kind == kProteinKind
+                      : settings.version == 1 ? manifest_of(mix.front().dataset).traits.keeps_end_tokens
                                               : end_tokens.are_expected_by(dataset);
     }
     check_overflow(settings, dataset, own);

@@ -11,14 +11,11 @@
 #include "base/text.h"
 #include "sampling/loader/fingerprint.h"
 #include "sampling/numbers.h"
-#include "store/media_column.h"
-#include "store/residue_text.h"
-#include "store/stored_dataset.h"
 
 namespace tokenmill {
 namespace {
 
-constexpr std::string_view kPredictMask = "predict_mask";
+ColumnRole role_in(const Dataset& dataset, std::size_t column) { return manifest_of(dataset).roles[column]; }
 
 std::optional<std::size_t> find_column(const Dataset& dataset, std::string_view name) {
   const auto found = std::ranges::find(dataset.columns(), name, &Column::name);
@@ -28,16 +25,14 @@ std::optional<std::size_t> find_column(const Dataset& dataset, std::string_view 
 
 /// "labels", or for preference pairs "chosen_labels".
 std::string labels_name(const Dataset& dataset) {
-  const std::string& ids = dataset.columns().front().name;
-  std::string own =
-      ids.substr(0, ids.ends_with(kInputIds) ? ids.size() - kInputIds.size() : 0).append(kLabels);
+  std::string own = companion_name(dataset.columns().front().name, kLabels);
   return find_column(dataset, own) ? own : std::string(kLabels);
 }
 
 /// The position of the first column's per-token labels.
 std::optional<std::size_t> labels_in(const Dataset& dataset) {
   const std::optional<std::size_t> position = find_column(dataset, labels_name(dataset));
-  return position && dataset.columns()[*position].layout == ColumnLayout::ragged ? position : std::nullopt;
+  return position && is_labels(role_in(dataset, *position)) ? position : std::nullopt;
 }
 
 bool has_trained_label(const Cell& labels) {
@@ -67,6 +62,7 @@ ServedColumn serve(const std::vector<WeightedDataset>& mix, const std::string& n
     const Column& column = dataset.columns()[*position];
     if (served.positions.empty()) {
       served.column = column;
+      served.role = role_in(dataset, *position);
       served.column.dtype = Dtype::int64;
       served.follows_ids = follows_ids(dataset, *position);
     } else if (column.layout != served.column.layout || column.shape != served.column.shape ||
@@ -90,9 +86,9 @@ std::vector<std::string> default_columns(std::span<const WeightedDataset> mix,
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
       const std::string& name = dataset.columns()[i].name;
       if (settings.layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
-      if (name == kHeaderColumn && dataset.stored().manifest.kind == kProteinKind) continue;
+      if (role_in(dataset, i) == ColumnRole::header) continue;
       // Given a mask, transformers would let packed rows attend to each other.
-      if (has_no_mask && name == "attention_mask") continue;
+      if (has_no_mask && name == kAttentionMask) continue;
       names.push_back(name);
     }
   }
@@ -101,10 +97,11 @@ std::vector<std::string> default_columns(std::span<const WeightedDataset> mix,
 
 std::vector<std::size_t> predict_masks_in(const Dataset& dataset, std::span<const ServedColumn> served) {
   std::vector<std::size_t> masks;
-  for (std::size_t i = 0; i < dataset.columns().size() && dataset.stored().manifest.kind == "prompt"; ++i) {
+  for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
     const Column& column = dataset.columns()[i];
     const auto is_its_ids = [&](const ServedColumn& ids) { return ids.column.name == column.index; };
-    if (column.name.ends_with(kPredictMask) && std::ranges::any_of(served, is_its_ids)) masks.push_back(i);
+    if (role_in(dataset, i) == ColumnRole::predict_mask && std::ranges::any_of(served, is_its_ids))
+      masks.push_back(i);
   }
   return masks;
 }
@@ -112,17 +109,13 @@ std::vector<std::size_t> predict_masks_in(const Dataset& dataset, std::span<cons
 }  // namespace
 
 bool has_targets(const Dataset& dataset) {
-  return labels_in(dataset) ||
-         (dataset.stored().manifest.kind == "prompt" && find_column(dataset, kPredictMask));
+  return labels_in(dataset) || std::ranges::count(manifest_of(dataset).roles, ColumnRole::predict_mask) != 0;
 }
 
 bool is_plain_text(const Dataset& dataset) {
-  const std::string& kind = dataset.stored().manifest.kind;
-  const auto is_other_side = [&](const Column& column) {
-    return &column != &dataset.columns().front() && column.name.ends_with(kInputIds);
-  };
-  return (kind.empty() || kind == "text" || kind == "calibration") && !has_targets(dataset) &&
-         std::ranges::none_of(dataset.columns(), is_other_side);
+  const Manifest& manifest = manifest_of(dataset);
+  return manifest.traits.row_type != RowType::example && !has_targets(dataset) &&
+         std::ranges::count_if(manifest.roles, is_ids) <= 1;
 }
 
 std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix,
@@ -131,7 +124,7 @@ std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix,
   for (const auto& [dataset, weight] : mix) {
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
       const std::string& name = dataset.columns()[i].name;
-      if (!follows_ids(dataset, i) && name != kMediaColumn) optional.insert(name);
+      if (!follows_ids(dataset, i) && role_in(dataset, i) != ColumnRole::media) optional.insert(name);
     }
   }
   std::erase_if(optional, [&](const std::string& name) {
@@ -146,6 +139,7 @@ std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix,
 Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options) : mix_(std::move(mix)) {
   for (const auto& [dataset, weight] : mix_) {
     check_holds_ids(dataset);
+    readers_.emplace_back(dataset);
     labels_.push_back(labels_in(dataset));
   }
   const auto is_served = [this](std::string_view name) {
@@ -155,11 +149,15 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
   const std::string own_labels = labels_name(mix_.front().dataset);
   for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options)) {
     const bool per_token_labels = name == own_labels && (has_labels() || !find_column(mix_[0].dataset, name));
-    const bool is_unwanted = options.labels == Labels::none && name == "rejected_labels";
+    const bool is_unwanted =
+        options.labels == Labels::none && std::ranges::any_of(mix_, [&](const auto& source) {
+          const std::optional<std::size_t> position = find_column(source.dataset, name);
+          return position && role_in(source.dataset, *position) == ColumnRole::rejected_labels;
+        });
     if (!is_served(name) && !per_token_labels && !is_unwanted) columns_.push_back(serve(mix_, name));
   }
   if (options.labels != Labels::none && !is_served(own_labels)) {
-    ServedColumn labels{{own_labels, ColumnLayout::ragged, Dtype::int64}, true, {}};
+    ServedColumn labels{{own_labels, ColumnLayout::ragged, Dtype::int64}, ColumnRole::labels, true, {}};
     for (const std::optional<std::size_t>& position : labels_)
       labels.positions.push_back(position.value_or(0));
     columns_.push_back(std::move(labels));
@@ -175,11 +173,7 @@ void Sources::measure(std::span<Piece> rows) const {
   // Shuffled rows miss every cache, so the misses are started ahead.
   constexpr std::size_t kAhead = 24;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + kAhead < rows.size()) {
-      const Piece& later = rows[i + kAhead];
-      const StoredPart& part = stored(later.source).part_of(later.row);
-      part.columns.front().index()->prefetch_size(later.row - part.first_row);
-    }
+    if (i + kAhead < rows.size()) reader(rows[i + kAhead].source).prefetch_size(rows[i + kAhead].row);
     rows[i].size = length(rows[i].source, rows[i].row);
   }
 }
@@ -190,17 +184,17 @@ bool Sources::has_labels() const noexcept {
 
 bool Sources::trains(const Piece& piece, bool continues) const {
   for (const std::size_t column : predict_masks_[piece.source]) {
-    const Cell mask = stored(piece.source).cell(piece.row, column, piece.begin, piece.size);
+    const Cell mask = reader(piece.source).read(piece.row, column, piece.begin, piece.size);
     if (mask.bytes().find('\1') == std::string_view::npos) return false;
   }
   if (!labels_[piece.source]) return true;
   const std::uint32_t skipped = continues || piece.size == 0 ? 0 : 1;
   const auto has_target = [&](std::size_t column) {
     return has_trained_label(
-        stored(piece.source).cell(piece.row, column, piece.begin + skipped, piece.size - skipped));
+        reader(piece.source).read(piece.row, column, piece.begin + skipped, piece.size - skipped));
   };
   const auto loses_other_side = [&](std::size_t i) {
-    return columns_[i].column.name.ends_with(kLabels) && !has_target(columns_[i].positions[piece.source]);
+    return is_labels(columns_[i].role) && !has_target(columns_[i].positions[piece.source]);
   };
   return has_target(*labels_[piece.source]) && std::ranges::none_of(measured_, loses_other_side);
 }

@@ -10,8 +10,8 @@
 
 #include "base/json.h"
 #include "sampling/loader/settings.h"
+#include "store/dataset_reader.h"
 #include "store/label_column.h"
-#include "store/stored_dataset.h"
 #include "tokenmill/loader.h"
 
 namespace tokenmill {
@@ -32,6 +32,7 @@ struct Piece {
 struct ServedColumn {
   /// Its dtype is the batch's: int64, float32 or float64.
   Column column;
+  ColumnRole role = ColumnRole::other;
   /// Whether it has one number for each id.
   bool follows_ids = false;
   /// Where each dataset of the mix has it.
@@ -51,27 +52,25 @@ class Sources {
   Cell read(const Piece& piece, const ServedColumn& served, std::uint64_t begin = 0,
             std::uint64_t count = UINT64_MAX) const {
     if (piece.row == Piece::kNoRow) return {};
-    return stored(piece.source).cell(piece.row, served.positions[piece.source], begin, count);
+    return reader(piece.source).read(piece.row, served.positions[piece.source], begin, count);
   }
   void prefetch_ids(const Piece& piece) const {
-    if (piece.row == Piece::kNoRow) return;
-    const StoredPart& part = stored(piece.source).part_of(piece.row);
-    part.columns.front().prefetch(piece.row - part.first_row, piece.begin, piece.size);
+    if (piece.row != Piece::kNoRow) reader(piece.source).prefetch(piece.row, piece.begin, piece.size);
   }
   std::size_t row_size(const Piece& piece, const ServedColumn& served) const {
     if (piece.row == Piece::kNoRow) return 0;
-    return stored(piece.source).cell_size(piece.row, served.positions[piece.source]);
+    return reader(piece.source).size(piece.row, served.positions[piece.source]);
   }
   /// How many numbers the piece has in a column, which may be shorter than the row's longest.
   std::size_t size_in(const Piece& piece, const ServedColumn& served) const {
     const std::size_t size = row_size(piece, served);
     return std::min<std::size_t>(piece.size, size - std::min<std::size_t>(piece.begin, size));
   }
-  const StoredDataset& stored(std::size_t source) const noexcept { return mix_[source].dataset.stored(); }
+  const DatasetReader& reader(std::size_t source) const noexcept { return readers_[source]; }
 
   /// The length of the row's ids or, in the padded layout, of its longest served column.
   std::uint32_t length(std::uint32_t source, std::uint64_t row) const {
-    std::size_t longest = stored(source).cell_size(row, columns_.front().positions[source]);
+    std::size_t longest = reader(source).size(row, columns_.front().positions[source]);
     for (const std::size_t i : measured_)
       longest = std::max(longest, row_size({.source = source, .row = row}, columns_[i]));
     return static_cast<std::uint32_t>(longest);
@@ -95,6 +94,7 @@ class Sources {
 
  private:
   std::vector<WeightedDataset> mix_;
+  std::vector<DatasetReader> readers_;
   std::vector<ServedColumn> columns_;
   /// The served columns that length() looks at.
   std::vector<std::size_t> measured_;

@@ -2,7 +2,7 @@
 
 #include "sampling/loader/order.h"
 #include "sampling/loader/sampler.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 
 namespace tokenmill {
 namespace {
@@ -10,42 +10,27 @@ namespace {
 /// A dataset's rows end to end. Its index holds their offsets, so a token is found with no table of our own.
 class TokenStream {
  public:
-  TokenStream(const StoredDataset& stored, std::uint32_t source) : stored_(&stored), source_(source) {
-    for (const auto& part : stored_->parts) starts_.push_back(starts_.back() + part->columns[0].numbers());
-  }
+  TokenStream(const Dataset& dataset, std::uint32_t source)
+      : reader_(dataset), source_(source), size_(dataset.tokens()) {}
 
-  std::uint64_t size() const noexcept { return starts_.back(); }
+  std::uint64_t size() const noexcept { return size_; }
 
-  /// Appends tokens [begin, end).
+  /// Appends tokens [begin, end), of which there must be some.
   void cut(std::uint64_t begin, std::uint64_t end, std::vector<Piece>& pieces) const {
-    while (begin < end) {
-      const std::size_t part = std::ranges::upper_bound(starts_, begin) - starts_.begin() - 1;
-      const std::uint64_t stop = std::min(end, starts_[part + 1]);
-      cut_part(*stored_->parts[part], begin - starts_[part], stop - starts_[part], pieces);
-      begin = stop;
-    }
-  }
-
- private:
-  void cut_part(const StoredPart& part, std::uint64_t begin, std::uint64_t end,
-                std::vector<Piece>& pieces) const {
-    const ColumnReader& ids = part.columns[0];
-    const PairIndex& index = *ids.index();
     // The index checks that each row ends where the next starts, and that the last ends with the data.
-    for (std::uint64_t row = index.find(begin, ids.numbers()); begin < end; ++row) {
-      const auto [first, size] = index.range(row, ids.numbers());
-      const std::uint64_t taken = std::min(end, first + size) - begin;
+    for (auto [row, offset] = reader_.find_token(begin); begin < end; ++row, offset = 0) {
+      const std::uint64_t taken = std::min(end - begin, reader_.size(row) - offset);
       if (taken == 0) continue;
-      pieces.push_back({source_, begin == first, part.first_row + row,
-                        static_cast<std::uint32_t>(begin - first), static_cast<std::uint32_t>(taken)});
+      pieces.push_back(
+          {source_, offset == 0, row, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(taken)});
       begin += taken;
     }
   }
 
-  const StoredDataset* stored_;
+ private:
+  DatasetReader reader_;
   std::uint32_t source_;
-  /// Of each part, and the end.
-  std::vector<std::uint64_t> starts_{0};
+  std::uint64_t size_;
 };
 
 class WindowSampler final : public DataSampler {
@@ -53,11 +38,11 @@ class WindowSampler final : public DataSampler {
   WindowSampler(const Sources& sources, SourceRange range, const LoaderSettings& settings)
       : order_(sources, range, settings),
         first_source_(range.first),
-        first_rows_(sources.stored(range.first).rows),
+        first_rows_(sources.reader(range.first).rows()),
         length_(*settings.length),
         drops_tail_(*settings.drop_last) {
     for (std::uint32_t i = range.first; i < range.first + range.count; ++i)
-      streams_.emplace_back(sources.stored(i), i);
+      streams_.emplace_back(sources.mix()[i].dataset, i);
   }
 
   std::uint64_t count(std::uint64_t /*epoch*/) const override { return order_.size(); }

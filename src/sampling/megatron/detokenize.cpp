@@ -11,7 +11,7 @@
 #include "base/printable.h"
 #include "base/threads.h"
 #include "sampling/numbers.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
@@ -22,7 +22,7 @@ constexpr std::uint64_t kBlockIds = std::uint64_t{64} << 10;
 constexpr double kSurplus = 1.005;
 
 bool has_tokens(const Dataset& dataset, RowRange rows) {
-  while (rows.size() != 0 && dataset.stored().cell_size(rows.first) == 0) ++rows.first;
+  while (rows.size() != 0 && DatasetReader(dataset).size(rows.first) == 0) ++rows.first;
   return rows.size() != 0;
 }
 

@@ -12,7 +12,7 @@
 #include "base/shuffles.h"
 #include "base/text.h"
 #include "sampling/numbers.h"
-#include "store/stored_dataset.h"
+#include "store/dataset_reader.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -35,13 +35,9 @@ Buffer<std::uint32_t> read_lengths(const Dataset& dataset, RowRange rows) {
   check_size(rows.end, "rows");
   Buffer<std::uint32_t> lengths;
   std::uint32_t* out = lengths.prepare(rows.size());
-  for (const auto& part : dataset.stored().parts) {
-    const ColumnReader& ids = part->columns.front();
-    const std::uint64_t end = std::min(rows.end, part->first_row + ids.index()->sequences());
-    for (std::uint64_t row = std::max(rows.first, part->first_row); row < end; ++row) {
-      *out++ = static_cast<std::uint32_t>(ids.size(row - part->first_row));
-    }
-  }
+  const DatasetReader reader(dataset);
+  for (std::uint64_t row = rows.first; row < rows.end; ++row)
+    *out++ = static_cast<std::uint32_t>(reader.size(row));
   lengths.commit(out);
   return lengths;
 }
@@ -154,12 +150,13 @@ void GptIndex::read(std::uint64_t sample, FunctionRef<void(std::uint64_t, const 
   }
   const std::uint64_t place = shuffle_index()[sample];
   if (place >= size()) index_.refuse();
+  const DatasetReader reader(dataset_);
   std::uint64_t offset = sample_index()[2 * place + 1];
   std::uint64_t wanted = options_.length + (options_.extra_token ? 1 : 0);
   for (std::uint64_t i = sample_index()[2 * place]; wanted != 0 && i < plan_.documents; ++i, offset = 0) {
     const std::uint64_t row = document_index()[i];
     if (row - options_.rows.first >= options_.rows.size()) index_.refuse();
-    const Cell cell = dataset_.stored().cell(row, 0, offset, wanted);
+    const Cell cell = reader.read(row, 0, offset, wanted);
     if (cell.size == 0) continue;
     on_row(row, cell);
     wanted -= cell.size;

@@ -1,11 +1,13 @@
+#include "store/merge/in_place.h"
+
 #include <algorithm>
 
 #include "base/hash.h"
 #include "base/printable.h"
 #include "store/merge/ledger.h"
-#include "store/merge/merge.h"
 #include "store/remote/mirror.h"
 #include "store/remote/remote_store.h"
+#include "store/staging.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -102,6 +104,7 @@ Manifest merge_in_place(const std::string& folder) {
     }
   }
   Manifest manifest = ledger.finish(members);
+  describe_merge(members, ledger.sources(), manifest);
   manifest.parts = std::move(parts);
   for (const Member& member : members)
     manifest.numbered = std::max(manifest.numbered, member.manifest.numbered);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/printable.h"
 #include "store/dataset_writer.h"
@@ -25,16 +26,28 @@ std::vector<Ledger::Shift> Ledger::add(const Member& member) {
   if (!is_shard) account_.add(account);
   std::vector<Shift> shifts;
   for (const Part& part : member.manifest.parts) {
-    const auto read = [&](std::string_view name) {
-      return read_listed(member.location, std::filesystem::path(part.folder) / name, listed);
-    };
-    shifts.push_back(add_part(parse_sources(read(kSourcesFile)), read(kDroppedFile)));
+    const std::filesystem::path folder = part.folder;
+    std::string text;
+    member.read_file(folder / kSourcesFile, listed, [&](std::string_view block) { text += block; });
+    std::vector<Source> sources = parse_sources(std::exchange(text, {}));
+    std::uint64_t to_shift = !sources.empty() && sources[0].slice ? sources[0].slice->dropped : 0;
+    const std::uint64_t lines = shifts.emplace_back(add_sources(std::move(sources))).lines;
+    member.read_file(folder / kDroppedFile, listed, [&](std::string_view block) {
+      for (; lines != 0 && to_shift != 0; --to_shift) {
+        const std::size_t end = block.find('\n');
+        text += block.substr(0, end);
+        if (end == std::string_view::npos) return;
+        shift_dropped(std::exchange(text, {}), lines);
+        block.remove_prefix(end + 1);
+      }
+      write_dropped_(block);
+    });
   }
   if (is_shard) account_.add(account);
   return shifts.empty() ? std::vector{Shift{sources_.size()}} : shifts;
 }
 
-Ledger::Shift Ledger::add_part(std::vector<Source> sources, std::string_view dropped) {
+Ledger::Shift Ledger::add_sources(std::vector<Source> sources) {
   Shift shift{sources_.size()};
   for (Source& source : sources) {
     const bool goes_on =
@@ -44,7 +57,6 @@ Ledger::Shift Ledger::add_part(std::vector<Source> sources, std::string_view dro
     std::optional<Slice> slice = std::exchange(source.slice, std::nullopt);
     if (goes_on && slice && open_) {
       shift = {sources_.size() - 1, open_->lines};
-      shift_dropped(dropped, slice->dropped, shift.lines);
       slice->lines += open_->lines;
       sources_.back().records += source.records;
       if (sources_.back().stamp != source.stamp) sources_.back().stamp.clear();
@@ -54,51 +66,56 @@ Ledger::Shift Ledger::add_part(std::vector<Source> sources, std::string_view dro
     open_ = slice;
   }
   if (sources_.size() > kMostSources) throw DatasetError("the datasets have too many sources to be merged");
-  write_dropped_(dropped);
   return shift;
 }
 
-void Ledger::shift_dropped(std::string_view& lines, std::uint64_t count, std::uint64_t shift) {
+void Ledger::shift_dropped(std::string_view line, std::uint64_t shift) try {
+  const Json entry = Json::parse(line);
+  const std::string& file = entry.at("file").as_string();
+  const std::string& reason = entry.at("reason").as_string();
+  const std::uint64_t number = entry.at("line").as_count() + shift;
   std::string shifted;
-  for (; shift != 0 && count != 0 && !lines.empty(); --count) {
-    const std::size_t size = std::min(lines.find('\n'), lines.size() - 1) + 1;
-    const Json entry = Json::parse(lines.substr(0, size));
-    lines.remove_prefix(size);
-    const std::string& file = entry.at("file").as_string();
-    const std::string& reason = entry.at("reason").as_string();
-    const std::uint64_t line = entry.at("line").as_count() + shift;
-    append_dropped_line(file, line, reason, entry["cause"].string_or(""), shifted);
-    account_.dropped.try_emplace(reason, Account::Dropped{0, file + ":" + std::to_string(line)});
-  }
+  append_dropped_line(file, number, reason, entry["cause"].string_or(""), shifted);
+  account_.dropped.try_emplace(reason, Account::Dropped{0, file + ":" + std::to_string(number)});
   write_dropped_(shifted);
+} catch (const JsonError& error) {
+  throw DatasetError(fmt::format("a shard's {} is damaged: {}", kDroppedFile, error.what()), kDamageRemedy);
 }
 
 Manifest Ledger::finish(std::span<const Member> members) {
   check_one_version(open_slices_);
   Manifest manifest = members[0].manifest;
-  const Json first = std::exchange(manifest.build, Json::object({{"merged", members.size()}}));
+  const Json options = std::exchange(manifest.build, Json::object())["options"];
   const auto has_same_options = [&](const Member& member) {
-    return member.manifest.build["options"] == first["options"];
+    return member.manifest.build["options"] == options;
   };
-  if (std::ranges::all_of(members, has_same_options)) manifest.build.set("options", first["options"]);
-  if (first.contains("shard")) {
-    manifest.build.set("key", first["shard"]["key"]);
-    for (const char* files : {"passed_over", "strays"}) {
-      if (first.contains(files)) manifest.build.set(files, first[files]);
-    }
-    account_.counts.erase("files_without_records");
-    account_.count("files_without_records", std::ranges::count(sources_, 0U, &Source::records));
-    const Json& share = first["options"]["max_bad_share"];
-    std::uint64_t bytes = 0;
-    for (const Source& source : sources_) bytes += source.bytes;
-    account_.check(sources_.at(0).name, sources_.size(), bytes,
-                   share.is_null() ? std::nullopt : std::optional(share.as_number()));
-  }
+  if (std::ranges::all_of(members, has_same_options)) manifest.build.set("options", options);
+  for (const Member& member : members.subspan(1))
+    std::ranges::copy(member.manifest.history, std::back_inserter(manifest.history));
   manifest.records = account_.read() == 0 ? Json() : account_.to_json();
   manifest.parts.clear();
   manifest.files.clear();
   manifest.numbered.clear();
   return manifest;
+}
+
+void describe_merge(std::span<const Member> members, std::span<const Source> sources, Manifest& manifest) {
+  manifest.build.set("merged", members.size());
+  const Json& first = members[0].manifest.build;
+  if (!first.contains("shard")) return;
+  manifest.build.set("key", first["shard"]["key"]);
+  for (const char* files : {"passed_over", "strays"}) {
+    if (first.contains(files)) manifest.build.set(files, first[files]);
+  }
+  Account account = Account::from_json(manifest.records);
+  account.counts.erase("files_without_records");
+  account.count("files_without_records", std::ranges::count(sources, 0U, &Source::records));
+  const Json& share = first["options"]["max_bad_share"];
+  std::uint64_t bytes = 0;
+  for (const Source& source : sources) bytes += source.bytes;
+  account.check(sources.empty() ? members[0].location : sources[0].name, sources.size(), bytes,
+                share.is_null() ? std::nullopt : std::optional(share.as_number()));
+  manifest.records = account.to_json();
 }
 
 }  // namespace tokenmill

@@ -29,15 +29,15 @@ class Ledger {
   /// Returns a shift for each part.
   std::vector<Shift> add(const Member& member);
 
-  /// The merged dataset's manifest, without parts. Throws DataError where one build of the shards' inputs
-  /// would.
+  /// The first member's manifest without parts, with the account and the history of all, and with the build's
+  /// options if all share them. It has no build key, so that no build takes the dataset for its own.
   Manifest finish(std::span<const Member> members);
 
   const std::vector<Source>& sources() const noexcept { return sources_; }
 
  private:
-  Shift add_part(std::vector<Source> sources, std::string_view dropped);
-  void shift_dropped(std::string_view& lines, std::uint64_t count, std::uint64_t shift);
+  Shift add_sources(std::vector<Source> sources);
+  void shift_dropped(std::string_view line, std::uint64_t shift);
 
   std::function<void(std::string_view)> write_dropped_;
   std::vector<Source> sources_;
@@ -46,5 +46,9 @@ class Ledger {
   std::vector<Source> open_slices_;
   Account account_;
 };
+
+/// Completes the ledger's manifest for a merge. That of a build's shards gets the key and the counts that one
+/// build would have, and throws DataError where that build would.
+void describe_merge(std::span<const Member> members, std::span<const Source> sources, Manifest& manifest);
 
 }  // namespace tokenmill

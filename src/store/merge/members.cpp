@@ -7,7 +7,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -127,15 +127,27 @@ void order_shards(std::vector<Member>& members) {
 
 void add_members(const std::string& location, std::vector<Member>& members) {
   if (std::optional<Manifest> manifest = manifest_at(location))
-    return members.push_back({location, *manifest});
+    return members.push_back({location, *manifest, manifest->rows()});
   const std::vector<std::string> inside = dataset_names(sizes_below(location));
   // A pair, or else the error that says what is amiss.
-  if (inside.empty() || find_pair(location))
-    return members.push_back({location, Dataset::open(location).stored().manifest});
+  if (inside.empty() || find_pair(location)) {
+    const Dataset dataset = Dataset::open(location);
+    return members.push_back({location, manifest_of(dataset), dataset.size()});
+  }
   for (const std::string& name : inside) add_members(location_in(location, name), members);
 }
 
 }  // namespace
+
+Member Member::of(std::shared_ptr<const RowSource> rows) {
+  return {rows->name(), rows->manifest(), rows->size(), std::move(rows)};
+}
+
+void Member::read_file(const std::string& name, const Checksums& listed,
+                       FunctionRef<void(std::string_view)> visit) const {
+  const Dataset* const dataset = opened ? opened->dataset() : nullptr;
+  stream_listed(dataset != nullptr ? files_of(*dataset) : files_at(location), location, name, listed, visit);
+}
 
 std::vector<std::string> dataset_names(const FileSizes& sizes) {
   std::vector<std::string> names;

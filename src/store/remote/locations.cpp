@@ -1,5 +1,9 @@
 #include "store/remote/locations.h"
 
+#include <algorithm>
+#include <memory>
+
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/printable.h"
@@ -10,14 +14,28 @@ namespace tokenmill {
 
 namespace fs = std::filesystem;
 
-std::optional<std::string> read_location(const std::string& location) {
-  if (!is_url(location))
-    return fs::is_regular_file(location) ? std::optional(read_file(location)) : std::nullopt;
-  RemoteStore& store = RemoteStore::serving(location);
-  const std::optional<RemoteFile> file = store.find(location);
-  if (!file) return std::nullopt;
+namespace {
+
+ReadAt open_location(const std::string& location) {
+  if (is_url(location)) {
+    RemoteStore& store = RemoteStore::serving(location);
+    const std::optional<RemoteFile> file = store.find(location);
+    return file ? store.open(*file) : nullptr;
+  }
+  if (!fs::is_regular_file(location)) return nullptr;
+  return [file = std::make_shared<File>(File::open(location))](std::span<char> into, std::uint64_t offset) {
+    return file->read_at(into, offset);
+  };
+}
+
+}  // namespace
+
+FileOpener files_at(const std::string& folder) {
+  return [folder](const std::string& name) { return open_location(location_in(folder, name)); };
+}
+
+std::string read_all(const ReadAt& read_at) {
   constexpr std::size_t kStep = std::size_t{256} << 10;
-  const ReadAt read_at = store.open(*file);
   std::string text;
   for (std::size_t size = 0; size == text.size();) {
     text.resize(size + kStep);
@@ -26,6 +44,11 @@ std::optional<std::string> read_location(const std::string& location) {
     size += kStep;
   }
   return text;
+}
+
+std::optional<std::string> read_location(const std::string& location) {
+  const ReadAt read_at = open_location(location);
+  return read_at ? std::optional(read_all(read_at)) : std::nullopt;
 }
 
 bool is_dataset_at(const std::string& folder) {
@@ -42,12 +65,29 @@ std::optional<Manifest> manifest_at(const std::string& folder) {
 }
 
 std::string read_listed(const std::string& folder, const std::string& name, const Checksums& listed) {
+  std::string text;
+  stream_listed(files_at(folder), folder, name, listed, [&](std::string_view block) { text += block; });
+  return text;
+}
+
+void stream_listed(const FileOpener& files, const std::string& folder, const std::string& name,
+                   const Checksums& listed, FunctionRef<void(std::string_view)> visit) {
+  constexpr std::uint64_t kStep = std::uint64_t{1} << 20;
   const auto found = listed.find(fs::path(name).lexically_normal().string());
-  if (found == listed.end() || found->second.bytes == 0) return "";
-  const std::string file = location_in(folder, name);
-  std::string text = read_location(file).value_or("");
-  if (hash128(text) == found->second.xxh128) return text;
-  throw DatasetError(printable(shown_location(file)) + " does not match its checksum");
+  if (found == listed.end() || found->second.bytes == 0) return;
+  const ReadAt read_at = files(found->first);
+  Hasher hasher;
+  Buffer<char> block;
+  for (std::uint64_t offset = 0; read_at && offset < found->second.bytes; offset += kStep) {
+    block.resize(std::min(kStep, found->second.bytes - offset));
+    block.resize(read_at({block.data(), block.size()}, offset));
+    hasher.update(block.view());
+    visit(block.view());
+  }
+  if (hasher.hex() == found->second.xxh128) return;
+  throw DatasetError(
+      printable(shown_location(location_in(folder, found->first))) + " does not match its checksum",
+      kDamageRemedy);
 }
 
 FileSizes sizes_below(const std::string& folder) {

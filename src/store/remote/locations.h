@@ -7,10 +7,17 @@
 #include <string>
 #include <string_view>
 
+#include "base/function_ref.h"
+#include "io/read_at.h"
 #include "store/manifest.h"
 #include "store/remote/url.h"
 
 namespace tokenmill {
+
+/// The files in a folder, by its path or URL.
+FileOpener files_at(const std::string& folder);
+
+std::string read_all(const ReadAt& read_at);
 
 /// Nothing if there is no such file.
 std::optional<std::string> read_location(const std::string& location);
@@ -23,6 +30,10 @@ std::optional<Manifest> manifest_at(const std::string& folder);
 
 /// The content of a file that a manifest lists. Throws DatasetError unless it has that checksum.
 std::string read_listed(const std::string& folder, const std::string& name, const Checksums& listed);
+
+/// The same a block at a time, so the error comes after the last block. `folder` is for messages.
+void stream_listed(const FileOpener& files, const std::string& folder, const std::string& name,
+                   const Checksums& listed, FunctionRef<void(std::string_view)> visit);
 
 using FileSizes = std::map<std::string, std::uint64_t, std::less<>>;
 

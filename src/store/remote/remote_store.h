@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "io/read_at.h"
 
 namespace tokenmill {
 
@@ -21,9 +21,6 @@ struct RemoteFile {
   /// In a listing: its path below the folder that was listed.
   std::string name;
 };
-
-/// Fills `into` unless the file ends first, and returns the count.
-using ReadAt = std::function<std::size_t(std::span<char> into, std::uint64_t offset)>;
 
 /// While it lives, this thread's look-ups may share answers with earlier ones of the same survey. So the
 /// inputs of a build come from one commit of the hub, which is asked for once.

@@ -10,7 +10,7 @@
 #include "pipeline/build_job.h"
 #include "records/compression.h"
 #include "scratch_folder.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "store/verify.h"
 
 namespace tokenmill {
@@ -114,12 +114,13 @@ class Faults : public testing::Test {
   /// All that must not depend on restarts.
   std::map<std::string, std::string> contents() const {
     const Dataset dataset = Dataset::open(options_.output);
-    std::map<std::string, std::string> files{{"records", dataset.stored().manifest.records.dump()}};
-    for (const auto& [name, checksum] : dataset.stored().manifest.parts[0].files)
+    std::map<std::string, std::string> files{{"records", manifest_of(dataset).records.dump()}};
+    for (const auto& [name, checksum] : manifest_of(dataset).parts[0].files)
       files[name] = read_file(options_.output / name);
     files.erase("sources.jsonl");
-    for (const Source& source : dataset.stored().parts[0]->sources())
+    for_each_source(dataset, [&](const Source& source) {
       files[source.name] = source.digest + std::to_string(source.records);
+    });
     return files;
   }
 
@@ -227,6 +228,33 @@ TEST_P(EncoderFaults, ACrashAtAnyStepLosesNothing) {
     waitpid(child, &status, 0);
     return status == 0;
   });
+}
+
+TEST_F(Faults, AStopOrAFullDiskDuringTheValidationSplitKeepsTheTokenizedRows) {
+  static fs::path whole;
+  whole = folder_.path() / ".out.tokenmill-new/whole";
+  options_.validation_share = 0.3;
+  build();
+  const std::string expected = read_file(options_.output / "validation/input_ids.bin");
+  const auto expect_no_work_lost = [&] {
+    EXPECT_EQ(build().resumed_bytes, fs::file_size(inputs_[0]) + fs::file_size(inputs_[1]));
+    EXPECT_EQ(read_file(options_.output / "validation/input_ids.bin"), expected);
+    EXPECT_FALSE(fs::exists(whole));
+  };
+
+  fs::remove_all(options_.output);
+  options_.progress = [](const Progress& /*progress*/) {
+    if (fs::exists(whole)) throw std::runtime_error("stop");
+  };
+  EXPECT_THROW(build(), std::runtime_error);
+  options_.progress = nullptr;
+  expect_no_work_lost();
+
+  fs::remove_all(options_.output);
+  set_fault_hook([] { return fs::exists(whole.parent_path() / "train") ? ENOSPC : 0; });
+  EXPECT_THROW(build(), fs::filesystem_error);
+  set_fault_hook(nullptr);
+  expect_no_work_lost();
 }
 
 class MediaFaults : public Faults {

@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "store/rewrite/rewrite.h"
 #include "store/row_source.h"
 
 namespace tokenmill {
@@ -15,8 +15,7 @@ struct PairOptions {
   std::string prefix = "sw_";
   /// Empty means the cache. Splits go into folders inside it.
   std::filesystem::path output;
-  /// May throw to stop the work.
-  std::function<void()> poll = [] {};
+  RewriteOptions writing{};
 };
 
 struct PairResult {

@@ -1,0 +1,73 @@
+#include "store/rewrite/inputs.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "base/printable.h"
+#include "store/block_checksums.h"
+#include "store/remote/mirror.h"
+#include "store/verify.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row, std::vector<Ledger::Shift> shifts)
+    : member_(&member),
+      first_row_(first_row),
+      shifts_(std::move(shifts)),
+      has_origins_(member.manifest.has_origins()),
+      has_long_records_(has_origins_ && !member.manifest.records.is_null() &&
+                        member.manifest.records["kept"] != Json(member.rows)) {
+  const std::vector<Column>& columns = member.manifest.columns;
+  const auto numbered = std::ranges::find(columns, member.manifest.numbered, &Column::name);
+  if (numbered != columns.end()) numbered_column_ = numbered - columns.begin();
+}
+
+void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
+  const std::string& location = member_->location;
+  is_borrowed_ = !member_->opened && is_url(location) && !std::filesystem::exists(mirror_of(location));
+  rows_ = member_->opened ? member_->opened : rows_of(Dataset::open(location));
+  if (rows_->size() != member_->rows || rows_->manifest().dump() != member_->manifest.dump()) {
+    throw DatasetError(printable(shown_location(location)) + " was replaced while it was being read",
+                       "Run the command again.");
+  }
+  if (rows_->dataset() == nullptr) return;
+  const DatasetMetadata& metadata = reader_.emplace(*rows_->dataset()).metadata();
+  const auto has_block_checksums = [](const Part& part) { return part.files.contains(kBlockChecksumsFile); };
+  if (verify_all) {
+    // A pair's ids may be any, and are checked when they are read.
+    const auto faults = verify(metadata.path, metadata.id_limit.value_or(std::uint64_t{1} << 32), poll);
+    if (!faults.empty()) throw DatasetError(faults[0]);
+  } else if (!std::ranges::all_of(metadata.manifest.parts, has_block_checksums)) {
+    check_checksums(*rows_->dataset(), poll);
+  }
+}
+
+void RewriteInput::close() {
+  reader_.reset();
+  rows_.reset();
+  if (std::exchange(is_borrowed_, false)) remove_dataset(mirror_of(member_->location));
+}
+
+std::uint64_t RewriteInput::origin(std::uint64_t row) const {
+  auto [part, entry] = reader_->origin_entry(row);
+  if (entry >> kOriginLineBits == 0)
+    entry += shifts_[part].lines - member_->manifest.parts[part].lines_before;
+  return entry + (shifts_[part].sources << kOriginLineBits);
+}
+
+bool RewriteInput::starts_record(std::uint64_t row) const {
+  return !has_long_records_ || row == 0 || origin(row) != origin(row - 1);
+}
+
+std::uint64_t RewriteInput::bytes_per_row() const {
+  constexpr std::uint64_t kOfTable = 1024;
+  if (!reader_) return kOfTable;
+  const Manifest& manifest = member_->manifest;
+  std::uint64_t bytes = rows_->dataset()->tokens() * size_of(manifest.columns[0].dtype);
+  for (std::size_t i = 1; i < manifest.columns.size(); ++i) bytes += manifest.column_bytes(i);
+  return bytes / std::max<std::uint64_t>(1, member_->rows);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,90 @@
+#pragma once
+// An operation takes datasets and gives a dataset. It only decides about rows, and Rewrite does the rest.
+// Rows are numbered through all its inputs, from 0.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "store/merge/members.h"
+#include "store/sources.h"
+
+namespace tokenmill {
+
+enum class RowOrder : std::uint8_t {
+  /// Position i decides about row i. Inputs are opened one at a time.
+  unchanged,
+  /// As `unchanged`, and every row is kept. Megatron documents of several rows stay whole, inputs are
+  /// verified in full, and the output may replace one of them, since nothing is lost. The inputs must come
+  /// from read_members().
+  concatenated,
+  /// A position may decide about any row, as in a shuffle. All inputs are open at once.
+  any,
+};
+
+struct NewColumn {
+  Column column;
+  ColumnRole role = ColumnRole::other;
+};
+
+struct OperationPlan {
+  /// For the manifest's history.
+  std::string name;
+  /// All else that the output depends on, besides the inputs. An output is reused only if they are equal, so
+  /// add a revision when the operation comes to give other rows.
+  Json options = Json::object();
+  /// At least one. They must be alike, which read_members() checks.
+  std::vector<Member> inputs{};
+  /// What the operation reads by itself. These are checked for damage, and count for reuse.
+  std::vector<std::shared_ptr<const RowSource>> side_inputs{};
+  /// They follow the inputs' columns.
+  std::vector<NewColumn> new_columns{};
+  RowOrder order = RowOrder::unchanged;
+  /// Of several outputs of one input, only one should take over its dropped records and counts.
+  bool inherits_account = true;
+};
+
+/// Takes an operation's decisions, one for each position.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  /// A value of a row that this chunk may decide about.
+  virtual Cell cell(std::uint64_t row, std::size_t column) const = 0;
+
+  /// Copies the row, with the stored bytes of its value in each new column.
+  virtual void keep(std::uint64_t row, std::span<const std::string_view> new_values) = 0;
+  void keep(std::uint64_t row) { keep(row, {}); }
+  /// Lists the row in dropped.jsonl, and counts it under `reason`. `cause` may be empty.
+  virtual void drop(std::uint64_t row, std::string_view reason, std::string_view cause) = 0;
+  /// For a row that another output keeps, and that is thus no loss.
+  virtual void pass(std::uint64_t row) = 0;
+};
+
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  virtual const OperationPlan& plan() const = 0;
+
+  /// For work that needs all rows, such as finding duplicates. It is not called if the output is up to date,
+  /// and is called again after a restart. Files in `scratch` last until the output is published.
+  virtual void prepare(const std::filesystem::path& /*scratch*/, const std::function<void()>& /*poll*/) {}
+
+  /// Makes one decision for each position in [first, end), in order; there are as many positions as rows.
+  /// Many threads call it at once. A decision must depend on its position alone, and not on the range or on
+  /// earlier calls: that is what lets any count of threads and restarts give the same bytes.
+  virtual void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const = 0;
+
+  /// May add to the output's manifest, before any row is written. It may throw to refuse the inputs.
+  virtual void describe(std::span<const Source> /*sources*/, Manifest& /*manifest*/) const {}
+};
+
+}  // namespace tokenmill

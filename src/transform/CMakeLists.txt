@@ -1,0 +1,1 @@
+tokenmill_layer(transform USES tokenmill_pipeline)

@@ -1,0 +1,48 @@
+#include "transform/merge.h"
+
+#include <optional>
+
+#include "store/merge/ledger.h"
+#include "transform/publish_operation.h"
+
+namespace tokenmill {
+namespace {
+
+class Merging final : public Operation {
+ public:
+  explicit Merging(std::span<const std::string> inputs)
+      : plan_{.name = "merge", .inputs = read_members(inputs), .order = RowOrder::concatenated} {}
+
+  const OperationPlan& plan() const override { return plan_; }
+
+  void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
+    for (std::uint64_t row = first; row < end; ++row) sink.keep(row);
+  }
+
+  void describe(std::span<const Source> sources, Manifest& manifest) const override {
+    describe_merge(plan_.inputs, sources, manifest);
+  }
+
+  /// Shards leave their build's validation split to the merge.
+  std::optional<ValidationShare> validation() const {
+    const Json& asked = plan_.inputs[0].manifest.build["options"]["validation"];
+    if (plan_.inputs[0].shard().is_null() || asked.is_null()) return std::nullopt;
+    return ValidationShare{asked.at("share").as_number(),
+                           static_cast<std::uint32_t>(asked.at("seed").as_count())};
+  }
+
+ private:
+  OperationPlan plan_;
+};
+
+}  // namespace
+
+Published publish_merge(std::span<const std::string> inputs, const std::string& output,
+                        const RewriteOptions& options) {
+  // Before the inputs' manifests are read, which may take minutes.
+  check_output(output);
+  Merging merge(inputs);
+  return publish_operation(Rewrite(merge, options), output, merge.validation());
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "pipeline/publish.h"
+#include "store/rewrite/rewrite.h"
+
+namespace tokenmill {
+
+/// Writes one dataset whose columns have the bytes that one build of all inputs would give, and splits off
+/// the validation share that shards were built with. The inputs and the output are paths or URLs. Throws as
+/// read_members() does, and DatasetError if an input is damaged.
+Published publish_merge(std::span<const std::string> inputs, const std::string& output,
+                        const RewriteOptions& options);
+
+}  // namespace tokenmill
