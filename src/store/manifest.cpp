@@ -192,8 +192,7 @@ std::string Manifest::dump() const {
   Json::Array items;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     items.push_back(column_to_json(columns[i]));
-    if (i < roles.size() && roles[i] != ColumnRole::other)
-      items.back().set("role", kRoleNames.at(static_cast<std::size_t>(roles[i])));
+    if (i < roles.size()) items.back().set("role", kRoleNames.at(static_cast<std::size_t>(roles[i])));
   }
   json.set("columns", std::exchange(items, {}));
   for (const Part& part : parts) {
@@ -222,13 +221,15 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
                           checksums_from(stored.at("files"))};
   }
   if (json["history"].is_array()) manifest.history = json["history"].as_array();
-  const bool declares_roles = json["traits"].is_object();
-  if (declares_roles) manifest.traits = traits_from(json["traits"]);
-  for (const Json& column : json.at("columns").as_array()) {
-    manifest.columns.push_back(column_from(column));
-    if (declares_roles) manifest.roles.push_back(enum_named(kRoleNames, column["role"], ColumnRole::other));
-  }
+  const Json::Array& columns = json.at("columns").as_array();
+  for (const Json& column : columns) manifest.columns.push_back(column_from(column));
+  // Another tool may have added a column without a role, so each is inferred unless it is declared.
   complete_roles(manifest);
+  if (json["traits"].is_object()) manifest.traits = traits_from(json["traits"]);
+  for (std::size_t i = 1; i < columns.size(); ++i) {
+    if (columns[i].contains("role"))
+      manifest.roles[i] = enum_named(kRoleNames, columns[i]["role"], ColumnRole::other);
+  }
   for (const Json& part : json.at("parts").as_array()) {
     manifest.parts.push_back({inner_path(part.at("folder").as_string()), part.at("rows").as_count(),
                               checksums_from(part.at("files"))});

@@ -86,7 +86,7 @@ void stream_listed(const FileOpener& files, const std::string& folder, const std
   }
   if (hasher.hex() == found->second.xxh128) return;
   throw DatasetError(
-      printable(shown_location(location_in(folder, found->first))) + " does not match its checksum",
+      printable((fs::path(shown_location(folder)) / found->first).string()) + " does not match its checksum",
       kDamageRemedy);
 }
 

@@ -75,7 +75,7 @@ class Operation {
   virtual const OperationPlan& plan() const = 0;
 
   /// For work that needs all rows, such as finding duplicates. It is not called if the output is up to date,
-  /// and is called again after a restart. Files in `scratch` last until the output is published.
+  /// and is called again after a restart. `scratch` is a folder for its files, which the writer removes.
   virtual void prepare(const std::filesystem::path& /*scratch*/, const std::function<void()>& /*poll*/) {}
 
   /// Makes one decision for each position in [first, end), in order; there are as many positions as rows.
