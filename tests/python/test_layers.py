@@ -61,6 +61,30 @@ def test_a_layer_includes_only_itself_and_those_before_it(repository, layers):
     assert wrong == []
 
 
+def test_only_the_store_sees_a_datasets_open_files(repository):
+    folders = {
+        path.relative_to(repository).parts[:2]
+        for root in ("include", "src", "python/src")
+        for path in sources(repository / root)
+        if '"store/stored_dataset.h' in includes(path)
+    }
+    assert folders == {("src", "store")}
+
+
+def test_only_encoders_and_the_inference_of_roles_compare_kinds_or_column_suffixes(repository):
+    comparison = re.compile(
+        r'\bkind"?\]? [=!]= (Json\()?"(text|chat|prompt|protein|calibration)"'
+        r'|ends_with\((kInputIds|kLabels|kAttentionMask|"\w*(input_ids|labels|loss_scale|mask)")'
+    )
+    found = {
+        str(path.relative_to(repository / "src"))
+        for layer in ("store", "pipeline", "transform", "sampling", "report", "calibration")
+        for path in sources(repository / "src" / layer)
+        if comparison.search(path.read_text())
+    }
+    assert found == {"store/roles.cpp"}
+
+
 def test_public_headers_include_only_each_other_and_the_standard_library(repository):
     headers = sources(repository / "include/tokenmill")
     assert {path.name for path in headers} == set(PUBLIC_HEADERS)

@@ -229,6 +229,20 @@ def test_a_file_that_was_cut_away_is_looked_at_again(qwen, tmp_path):
         )
 
 
+@pytest.mark.parametrize("with_media", [True, False])
+def test_rows_with_media_stay_whole_in_both_splits(qwen, tmp_path, with_media):
+    record = TALK if with_media else {"messages": chat("a", "b")}
+    file = write(tmp_path / "in.jsonl", lines([record] * 4))
+    tokenmill.build(file, qwen, tmp_path / "out", kind="chat", validation_share=0.5)
+    for split in ("train", "validation"):
+        options = {"data": tmp_path / "out" / split, "length": 4096, "layout": "padded", "overflow": "cut"}
+        if with_media:
+            with pytest.raises(ValueError, match="must stay whole"):
+                tokenmill.Loader(**options)
+        else:
+            assert len(tokenmill.Loader(**options)) == 1
+
+
 @BOTH
 @pytest.mark.parametrize("how", ["cut", "cut-left", "turns"])
 def test_no_limit_cuts_a_run(qwen, template, how):

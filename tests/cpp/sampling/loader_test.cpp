@@ -3,6 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
 #include <random>
 #include <string>
 #include <vector>
@@ -10,32 +13,70 @@
 #include "base/file.h"
 #include "base/mersenne_twister.h"
 #include "scratch_folder.h"
-#include "store/pair_index.h"
+#include "store/dataset_reader.h"
+#include "store/dataset_writer.h"
+#include "store/remote/locations.h"
 
 namespace tokenmill {
 namespace {
 
-template <typename T>
-void append(std::string& bytes, T number) {
-  bytes += bytes_of<T>({&number, 1});
+/// Serves a local folder as an object store would, and counts the bytes that are asked for.
+struct MockRanges {
+  std::shared_ptr<std::atomic<std::uint64_t>> bytes = std::make_shared<std::atomic<std::uint64_t>>(0);
+
+  Dataset open(const std::filesystem::path& folder) const {
+    return open_by_ranges("mock://data", [counter = bytes, folder](const std::string& name) -> ReadAt {
+      const ReadAt read_at = files_at(folder)(name);
+      if (!read_at) return nullptr;
+      return [counter, read_at](std::span<char> into, std::uint64_t offset) {
+        const std::size_t count = read_at(into, offset);
+        *counter += count;
+        return count;
+      };
+    });
+  }
+};
+
+/// Rows of 0 to 10 times `scale` tokens, which count up from 1.
+void write_counting_dataset(const std::filesystem::path& folder, std::uint64_t rows,
+                            std::uint64_t scale = 1) {
+  Manifest manifest;
+  manifest.columns = {{std::string(kInputIds), ColumnLayout::ragged, Dtype::int32}};
+  RowBatch batch(manifest.columns.begin(), manifest.columns.end());
+  for (TokenId row = 0, id = 1; row < rows; ++row) {
+    for (std::uint64_t i = 0; i < row * 7 % 11 * scale; ++i, ++id) batch[0].append_ids({&id, 1});
+    batch[0].end_row();
+  }
+  Staging staging(folder, {});
+  DatasetWriter writer(staging, manifest.columns);
+  writer.append(batch, {});
+  writer.finish(manifest);
+  staging.publish_as(folder);
 }
 
-/// Rows of 0 to 10 tokens, which count up from 1.
-Dataset counting_pair(const std::filesystem::path& prefix, std::uint64_t rows) {
-  std::string data;
-  std::string lengths;
-  std::string offsets;
-  for (std::uint64_t row = 0; row < rows; ++row) {
-    append<std::int32_t>(lengths, row * 7 % 11);
-    append<std::int64_t>(offsets, data.size());
-    for (std::uint64_t i = 0; i < row * 7 % 11; ++i) append<std::int32_t>(data, data.size() / 4 + 1);
+class RangeReads : public testing::Test {
+ protected:
+  RangeReads() { setenv("TOKENMILL_CACHE", (folder_.path() / "cache").c_str(), 1); }
+  ~RangeReads() override { unsetenv("TOKENMILL_CACHE"); }
+
+  ScratchFolder folder_;
+  const std::filesystem::path data_ = folder_.path() / "data";
+  MockRanges mock_;
+};
+
+enum class Access { folder, bare_pair, ranges };
+
+class LoaderOn : public RangeReads, public testing::WithParamInterface<Access> {
+ protected:
+  Dataset open(const std::filesystem::path& folder) const {
+    if (GetParam() == Access::ranges) return mock_.open(folder);
+    if (GetParam() == Access::folder) return Dataset::open(folder);
+    std::filesystem::remove(folder / kManifestFile);
+    return Dataset::open(folder / kInputIds);
   }
-  append<std::int64_t>(offsets, 0);
-  append<std::int64_t>(offsets, rows);
-  File::create(prefix.string() + ".bin").write(data);
-  File::create(prefix.string() + ".idx").write(PairIndex::header(Dtype::int32, rows, 1) + lengths + offsets);
-  return Dataset::open(prefix);
-}
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, LoaderOn, testing::Values(Access::folder, Access::bare_pair, Access::ranges));
 
 std::vector<std::int64_t> rest_of_epoch(Loader& loader) {
   std::vector<std::int64_t> tokens;
@@ -47,9 +88,9 @@ std::vector<std::int64_t> rest_of_epoch(Loader& loader) {
   return tokens;
 }
 
-TEST(Loader, ServesEachTokenOnceOnAnyThreadsAndAfterResuming) {
-  const ScratchFolder folder;
-  const Dataset dataset = counting_pair(folder.path() / "pair", 9000);
+TEST_P(LoaderOn, ServesEachTokenOnceOnAnyThreadsAndAfterResuming) {
+  write_counting_dataset(data_, 9000);
+  const Dataset dataset = open(data_);
   for (const BatchLayout layout : {BatchLayout::windows, BatchLayout::padded, BatchLayout::packed}) {
     LoaderOptions options;
     options.layout = layout;
@@ -75,10 +116,9 @@ TEST(Loader, ServesEachTokenOnceOnAnyThreadsAndAfterResuming) {
   }
 }
 
-TEST(Loader, GivesARankOfManyTheSameMixOnAnyThreads) {
-  const ScratchFolder folder;
-  counting_pair(folder.path() / "large", 60'000);
-  counting_pair(folder.path() / "small", 300);
+TEST_P(LoaderOn, GivesARankOfManyTheSameMixOnAnyThreads) {
+  write_counting_dataset(folder_.path() / "large", 60'000);
+  write_counting_dataset(folder_.path() / "small", 300);
   std::vector<std::vector<std::int64_t>> served;
   for (const unsigned threads : {0U, 4U}) {
     LoaderOptions options;
@@ -88,8 +128,7 @@ TEST(Loader, GivesARankOfManyTheSameMixOnAnyThreads) {
     options.world_size = 300;
     options.threads = threads;
     // Opened anew, so that the threads make the checks and the counts.
-    Loader loader({{Dataset::open(folder.path() / "large"), 3}, {Dataset::open(folder.path() / "small"), 1}},
-                  options);
+    Loader loader({{open(folder_.path() / "large"), 3}, {open(folder_.path() / "small"), 1}}, options);
     loader.next();
     const std::string state = loader.state();
     served.push_back(rest_of_epoch(loader));
@@ -98,6 +137,53 @@ TEST(Loader, GivesARankOfManyTheSameMixOnAnyThreads) {
   }
   EXPECT_FALSE(served[0].empty());
   EXPECT_EQ(served[0], served[1]);
+}
+
+TEST_F(RangeReads, FetchOnlyWhatIsServedAndEachByteOnce) {
+  write_counting_dataset(data_, 2000, 200);
+  std::uint64_t stored_bytes = 0;
+  for (const auto& [name, bytes] : sizes_below(data_)) stored_bytes += bytes;
+  const Dataset remote = mock_.open(data_);
+  EXPECT_LT(*mock_.bytes, stored_bytes / 100);
+
+  LoaderOptions options;
+  options.length = 512;
+  options.batch_size = 4;
+  options.threads = 0;
+  Loader fetching(remote, options);
+  Loader mapped(Dataset::open(data_), options);
+  const Cell early = remote.cell(1);
+  fetching.next();
+  mapped.next();
+  EXPECT_LT(*mock_.bytes, stored_bytes / 10);
+  EXPECT_EQ(fetching.state(), mapped.state());
+  EXPECT_EQ(rest_of_epoch(fetching), rest_of_epoch(mapped));
+  EXPECT_GT(*mock_.bytes, stored_bytes * 9 / 10);
+  EXPECT_LE(*mock_.bytes, stored_bytes);
+  EXPECT_EQ(early.bytes(), Dataset::open(data_).cell(1).bytes());
+}
+
+TEST_F(RangeReads, NoticeDamagedAndMissingBytes) {
+  write_counting_dataset(data_, 2000, 20);
+  const File ids = File::touch(data_ / "input_ids.bin");
+  ids.write_at("\7", 0);
+  ids.truncate(ids.size() - 1);
+  const Dataset remote = mock_.open(data_);
+  EXPECT_THROW(remote.cell(1), DatasetError);
+  EXPECT_EQ(remote.cell(1000).size, 1000 * 7 % 11 * 20U);
+  EXPECT_THROW(remote.cell(1999), DatasetError);
+  EXPECT_THROW(remote.verify(), DatasetError);
+}
+
+TEST_F(RangeReads, GiveTheTokenizerAndOrigins) {
+  const std::filesystem::path sample = TOKENMILL_SOURCE_DIR "/tests/data/format-1/chat";
+  const Dataset remote = mock_.open(sample);
+  const Dataset local = Dataset::open(sample);
+  EXPECT_EQ(remote.tokenizer().encode("a b"), local.tokenizer().encode("a b"));
+  EXPECT_EQ(remote.origin(0)->file, local.origin(0)->file);
+  EXPECT_EQ(manifest_of(remote).roles[1], ColumnRole::labels);
+  remote.verify();
+  EXPECT_TRUE(std::filesystem::is_empty(folder_.path() / "cache"));
 }
 
 TEST(MersenneTwister, IsTheStandardOne) {
