@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "base/without_sync.h"
+#include "store/block_checksums.h"
 
 namespace tokenmill {
 
