@@ -9,8 +9,8 @@
 #include "bindings.h"
 #include "conversions.h"
 #include "options/values.h"
-#include "pipeline/pairing.h"
 #include "store/dtype.h"
+#include "transform/pairing.h"
 
 namespace tokenmill::python {
 namespace {
@@ -46,7 +46,8 @@ std::vector<std::pair<std::string, Dataset>> pair(const PairSide& clean, const P
   const nb::gil_scoped_release unlocked;
   std::vector<std::pair<std::string, Dataset>> datasets;
   for (const PairResult& result :
-       pair_splits(clean.all, other.all, {std::move(prefix), std::move(output), signal_poll()}))
+       pair_splits(clean.all, other.all,
+                   {std::move(prefix), std::move(output), RewriteOptions::polling(signal_poll())}))
     datasets.emplace_back(result.split, result.dataset);
   return datasets;
 }

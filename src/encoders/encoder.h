@@ -12,6 +12,7 @@
 #include "records/record.h"
 #include "store/account.h"
 #include "store/manifest.h"
+#include "store/roles.h"
 #include "store/row_batch.h"
 #include "tokenizer/engine.h"
 
@@ -67,7 +68,13 @@ struct Schema {
   bool reads_media = false;
   /// Set if rows may tell the date. The pipeline may set the clock before it encodes.
   std::shared_ptr<jinja::Clock> clock{};
+  /// Of the first columns. Any others have no role.
+  std::vector<ColumnRole> roles{ColumnRole::ids};
+  DatasetTraits traits{};
 };
+
+/// For rows that stay whole, and store several numbers for each id beside a rendered copy of their record.
+inline constexpr DatasetTraits kRenderedExamples{.row_type = RowType::example, .memory_cost = 40};
 
 /// Turns records into rows. It is immutable, and many threads use it at once.
 class Encoder {

@@ -11,7 +11,7 @@
 #include "pipeline/input_splits.h"
 #include "records/formats.h"
 #include "records/transcoding.h"
-#include "store/stored_dataset.h"
+#include "store/metadata.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill {
@@ -100,6 +100,10 @@ Manifest start_manifest(const BuildJob& job) {
   if (options.memory && options.bad_records == BadRecords::skip) all.set("memory", *options.memory);
   manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});
   manifest.build.set("key", hash128(manifest.dump()));
+  // After the key, since they change no row.
+  manifest.roles = schema.roles;
+  manifest.traits = schema.traits;
+  complete_roles(manifest);
 
   if (options.shard) describe_shard(job, manifest);
   if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();

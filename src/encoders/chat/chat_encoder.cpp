@@ -23,7 +23,14 @@ class ChatEncoder final : public Encoder {
     schema_.options = maker_.identity();
     const std::vector<std::string> sides =
         own.pairs ? std::vector<std::string>{"chosen_", "rejected_"} : std::vector<std::string>{""};
+    schema_.traits = kRenderedExamples;
+    schema_.roles.clear();
     for (const std::string& side : sides) {
+      const bool is_rejected = &side != sides.data();
+      schema_.roles.push_back(is_rejected ? ColumnRole::rejected_ids : ColumnRole::ids);
+      schema_.roles.push_back(is_rejected ? ColumnRole::rejected_labels : ColumnRole::labels);
+      if (has_scale_) schema_.roles.push_back(ColumnRole::weights);
+      if (schema_.reads_media) schema_.roles.push_back(ColumnRole::media);
       const std::string ids = side + std::string(kInputIds);
       schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
       schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, ids});

@@ -34,6 +34,13 @@ void add_to_account(const Tally& tally, Account& account) {
   account.count("unlabelled", tally.unlabelled);
 }
 
+/// A template with slots has each of these twice: without its key, and with it.
+ColumnRole prompt_role(const Column& column) {
+  if (column.name.ends_with(kInputIds)) return ColumnRole::ids;
+  if (column.name.ends_with("attention_mask")) return ColumnRole::attention_mask;
+  return column.name.ends_with("predict_mask") ? ColumnRole::predict_mask : ColumnRole::other;
+}
+
 class PromptEncoder final : public Encoder {
  public:
   PromptEncoder(const Tokenizer& given, const Task& task, const RowOptions& options,
@@ -64,6 +71,9 @@ class PromptEncoder final : public Encoder {
                                     {"task_style", prompt.task_style ? Json(*prompt.task_style) : Json()}});
     schema_.tokenizer = tokenizer;
     choose_columns(options.keep);
+    schema_.traits = kRenderedExamples;
+    schema_.roles.resize(maker_.columns.size());
+    std::ranges::transform(maker_.columns, schema_.roles.begin(), prompt_role);
   }
 
   const Schema& schema() const override { return schema_; }

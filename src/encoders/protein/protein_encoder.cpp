@@ -62,7 +62,13 @@ class ProteinEncoder final : public Encoder {
     schema_.fields[0].holds_residues = true;
     schema_.fields.push_back({std::string(kHeaderColumn), false});
     schema_.columns.push_back({std::string(kHeaderColumn), ColumnLayout::text});
+    schema_.roles.push_back(ColumnRole::header);
+    schema_.traits = {.row_type = RowType::example,
+                      .keeps_end_tokens = true,
+                      .decoding = Decoding::residues,
+                      .memory_cost = 12};
     if (options_.keep_case) {
+      schema_.roles.push_back(ColumnRole::letter_case);
       schema_.columns.push_back(
           {std::string(kCaseColumn), ColumnLayout::ragged, Dtype::uint8, {}, std::string(kInputIds)});
     }
