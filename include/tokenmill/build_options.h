@@ -106,7 +106,7 @@ struct BuildOptions {
   std::vector<std::string> fallback_fields{};
   /// For CSV and TSV: the header's line, from 1, and whether a space after the separator is dropped. Without
   /// a value, the file's start decides.
-  std::optional<std::uint64_t> header_line{};
+  std::optional<std::uint64_t> csv_header_line{};
   std::optional<bool> skip_initial_space{};
 };
 

@@ -7,8 +7,9 @@
 namespace tokenmill {
 
 /// The base of tokenmill's own errors. The first line of a message is the cause; indented lines after it
-/// give the remedy. Wrong arguments throw std::invalid_argument or std::out_of_range instead, and failed
-/// file operations std::filesystem::filesystem_error.
+/// give the remedy, and refer to an option by its flag, as in ‹--force›. Wrong arguments throw
+/// std::invalid_argument or std::out_of_range instead, and failed file operations
+/// std::filesystem::filesystem_error.
 class Error : public std::runtime_error {
  public:
   explicit Error(const std::string& cause, const std::string& remedy = {})

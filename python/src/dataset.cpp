@@ -80,6 +80,9 @@ void bind_dataset(nb::module_& module) {
                      return names;
                    })
       .def_prop_ro("tokens", &Dataset::tokens)
+      .def_prop_ro(
+          "holds_documents",
+          [](const Dataset& self) { return metadata_of(self).manifest.traits.row_type == RowType::document; })
       .def_prop_ro("manifest", &Dataset::manifest)
       .def_prop_ro("path", &Dataset::path);
 }

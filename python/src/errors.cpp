@@ -4,8 +4,8 @@
 #include <string>
 #include <system_error>
 
-#include "argument_names.h"
 #include "bindings.h"
+#include "options/references.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::python {
@@ -34,18 +34,7 @@ nb::object text_object(std::string_view text) {
   return owned(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
-nb::object message_of(const std::exception& error) { return text_object(error.what()); }
-
-nb::object message_of(const std::invalid_argument& error) {
-  return text_object(with_argument_names(error.what()));
-}
-
-/// Only the remedy names flags, and the cause may hold a file's name.
-nb::object message_of(const Error& error) {
-  const std::string_view text = error.what();
-  const std::string_view cause = text.substr(0, text.find('\n'));
-  return text_object(std::string(cause) + with_argument_names(text.substr(cause.size())));
-}
+nb::object message_of(const std::exception& error) { return text_object(spelled_as_keywords(error.what())); }
 
 nb::object file_name(const std::string& path) {
   if (path.empty()) return nb::none();

@@ -65,7 +65,7 @@ def build(
     input_format: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
-    header_line: int | None = None,
+    csv_header_line: int | None = None,
     skip_initial_space: bool | None = None,
     input_tokenizer: TokenizerLike | None = None,
     eod: str | bool = True,

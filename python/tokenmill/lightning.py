@@ -105,7 +105,7 @@ class DataModule(ResumableModule):
         options: dict[str, Any] = {"format": "torch", "training": True, **place, **self._loader_options}
         if split != "train":
             options |= self._eval_options
-        is_text = datasets[0].manifest.get("kind", "text") == "text"
+        is_text = datasets[0]._stored.holds_documents
         if not is_text or options.get("max_tokens") or self._loader_options.get("group_by_length"):
             options.setdefault("layout", "padded")
         if options.get("layout") == "padded" and self._build_options.get("max_length"):

@@ -31,7 +31,8 @@ std::string printable(std::string_view text) {
       out += "\\r";
     } else if (c == '\t') {
       out += "\\t";
-    } else if (steers_terminal(c)) {
+    } else if (steers_terminal(c) || (c == U'‹' && text.starts_with("--"))) {
+      // The latter would start a reference to an option.
       out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
     } else {
       out += bytes;

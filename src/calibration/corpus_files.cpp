@@ -102,7 +102,7 @@ CorpusFile locate(const Split& split, const std::optional<fs::path>& data_dir, c
     return download_to(split, folder, download);
   } catch (const Error& error) {
     throw DataError(file_name(split), 0, "the download failed: " + printable(error.what()),
-                    what_to_put(split, folder) + ", or into a folder that --data-dir names.");
+                    what_to_put(split, folder) + ", or into a folder that ‹--data-dir› names.");
   }
 }
 

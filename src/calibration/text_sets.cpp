@@ -45,7 +45,7 @@ void fit_evaluation(Buffer<TokenId>& stream, const Selection& selection, const s
     throw DataError(source, 0,
                     fmt::format("the evaluation stream has {}, too few for one window of {}",
                                 count_of(stream.size(), "token"), with_commas(selection.length)),
-                    "Ask for a smaller length, or leave it out with --no-evaluation.");
+                    "Ask for a smaller length, or leave it out with ‹--no-evaluation›.");
   }
   if (selection.windows != 0) stream.resize(std::min(stream.size(), selection.windows * selection.length));
 }

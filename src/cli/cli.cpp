@@ -11,6 +11,7 @@
 #include "base/printable.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "options/references.h"
 #include "store/remote/url.h"
 
 namespace tokenmill::cli {
@@ -97,7 +98,8 @@ int run(const std::vector<std::string>& arguments, const Plugins& plugins) {
   handle_interrupts();
   std::string help_command = "tokenmill";
   const auto fail = [&](int code, const std::string& message) {
-    std::fputs(("error: " + without_credentials(message, arguments) + "\n").c_str(), stderr);
+    std::fputs(("error: " + without_credentials(spelled_as_flags(message), arguments) + "\n").c_str(),
+               stderr);
     return code;
   };
   try {

@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "base/file.h"
+#include "options/references.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -23,7 +24,7 @@ constexpr int kGraceMicroseconds = 750'000;
 void print(std::string_view text) { File::duplicate(STDOUT_FILENO, "standard output").write(text); }
 
 void say(std::string_view label, std::string_view text) {
-  std::fputs(fmt::format("{:8} {}\n", label, text).c_str(), stderr);
+  std::fputs(fmt::format("{:8} {}\n", label, spelled_as_flags(text)).c_str(), stderr);
 }
 
 void die_of(int signal) {

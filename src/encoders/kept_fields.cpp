@@ -79,7 +79,7 @@ class KeptFields final : public Encoder {
       }
       schema_.fields.push_back({.name = column.name,
                                 .required = !optional,
-                                .named = "with --keep, or mark it as optional with ?",
+                                .named = "with ‹--keep›, or mark it as optional with ?",
                                 .is_named_by_user = true});
       schema_.columns.push_back(std::move(column));
     }

@@ -25,7 +25,7 @@ class MegatronEncoder final : public Encoder {
                 {},
                 std::move(options)} {
     if (append_eod && !megatron_.eod)
-      throw TokenizerError("the tokenizer has no end-of-document token", "Leave out --append-eod.");
+      throw TokenizerError("the tokenizer has no end-of-document token", "Leave out ‹--append-eod›.");
     schema_.options.set("key", key);
     schema_.options.set("eod", append_eod ? Json(*megatron_.eod) : Json());
     schema_.options.set("vocab_size", megatron_.vocab_size);

@@ -19,7 +19,7 @@ AddedIds choose_added_ids(const Tokenizer& tokenizer, const RowOptions& options)
   AddedIds added{{engine.prefix_ids().begin(), engine.prefix_ids().end()},
                  {engine.suffix_ids().begin(), engine.suffix_ids().end()}};
   if (!options.add_eod && !options.eod.empty())
-    throw std::invalid_argument("--eod and --no-eod exclude each other");
+    throw std::invalid_argument("‹--eod› and ‹--no-eod› exclude each other");
   if (!options.add_eod || (options.eod.empty() && !added.suffix.empty())) return added;
 
   const std::optional<TokenId> eod =
@@ -28,7 +28,7 @@ AddedIds choose_added_ids(const Tokenizer& tokenizer, const RowOptions& options)
     throw TokenizerError(
         printable(tokenizer.name()) + (options.eod.empty() ? " does not say which token ends a document"
                                                            : " has no token " + quote(options.eod)),
-        "Name one of its tokens with --eod TOKEN, or pass --no-eod.");
+        "Name one of its tokens with ‹--eod TOKEN›, or pass ‹--no-eod›.");
   }
   if (added.suffix.empty() || added.suffix.back() != *eod) added.suffix.push_back(*eod);
   return added;

@@ -48,7 +48,7 @@ void check_options_fit_kind(const BuildOptions& options) {
   const auto is_default = [&](const Option& row) { return row.get(options) == row.default_value(); };
   for (const auto& [kind, rows] : option_groups()) {
     require(kind.empty() || kind == options.kind || std::ranges::all_of(rows, is_default),
-            fmt::format("the options for {0}s need --as {0}", kind));
+            fmt::format("the options for {0}s need ‹--as {0}›", kind));
   }
 }
 

@@ -122,7 +122,7 @@ class BuildRun {
         options.input_tokenizer,
         job_.open_table,
         options.encoding,
-        options.header_line,
+        options.csv_header_line,
         options.skip_initial_space};
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {

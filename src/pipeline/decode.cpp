@@ -82,7 +82,7 @@ class LineMaker {
     if (text_.view().find('>') != std::string_view::npos ||
         text_.view().find(';') != std::string_view::npos) {
       throw DatasetError("row " + std::to_string(row) + R"( holds ">" or ";", which a FASTA sequence cannot)",
-                         "Choose another --format.");
+                         "Choose another ‹--format›.");
     }
     for (std::size_t at = 0; at < text_.size(); at += kWidth) {
       lines_.push_back('\n');

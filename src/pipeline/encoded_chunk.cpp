@@ -86,7 +86,7 @@ void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
     outcome = encoder_.encode(
         record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, spill_, ready});
   } catch (const std::length_error& error) {
-    throw BadRecord("too_large", error.what(), "Pass --max-length to cut it");
+    throw BadRecord("too_large", error.what(), "Pass ‹--max-length› to cut it");
   } catch (const SlowPattern& error) {
     throw BadRecord("slow_pattern", error.cause(), "Use a regex that backtracks less");
   }
@@ -101,7 +101,7 @@ void ChunkEncoder::refuse(std::uint64_t line, const BadRecord& fault) {
   if (!skip_bad_) {
     const std::string remedy = fault.remedy().empty() ? "Mend it" : std::string(fault.remedy());
     throw DataError(input_->name, line, fault.what(),
-                    remedy + ", or pass --bad-records skip to count it and go on.");
+                    remedy + ", or pass ‹--bad-records skip› to count it and go on.");
   }
   ++result_->account.bad;
   drop(line, fault.reason(), fault.what());

@@ -60,7 +60,7 @@ void check_not_another_shard(const BuildOptions& options) {
   if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
   throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
                                  printable(shard["index"].dump()), options.shard->count),
-                     "Give each shard an output of its own, or pass --force to replace it.");
+                     "Give each shard an output of its own, or pass ‹--force› to replace it.");
 }
 
 void check_output(const std::string& output) {

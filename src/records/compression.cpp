@@ -74,7 +74,7 @@ class Decompressor final : public ByteStream {
   [[noreturn]] void fail() const {
     if (status_ == Codec::Status::window_too_large) {
       throw BadRecord("unreadable_file", fmt::format("the {} data needs more memory than allowed", name()),
-                      "Raise --memory");
+                      "Raise ‹--memory›");
     }
     throw BadRecord("damaged_file", fmt::format("the {} data is damaged here or before", name()), kRemedy);
   }

@@ -16,7 +16,7 @@ Dataset open_decodable(const Input& input, const ReadOptions& options) {
   Dataset dataset = Dataset::open(input.path());
   if (options.input_tokenizer || manifest_of(dataset).tokenizer) return dataset;
   throw DataError(input.name, 0, "the data does not say which tokenizer made it",
-                  "Name it with --input-tokenizer.");
+                  "Name it with ‹--input-tokenizer›.");
 }
 
 class RowParser final : public RecordParser {

@@ -47,7 +47,7 @@ void refuse_zero_bytes(std::string_view head) {
   const auto zeros = static_cast<std::size_t>(std::ranges::count(head, '\0'));
   if (zeros < 2 || 4 * zeros <= head.size()) return;
   throw BadRecord("unreadable_file", "the file has too many zero bytes to be UTF-8 text",
-                  "Name its encoding, as in --encoding utf-16le");
+                  "Name its encoding, as in ‹--encoding utf-16le›");
 }
 
 /// Refuses a Git LFS pointer or an error page that a failed download has left in place of the data.
@@ -81,8 +81,9 @@ void refuse_failed_download(std::string_view head, const Input& input, bool was_
 
 InputFormat text_format_of(std::string_view head) {
   if (head.find('\0') != head.npos) {
-    throw BadRecord("unreadable_file", "the file is not text, and of no format that tokenmill reads",
-                    "If it is one, name it with --input-format, or its encoding as in --encoding utf-16le");
+    throw BadRecord(
+        "unreadable_file", "the file is not text, and of no format that tokenmill reads",
+        "If it is one, name it with ‹--input-format›, or its encoding as in ‹--encoding utf-16le›");
   }
   head = trim(head);
   if (head.empty()) return InputFormat::text;
@@ -142,7 +143,7 @@ InputFormat check_is_document(std::string_view sample, const Field& field, bool 
   if (line_end == sample.npos) return InputFormat::text;
   const auto refuse = [](const char* cause, const char* format) {
     throw BadRecord("unreadable_file", cause,
-                    fmt::format("Pass --input-format {}; for one document, --input-format text", format));
+                    fmt::format("Pass ‹--input-format {}›; for one document, ‹--input-format text›", format));
   };
   if (field.holds_residues) {
     if (sample[0] == '>' || (sample[0] == '#' && trim(sample.substr(line_end)).starts_with('>')))

@@ -200,8 +200,8 @@ bool InputList::is_first_time(const std::string& name, const struct stat& status
                                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec, split_being_added_),
                         name, being_added_);
   const auto& [first_name, first_input] = first->second;
-  // Naming one file twice is how users repeat it.
-  if (is_new || status.st_ino == 0 || (name == being_added_ && first_name == first_input)) return true;
+  // Naming a file itself once more is how users repeat it.
+  if (is_new || status.st_ino == 0 || name == being_added_ || first_name == first_input) return true;
   if (first_input != being_added_ || first_name == name) {
     throw DataError(name, 0,
                     fmt::format("both {} and {} lead to this file, so its records would be read twice",

@@ -41,7 +41,7 @@ class ValueFramer final : public Framer {
     }
     if (text[next] == '[') return Frame{next + 1, next + 1, false};
     throw BadRecord("invalid_json", "invalid JSON: the array is followed by " + quote(text.substr(next), 24),
-                    "If each line is a record, pass --input-format jsonl");
+                    "If each line is a record, pass ‹--input-format jsonl›");
   }
 
   /// Returns the value's end, or 0 if the text ends first.
@@ -163,7 +163,7 @@ TextFormat json_format(InputStream& stream, InputFormat layout, const ReadOption
   for (std::string_view next; !(next = stream.require(1)).starts_with('['); stream.skip(1)) {
     if (next.empty()) return {line_framer(), std::move(parser), line};
     if (kBlanks.find(next[0]) == kBlanks.npos)
-      throw BadRecord("invalid_json", "the file does not start with a JSON array", "Check --input-format");
+      throw BadRecord("invalid_json", "the file does not start with a JSON array", "Check ‹--input-format›");
     line += next[0] == '\n' ? 1 : 0;
   }
   stream.skip(1);

@@ -56,14 +56,14 @@ BadRecord wrong_type(std::string_view field, const Value& value, std::string_vie
   return {"wrong_type",
           fmt::format("the field {} is {}, not {}: {}", quote(field), describe(value.kind), expected,
                       quote(value.text, 60)),
-          nested ? fmt::format("Name a part of it, as in --field {}.{}", printable(field),
+          nested ? fmt::format("Name a part of it, as in ‹--field {}.{}›", printable(field),
                                value.kind == ValueKind::list ? "0" : "NAME")
                  : ""};
 }
 
 BadRecord too_large(std::uint64_t limit) {
   return {"too_large", "the record is larger than the limit of " + format_bytes(limit),
-          "Check --input-format, raise --max-record-size or --memory"};
+          "Check ‹--input-format›, raise ‹--max-record-size› or ‹--memory›"};
 }
 
 BadRecord invalid_text(std::string_view bytes) {
@@ -71,13 +71,13 @@ BadRecord invalid_text(std::string_view bytes) {
     return {"lone_surrogate",
             fmt::format("the text has a lone surrogate, \\u{:04x}, which is half a character",
                         static_cast<unsigned>(utf8::decode(bytes.data()).value)),
-            "Pass --replace-invalid to put U+FFFD in its place"};
+            "Pass ‹--replace-invalid› to put U+FFFD in its place"};
   }
-  return {
-      "invalid_utf8",
-      fmt::format("invalid UTF-8: byte 0x{:02X} at {}", static_cast<unsigned char>(bytes[0]),
-                  quote(bytes.substr(0, bytes.find('\n')), 24)),
-      "Name the file's encoding, as in --encoding windows-1252, pass --replace-invalid to put U+FFFD there"};
+  return {"invalid_utf8",
+          fmt::format("invalid UTF-8: byte 0x{:02X} at {}", static_cast<unsigned char>(bytes[0]),
+                      quote(bytes.substr(0, bytes.find('\n')), 24)),
+          "Name the file's encoding, as in ‹--encoding windows-1252›, pass ‹--replace-invalid› to put U+FFFD "
+          "there"};
 }
 
 std::string repair_text(std::string_view bytes) {

@@ -18,7 +18,7 @@ struct Field {
   /// its null members, since Arrow gives every struct the keys of all.
   bool is_loose = false;
   /// Where users name it, for the remedy if it is missing.
-  const char* named = "with --field";
+  const char* named = "with ‹--field›";
   /// Of the first field: a JSON record may be a bare list, which is then this field's value.
   bool takes_bare_list = false;
   /// Whether the user has asked for it by name, so that it is no guess or default.

@@ -54,7 +54,7 @@ char* find(char* from, char* end, char byte) {
   throw BadRecord("invalid_row", cause,
                   dialect.separator == '\t'
                       ? "Double each quote in a quoted cell, where Spark puts a backslash; if quotes are "
-                        "plain text here, pass --input-format tsv-unquoted"
+                        "plain text here, pass ‹--input-format tsv-unquoted›"
                       : "Double each quote in a quoted cell, where Spark puts a backslash");
 }
 

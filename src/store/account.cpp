@@ -70,8 +70,8 @@ void Account::check(const std::string& first_input, std::size_t inputs, std::uin
   if (kept == 0)
     throw DataError(name, 0, "no record is left: " + describe_drops(*this),
                     dropped.size() == 1 && dropped.contains("undesirable")
-                        ? "Pass --unpaired to keep them, with their label."
-                        : "Check --field and --input-format.");
+                        ? "Pass ‹--unpaired› to keep them, with their label."
+                        : "Check ‹--field› and ‹--input-format›.");
   constexpr double kUsualShare = 0.1;
   const double unread = unread_share(*this, inputs, bytes);
   // A handful of faults says little about a share.
@@ -86,12 +86,12 @@ void Account::check(const std::string& first_input, std::size_t inputs, std::uin
                                     ? "counting one file of average size for each that is cut off,"
                                     : "about",
                                 std::ceil(100 * lost), 100 * allowed, describe_drops(*this)),
-                    "Copy or download those files again, or raise --max-bad-share.");
+                    "Copy or download those files again, or raise ‹--max-bad-share›.");
   }
   throw DataError(name, 0,
                   fmt::format("{} of {} are bad, which is more than {:g}%: {}", with_commas(bad),
                               count_of(read(), "record"), 100 * allowed, describe_drops(*this)),
-                  "Build without --bad-records skip to see the first cause, or raise --max-bad-share.");
+                  "Build without ‹--bad-records skip› to see the first cause, or raise ‹--max-bad-share›.");
 }
 
 Json Account::to_json() const {

@@ -23,7 +23,7 @@ inline constexpr std::string_view kTokenizerFolder = "tokenizer";
 inline constexpr std::string_view kInputIds = "input_ids";
 inline constexpr std::string_view kAttentionMask = "attention_mask";
 
-inline constexpr const char* kDamageRemedy = "Copy the dataset again, or build it with --force.";
+inline constexpr const char* kDamageRemedy = "Copy the dataset again, or build it with ‹--force›.";
 
 /// An entry of origin.bin holds the line in its low bits, and the source's number above them.
 inline constexpr unsigned kOriginLineBits = 40;

@@ -46,7 +46,8 @@ class OwnPaths {
     }
     for (const std::string& split : splits_in(folder)) {
       add(split);
-      if (manifest["kind"] != Json("calibration")) continue;
+      // Only a set of samples has an entry of its own, and may have been exported beside its folder.
+      if (!manifest[split].is_object()) continue;
       for (const char* ending : {".npy", ".safetensors"}) add(split + ending);
     }
   }

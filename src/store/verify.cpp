@@ -151,7 +151,7 @@ void check_checksums(const Dataset& dataset, const std::function<void()>& poll) 
     return;
   }
   const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(stored.open_folder());
-  if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with --force.");
+  if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with ‹--force›.");
 }
 
 bool is_fit_for_reuse(const Dataset& dataset, const std::function<void()>& poll) try {

@@ -28,6 +28,7 @@ CHAT = {"kind": "chat", "chat_template": "{% for m in messages %}{{ m.content }}
         ({"text": "a"}, {"kind": "prompt", "first_entity": True}, '=True needs task="superglue/record"'),
         ({"text": "a"}, {"kind": "prompt", "prompt": '\\" --force [T]'}, " --force [T]"),
         ({"text": "a"}, {"field": "a --force"}, '"a --force"'),
+        ({"text": "a"}, {"field": "‹--force›"}, '--force›"'),
     ],
 )
 def test_a_flag_becomes_its_argument_but_users_text_stays(build, record, options, words):
@@ -112,3 +113,19 @@ def test_a_tokenizer_may_be_named_wherever_one_is_taken(build):
     dataset = build(iter(["some text"]))
     assert dataset.decode(0, tokenizer=TOKENIZER) == "some text"
     assert dataset.inspect(tokenizer=TOKENIZER)["tokens"] == dataset.tokens
+
+
+def test_the_libraries_name_flags_only_in_references_and_each_is_a_flag(cli, repository):
+    known = set(re.findall(r"--[\w-]+", cli("completion", "bash").stdout))
+    sources = [
+        file for file in (repository / "src").rglob("*.[ch]*") if file.parent.name not in ("cli", "report")
+    ]
+    lines = [line for file in sources if file.name != "tables.cpp" for line in file.read_text().splitlines()]
+    # A command in backticks is for the shell, whoever reads the message.
+    texts = re.sub("`.*?`", "", "\n".join(line for line in lines if not line.lstrip().startswith("//")))
+    assert re.findall(r'"[^"\n]* --[a-z][^"\n]*"', texts) == []
+    assert set(re.findall(r"‹(--[\w-]+)", texts)) <= known
+    assert (
+        "‹"
+        not in cli("build", repository / "README.md", "-t", TOKENIZER, "-o", "x", "--strict", status=2).stderr
+    )

@@ -24,7 +24,7 @@ CHANGES = [
             "input_format": "json",
             "encoding": "latin1",
             "separator": ",",
-            "header_line": 2,
+            "csv_header_line": 2,
             "skip_initial_space": False,
             "input_tokenizer": TOKENIZER,
             "eod": False,

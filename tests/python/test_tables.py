@@ -112,3 +112,10 @@ def test_a_zip_archive_of_one_file_is_that_file(build, tmp_path):
             build(write(archive, content))
     with pytest.raises(tokenmill.DataError, match="holds 2 files"):
         build(zipped(archive, {"a.csv": table, "b.csv": table}))
+
+
+def test_the_guesses_of_a_table_can_be_overridden(build):
+    content = "text, n\nn, text\n1, a\n"
+    assert texts_of(build.file("a.csv", content)) == ["n", "1"]
+    assert texts_of(build.file("a.csv", content, csv_header_line=2)) == ["a"]
+    assert texts_of(build.file("a.csv", content, csv_header_line=2, skip_initial_space=False)) == [" a"]

@@ -76,7 +76,8 @@ JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokeni
       is_replica_(options.replica),
       stops_(tokenizer, options) {
   if (!options.weigh.empty() || options.swift_version)
-    throw std::invalid_argument("only a named template, such as qwen2_5, takes --weigh or --swift-version");
+    throw std::invalid_argument(
+        "only a named template, such as qwen2_5, takes ‹--weigh› or ‹--swift-version›");
   const std::string all_source = sources.usual + sources.tool_use.value_or("");
   if (all_source.find("strftime_now") != std::string::npos) clock_ = std::make_shared<jinja::Clock>();
   templates_.push_back({Renderer(sources.usual, fallback, clock_), {}});

@@ -164,7 +164,7 @@ PlacedTokens TokenPlacer::with_plain_data(const TracedChat& chat, const PlacedTo
         throw BadRecord("control_token",
                         "a message spells " + quote(*tokenizer_.id_to_token(plain.ids[made])) +
                             ", which this tokenizer cannot encode as ordinary text",
-                        "Take it out, let it have its id with --no-split-special-tokens");
+                        "Take it out, let it have its id with ‹--no-split-special-tokens›");
       }
     } else {
       keep(first, i);

@@ -41,11 +41,11 @@ class RowMaker::Job {
     }
     if (options_.pairs)
       throw BadRecord("no_pair", R"(the record has no "rejected" answer)",
-                      "Name its field with --rename OLD=rejected");
+                      "Name its field with ‹--rename OLD=rejected›");
     if (!example.is_desirable) {
       throw BadRecord("no_label",
                       R"(the record has no "label" that is true or false, and no "rejected" answer)",
-                      "Name its field with --rename OLD=label");
+                      "Name its field with ‹--rename OLD=label›");
     }
     Row row;
     if (!make_side(example.chosen, row)) return unwanted_;

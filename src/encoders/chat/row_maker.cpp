@@ -13,21 +13,21 @@ using TooLong = ChatOptions::TooLong;
 
 ChatOptions checked(const RowOptions& all, ChatOptions options) {
   require(all.add_eod && all.eod.empty() && !all.keep_empty,
-          "--eod, --no-eod and --keep-empty do not apply to chats");
+          "‹--eod›, ‹--no-eod› and ‹--keep-empty› do not apply to chats");
   require(all.max_length != 0, "the maximum length must be 1 or more");
-  require(all.max_length || options.too_long == TooLong::drop, "--too-long needs --max-length");
-  require(!options.row_per_answer || !options.pairs, "--row-per-answer and --pairs exclude each other");
+  require(all.max_length || options.too_long == TooLong::drop, "‹--too-long› needs ‹--max-length›");
+  require(!options.row_per_answer || !options.pairs, "‹--row-per-answer› and ‹--pairs› exclude each other");
   require(!options.row_per_answer || options.train != Train::everything,
-          "--row-per-answer and --train everything exclude each other");
+          "‹--row-per-answer› and ‹--train everything› exclude each other");
   require(options.too_long != TooLong::turns || (!options.pairs && !options.row_per_answer),
-          "--too-long turns would take away the answer that --pairs or --row-per-answer is about");
+          "‹--too-long turns› would take away the answer that ‹--pairs› or ‹--row-per-answer› is about");
   require(options.too_long != TooLong::split || (!options.pairs && !options.row_per_answer),
-          "--too-long split does not go with --pairs or --row-per-answer");
+          "‹--too-long split› does not go with ‹--pairs› or ‹--row-per-answer›");
   require(!options.unpaired || !(options.pairs || options.row_per_answer || options.replica ||
                                  options.too_long == TooLong::turns || options.too_long == TooLong::split),
-          "--unpaired stores one row for each label, so it does not go with --pairs, --row-per-answer, "
-          "--replica, "
-          "--too-long turns or --too-long split");
+          "‹--unpaired› stores one row for each label, so it does not go with ‹--pairs›, ‹--row-per-answer›, "
+          "‹--replica›, "
+          "‹--too-long turns› or ‹--too-long split›");
   require(options.model_name.size() <= 2 && options.model_author.size() <= 2,
           "give a model's name or author once, or in Chinese and then in English");
   if (!all.field.empty()) options.rename[all.field] = "messages";

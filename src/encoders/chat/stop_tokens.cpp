@@ -32,10 +32,10 @@ BadRecord ask_for_stop(std::string_view next) {
   const std::string cause =
       "the chat template ends an answer with no stop token, so the model would not learn to stop";
   if (next.empty())
-    return {"no_stop", cause, "Use the model's own template, name a token to add with --end-of-turn TOKEN"};
+    return {"no_stop", cause, "Use the model's own template, name a token to add with ‹--end-of-turn TOKEN›"};
   return {"no_stop",
           cause + "; " + quote(next) + " comes next, and no generation_config.json lists it as one",
-          "Name each of the model's stops, as in --end-of-turn '" + printable(next) + "'"};
+          "Name each of the model's stops, as in ‹--end-of-turn '" + printable(next) + "'›"};
 }
 
 }  // namespace tokenmill::chat

@@ -53,7 +53,7 @@ TemplateSources defaults_of(const SourcesByName& all, const std::string& owner) 
   if (usual == nullptr) {
     throw TokenizerError(
         printable(owner) + (all.empty() ? " has no chat template" : " has no default chat template"),
-        "Use the model's instruct version, or name a template with --chat-template.");
+        "Use the model's instruct version, or name a template with ‹--chat-template›.");
   }
   const std::string* with_tools = default_template(all, true);
   return {*usual, with_tools != usual ? std::optional(*with_tools) : std::nullopt};

@@ -55,7 +55,7 @@ std::vector<float> weights_of(const Conversation& conversation, const ChatOption
       throw BadRecord(
           "weighted",
           fmt::format("message {} has the weight {}, which labels cannot hold", i + 1, weights[i]),
-          "Pass --loss-scale to store weights");
+          "Pass ‹--loss-scale› to store weights");
     }
   }
   return weights;

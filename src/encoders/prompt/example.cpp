@@ -78,7 +78,7 @@ std::int64_t Example::integer(std::size_t variable) const {
 void Example::refuse(std::size_t variable, std::string_view expected) const {
   const BadRecord fault = wrong_type(variables_.all()[variable].name, source(variable), expected);
   const bool missing = source(variable).kind == ValueKind::missing;
-  throw BadRecord(missing ? "missing_field" : fault.reason(), fault.what(), "Check --task");
+  throw BadRecord(missing ? "missing_field" : fault.reason(), fault.what(), "Check ‹--task›");
 }
 
 void Example::set(std::size_t variable, Value source) {

@@ -23,7 +23,7 @@ std::int64_t class_of(const Value& value, const std::vector<std::string>& classe
       "bad_label",
       "the label " + quote(text) +
           (classes.empty() ? " is no whole number" : " is none of the classes " + quote_list(classes)),
-      "Name the classes with --label-names A,B or --task, store it as it is with --keep label");
+      "Name the classes with ‹--label-names A,B› or ‹--task›, store it as it is with ‹--keep label›");
 }
 
 float score_of(const Value& value) {

@@ -21,7 +21,7 @@ std::int64_t index_of(const Value& value) {
   if (is_unlabelled(value)) return kRowNumber;
   if (const std::optional<std::int64_t> index = as_integer(value)) return *index;
   throw BadRecord("wrong_type", "the idx " + quote(value.text) + " is no whole number",
-                  "Name the task with --task, store it as it is with --keep idx");
+                  "Name the task with ‹--task›, store it as it is with ‹--keep idx›");
 }
 
 void add_to_account(const Tally& tally, Account& account) {
@@ -59,7 +59,7 @@ class PromptEncoder final : public Encoder {
     // These come last, since a record that is just a text gives the first field.
     const bool named = !prompt.label_field.empty();
     variables_.read_from(Variables::kLabel,
-                         {named ? prompt.label_field : "label", named, false, "with --label-field"});
+                         {named ? prompt.label_field : "label", named, false, "with ‹--label-field›"});
     if (!named) variables_.read_from(Variables::kLabel, {std::string(task.label_field), false});
     variables_.read_from(Variables::kIdx, {"idx", false});
 

@@ -13,20 +13,20 @@ void check_fit(const PromptOptions& prompt, const RowOptions& options, const Tas
   const bool is_wic = task.name == "superglue/wic";
   require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
   require(options.field == "text" || (prompt.format.empty() && task.name.empty()),
-          "--field does not go with --prompt or --task, which name the fields themselves");
+          "‹--field› does not go with ‹--prompt› or ‹--task›, which name the fields themselves");
   require(prompt.pair_format.empty() ||
               (!has_slots(prompt) && find_task_token(prompt.pair_format) == std::string::npos),
-          "--prompt-pair is for texts without slots; a template with slots takes all fields itself");
+          "‹--prompt-pair› is for texts without slots; a template with slots takes all fields itself");
   require(!has_slots(prompt) || !options.split_special_tokens.value_or(false),
-          "--split-special-tokens does not go with a template that has slots");
+          "‹--split-special-tokens› does not go with a template that has slots");
   require(prompt.task_style.value_or(0) <= 1, "the task's style must be 0 or 1");
   require(!prompt.task_style || is_wic || task.name == "superglue/wsc",
-          "--task-style needs the task superglue/wic or superglue/wsc");
+          "‹--task-style› needs the task superglue/wic or superglue/wsc");
   require(prompt.wic_question == defaults.wic_question || is_wic,
-          "--wic-question needs --task superglue/wic");
-  require(find_task_token(prompt.wic_question) == std::string::npos, "--wic-question cannot hold a slot");
+          "‹--wic-question› needs ‹--task superglue/wic›");
+  require(find_task_token(prompt.wic_question) == std::string::npos, "‹--wic-question› cannot hold a slot");
   require(!prompt.first_entity || task.name == "superglue/record",
-          "--first-entity needs --task superglue/record");
+          "‹--first-entity› needs ‹--task superglue/record›");
   require(prompt.label_names.empty() || !task.is_regression(),
           "the labels of glue/stsb are scores, not classes");
 }

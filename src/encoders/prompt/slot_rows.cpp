@@ -109,7 +109,7 @@ class SlotRows {
     if (size > max_length_ && !lose_more(fields, size - max_length_, lost)) {
       throw BadRecord("too_long",
                       fmt::format("the row exceeds {} tokens even without its fields", max_length_),
-                      "Raise --max-length");
+                      "Raise ‹--max-length›");
     }
     for (std::size_t i = fields.size(); i-- != 0;) {
       TokenId* const end = ids.begin() + fields[i].end;

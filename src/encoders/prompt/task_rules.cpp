@@ -105,7 +105,7 @@ void read_nested(const Example& example, std::size_t variable, FunctionRef<void(
   read(Json::parse(example.source(variable).text));
 } catch (const JsonError& error) {
   throw BadRecord("wrong_type", std::string("the record does not have the task's layout: ") + error.what(),
-                  "Check --task");
+                  "Check ‹--task›");
 }
 
 }  // namespace tokenmill

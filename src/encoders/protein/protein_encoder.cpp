@@ -86,7 +86,7 @@ class ProteinEncoder final : public Encoder {
     // FASTA can say that a sequence is empty. In a table that is a gap.
     if (sequence.text.empty() && header.kind == ValueKind::missing && !keep_empty_)
       throw BadRecord("empty_field", "the field " + quote(field) + " is empty",
-                      "Pass --keep-empty to store such rows");
+                      "Pass ‹--keep-empty› to store such rows");
 
     std::string storage;
     const std::string_view symbols = removals_.apply(sequence.text, storage);
@@ -152,10 +152,11 @@ class ProteinEncoder final : public Encoder {
       if (table_[symbols[at]] != kNoToken) {
         residues += symbols[at];
       } else if (!unicode::is_python_whitespace(c.value)) {
-        throw BadRecord("unknown_residue",
-                        fmt::format("residue {} is {}, which has no id of its own", residues.size() + 1,
-                                    quote(symbols.substr(at, c.size))),
-                        symbols.substr(at) == "*" ? "Pass --remove stop" : "Correct it, leave --strict out");
+        throw BadRecord(
+            "unknown_residue",
+            fmt::format("residue {} is {}, which has no id of its own", residues.size() + 1,
+                        quote(symbols.substr(at, c.size))),
+            symbols.substr(at) == "*" ? "Pass ‹--remove stop›" : "Correct it, leave ‹--strict› out");
       }
       at += c.size;
     }

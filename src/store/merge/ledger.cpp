@@ -21,7 +21,7 @@ std::vector<Ledger::Shift> Ledger::add(const Member& member) {
     throw DatasetError(fmt::format("the shards told their chat template two dates, {} and {}",
                                    quote(account_.date), quote(account.date)),
                        "Build them into one folder, where they agree on a date, or fix the template's date "
-                       "with --template-variable.");
+                       "with ‹--template-variable›.");
   }
   if (!is_shard) account_.add(account);
   std::vector<Shift> shifts;

@@ -121,7 +121,7 @@ void order_shards(std::vector<Member>& members) {
   if (const std::vector<std::string> missing = missing_shards(members, count); !missing.empty()) {
     throw DatasetError(
         fmt::format("of {}, these are missing: {}", count_of(count, "shard"), fmt::join(missing, ",")),
-        fmt::format("Build each with --shard I/{}, and merge again.", count));
+        fmt::format("Build each with ‹--shard I/{}›, and merge again.", count));
   }
 }
 

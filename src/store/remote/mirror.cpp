@@ -30,7 +30,7 @@ void download(const std::string& url, const Checksum& expected, const Staging& s
   constexpr std::size_t kBlock = std::size_t{1} << 20;
   const std::string shown = printable(shown_location(url));
   const char* const remedy =
-      "The dataset is damaged, or is being replaced. Try again, or build it with --force.";
+      "The dataset is damaged, or is being replaced. Try again, or build it with ‹--force›.";
   AppendFile file(staging.scratch() / "partial");
   if (expected.bytes != 0) {
     RemoteStore& store = RemoteStore::serving(url);

@@ -20,7 +20,7 @@ constexpr std::pair<std::string_view, std::string_view> kPatterns[] = {
     {"llama3", patterns::kLlama3}, {"qwen2", patterns::kQwen2},   {"qwen3.5", patterns::kQwen35},
     {"tekken", patterns::kTekken}};
 constexpr const char* kPatternHelp =
-    "Name it with --pattern: gpt2, cl100k, o200k, llama3, qwen2, qwen3.5, tekken, or a regex.";
+    "Name it with ‹--pattern›: gpt2, cl100k, o200k, llama3, qwen2, qwen3.5, tekken, or a regex.";
 
 struct Rank {
   std::string bytes;

@@ -81,7 +81,7 @@ bool are_alike(std::string_view one, std::string_view other) {
 void refuse_labels(std::size_t message, const std::string& cause) {
   throw BadRecord("labels_unsure",
                   fmt::format("cannot tell what to train in message {}: the template {}", message + 1, cause),
-                  "Use a template that suits the data (--chat-template)");
+                  "Use a template that suits the data (‹--chat-template›)");
 }
 
 Openings::Prompt& Openings::prompt_for(const Place& place) {

@@ -105,7 +105,7 @@ class ExampleReader {
       const std::string name = printable(entry->name);
       throw BadRecord("ambiguous_fields",
                       quote(entry->name) + " is 0, which may mark an undesirable answer, or be a class",
-                      "Say which with --rename " + name + "=kto_tag, or --rename " + name + "=");
+                      "Say which with ‹--rename " + name + "=kto_tag›, or ‹--rename " + name + "=›");
     }
   }
 

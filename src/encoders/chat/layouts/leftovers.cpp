@@ -42,8 +42,9 @@ std::string remedy_for(const RecordFields::Entry& entry, bool lists_messages) {
                                  : entry.spelling.name == "background" ? "context"
                                  : meaning == Meaning::query           ? "context"
                                                                        : "";
-  return (place.empty() ? "Put it into a message" : fmt::format("Read it with --rename {}={}", name, place)) +
-         ", pass it over with --rename " + name + "=";
+  return (place.empty() ? "Put it into a message"
+                        : fmt::format("Read it with ‹--rename {}={}›", name, place)) +
+         ", pass it over with ‹--rename " + name + "=›";
 }
 
 /// Whether a text has no more than a trainer's format adds: markers, roles and headings.
@@ -160,7 +161,7 @@ void Leftovers::check_prompt(std::span<const Message> prompt) {
     in_.losses.settle(Loss::fields,
                       "the conversation that was chosen lacks a message of the prompt beside it: " +
                           quote(as_text(in_.arena, message.fields["content"]).text(), 60),
-                      "Pass the prompt's field over with --rename NAME=", in_.notes);
+                      "Pass the prompt's field over with ‹--rename NAME=›", in_.notes);
   }
 }
 

@@ -38,14 +38,14 @@ std::string remedy_for_rivals(Meaning meaning, const std::string& usual,
                               std::span<const std::string> rivals) {
   const auto has = [&](std::string_view name) { return std::ranges::count(rivals, name) != 0; };
   const std::string choose =
-      "hoose one with --rename " + rivals[0] + "=" + usual + ", which leaves out the rest";
+      "hoose one with ‹--rename " + rivals[0] + "=" + usual + "›, which leaves out the rest";
   if (meaning == Meaning::query) {
     const std::string& later = rivals[1] == "instruction" ? rivals[0] : rivals[1];
-    return "Join them with --rename " + later + "=context, or c" + choose;
+    return "Join them with ‹--rename " + later + "=context›, or c" + choose;
   }
   if (meaning != Meaning::response) return "C" + choose;
-  if (has("summary")) return "To train the summary, pass --rename " + rivals[0] + "=context; or c" + choose;
-  return has("solution") ? "To train both, pass --rename solution=reasoning; or c" + choose : "C" + choose;
+  if (has("summary")) return "To train the summary, pass ‹--rename " + rivals[0] + "=context›; or c" + choose;
+  return has("solution") ? "To train both, pass ‹--rename solution=reasoning›; or c" + choose : "C" + choose;
 }
 
 /// A lower one wins.

@@ -82,7 +82,8 @@ class TurnReader {
                       fields_.find(Meaning::messages) != nullptr
                           ? "the conversation is empty"
                           : R"(found no conversation: no field such as "messages", "instruction" or "query")",
-                      "Say which fields hold it with --rename OLD=messages, or OLD=query and OLD=response");
+                      "Say which fields hold it with ‹--rename OLD=messages›, or ‹--rename OLD=query› and "
+                      "‹--rename OLD=response›");
     }
     if (worse.is_given()) {
       Messages start = follows_prompt_ ? prompt_ : turns.chosen;
@@ -340,7 +341,7 @@ void add_field(Role role, std::string_view name, const Data& value, MessageReade
   throw BadRecord(
       "wrong_type",
       fmt::format("{} is neither text nor messages: {}", field, quote(as_text(in.arena, value).text(), 60)),
-      fmt::format("Store it as text, name a part of it as in --rename {}.{}={}", printable(name),
+      fmt::format("Store it as text, name a part of it as in ‹--rename {}.{}={}›", printable(name),
                   value.is(Kind::list) ? "0" : "NAME",
                   role == Role::assistant ? "response"
                   : role == Role::user    ? "query"

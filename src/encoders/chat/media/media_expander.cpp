@@ -18,12 +18,12 @@
 namespace tokenmill::chat {
 namespace {
 
-constexpr const char* kUseHook = "Supply the tokens with --media-hook";
+constexpr const char* kUseHook = "Supply the tokens with ‹--media-hook›";
 
 std::string choose_family(const Tokenizer& tokenizer, const ChatOptions& options, const MediaStyle* style) {
   if (options.media.empty()) return style != nullptr ? style->family : own_media_family(tokenizer);
   if (style != nullptr)
-    throw std::invalid_argument("--media is for Jinja templates; a named one has its own family");
+    throw std::invalid_argument("‹--media› is for Jinja templates; a named one has its own family");
   if (find_media_family(options.media) == nullptr)
     throw std::invalid_argument("unknown media family " + quote(options.media) + "; there are " +
                                 media_family_names());
@@ -36,7 +36,7 @@ void check_swift_extras(const Conversation& conversation) {
                                      "nframes", "min_frames", "max_frames", "video_start", "video_end"}) {
     if (is_set(conversation.variables[key])) {
       throw BadRecord("media_unsupported", "a record's own " + quote(key) + " is not supported",
-                      "Set limits for all records with --media-setting");
+                      "Set limits for all records with ‹--media-setting›");
     }
   }
   for (const Message& message : conversation.messages) {
@@ -62,7 +62,7 @@ MediaExpander::MediaExpander(const Tokenizer& tokenizer, const ChatOptions& opti
       reader_(services.media_reader),
       hook_(services.media_hook) {
   if (!folder_.empty() && !std::filesystem::is_directory(folder_))
-    throw std::invalid_argument("--media-dir: " + printable(folder_.string()) + " is no folder");
+    throw std::invalid_argument("‹--media-dir›: " + printable(folder_.string()) + " is no folder");
 }
 
 bool MediaExpander::takes(Medium medium) const {
@@ -82,7 +82,7 @@ void MediaExpander::check_taken(Medium medium) const {
   if (!takes_any()) {
     refuse(style_ != nullptr ? "the template is for text"
                              : "the model has no processor that says how to count them",
-           style_ != nullptr ? "Use a template for such media" : "Name its family with --media");
+           style_ != nullptr ? "Use a template for such media" : "Name its family with ‹--media›");
   }
   const std::string& token = processor_.tokens[i];
   const bool lacks_tag = style_ != nullptr && style_->tags[i].empty() && !family_.empty();
@@ -94,7 +94,7 @@ void MediaExpander::check_taken(Medium medium) const {
   if (token.empty() || !tokenizer_.token_to_id(token)) {
     refuse(token.empty() ? "no placeholder is known for them" : "the tokenizer has no token " + quote(token),
            style_ != nullptr ? "Use the model's own tokenizer"
-                             : fmt::format("Name it with --media-setting {}_token=TOKEN", type));
+                             : fmt::format("Name it with ‹--media-setting {}_token=TOKEN›", type));
   }
 }
 

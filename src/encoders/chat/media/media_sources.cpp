@@ -87,7 +87,7 @@ MediaFile find_media_file(Medium medium, const Data& source, const std::filesyst
   throw BadRecord("media_missing",
                   describe_media(medium, source) + " is no file" +
                       (folder.empty() ? "" : " in " + quote(folder.string(), 200)),
-                  "Say where relative paths start with --media-dir");
+                  "Say where relative paths start with ‹--media-dir›");
 }
 
 Data path_of(const Data& source, std::span<const MediaFile> files, Arena& arena) {

@@ -150,7 +150,7 @@ TokenCount count_audio(const Processor& processor, const MediaHeader& sound) {
 
 void reject_many_media_tokens() {
   throw BadRecord("too_large", "the media take more than " + count_of(kMostMediaTokens, "token"),
-                  "Lower fps or a limit on pixels with --media-setting");
+                  "Lower fps or a limit on pixels with ‹--media-setting›");
 }
 
 }  // namespace tokenmill::chat

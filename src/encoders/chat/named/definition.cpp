@@ -62,7 +62,7 @@ class DefinitionReader {
     }
     throw TokenizerError(
         printable(tokenizer_.name()) + " has no " + printable(name) + ", which the chat template writes",
-        "Name one of its tokens with --template-variable " + printable(name) + "=TOKEN.");
+        "Name one of its tokens with ‹--template-variable " + printable(name) + "=TOKEN›.");
   }
 
  private:

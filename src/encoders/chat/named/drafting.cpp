@@ -95,7 +95,7 @@ class Drafter {
     if (!is_trained || !part.training.scale) return add_text(part.text, is_trained);
     if (!settings_.stores_weights && *part.training.scale != 0 && *part.training.scale != 1)
       throw BadRecord("weighted", "a message has a weight that labels cannot hold",
-                      "Pass --loss-scale to store weights");
+                      "Pass ‹--loss-scale› to store weights");
     draft_.written.append(part.text);
     if (part.text.size != 0) end_stretch(*part.training.scale);
   }

@@ -61,7 +61,7 @@ class NamedFormat final : public ChatFormat {
       return id == engine.eos_id() || engine.added_tokens().find(id) != nullptr;
     });
     require(options.end_of_turn.empty() || !has_stop_,
-            "--end-of-turn is for a template that writes no stop, and this one has its suffix");
+            "‹--end-of-turn› is for a template that writes no stop, and this one has its suffix");
     // A suffix that spells a marker which is no token here is that of another model.
     const bool is_foreign = !has_stop_ && next_lexeme(tokenizer.decode(suffix_)).is_marker();
     const std::string stop = !options.end_of_turn.empty()    ? options.end_of_turn[0]

@@ -55,7 +55,7 @@ class Arranger {
     if (!settings_.swift.has_tools) {
       throw BadRecord("tools_unsupported",
                       "the conversation has tools, which tokenmill cannot write as that ms-swift version did",
-                      "Choose a later one, such as --swift-version 3.10.0");
+                      "Choose a later one, such as ‹--swift-version 3.10.0›");
     }
     return ToolStyle::of(definition_);
   }

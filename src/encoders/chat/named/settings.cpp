@@ -86,14 +86,14 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
         std::ranges::count(rules, "ignore_empty_think") == 0)
       rules.emplace_back("ignore_empty_think");
   } else {
-    require(rules.empty(), "--weigh is for ms-swift 4.5.2, and no earlier version");
+    require(rules.empty(), "‹--weigh› is for ms-swift 4.5.2, and no earlier version");
   }
   require(swift.has_thinking || !definition.is_thinking,
           "ms-swift had no thinking templates such as " + quote(name) + " in that version");
   if (!swift.has_chatml_newline) drop_chatml_newline(definition.suffix);
   weighing = Weighing(rules);
   require(weighing.is_binary() || stores_weights,
-          "labels cannot hold the weights of --weigh; pass --loss-scale to store them");
+          "labels cannot hold the weights of ‹--weigh›; pass ‹--loss-scale› to store them");
   add_usual_stop_words(definition, variables);
   if (!swift.has_stop_words) definition.stop_words.clear();
 

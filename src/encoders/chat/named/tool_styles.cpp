@@ -92,8 +92,8 @@ const ToolStyle& ToolStyle::of(const Definition& definition) {
                   "the conversation has tools, " +
                       (name.empty() ? "and the chat template has no style for them"
                                     : "which tokenmill cannot write in the style " + quote(name)),
-                  "Use the model's own template, or the style llama3 or hermes, with --template-variable "
-                  "agent_template=hermes");
+                  "Use the model's own template, or the style llama3 or hermes, with "
+                  "‹--template-variable agent_template=hermes›");
 }
 
 std::vector<Data> write_observations(Arena& arena, std::span<const Data> results, Data& answer) {

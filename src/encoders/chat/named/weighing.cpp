@@ -108,11 +108,11 @@ Weighing::Weighing(const std::vector<std::string>& names) {
     if (rule == std::end(kRules)) {
       std::vector<std::string> known;
       for (const Rule& one : kRules) known.emplace_back(one.name);
-      throw std::invalid_argument("there is no rule " + quote(name) + " for --weigh; the rules are " +
+      throw std::invalid_argument("there is no rule " + quote(name) + " for ‹--weigh›; the rules are " +
                                   quote_list(known));
     }
     if (std::ranges::count(rules_, rule) != 0)
-      throw std::invalid_argument("the rule " + name + " comes twice in --weigh");
+      throw std::invalid_argument("the rule " + name + " comes twice in ‹--weigh›");
     rules_.push_back(rule);
   }
 }
