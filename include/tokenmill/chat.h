@@ -11,7 +11,7 @@
 namespace tokenmill {
 
 /// Renders with Jinja2 what tokenmill's own evaluator does not cover. Requests and replies are JSON, as
-/// python/tokenmill/_jinja.py describes. Any thread may call it.
+/// python/tokenmill/_chat/jinja.py describes. Any thread may call it.
 using JinjaFallback = std::function<std::string(const std::string& request)>;
 
 /// The options of `tokenmill build --as chat`, which docs/chat.md describes.

@@ -25,7 +25,7 @@ template <typename... Arguments>
 Path download(const char* function, const Arguments&... arguments) {
   const nb::gil_scoped_acquire locked;
   try {
-    return nb::cast<Path>(nb::module_::import_("tokenmill._corpora").attr(function)(arguments...));
+    return nb::cast<Path>(nb::module_::import_("tokenmill._io.corpora").attr(function)(arguments...));
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     const std::string message = nb::str(error.value()).c_str();

@@ -4,7 +4,7 @@
 
 namespace tokenmill::python {
 
-/// Downloads through tokenmill._corpora. They may be called without the GIL.
+/// Downloads through tokenmill._io.corpora. They may be called without the GIL.
 calibration::Downloaders corpus_downloaders();
 
 }  // namespace tokenmill::python

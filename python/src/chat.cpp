@@ -100,7 +100,7 @@ std::tuple<std::string, ByteRanges, std::string> render_chat(const chat::Rendere
 std::string render_with_jinja2(const std::string& request) {
   const nb::gil_scoped_acquire locked;
   const nb::object reply =
-      nb::module_::import_("tokenmill._jinja").attr("render")(nb::bytes(request.data(), request.size()));
+      nb::module_::import_("tokenmill._chat.jinja").attr("render")(nb::bytes(request.data(), request.size()));
   const auto bytes = nb::cast<nb::bytes>(reply);
   return {bytes.c_str(), bytes.size()};
 }

@@ -27,7 +27,8 @@ auto without_traceback(Call call) {
 
 SentenceSplitter load_sentence_splitter(const std::string& language, bool keep_newlines) {
   const auto split = without_traceback([&] {
-    return share(nb::module_::import_("tokenmill._sentences").attr("load_splitter")(language, keep_newlines));
+    return share(
+        nb::module_::import_("tokenmill._build.sentences").attr("load_splitter")(language, keep_newlines));
   });
   return [split](std::string_view text) {
     return without_traceback([&] { return nb::cast<std::vector<std::string>>((*split)(text)); });

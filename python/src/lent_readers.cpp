@@ -15,7 +15,7 @@ namespace {
 template <typename Call>
 auto with_lent_module(Call call) {
   const nb::gil_scoped_acquire locked;
-  const nb::module_ module = nb::module_::import_("tokenmill._lent_readers");
+  const nb::module_ module = nb::module_::import_("tokenmill._build.lent_readers");
   try {
     return call(module);
   } catch (const nb::python_error& error) {

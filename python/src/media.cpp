@@ -13,7 +13,7 @@
 namespace tokenmill::python {
 namespace {
 
-nb::object media_module() { return nb::module_::import_("tokenmill._media"); }
+nb::object media_module() { return nb::module_::import_("tokenmill._chat.media"); }
 
 /// Keeps a worker's Python state until the thread ends. Python would else map and unmap a stack for each
 /// call, and forget what a hook has put into a threading.local.

@@ -19,7 +19,7 @@ template <typename Call>
 auto with_fsspec(Call call) {
   const nb::gil_scoped_acquire locked;
   try {
-    return call(nb::module_::import_("tokenmill._remote"));
+    return call(nb::module_::import_("tokenmill._io.remote"));
   } catch (const nb::python_error& error) {
     if (!error.matches(nb::module_::import_("tokenmill").attr("Error"))) throw;
     throw Error(nb::str(error.value()).c_str());
@@ -31,7 +31,7 @@ template <typename Result, typename... Texts>
 Result with_urllib(const char* function, Texts... texts) {
   const nb::gil_scoped_acquire locked;
   return nb::cast<Result>(
-      nb::module_::import_("tokenmill._urls").attr(function)(utf8::replace_invalid(texts)...));
+      nb::module_::import_("tokenmill._io.urls").attr(function)(utf8::replace_invalid(texts)...));
 }
 
 RemoteFile remote_file_of(nb::handle entry) {
@@ -70,7 +70,7 @@ class FsspecStore final : public RemoteStore {
 
   ReadAt open(const RemoteFile& file) override {
     const auto opened = with_fsspec([&](Module) {
-      return share(nb::module_::import_("tokenmill._remote_file")
+      return share(nb::module_::import_("tokenmill._io.remote_file")
                        .attr("RemoteFile")(file.url, file.bytes, file.version));
     });
     return [opened](std::span<char> into, std::uint64_t offset) {

@@ -68,7 +68,7 @@ class PythonBatches final : public ArrowRows {
       } catch (const nb::python_error& error) {
         if (control_ == nullptr && error.matches(nb::module_::import_("tokenmill").attr("Error")))
           throw Error(nb::str(error.value()).c_str());
-        if (!error.matches(nb::module_::import_("tokenmill._arrow").attr("DamagedTable"))) throw;
+        if (!error.matches(nb::module_::import_("tokenmill._build.arrow").attr("DamagedTable"))) throw;
         throw BadRecord("damaged_file", printable(nb::str(error.value()).c_str()),
                         "Copy or download the file again");
       }
@@ -99,7 +99,7 @@ class PythonItems final : public RowStream {
   bool read(RowWriter& rows) override {
     bool more = true;
     run_locked(&control_, [&] {
-      const nb::module_ helpers = nb::module_::import_("tokenmill._items");
+      const nb::module_ helpers = nb::module_::import_("tokenmill._build.items");
       while (more && !rows.full()) {
         const nb::object item = next_of(*items_);
         more = item.is_valid();
@@ -201,7 +201,7 @@ TableOpener table_opener() {
     return std::make_unique<PythonBatches>(options, nullptr, [&] {
       const char* const reader = format == InputFormat::parquet ? "read_parquet" : "read_arrow";
       const nb::object file = is_url(path) ? nb::cast(path) : nb::cast(std::filesystem::path(path));
-      return nb::module_::import_("tokenmill._arrow").attr(reader)(file, names_of(options));
+      return nb::module_::import_("tokenmill._build.arrow").attr(reader)(file, names_of(options));
     });
   };
 }

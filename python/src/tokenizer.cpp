@@ -34,7 +34,7 @@ HubDownloader downloader_with(const std::string& token) {
     const nb::gil_scoped_acquire locked;
     try {
       return nb::cast<std::filesystem::path>(
-          nb::module_::import_("tokenmill._hub").attr("download")(id, revision, token));
+          nb::module_::import_("tokenmill._tokenizer.hub").attr("download")(id, revision, token));
     } catch (const nb::python_error& error) {
       // The engine falls back on the cache for its own kind of error.
       if (!error.matches(nb::module_::import_("tokenmill._core").attr("TokenizerError"))) throw;

@@ -5,28 +5,28 @@ from tokenmill._core import DataError, DatasetError, Error, TokenizerError, __ve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokenmill._added_token import AddedToken
-    from tokenmill._batch_encoding import BatchEncoding
-    from tokenmill._build import build
-    from tokenmill._check_packing import check_packing
-    from tokenmill._dataset import Dataset, open
-    from tokenmill._diff import diff
-    from tokenmill._loader import Loader
-    from tokenmill._sequences import Sequences
-    from tokenmill._tokenizer import Tokenizer
+    from tokenmill._build.build import build
+    from tokenmill._dataset.dataset import Dataset, open
+    from tokenmill._dataset.diff import diff
+    from tokenmill._loader.check_packing import check_packing
+    from tokenmill._loader.loader import Loader
+    from tokenmill._loader.sequences import Sequences
+    from tokenmill._tokenizer.added_token import AddedToken
+    from tokenmill._tokenizer.batch_encoding import BatchEncoding
+    from tokenmill._tokenizer.tokenizer import Tokenizer
 
 # Imported on first use, by the module that defines each.
 _LAZY = {
-    "AddedToken": "_added_token",
-    "BatchEncoding": "_batch_encoding",
-    "Dataset": "_dataset",
-    "Loader": "_loader",
-    "Sequences": "_sequences",
-    "Tokenizer": "_tokenizer",
-    "build": "_build",
-    "check_packing": "_check_packing",
-    "diff": "_diff",
-    "open": "_dataset",
+    "AddedToken": "_tokenizer.added_token",
+    "BatchEncoding": "_tokenizer.batch_encoding",
+    "Dataset": "_dataset.dataset",
+    "Loader": "_loader.loader",
+    "Sequences": "_loader.sequences",
+    "Tokenizer": "_tokenizer.tokenizer",
+    "build": "_build.build",
+    "check_packing": "_loader.check_packing",
+    "diff": "_dataset.diff",
+    "open": "_dataset.dataset",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 

@@ -11,9 +11,9 @@ import numpy
 
 from tokenmill import _core
 from tokenmill._arguments import build_options, choice, count, path_text, text
-from tokenmill._batch_encoding import BatchEncoding
-from tokenmill._foreign_tokenizers import as_tokenizer
-from tokenmill._inputs import gather
+from tokenmill._build.inputs import gather
+from tokenmill._tokenizer.batch_encoding import BatchEncoding
+from tokenmill._tokenizer.foreign import as_tokenizer
 
 __all__ = [
     "get_c4",

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from tokenmill import _core
 from tokenmill._arguments import build_options, loaded
-from tokenmill._chat_options import ChatOptions, checked
-from tokenmill._media import Media
+from tokenmill._chat.media import Media
+from tokenmill._chat.options import ChatOptions, checked
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

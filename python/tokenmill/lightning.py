@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import tokenmill
-from tokenmill._data_module import ResumableModule
-from tokenmill._epochs import Batches, TrainingBatches, rows_of
+from tokenmill._loader.data_module import ResumableModule
+from tokenmill._loader.epochs import Batches, TrainingBatches, rows_of
 
 __all__ = ["DataModule"]
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tokenmill import _core
 from tokenmill._arguments import choice, output_path, text
-from tokenmill._dataset import Dataset
+from tokenmill._dataset.dataset import Dataset
 
 __all__ = ["add_labels", "add_task_tokens", "fill_slots", "label_table", "marked_rows", "pair"]
 
@@ -166,7 +166,7 @@ def _splits(side: Any, called: str, columns: tuple[str, ...] | None) -> _core.Sp
         elif isinstance(rows, Dataset):
             splits.add_dataset(split, rows._stored)
         else:
-            from tokenmill._table_columns import stored_columns
+            from tokenmill._dataset.table_columns import stored_columns
 
             name = f"{called}[{split!r}]" if split else called
             splits.add_table(split, name, stored_columns(rows, name, columns))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import tokenmill
-from tokenmill._build import job_of
-from tokenmill._data_module import ResumableModule
+from tokenmill._build.build import job_of
+from tokenmill._loader.data_module import ResumableModule
 
 # Second, so that a missing extra gets the message that says what to install.
 import torch  # isort: skip

@@ -15,9 +15,9 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("tokenmill.ray needs Ray: pip install 'tokenmill[ray]'", name="ray") from error
 
 from tokenmill import _core
-from tokenmill._build import job_of
-from tokenmill._dataset import Dataset, dataset_of
-from tokenmill._tokenizer import Tokenizer
+from tokenmill._build.build import job_of
+from tokenmill._dataset.dataset import Dataset, dataset_of
+from tokenmill._tokenizer.tokenizer import Tokenizer
 
 __all__ = ["build"]
 

@@ -28,7 +28,7 @@ from chats import (
     tripping_text,
 )
 from template_check import check_folders, faults_in
-from tokenmill._chat_template import plain_messages
+from tokenmill._chat.template import plain_messages
 from tokenmill._core import ChatRenderer
 from tokenmill.chat import Encoder
 

@@ -37,11 +37,11 @@ USES_TRANSFORMERS = re.compile(
 # Tests whose own means are missing beside the floors.
 CANNOT_RUN = [
     # tokenmill is on the path there, not installed.
-    "python/test_package.py::test_version_is_the_installed_one",
+    "python/project/test_package.py::test_version_is_the_installed_one",
     # pyarrow has no JSON type yet and writes no string_view to Parquet, and Pillow has no AVIF.
-    "python/test_chat_fields.py::test_values_of_arrows_json_type_are_read_as_what_they_spell",
-    "python/test_readers.py::test_parquet_and_arrow_files_are_known_by_content[text_type3-<lambda>]",
-    "python/test_media.py::test_an_image_is_turned_once[avif]",
+    "python/encoders/test_chat_fields.py::test_values_of_arrows_json_type_are_read_as_what_they_spell",
+    "python/records/test_readers.py::test_parquet_and_arrow_files_are_known_by_content[text_type3-<lambda>]",
+    "python/encoders/test_media.py::test_an_image_is_turned_once[avif]",
     # transformers' models and collators need a newer torch.
     "conformance/test_lightning.py::test_a_collator_gets_the_rows_that_a_data_loader_would_give_it",
     "conformance/test_training.py::test_a_batchs_loss_is_that_of_its_rows_alone",
@@ -61,9 +61,12 @@ DECLARED = by_name(sum(PROJECT["optional-dependencies"].values(), PROJECT["depen
 
 
 def cases():
-    for file in sorted((ROOT / "tests/python").glob("test_*.py")):
+    for file in sorted((ROOT / "tests/python").rglob("test_*.py")):
         if USES_A_DEPENDENCY.search(text := file.read_text()):
-            yield "training" if USES_TRANSFORMERS.search(text) else "inputs", f"python/{file.name}"
+            yield (
+                "training" if USES_TRANSFORMERS.search(text) else "inputs",
+                str(file.relative_to(ROOT / "tests")),
+            )
     yield "training", "conformance/test_lightning.py"
     yield "training", "conformance/test_training.py"
 

@@ -84,7 +84,7 @@ def parameter_lines(function):
     lines = []
     for position, one in enumerate(parameters, 1):
         if "ChatOptions" in str(one.annotation):
-            options = importlib.import_module("tokenmill._chat_options").ChatOptions.__annotations__
+            options = importlib.import_module("tokenmill._chat.options").ChatOptions.__annotations__
             lines += [f"{name}=...{choices(kind)}" for name, kind in options.items()]
         elif one.kind in (one.VAR_KEYWORD, one.VAR_POSITIONAL):
             lines.append("**" if one.kind is one.VAR_KEYWORD else "*")

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenmill import _core
 from tokenmill._arguments import count
-from tokenmill._batches import as_dataset
+from tokenmill._loader.batches import as_dataset
 from tokenmill._megatron.config import Blend, GPTDatasetConfig, Split, own_config
 from tokenmill._megatron.datasets import BlendedDataset, GPTDataset, check_weights, split_rows
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from tokenmill import _core
 from tokenmill._arguments import count
-from tokenmill._batches import as_dataset, wrapper
+from tokenmill._loader.batches import as_dataset, wrapper
 from tokenmill._megatron.config import GPTDatasetConfig, Split, masks_of, own_config
 from tokenmill._megatron.samplers import RankSampler
 
 if TYPE_CHECKING:
-    from tokenmill._batches import Data
+    from tokenmill._loader.batches import Data
 
 Item = dict[str, Any]
 Index = NDArray[numpy.uint32]

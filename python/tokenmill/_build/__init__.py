@@ -1,0 +1,1 @@
+"""`build`, and the inputs that Python reads for the engine."""

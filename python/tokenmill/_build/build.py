@@ -1,0 +1,123 @@
+"""Building a dataset."""
+
+from __future__ import annotations
+
+import functools
+import os
+
+from tokenmill import _core
+from tokenmill._arguments import build_options, loaded, output_path
+from tokenmill._dataset.dataset import Dataset, dataset_of
+
+TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, Literal, ParamSpec
+
+    from typing_extensions import Unpack
+
+    from tokenmill._arguments import TokenizerLike
+    from tokenmill._chat.options import ChatOptions
+
+    Arguments = ParamSpec("Arguments")
+
+
+class Job:
+    """What `build` makes of its arguments."""
+
+    def __init__(
+        self, inputs: _core.Inputs, tokenizer: _core.Tokenizer, options: _core.BuildOptions, shows_bar: bool
+    ) -> None:
+        self.inputs, self.tokenizer, self.options, self.shows_bar = inputs, tokenizer, options, shows_bar
+
+    def run(self, watcher: Callable[[_core.Progress], None] | None) -> Dataset:
+        return dataset_of(_core.build(self.inputs, self.tokenizer, self.options, watcher))
+
+
+def _runs_its_job(describe: Callable[Arguments, Job]) -> Callable[Arguments, Dataset]:
+    """One signature serves `build` and `ray.build`, which runs the job in its own way."""
+
+    @functools.wraps(describe)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Dataset:
+        job = describe(*arguments, **options)
+        bar = _core.ProgressBar()
+        try:
+            return job.run(bar.show if job.shows_bar and os.isatty(2) else None)
+        finally:
+            bar.erase()
+
+    describe.__annotations__["return"] = "Dataset"  # For help().
+    return run
+
+
+@_runs_its_job
+def build(
+    inputs: Any,
+    tokenizer: TokenizerLike,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    kind: Literal["text", "chat", "prompt", "protein"] = "text",
+    field: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] = (),
+    strict: bool = False,
+    keep_case: bool = False,
+    remove: str | Sequence[str] = (),
+    input_format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    csv_header_line: int | None = None,
+    skip_initial_space: bool | None = None,
+    input_tokenizer: TokenizerLike | None = None,
+    eod: str | bool = True,
+    keep_empty: bool = False,
+    split_special_tokens: bool | None = None,
+    max_length: int | None = None,
+    dtype: Any = None,
+    chat_template: str | os.PathLike[str] | None = None,
+    prompt: str | None = None,
+    prompt_pair: str | None = None,
+    task: str | None = None,
+    label_field: str | None = None,
+    label_names: str | Sequence[str] = (),
+    max_chars: int | None = None,
+    task_token_order: Literal["PTKY", "KTPY"] = "PTKY",
+    prefix_space: bool = True,
+    task_style: Literal[0, 1] | None = None,
+    wic_question: str | None = None,
+    first_entity: bool = False,
+    bad_records: Literal["fail", "skip"] = "fail",
+    max_bad_share: float | None = None,
+    replace_invalid: bool = False,
+    max_record_size: int | str | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    shard: str | tuple[int, int] | None = None,
+    force: bool = False,
+    progress: bool = True,
+    validation_share: float = 0,
+    validation_seed: int = 42,
+    **chat_options: Unpack[ChatOptions],
+) -> Job:
+    """Tokenizes documents into a dataset, or returns at once if that is up to date.
+
+    `inputs` is a path or a list of paths (files, folders, globs, datasets, URLs), or else the records:
+    an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets`
+    object. A list of strings always means paths; pass `iter(texts)` for texts. A folder of splits or a
+    `DatasetDict` gives `output` a dataset for each split, and the result is `train`.
+
+    Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
+    or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
+    `tokenmill build`.
+    """
+    given = dict(locals())
+    from tokenmill._build.inputs import gather
+    from tokenmill._chat.options import checked
+
+    for name in ("inputs", "tokenizer", "output", "progress", "chat_options"):
+        del given[name]
+    options = build_options(**given, **checked(chat_options))
+    gathered = gather(inputs, output_path(output), keeps_splits=True)
+    return Job(gathered, loaded(tokenizer), options, progress)
+
+
+job_of: Callable[..., Job] = vars(build)["__wrapped__"]

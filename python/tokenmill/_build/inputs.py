@@ -1,0 +1,108 @@
+"""Tells apart the kinds of input that `build` takes."""
+
+import functools
+import io
+import itertools
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import Any
+
+from tokenmill import _core
+from tokenmill._dataset.dataset import Dataset
+
+
+def gather(inputs: Any, output: str | os.PathLike[str], keeps_splits: bool = False) -> _core.Inputs:
+    gathered = _core.Inputs(output)
+    if keeps_splits:
+        gathered.keep_splits()
+        if isinstance(inputs, _hub_class("DatasetDict") + _hub_class("IterableDatasetDict")):
+            for split, rows in inputs.items():
+                _add(gathered, rows, f"<{split}>")
+                gathered.set_split_of_last(str(split) if len(inputs) > 1 else "")
+            return gathered
+    is_list = isinstance(inputs, list | tuple)
+    if is_list and all(_is_path(item) or _is_table(item) for item in inputs):
+        for item in inputs:
+            _add(gathered, item)
+    else:
+        _add(gathered, inputs)
+    return gathered
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | Dataset)
+
+
+def _hub_class(name: str) -> tuple[Any, ...]:
+    """No class unless the user has imported `datasets`."""
+    found = getattr(sys.modules.get("datasets"), name, None)
+    return (found,) if found else ()
+
+
+def _is_frame(value: Any) -> bool:
+    pandas: Any = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
+def _is_hub_dataset(value: Any) -> bool:
+    """A transform makes rows that the table does not hold, so such a dataset is iterated."""
+    return isinstance(value, _hub_class("Dataset")) and value.format["type"] != "custom"
+
+
+def _is_table(value: Any) -> bool:
+    is_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
+    return is_arrow or _is_hub_dataset(value) or _is_frame(value)
+
+
+def _add(gathered: _core.Inputs, source: Any, name: str = "") -> None:
+    name = name or f"<{type(source).__name__}>"
+    if _is_path(source):
+        _add_path(gathered, source.path if isinstance(source, Dataset) else source)
+    elif _is_table(source):
+        from tokenmill._build import arrow
+
+        read = arrow.read_hub_dataset if _is_hub_dataset(source) else arrow.read_stream
+        gathered.add_batches(name, functools.partial(arrow.read_frame if _is_frame(source) else read, source))
+        _tell_rows(gathered, source)
+    elif type(source).__name__ == "LazyFrame":
+        raise TypeError("a LazyFrame has no rows yet; pass its collect()")
+    elif isinstance(source, io.IOBase):
+        raise TypeError("an open file's lines would be taken as bare texts; pass its path instead")
+    elif isinstance(source, Mapping):
+        keys = ", ".join(map(repr, itertools.islice(source, 20)))
+        raise TypeError(f"inputs is a mapping; pass one of its values: {keys}")
+    elif isinstance(source, Iterable) or hasattr(source, "__getitem__"):
+        items = iter(source)
+        first = list(itertools.islice(items, 1))
+        if first and isinstance(first[0], os.PathLike):
+            # Path.glob() yields in the file system's order, which differs between machines.
+            for path in sorted(map(os.fspath, itertools.chain(first, items))):
+                _add_path(gathered, path)
+        elif first and hasattr(first[0], "__arrow_c_stream__"):
+            from tokenmill._build import arrow
+
+            gathered.add_batches(name, functools.partial(arrow.read_streams, itertools.chain(first, items)))
+        else:
+            gathered.add_items(name, itertools.chain(first, items))
+            # A loader of batches, say, may have a length that is not its count of items.
+            if isinstance(source, Sequence):
+                _tell_rows(gathered, source)
+    else:
+        raise TypeError(f"inputs must be paths or an iterable of records, not {type(source).__name__}")
+
+
+def _tell_rows(gathered: _core.Inputs, source: Any) -> None:
+    """Shards divide such an input by its rows."""
+    if isinstance(source, Sized):
+        gathered.set_rows_of_last(len(source))
+
+
+def _add_path(gathered: _core.Inputs, path: str | os.PathLike[str]) -> None:
+    try:
+        gathered.add_path(path)
+    except OSError as error:
+        if not isinstance(path, str) or os.path.lexists(path) or _core.is_url(path) or error.filename != path:
+            raise
+        hint = f"{error.strerror} (strings are paths here; for texts, pass iter(texts))"
+        raise OSError(error.errno, hint, path[:200]) from None

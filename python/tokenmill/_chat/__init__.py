@@ -1,0 +1,1 @@
+"""What the chat encoder needs of Python: its options, Jinja2 and media files."""

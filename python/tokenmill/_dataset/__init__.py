@@ -1,0 +1,1 @@
+"""Dataset, and what compares and pairs datasets."""

@@ -1,0 +1,37 @@
+"""Comparing datasets and snapshots."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from tokenmill import _core
+from tokenmill._arguments import loaded, path_text, texts
+from tokenmill._dataset.dataset import Dataset
+
+
+class Report(dict[str, Any]):
+    """What `tokenmill diff --json` prints. As a string, it is what the command prints without that flag."""
+
+    def __str__(self) -> str:
+        return _core.diff_text(json.dumps(self))
+
+
+def diff(
+    a: str | os.PathLike[str] | Dataset,
+    b: str | os.PathLike[str] | Dataset,
+    *,
+    columns: str | Sequence[str] = (),
+    tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
+) -> Report:
+    """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
+    one, other = (
+        side.path if isinstance(side, Dataset) else path_text(name, side)
+        for name, side in (("a", a), ("b", b))
+    )
+    chosen = texts("columns", columns)
+    return Report(
+        json.loads(_core.diff(one, other, chosen, None if tokenizer is None else loaded(tokenizer)))
+    )

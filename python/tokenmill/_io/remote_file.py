@@ -1,0 +1,210 @@
+"""Reads a file behind a URL in blocks, ahead of its reader, and again after a broken connection."""
+
+import contextlib
+import copy
+import io
+import weakref
+import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from tokenmill._core import Error
+from tokenmill._io import hub_files, remote, remote_replies, urls
+from tokenmill._io.remote_replies import Reply
+
+_BLOCK = 4 << 20
+_AHEAD = 3
+_KEPT = 8
+_CHANGED = "the file changed while it was being read\n  Try again once it is complete."
+
+
+class _Source:
+    """Gives each block whole, and all of one version, whatever part of the file the server replies with."""
+
+    def __init__(self, url: urls.Url, size: int | None) -> None:
+        self.size = size
+        # Then one reply serves many blocks, if they are read in order.
+        self.ignores_ranges = False
+        self._is_web = url.is_web
+        self._ask = remote_replies.asker_for(url)
+        self._first: Reply | None = None
+        self._unfinished: list[Reply] = []
+        # For a stream with neither size nor version: the count and checksum of the bytes so far.
+        self._seen: tuple[int, int] | None = None
+
+    def read(self, files: Any, path: str, start: int) -> bytes:
+        block = b""
+        while (at := start + len(block)) < self._end_of(start):
+            kept = self._resume(at)
+            reply = kept or self._open(files, path, at, self._end_of(start))
+            with contextlib.ExitStack() as opened:
+                opened.callback(reply.close)
+                self._skip(reply, at)
+                block += _take(reply, self._end_of(start) - at)
+                if reply.offset == self._end_of(start):
+                    if reply.offset != reply.end:
+                        self._unfinished.append(reply)
+                        opened.pop_all()
+                elif self.size is not None:
+                    if reply.offset != reply.end or reply.offset == at:
+                        raise ConnectionError("the file ended early")
+                # Without a length or chunks, only another reply tells the end from a broken connection.
+                elif reply.ends_with_file or (not kept and reply.offset == at):
+                    self.size = reply.offset
+        if self._seen and self._seen[0] == start:
+            self._seen = start + len(block), zlib.crc32(block, self._seen[1])
+        return block
+
+    def twin(self) -> "_Source":
+        other = copy.copy(self)
+        other._unfinished = []
+        return other
+
+    def close(self) -> None:
+        self._resume(-1)
+
+    def _end_of(self, start: int) -> int:
+        return start + _BLOCK if self.size is None else min(start + _BLOCK, self.size)
+
+    def _resume(self, at: int) -> Reply | None:
+        try:
+            reply = self._unfinished.pop()
+        except IndexError:
+            return None
+        if reply.offset == at or (reply.offset < at and self.ignores_ranges and not self._seen):
+            return reply
+        reply.close()
+        return None
+
+    def _open(self, files: Any, path: str, at: int, end: int) -> Reply:
+        reply = self._ask(files, path, 0 if self._seen else at, end)
+        if self._first is None:
+            self._first = reply
+            if self.size is None and reply.size is None and not reply.version:
+                self._seen = 0, 0
+        if self.size is None or (reply is self._first and reply.encoding == remote_replies.UNPACKED):
+            self.size = reply.size
+        first = self._first
+        is_other = (reply.version, reply.encoding) != (first.version, first.encoding) and reply.end != at
+        if is_other or reply.size not in (None, self.size):
+            reply.close()
+            raise Error(_CHANGED)
+        if reply.offset > at:
+            reply.close()
+            raise ConnectionError("the server sent another range than was asked for")
+        self.ignores_ranges |= reply.offset < at or (not self._is_web and reply.end != end)
+        return reply
+
+    def _skip(self, reply: Reply, to: int) -> None:
+        count, expected = self._seen if self._seen and reply.offset == 0 else (0, 0)
+        checksum = 0
+        while reply.offset < to:
+            is_compared = reply.offset < count
+            piece = _take(reply, min(_BLOCK, (count if is_compared else to) - reply.offset))
+            if not piece:
+                raise ConnectionError("the file ended early")
+            checksum = zlib.crc32(piece, checksum) if is_compared else checksum
+        if checksum != expected:
+            raise Error(_CHANGED)
+
+
+def _take(reply: Reply, count: int) -> bytes:
+    if reply.end is not None:
+        count = min(count, reply.end - reply.offset)
+    pieces = []
+    while count > 0 and (piece := reply.read(count)):
+        pieces.append(piece)
+        count -= len(piece)
+        reply.offset += len(piece)
+    return b"".join(pieces)
+
+
+class RemoteFile(io.RawIOBase):
+    """For one thread at a time. Faults raise tokenmill.Error."""
+
+    def __init__(self, url: str, size: int | None, version: str) -> None:
+        self._url = url
+        self._size = size
+        self._version = version
+        self._position = 0
+        parsed = urls.parse(url)
+        self._is_web = parsed.is_web
+        self._source = _Source(parsed, size)
+        self._threads = ThreadPoolExecutor(1 if parsed.is_web else _AHEAD)
+        # By number, the longest unused first.
+        self._blocks: dict[int, Future[bytes]] = {}
+        _open_files[url] = self
+
+    def twin(self) -> "RemoteFile":
+        """Another reader of the same version, which has the blocks that this one has."""
+        other = RemoteFile(self._url, self._size, self._version)
+        other._source = self._source.twin()
+        blocks = dict(self._blocks).items()
+        other._blocks = {number: block for number, block in blocks if block.done() and not block.cancelled()}
+        return other
+
+    def read_at(self, into: memoryview, offset: int) -> int:
+        """Fills `into` unless the file ends first."""
+        done = 0
+        while done < len(into):
+            number, start = divmod(offset + done, _BLOCK)
+            piece = memoryview(self._block(number))[start : start + len(into) - done]
+            if not piece:
+                break
+            into[done : done + len(piece)] = piece
+            done += len(piece)
+        return done
+
+    def _block(self, number: int) -> bytes:
+        # Not after the first block alone, which may have been wanted only for the file's format.
+        reads_ahead = number - 1 in self._blocks and (self._is_web or not self._source.ignores_ranges)
+        for wanted in range(number, number + 1 + _AHEAD * reads_ahead):
+            known = self._blocks.pop(wanted, None)
+            self._blocks[wanted] = known or self._threads.submit(self._fetch, wanted)
+        # A table's index is in the last blocks, which are read first, and then again for their rows.
+        last = ((self._size or 0) - 1) // _BLOCK
+        while len(self._blocks) > _KEPT:
+            self._blocks.pop(next(old for old in self._blocks if old not in (last - 1, last))).cancel()
+        return self._blocks[number].result()
+
+    def _fetch(self, number: int) -> bytes:
+        def read(files: Any, path: str) -> bytes:
+            # Another build of this process may have seen a later commit.
+            if isinstance(files, hub_files.HubFiles) and remote.version_of(files.info(path)) != self._version:
+                raise Error(_CHANGED)
+            return self._source.read(files, path, number * _BLOCK)
+
+        return remote.attempt(self._url, read, hub_files.LAST_SEEN)
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.read_at(memoryview(buffer).cast("B"), self._position)
+        self._position += count
+        return count
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._source.size or 0)[whence]
+        return self._position
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._blocks.clear()
+        self._source.close()
+        super().close()
+
+
+_open_files: "weakref.WeakValueDictionary[str, RemoteFile]" = weakref.WeakValueDictionary()
+
+
+def open_remote(url: str) -> RemoteFile:
+    """For a file that the engine has found, and most likely has just read the start of."""
+    if (known := _open_files.get(url)) and not known.closed:
+        return known.twin()
+    if entry := remote.find(url, hub_files.LAST_SEEN):
+        return RemoteFile(url, entry[1], entry[2])
+    raise Error(f"{urls.shown(url)} has been removed meanwhile")

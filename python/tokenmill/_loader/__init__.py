@@ -1,0 +1,1 @@
+"""Loader and Sequences, and their ties to ranks and training frameworks."""

@@ -1,0 +1,1 @@
+"""Tokenizer, with transformers' interface, and the download of its files."""
