@@ -16,9 +16,9 @@ using namespace nb::literals;
 /// Showing a dataset in a notebook should not take longer than a glance.
 constexpr std::uint64_t kNotebookTokens = 100'000'000;
 
-Inspection inspect(Subject subject, std::uint64_t most_tokens) {
+Inspection inspect(Subject subject, std::uint64_t max_tokens) {
   return {std::move(subject),
-          {.most_tokens = most_tokens, .progress = [poll = signal_poll()](std::uint64_t) { poll(); }}};
+          {.max_tokens = max_tokens, .progress = [poll = signal_poll()](std::uint64_t) { poll(); }}};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ __all__ = ["build"]
 # A lost shard costs minutes at most, and fits a worker's disk before it is uploaded.
 _SHARD_BYTES = 4 << 30
 # Each part of an open dataset takes a few of the 65,530 mappings that Linux allows a process.
-_MOST_SHARDS = 4096
+_MAX_SHARDS = 4096
 _REPORT_SECONDS = 0.5
 
 
@@ -109,7 +109,7 @@ def _choose_count(total_bytes: int, threads: int) -> int:
     """Whole rounds of all the tasks that can run at once, so that none idles in the last."""
     at_once = max(1, int(ray.cluster_resources().get("CPU", 1)) // threads)
     rounds = max(1, -(-total_bytes // (at_once * _SHARD_BYTES)))
-    return min(rounds * at_once, _MOST_SHARDS)
+    return min(rounds * at_once, _MAX_SHARDS)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string suggest(std::string_view word, std::span<const std::string> candidates) {
-  constexpr std::size_t kMostShown = 4;
+  constexpr std::size_t kMaxShown = 4;
   const std::string given = ascii_lower(word.substr(0, 64));
   std::size_t least = 2;
   std::vector<std::string_view> nearest;
@@ -35,7 +35,7 @@ std::string suggest(std::string_view word, std::span<const std::string> candidat
     const std::size_t distance = is_start ? 1 : edit_distance(given, candidate);
     if (distance < least) nearest.clear();
     least = std::min(least, distance);
-    if (distance == least && nearest.size() < kMostShown) nearest.push_back(candidate);
+    if (distance == least && nearest.size() < kMaxShown) nearest.push_back(candidate);
   }
   std::string text;
   for (const std::string_view name : nearest)

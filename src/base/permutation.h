@@ -32,7 +32,7 @@ constexpr std::uint64_t key_of(std::initializer_list<std::uint64_t> numbers) {
 class Permutation {
  public:
   constexpr Permutation(std::uint64_t size, std::uint64_t key)
-      : size_(size), key_(key), bits_(std::max<unsigned>(kLeastBits, std::bit_width(size - 1))) {}
+      : size_(size), key_(key), bits_(std::max<unsigned>(kMinBits, std::bit_width(size - 1))) {}
 
   /// `index` must be below the size.
   constexpr std::uint64_t operator()(std::uint64_t index) const {
@@ -72,7 +72,7 @@ class Permutation {
 
  private:
   /// Narrower halves would favour some orders.
-  static constexpr unsigned kLeastBits = 6;
+  static constexpr unsigned kMinBits = 6;
   static constexpr std::uint64_t kRounds = 8;
 
   /// Each round waits for the one before, so several values side by side take little longer than one.

@@ -73,10 +73,10 @@ std::string from_hex(std::string_view digits) {
 }
 
 std::string quote_list(std::span<const std::string> names) {
-  constexpr std::size_t kMostShown = 30;
+  constexpr std::size_t kMaxShown = 30;
   std::string list;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i == kMostShown) return fmt::format("{} and {} more", list, with_commas(names.size() - i));
+    if (i == kMaxShown) return fmt::format("{} and {} more", list, with_commas(names.size() - i));
     list += (i == 0 ? "" : ", ") + quote(names[i]);
   }
   return list;

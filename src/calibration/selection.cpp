@@ -12,9 +12,9 @@ namespace tokenmill::calibration {
 namespace {
 
 /// A set may become one row of a dataset, whose index counts in 32 bits.
-constexpr std::uint64_t kMostTokens = INT32_MAX;
+constexpr std::uint64_t kMaxTokens = INT32_MAX;
 /// Each has an entry in the manifest.
-constexpr std::uint64_t kMostWindows = 1'000'000;
+constexpr std::uint64_t kMaxWindows = 1'000'000;
 
 /// A number or, if JSON readers would round it, hexadecimal digits.
 Json seed_to_json(Seed seed) {
@@ -37,10 +37,10 @@ void Selection::check() const {
   if (length == 0) throw std::invalid_argument("the length of a sample must be 1 or more");
   if (!utf8::is_valid(join)) throw std::invalid_argument("the text between documents is not UTF-8");
   const std::uint64_t drawn = method == Method::whole ? 1 : windows;
-  if (drawn <= kMostWindows && drawn <= kMostTokens / length) return;
+  if (drawn <= kMaxWindows && drawn <= kMaxTokens / length) return;
   throw std::invalid_argument(fmt::format("{} of {} pass the limit of {} windows and {} tokens in a set",
                                           count_of(drawn, "window"), count_of(length, "token"),
-                                          with_commas(kMostWindows), with_commas(kMostTokens)));
+                                          with_commas(kMaxWindows), with_commas(kMaxTokens)));
 }
 
 Json Selection::to_json() const {

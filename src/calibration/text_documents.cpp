@@ -17,8 +17,8 @@ constexpr std::uint64_t kBytesPerToken = 5;
 /// How many of the next draws are encoded together, for each thread.
 constexpr std::uint64_t kDrawsPerThread = 64;
 /// Bounds for a source in which long rows are rare, so that nearly any row is likely.
-constexpr std::size_t kMostBudgets = 64;
-constexpr std::uint64_t kMostLikelyDraws = 1 << 22;
+constexpr std::size_t kMaxBudgets = 64;
+constexpr std::uint64_t kMaxLikelyDraws = 1 << 22;
 
 /// Tests lower it, so that a small source is read again.
 std::size_t holding_budget() {
@@ -44,7 +44,7 @@ TextDocuments::TextDocuments(const TextSource& source, const FramedEncoder& enco
       likely =
           likely_rows(PythonRandom(selection.seed), static_cast<std::uint64_t>(rows), expected_draws(row));
     }
-    if (!likely || (held_bytes() < kMostBudgets * budget_ && std::ranges::binary_search(*likely, row)))
+    if (!likely || (held_bytes() < kMaxBudgets * budget_ && std::ranges::binary_search(*likely, row)))
       hold(row, text);
     ++row;
   };
@@ -57,7 +57,7 @@ std::vector<std::uint64_t> TextDocuments::likely_rows(PythonRandom random, std::
                                                       std::uint64_t draws) const {
   const auto width = static_cast<unsigned>(std::bit_width(total_rows | 1));
   // Up to half of the outputs are past the last row.
-  std::vector<std::uint64_t> rows(2 * std::min({draws, 2 * total_rows, kMostLikelyDraws}));
+  std::vector<std::uint64_t> rows(2 * std::min({draws, 2 * total_rows, kMaxLikelyDraws}));
   for (std::uint64_t& row : rows) row = random.bits(width);
   std::ranges::sort(rows);
   return rows;

@@ -9,7 +9,7 @@
 namespace tokenmill::calibration {
 namespace {
 
-constexpr std::size_t kMostJoinedBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxJoinedBytes = std::size_t{1} << 30;
 
 /// Rows are joined before they are encoded, since a token may span two of them.
 TextSource::Pass encode_joined(const TextSource& source, const FramedEncoder& encoder,
@@ -17,9 +17,9 @@ TextSource::Pass encode_joined(const TextSource& source, const FramedEncoder& en
   Buffer<char> text;
   std::string_view before;
   const auto take = [&](const TextSource::Row& row) {
-    if (text.size() + before.size() + row.text.size() > kMostJoinedBytes) {
+    if (text.size() + before.size() + row.text.size() > kMaxJoinedBytes) {
       throw DataError(source.name(), 0,
-                      "a stream is joined in memory, and may have at most " + format_bytes(kMostJoinedBytes),
+                      "a stream is joined in memory, and may have at most " + format_bytes(kMaxJoinedBytes),
                       "Build a dataset and sample from that, or sample documents.");
     }
     text.append(std::exchange(before, selection.join));

@@ -15,7 +15,7 @@
 namespace tokenmill::cli {
 namespace {
 
-constexpr std::uint64_t kMostIds = std::uint64_t{1} << 31;
+constexpr std::uint64_t kMaxIds = std::uint64_t{1} << 31;
 constexpr const char* kTiktokenV1 =
     R"([^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]++[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+)";
 
@@ -58,7 +58,7 @@ void MegatronTokenizerFlags::add_to(std::vector<Flag>& flags) {
                    {"--vocab-file", "FILE", "for GPT-2 and BERT", store(vocab_file_)},
                    {"--merge-file", "FILE", "for GPT-2", store(merge_file_)},
                    {"--vocab-size", "N", "for NullTokenizer and TikTokenizer",
-                    [this](Text v) { vocab_size_ = parse_count(v, 1, kMostIds); }},
+                    [this](Text v) { vocab_size_ = parse_count(v, 1, kMaxIds); }},
                    {"--tokenizer-special-tokens,--tiktoken-special-tokens", "TOKEN", "",
                     collect(special_tokens_), Flag::list},
                    {"--tokenizer-hf-no-include-special-tokens", "", "", turn(add_special_tokens_, false)},
@@ -67,7 +67,7 @@ void MegatronTokenizerFlags::add_to(std::vector<Flag>& flags) {
                    {"--tiktoken-num-special-tokens", "N", "",
                     [this](Text v) { tiktoken_special_count_ = parse_count(v, 1, 1 << 20); }},
                    {"--null-tokenizer-eod-id", "N", "",
-                    [this](Text v) { null_eod_ = static_cast<TokenId>(parse_count(v, 0, kMostIds - 1)); }},
+                    [this](Text v) { null_eod_ = static_cast<TokenId>(parse_count(v, 0, kMaxIds - 1)); }},
                    {"--tokenizer-sentencepiece-legacy", "", "", refuse},
                    {"--tokenizer-metadata", "FILE", "", refuse},
                    // transformers 5 has no slow tokenizers, and a tokenizer that needs its own code is

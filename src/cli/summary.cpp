@@ -94,7 +94,7 @@ void say_account(const Account& account, const std::filesystem::path& dropped_fi
     say("dated", printable(account.date) + ", as the chat template asks for the date");
   for (const auto& [field, records] : account.unread_fields)
     say("unread", fmt::format("the field {}, in {}", quote(field), count_of(records, "record")));
-  if (account.unread_fields.size() == Account::kMostUnreadFields) say("unread", "perhaps more fields");
+  if (account.unread_fields.size() == Account::kMaxUnreadFields) say("unread", "perhaps more fields");
 }
 
 std::string shell_word(const std::filesystem::path& path) {

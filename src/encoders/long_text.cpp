@@ -17,8 +17,8 @@ constexpr std::size_t kLongText = std::size_t{1} << 20;
 constexpr std::size_t kPartBytes = std::size_t{256} << 10;
 /// Shorter texts come several at a time, one on each thread.
 constexpr std::size_t kTextForAllThreads = std::size_t{32} << 20;
-constexpr std::size_t kLeastContext = 128;
-constexpr int kMostTries = 8;
+constexpr std::size_t kMinContext = 128;
+constexpr int kMaxTries = 8;
 
 /// The places at which no known pattern looks far back or ahead: a lone space after a word, and a line end or
 /// punctuation after a letter.
@@ -58,7 +58,7 @@ class Cutter {
     for (std::size_t from = kPartBytes + context_;
          scanner_ != nullptr && from + kPartBytes + context_ < text.size(); from += kPartBytes) {
       int tries = 0;
-      for (std::size_t at = from; at < from + kPartBytes && tries < kMostTries; ++at) {
+      for (std::size_t at = from; at < from + kPartBytes && tries < kMaxTries; ++at) {
         if (!is_calm_place(text, at)) continue;
         ++tries;
         if (const std::optional<std::size_t> next = try_cut(text, at))
@@ -95,7 +95,7 @@ class Cutter {
   const TokenizerEngine& engine_;
   const EncodeOptions& options_;
   const Scanner* scanner_;
-  std::size_t context_ = kLeastContext;
+  std::size_t context_ = kMinContext;
   Buffer<TokenId> whole_;
   Buffer<TokenId> parts_;
 };

@@ -10,7 +10,7 @@ namespace tokenmill::jinja {
 void Arena::fail_for_time() { throw LimitExceeded("it runs too long"); }
 
 void Arena::check_room(std::uint64_t bytes) const {
-  if (bytes > most_bytes_ - bytes_) throw LimitExceeded("it needs more than " + format_bytes(most_bytes_));
+  if (bytes > max_bytes_ - bytes_) throw LimitExceeded("it needs more than " + format_bytes(max_bytes_));
 }
 
 void Arena::add_block(std::size_t least) {

@@ -16,8 +16,8 @@ class Clock;
 class Arena {
  public:
   /// Past either limit, LimitExceeded is thrown.
-  explicit Arena(std::uint64_t most_steps = UINT64_MAX, std::uint64_t most_bytes = UINT64_MAX)
-      : steps_left_(most_steps), most_bytes_(most_bytes) {}
+  explicit Arena(std::uint64_t max_steps = UINT64_MAX, std::uint64_t max_bytes = UINT64_MAX)
+      : steps_left_(max_steps), max_bytes_(max_bytes) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() = default;
@@ -70,7 +70,7 @@ class Arena {
   [[noreturn]] static void fail_for_time();
 
   std::uint64_t steps_left_;
-  std::uint64_t most_bytes_;
+  std::uint64_t max_bytes_;
   std::uint64_t bytes_ = 0;
   alignas(8) char first_block_[kFirstBlockBytes];
   char* next_ = first_block_;

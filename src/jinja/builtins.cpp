@@ -14,7 +14,7 @@ namespace {
 
 Value range(const Call& call) {
   // The sandbox's own limit.
-  constexpr std::int64_t kMost = 100'000;
+  constexpr std::int64_t kMax = 100'000;
   const auto [first, second, third] = call.bind("", "", "");
   if (!first.is_given()) throw Failure("range needs an argument");
   const std::int64_t begin = second.is_given() ? integer_or(first, 0) : 0;
@@ -24,7 +24,7 @@ Value range(const Call& call) {
     if (number < INT32_MIN || number > INT32_MAX || step == 0) throw Unsupported("a range of such numbers");
   }
   const std::int64_t count = std::max<std::int64_t>(0, (end - begin + step - (step > 0 ? 1 : -1)) / step);
-  if (count > kMost) throw LimitExceeded("it asks for a range of more than 100,000 numbers");
+  if (count > kMax) throw LimitExceeded("it asks for a range of more than 100,000 numbers");
   auto* items = call.arena.allocate<Value>(count);
   for (std::int64_t i = 0; i < count; ++i) std::construct_at(items + i, integer(begin + i * step));
   return borrowed_list({items, static_cast<std::size_t>(count)}, Kind::view);

@@ -36,7 +36,7 @@ std::optional<Operator> take_operator(ExpressionParser& parser, unsigned level) 
 }  // namespace
 
 ExpressionParser::Nesting::Nesting(ExpressionParser& parser) : depth_(parser.depth_) {
-  if (++depth_ > kMostDepth) throw Unsupported("such deep nesting");
+  if (++depth_ > kMaxDepth) throw Unsupported("such deep nesting");
 }
 
 bool ExpressionParser::sees(std::string_view word, std::size_t ahead) const {

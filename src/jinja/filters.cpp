@@ -187,12 +187,12 @@ Value default_filter(const Call& call) {
 }
 
 Value tojson(const Call& call) {
-  constexpr std::int64_t kMostIndent = 1000;
+  constexpr std::int64_t kMaxIndent = 1000;
   const auto [ensure_ascii, indent, separators, sort_keys] =
       call.bind("ensure_ascii", "indent", "separators", "sort_keys");
   JsonStyle style{is_true(ensure_ascii), is_true(sort_keys)};
   if (is_set(indent)) {
-    if (integer_or(indent, 0) > kMostIndent) throw Unsupported("so deep an indent");
+    if (integer_or(indent, 0) > kMaxIndent) throw Unsupported("so deep an indent");
     style.indent = std::string(std::max<std::int64_t>(indent.integer, 0), ' ');
     style.item_separator = ",";
   }

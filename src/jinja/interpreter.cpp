@@ -38,9 +38,9 @@ void Interpreter::check_scope(const Block& block) const {
 }
 
 void Interpreter::descend() {
-  constexpr unsigned kMostNesting = 500;
+  constexpr unsigned kMaxNesting = 500;
   arena_.spend(1);
-  if (++depth_ > kMostNesting) throw Unsupported("such deep recursion");
+  if (++depth_ > kMaxNesting) throw Unsupported("such deep recursion");
 }
 
 Interpreter::Flow Interpreter::run(const Block& block) {

@@ -65,7 +65,7 @@ class LiteralReader {
 
  private:
   Value value(unsigned depth) {
-    if (depth > kMostDepth) throw Failure("values are nested deeper than 200 levels");
+    if (depth > kMaxDepth) throw Failure("values are nested deeper than 200 levels");
     skip_blanks();
     if (rest_.starts_with('"') || (python_ && rest_.starts_with('\''))) return text();
     if (take("{")) return items("}", depth);

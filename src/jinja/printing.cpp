@@ -38,7 +38,7 @@ class Printer {
  private:
   void write(const Value& value, unsigned depth) {
     arena_.spend(4);
-    if (depth > kMostDepth) unsupported("printing a deeply nested", value);
+    if (depth > kMaxDepth) unsupported("printing a deeply nested", value);
     if (value.is(Kind::string) && (json_ != nullptr || !value.is_markup)) {
       write_string(value);
     } else if (value.is_sequence() || value.is(Kind::dict)) {

@@ -141,7 +141,7 @@ bool are_equal(Arena& arena, const Value& left, const Value& right, unsigned dep
     return left.text() == right.text();
   }
   arena.spend(1);
-  if (depth > kMostDepth) unsupported("comparing a deeply nested", left);
+  if (depth > kMaxDepth) unsupported("comparing a deeply nested", left);
   if (left.is_number() && right.is_number()) return std::is_eq(order_numbers(left, right));
   if (left.is(Kind::huge_integer) || right.is(Kind::huge_integer)) unsupported("comparing", left);
   if (left.kind != right.kind) return false;

@@ -124,6 +124,6 @@ std::string_view type_name(const Value& value);
 [[noreturn]] void unsupported(std::string_view action, const Value& value);
 
 /// How deep lists and dicts may nest.
-inline constexpr unsigned kMostDepth = 200;
+inline constexpr unsigned kMaxDepth = 200;
 
 }  // namespace tokenmill::jinja

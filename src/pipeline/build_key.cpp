@@ -60,10 +60,10 @@ void check_job(const BuildJob& job) {
   format_named(options.input_format);
   check_encoding(options.encoding);
   require(!job.inputs.inputs.empty(), "there are no inputs");
-  require(job.inputs.inputs.size() <= kMostSources,
-          fmt::format("a build takes at most {} inputs", kMostSources));
-  require(job.encoder.schema().fields.size() <= kMostFields,
-          fmt::format("a build reads at most {} fields", kMostFields));
+  require(job.inputs.inputs.size() <= kMaxSources,
+          fmt::format("a build takes at most {} inputs", kMaxSources));
+  require(job.encoder.schema().fields.size() <= kMaxFields,
+          fmt::format("a build reads at most {} fields", kMaxFields));
   require(std::ranges::count(job.inputs.inputs, kStandardInput, &Input::name) <= 1,
           "standard input can be read only once");
   const double share = options.max_bad_share.value_or(0);

@@ -49,7 +49,7 @@ class LineMaker {
     for (std::size_t at = 0; at < text_.size(); at += kStep) {
       const std::string_view part = text_.view().substr(at, kStep);
       lines_.commit(
-          strings_.escape(part, lines_.prepare(part.size() * simd::kMostEscapedBytes + simd::kJsonPadding)));
+          strings_.escape(part, lines_.prepare(part.size() * simd::kMaxEscapedBytes + simd::kJsonPadding)));
     }
     tail_ = '"';
     const Dataset& dataset = decoder_.dataset();

@@ -17,9 +17,9 @@ namespace {
 
 constexpr std::uint64_t kMiB = std::uint64_t{1} << 20;
 constexpr std::uint64_t kLargestRecord = 2048 * kMiB;
-constexpr std::uint64_t kLeastFree = 32 * kMiB;
+constexpr std::uint64_t kMinFree = 32 * kMiB;
 constexpr std::uint64_t kPerThread = 4 * kMiB;
-constexpr unsigned kMostThreads = 1024;
+constexpr unsigned kMaxThreads = 1024;
 
 std::uint64_t page_bytes() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -57,7 +57,7 @@ std::uint64_t default_record_limit(const DatasetTraits& traits) {
 
 MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer,
                        const DatasetTraits& traits)
-    : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads)),
+    : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMaxThreads)),
       backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
       large_chunk_bytes(32 * kMiB),
       max_record_bytes(options.max_record_size.value_or(default_record_limit(traits))),
@@ -65,10 +65,10 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
       bounds_cache_(options.memory.has_value()) {
   if (!options.memory) return;
   const std::uint64_t used = resident_bytes();
-  if (*options.memory < used + kLeastFree) {
+  if (*options.memory < used + kMinFree) {
     throw std::invalid_argument(
         fmt::format("{} of memory is too little: the process uses {} already, and a build needs {} more",
-                    format_bytes(*options.memory), format_bytes(used), format_bytes(kLeastFree)));
+                    format_bytes(*options.memory), format_bytes(used), format_bytes(kMinFree)));
   }
   // Half is for the largest record. The other half goes in equal shares to the cache, the threads' buffers,
   // their decompressors and the backlog.

@@ -17,9 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Each holds a descriptor and a decompressor.
-constexpr std::size_t kMostOpenInputs = 32;
+constexpr std::size_t kMaxOpenInputs = 32;
 /// Buffers that one large record has blown up are not kept.
-constexpr std::size_t kMostKeptBytes = std::size_t{4} << 20;
+constexpr std::size_t kMaxKeptBytes = std::size_t{4} << 20;
 
 /// Unwinds a reader or an encoder once another thread has failed.
 class Stopped : public std::exception {};
@@ -161,7 +161,7 @@ class Scheduler {
       const bool is_free = lane->readers() == 0 || lane->has_block();
       if (is_free && lane->input < end_input_ && (has_room || needed)) return lane;
     }
-    if (next_input_ >= end_input_ || !has_room || open_.size() == kMostOpenInputs) return nullptr;
+    if (next_input_ >= end_input_ || !has_room || open_.size() == kMaxOpenInputs) return nullptr;
     return open_.emplace_back(&lanes_.emplace_back(*this, next_input_++));
   }
 
@@ -190,7 +190,7 @@ class Scheduler {
         result->error = std::current_exception();
       }
       chunk.parser.reset();
-      if (chunk.bytes.capacity() > kMostKeptBytes) chunk.bytes = {};
+      if (chunk.bytes.capacity() > kMaxKeptBytes) chunk.bytes = {};
 
       lock.lock();
       check_stop();
@@ -269,7 +269,7 @@ class Scheduler {
     lane.chunks.pop_front();
     if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
     writing_ = false;
-    const bool is_large = memory > kMostKeptBytes;
+    const bool is_large = memory > kMaxKeptBytes;
     large_writes_ += is_large ? 1 : 0;
     lock.unlock();
     if (!chunk->is_void && schedule_.after_write)

@@ -7,12 +7,12 @@ namespace tokenmill {
 bool ShortRecords::take(const Record& record) {
   std::size_t size = 0;
   for (const Value& value : record.values) size += value.text.size();
-  if (size > kMostRecordBytes || record.values[0].kind != ValueKind::text) return false;
+  if (size > kMaxRecordBytes || record.values[0].kind != ValueKind::text) return false;
   if (lines_.empty()) {
     bytes_.clear();
     values_.clear();
     texts_.clear();
-    bytes_.prepare(kEnoughBytes + kMostRecordBytes);
+    bytes_.prepare(kEnoughBytes + kMaxRecordBytes);
   }
   texts_.push_back({bytes_.end(), record.values[0].text.size()});
   for (const Value& value : record.values) {

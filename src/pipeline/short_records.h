@@ -19,7 +19,7 @@ class ShortRecords {
   void release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds*)> use);
 
  private:
-  static constexpr std::size_t kMostRecordBytes = std::size_t{8} << 10;
+  static constexpr std::size_t kMaxRecordBytes = std::size_t{8} << 10;
   static constexpr std::size_t kEnoughBytes = std::size_t{32} << 10;
 
   /// It never grows while it holds a record, so the values may point into it.

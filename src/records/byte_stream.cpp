@@ -6,7 +6,7 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kLeastRead = std::size_t{64} << 10;
+constexpr std::size_t kMinRead = std::size_t{64} << 10;
 
 }  // namespace
 
@@ -17,9 +17,9 @@ std::string_view InputStream::peek(std::size_t count) {
     head_.resize(head_.size() - std::exchange(start_, 0));
   }
   try {
-    head_.prepare(std::max(count, kLeastRead) - head_.size() + 16);
+    head_.prepare(std::max(count, kMinRead) - head_.size() + 16);
     while (head_.size() < count && !ended_) {
-      const std::size_t got = source_->read({head_.end(), std::max(count, kLeastRead) - head_.size() + 16});
+      const std::size_t got = source_->read({head_.end(), std::max(count, kMinRead) - head_.size() + 16});
       head_.commit(head_.end() + got);
       ended_ = got == 0;
     }

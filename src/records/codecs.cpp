@@ -116,11 +116,11 @@ class Bzip2 final : public Codec {
 };
 
 void compress_gzip(std::string_view bytes, Buffer<char>& out) {
-  constexpr std::size_t kMostPerMember = std::size_t{1} << 28;
+  constexpr std::size_t kMaxPerMember = std::size_t{1} << 28;
   Buffer<std::uint8_t> work;
   const auto stream = std::make_unique<isal_zstream>();
   do {
-    std::string_view in = bytes.substr(0, kMostPerMember);
+    std::string_view in = bytes.substr(0, kMaxPerMember);
     bytes.remove_prefix(in.size());
     const std::size_t bound = in.size() + in.size() / 8 + 1024;
     std::span<char> room(out.prepare(bound), bound);

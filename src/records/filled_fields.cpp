@@ -126,7 +126,7 @@ std::vector<Field> with_fallbacks(std::vector<Field> fields, const std::string& 
   if (field != fields.end()) field->is_named_by_user = true;
   if (fallbacks.empty()) return fields;
   require(field != fields.end(), "several fields are named, but the first is not read");
-  require(fields.size() + fallbacks.size() < kMostFields, "too many fields are named");
+  require(fields.size() + fallbacks.size() < kMaxFields, "too many fields are named");
   field->fallbacks.assign(fallbacks.begin(), fallbacks.end());
   return fields;
 }

@@ -101,7 +101,7 @@ class FramedReader final : public RecordReader {
     return frames_lines_ && input.kind == Input::Kind::file && !input.is_remote() &&
            stream_.reads_directly(file_) && stream_.offset() == file_.offset() && is_own() && !discarding_ &&
            !stream_fault_ && format_.framer->scanned() == carried_.size() &&
-           options_.max_record_bytes >= options_.chunk_bytes + kMostCarriedBytes;
+           options_.max_record_bytes >= options_.chunk_bytes + kMaxCarriedBytes;
   }
 
   bool take_block(Chunk& chunk) {

@@ -14,9 +14,9 @@ namespace tokenmill {
 namespace {
 
 static_assert(kChunkPadding >= simd::kJsonPadding);
-static_assert(kMostFields <= 256);
+static_assert(kMaxFields <= 256);
 
-constexpr std::size_t kMostKeysShown = 40;
+constexpr std::size_t kMaxKeysShown = 40;
 
 }  // namespace
 
@@ -80,7 +80,7 @@ ValueKind JsonScanner::value(Wanted wanted, unsigned depth) {
     return ValueKind::text;
   }
   if (*in_ == '{' || *in_ == '[') {
-    if (depth == kMostJsonDepth) {
+    if (depth == kMaxJsonDepth) {
       throw BadRecord("too_deep",
                       fmt::format("the record is nested deeper than the limit of {} levels", depth));
     }
@@ -107,7 +107,7 @@ void JsonScanner::object(Wanted wanted, unsigned depth) {
       bool lone_surrogate = false;
       key = unescape(lone_surrogate);
       const std::string_view name = fields_[wanted.fields[0]].name;
-      if (keys_.size() < kMostKeysShown) keys_.emplace_back(name.substr(0, wanted.matched), key);
+      if (keys_.size() < kMaxKeysShown) keys_.emplace_back(name.substr(0, wanted.matched), key);
     }
     if (!take(':')) fail("\":\"");
     member(key, wanted, depth);
@@ -139,8 +139,8 @@ void JsonScanner::wanted_member(std::string_view key, Wanted wanted, unsigned de
   const std::span<const std::uint8_t> candidates =
       wanted.matched == 0 && !key.empty() ? by_initial_[key[0] & 31] : wanted.fields;
   // The positions of the fields that are this member, and of those that lie inside it.
-  std::uint8_t whole[kMostFields];
-  std::uint8_t deeper[kMostFields];
+  std::uint8_t whole[kMaxFields];
+  std::uint8_t deeper[kMaxFields];
   std::size_t whole_count = 0;
   std::size_t deeper_count = 0;
   for (const std::uint8_t position : candidates) {

@@ -14,7 +14,7 @@
 
 namespace tokenmill {
 
-inline constexpr unsigned kMostJsonDepth = 1000;
+inline constexpr unsigned kMaxJsonDepth = 1000;
 
 /// Checks JSON records in full and picks fields from them, in one pass. It accepts what Python's json module
 /// does. Strings are unescaped in place, towards the front, so a huge record needs no second copy.

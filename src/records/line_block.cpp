@@ -5,7 +5,7 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kBlockStart = kChunkPadding + kMostCarriedBytes;
+constexpr std::size_t kBlockStart = kChunkPadding + kMaxCarriedBytes;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void load_line_block(const ReadAt& read_at, std::uint64_t offset, std::size_t si
 
 std::optional<std::string_view> join_line_block(std::string_view carried, std::uint64_t offset,
                                                 std::uint64_t line, Chunk& chunk) {
-  if (offset < *chunk.block || carried.size() > kMostCarriedBytes) return std::nullopt;
+  if (offset < *chunk.block || carried.size() > kMaxCarriedBytes) return std::nullopt;
   const std::size_t start = kBlockStart + (offset - *chunk.block);
   Chunk::Span* const first = std::ranges::find_if(
       chunk.spans, [&](const Chunk::Span& span) { return span.begin + span.size >= start; });

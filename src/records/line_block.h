@@ -20,6 +20,6 @@ std::optional<std::string_view> join_line_block(std::string_view carried, std::u
                                                 std::uint64_t line, Chunk& chunk);
 
 /// No line of a joined block is longer than the block and this.
-inline constexpr std::size_t kMostCarriedBytes = std::size_t{128} << 10;
+inline constexpr std::size_t kMaxCarriedBytes = std::size_t{128} << 10;
 
 }  // namespace tokenmill

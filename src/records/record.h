@@ -33,7 +33,7 @@ struct Field {
 /// asks for, each followed by a zero byte.
 inline constexpr std::string_view kOtherFields = "(other fields)";
 
-inline constexpr std::size_t kMostFields = 192;
+inline constexpr std::size_t kMaxFields = 192;
 
 enum class ValueKind : std::uint8_t { missing, null, text, number, boolean, list, object };
 

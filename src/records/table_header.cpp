@@ -14,7 +14,7 @@ namespace tokenmill {
 namespace {
 
 constexpr std::size_t kSample = std::size_t{1} << 20;
-constexpr std::size_t kMostTitleRows = 20;
+constexpr std::size_t kMaxTitleRows = 20;
 
 struct Row {
   std::vector<std::string> cells;
@@ -75,7 +75,7 @@ Header find_header(std::string_view sample, std::size_t start, const Dialect& di
       header = {dialect, std::move(row), titles, matches};
     widest = std::max(widest, filled);
     after_gap = false;
-    return !matches && !options.header_line && ++titles < kMostTitleRows;
+    return !matches && !options.header_line && ++titles < kMaxTitleRows;
   });
   return header;
 }

@@ -54,7 +54,7 @@ std::string_view style_of(const RowView& view, std::size_t at) {
 
 }  // namespace
 
-RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t most_tokens)
+RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t max_tokens)
     : row(number), origin(subject.dataset.origin(number)), has_labels(subject.labels.has_value()) {
   std::vector<std::int64_t> ids, labels;
   subject.read(row, subject.column, ids);
@@ -70,9 +70,9 @@ RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t most_
     facts.emplace_back(printable(columns[i].name), describe_cell(columns[i], subject.dataset.cell(row, i)));
   }
 
-  left_out = ids.size() - std::min(ids.size(), most_tokens);
+  left_out = ids.size() - std::min(ids.size(), max_tokens);
   for (std::size_t at = 0; at < ids.size(); ++at) {
-    if (left_out != 0 && at == most_tokens / 4 * 3) {
+    if (left_out != 0 && at == max_tokens / 4 * 3) {
       gap_at = pieces.size();
       at += left_out;
     }

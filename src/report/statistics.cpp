@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint64_t kBlockTokens = 1 << 20;
 constexpr std::uint64_t kBlockRows = 1 << 14;
 /// Each thread has a count for every id, and more of them would only wait for the disk.
-constexpr unsigned kMostThreads = 16;
+constexpr unsigned kMaxThreads = 16;
 
 /// One thread's share of the statistics.
 class Tally {
@@ -135,7 +135,7 @@ Statistics scan(const Subject& subject, const ScanOptions& options) {
   const auto work = [&] {
     Tally tally(subject);
     std::unique_lock lock(mutex);
-    while (!failed && all.rows < reader.rows() && all.tokens < options.most_tokens) {
+    while (!failed && all.rows < reader.rows() && all.tokens < options.max_tokens) {
       const std::uint64_t first = all.rows;
       const std::uint64_t tokens_before = all.tokens;
       const std::uint64_t limit = std::min(reader.rows(), first + kBlockRows);
@@ -154,7 +154,7 @@ Statistics scan(const Subject& subject, const ScanOptions& options) {
     }
     tally.add_to(all);
   };
-  const unsigned threads = std::min(options.threads != 0 ? options.threads : default_threads(), kMostThreads);
+  const unsigned threads = std::min(options.threads != 0 ? options.threads : default_threads(), kMaxThreads);
   parallel_for(threads, threads, [&](std::size_t) {
     try {
       work();

@@ -40,7 +40,7 @@ struct Statistics {
 
 struct ScanOptions {
   /// Only the first rows are read, up to about this many tokens.
-  std::uint64_t most_tokens = UINT64_MAX;
+  std::uint64_t max_tokens = UINT64_MAX;
   /// 0 means every core that the process may use.
   unsigned threads = 0;
   /// Called on the calling thread with the count of tokens read. It may throw to stop the work.

@@ -6,13 +6,13 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kMostSpares = 64;
+constexpr std::size_t kMaxSpares = 64;
 
 }  // namespace
 
 Pages BatchMemory::Spares::take(std::size_t bytes) {
   if (const std::unique_lock lock(mutex, std::try_to_lock); lock) {
-    blocks.reserve(kMostSpares);
+    blocks.reserve(kMaxSpares);
     // The latest is the likeliest to be in the processor's cache.
     const auto found = std::find_if(blocks.rbegin(), blocks.rend(), [bytes](const Pages& block) {
       return block.size() >= bytes && block.size() / 2 <= bytes;
@@ -29,7 +29,7 @@ Pages BatchMemory::Spares::take(std::size_t bytes) {
 void BatchMemory::Spares::give(Pages block) noexcept {
   const std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) return;
-  if (blocks.size() == kMostSpares) blocks.erase(blocks.begin());
+  if (blocks.size() == kMaxSpares) blocks.erase(blocks.begin());
   if (blocks.size() < blocks.capacity()) blocks.push_back(std::move(block));
 }
 

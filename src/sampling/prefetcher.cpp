@@ -17,7 +17,7 @@ namespace tokenmill {
 namespace {
 
 constexpr std::uint64_t kBytesAhead = std::uint64_t{64} << 20;
-constexpr std::uint64_t kMostAhead = 8;
+constexpr std::uint64_t kMaxAhead = 8;
 
 }  // namespace
 
@@ -97,7 +97,7 @@ struct Prefetcher::Queue {
 Prefetcher::Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t batch_bytes)
     : make_(std::move(make)),
       threads_(threads ? *threads : std::clamp(default_threads() - 1, 1U, 2U)),
-      depth_(std::max(std::min(kBytesAhead / (batch_bytes + 1), kMostAhead), std::uint64_t{threads_} + 1)),
+      depth_(std::max(std::min(kBytesAhead / (batch_bytes + 1), kMaxAhead), std::uint64_t{threads_} + 1)),
       process_(getpid()) {}
 
 Prefetcher::~Prefetcher() { abandon_if_forked(); }

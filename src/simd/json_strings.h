@@ -11,7 +11,7 @@ namespace tokenmill::simd {
 inline constexpr std::size_t kJsonPadding = 64;
 
 /// The most bytes that escaping makes of one.
-inline constexpr std::size_t kMostEscapedBytes = 6;
+inline constexpr std::size_t kMaxEscapedBytes = 6;
 
 struct Unescaped {
   /// The closing quote or, in a malformed string, a control character or the backslash of a bad escape.

@@ -9,7 +9,7 @@ namespace tokenmill::simd {
 
 /// Numbers from here to four times this are ordered like the floats of the same bits. Every vector unit has
 /// a minimum of floats, so no instruction set has to be chosen.
-inline constexpr std::uint32_t kLeastComparable = 1 << 28;
+inline constexpr std::uint32_t kMinComparable = 1 << 28;
 
 template <std::size_t kCount>
 std::uint32_t lowest(const std::uint32_t* numbers) {

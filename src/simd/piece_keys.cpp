@@ -16,7 +16,7 @@ struct alignas(32) KeyShape {
   std::uint64_t tag;
 };
 constexpr auto kKeyShapes = [] {
-  std::array<KeyShape, kMostKeyBytes + 1> shapes{};
+  std::array<KeyShape, kMaxKeyBytes + 1> shapes{};
   const auto ones = [](std::size_t bytes) { return bytes >= 8 ? ~0ULL : (1ULL << bytes * 8) - 1; };
   for (std::size_t size = 0; size < shapes.size(); ++size)
     shapes[size] = {ones(size), size > 8 ? ones(size - 8) : 0, std::uint64_t{size} << 56};
@@ -40,9 +40,9 @@ std::size_t make_keys(const char* text, const std::uint16_t* bounds, std::size_t
     begin = end;
   }
   std::size_t found = 0;
-  for (std::size_t i = 0; sizes > kMostKeyBytes && i < count; ++i) {
+  for (std::size_t i = 0; sizes > kMaxKeyBytes && i < count; ++i) {
     keys.too_long[found] = static_cast<std::uint16_t>(i);
-    found += static_cast<std::size_t>(bounds[i + 1] > bounds[i] + kMostKeyBytes);
+    found += static_cast<std::size_t>(bounds[i + 1] > bounds[i] + kMaxKeyBytes);
   }
   return found;
 }
@@ -96,7 +96,7 @@ TOKENMILL_AVX2 std::size_t make_keys_avx2(const char* text, const std::uint16_t*
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(keys.low + i), low);
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(keys.high + i), high);
     _mm_storeu_si128(reinterpret_cast<__m128i*>(keys.home + i), _mm256_castsi256_si128(homes));
-    const __m256i too_long = _mm256_cmpgt_epi64(sizes, four_words_of(kMostKeyBytes));
+    const __m256i too_long = _mm256_cmpgt_epi64(sizes, four_words_of(kMaxKeyBytes));
     for (unsigned bits = _mm256_movemask_pd(_mm256_castsi256_pd(too_long)) >> (done - i); bits != 0;
          bits &= bits - 1)
       keys.too_long[found++] = static_cast<std::uint16_t>(done + _tzcnt_u32(bits));
@@ -150,7 +150,7 @@ TOKENMILL_AVX512 std::size_t make_keys_avx512(const char* text, const std::uint1
     _mm512_storeu_si512(keys.low + i, low);
     _mm512_storeu_si512(keys.high + i, high);
     _mm256_storeu_epi32(keys.home + i, _mm512_cvtepi64_epi32(_mm512_srlv_epi64(hashes, words_of(shift))));
-    const __mmask8 too_long = _mm512_cmpgt_epu64_mask(sizes, words_of(kMostKeyBytes));
+    const __mmask8 too_long = _mm512_cmpgt_epu64_mask(sizes, words_of(kMaxKeyBytes));
     _mm_storeu_epi16(keys.too_long + found, _mm_maskz_compress_epi16(too_long, numbers));
     found += _mm_popcnt_u32(too_long);
   }

@@ -8,7 +8,7 @@
 namespace tokenmill::simd {
 
 /// A key is 16 bytes: a piece of at most this many, zeros, and the piece's size.
-inline constexpr std::size_t kMostKeyBytes = 15;
+inline constexpr std::size_t kMaxKeyBytes = 15;
 
 inline constexpr std::uint64_t kLowKeyFactor = 0x9E3779B97F4A7C15;
 inline constexpr std::uint64_t kHighKeyFactor = 0xD6E8FEB86659FD93;

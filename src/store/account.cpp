@@ -46,7 +46,7 @@ void Account::count_unread(std::string_view field, std::uint64_t records) {
   auto known = unread_fields.find(field);
   if (known == unread_fields.end()) known = unread_fields.emplace(utf8::replace_invalid(field), 0).first;
   known->second += records;
-  if (unread_fields.size() > kMostUnreadFields) unread_fields.erase(std::prev(unread_fields.end()));
+  if (unread_fields.size() > kMaxUnreadFields) unread_fields.erase(std::prev(unread_fields.end()));
 }
 
 void Account::add(const Account& later) {

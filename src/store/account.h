@@ -32,7 +32,7 @@ struct Account {
   std::uint64_t tokens = 0;
   /// Other things that users should know of, such as cut documents.
   std::map<std::string, std::uint64_t, std::less<>> counts;
-  /// For each field that the rows lack, the records that have it. Only the first kMostUnreadFields names in
+  /// For each field that the rows lack, the records that have it. Only the first kMaxUnreadFields names in
   /// sorted order are kept, which does not depend on how the records were shared out.
   std::map<std::string, std::uint64_t, std::less<>> unread_fields;
   /// For each Source::format, the count of files that were read in it.
@@ -41,7 +41,7 @@ struct Account {
   /// The local time that a chat template was told, if it asked.
   std::string date;
 
-  static constexpr std::size_t kMostUnreadFields = 200;
+  static constexpr std::size_t kMaxUnreadFields = 200;
 
   std::uint64_t read() const;
   /// A count of 0 leaves no trace.

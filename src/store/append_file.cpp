@@ -10,7 +10,7 @@ namespace tokenmill {
 namespace {
 
 constexpr std::size_t kSmallWrite = std::size_t{32} << 10;
-constexpr std::size_t kMostHeld = std::size_t{128} << 10;
+constexpr std::size_t kMaxHeld = std::size_t{128} << 10;
 constexpr std::uint64_t kWriteBackWindow = std::uint64_t{2} << 20;
 
 }  // namespace
@@ -31,7 +31,7 @@ void AppendFile::append(std::string_view bytes, LateWrites* late) {
   hasher_.update(bytes);
   size_ += bytes.size();
   const bool small = bytes.size() < kSmallWrite;
-  if (!small || held_.size() > kMostHeld) {
+  if (!small || held_.size() > kMaxHeld) {
     write(held_);
     held_.clear();
   }

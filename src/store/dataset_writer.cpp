@@ -75,8 +75,8 @@ void DatasetWriter::finish(Manifest manifest) {
   for (const AppendFile& file : tokenizer_files_) syncs.emplace_back([&file] { file.file().sync(); });
   if (!tokenizer_files_.empty())
     syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });
-  constexpr unsigned kMostSyncsAtOnce = 8;
-  if (!WithoutSync::holds()) parallel_for(syncs.size(), kMostSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
+  constexpr unsigned kMaxSyncsAtOnce = 8;
+  if (!WithoutSync::holds()) parallel_for(syncs.size(), kMaxSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
   staging_.check_held();
   replace_file(folder_ / kManifestFile, manifest.dump());
 }

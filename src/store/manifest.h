@@ -27,7 +27,7 @@ inline constexpr const char* kDamageRemedy = "Copy the dataset again, or build i
 
 /// An entry of origin.bin holds the line in its low bits, and the source's number above them.
 inline constexpr unsigned kOriginLineBits = 40;
-inline constexpr std::uint64_t kMostSources = std::uint64_t{1} << (64 - kOriginLineBits);
+inline constexpr std::uint64_t kMaxSources = std::uint64_t{1} << (64 - kOriginLineBits);
 
 /// In a numbered column, this stands for the row's position in the dataset.
 inline constexpr std::int64_t kRowNumber = INT64_MIN;

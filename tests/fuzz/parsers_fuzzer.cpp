@@ -92,7 +92,7 @@ void encode_records(std::string_view lines, const Encoder& encoder) {
   ReadOptions reading;
   reading.fields = encoder.schema().fields;
   reading.skip_bad = true;
-  if (reading.fields.size() > kMostFields) return;
+  if (reading.fields.size() > kMaxFields) return;
   OneThread control;
   const std::unique_ptr<RecordReader> reader = open_reader(input, reading, control);
   ChunkEncoder chunks(encoder, true, 1, [] {});

@@ -8,7 +8,7 @@ from pathlib import Path
 
 _TIMEOUT_SECONDS = 30
 # The largest file has 5 MB. What goes on for longer fails the checksum.
-_MOST_BYTES = 64 << 20
+_MAX_BYTES = 64 << 20
 
 
 def hub_file(repository: str, file: str) -> str:
@@ -23,7 +23,7 @@ def checked_file(url: str, sha256: str, target: Path) -> Path:
     if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
         raise OSError("HF_HUB_OFFLINE is set")
     with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-        content = response.read(_MOST_BYTES)
+        content = response.read(_MAX_BYTES)
     if (found := hashlib.sha256(content).hexdigest()) != sha256:
         raise OSError(f"its {len(content):,} bytes have the SHA-256 {found}, not {sha256}")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ Item = dict[str, Any]
 Index = NDArray[numpy.uint32]
 
 # An item's `dataset_id` has 16 bits.
-_MOST_BLENDED = 32766
+_MAX_BLENDED = 32766
 
 
 class _Samples:
@@ -175,7 +175,7 @@ def split_rows(config: GPTDatasetConfig, rows: int) -> list[range | None]:
 
 
 def check_weights(weights: Sequence[float], datasets: int) -> None:
-    if not 0 < datasets <= _MOST_BLENDED:
-        raise ValueError(f"a blend has from 1 to {_MOST_BLENDED:,} datasets, not {datasets:,}")
+    if not 0 < datasets <= _MAX_BLENDED:
+        raise ValueError(f"a blend has from 1 to {_MAX_BLENDED:,} datasets, not {datasets:,}")
     if len(weights) != datasets or not all(0 < weight < math.inf for weight in weights):
         raise ValueError(f"a blend of {datasets} needs as many weights above 0, not {list(weights)}")

@@ -26,7 +26,7 @@ using SourcesByName = std::map<std::string, std::string>;
 /// Jinja text, or the fields of a named template.
 using Chosen = std::variant<TemplateSources, Json>;
 
-constexpr std::uint64_t kMostTemplateBytes = 16 << 20;
+constexpr std::uint64_t kMaxTemplateBytes = 16 << 20;
 
 /// A config holds one template, a list of names and templates, or an object of them.
 SourcesByName templates_in(const Json& config) {
@@ -60,9 +60,9 @@ TemplateSources defaults_of(const SourcesByName& all, const std::string& owner) 
 }
 
 Chosen read_template_file(const std::string& file) {
-  if (std::filesystem::file_size(file) > kMostTemplateBytes)
+  if (std::filesystem::file_size(file) > kMaxTemplateBytes)
     throw TokenizerError(printable(file) + " is larger than a chat template may be, " +
-                         format_bytes(kMostTemplateBytes));
+                         format_bytes(kMaxTemplateBytes));
   std::string text = read_file(file);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (!utf8::is_valid(text)) throw TokenizerError(printable(file) + " is not UTF-8 text");

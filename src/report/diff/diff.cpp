@@ -116,7 +116,7 @@ class Reporter {
       return std::min(at, values.size());
     };
     const std::size_t begin = edit.at[side];
-    const std::size_t end = whole(begin + std::min(edit.size[side], Change::kMostValues));
+    const std::size_t end = whole(begin + std::min(edit.size[side], Change::kMaxValues));
     const std::size_t bounds[] = {whole(begin - std::min(begin, around)), begin, end,
                                   end < begin + edit.size[side] ? end : whole(end + around)};
     Json parts = Json::array();
@@ -140,7 +140,7 @@ class Reporter {
       Json json = Json::object({{"column", column.name}, {"position", edit.at[0]}});
       for (const std::size_t side : {0, 1}) {
         const Stretch values =
-            Stretch(cells[side]).subspan(edit.at[side], std::min(edit.size[side], Change::kMostValues));
+            Stretch(cells[side]).subspan(edit.at[side], std::min(edit.size[side], Change::kMaxValues));
         Json one = stretch(side, column.kind, values, edit.size[side]);
         one.set("context", context(side, comparison_.columns[shown].kind, shown_cells[side], edit));
         json.set(kSideKeys[side], std::move(one));

@@ -26,7 +26,7 @@ std::string written_stretch(const Json& stretch) {
   const std::uint64_t size = stretch["size"].as_count();
   if (size == 0) return "nothing";
   std::string text = stretch["text"].is_string() ? quote(stretch["text"].as_string(), kBytesWritten) : "";
-  if (stretch["values"].is_null()) return size > Change::kMostValues ? text + "..." : text;
+  if (stretch["values"].is_null()) return size > Change::kMaxValues ? text + "..." : text;
   std::vector<std::string> numbers;
   for (const Json& value : stretch["values"].as_array()) {
     if (numbers.size() < kNumbersWritten) numbers.push_back(value.dump());

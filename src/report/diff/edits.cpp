@@ -11,7 +11,7 @@ namespace {
 
 using Sequence = std::span<const std::int64_t>;
 
-constexpr std::size_t kMostEdits = 16;
+constexpr std::size_t kMaxEdits = 16;
 /// How far apart two sequences may get, and how many equal values show that they have met again.
 constexpr std::size_t kReach = 96;
 constexpr std::size_t kMeeting = 3;
@@ -56,7 +56,7 @@ void read_values(const Cell& cell, bool as_reals, Values& values) {
 
 std::vector<Edit> find_edits(Sequence one, Sequence other) {
   std::vector<Edit> edits;
-  for (std::array<std::size_t, 2> at{}; edits.size() < kMostEdits;) {
+  for (std::array<std::size_t, 2> at{}; edits.size() < kMaxEdits;) {
     const std::size_t same = common_start(one.subspan(at[0]), other.subspan(at[1]));
     at = {at[0] + same, at[1] + same};
     const Sequence left = one.subspan(at[0]);
@@ -73,7 +73,7 @@ std::vector<Edit> find_edits(Sequence one, Sequence other) {
 
 std::vector<Edit> find_runs(Sequence one, Sequence other) {
   std::vector<Edit> edits;
-  for (std::size_t at = 0; edits.size() < kMostEdits;) {
+  for (std::size_t at = 0; edits.size() < kMaxEdits;) {
     const std::size_t start = at + common_start(one.subspan(at), other.subspan(at));
     if (start == one.size()) break;
     for (at = start; at < one.size() && one[at] != other[at];) ++at;

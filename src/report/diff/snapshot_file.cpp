@@ -17,7 +17,7 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::uint64_t kMostSnapshotBytes = 256 << 20;
+constexpr std::uint64_t kMaxSnapshotBytes = 256 << 20;
 constexpr const char* kWhatDiffTakes =
     "Name a snapshot, a dataset's folder, or the prefix of a .bin/.idx pair.";
 
@@ -110,8 +110,8 @@ std::string read_snapshot_text(const std::filesystem::path& path) {
   std::array<char, 1 << 16> block{};
   while (const std::size_t count = stream.read(block)) {
     text.append(block.data(), count);
-    if (text.size() > kMostSnapshotBytes) {
-      throw DataError(path, 0, "it is larger than a snapshot may be, " + format_bytes(kMostSnapshotBytes),
+    if (text.size() > kMaxSnapshotBytes) {
+      throw DataError(path, 0, "it is larger than a snapshot may be, " + format_bytes(kMaxSnapshotBytes),
                       kWhatDiffTakes);
     }
   }

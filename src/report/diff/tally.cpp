@@ -9,7 +9,7 @@
 namespace tokenmill::diff {
 namespace {
 
-constexpr std::size_t kMostChanges = 20'000;
+constexpr std::size_t kMaxChanges = 20'000;
 
 bool is_commoner(const Change* one, const Change* other) {
   return std::tie(other->rows, one->first_row, one->column, one->values, one->sizes) <
@@ -27,10 +27,10 @@ void Tally::add(std::uint64_t row, std::size_t column, const std::array<Values, 
     if (std::exchange(known->second.last_row, row) != row) ++known->second.rows;
     return;
   }
-  if (changes_.size() == kMostChanges) forget_rare();
+  if (changes_.size() == kMaxChanges) forget_rare();
   Change& change = changes_[key] = {column, {}, edit.size, 1, row, row};
   for (const std::size_t side : {0, 1}) {
-    const auto kept = stretch(side).first(std::min(edit.size[side], Change::kMostValues));
+    const auto kept = stretch(side).first(std::min(edit.size[side], Change::kMaxValues));
     change.values[side].assign(kept.begin(), kept.end());
   }
 }
@@ -40,7 +40,7 @@ void Tally::forget_rare() {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> ranks;
   ranks.reserve(changes_.size());
   for (const auto& [key, change] : changes_) ranks.emplace_back(change.rows, key);
-  const auto middle = ranks.begin() + kMostChanges / 2;
+  const auto middle = ranks.begin() + kMaxChanges / 2;
   std::ranges::nth_element(ranks, middle);
   std::for_each(ranks.begin(), middle, [this](const auto& rank) { changes_.erase(rank.second); });
 }

@@ -12,7 +12,7 @@ namespace tokenmill::diff {
 /// One way in which rows differ.
 struct Change {
   /// Of longer stretches, only the start is kept.
-  static constexpr std::size_t kMostValues = 48;
+  static constexpr std::size_t kMaxValues = 48;
 
   /// A position among the compared columns.
   std::size_t column;

@@ -11,8 +11,8 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::uint64_t kLeastRows = 4096;
-constexpr std::uint64_t kMostRows = 131072;
+constexpr std::uint64_t kMinRows = 4096;
+constexpr std::uint64_t kMaxRows = 131072;
 /// A chunk wastes half a sample at its end.
 constexpr std::uint64_t kSamplesWanted = 512;
 
@@ -24,7 +24,7 @@ std::uint64_t rows_to_fill(std::span<const WeightedDataset> mix, std::uint64_t s
   std::uint64_t row_tokens = sample_tokens;
   for (const auto& [dataset, weight] : mix)
     row_tokens = std::min(row_tokens, dataset.tokens() / dataset.size() + 1);
-  return std::clamp(kSamplesWanted * sample_tokens / row_tokens, kLeastRows, kMostRows);
+  return std::clamp(kSamplesWanted * sample_tokens / row_tokens, kMinRows, kMaxRows);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Chunks::Chunks(const Sources& sources, SourceRange range, const LoaderSettings& 
       rows_each_(settings.groups_rows()
                      ? rows_to_fill(std::span(sources.mix()).subspan(range.first, range.count),
                                     settings.max_tokens.value_or(*settings.length))
-                     : kLeastRows),
+                     : kMinRows),
       count_(divide_up(order_.size(), rows_each_)) {
   if (settings.group_by_length) length_groups_.emplace(sources, order_, settings);
 }

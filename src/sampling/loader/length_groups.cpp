@@ -20,7 +20,7 @@ std::shared_ptr<const LengthGroups::Positions> LengthGroups::of(std::uint64_t ep
 }
 
 LengthGroups::Positions LengthGroups::make(std::uint64_t epoch) const {
-  constexpr std::uint64_t kMostBatchesInGroup = 50;
+  constexpr std::uint64_t kMaxBatchesInGroup = 50;
   std::vector<std::uint32_t> lengths(order_.size());
   for (std::size_t position = 0; position < lengths.size(); ++position) {
     const auto [source, row] = order_.at(epoch, position);
@@ -34,7 +34,7 @@ LengthGroups::Positions LengthGroups::make(std::uint64_t epoch) const {
   torch_permutation(positions, random);
   const std::uint64_t batch = *options_.batch_size * options_.world_size;
   const std::uint64_t group =
-      batch * std::clamp<std::uint64_t>(positions.size() / (4 * batch), 1, kMostBatchesInGroup);
+      batch * std::clamp<std::uint64_t>(positions.size() / (4 * batch), 1, kMaxBatchesInGroup);
   for (std::size_t first = 0; first < positions.size(); first += group) {
     std::ranges::stable_sort(std::span(positions).subspan(first, std::min(group, positions.size() - first)),
                              std::greater(), length_at);

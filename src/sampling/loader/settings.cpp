@@ -19,9 +19,9 @@ namespace tokenmill {
 namespace {
 
 /// `cu_seqlens` counts a batch's tokens in 32 bits.
-constexpr std::uint64_t kMostTokens = std::numeric_limits<std::int32_t>::max();
-constexpr std::uint64_t kMostRanks = std::uint64_t{1} << 24;
-constexpr unsigned kMostThreads = 256;
+constexpr std::uint64_t kMaxTokens = std::numeric_limits<std::int32_t>::max();
+constexpr std::uint64_t kMaxRanks = std::uint64_t{1} << 24;
+constexpr unsigned kMaxThreads = 256;
 
 void check_sizes(const LoaderOptions& options) {
   const auto check_range = [](const char* name, std::uint64_t value, std::uint64_t least,
@@ -30,15 +30,15 @@ void check_sizes(const LoaderOptions& options) {
                                                  " to " + std::to_string(most) + ", not " +
                                                  std::to_string(value));
   };
-  check_range("batch_size", options.batch_size.value_or(1), 1, kMostTokens);
-  check_range("length", options.length.value_or(1), 1, kMostTokens);
-  check_range("max_tokens", options.max_tokens.value_or(1), 1, kMostTokens);
-  check_range("world_size", options.world_size, 1, kMostRanks);
+  check_range("batch_size", options.batch_size.value_or(1), 1, kMaxTokens);
+  check_range("length", options.length.value_or(1), 1, kMaxTokens);
+  check_range("max_tokens", options.max_tokens.value_or(1), 1, kMaxTokens);
+  check_range("world_size", options.world_size, 1, kMaxRanks);
   check_range("rank", options.rank, 0, options.world_size - 1);
-  check_range("threads", options.threads.value_or(0), 0, kMostThreads);
+  check_range("threads", options.threads.value_or(0), 0, kMaxThreads);
   if (!options.max_tokens) {
     check_range("batch_size times length", options.batch_size.value_or(1) * options.length.value_or(1), 1,
-                kMostTokens);
+                kMaxTokens);
   }
 }
 
@@ -110,7 +110,7 @@ class EndTokens {
 void check_overflow(const LoaderSettings& settings, const Dataset& dataset, const DatasetSettings& own) {
   const Manifest& manifest = manifest_of(dataset);
   const auto& [prefix, suffix] = manifest.added;
-  require(!own.keep_ends || settings.length.value_or(kMostTokens) > prefix.size() + suffix.size(),
+  require(!own.keep_ends || settings.length.value_or(kMaxTokens) > prefix.size() + suffix.size(),
           "length leaves no room beside the ids that keep_ends keeps");
   require(own.overflow != Overflow::crop || !has_targets(dataset),
           "rows with stored labels or a [P] cannot be cropped, which could lose those");
@@ -164,13 +164,13 @@ LoaderSettings resolve_settings(const LoaderOptions& options, std::span<const We
   static_cast<LoaderOptions&>(settings) = options;
   settings.version = version;
   choose_layout(settings, mix);
-  if (!settings.batch_size) settings.batch_size = settings.max_tokens ? kMostTokens : 8;
+  if (!settings.batch_size) settings.batch_size = settings.max_tokens ? kMaxTokens : 8;
   check_sizes(settings);
   check_layout(settings);
 
   const bool windows = settings.layout == BatchLayout::windows;
   if (settings.max_tokens)
-    settings.length = std::min(settings.length.value_or(kMostTokens), *settings.max_tokens);
+    settings.length = std::min(settings.length.value_or(kMaxTokens), *settings.max_tokens);
   if (!settings.padding) {
     const bool groups = settings.max_tokens || settings.group_by_length;
     settings.padding = settings.length && !groups ? Padding::max_length : Padding::longest;

@@ -26,11 +26,11 @@ void take_turns(std::span<const double> shares, std::span<const std::uint64_t> l
   for (std::uint64_t item = 0; item < size; ++item) {
     const auto due = static_cast<double>(std::max<std::uint64_t>(item, 1));
     std::uint32_t chosen = 0;
-    double most_behind = shares[0] * due - taken[0];
+    double max_behind = shares[0] * due - taken[0];
     for (std::uint32_t i = 1; i < shares.size(); ++i) {
       const double behind = shares[i] * due - taken[i];
-      if (behind > most_behind) {
-        most_behind = behind;
+      if (behind > max_behind) {
+        max_behind = behind;
         chosen = i;
       }
     }
@@ -43,8 +43,8 @@ void take_turns(std::span<const double> shares, std::span<const std::uint64_t> l
 
 CachedIndex make_blend_index(std::span<const double> shares, std::span<const std::uint64_t> limits,
                              std::uint64_t size, const std::filesystem::path& cache) {
-  if (size > kMostIndexEntries) {
-    throw std::invalid_argument("a blend holds at most " + count_of(kMostIndexEntries, "sample"));
+  if (size > kMaxIndexEntries) {
+    throw std::invalid_argument("a blend holds at most " + count_of(kMaxIndexEntries, "sample"));
   }
   return {cache,
           [&] {

@@ -21,9 +21,9 @@ namespace {
 using Lengths = std::span<const std::uint32_t>;
 
 void check_size(std::uint64_t count, std::string_view what) {
-  if (count <= kMostIndexEntries) return;
+  if (count <= kMaxIndexEntries) return;
   throw std::invalid_argument(fmt::format("a GPTDataset holds at most {} {}\n  Blend several smaller ones.",
-                                          with_commas(kMostIndexEntries), what));
+                                          with_commas(kMaxIndexEntries), what));
 }
 
 Buffer<std::uint32_t> read_lengths(const Dataset& dataset, RowRange rows) {

@@ -12,7 +12,7 @@
 namespace tokenmill {
 
 /// Megatron's indices are counted in 32 bits here.
-inline constexpr std::uint64_t kMostIndexEntries = 0xfffffffd;
+inline constexpr std::uint64_t kMaxIndexEntries = 0xfffffffd;
 
 /// The numbers of an index: made in memory, or mapped from a cache so that a machine's ranks share them.
 class CachedIndex {

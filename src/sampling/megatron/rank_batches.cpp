@@ -33,9 +33,9 @@ RankBatches RankBatches::single(const Place& place, bool drop_last) {
 RankBatches RankBatches::cyclic(const Place& place, bool sharded) {
   RankBatches batches(place);
   const std::uint64_t stride = place.micro_batch * place.ranks;
-  if (place.total < stride || place.total > kMostIndexEntries) {
+  if (place.total < stride || place.total > kMaxIndexEntries) {
     throw std::invalid_argument(fmt::format("the cyclic sampler needs from {} to {} samples, not {}", stride,
-                                            kMostIndexEntries, place.total));
+                                            kMaxIndexEntries, place.total));
   }
   if (place.consumed % stride != 0) {
     throw std::invalid_argument(

@@ -65,7 +65,7 @@ Ledger::Shift Ledger::add_sources(std::vector<Source> sources) {
     }
     open_ = slice;
   }
-  if (sources_.size() > kMostSources) throw DatasetError("the datasets have too many sources to be merged");
+  if (sources_.size() > kMaxSources) throw DatasetError("the datasets have too many sources to be merged");
   return shift;
 }
 

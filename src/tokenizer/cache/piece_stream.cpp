@@ -13,7 +13,7 @@ constexpr std::uint64_t kMark = kTooLong + (std::uint64_t{2} << 56);
 constexpr std::uint64_t kSizeMask = (std::uint64_t{1} << 56) - 1;
 
 /// The ids after a gap are moved to fill it, so they should still be in the processor's cache.
-constexpr std::size_t kMostIdsAfterGap = 16 << 10;
+constexpr std::size_t kMaxIdsAfterGap = 16 << 10;
 
 /// Long pieces in a script without spaces are phrases, which hardly ever come again.
 bool is_worth_keeping(std::string_view piece) {
@@ -103,7 +103,7 @@ void PieceStream::look_up() {
     if (i < count) look_further({lows_[i], highs_[i]});
   }
   if (miss_count_ >= kEnoughMisses ||
-      (miss_count_ != 0 && ids_.size() - (*gaps_)[0].position + gaps_->size() > kMostIdsAfterGap)) {
+      (miss_count_ != 0 && ids_.size() - (*gaps_)[0].position + gaps_->size() > kMaxIdsAfterGap)) {
     fill_gaps();
   }
   if (miss_count_ == 0) long_pieces_->resize(long_done_ = 0);

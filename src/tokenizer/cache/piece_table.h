@@ -17,7 +17,7 @@ namespace tokenmill {
 /// A piece of up to 15 bytes is its own key, with its size in the top byte. A longer one is keyed by its
 /// hash.
 struct PieceKey {
-  static constexpr std::size_t kInlineBytes = simd::kMostKeyBytes;
+  static constexpr std::size_t kInlineBytes = simd::kMaxKeyBytes;
 
   std::uint64_t low;
   std::uint64_t high;

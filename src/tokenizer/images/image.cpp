@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kLeastSourceBytes = std::size_t{256} << 10;
-constexpr std::size_t kMostImages = 32;
+constexpr std::size_t kMinSourceBytes = std::size_t{256} << 10;
+constexpr std::size_t kMaxImages = 32;
 constexpr std::size_t kHashDigits = 32;
 constexpr std::size_t kAlignment = 64;
 
@@ -101,7 +101,7 @@ void save_image(const std::string& key, const Image& image) try {
   body.insert(body.begin(), head);
 
   fs::create_directories(image_folder());
-  keep_newest_images(kMostImages - 1);
+  keep_newest_images(kMaxImages - 1);
   publish_file(image_folder() / key, body, fs::perms{0644});
 } catch (const fs::filesystem_error&) {
   return;
@@ -115,7 +115,7 @@ void compile_once(std::span<const std::string_view> sources, FunctionRef<void(Im
                   FunctionRef<void()> compile) {
   std::size_t bytes = 0;
   for (const std::string_view source : sources) bytes += source.size();
-  if (bytes < kLeastSourceBytes) return compile();
+  if (bytes < kMinSourceBytes) return compile();
   const std::string key = image_key(sources);
   if (std::optional<Image> kept = open_image(key)) return fields(*kept);
   compile();

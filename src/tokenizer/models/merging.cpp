@@ -10,13 +10,13 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kMostScanned = 64;
+constexpr std::size_t kMaxScanned = 64;
 constexpr unsigned kPlaceBits = 6;
-constexpr std::uint32_t kPlaceMask = kMostScanned - 1;
+constexpr std::uint32_t kPlaceMask = kMaxScanned - 1;
 
 /// A rank over a place, so that one minimum finds the pair and settles ties.
 constexpr std::uint32_t pair_key(std::uint32_t rank, std::uint32_t place) {
-  return simd::kLeastComparable | rank << kPlaceBits | place;
+  return simd::kMinComparable | rank << kPlaceBits | place;
 }
 constexpr std::uint32_t kDone = pair_key(kNoRank, 0);
 
@@ -191,9 +191,9 @@ void merge_runs(const MergeTable& table, TokenId* ids, std::uint32_t* ranks,
   merge_by_scanning<0, 16>(view, ids, ranks, runs);
   if (std::ranges::all_of(runs, [](const SymbolRun& run) { return run.count <= 16; })) return;
   merge_by_scanning<16, 32>(view, ids, ranks, runs);
-  merge_by_scanning<32, kMostScanned>(view, ids, ranks, runs);
+  merge_by_scanning<32, kMaxScanned>(view, ids, ranks, runs);
   for (const auto [first, count] : runs) {
-    if (count > kMostScanned) merge_by_tree(view, ids + first, ranks + first, count);
+    if (count > kMaxScanned) merge_by_tree(view, ids + first, ranks + first, count);
   }
 }
 

@@ -74,7 +74,7 @@ TEST(JsonStrings, EscapeAsThePlainWriterDoesAndUnescapeBack) {
     for (int round = 0; round < 2000; ++round) {
       const std::string text = random_text(rng);
       std::string json = Json(text).dump().substr(1);
-      std::string out(text.size() * kMostEscapedBytes + kJsonPadding, '?');
+      std::string out(text.size() * kMaxEscapedBytes + kJsonPadding, '?');
       ASSERT_EQ(std::string(out.data(), kernels.escape(text, out.data())) + '"', json) << name_of(isa);
 
       const std::size_t closing = json.size() - 1;
@@ -123,7 +123,7 @@ TEST(PieceKeys, HoldEachPieceAndItsSize) {
                                      {lows.data(), highs.data(), homes.data(), too_long.data()}));
       for (std::size_t i = 0; i < count; ++i) {
         const std::size_t size = bounds[i + 1] - bounds[i];
-        if (size > kMostKeyBytes) {
+        if (size > kMaxKeyBytes) {
           expected_long.push_back(i);
           continue;
         }

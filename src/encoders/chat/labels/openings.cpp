@@ -85,13 +85,13 @@ void refuse_labels(std::size_t message, const std::string& cause) {
 }
 
 Openings::Prompt& Openings::prompt_for(const Place& place) {
-  constexpr std::size_t kMostKept = 16;
+  constexpr std::size_t kMaxKept = 16;
   const bool follows_result = place.after == After::result;
   const std::string_view gap = chat_.slice(place.gap.begin, place.gap.end);
   for (Prompt& known : prompts_) {
     if (known.follows_result == follows_result && are_alike(known.gap, gap)) return known;
   }
-  if (prompts_.size() == kMostKept) prompts_.clear();
+  if (prompts_.size() == kMaxKept) prompts_.clear();
   Prompt prompt{follows_result, gap, probes_.context(place.context_end, follows_result), {}};
   std::optional<TracedChat> asked = probes_.render(prompt.context, true);
   if (!asked && place.after != After::other) {

@@ -23,7 +23,7 @@ Data wrapped(Arena& arena, const Data& function) {
 
 /// Gemini writes JSON Schema's types in capitals, and its SDK writes each member that is not set as null.
 Data as_json_schema(Arena& arena, const Data& schema, unsigned depth = 0) {
-  if (depth > jinja::kMostDepth || (!schema.is(Kind::dict) && !schema.is(Kind::list))) return schema;
+  if (depth > jinja::kMaxDepth || (!schema.is(Kind::dict) && !schema.is(Kind::list))) return schema;
   std::vector<Data> items;
   if (schema.is(Kind::list)) {
     for (const Data& item : schema.list()) items.push_back(as_json_schema(arena, item, depth + 1));

@@ -114,7 +114,7 @@ void MediaExpander::prepare(Conversation& conversation, Arena& arena, std::strin
     for (std::size_t i = 0; i < items.size(); ++i) {
       plan(medium, i, items[i], arena, file_log);
       tokens += items[i].tokens;
-      if (tokens > kMostMediaTokens) reject_many_media_tokens();
+      if (tokens > kMaxMediaTokens) reject_many_media_tokens();
     }
   }
 }

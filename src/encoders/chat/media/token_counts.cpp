@@ -11,7 +11,7 @@
 namespace tokenmill::chat {
 namespace {
 
-constexpr double kMostAspectRatio = 200;
+constexpr double kMaxAspectRatio = 200;
 
 struct Pixels {
   double height;
@@ -38,7 +38,7 @@ double round_to(double number, double step) { return std::nearbyint(number / ste
 /// Qwen's resizing to multiples of `step`. The two references keep a side from vanishing at different points.
 Pixels fit_pixels(Pixels given, double step, double least, double most, bool is_swift) {
   const auto [height, width] = given;
-  if (!(std::max(height, width) / std::min(height, width) <= kMostAspectRatio))
+  if (!(std::max(height, width) / std::min(height, width) <= kMaxAspectRatio))
     reject_size(fmt::format("at {} x {} pixels, one side is more than 200 times the other", width, height));
   const auto each = [&](double shortest, const auto& side) {
     return Pixels{std::max(shortest, side(height)), std::max(shortest, side(width))};
@@ -58,7 +58,7 @@ Pixels fit_pixels(Pixels given, double step, double least, double most, bool is_
 }
 
 TokenCount checked_count(double tokens, std::initializer_list<double> grid) {
-  if (!(tokens <= kMostMediaTokens)) reject_many_media_tokens();
+  if (!(tokens <= kMaxMediaTokens)) reject_many_media_tokens();
   TokenCount count{static_cast<std::uint64_t>(std::max(tokens, 0.0)), {}};
   for (const double side : grid) count.grid.push_back(static_cast<std::int64_t>(side));
   return count;
@@ -149,7 +149,7 @@ TokenCount count_audio(const Processor& processor, const MediaHeader& sound) {
 }
 
 void reject_many_media_tokens() {
-  throw BadRecord("too_large", "the media take more than " + count_of(kMostMediaTokens, "token"),
+  throw BadRecord("too_large", "the media take more than " + count_of(kMaxMediaTokens, "token"),
                   "Lower fps or a limit on pixels with ‹--media-setting›");
 }
 

@@ -12,7 +12,7 @@
 namespace tokenmill::chat {
 
 /// For all media of a record together. A header alone could otherwise ask for any amount of memory.
-inline constexpr std::uint64_t kMostMediaTokens = 1 << 24;
+inline constexpr std::uint64_t kMaxMediaTokens = 1 << 24;
 
 struct TokenCount {
   std::uint64_t tokens;

@@ -15,7 +15,7 @@ constexpr std::pair<std::string_view, Slot> kSlots[] = {{"{{SYSTEM}}", Slot::sys
                                                         {"{{ROUND1}}", Slot::round1}};
 
 /// Each slot copies a message, so their count bounds how much larger a row is than its conversation.
-constexpr std::size_t kMostSlots = 16;
+constexpr std::size_t kMaxSlots = 16;
 
 void check_keys(const Json& object, const std::vector<std::string>& known) {
   for (const auto& [key, value] : object.as_object()) {
@@ -95,7 +95,7 @@ class DefinitionReader {
         slots += pieces.emplace_back(text_piece(one.as_string(), allowed)).segments.size() - 1;
       }
     }
-    if (slots > kMostSlots) throw JsonError("there are more than " + std::to_string(kMostSlots) + " slots");
+    if (slots > kMaxSlots) throw JsonError("there are more than " + std::to_string(kMaxSlots) + " slots");
     return pieces;
   }
 
