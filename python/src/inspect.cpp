@@ -16,8 +16,8 @@ using namespace nb::literals;
 /// Showing a dataset in a notebook should not take longer than a glance.
 constexpr std::uint64_t kNotebookTokens = 100'000'000;
 
-Inspection inspect(Subject subject, std::uint64_t max_tokens) {
-  return {std::move(subject),
+Inspection inspect(InspectedColumn inspected, std::uint64_t max_tokens) {
+  return {std::move(inspected),
           {.max_tokens = max_tokens, .progress = [poll = signal_poll()](std::uint64_t) { poll(); }}};
 }
 
@@ -43,8 +43,8 @@ void bind_inspect(nb::module_& module) {
   module.def(
       "html",
       [](const Dataset& dataset, std::optional<std::uint64_t> row) {
-        const Subject subject(dataset, std::nullopt);
-        return row ? html_fragment(subject, *row) : html_fragment(inspect(subject, kNotebookTokens));
+        const InspectedColumn inspected(dataset, std::nullopt);
+        return row ? html_fragment(inspected, *row) : html_fragment(inspect(inspected, kNotebookTokens));
       },
       "dataset"_a, "row"_a.none(), Unlocked());
 }

@@ -18,7 +18,7 @@ void FramedEncoder::encode(std::string_view text, Buffer<TokenId>& ids) const {
 
 void FramedEncoder::encode_long(std::string_view text, Buffer<TokenId>& ids, unsigned threads,
                                 const Poll& poll) const {
-  Account unused;
+  RecordCounts unused;
   std::string no_files;
   Buffer<TokenId> scratch;
   ids.append(added.prefix);

@@ -38,7 +38,7 @@ Json write_sets(std::span<const NamedSet> sets, const std::optional<Tokenizer>& 
       write_array(set.ids.span(), rows, format, staging.folder() / name);
     manifest.set(name, describe(set));
   }
-  replace_file(staging.folder() / kManifestFile, seal(manifest));
+  replace_file(staging.folder() / kManifestFile, with_checksum(manifest));
   staging.publish_as(place);
   return manifest;
 }

@@ -81,7 +81,7 @@ TokenSet select_from_text(const TextSource& source, const FramedEncoder& encoder
   }
   set.sources = std::move(pass.sources);
   set.description.set("source_rows", pass.rows);
-  if (pass.account.bad != 0) set.description.set("skipped", pass.account.to_json().at("dropped"));
+  if (pass.record_counts.bad != 0) set.description.set("skipped", pass.record_counts.to_json().at("dropped"));
   if (!origins.is_null()) set.description.set("origins", std::move(origins));
   return set;
 }

@@ -73,7 +73,7 @@ TextSource::Pass TextSource::read(std::uint64_t first_rows, FunctionRef<void(con
   };
   const auto write = [&](std::size_t /*input*/, EncodedChunk& chunk) {
     if (recipe_lines && !chunk.dropped.empty()) refuse_damage(inputs[0], chunk.dropped);
-    pass.account.add(chunk.account);
+    pass.record_counts.add(chunk.record_counts);
     std::string_view texts = chunk.rows[0].data();
     const std::uint64_t* origin = chunk.origins.data();
     for (const std::size_t size : chunk.rows[0].lengths()) {
@@ -93,12 +93,13 @@ TextSource::Pass TextSource::read(std::uint64_t first_rows, FunctionRef<void(con
   } catch (const Enough&) {
     const Input& input = inputs[pass.sources.size()];
     end_source(
-        {input.name, input.bytes, hash_input(input, kWholeInput, poll).hex(), stamp_of(input).trusted});
+        {input.name, input.bytes, hash_input(input, kWholeInput, poll).hex(), signature_of(input).trusted});
   }
   if (pass.rows != 0) return pass;
-  throw DataError(name(), 0,
-                  pass.account.bad == 0 ? "there are no rows to take tokens from" : "every record is bad",
-                  "Check that the file is whole, and the field and format that it is read with.");
+  throw DataError(
+      name(), 0,
+      pass.record_counts.bad == 0 ? "there are no rows to take tokens from" : "every record is bad",
+      "Check that the file is whole, and the field and format that it is read with.");
 }
 
 bool TextSource::can_be_read_twice() const { return std::ranges::all_of(inputs, &Input::can_be_read_twice); }

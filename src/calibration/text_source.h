@@ -9,7 +9,7 @@
 #include "base/function_ref.h"
 #include "calibration/recipes.h"
 #include "records/input.h"
-#include "store/account.h"
+#include "store/record_counts.h"
 
 namespace tokenmill::calibration {
 
@@ -28,7 +28,7 @@ struct TextSource {
     std::uint64_t rows = 0;
     std::vector<Source> sources;
     /// Of the bad records that were skipped.
-    Account account;
+    RecordCounts record_counts;
   };
 
   /// Hands the rows to `take` in order, on one thread at a time. Stops after `first_rows`, unless that is 0.

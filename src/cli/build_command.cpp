@@ -4,7 +4,7 @@
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "pipeline/publish.h"
-#include "store/account.h"
+#include "store/record_counts.h"
 #include "store/staging.h"
 
 namespace tokenmill::cli {
@@ -49,7 +49,7 @@ class BuildCommand final : public Command {
     const auto& [location, manifest] = result.datasets[0];
     const std::string shown = shown_location(location);
     if (options_.shard) {
-      if (options_.shard->index != 0 && !Account::from_json(manifest.records).dropped.empty())
+      if (options_.shard->index != 0 && !RecordCounts::from_json(manifest.records).dropped.empty())
         say("note", "until the merge, the lines of a file that shards share count from this shard's start");
       say("next", "tokenmill merge, once all shards are built");
     } else {

@@ -47,34 +47,35 @@ class InspectCommand final : public Command {
     if (row_ && !html_.empty()) throw std::invalid_argument("--row and --html exclude each other");
     const Dataset dataset = Dataset::open(path_);
     if (!html_.empty()) check_sparing(html_, dataset);
-    const Subject subject(dataset, tokenizer_.load(plugins), column_);
-    row_ ? show_row(subject) : show_dataset(subject);
-    if (!subject.tokenizer && !json_)
+    const InspectedColumn inspected(dataset, tokenizer_.load(plugins), column_);
+    row_ ? show_row(inspected) : show_dataset(inspected);
+    if (!inspected.tokenizer && !json_)
       say("note", "name the tokenizer with -t to see text, and for surer warnings");
     return 0;
   }
 
-  void show_row(const Subject& subject) const {
-    if (*row_ >= subject.dataset.size()) {
-      throw std::invalid_argument(
-          fmt::format("--row: there is no row {} among {}", *row_, count_of(subject.dataset.size(), "row")));
+  void show_row(const InspectedColumn& inspected) const {
+    if (*row_ >= inspected.dataset.size()) {
+      throw std::invalid_argument(fmt::format("--row: there is no row {} among {}", *row_,
+                                              count_of(inspected.dataset.size(), "row")));
     }
-    const RowView view(subject, *row_);
+    const RowView view(inspected, *row_);
     print(json_ ? to_json(view).dump() + "\n" : to_text(view, wants_colour()));
   }
 
-  Inspection inspect(const Subject& subject) {
+  Inspection inspect(const InspectedColumn& inspected) {
     ProgressBar bar;
-    const std::uint64_t width = size_of(subject.dataset.columns()[subject.column].dtype);
+    const std::uint64_t width = size_of(inspected.dataset.columns()[inspected.column].dtype);
     options_.progress = [&](std::uint64_t tokens) {
-      bar.show({.bytes = tokens * width, .total_bytes = subject.dataset.tokens() * width, .tokens = tokens});
+      bar.show(
+          {.bytes = tokens * width, .total_bytes = inspected.dataset.tokens() * width, .tokens = tokens});
     };
-    return {subject, options_};
+    return {inspected, options_};
   }
 
-  void show_dataset(const Subject& subject) {
+  void show_dataset(const InspectedColumn& inspected) {
     const auto report = [&] {
-      Inspection inspection = inspect(subject);
+      Inspection inspection = inspect(inspected);
       print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
       return inspection;
     };

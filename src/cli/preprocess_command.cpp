@@ -95,15 +95,15 @@ class PreprocessCommand final : public Command {
     } else {
       write_partitions(dataset, ending);
     }
-    const Account account = Account::from_json(manifest_of(dataset).records);
+    const RecordCounts record_counts = RecordCounts::from_json(manifest_of(dataset).records);
     const fs::path dropped = fmt::format("{}.{}", prefix.string(), kDroppedFile);
     fs::remove(dropped);
-    if (account.bad != 0) rename_path(dataset.path() / kDroppedFile, dropped);
+    if (record_counts.bad != 0) rename_path(dataset.path() / kDroppedFile, dropped);
     fs::remove_all(dataset.path());
     say("wrote", fmt::format("{}.bin and .idx ({}) in {}", printable(prefix.string()),
                              name_of(dataset.columns()[0].dtype),
                              format_duration(std::chrono::steady_clock::now() - start)));
-    say_account(account, dropped);
+    say_record_counts(record_counts, dropped);
   }
 
   Dataset build_beside(const fs::path& prefix, const InputList& inputs, const Encoder& encoder) const {

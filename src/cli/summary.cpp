@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/terminal.h"
-#include "store/account.h"
 #include "store/metadata.h"
+#include "store/record_counts.h"
 #include "store/remote/url.h"
 
 namespace tokenmill::cli {
@@ -75,26 +75,28 @@ std::uint64_t tokens_in(const Manifest& manifest) {
 
 }  // namespace
 
-void say_account(const Account& account, const std::filesystem::path& dropped_file) {
-  for (const auto& [format, files] : account.formats)
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file) {
+  for (const auto& [format, files] : record_counts.formats)
     say("format", fmt::format("{}: {}", count_of(files, "file"), printable(format)));
-  say("read", count_of(account.read(), "record"));
-  say("kept", fmt::format("{}, {}", count_of(account.kept, "document"), count_of(account.tokens, "token")));
-  for (const auto& [reason, dropped] : account.dropped) {
+  say("read", count_of(record_counts.read(), "record"));
+  say("kept", fmt::format("{}, {}", count_of(record_counts.kept, "document"),
+                          count_of(record_counts.tokens, "token")));
+  for (const auto& [reason, dropped] : record_counts.dropped) {
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
   }
-  if (account.bad != 0) say("listed", "in " + printable(dropped_file.string()));
-  for (const auto& [name, count] : account.counts) {
+  if (record_counts.bad != 0) say("listed", "in " + printable(dropped_file.string()));
+  for (const auto& [name, count] : record_counts.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
                                          : fmt::format("{} {}", count_of(count, note->noun), note->text));
   }
-  if (!account.date.empty())
-    say("dated", printable(account.date) + ", as the chat template asks for the date");
-  for (const auto& [field, records] : account.unread_fields)
+  if (!record_counts.date.empty())
+    say("dated", printable(record_counts.date) + ", as the chat template asks for the date");
+  for (const auto& [field, records] : record_counts.unread_fields)
     say("unread", fmt::format("the field {}, in {}", quote(field), count_of(records, "record")));
-  if (account.unread_fields.size() == Account::kMaxUnreadFields) say("unread", "perhaps more fields");
+  if (record_counts.unread_fields.size() == RecordCounts::kMaxUnreadFields)
+    say("unread", "perhaps more fields");
 }
 
 std::string shell_word(const std::filesystem::path& path) {
@@ -141,9 +143,9 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
     say("holds",
         fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
   } else {
-    const Account account = Account::from_json(manifest.records);
-    say_account(account, location_in(shown, kDroppedFile));
-    if (manifest.rows() != account.kept) say("holds", count_of(manifest.rows(), "row"));
+    const RecordCounts record_counts = RecordCounts::from_json(manifest.records);
+    say_record_counts(record_counts, location_in(shown, kDroppedFile));
+    if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
   }
 }
 

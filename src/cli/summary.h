@@ -4,8 +4,8 @@
 #include <string>
 
 #include "cli/terminal.h"
-#include "store/account.h"
 #include "store/manifest.h"
+#include "store/record_counts.h"
 #include "store/rewrite/rewrite.h"
 
 namespace tokenmill::cli {
@@ -13,7 +13,7 @@ namespace tokenmill::cli {
 /// A path as one word that a shell reads back as it is.
 std::string shell_word(const std::filesystem::path& path);
 
-void say_account(const Account& account, const std::filesystem::path& dropped_file);
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file);
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);

@@ -10,8 +10,8 @@
 #include "encoders/row_options.h"
 #include "jinja/clock.h"
 #include "records/record.h"
-#include "store/account.h"
 #include "store/manifest.h"
+#include "store/record_counts.h"
 #include "store/roles.h"
 #include "store/row_batch.h"
 #include "tokenizer/engine.h"
@@ -35,7 +35,7 @@ struct EncoderOutput {
   /// In the order of the encoder's columns.
   std::span<ColumnBatch> columns;
   /// For the text's size and for counts. The pipeline accounts for records and tokens.
-  Account& account;
+  RecordCounts& record_counts;
   /// For log_file(), with each file that a record names.
   std::string& file_log;
   /// Scratch space that belongs to the thread.

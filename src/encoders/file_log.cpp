@@ -6,7 +6,7 @@
 namespace tokenmill {
 
 void log_file(const std::string& path, std::string& log) {
-  log.append(path).append(1, '\0').append(stamp_of({path}).content).append(1, '\0');
+  log.append(path).append(1, '\0').append(signature_of({path}).content).append(1, '\0');
 }
 
 bool are_as_logged(const std::filesystem::path& log, const std::function<void()>& poll) {

@@ -59,7 +59,7 @@ class MegatronEncoder final : public Encoder {
       for (const std::string& sentence : sentences_of(value)) add(sentence);
     }
     if (open && append_eod_) column.append_ids({&*megatron_.eod, 1});
-    open ? column.end_row() : output.account.count("documents_without_tokens");
+    open ? column.end_row() : output.record_counts.count("documents_without_tokens");
     column.end_document();
     return kKept;
   }
@@ -86,8 +86,8 @@ class MegatronEncoder final : public Encoder {
     if (!megatron_.tokenizer) return read_ids(text, take);
     const TokenizerEngine& engine = megatron_.tokenizer->engine();
     if (megatron_.add_special_tokens) take(engine.prefix_ids());
-    output.account.count("special_tokens_in_text",
-                         encode_text(engine, text, {megatron_.split_special_tokens}, output, take));
+    output.record_counts.count("special_tokens_in_text",
+                               encode_text(engine, text, {megatron_.split_special_tokens}, output, take));
     if (megatron_.add_special_tokens) take(engine.suffix_ids());
   }
 

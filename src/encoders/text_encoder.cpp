@@ -75,12 +75,12 @@ class TextEncoder final : public Encoder {
     column.append_ids(schema_.added.suffix);
     column.end_row();
 
-    output.account.text_bytes += value.text.size();
-    output.account.count("special_tokens_in_text", special);
-    if (repeats_bos) output.account.count("double_bos");
+    output.record_counts.text_bytes += value.text.size();
+    output.record_counts.count("special_tokens_in_text", special);
+    if (repeats_bos) output.record_counts.count("double_bos");
     if (count > room_) {
-      output.account.count("cut");
-      output.account.count("cut_tokens", count - room_);
+      output.record_counts.count("cut");
+      output.record_counts.count("cut_tokens", count - room_);
     }
     return kKept;
   }

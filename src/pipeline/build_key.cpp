@@ -107,10 +107,10 @@ Manifest start_manifest(const BuildJob& job) {
 
   if (options.shard) describe_shard(job, manifest);
   if (job.tokenizer) manifest.tokenizer->name = job.tokenizer->name();
-  Json::Array passed_over;
-  for (const std::string& file : job.inputs.passed_over)
-    passed_over.emplace_back(utf8::replace_invalid(file));
-  if (!passed_over.empty()) manifest.build.set("passed_over", std::move(passed_over));
+  Json::Array ignored_files;
+  for (const std::string& file : job.inputs.ignored_files)
+    ignored_files.emplace_back(utf8::replace_invalid(file));
+  if (!ignored_files.empty()) manifest.build.set("passed_over", std::move(ignored_files));
   return manifest;
 }
 

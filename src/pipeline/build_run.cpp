@@ -53,7 +53,7 @@ class BuildRun {
       staging_.clear();
       state_ = {};
       state_.key = key_of(job_, manifest_);
-      state_.account.count("files_passed_over", job_.inputs.passed_over.size());
+      state_.record_counts.count("files_passed_over", job_.inputs.ignored_files.size());
       open_files({});
     }
     if (const auto& tokenizer = job_.carried_tokenizer())
@@ -63,12 +63,13 @@ class BuildRun {
     try {
       // A shard may well be empty, or hold most of the faults. The merge checks the sum.
       if (!job_.options.shard)
-        state_.account.check(inputs_[0].name, inputs_.size(), earlier_bytes_, job_.options.max_bad_share);
+        state_.record_counts.check(inputs_[0].name, inputs_.size(), earlier_bytes_,
+                                   job_.options.max_bad_share);
     } catch (const DataError&) {
       staging_.keep(false);
       throw;
     }
-    manifest_.records = state_.account.to_json();
+    manifest_.records = state_.record_counts.to_json();
     writer_->finish(manifest_);
     return progress_.resumed_bytes;
   }
@@ -83,7 +84,7 @@ class BuildRun {
     std::optional<Checkpoint> saved = Checkpoint::load(staging_);
     if (!saved || saved->key != key_of(job_, manifest_)) return false;
     // Shards go by the date that they have agreed on.
-    const std::string& date = saved->account.date;
+    const std::string& date = saved->record_counts.date;
     if (clock_ && !date.empty() && clock_->is_agreed && date != clock_->text()) return false;
     try {
       open_files(saved->files);
@@ -145,20 +146,21 @@ class BuildRun {
     writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
     writer_->add_dropped(chunk.dropped);
     if (file_log_) file_log_->append(chunk.file_log);
-    state_.account.add(chunk.account);
-    if (clock_ && clock_->was_read() && state_.account.date.empty()) state_.account.date = clock_->text();
-    state_.records += chunk.account.read();
+    state_.record_counts.add(chunk.record_counts);
+    if (clock_ && clock_->was_read() && state_.record_counts.date.empty())
+      state_.record_counts.date = clock_->text();
+    state_.records += chunk.record_counts.read();
     state_.bytes = inputs_[input].bytes_before(chunk.progress);
     state_.position = std::move(chunk.next);
     met_stream_ |= !inputs_[input].can_be_read_twice();
     if (chunk.source) {
       chunk.source->records = std::exchange(state_.records, 0);
-      if (chunk.source->records == 0) state_.account.count("files_without_records");
+      if (chunk.source->records == 0) state_.record_counts.count("files_without_records");
       if (chunk.source->slice && input == 0)
-        chunk.source->slice->dropped = state_.account.read() - state_.account.kept;
+        chunk.source->slice->dropped = state_.record_counts.read() - state_.record_counts.kept;
       // A file that several shards share is counted by the first.
       if (!chunk.source->format.empty() && chunk.source->slice.value_or(Slice{}).begin == 0)
-        ++state_.account.formats[chunk.source->format];
+        ++state_.record_counts.formats[chunk.source->format];
       writer_->add_source(*chunk.source);
       earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
       state_.bytes = 0;
@@ -174,8 +176,8 @@ class BuildRun {
 
     const std::lock_guard lock(progress_mutex_);
     progress_.bytes = earlier_bytes_ + state_.bytes;
-    progress_.records = state_.account.read();
-    progress_.tokens = state_.account.tokens;
+    progress_.records = state_.record_counts.read();
+    progress_.tokens = state_.record_counts.tokens;
   }
 
   void write_late(const EncodedChunk& chunk) {

@@ -10,12 +10,12 @@ void Checkpoint::save(const Staging& staging) const {
                             {"input", input},
                             {"records", records},
                             {"bytes", bytes},
-                            {"account", account.to_json()},
+                            {"account", record_counts.to_json()},
                             {"files", files}});
   if (position) {
     json.set("position", Json::object({{"offset", position->offset},
                                        {"line", position->line},
-                                       {"stamp", position->stamp},
+                                       {"stamp", position->signature},
                                        {"hashed", position->hashed},
                                        {"hasher", to_hex(position->hasher)}}));
   }
@@ -36,7 +36,7 @@ std::optional<Checkpoint> Checkpoint::load(const Staging& staging) try {
                     position,
                     json.at("records").as_count(),
                     json.at("bytes").as_count(),
-                    Account::from_json(json.at("account")),
+                    RecordCounts::from_json(json.at("account")),
                     json.at("files")};
 } catch (const JsonError&) {
   return std::nullopt;

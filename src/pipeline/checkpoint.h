@@ -5,7 +5,7 @@
 #include <string>
 
 #include "records/reader.h"
-#include "store/account.h"
+#include "store/record_counts.h"
 #include "store/staging.h"
 
 namespace tokenmill {
@@ -20,7 +20,7 @@ struct Checkpoint {
   /// Of that input.
   std::uint64_t records = 0;
   std::uint64_t bytes = 0;
-  Account account;
+  RecordCounts record_counts;
   /// From DatasetWriter::save().
   Json files;
 

@@ -11,7 +11,7 @@ void EncodedChunk::clear() {
   origins.clear();
   dropped.clear();
   file_log.clear();
-  account = {};
+  record_counts = {};
   next.reset();
   source.reset();
   late_writes.clear();
@@ -47,10 +47,10 @@ void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number
   encode_held();
   if (chunk.fault) {
     refuse(chunk.fault->line, chunk.fault->fault);
-    result.account.count(kUnreadBytes, chunk.fault->unread_bytes);
-    result.account.count(kFilesCutOff, chunk.fault->fault.lacks_end ? 1 : 0);
+    result.record_counts.count(kUnreadBytes, chunk.fault->unread_bytes);
+    result.record_counts.count(kFilesCutOff, chunk.fault->fault.lacks_end ? 1 : 0);
   }
-  result.account.tokens = result.rows[0].numbers();
+  result.record_counts.tokens = result.rows[0].numbers();
   result.progress = chunk.progress;
   result.next = std::move(chunk.next);
   result.source = std::move(chunk.source);
@@ -83,15 +83,15 @@ void ChunkEncoder::encode_record(const Record& record, const ReadyIds* ready) {
   RowBatch& rows = result_->rows;
   std::string_view outcome;
   try {
-    outcome = encoder_.encode(
-        record, {rows, result_->account, result_->file_log, ids_, threads_, check_stop_, spill_, ready});
+    outcome = encoder_.encode(record, {rows, result_->record_counts, result_->file_log, ids_, threads_,
+                                       check_stop_, spill_, ready});
   } catch (const std::length_error& error) {
     throw BadRecord("too_large", error.what(), "Pass ‹--max-length› to cut it");
   } catch (const SlowPattern& error) {
     throw BadRecord("slow_pattern", error.cause(), "Use a regex that backtracks less");
   }
   if (outcome != Encoder::kKept) return drop(record.line, outcome, "");
-  ++result_->account.kept;
+  ++result_->record_counts.kept;
   while (result_->origins.size() < rows[0].rows())
     result_->origins.push_back(number_ << kOriginLineBits | record.line);
   for (std::size_t i = 0; i < rows.size(); ++i) marks_[i] = rows[i].mark();
@@ -103,13 +103,13 @@ void ChunkEncoder::refuse(std::uint64_t line, const BadRecord& fault) {
     throw DataError(input_->name, line, fault.what(),
                     remedy + ", or pass ‹--bad-records skip› to count it and go on.");
   }
-  ++result_->account.bad;
+  ++result_->record_counts.bad;
   drop(line, fault.reason(), fault.what());
 }
 
 void ChunkEncoder::drop(std::uint64_t line, std::string_view reason, std::string_view cause) {
   for (std::size_t i = 0; i < marks_.size(); ++i) result_->rows[i].rewind(marks_[i]);
-  Account::Dropped& dropped = result_->account.dropped[std::string(reason)];
+  RecordCounts::Dropped& dropped = result_->record_counts.dropped[std::string(reason)];
   if (dropped.count++ == 0)
     dropped.first = line == 0 ? input_->name : input_->name + ":" + std::to_string(line);
   append_dropped_line(input_->name, line, reason, cause, result_->dropped);

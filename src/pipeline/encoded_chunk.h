@@ -18,7 +18,7 @@ struct EncodedChunk {
   /// Lines of dropped.jsonl.
   std::string dropped;
   std::string file_log;
-  Account account;
+  RecordCounts record_counts;
 
   /// As in Chunk.
   std::uint64_t progress = 0;
@@ -50,7 +50,9 @@ class ChunkEncoder final : RecordSink {
  private:
   void accept(const Record& record) override;
   void reject(std::uint64_t line, const BadRecord& fault) override;
-  void count(std::string_view name, std::uint64_t count) override { result_->account.count(name, count); }
+  void count(std::string_view name, std::uint64_t count) override {
+    result_->record_counts.count(name, count);
+  }
   void encode_record(const Record& record, const ReadyIds* ready);
   void encode_held();
   void refuse(std::uint64_t line, const BadRecord& fault);

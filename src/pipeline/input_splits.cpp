@@ -19,7 +19,7 @@ BuildJob job_of_split(const BuildJob& job, const std::string& split, const Build
   std::ranges::copy_if(job.inputs.inputs, std::back_inserter(own.inputs.inputs),
                        [&](const Input& input) { return input.split == split; });
   for (Input& input : own.inputs.inputs) input.split.clear();
-  if (split == job.splits().front()) own.inputs.passed_over = job.inputs.passed_over;
+  if (split == job.splits().front()) own.inputs.ignored_files = job.inputs.ignored_files;
   return own;
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/pcg_shuffle.h"
 #include "base/text.h"
-#include "store/account.h"
 #include "store/dataset_reader.h"
+#include "store/record_counts.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -34,7 +34,7 @@ std::vector<bool> draw_validation(std::uint64_t records, double share, std::uint
 /// For each row, whether its record is drawn.
 std::vector<bool> validation_rows(const Dataset& whole, ValidationShare share) {
   const DatasetReader reader(whole);
-  const std::uint64_t records = Account::from_json(reader.manifest().records).kept;
+  const std::uint64_t records = RecordCounts::from_json(reader.manifest().records).kept;
   std::vector<bool> starts(whole.size(), true);
   // Records can share a line, as in a JSON list, so origins count only where rows outnumber records.
   const bool has_long_records = records != whole.size() && reader.manifest().has_origins();
@@ -64,7 +64,7 @@ class TakeSplit final : public Operation {
         is_validation_(is_validation),
         takes_validation_(split == kValidationSplit) {
     // Only the train split keeps the build's dropped records and counters.
-    plan_.inherits_account = !takes_validation_;
+    plan_.inherits_record_counts = !takes_validation_;
   }
 
   const OperationPlan& plan() const override { return plan_; }

@@ -7,7 +7,7 @@
 namespace tokenmill {
 
 FileStream::FileStream(const Input& input, ReadControl& control, const Position* resume)
-    : input_(input), control_(control), stamp_(stamp_of(input)) {
+    : input_(input), control_(control), signature_(signature_of(input)) {
   if (input.kind != Input::Kind::pipe || input.is_remote()) {
     read_at_ = open_stored(input, input.name);
   } else {
@@ -35,7 +35,7 @@ std::size_t FileStream::read(std::span<char> into) {
   hash({into.data(), count}, offset_);
   ended_ = pipe ? count == 0 : count < into.size();
   // Before the last bytes are parsed, since a record that was cut short would get the blame.
-  if (ended_) check_unchanged(input_, stamp_, hasher_.hex(), control_);
+  if (ended_) check_unchanged(input_, signature_, hasher_.hex(), control_);
   return count;
 }
 
@@ -57,7 +57,7 @@ bool FileStream::seek_ahead(std::uint64_t count) {
 
 std::optional<Position> FileStream::position(std::uint64_t text_offset, std::uint64_t line) const {
   if (!input_.can_be_read_twice()) return std::nullopt;
-  return Position{text_offset, line, stamp_.trusted, hashed_, hasher_.save()};
+  return Position{text_offset, line, signature_.trusted, hashed_, hasher_.save()};
 }
 
 Source FileStream::finish() {
@@ -65,8 +65,8 @@ Source FileStream::finish() {
   constexpr std::size_t kBlock = std::size_t{256} << 10;
   if (input_.slice) offset_ = std::max(offset_, hashed_);
   for (Buffer<char> block; !ended_ && hashed_ < hash_end_;) read({block.prepare(kBlock), kBlock});
-  if (!ended_ || is_read_by_another_) check_unchanged(input_, stamp_, hasher_.hex(), control_);
-  Source source = describe_input(input_, stamp_, hash_end_ == 0 ? "" : hasher_.hex());
+  if (!ended_ || is_read_by_another_) check_unchanged(input_, signature_, hasher_.hex(), control_);
+  Source source = describe_input(input_, signature_, hash_end_ == 0 ? "" : hasher_.hex());
   if (!input_.slice && hash_end_ != 0) source.bytes = offset_;
   return source;
 }

@@ -40,7 +40,7 @@ class FileStream final : public ByteStream {
 
   const Input& input_;
   ReadControl& control_;
-  Stamp stamp_;
+  FileSignature signature_;
   /// One of these two is set.
   File pipe_;
   ReadAt read_at_;

@@ -33,8 +33,8 @@ bool is_recent(const timespec& time) {
   return age < (time.tv_nsec == 0 ? 2100ms : 50ms);
 }
 
-bool has_stamp(const Input& input, const std::string& trusted) {
-  return !trusted.empty() && stamp_of(input).trusted == trusted;
+bool has_signature(const Input& input, const std::string& trusted) {
+  return !trusted.empty() && signature_of(input).trusted == trusted;
 }
 
 /// Of other inputs, a hash would cost more than the build reads, or a download.
@@ -55,34 +55,34 @@ ReadAt open_stored(const Input& input, const std::string& file) {
   };
 }
 
-Stamp stamp_of(const Input& input) {
+FileSignature signature_of(const Input& input) {
   if (input.is_remote()) {
     // A query may be secret and is not stored, so what it names cannot be recognized later.
     const bool is_known = !input.version.empty() && !is_named_by_query(input.location);
     return {input.version, is_known ? hash128(input.name + "\n" + input.version) : ""};
   }
-  Stamp stamp;
+  FileSignature signature;
   bool recent = false;
   for (const std::string& file : files_of(input)) {
     struct stat status{};
     if (stat(file.c_str(), &status) < 0) return {};
     const std::string content =
         fmt::format("{:x}-{:x}.{:x}-", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    stamp.content += content;
-    stamp.trusted += fmt::format("{}{:x}.{:x}-{:x};", content, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
-                                 status.st_ino);
+    signature.content += content;
+    signature.trusted += fmt::format("{}{:x}.{:x}-{:x};", content, status.st_ctim.tv_sec,
+                                     status.st_ctim.tv_nsec, status.st_ino);
     recent |= is_recent(status.st_ctim);
   }
-  stamp.inode = stamp.trusted;
-  if (recent) stamp.trusted.clear();
-  return stamp;
+  signature.inode = signature.trusted;
+  if (recent) signature.trusted.clear();
+  return signature;
 }
 
-void check_unchanged(const Input& input, const Stamp& before, const std::string& digest,
+void check_unchanged(const Input& input, const FileSignature& before, const std::string& digest,
                      ReadControl& control) {
   if (input.is_remote()) {
     if (!RemoteStore::serving(input.location).has_changed(input.remote_file())) return;
-  } else if (const Stamp now = stamp_of(input); now.content == before.content) {
+  } else if (const FileSignature now = signature_of(input); now.content == before.content) {
     if (now.inode == before.inode ||
         hash_input(input, kWholeInput, [&] { control.check_stop(); }).hex() == digest)
       return;
@@ -91,8 +91,8 @@ void check_unchanged(const Input& input, const Stamp& before, const std::string&
                   "Build again once it is complete.");
 }
 
-Source describe_input(const Input& input, const Stamp& stamp, const std::string& digest) {
-  Source source{input.name, input.bytes, input.slice ? "" : digest, stamp.trusted, 0, input.slice};
+Source describe_input(const Input& input, const FileSignature& signature, const std::string& digest) {
+  Source source{input.name, input.bytes, input.slice ? "" : digest, signature.trusted, 0, input.slice};
   if (source.slice && input.kind == Input::Kind::file) source.slice->digest = digest;
   return source;
 }
@@ -118,32 +118,33 @@ Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<v
 
 bool has_content(const Input& input, const Source& source, const std::function<void()>& poll) {
   if (!input.can_be_read_twice() || input.bytes != source.bytes) return false;
-  return has_stamp(input, source.stamp) || (is_cheap_to_hash(input) && !source.digest.empty() &&
-                                            hash_input(input, kWholeInput, poll).hex() == source.digest);
+  return has_signature(input, source.signature) ||
+         (is_cheap_to_hash(input) && !source.digest.empty() &&
+          hash_input(input, kWholeInput, poll).hex() == source.digest);
 }
 
 bool leads_to(const Input& input, const Position& position, const std::function<void()>& poll) {
   Hasher saved;
   if (!input.can_be_read_twice() || !saved.restore(position.hasher)) return false;
-  return has_stamp(input, position.stamp) ||
+  return has_signature(input, position.signature) ||
          (is_cheap_to_hash(input) && hash_input(input, position.hashed, poll).hex() == saved.hex());
 }
 
 WholeFingerprint::WholeFingerprint(const Input& input, ReadControl& control, const Position* resume)
-    : input_(input), control_(control), stamp_(stamp_of(input)) {
+    : input_(input), control_(control), signature_(signature_of(input)) {
   if (!is_hashed_first(input) || (resume != nullptr && hasher_.restore(resume->hasher))) return;
   hasher_ = hash_input(input, kWholeInput, [&] { control.check_stop(); });
 }
 
 std::optional<Position> WholeFingerprint::position(std::uint64_t rows) const {
   if (!input_.can_be_read_twice()) return std::nullopt;
-  return Position{rows, rows + 1, stamp_.trusted, kWholeInput, hasher_.save()};
+  return Position{rows, rows + 1, signature_.trusted, kWholeInput, hasher_.save()};
 }
 
 Source WholeFingerprint::finish() const {
   const std::string digest = is_hashed_first(input_) ? hasher_.hex() : "";
-  check_unchanged(input_, stamp_, digest, control_);
-  return describe_input(input_, stamp_, digest);
+  check_unchanged(input_, signature_, digest, control_);
+  return describe_input(input_, signature_, digest);
 }
 
 }  // namespace tokenmill

@@ -13,7 +13,7 @@ namespace tokenmill {
 inline constexpr std::uint64_t kWholeInput = std::numeric_limits<std::uint64_t>::max();
 
 /// The file system's word on the present version of an input.
-struct Stamp {
+struct FileSignature {
   /// Differs after any write.
   std::string content;
   /// The same with the time of the inode's last change, which no program can set back. It is empty if that
@@ -26,21 +26,21 @@ struct Stamp {
 /// Opens one of the files that an input consists of, or the input itself if it is remote.
 ReadAt open_stored(const Input& input, const std::string& file);
 
-Stamp stamp_of(const Input& input);
+FileSignature signature_of(const Input& input);
 
 /// Throws DataError if the input has been written to since `before`. `digest` is that of what was read of it,
 /// or of its slice, and tells an edit that has put the file's time back from a change of its mode.
-void check_unchanged(const Input& input, const Stamp& before, const std::string& digest,
+void check_unchanged(const Input& input, const FileSignature& before, const std::string& digest,
                      ReadControl& control);
 
 /// What sources.jsonl says of an input, given the digest of its bytes or of its slice.
-Source describe_input(const Input& input, const Stamp& stamp, const std::string& digest);
+Source describe_input(const Input& input, const FileSignature& signature, const std::string& digest);
 
 /// Hashes up to `limit` bytes of an input that can be read twice, or of its slice, calling `poll` between
 /// blocks.
 Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll);
 
-/// Whether the input has the content that `source` describes. It is read only if its stamp has changed.
+/// Whether the input has the content that `source` describes. It is read only if its signature has changed.
 bool has_content(const Input& input, const Source& source, const std::function<void()>& poll);
 
 /// Whether the input still starts with what was read before `position`.
@@ -59,7 +59,7 @@ class WholeFingerprint {
  private:
   const Input& input_;
   ReadControl& control_;
-  Stamp stamp_;
+  FileSignature signature_;
   Hasher hasher_;
 };
 

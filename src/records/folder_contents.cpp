@@ -186,8 +186,8 @@ std::optional<DataError> refusal_of_splits(const std::string& folder, const std:
 
 }  // namespace
 
-void pass_over_side_files(const std::string& folder, std::vector<std::string>& files,
-                          std::vector<std::string>& passed_over, ReadFile read) {
+void ignore_side_files(const std::string& folder, std::vector<std::string>& files,
+                       std::vector<std::string>& ignored_files, ReadFile read) {
   const bool has_records = std::ranges::any_of(files, holds_records);
   const bool has_documents = std::ranges::any_of(files, [](const auto& file) {
     return format_by_name(file) == InputFormat::text && !is_side_file(file);
@@ -216,21 +216,21 @@ void pass_over_side_files(const std::string& folder, std::vector<std::string>& f
     return !is_side_file(file) || (!has_records && format_by_name(file) == InputFormat::text &&
                                    ascii_lower(last_name(file)).starts_with("readme"));
   });
-  passed_over.insert(passed_over.end(), side.begin(), side.end());
+  ignored_files.insert(ignored_files.end(), side.begin(), side.end());
   files.erase(side.begin(), side.end());
 }
 
 FolderContents choose_data_files(const std::string& folder, std::vector<std::string> files,
-                                 std::vector<std::string>& passed_over, ReadFile read) {
+                                 std::vector<std::string>& ignored_files, ReadFile read) {
   refuse_versioned_tables(folder, files);
   std::optional<std::vector<SplitFile>> listed = listed_splits(folder, files, read);
-  pass_over_side_files(folder, files, passed_over, read);
+  ignore_side_files(folder, files, ignored_files, read);
   if (listed) {
     std::erase_if(*listed,
                   [&](const SplitFile& one) { return !std::ranges::binary_search(files, one.file); });
     std::set<std::string> wanted;
     for (const SplitFile& one : *listed) wanted.insert(one.file);
-    std::ranges::copy_if(files, std::back_inserter(passed_over),
+    std::ranges::copy_if(files, std::back_inserter(ignored_files),
                          [&](const auto& file) { return !wanted.contains(file); });
     files.assign(wanted.begin(), wanted.end());
   }

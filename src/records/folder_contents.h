@@ -12,8 +12,8 @@ namespace tokenmill {
 
 /// Moves what exporters and hubs put beside their data from `files` to `passed_over`. `files` must be sorted,
 /// and `folder` is empty if a glob found them.
-void pass_over_side_files(const std::string& folder, std::vector<std::string>& files,
-                          std::vector<std::string>& passed_over, ReadFile read);
+void ignore_side_files(const std::string& folder, std::vector<std::string>& files,
+                       std::vector<std::string>& ignored_files, ReadFile read);
 
 struct FolderContents {
   /// They name their splits only if there are several.
@@ -25,6 +25,6 @@ struct FolderContents {
 /// `files` are all that lie below the folder, sorted. Throws DataError, with the input to name instead, if
 /// the data mixes records, documents and others, or if one file may be a copy of another.
 FolderContents choose_data_files(const std::string& folder, std::vector<std::string> files,
-                                 std::vector<std::string>& passed_over, ReadFile read);
+                                 std::vector<std::string>& ignored_files, ReadFile read);
 
 }  // namespace tokenmill

@@ -34,8 +34,8 @@ bool is_same(const fs::path& first, const fs::path& second) {
 
 class Walk {
  public:
-  Walk(const fs::path& output, std::vector<std::string>& passed_over)
-      : output_(output), passed_over_(passed_over) {}
+  Walk(const fs::path& output, std::vector<std::string>& ignored_files)
+      : output_(output), ignored_files_(ignored_files) {}
 
   /// Calls `visit` with a folder and with each one below it, but for datasets and links that lead in a
   /// circle.
@@ -48,7 +48,7 @@ class Walk {
       const fs::path inner = folder / entry.path().filename();
       if (!entry.is_directory() || is_hidden(inner) || is_same(inner, output_)) continue;
       if (is_dataset_folder(inner)) {
-        passed_over_.push_back(inner);
+        ignored_files_.push_back(inner);
       } else {
         each_folder(inner, visit);
       }
@@ -70,7 +70,7 @@ class Walk {
     if (!fs::is_directory(folder)) return;
     if (pattern == "**") {
       if (part == end) return found.push_back(folder);
-      return Walk(output_, passed_over_).each_folder(base, [&](const fs::path& inner) {
+      return Walk(output_, ignored_files_).each_folder(base, [&](const fs::path& inner) {
         match(inner, part, end, found);
       });
     }
@@ -82,14 +82,14 @@ class Walk {
 
  private:
   const fs::path& output_;
-  std::vector<std::string>& passed_over_;
+  std::vector<std::string>& ignored_files_;
   std::vector<fs::path> above_;
 };
 
 std::vector<std::string> list_folder(const fs::path& top, const fs::path& output,
-                                     std::vector<std::string>& passed_over) {
+                                     std::vector<std::string>& ignored_files) {
   std::vector<std::string> files;
-  Walk(output, passed_over).each_folder(top, [&](const fs::path& folder) {
+  Walk(output, ignored_files).each_folder(top, [&](const fs::path& folder) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       // A broken link is listed, so that it is reported.
       if (!is_hidden(entry) && (entry.is_regular_file() || !entry.exists())) files.push_back(entry.path());
@@ -109,14 +109,14 @@ Input input_of(const RemoteFile& file) {
 
 /// By their shown names, and without what is hidden or lies in a dataset or in the output.
 std::map<std::string, RemoteFile> list_url(const std::string& url, const std::string& output,
-                                           std::vector<std::string>& passed_over) {
+                                           std::vector<std::string>& ignored_files) {
   const std::vector<RemoteFile> listed = RemoteStore::serving(url).list(url);
   const std::string own = std::string(trim(shown_location(output), "/"));
   std::set<std::string> closed{own};
   for (const RemoteFile& file : listed) {
     const std::string folder = file.url.substr(0, file.url.rfind('/'));
     if (fs::path(file.name).filename() != kManifestFile || !is_dataset_at(folder)) continue;
-    if (closed.insert(shown_location(folder)).second) passed_over.push_back(shown_location(folder));
+    if (closed.insert(shown_location(folder)).second) ignored_files.push_back(shown_location(folder));
   }
   std::map<std::string, RemoteFile> files;
   for (const RemoteFile& file : listed) {
@@ -148,7 +148,7 @@ void InputList::add_url(const std::string& url, const std::string& output) {
     throw DataError(shown_location(url), 0, "a web server's folder cannot be listed",
                     "Name each of its files.");
   if (file) return add_file(input_of(*file));
-  const std::map<std::string, RemoteFile> files = list_url(url, output, passed_over);
+  const std::map<std::string, RemoteFile> files = list_url(url, output, ignored_files);
   if (files.empty()) {
     throw fs::filesystem_error("cannot open", shown_location(url),
                                std::make_error_code(std::errc::no_such_file_or_directory));
@@ -160,7 +160,7 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   const auto add_one = [&](const std::string& name) { add_file(input_of(files.at(name))); };
   if (const std::string shown = shown_location(url); shown.find_first_of("*?[") == shown.npos)
     return add_folder(shown, std::move(names), read, add_one);
-  pass_over_side_files("", names, passed_over, read);
+  ignore_side_files("", names, ignored_files, read);
   std::ranges::for_each(names, add_one);
 }
 
@@ -176,7 +176,7 @@ void InputList::add_folder(const std::string& folder, std::vector<std::string> f
                            FunctionRef<std::string(const std::string&)> read,
                            FunctionRef<void(const std::string&)> add_one) {
   const std::string top = folder.substr(0, folder.find_last_not_of('/') + 1);
-  const FolderContents contents = choose_data_files(top, std::move(files), passed_over, read);
+  const FolderContents contents = choose_data_files(top, std::move(files), ignored_files, read);
   if (contents.splits_refusal && !keeps_splits) throw DataError(*contents.splits_refusal);
   if (!splits_refusal) splits_refusal = contents.splits_refusal;
   for (const auto& [file, split, like] : contents.files) {
@@ -208,7 +208,7 @@ bool InputList::is_first_time(const std::string& name, const struct stat& status
                                 quote(first_input, 200), quote(being_added_, 200)),
                     "Leave one of them out.");
   }
-  passed_over.push_back(name);
+  ignored_files.push_back(name);
   return false;
 }
 
@@ -232,7 +232,7 @@ void InputList::add_path(const std::string& name, const fs::path& output) {
     const fs::path pattern(name);
     std::vector<std::string> found;
     if (failure == ENOENT && name.find_first_of("*?[") != name.npos) {
-      Walk(output, passed_over).match({}, pattern.begin(), pattern.end(), found);
+      Walk(output, ignored_files).match({}, pattern.begin(), pattern.end(), found);
     }
     if (found.empty()) throw fs::filesystem_error("cannot open", name, {failure, std::generic_category()});
     // Under `**`, a folder and its files may both match, and would be read twice.
@@ -259,7 +259,8 @@ void InputList::add_path(const std::string& name, const fs::path& output) {
         {name, Input::Kind::dataset, dataset.tokens() * size_of(dataset.columns().front().dtype)});
   } else {
     add_folder(
-        name, list_folder(name, output, passed_over), [](const std::string& file) { return read_file(file); },
+        name, list_folder(name, output, ignored_files),
+        [](const std::string& file) { return read_file(file); },
         [&](const std::string& file) { add_path(file, output); });
   }
 }

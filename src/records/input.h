@@ -62,7 +62,7 @@ struct Input {
 struct InputList {
   std::vector<Input> inputs;
   /// Files in folders that were not taken for data.
-  std::vector<std::string> passed_over;
+  std::vector<std::string> ignored_files;
   /// Whether the caller keeps splits apart. Otherwise add() refuses a folder that has several.
   bool keeps_splits = false;
   /// That refusal, for a caller that finds out later that it cannot.

@@ -27,8 +27,8 @@ struct Position {
   /// In bytes of text, or in rows.
   std::uint64_t offset = 0;
   std::uint64_t line = 1;
-  /// The input's stamp, and the hasher's state after the `hashed` bytes that led up to here.
-  std::string stamp;
+  /// The input's signature, and the hasher's state after the `hashed` bytes that led up to here.
+  std::string signature;
   std::uint64_t hashed = 0;
   std::string hasher;
 };

@@ -80,7 +80,7 @@ class RecordSink {
   /// May throw BadRecord, which the parser hands to reject().
   virtual void accept(const Record& record) = 0;
   virtual void reject(std::uint64_t line, const BadRecord& fault) = 0;
-  /// Notes something for the build's account that is not a dropped record.
+  /// Notes something for the build's record counts that is not a dropped record.
   virtual void count(std::string_view name, std::uint64_t count) = 0;
 
  protected:

@@ -62,7 +62,7 @@ InputList share_of(const InputList& all, std::uint32_t index, std::uint32_t coun
   const Boundary first = start_of_shard(all.inputs, total, index, count);
   const Boundary last = start_of_shard(all.inputs, total, index + 1, count);
   InputList share;
-  if (index == 0) share.passed_over = all.passed_over;
+  if (index == 0) share.ignored_files = all.ignored_files;
   for (std::size_t i = first.input; i < last.input + (last.offset != 0 ? 1 : 0); ++i) {
     Input input = all.inputs[i];
     const Slice slice{i == first.input ? first.offset : 0, i == last.input ? last.offset : input.extent()};

@@ -67,18 +67,19 @@ std::string token_table(const Inspection& inspection) {
   for (const TokenId id : inspection.ids_by_frequency()) {
     if (rows.size() > kTableTokens) break;
     const std::uint64_t count = inspection.statistics.token_counts[id];
-    rows.push_back(
-        {inspection.subject.describe(id), with_commas(count), percent(count, inspection.statistics.tokens)});
+    rows.push_back({inspection.inspected.describe(id), with_commas(count),
+                    percent(count, inspection.statistics.tokens)});
   }
   return table(rows);
 }
 
-std::string account_table(const Account& account) {
-  std::vector<Cells> rows{{"fate", "records", "share", "the first"},
-                          {"kept", with_commas(account.kept), percent(account.kept, account.read()), ""}};
-  for (const auto& [reason, dropped] : account.dropped) {
+std::string record_counts_table(const RecordCounts& record_counts) {
+  std::vector<Cells> rows{
+      {"fate", "records", "share", "the first"},
+      {"kept", with_commas(record_counts.kept), percent(record_counts.kept, record_counts.read()), ""}};
+  for (const auto& [reason, dropped] : record_counts.dropped) {
     rows.push_back({"dropped: " + printable(reason), with_commas(dropped.count),
-                    percent(dropped.count, account.read()), printable(dropped.first)});
+                    percent(dropped.count, record_counts.read()), printable(dropped.first)});
   }
   return table(rows);
 }
@@ -110,17 +111,19 @@ std::string row_browser(const Inspection& inspection) {
   std::string articles;
   for (const std::uint64_t row : rows) {
     options += fmt::format("<option value=\"{0}\">row {0}</option>", row);
-    articles += "<article>" + row_markup(RowView(inspection.subject, row, kSampleTokens)) + "</article>\n";
+    articles += "<article>" + row_markup(RowView(inspection.inspected, row, kSampleTokens)) + "</article>\n";
   }
   return R"(<nav id="rows"><button id="previous">Previous</button><select aria-label="Row">)" + options +
          R"(</select><button id="next">Next</button></nav>)" + articles;
 }
 
-std::string title_of(const Subject& subject) { return printable(subject.dataset.path().string()); }
+std::string title_of(const InspectedColumn& inspected) {
+  return printable(inspected.dataset.path().string());
+}
 
 std::string overview(const Inspection& inspection, bool links_rows) {
-  std::string html = element("h1", title_of(inspection.subject));
-  if (const std::uint64_t all = inspection.subject.dataset.size(); inspection.statistics.rows < all) {
+  std::string html = element("h1", title_of(inspection.inspected));
+  if (const std::uint64_t all = inspection.inspected.dataset.size(); inspection.statistics.rows < all) {
     html += note(fmt::format("The figures are of the first {} of {}; inspect() reads them all.",
                              with_commas(inspection.statistics.rows), count_of(all, "row")));
   }
@@ -154,7 +157,8 @@ std::string html_page(const Inspection& inspection) {
     body += side_by_side(section("What a length limit would cut", cut_table(inspection.statistics)) +
                          section("The most frequent tokens", token_table(inspection)));
   }
-  if (inspection.account) body += section("What became of the records", account_table(*inspection.account));
+  if (inspection.record_counts)
+    body += section("What became of the records", record_counts_table(*inspection.record_counts));
   if (has_rows) body += section("Sample rows", row_browser(inspection));
   // Should escaping ever fail, the policy still lets nothing load, and no script run but this one.
   const std::string nonce = hash128(body);
@@ -164,19 +168,19 @@ std::string html_page(const Inspection& inspection) {
       "script-src 'nonce-{}'\">\n<meta name=\"viewport\" content=\"width=device-width, "
       "initial-scale=1\">\n{}</head>\n"
       "<body style=\"background: #f1f3f7\">{}{}</body></html>\n",
-      nonce, element("title", title_of(inspection.subject)), styled(body),
+      nonce, element("title", title_of(inspection.inspected)), styled(body),
       has_rows ? fmt::format("<script nonce=\"{}\">{}</script>", nonce, kPageScript) : "");
 }
 
 std::string html_fragment(const Inspection& inspection) {
   if (inspection.statistics.rows == 0) return styled(overview(inspection, false));
   return styled(overview(inspection, false) +
-                section("Row 0", row_markup(RowView(inspection.subject, 0, kSampleTokens / 4))));
+                section("Row 0", row_markup(RowView(inspection.inspected, 0, kSampleTokens / 4))));
 }
 
-std::string html_fragment(const Subject& subject, std::uint64_t row) {
-  return styled(element("h2", fmt::format("Row {} of {}", row, title_of(subject))) +
-                row_markup(RowView(subject, row, kNotebookTokens)));
+std::string html_fragment(const InspectedColumn& inspected, std::uint64_t row) {
+  return styled(element("h2", fmt::format("Row {} of {}", row, title_of(inspected))) +
+                row_markup(RowView(inspected, row, kNotebookTokens)));
 }
 
 }  // namespace tokenmill

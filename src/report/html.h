@@ -12,6 +12,6 @@ std::string html_page(const Inspection& inspection);
 
 /// For a notebook: no script, and styles that reach nothing else.
 std::string html_fragment(const Inspection& inspection);
-std::string html_fragment(const Subject& subject, std::uint64_t row);
+std::string html_fragment(const InspectedColumn& inspected, std::uint64_t row);
 
 }  // namespace tokenmill

@@ -36,9 +36,9 @@ Inputs inputs_of(const Dataset& dataset) {
 
 void append_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
 
-std::string describe_ids(const Subject& subject, const std::vector<TokenId>& ids) {
+std::string describe_ids(const InspectedColumn& inspected, const std::vector<TokenId>& ids) {
   std::string list;
-  for (const TokenId id : ids) append_item(list, subject.describe(id));
+  for (const TokenId id : ids) append_item(list, inspected.describe(id));
   return list.empty() ? "nothing" : list;
 }
 
@@ -108,22 +108,22 @@ Json provenance_to_json(const Dataset& dataset) {
 
 }  // namespace
 
-Inspection::Inspection(Subject of, const ScanOptions& options)
-    : subject(std::move(of)),
-      statistics(scan(subject, options)),
-      warnings(find_warnings(subject, statistics)) {
-  const Json& records = manifest_of(subject.dataset).records;
-  if (!records.is_null()) account = Account::from_json(records);
+Inspection::Inspection(InspectedColumn of, const ScanOptions& options)
+    : inspected(std::move(of)),
+      statistics(scan(inspected, options)),
+      warnings(find_warnings(inspected, statistics)) {
+  const Json& records = manifest_of(inspected.dataset).records;
+  if (!records.is_null()) record_counts = RecordCounts::from_json(records);
 }
 
 std::optional<double> Inspection::bytes_per_token() const {
-  if (!subject.tokenizer || statistics.tokens == 0) return std::nullopt;
-  const bool has_residues = manifest_of(subject.dataset).traits.decoding == Decoding::residues;
+  if (!inspected.tokenizer || statistics.tokens == 0) return std::nullopt;
+  const bool has_residues = manifest_of(inspected.dataset).traits.decoding == Decoding::residues;
   std::uint64_t bytes = 0;
   for (TokenId id = 0; id < statistics.token_counts.size(); ++id) {
     const std::uint64_t count = statistics.token_counts[id];
-    if (count == 0 || subject.is_special(id)) continue;
-    const std::string text = subject.bytes_of(id).value_or("");
+    if (count == 0 || inspected.is_special(id)) continue;
+    const std::string text = inspected.bytes_of(id).value_or("");
     // A decoder may put spaces between residues, but a sequence has none.
     bytes += count * (has_residues ? trim(text) : text).size();
   }
@@ -131,7 +131,7 @@ std::optional<double> Inspection::bytes_per_token() const {
 }
 
 std::uint64_t Inspection::cut_records() const {
-  return account && account->counts.contains("cut") ? account->counts.at("cut") : 0;
+  return record_counts && record_counts->counts.contains("cut") ? record_counts->counts.at("cut") : 0;
 }
 
 std::vector<TokenId> Inspection::ids_by_frequency() const {
@@ -144,11 +144,11 @@ std::vector<TokenId> Inspection::ids_by_frequency() const {
 }
 
 std::vector<Fact> Inspection::provenance() const {
-  const DatasetMetadata& stored = metadata_of(subject.dataset);
+  const DatasetMetadata& stored = metadata_of(inspected.dataset);
   const Manifest& manifest = stored.manifest;
   std::vector<Fact> facts{{"kind", stored.is_pair() ? "a Megatron pair, which does not say how it was built"
                                                     : printable(manifest.kind)}};
-  if (const Inputs inputs = inputs_of(subject.dataset); inputs.count != 0) {
+  if (const Inputs inputs = inputs_of(inspected.dataset); inputs.count != 0) {
     std::string paths;
     for (const std::string& path : inputs.first) append_item(paths, quote(path, PATH_MAX));
     facts.emplace_back(
@@ -164,8 +164,8 @@ std::vector<Fact> Inspection::provenance() const {
     if (manifest.traits.row_type == RowType::document || !manifest.added.prefix.empty() ||
         !manifest.added.suffix.empty()) {
       facts.emplace_back("added", fmt::format("before each document {}; after it {}",
-                                              describe_ids(subject, manifest.added.prefix),
-                                              describe_ids(subject, manifest.added.suffix)));
+                                              describe_ids(inspected, manifest.added.prefix),
+                                              describe_ids(inspected, manifest.added.suffix)));
     }
   }
   if (manifest.build["options"].is_object())
@@ -195,33 +195,34 @@ std::vector<Fact> Inspection::contents() const {
        with_commas(statistics.tokens) + (bytes ? fmt::format(", {:.2f} bytes of text each", *bytes) : "")},
       {"lengths", lengths},
       {"trained", percent(trained_tokens(), statistics.tokens) + of_tokens},
-      {"unknown", subject.tokenizer
-                      ? percent(occurrences(statistics, subject.unknown), statistics.tokens) + of_tokens
+      {"unknown", inspected.tokenizer
+                      ? percent(occurrences(statistics, inspected.unknown), statistics.tokens) + of_tokens
                       : "cannot be told without the tokenizer"}};
-  if (!account) return facts;
-  facts.emplace_back("cut", fmt::format("{} of {}", percent(cut_records(), account->kept),
-                                        count_of(account->kept, "kept record")));
+  if (!record_counts) return facts;
+  facts.emplace_back("cut", fmt::format("{} of {}", percent(cut_records(), record_counts->kept),
+                                        count_of(record_counts->kept, "kept record")));
   std::string reasons;
-  for (const auto& [reason, dropped] : account->dropped) {
+  for (const auto& [reason, dropped] : record_counts->dropped) {
     append_item(reasons, with_commas(dropped.count) + " " + printable(reason));
   }
-  facts.emplace_back("dropped",
-                     fmt::format("{} of {}{}", percent(account->read() - account->kept, account->read()),
-                                 count_of(account->read(), "record"), reasons.empty() ? "" : ": " + reasons));
+  facts.emplace_back(
+      "dropped",
+      fmt::format("{} of {}{}", percent(record_counts->read() - record_counts->kept, record_counts->read()),
+                  count_of(record_counts->read(), "record"), reasons.empty() ? "" : ": " + reasons));
   std::string counts;
-  for (const auto& [name, count] : account->counts)
+  for (const auto& [name, count] : record_counts->counts)
     append_item(counts, printable(name) + " " + with_commas(count));
   if (!counts.empty()) facts.emplace_back("counted", counts);
   return facts;
 }
 
 Json to_json(const Inspection& inspection) {
-  const auto& [subject, statistics, warnings, account] = inspection;
+  const auto& [inspected, statistics, warnings, record_counts] = inspection;
   Json::Array columns, frequent, faults;
-  for (const Column& column : subject.dataset.columns()) columns.emplace_back(column.name);
+  for (const Column& column : inspected.dataset.columns()) columns.emplace_back(column.name);
   const std::vector<TokenId> ids = inspection.ids_by_frequency();
   for (const TokenId id : std::span(ids).first(std::min(ids.size(), kListedTokens))) {
-    const std::optional<std::string> bytes = subject.bytes_of(id);
+    const std::optional<std::string> bytes = inspected.bytes_of(id);
     frequent.push_back(Json::object({{"id", id},
                                      {"text", bytes ? Json(utf8::replace_invalid(*bytes)) : Json()},
                                      {"count", statistics.token_counts[id]}}));
@@ -232,20 +233,22 @@ Json to_json(const Inspection& inspection) {
                                    {"row", warning.row ? Json(*warning.row) : Json()}}));
   }
   const std::optional<double> bytes = inspection.bytes_per_token();
-  const std::uint64_t unknown = occurrences(statistics, subject.unknown);
+  const std::uint64_t unknown = occurrences(statistics, inspected.unknown);
   return Json::object(
-      {{"path", utf8::replace_invalid(subject.dataset.path().string())},
-       {"built", provenance_to_json(subject.dataset)},
+      {{"path", utf8::replace_invalid(inspected.dataset.path().string())},
+       {"built", provenance_to_json(inspected.dataset)},
        {"columns", columns},
        {"rows", statistics.rows},
        {"tokens", statistics.tokens},
        {"bytes_per_token", bytes ? Json(*bytes) : Json()},
        {"lengths", lengths_to_json(statistics)},
-       {"shares", Json::object({{"trained", share(inspection.trained_tokens(), statistics.tokens)},
-                                {"unknown", subject.tokenizer ? share(unknown, statistics.tokens) : Json()},
-                                {"cut", account ? share(inspection.cut_records(), account->kept) : Json()},
-                                {"dropped", account ? share(account->read() - account->kept, account->read())
-                                                    : Json()}})},
+       {"shares",
+        Json::object({{"trained", share(inspection.trained_tokens(), statistics.tokens)},
+                      {"unknown", inspected.tokenizer ? share(unknown, statistics.tokens) : Json()},
+                      {"cut", record_counts ? share(inspection.cut_records(), record_counts->kept) : Json()},
+                      {"dropped", record_counts ? share(record_counts->read() - record_counts->kept,
+                                                        record_counts->read())
+                                                : Json()}})},
        {"duplicate_rows", statistics.duplicates.count},
        {"distinct_tokens", ids.size()},
        {"frequent_tokens", frequent},
@@ -256,7 +259,7 @@ std::string to_text(const Inspection& inspection) {
   constexpr std::uint64_t kBarCells = 36;
   std::string text;
   const auto add = [&](const Fact& fact) { text += fmt::format("{:10} {}\n", fact.first, fact.second); };
-  add({"dataset", printable(inspection.subject.dataset.path().string())});
+  add({"dataset", printable(inspection.inspected.dataset.path().string())});
   std::ranges::for_each(inspection.provenance(), add);
   text += '\n';
   std::ranges::for_each(inspection.contents(), add);

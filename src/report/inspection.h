@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "report/warnings.h"
-#include "store/account.h"
+#include "store/record_counts.h"
 
 namespace tokenmill {
 
@@ -16,12 +16,12 @@ using Fact = std::pair<std::string, std::string>;
 
 /// All that is reported about a dataset.
 struct Inspection {
-  Inspection(Subject of, const ScanOptions& options);
+  Inspection(InspectedColumn of, const ScanOptions& options);
 
   /// Of decoded text. Special tokens count as tokens without bytes. Nothing without a tokenizer.
   std::optional<double> bytes_per_token() const;
   std::uint64_t trained_tokens() const {
-    return subject.labels ? statistics.trained_tokens : statistics.tokens;
+    return inspected.labels ? statistics.trained_tokens : statistics.tokens;
   }
   std::uint64_t cut_records() const;
   /// The ids that occur, the most frequent first.
@@ -32,11 +32,11 @@ struct Inspection {
   /// What it holds.
   std::vector<Fact> contents() const;
 
-  Subject subject;
+  InspectedColumn inspected;
   Statistics statistics;
   std::vector<Warning> warnings;
   /// Nothing where the dataset has none, as a foreign pair.
-  std::optional<Account> account;
+  std::optional<RecordCounts> record_counts;
 };
 
 Json to_json(const Inspection& inspection);

@@ -101,7 +101,7 @@ std::string frequency_plot(const Inspection& inspection) {
     line += fmt::format("{:.1f},{:.1f} ", x, y);
     points += fmt::format(
         R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>rank {}: id {}, {}</title></circle>)", x, y,
-        with_commas(rank), escape_markup(inspection.subject.describe(id)), count_of(counts[id], "time"));
+        with_commas(rank), escape_markup(inspection.inspected.describe(id)), count_of(counts[id], "time"));
     if (rank == ids.size()) break;
   }
   return frame("Token counts by rank", "rank of a token",

@@ -54,20 +54,20 @@ std::string_view style_of(const RowView& view, std::size_t at) {
 
 }  // namespace
 
-RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t max_tokens)
-    : row(number), origin(subject.dataset.origin(number)), has_labels(subject.labels.has_value()) {
+RowView::RowView(const InspectedColumn& inspected, std::uint64_t number, std::size_t max_tokens)
+    : row(number), origin(inspected.dataset.origin(number)), has_labels(inspected.labels.has_value()) {
   std::vector<std::int64_t> ids, labels;
-  subject.read(row, subject.column, ids);
-  if (has_labels) subject.read(row, *subject.labels, labels);
+  inspected.read(row, inspected.column, ids);
+  if (has_labels) inspected.read(row, *inspected.labels, labels);
 
   if (origin) facts.emplace_back("origin", fmt::format("{}:{}", printable(origin->file), origin->line));
-  const auto trained = labels.size() - std::ranges::count(labels, kUntrained);
+  const auto trained = labels.size() - std::ranges::count(labels, kIgnoreIndex);
   facts.emplace_back("tokens",
                      with_commas(ids.size()) + (has_labels ? ", " + with_commas(trained) + " trained" : ""));
-  const std::vector<Column>& columns = subject.dataset.columns();
+  const std::vector<Column>& columns = inspected.dataset.columns();
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].layout == ColumnLayout::ragged) continue;
-    facts.emplace_back(printable(columns[i].name), describe_cell(columns[i], subject.dataset.cell(row, i)));
+    facts.emplace_back(printable(columns[i].name), describe_cell(columns[i], inspected.dataset.cell(row, i)));
   }
 
   left_out = ids.size() - std::min(ids.size(), max_tokens);
@@ -76,14 +76,15 @@ RowView::RowView(const Subject& subject, std::uint64_t number, std::size_t max_t
       gap_at = pieces.size();
       at += left_out;
     }
-    const std::optional<std::string> bytes = subject.bytes_of(ids[at], at == 0);
-    const bool is_trained = has_labels && labels[at] != kUntrained;
+    const std::optional<std::string> bytes = inspected.bytes_of(ids[at], at == 0);
+    const bool is_trained = has_labels && labels[at] != kIgnoreIndex;
     const bool continues = bytes && !bytes->empty() && utf8::is_continuation(bytes->front()) &&
                            !pieces.empty() && pieces.size() != gap_at &&
                            pieces.back().is_trained == is_trained &&
                            ends_inside_character(pieces.back().text);
     if (!continues)
-      pieces.push_back({"", {}, subject.is_special(ids[at]) || (subject.tokenizer && !bytes), is_trained});
+      pieces.push_back(
+          {"", {}, inspected.is_special(ids[at]) || (inspected.tokenizer && !bytes), is_trained});
     pieces.back().text += bytes.value_or(fmt::format(" {} ", ids[at]));
     pieces.back().ids.push_back(ids[at]);
   }

@@ -21,7 +21,7 @@ struct RowView {
   };
 
   /// Of a row longer than `most_tokens`, the middle is left out. Throws std::out_of_range.
-  RowView(const Subject& subject, std::uint64_t number, std::size_t max_tokens = SIZE_MAX);
+  RowView(const InspectedColumn& inspected, std::uint64_t number, std::size_t max_tokens = SIZE_MAX);
 
   std::uint64_t row;
   std::optional<Origin> origin;

@@ -21,10 +21,10 @@ constexpr unsigned kMaxThreads = 16;
 /// One thread's share of the statistics.
 class Tally {
  public:
-  explicit Tally(const Subject& subject)
-      : subject_(subject),
-        reader_(subject.dataset),
-        id_limit_(subject.tokenizer ? subject.tokenizer->id_limit() : kIdLimit) {}
+  explicit Tally(const InspectedColumn& inspected)
+      : inspected_(inspected),
+        reader_(inspected.dataset),
+        id_limit_(inspected.tokenizer ? inspected.tokenizer->id_limit() : kIdLimit) {}
 
   /// Returns the rows' hashes, valid until the next call.
   std::span<const DuplicateFinder::Entry> add_rows(std::uint64_t first, std::uint64_t end) {
@@ -36,15 +36,15 @@ class Tally {
         documents.begin();
     for (std::uint64_t row = first; row < end; ++row) {
       // Only the first column can have several rows in a document.
-      bool ends_document = subject_.column != 0;
+      bool ends_document = inspected_.column != 0;
       for (; document < reader_.documents() && reader_.document_start(document + 1) <= row + 1; ++document)
         ends_document = true;
-      const Cell cell = reader_.read_any_ids(row, subject_.column);
+      const Cell cell = reader_.read_any_ids(row, inspected_.column);
       with_type(cell.dtype, [&]<typename T>(T) {
         if constexpr (std::is_integral_v<T>)
           add_ids(row, std::span(static_cast<const T*>(cell.data), cell.size), ends_document);
       });
-      if (subject_.labels) add_labels(row, reader_.read_any_ids(row, *subject_.labels));
+      if (inspected_.labels) add_labels(row, reader_.read_any_ids(row, *inspected_.labels));
       add_hash(row);
     }
     reader_.release_parts(first, end);
@@ -92,7 +92,7 @@ class Tally {
   void add_labels(std::uint64_t row, const Cell& cell) {
     with_type(cell.dtype, [&]<typename T>(T) {
       const std::span labels(static_cast<const T*>(cell.data), cell.size);
-      const auto is_trained = [](T label) { return static_cast<std::int64_t>(label) != kUntrained; };
+      const auto is_trained = [](T label) { return static_cast<std::int64_t>(label) != kIgnoreIndex; };
       const auto trained = std::ranges::count_if(labels, is_trained);
       own_.trained_tokens += trained;
       // Nothing predicts a row's first token.
@@ -113,7 +113,7 @@ class Tally {
     hashes_.push_back(DuplicateFinder::Entry::of(hash, more, row));
   }
 
-  const Subject& subject_;
+  const InspectedColumn& inspected_;
   DatasetReader reader_;
   std::uint64_t id_limit_;
   Statistics own_;
@@ -124,8 +124,8 @@ class Tally {
 
 }  // namespace
 
-Statistics scan(const Subject& subject, const ScanOptions& options) {
-  const DatasetReader reader(subject.dataset);
+Statistics scan(const InspectedColumn& inspected, const ScanOptions& options) {
+  const DatasetReader reader(inspected.dataset);
   Statistics all;
   DuplicateFinder finder;
   std::mutex mutex;
@@ -133,14 +133,14 @@ Statistics scan(const Subject& subject, const ScanOptions& options) {
   bool failed = false;
   const std::thread::id caller = std::this_thread::get_id();
   const auto work = [&] {
-    Tally tally(subject);
+    Tally tally(inspected);
     std::unique_lock lock(mutex);
     while (!failed && all.rows < reader.rows() && all.tokens < options.max_tokens) {
       const std::uint64_t first = all.rows;
       const std::uint64_t tokens_before = all.tokens;
       const std::uint64_t limit = std::min(reader.rows(), first + kBlockRows);
       while (all.rows < limit && all.tokens - tokens_before < kBlockTokens) {
-        all.tokens += reader.size(all.rows++, subject.column);
+        all.tokens += reader.size(all.rows++, inspected.column);
       }
       const std::uint64_t end = all.rows;
       lock.unlock();

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "report/duplicates.h"
+#include "report/inspected_column.h"
 #include "report/length_counts.h"
-#include "report/subject.h"
 
 namespace tokenmill {
 
@@ -48,6 +48,6 @@ struct ScanOptions {
 };
 
 /// Reads each row once. The result is the same for any count of threads.
-Statistics scan(const Subject& subject, const ScanOptions& options);
+Statistics scan(const InspectedColumn& inspected, const ScanOptions& options);
 
 }  // namespace tokenmill

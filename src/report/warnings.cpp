@@ -21,27 +21,27 @@ ById::const_iterator commonest(const ById& tallies) {
   return std::ranges::max_element(tallies, {}, [](const auto& entry) { return entry.second.count; });
 }
 
-std::optional<Warning> doubled_bos(const Subject& subject, const Statistics& statistics) {
+std::optional<Warning> doubled_bos(const InspectedColumn& inspected, const Statistics& statistics) {
   const ById& starts = statistics.doubled_starts;
-  const auto found = subject.bos ? starts.find(*subject.bos) : commonest(starts);
+  const auto found = inspected.bos ? starts.find(*inspected.bos) : commonest(starts);
   if (found == starts.end()) return std::nullopt;
   const auto& [id, rows] = *found;
-  if (!subject.bos && (statistics.rows < kRowsForGuess || rows.count * 2 <= statistics.rows))
+  if (!inspected.bos && (statistics.rows < kRowsForGuess || rows.count * 2 <= statistics.rows))
     return std::nullopt;
   return Warning{"doubled_bos",
                  fmt::format("the id {} stands twice at the start of {}: a start token was probably added to "
                              "text that had one",
-                             subject.describe(id), rows_of(rows.count, statistics.rows)),
+                             inspected.describe(id), rows_of(rows.count, statistics.rows)),
                  rows.first};
 }
 
-std::optional<Warning> missing_end(const Subject& subject, const Statistics& statistics) {
-  const Manifest& manifest = manifest_of(subject.dataset);
+std::optional<Warning> missing_end(const InspectedColumn& inspected, const Statistics& statistics) {
+  const Manifest& manifest = manifest_of(inspected.dataset);
   const ById& ends = statistics.document_ends;
   // Other kinds of row are not joined end to end in training.
   if (ends.empty() || (manifest.tokenizer && manifest.traits.row_type != RowType::document))
     return std::nullopt;
-  const std::int64_t id = subject.end_of_document ? *subject.end_of_document : commonest(ends)->first;
+  const std::int64_t id = inspected.end_of_document ? *inspected.end_of_document : commonest(ends)->first;
   std::uint64_t documents = 0;
   RowTally open;
   for (const auto& [last, rows] : ends) {
@@ -50,17 +50,17 @@ std::optional<Warning> missing_end(const Subject& subject, const Statistics& sta
   }
   if (open.count == 0) return std::nullopt;
   std::string message;
-  if (!subject.end_of_document) {
+  if (!inspected.end_of_document) {
     if (documents < kRowsForGuess || open.count * 20 < documents) return std::nullopt;
     message =
         fmt::format("documents seem to have no end-of-document id: the commonest last id, {}, ends only {}",
-                    subject.describe(id), percent(documents - open.count, documents));
-  } else if (occurrences(statistics, subject.end_of_document) == 0) {
+                    inspected.describe(id), percent(documents - open.count, documents));
+  } else if (occurrences(statistics, inspected.end_of_document) == 0) {
     message =
         fmt::format("the end-of-document id {} occurs nowhere, so documents run into each other in training",
-                    subject.describe(id));
+                    inspected.describe(id));
   } else {
-    message = fmt::format("the end-of-document id {} is missing from the end of {}", subject.describe(id),
+    message = fmt::format("the end-of-document id {} is missing from the end of {}", inspected.describe(id),
                           rows_of(open.count, documents, "document"));
   }
   return Warning{"missing_end_of_document", message, open.first};
@@ -79,7 +79,7 @@ std::string percent(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.{}f}%", value, value < 1 ? 2 : 1);
 }
 
-std::vector<Warning> find_warnings(const Subject& subject, const Statistics& statistics) {
+std::vector<Warning> find_warnings(const InspectedColumn& inspected, const Statistics& statistics) {
   std::vector<Warning> warnings;
   if (const RowTally& rows = statistics.out_of_range; rows.count != 0) {
     warnings.push_back({"ids_out_of_range",
@@ -89,18 +89,18 @@ std::vector<Warning> find_warnings(const Subject& subject, const Statistics& sta
                         rows.first});
   }
   for (const auto find : {doubled_bos, missing_end}) {
-    if (std::optional<Warning> warning = find(subject, statistics)) warnings.push_back(std::move(*warning));
+    if (std::optional<Warning> warning = find(inspected, statistics)) warnings.push_back(std::move(*warning));
   }
   if (const RowTally& rows = statistics.untrained; rows.count != 0) {
     warnings.push_back(
         {"nothing_trained", "no token is trained in " + rows_of(rows.count, statistics.rows), rows.first});
   }
-  if (const std::uint64_t unknown = occurrences(statistics, subject.unknown);
+  if (const std::uint64_t unknown = occurrences(statistics, inspected.unknown);
       unknown * 100 > statistics.tokens) {
     warnings.push_back(
         {"many_unknowns",
          fmt::format("{} of the tokens are the unknown token {}: the tokenizer does not fit this text",
-                     percent(unknown, statistics.tokens), subject.describe(*subject.unknown)),
+                     percent(unknown, statistics.tokens), inspected.describe(*inspected.unknown)),
          std::nullopt});
   }
   if (const Duplicates& found = statistics.duplicates; found.count != 0) {

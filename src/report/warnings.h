@@ -18,7 +18,7 @@ struct Warning {
   std::optional<std::uint64_t> row;
 };
 
-std::vector<Warning> find_warnings(const Subject& subject, const Statistics& statistics);
+std::vector<Warning> find_warnings(const InspectedColumn& inspected, const Statistics& statistics);
 
 /// How often an id occurs; 0 for none.
 std::uint64_t occurrences(const Statistics& statistics, std::optional<TokenId> id);

@@ -18,7 +18,7 @@ using Shares = std::array<double, 3>;
   throw std::invalid_argument(quote(split) + " is not a split: give up to three shares, such as 969,30,1");
 }
 
-double parse_share(std::string_view text, std::string_view split) {
+double parse_fraction(std::string_view text, std::string_view split) {
   double share = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), share);
   if (error != std::errc() || end != text.end() || !(share >= 0)) refuse(split);
@@ -64,7 +64,7 @@ Splits core_splits(std::string_view split, std::uint64_t rows) {
   for (std::size_t at = split.find_first_of(kNumber); at != split.npos; ++count) {
     if (count == shares.size()) refuse(split);
     const std::size_t end = split.find_first_not_of(kNumber, at);
-    shares[count] = parse_share(split.substr(at, end - at), split);
+    shares[count] = parse_fraction(split.substr(at, end - at), split);
     at = split.find_first_of(kNumber, end);
   }
   shares = divided(shares, split);
@@ -85,7 +85,7 @@ Splits legacy_splits(std::string_view split, std::uint64_t rows) {
   for (std::size_t count = 0, at = 0; at <= split.size(); ++count) {
     if (count == shares.size()) refuse(split);
     const std::size_t end = std::min(split.find(separator, at), split.size());
-    shares[count] = parse_share(trim(split.substr(at, end - at)), split);
+    shares[count] = parse_fraction(trim(split.substr(at, end - at)), split);
     at = end + 1;
   }
   shares = divided(shares, split);

@@ -1,3 +1,3 @@
 tokenmill_layer(simd USES tokenmill_base)
-# The twins of a kernel have the same names.
+# The variants of a kernel have the same names.
 set_target_properties(tokenmill_simd PROPERTIES UNITY_BUILD OFF)

@@ -5,7 +5,7 @@
 
 namespace tokenmill::simd {
 
-/// A kernel that has no twin for avx512 uses that for avx2.
+/// A kernel that has no variant for avx512 uses that for avx2.
 enum class Isa { portable, avx2, avx512, neon };
 
 std::string_view name_of(Isa isa);

@@ -17,13 +17,13 @@ std::filesystem::path checkpoint_in(const Staging& staging) { return staging.scr
 
 void save_checkpoint(const Staging& staging, const Json& state) {
   staging.check_held();
-  replace_file(checkpoint_in(staging), seal(state));
+  replace_file(checkpoint_in(staging), with_checksum(state));
 }
 
 Json load_checkpoint(const Staging& staging) try {
   const std::string text =
       std::filesystem::exists(checkpoint_in(staging)) ? read_file(checkpoint_in(staging)) : "";
-  return is_sealed(text) ? Json::parse(text) : Json();
+  return matches_checksum(text) ? Json::parse(text) : Json();
 } catch (const JsonError&) {
   return {};
 }

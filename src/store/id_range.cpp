@@ -48,7 +48,7 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
 
   const std::uint64_t limit = id_limit_of(dataset, cell.dtype);
   // A bare pair may be one of labels.
-  const std::int32_t allowed = has_labels || !dataset.id_limit ? kUntrained : 0;
+  const std::int32_t allowed = has_labels || !dataset.id_limit ? kIgnoreIndex : 0;
   const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
       return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, allowed);

@@ -8,6 +8,6 @@ namespace tokenmill {
 /// The name of per-token labels, or its end, as in "chosen_labels".
 inline constexpr std::string_view kLabels = "labels";
 /// The label of a token that is not trained.
-inline constexpr std::int32_t kUntrained = -100;
+inline constexpr std::int32_t kIgnoreIndex = -100;
 
 }  // namespace tokenmill

@@ -112,7 +112,9 @@ Column column_from(const Json& json) {
   return column;
 }
 
-std::string seal_of(std::string_view text) { return R"(  "xxh128": ")" + hash128(text) + "\"\n}\n"; }
+std::string checksum_ending_of(std::string_view text) {
+  return R"(  "xxh128": ")" + hash128(text) + "\"\n}\n";
+}
 
 void check_kind_of_manifest(const Json& json, const std::string& file) {
   if (json["format"] != Json(kFormat)) throw DatasetError(file + " is not a tokenmill manifest");
@@ -129,15 +131,15 @@ void check_kind_of_manifest(const Json& json, const std::string& file) {
 
 }  // namespace
 
-std::string seal(const Json& object) {
+std::string with_checksum(const Json& object) {
   std::string text = object.dump(2);
   text.replace(text.size() - 2, 2, ",\n");
-  return text + seal_of(text);
+  return text + checksum_ending_of(text);
 }
 
-bool is_sealed(std::string_view text) {
-  const std::size_t size = seal_of("").size();
-  return text.size() > size && text.ends_with(seal_of(text.substr(0, text.size() - size)));
+bool matches_checksum(std::string_view text) {
+  const std::size_t size = checksum_ending_of("").size();
+  return text.size() > size && text.ends_with(checksum_ending_of(text.substr(0, text.size() - size)));
 }
 
 std::uint64_t Manifest::rows() const {
@@ -203,7 +205,7 @@ std::string Manifest::dump() const {
   json.set("parts", std::move(items));
   if (!files.empty()) json.set("files", checksums_to_json(files));
   if (!numbered.empty()) json.set("numbered", numbered);
-  return seal(json);
+  return with_checksum(json);
 }
 
 Manifest Manifest::parse(std::string_view text, const fs::path& file) try {

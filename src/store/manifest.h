@@ -80,7 +80,7 @@ struct Manifest {
   std::string numbered;
   std::optional<StoredTokenizer> tokenizer;
   AddedIds added;
-  /// How the rows were made, and the account of records. The store does not look inside either.
+  /// How the rows were made, and the record counts of records. The store does not look inside either.
   Json build;
   Json records;
   /// The operations that the rows have been through since, the latest last.
@@ -100,8 +100,8 @@ struct Manifest {
 };
 
 /// The text of a non-empty object, with a last member that is the checksum of all lines before it.
-std::string seal(const Json& object);
-bool is_sealed(std::string_view text);
+std::string with_checksum(const Json& object);
+bool matches_checksum(std::string_view text);
 
 /// Whether the text is a tokenmill manifest, of any version, and whether the folder has one.
 bool is_own_manifest(std::string_view text);

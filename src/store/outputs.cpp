@@ -155,7 +155,7 @@ void write_manifest_of_splits(const fs::path& folder, const std::string& kind,
                                       {"version", 1},
                                       {"kind", kind},
                                       {"splits", Json::Array(splits.begin(), splits.end())}});
-  replace_file(folder / kManifestFile, seal(manifest));
+  replace_file(folder / kManifestFile, with_checksum(manifest));
 }
 
 void check_local(const fs::path& output) {

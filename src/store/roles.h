@@ -12,7 +12,7 @@ struct Manifest;
 enum class ColumnRole : std::uint8_t {
   other,
   ids,
-  labels,           ///< A target for each token, or kUntrained.
+  labels,           ///< A target for each token, or kIgnoreIndex.
   rejected_ids,     ///< The rejected side of preference data.
   rejected_labels,  ///< Its labels.
   weights,          ///< A loss scale for each token, which is shifted with the labels.

@@ -15,7 +15,7 @@ void append_source_line(const Source& source, std::string& out) {
   out += "{\"file\": ";
   append_json_string(out, utf8::replace_invalid(source.name));
   fmt::format_to(std::back_inserter(out), R"(, "bytes": {}, "records": {}, "digest": "{}", "stamp": "{}")",
-                 source.bytes, source.records, source.digest, source.stamp);
+                 source.bytes, source.records, source.digest, source.signature);
   if (!source.format.empty()) append_json_string(out.append(", \"format\": "), source.format);
   if (const std::optional<Slice>& slice = source.slice) {
     fmt::format_to(std::back_inserter(out),

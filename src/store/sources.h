@@ -27,7 +27,7 @@ struct Source {
   /// A hash of the content. Empty for what cannot be read twice, or was not read whole.
   std::string digest;
   /// The file system's word on this version of the file. Empty where it cannot be trusted.
-  std::string stamp;
+  std::string signature;
   std::uint64_t records = 0;
   std::optional<Slice> slice{};
   /// The format and dialect that a file was read in, in words. Empty for other inputs.

@@ -131,12 +131,12 @@ void load_parts(const File* folder, StoredDataset& dataset) {
 }
 
 /// Other tools may write or extend a manifest, and then it has no checksum, or not as its last line.
-void check_seal(const StoredDataset& dataset) {
+void check_manifest_checksum(const StoredDataset& dataset) {
   const std::string_view text = dataset.manifest_text;
   const bool is_checked = std::ranges::any_of(
       dataset.parts, [](const auto& part) { return !part->block_checksums.bytes().empty(); });
   if (!is_checked || text.find("\n  \"xxh128\": \"") == text.npos || !text.ends_with("\"\n}\n") ||
-      is_sealed(text))
+      matches_checksum(text))
     return;
   throw DatasetError(
       printable((dataset.path / kManifestFile).string()) + " is damaged: it does not match its checksum",
@@ -247,7 +247,7 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
     try {
       if (folder) dataset->manifest_text = MappedFile(folder->open_inside(kManifestFile)).bytes();
       folder ? load_parts(&*folder, *dataset) : load_pair(*dataset);
-      check_seal(*dataset);
+      check_manifest_checksum(*dataset);
       // Where a folder's files are replaced one by one, the later ones could be another dataset's.
       if (folder) dataset->open_folder();
       return dataset;
@@ -277,7 +277,7 @@ std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::st
   if (!manifest) throw DatasetError(printable(name) + " is not a dataset: it has no manifest.json");
   dataset->manifest_text = read_all(manifest);
   load_parts(nullptr, *dataset);
-  check_seal(*dataset);
+  check_manifest_checksum(*dataset);
   return dataset;
 }
 

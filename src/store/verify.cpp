@@ -53,7 +53,7 @@ class Verifier {
     const File file = folder.open_inside(kManifestFile);
     const std::string text(MappedFile(file).bytes());
     const Manifest manifest = Manifest::parse(text, file.path());
-    if (!is_sealed(text)) return report(file.path(), "does not match its checksum");
+    if (!matches_checksum(text)) return report(file.path(), "does not match its checksum");
     for (const auto& [name, checksum] : manifest.all_files()) check_file(folder, name, checksum);
   }
 

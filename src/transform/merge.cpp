@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "store/merge/ledger.h"
+#include "store/merge/provenance_merger.h"
 #include "transform/publish_operation.h"
 
 namespace tokenmill {

@@ -11,10 +11,10 @@
 #include "base/printable.h"
 #include "base/require.h"
 #include "base/text.h"
-#include "store/account.h"
 #include "store/cache_folder.h"
 #include "store/dataset_reader.h"
 #include "store/one_vocabulary.h"
+#include "store/record_counts.h"
 #include "tokenmill/error.h"
 #include "transform/publish_operation.h"
 
@@ -91,10 +91,10 @@ class Pairing final : public Operation {
   }
 
   void describe(std::span<const Source> /*sources*/, Manifest& manifest) const override {
-    Account account = Account::from_json(manifest.records);
-    if (manifest.records.is_null()) account.kept = plan_.inputs[0].rows;
-    account.count("surplus_rows", surplus());
-    manifest.records = account.to_json();
+    RecordCounts record_counts = RecordCounts::from_json(manifest.records);
+    if (manifest.records.is_null()) record_counts.kept = plan_.inputs[0].rows;
+    record_counts.count("surplus_rows", surplus());
+    manifest.records = record_counts.to_json();
     manifest.build.set("paired",
                        Json::object({{"prefix", plan_.options["prefix"]}, {"other_rows", other_.size()}}));
   }

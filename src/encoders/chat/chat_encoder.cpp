@@ -70,9 +70,9 @@ class ChatEncoder final : public Encoder {
     };
     const std::string_view unwanted = maker_.make(record.values, false, notes, take, &output.file_log);
     if (!unwanted.empty()) return unwanted;
-    output.account.text_bytes += text_bytes;
-    for (const auto& [name, count] : notes.counts()) output.account.count(name, count);
-    for (const std::string& field : notes.unread()) output.account.count_unread(field);
+    output.record_counts.text_bytes += text_bytes;
+    for (const auto& [name, count] : notes.counts()) output.record_counts.count(name, count);
+    for (const std::string& field : notes.unread()) output.record_counts.count_unread(field);
     return kKept;
   }
 

@@ -65,7 +65,7 @@ std::vector<std::int32_t> labels_of(const Row& row) {
   std::vector<std::int32_t> labels(row.ids.size());
   const std::vector<TokenId>& targets = row.targets.empty() ? row.ids : row.targets;
   for (std::size_t i = 0; i < labels.size(); ++i)
-    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kUntrained;
+    labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kIgnoreIndex;
   return labels;
 }
 

@@ -46,7 +46,7 @@ class RowMaker {
   MediaExpander media_;
 };
 
-/// The ids, with kUntrained where they are not trained.
+/// The ids, with kIgnoreIndex where they are not trained.
 std::vector<std::int32_t> labels_of(const Row& row);
 
 }  // namespace tokenmill::chat

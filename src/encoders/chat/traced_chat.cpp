@@ -61,19 +61,19 @@ bool skip_to_place(std::string_view before, std::string_view after, std::string_
 /// each turn gets an empty mark at that character's place.
 void place_traceless(const RenderRequest& request, std::span<const std::size_t> traceless, Arena& arena,
                      Trace& trace) try {
-  const Trace twin = render_marked(request, arena, traceless);
+  const Trace second = render_marked(request, arena, traceless);
   std::vector<jinja::Mark>& marks = trace.rendering.marks;
   std::size_t done = 0;
   std::size_t at = 0;
-  for (const jinja::Mark& mark : twin.rendering.marks) {
-    if (twin.sources[mark.source].part != Source::Part::stand_in) continue;
-    const std::string_view text = twin.rendering.text;
+  for (const jinja::Mark& mark : second.rendering.marks) {
+    if (second.sources[mark.source].part != Source::Part::stand_in) continue;
+    const std::string_view text = second.rendering.text;
     if (!skip_to_place(text.substr(done, mark.begin - done), text.substr(mark.end), trace.rendering.text, at))
       break;
     done = mark.end;
     marks.push_back(
         {jinja::checked_size(at), jinja::checked_size(at), jinja::checked_size(trace.sources.size())});
-    trace.sources.push_back(twin.sources[mark.source]);
+    trace.sources.push_back(second.sources[mark.source]);
   }
   std::ranges::stable_sort(marks, {},
                            [](const jinja::Mark& mark) { return std::pair(mark.begin, mark.end); });

@@ -24,14 +24,14 @@ std::int64_t index_of(const Value& value) {
                   "Name the task with ‹--task›, store it as it is with ‹--keep idx›");
 }
 
-void add_to_account(const Tally& tally, Account& account) {
-  account.text_bytes += tally.text_bytes;
-  account.count("cut", tally.cut_rows);
-  account.count("cut_tokens", tally.cut_tokens);
-  account.count("cut_fields", tally.cut_fields);
-  account.count("null_fields", tally.null_fields);
-  account.count("special_tokens_in_text", tally.special_tokens);
-  account.count("unlabelled", tally.unlabelled);
+void add_to_record_counts(const Tally& tally, RecordCounts& record_counts) {
+  record_counts.text_bytes += tally.text_bytes;
+  record_counts.count("cut", tally.cut_rows);
+  record_counts.count("cut_tokens", tally.cut_tokens);
+  record_counts.count("cut_fields", tally.cut_fields);
+  record_counts.count("null_fields", tally.null_fields);
+  record_counts.count("special_tokens_in_text", tally.special_tokens);
+  record_counts.count("unlabelled", tally.unlabelled);
 }
 
 /// A template with slots has each of these twice: without its key, and with it.
@@ -89,7 +89,7 @@ class PromptEncoder final : public Encoder {
       }
     });
     if (output.columns[0].rows() == rows_before) return "no_candidates";
-    add_to_account(example.tally, output.account);
+    add_to_record_counts(example.tally, output.record_counts);
     return kKept;
   }
 

@@ -96,11 +96,11 @@ class ProteinEncoder final : public Encoder {
     add_row(output.ids.span().first(kept), std::string_view(cases).substr(0, kept), output.columns);
     add_header(header, record.line, output.columns[kHeaders]);
 
-    output.account.text_bytes += sequence.text.size();
-    output.account.count("removed_symbols", sequence.text.size() - symbols.size());
-    output.account.count("empty_sequences", output.ids.empty() ? 1 : 0);
-    output.account.count("cut", kept < output.ids.size() ? 1 : 0);
-    output.account.count("cut_tokens", output.ids.size() - kept);
+    output.record_counts.text_bytes += sequence.text.size();
+    output.record_counts.count("removed_symbols", sequence.text.size() - symbols.size());
+    output.record_counts.count("empty_sequences", output.ids.empty() ? 1 : 0);
+    output.record_counts.count("cut", kept < output.ids.size() ? 1 : 0);
+    output.record_counts.count("cut_tokens", output.ids.size() - kept);
     return kKept;
   }
 
@@ -172,8 +172,8 @@ class ProteinEncoder final : public Encoder {
       if (table_[text[at]] == kNoToken && !unicode::is_python_whitespace(c.value)) ++residues;
       at += c.size;
     }
-    output.account.count("unknown_residues", residues);
-    output.account.count("unknown_runs", runs);
+    output.record_counts.count("unknown_residues", residues);
+    output.record_counts.count("unknown_runs", runs);
   }
 
   void add_row(std::span<const TokenId> ids, std::string_view cases, std::span<ColumnBatch> columns) const {

@@ -62,7 +62,7 @@ class Collation {
 
  private:
   std::int64_t pad_of(const ServedColumn& served) const {
-    return is_ids(served.role) ? *options_.pad_id : is_labels(served.role) ? kUntrained : 0;
+    return is_ids(served.role) ? *options_.pad_id : is_labels(served.role) ? kIgnoreIndex : 0;
   }
 
   std::size_t width_for(const ServedColumn& served) const {

@@ -66,14 +66,14 @@ void Noiser::mask(std::span<std::int64_t> ids, std::int64_t* labels, MersenneTwi
   // Every pass draws for every position, as transformers' collator does.
   const auto selected = static_cast<float>(options_.mlm_probability);
   for (std::size_t i = 0; i < ids.size(); ++i)
-    labels[i] = uniform(random) < selected && !is_spared(ids[i]) ? ids[i] : kUntrained;
+    labels[i] = uniform(random) < selected && !is_spared(ids[i]) ? ids[i] : kIgnoreIndex;
 
   enum class Fate : std::uint8_t { settled, open, replaced };
   std::vector<Fate> fates(ids.size());
   const auto masked = static_cast<float>(options_.mask_replace_prob);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const bool hit = uniform(random) < masked;
-    if (labels[i] == kUntrained) continue;
+    if (labels[i] == kIgnoreIndex) continue;
     ids[i] = hit ? mask_id_ : ids[i];
     fates[i] = hit ? Fate::settled : Fate::open;
   }
@@ -128,7 +128,7 @@ void Noiser::mask_one_if_none(const Samples& lines, const Moment& first, Batch& 
   const std::size_t width = batch.arrays.front().shape[1];
   auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
   auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
-  if (std::any_of(labels, labels + lines.size() * width, [](auto label) { return label != kUntrained; }))
+  if (std::any_of(labels, labels + lines.size() * width, [](auto label) { return label != kIgnoreIndex; }))
     return;
   std::vector<std::size_t> candidates;
   for (std::size_t line = 0; line < lines.size(); ++line) {

@@ -38,7 +38,7 @@ std::optional<std::size_t> labels_in(const Dataset& dataset) {
 bool has_trained_label(const Cell& labels) {
   return with_type(labels.dtype, [&]<typename T>(T) {
     return std::ranges::any_of(std::span(static_cast<const T*>(labels.data), labels.size),
-                               [](T label) { return static_cast<double>(label) != kUntrained; });
+                               [](T label) { return static_cast<double>(label) != kIgnoreIndex; });
   });
 }
 

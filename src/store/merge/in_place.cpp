@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/printable.h"
-#include "store/merge/ledger.h"
+#include "store/merge/provenance_merger.h"
 #include "store/remote/mirror.h"
 #include "store/remote/remote_store.h"
 #include "store/staging.h"
@@ -88,7 +88,7 @@ Manifest merge_in_place(const std::string& folder) {
     throw DatasetError("a validation share cannot be split off in place", "Merge with -o.");
 
   std::string dropped;
-  Ledger ledger([&](std::string_view lines) { dropped += lines; });
+  ProvenanceMerger provenance([&](std::string_view lines) { dropped += lines; });
   std::vector<Part> parts;
   for (const Member& member : members) {
     const std::string& name = names.at(member.location);
@@ -96,15 +96,15 @@ Manifest merge_in_place(const std::string& folder) {
       throw DatasetError(
           printable(shown_location(location_in(folder, *missing))) + " is missing or has another size",
           "Build that dataset again.");
-    const std::vector<Ledger::Shift> shifts = ledger.add(member);
+    const std::vector<ProvenanceMerger::Shift> shifts = provenance.add(member);
     for (std::size_t i = 0; i < member.manifest.parts.size(); ++i) {
       Part& part = parts.emplace_back(member.manifest.parts[i]);
       part.folder = part.folder == "." ? name : name + "/" + part.folder;
       part.lines_before = shifts[i].lines;
     }
   }
-  Manifest manifest = ledger.finish(members);
-  describe_merge(members, ledger.sources(), manifest);
+  Manifest manifest = provenance.finish(members);
+  describe_merge(members, provenance.sources(), manifest);
   manifest.parts = std::move(parts);
   for (const Member& member : members)
     manifest.numbered = std::max(manifest.numbered, member.manifest.numbered);

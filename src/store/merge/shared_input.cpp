@@ -13,14 +13,14 @@
 namespace tokenmill {
 namespace {
 
-/// What of a stamp is the same on every machine: each file's size and time of writing, or a remote version.
-/// Empty if that is not known, as for each machine's own copy of a remote dataset.
+/// What of a signature is the same on every machine: each file's size and time of writing, or a remote
+/// version. Empty if that is not known, as for each machine's own copy of a remote dataset.
 std::string version_of(const Source& source) {
-  if (source.stamp.find('-') == std::string::npos) return source.stamp;
+  if (source.signature.find('-') == std::string::npos) return source.signature;
   if (is_url(source.name)) return "";
   std::string version;
   std::size_t field = 0;
-  for (const char c : source.stamp) {
+  for (const char c : source.signature) {
     if (field < 2) version += c;
     field = c == ';' ? 0 : field + (c == '-' ? 1 : 0);
   }
@@ -38,14 +38,14 @@ bool has_digest(const File& file, const Slice& slice) {
   return hasher.hex() == slice.digest;
 }
 
-/// Stamps differ among copies of a file, and also after an edit that has put the file's time back.
+/// File signatures differ among copies of a file, and also after an edit that has put the file's time back.
 bool are_of_present_file(std::span<const Source> slices) {
   const Source& first = slices.front();
-  const auto has_first_stamp = [&](const Source& one) {
-    return !one.stamp.empty() && one.stamp == first.stamp;
+  const auto has_first_signature = [&](const Source& one) {
+    return !one.signature.empty() && one.signature == first.signature;
   };
   std::error_code absent;
-  if (std::ranges::all_of(slices, has_first_stamp) ||
+  if (std::ranges::all_of(slices, has_first_signature) ||
       std::filesystem::file_size(first.name, absent) != first.bytes)
     return true;
   const File file = File::open(first.name);

@@ -60,7 +60,7 @@ std::optional<Manifest> manifest_at(const std::string& folder) {
   const std::optional<std::string> text = read_location(file);
   if (!text) return std::nullopt;
   Manifest manifest = Manifest::parse(*text, shown_location(file));
-  if (is_sealed(*text)) return manifest;
+  if (matches_checksum(*text)) return manifest;
   throw DatasetError(printable(shown_location(file)) + " does not match its checksum");
 }
 

@@ -110,7 +110,7 @@ fs::path fetch_dataset(const std::string& url) {
   const std::optional<std::string> text = read_location(location_in(url, kManifestFile));
   if (!text) throw DatasetError(printable(shown) + " is not a dataset: it has no manifest.json");
   const Manifest manifest = Manifest::parse(*text, location_in(shown, kManifestFile));
-  if (!is_sealed(*text))
+  if (!matches_checksum(*text))
     throw DatasetError(printable(location_in(shown, kManifestFile)) + " does not match its checksum");
   fs::path place = mirror_of(url);
   if (is_mirror_of(place, *text, manifest)) return place;

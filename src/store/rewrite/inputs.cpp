@@ -12,7 +12,8 @@
 
 namespace tokenmill {
 
-RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row, std::vector<Ledger::Shift> shifts)
+RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row,
+                           std::vector<ProvenanceMerger::Shift> shifts)
     : member_(&member),
       first_row_(first_row),
       shifts_(std::move(shifts)),

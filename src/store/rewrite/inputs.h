@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "store/dataset_reader.h"
-#include "store/merge/ledger.h"
+#include "store/merge/provenance_merger.h"
 #include "store/rewrite/operation.h"
 
 namespace tokenmill {
@@ -17,7 +17,7 @@ namespace tokenmill {
 class RewriteInput {
  public:
   /// `shifts` are the ledger's for this member.
-  RewriteInput(const Member& member, std::uint64_t first_row, std::vector<Ledger::Shift> shifts);
+  RewriteInput(const Member& member, std::uint64_t first_row, std::vector<ProvenanceMerger::Shift> shifts);
 
   /// Fetches the dataset if it is remote, and checks it, so that new checksums never vouch for damaged bytes.
   void open(bool verify_all, const std::function<void()>& poll);
@@ -47,7 +47,7 @@ class RewriteInput {
  private:
   const Member* member_;
   std::uint64_t first_row_;
-  std::vector<Ledger::Shift> shifts_;
+  std::vector<ProvenanceMerger::Shift> shifts_;
   bool has_origins_;
   bool has_long_records_;
   std::optional<std::size_t> numbered_column_;

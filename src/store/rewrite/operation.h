@@ -48,7 +48,7 @@ struct OperationPlan {
   std::vector<NewColumn> new_columns{};
   RowOrder order = RowOrder::unchanged;
   /// Of several outputs of one input, only one should take over its dropped records and counts.
-  bool inherits_account = true;
+  bool inherits_record_counts = true;
 };
 
 /// Takes an operation's decisions, one for each position.

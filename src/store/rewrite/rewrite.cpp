@@ -81,7 +81,7 @@ class RewriteRun {
         : run_(run),
           end_row_(open.back().end_row()),
           chunk_rows_(chunk_rows),
-          copier_(open, run.manifest_.columns, run.ledger_.sources(), run.keeps_origins_,
+          copier_(open, run.manifest_.columns, run.provenance_.sources(), run.keeps_origins_,
                   {run.staging_.scratch(), 4 * kChunkBytes}) {}
 
     bool claim() override {
@@ -111,26 +111,26 @@ class RewriteRun {
     }
     next_input_ = saved.at("input").as_count();
     progress_.rows = progress_.resumed_rows = saved.at("position").as_count();
-    counts_ = {Account::from_json(saved.at("records")), Account::from_json(saved.at("rows"))};
+    counts_ = {RecordCounts::from_json(saved.at("records")), RecordCounts::from_json(saved.at("rows"))};
     return true;
   }
 
   /// After a restart the files have the inputs' sources and dropped records already.
   void join_provenance(bool resumes) {
-    writes_old_drops_ = !resumes && plan_.inherits_account;
+    writes_old_drops_ = !resumes && plan_.inherits_record_counts;
     for (const Member& member : plan_.inputs) {
-      inputs_.emplace_back(member, total_rows_, ledger_.add(member));
+      inputs_.emplace_back(member, total_rows_, provenance_.add(member));
       total_rows_ += member.rows;
       poll_();
     }
     std::vector<Column> columns = std::move(manifest_.columns);
-    manifest_ = ledger_.finish(plan_.inputs);
+    manifest_ = provenance_.finish(plan_.inputs);
     manifest_.columns = std::move(columns);
     for (const NewColumn& added : plan_.new_columns) manifest_.roles.push_back(added.role);
-    if (!plan_.inherits_account) manifest_.records = Account().to_json();
-    operation_.describe(ledger_.sources(), manifest_);
+    if (!plan_.inherits_record_counts) manifest_.records = RecordCounts().to_json();
+    operation_.describe(provenance_.sources(), manifest_);
     if (resumes) return;
-    for (const Source& source : ledger_.sources()) writer_->add_source(source);
+    for (const Source& source : provenance_.sources()) writer_->add_source(source);
   }
 
   void copy_tokenizer() {
@@ -195,11 +195,11 @@ class RewriteRun {
   }
 
   void describe_result() {
-    if (writer_->rows() != total_rows_ || !plan_.inherits_account) {
-      Account account = Account::from_json(manifest_.records);
-      account.kept = account.tokens = 0;
-      account.add(counts_.records);
-      manifest_.records = account.to_json();
+    if (writer_->rows() != total_rows_ || !plan_.inherits_record_counts) {
+      RecordCounts record_counts = RecordCounts::from_json(manifest_.records);
+      record_counts.kept = record_counts.tokens = 0;
+      record_counts.add(counts_.records);
+      manifest_.records = record_counts.to_json();
     }
     manifest_.history.push_back(Json::object({{"operation", plan_.name},
                                               {"options", plan_.options},
@@ -218,7 +218,7 @@ class RewriteRun {
   Manifest manifest_;
   std::optional<DatasetWriter> writer_;
   bool writes_old_drops_ = false;
-  Ledger ledger_{[this](std::string_view lines) {
+  ProvenanceMerger provenance_{[this](std::string_view lines) {
     if (writes_old_drops_) writer_->add_dropped(lines);
   }};
   std::vector<RewriteInput> inputs_;

@@ -109,7 +109,7 @@ void RowCopier::drop(std::uint64_t row, std::string_view reason, std::string_vie
   append_dropped_line(origin.file, origin.line, reason, cause, dropped);
   ++counts.rows.dropped[std::string(reason)].count;
   if (!input.starts_record(own_row)) return;
-  Account::Dropped& records = counts.records.dropped[std::string(reason)];
+  RecordCounts::Dropped& records = counts.records.dropped[std::string(reason)];
   if (records.count++ == 0) records.first = origin.file + ":" + std::to_string(origin.line);
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "store/account.h"
+#include "store/record_counts.h"
 #include "store/rewrite/inputs.h"
 #include "store/rewrite/operation.h"
 #include "store/row_batch.h"
@@ -16,9 +16,9 @@ namespace tokenmill {
 /// What became of some rows.
 struct RowCounts {
   /// A record counts with its first row.
-  Account records;
+  RecordCounts records;
   /// The rows that were dropped, by reason.
-  Account rows;
+  RecordCounts rows;
 
   void add(const RowCounts& later) {
     records.add(later.records);

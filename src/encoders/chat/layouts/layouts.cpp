@@ -67,8 +67,8 @@ class ExampleReader {
     if (is_set(variables)) need(Kind::dict, "\"chat_template_kwargs\"", variables);
     // TRL's trainers pass these two on among the variables.
     const auto own_or_variable = [&](Meaning meaning, std::string_view name) {
-      const bool is_passed_over = meaning == Meaning::documents && in_.options.replica;
-      return is_blank(variables[name]) && !is_passed_over ? fields_.take(meaning) : variables[name];
+      const bool is_ignored = meaning == Meaning::documents && in_.options.replica;
+      return is_blank(variables[name]) && !is_ignored ? fields_.take(meaning) : variables[name];
     };
     conversation.tools = read_tools(arena_, own_or_variable(Meaning::tools, "tools"), in_.options.replica);
     const Data documents = parsed(arena_, own_or_variable(Meaning::documents, "documents"), "the documents");

@@ -1,4 +1,4 @@
-#include "report/subject.h"
+#include "report/inspected_column.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -33,7 +33,7 @@ bool is_id(std::int64_t number) { return number >= 0 && number < kIdLimit; }
 
 }  // namespace
 
-Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_view column_name)
+InspectedColumn::InspectedColumn(Dataset source, std::optional<Tokenizer> given, std::string_view column_name)
     : dataset(std::move(source)),
       tokenizer(std::move(given)),
       column(find_ids(dataset.columns(), column_name)) {
@@ -55,27 +55,28 @@ Subject::Subject(Dataset source, std::optional<Tokenizer> given, std::string_vie
   unknown = model_unknown_id(engine);
 }
 
-void Subject::read(std::uint64_t row, std::size_t from_column, std::vector<std::int64_t>& numbers) const {
+void InspectedColumn::read(std::uint64_t row, std::size_t from_column,
+                           std::vector<std::int64_t>& numbers) const {
   const Cell cell = DatasetReader(dataset).read_any_ids(row, from_column);
   with_type(cell.dtype, [&]<typename T>(T) {
     numbers.assign(static_cast<const T*>(cell.data), static_cast<const T*>(cell.data) + cell.size);
   });
 }
 
-std::optional<std::string> Subject::bytes_of(std::int64_t id, bool is_first) const {
+std::optional<std::string> InspectedColumn::bytes_of(std::int64_t id, bool is_first) const {
   if (!tokenizer || !is_id(id)) return std::nullopt;
   const Decoder& decoder = tokenizer->engine().decoder();
   const std::optional<std::string_view> token = decoder.token(static_cast<TokenId>(id));
   return token ? std::optional(decoder.bytes_of(*token, is_first)) : std::nullopt;
 }
 
-bool Subject::is_special(std::int64_t id) const {
+bool InspectedColumn::is_special(std::int64_t id) const {
   if (!tokenizer || !is_id(id)) return false;
   const AddedTokens::Entry* entry = tokenizer->engine().added_tokens().find(static_cast<TokenId>(id));
   return entry != nullptr && entry->is_special;
 }
 
-std::string Subject::describe(std::int64_t id) const {
+std::string InspectedColumn::describe(std::int64_t id) const {
   const std::optional<std::string> bytes = bytes_of(id, is_special(id));
   return std::to_string(id) + (bytes ? " (" + quote(*bytes) + ")" : "");
 }

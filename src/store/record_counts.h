@@ -16,7 +16,7 @@ inline constexpr std::string_view kUnreadBytes = "unread_bytes";
 inline constexpr std::string_view kFilesCutOff = "files_cut_off";
 
 /// What became of the records: each one read is kept, or dropped for one reason.
-struct Account {
+struct RecordCounts {
   struct Dropped {
     std::uint64_t count = 0;
     /// As "file:line".
@@ -49,8 +49,8 @@ struct Account {
     if (count != 0) counts[std::string(name)] += count;
   }
   void count_unread(std::string_view field, std::uint64_t records = 1);
-  /// Adds the account of later records.
-  void add(const Account& later);
+  /// Adds the record counts of later records.
+  void add(const RecordCounts& later);
 
   /// Throws DataError if what is left of a build's inputs is unlikely to be what the user wants.
   /// `bytes` is the size of them all, as stored.
@@ -58,8 +58,8 @@ struct Account {
              std::optional<double> max_bad_share) const;
 
   Json to_json() const;
-  /// Null gives an empty account. Throws JsonError.
-  static Account from_json(const Json& json);
+  /// Null gives an empty record counts. Throws JsonError.
+  static RecordCounts from_json(const Json& json);
 };
 
 }  // namespace tokenmill

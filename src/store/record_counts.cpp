@@ -1,4 +1,4 @@
-#include "store/account.h"
+#include "store/record_counts.h"
 
 #include <fmt/format.h>
 
@@ -13,9 +13,9 @@
 namespace tokenmill {
 namespace {
 
-std::string describe_drops(const Account& account) {
+std::string describe_drops(const RecordCounts& record_counts) {
   std::string text;
-  for (const auto& [reason, dropped] : account.dropped) {
+  for (const auto& [reason, dropped] : record_counts.dropped) {
     text += fmt::format("{}{} {} (first at {})", text.empty() ? "" : ", ", with_commas(dropped.count), reason,
                         printable(dropped.first));
   }
@@ -23,10 +23,10 @@ std::string describe_drops(const Account& account) {
 }
 
 /// Nothing tells how much a file lacks that is cut off, so that counts as a file of average size.
-double unread_share(const Account& account, std::size_t inputs, std::uint64_t bytes) {
+double unread_fraction(const RecordCounts& record_counts, std::size_t inputs, std::uint64_t bytes) {
   const auto count = [&](std::string_view name) {
-    const auto found = account.counts.find(name);
-    return found == account.counts.end() ? 0 : static_cast<double>(found->second);
+    const auto found = record_counts.counts.find(name);
+    return found == record_counts.counts.end() ? 0 : static_cast<double>(found->second);
   };
   const auto files = static_cast<double>(inputs);
   const double unread_files =
@@ -36,20 +36,20 @@ double unread_share(const Account& account, std::size_t inputs, std::uint64_t by
 
 }  // namespace
 
-std::uint64_t Account::read() const {
+std::uint64_t RecordCounts::read() const {
   std::uint64_t total = kept;
   for (const auto& [reason, records] : dropped) total += records.count;
   return total;
 }
 
-void Account::count_unread(std::string_view field, std::uint64_t records) {
+void RecordCounts::count_unread(std::string_view field, std::uint64_t records) {
   auto known = unread_fields.find(field);
   if (known == unread_fields.end()) known = unread_fields.emplace(utf8::replace_invalid(field), 0).first;
   known->second += records;
   if (unread_fields.size() > kMaxUnreadFields) unread_fields.erase(std::prev(unread_fields.end()));
 }
 
-void Account::add(const Account& later) {
+void RecordCounts::add(const RecordCounts& later) {
   kept += later.kept;
   bad += later.bad;
   text_bytes += later.text_bytes;
@@ -63,8 +63,8 @@ void Account::add(const Account& later) {
   for (const auto& [field, records] : later.unread_fields) count_unread(field, records);
 }
 
-void Account::check(const std::string& first_input, std::size_t inputs, std::uint64_t bytes,
-                    std::optional<double> max_bad_share) const {
+void RecordCounts::check(const std::string& first_input, std::size_t inputs, std::uint64_t bytes,
+                         std::optional<double> max_bad_share) const {
   const std::string name = inputs == 1 ? first_input : first_input + " and the other inputs";
   if (read() == 0) throw DataError(name, 0, "there are no records");
   if (kept == 0)
@@ -72,10 +72,10 @@ void Account::check(const std::string& first_input, std::size_t inputs, std::uin
                     dropped.size() == 1 && dropped.contains("undesirable")
                         ? "Pass ‹--unpaired› to keep them, with their label."
                         : "Check ‹--field› and ‹--input-format›.");
-  constexpr double kUsualShare = 0.1;
-  const double unread = unread_share(*this, inputs, bytes);
+  constexpr double kUsualFraction = 0.1;
+  const double unread = unread_fraction(*this, inputs, bytes);
   // A handful of faults says little about a share.
-  const double allowed = max_bad_share.value_or(bad <= 10 && unread <= kUsualShare ? 0.5 : kUsualShare);
+  const double allowed = max_bad_share.value_or(bad <= 10 && unread <= kUsualFraction ? 0.5 : kUsualFraction);
   const double of_read = static_cast<double>(bad) / static_cast<double>(read());
   const double lost = unread + (1 - unread) * of_read;
   if (lost <= allowed) return;
@@ -94,7 +94,7 @@ void Account::check(const std::string& first_input, std::size_t inputs, std::uin
                   "Build without ‹--bad-records skip› to see the first cause, or raise ‹--max-bad-share›.");
 }
 
-Json Account::to_json() const {
+Json RecordCounts::to_json() const {
   Json::Object by_reason;
   Json::Object first;
   for (const auto& [reason, records] : dropped) {
@@ -116,27 +116,28 @@ Json Account::to_json() const {
   return json;
 }
 
-Account Account::from_json(const Json& json) {
-  Account account;
-  if (json.is_null()) return account;
-  account.kept = json.at("kept").as_count();
-  account.date = json["date"].string_or("");
-  account.bad = json.at("bad").as_count();
-  account.text_bytes = json.at("text_bytes").as_count();
-  account.tokens = json.at("tokens").as_count();
+RecordCounts RecordCounts::from_json(const Json& json) {
+  RecordCounts record_counts;
+  if (json.is_null()) return record_counts;
+  record_counts.kept = json.at("kept").as_count();
+  record_counts.date = json["date"].string_or("");
+  record_counts.bad = json.at("bad").as_count();
+  record_counts.text_bytes = json.at("text_bytes").as_count();
+  record_counts.tokens = json.at("tokens").as_count();
   for (const auto& [reason, count] : json.at("dropped").as_object()) {
-    account.dropped[reason] = {count.as_count(), json["first_dropped"][reason].string_or("")};
+    record_counts.dropped[reason] = {count.as_count(), json["first_dropped"][reason].string_or("")};
   }
-  for (const auto& [name, count] : json.at("counts").as_object()) account.counts[name] = count.as_count();
+  for (const auto& [name, count] : json.at("counts").as_object())
+    record_counts.counts[name] = count.as_count();
   if (json.contains("formats")) {
     for (const auto& [format, files] : json["formats"].as_object())
-      account.formats[format] = files.as_count();
+      record_counts.formats[format] = files.as_count();
   }
   if (json.contains("unread_fields")) {
     for (const auto& [field, records] : json["unread_fields"].as_object())
-      account.count_unread(field, records.as_count());
+      record_counts.count_unread(field, records.as_count());
   }
-  return account;
+  return record_counts;
 }
 
 }  // namespace tokenmill

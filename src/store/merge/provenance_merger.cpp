@@ -1,4 +1,4 @@
-#include "store/merge/ledger.h"
+#include "store/merge/provenance_merger.h"
 
 #include <fmt/format.h>
 
@@ -12,18 +12,19 @@
 
 namespace tokenmill {
 
-std::vector<Ledger::Shift> Ledger::add(const Member& member) {
+std::vector<ProvenanceMerger::Shift> ProvenanceMerger::add(const Member& member) {
   const Checksums listed = member.manifest.all_files();
   // The first place of a reason stays. A shard's own may lack lines, so the shifted ones must come before it.
   const bool is_shard = !member.shard().is_null();
-  const Account account = Account::from_json(member.manifest.records);
-  if (is_shard && !account.date.empty() && !account_.date.empty() && account.date != account_.date) {
+  const RecordCounts record_counts = RecordCounts::from_json(member.manifest.records);
+  if (is_shard && !record_counts.date.empty() && !record_counts_.date.empty() &&
+      record_counts.date != record_counts_.date) {
     throw DatasetError(fmt::format("the shards told their chat template two dates, {} and {}",
-                                   quote(account_.date), quote(account.date)),
+                                   quote(record_counts_.date), quote(record_counts.date)),
                        "Build them into one folder, where they agree on a date, or fix the template's date "
                        "with ‹--template-variable›.");
   }
-  if (!is_shard) account_.add(account);
+  if (!is_shard) record_counts_.add(record_counts);
   std::vector<Shift> shifts;
   for (const Part& part : member.manifest.parts) {
     const std::filesystem::path folder = part.folder;
@@ -43,11 +44,11 @@ std::vector<Ledger::Shift> Ledger::add(const Member& member) {
       write_dropped_(block);
     });
   }
-  if (is_shard) account_.add(account);
+  if (is_shard) record_counts_.add(record_counts);
   return shifts.empty() ? std::vector{Shift{sources_.size()}} : shifts;
 }
 
-Ledger::Shift Ledger::add_sources(std::vector<Source> sources) {
+ProvenanceMerger::Shift ProvenanceMerger::add_sources(std::vector<Source> sources) {
   Shift shift{sources_.size()};
   for (Source& source : sources) {
     const bool goes_on =
@@ -59,7 +60,7 @@ Ledger::Shift Ledger::add_sources(std::vector<Source> sources) {
       shift = {sources_.size() - 1, open_->lines};
       slice->lines += open_->lines;
       sources_.back().records += source.records;
-      if (sources_.back().stamp != source.stamp) sources_.back().stamp.clear();
+      if (sources_.back().signature != source.signature) sources_.back().signature.clear();
     } else {
       sources_.push_back(std::move(source));
     }
@@ -69,20 +70,20 @@ Ledger::Shift Ledger::add_sources(std::vector<Source> sources) {
   return shift;
 }
 
-void Ledger::shift_dropped(std::string_view line, std::uint64_t shift) try {
+void ProvenanceMerger::shift_dropped(std::string_view line, std::uint64_t shift) try {
   const Json entry = Json::parse(line);
   const std::string& file = entry.at("file").as_string();
   const std::string& reason = entry.at("reason").as_string();
   const std::uint64_t number = entry.at("line").as_count() + shift;
   std::string shifted;
   append_dropped_line(file, number, reason, entry["cause"].string_or(""), shifted);
-  account_.dropped.try_emplace(reason, Account::Dropped{0, file + ":" + std::to_string(number)});
+  record_counts_.dropped.try_emplace(reason, RecordCounts::Dropped{0, file + ":" + std::to_string(number)});
   write_dropped_(shifted);
 } catch (const JsonError& error) {
   throw DatasetError(fmt::format("a shard's {} is damaged: {}", kDroppedFile, error.what()), kDamageRemedy);
 }
 
-Manifest Ledger::finish(std::span<const Member> members) {
+Manifest ProvenanceMerger::finish(std::span<const Member> members) {
   check_one_version(open_slices_);
   Manifest manifest = members[0].manifest;
   const Json options = std::exchange(manifest.build, Json::object())["options"];
@@ -92,7 +93,7 @@ Manifest Ledger::finish(std::span<const Member> members) {
   if (std::ranges::all_of(members, has_same_options)) manifest.build.set("options", options);
   for (const Member& member : members.subspan(1))
     std::ranges::copy(member.manifest.history, std::back_inserter(manifest.history));
-  manifest.records = account_.read() == 0 ? Json() : account_.to_json();
+  manifest.records = record_counts_.read() == 0 ? Json() : record_counts_.to_json();
   manifest.parts.clear();
   manifest.files.clear();
   manifest.numbered.clear();
@@ -107,15 +108,15 @@ void describe_merge(std::span<const Member> members, std::span<const Source> sou
   for (const char* files : {"passed_over", "strays"}) {
     if (first.contains(files)) manifest.build.set(files, first[files]);
   }
-  Account account = Account::from_json(manifest.records);
-  account.counts.erase("files_without_records");
-  account.count("files_without_records", std::ranges::count(sources, 0U, &Source::records));
+  RecordCounts record_counts = RecordCounts::from_json(manifest.records);
+  record_counts.counts.erase("files_without_records");
+  record_counts.count("files_without_records", std::ranges::count(sources, 0U, &Source::records));
   const Json& share = first["options"]["max_bad_share"];
   std::uint64_t bytes = 0;
   for (const Source& source : sources) bytes += source.bytes;
-  account.check(sources.empty() ? members[0].location : sources[0].name, sources.size(), bytes,
-                share.is_null() ? std::nullopt : std::optional(share.as_number()));
-  manifest.records = account.to_json();
+  record_counts.check(sources.empty() ? members[0].location : sources[0].name, sources.size(), bytes,
+                      share.is_null() ? std::nullopt : std::optional(share.as_number()));
+  manifest.records = record_counts.to_json();
 }
 
 }  // namespace tokenmill

@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "store/account.h"
 #include "store/merge/members.h"
+#include "store/record_counts.h"
 #include "store/sources.h"
 
 namespace tokenmill {
 
 /// Joins the sources, the dropped records and the accounts of datasets. An input that was cut among shards
 /// becomes one again.
-class Ledger {
+class ProvenanceMerger {
  public:
   /// What is to be added to a part's origins.
   struct Shift {
@@ -23,14 +23,14 @@ class Ledger {
   };
 
   /// `write_dropped` takes the lines of dropped.jsonl.
-  explicit Ledger(std::function<void(std::string_view)> write_dropped)
+  explicit ProvenanceMerger(std::function<void(std::string_view)> write_dropped)
       : write_dropped_(std::move(write_dropped)) {}
 
   /// Returns a shift for each part.
   std::vector<Shift> add(const Member& member);
 
-  /// The first member's manifest without parts, with the account and the history of all, and with the build's
-  /// options if all share them. It has no build key, so that no build takes the dataset for its own.
+  /// The first member's manifest without parts, with the record counts and the history of all, and with the
+  /// build's options if all share them. It has no build key, so that no build takes the dataset for its own.
   Manifest finish(std::span<const Member> members);
 
   const std::vector<Source>& sources() const noexcept { return sources_; }
@@ -44,7 +44,7 @@ class Ledger {
   /// Of the last source, if it goes on in the next part: all its slices so far, as one.
   std::optional<Slice> open_;
   std::vector<Source> open_slices_;
-  Account account_;
+  RecordCounts record_counts_;
 };
 
 /// Completes the ledger's manifest for a merge. That of a build's shards gets the key and the counts that one

@@ -12,10 +12,10 @@
 namespace tokenmill {
 
 /// A dataset's column of ids, with what is known about their meaning.
-struct Subject {
+struct InspectedColumn {
   /// Without a tokenizer, the dataset's own is loaded if it has one. An empty name means the first column.
   /// Throws std::invalid_argument if there is no such column of ids.
-  Subject(Dataset source, std::optional<Tokenizer> given, std::string_view column_name = {});
+  InspectedColumn(Dataset source, std::optional<Tokenizer> given, std::string_view column_name = {});
 
   /// Replaces `numbers` with a row's, in a ragged column of integers.
   void read(std::uint64_t row, std::size_t from_column, std::vector<std::int64_t>& numbers) const;
@@ -29,7 +29,7 @@ struct Subject {
   Dataset dataset;
   std::optional<Tokenizer> tokenizer;
   std::size_t column = 0;
-  /// The column that is kUntrained where a token is not trained.
+  /// The column that is kIgnoreIndex where a token is not trained.
   std::optional<std::size_t> labels;
   std::optional<TokenId> bos;
   std::optional<TokenId> end_of_document;
