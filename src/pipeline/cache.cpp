@@ -5,7 +5,7 @@
 
 #include "store/manifest.h"
 #include "store/staging.h"
-#include "tokenizer/images/image.h"
+#include "tokenizer/compiled/compiled_tables.h"
 
 namespace tokenmill {
 namespace {
@@ -41,7 +41,7 @@ std::uint64_t folder_bytes(const fs::path& folder) {
 }
 
 std::uint64_t clear_cache() {
-  std::uint64_t freed = clear_images();
+  std::uint64_t freed = clear_compiled();
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(counts_folder(), absent)) {
     // The names are 128-bit hashes. Anything else is not ours.

@@ -53,9 +53,9 @@ std::string table(const std::vector<Cells>& rows) {
   return html + "</table>";
 }
 
-std::string cut_table(const Statistics& statistics) {
+std::string truncation_table(const Statistics& statistics) {
   std::vector<Cells> rows{{"length", "rows cut", "share of rows", "share of tokens lost"}};
-  for (const LengthCounts::Cut& cut : statistics.lengths.cuts()) {
+  for (const LengthCounts::Truncated& cut : statistics.lengths.truncations()) {
     rows.push_back({with_commas(cut.limit), with_commas(cut.rows), percent(cut.rows, statistics.rows),
                     percent(cut.tokens, statistics.tokens)});
   }
@@ -154,7 +154,7 @@ std::string html_page(const Inspection& inspection) {
   const bool has_rows = inspection.statistics.rows != 0;
   std::string body = overview(inspection, true);
   if (has_rows) {
-    body += side_by_side(section("What a length limit would cut", cut_table(inspection.statistics)) +
+    body += side_by_side(section("What a length limit would cut", truncation_table(inspection.statistics)) +
                          section("The most frequent tokens", token_table(inspection)));
   }
   if (inspection.record_counts)

@@ -77,15 +77,15 @@ Json share(std::uint64_t part, std::uint64_t whole) {
 Json lengths_to_json(const Statistics& statistics) {
   Json json = Json::object({{"mean", share(statistics.tokens, statistics.rows)}});
   for (const auto& [name, level] : kPercentiles) json.set(name, statistics.lengths.percentile(level));
-  Json::Array bins, cuts;
+  Json::Array bins, truncations;
   for (const LengthCounts::Bin& bin : statistics.lengths.histogram(kTextBins)) {
     bins.push_back(Json::object({{"from", bin.first}, {"to", bin.last}, {"rows", bin.rows}}));
   }
-  for (const LengthCounts::Cut& cut : statistics.lengths.cuts()) {
-    cuts.push_back(Json::object({{"length", cut.limit}, {"rows", cut.rows}, {"tokens", cut.tokens}}));
+  for (const LengthCounts::Truncated& cut : statistics.lengths.truncations()) {
+    truncations.push_back(Json::object({{"length", cut.limit}, {"rows", cut.rows}, {"tokens", cut.tokens}}));
   }
   json.set("histogram", std::move(bins));
-  json.set("would_cut", std::move(cuts));
+  json.set("would_cut", std::move(truncations));
   return json;
 }
 
@@ -130,7 +130,7 @@ std::optional<double> Inspection::bytes_per_token() const {
   return share(bytes, statistics.tokens).as_number();
 }
 
-std::uint64_t Inspection::cut_records() const {
+std::uint64_t Inspection::truncated_records() const {
   return record_counts && record_counts->counts.contains("cut") ? record_counts->counts.at("cut") : 0;
 }
 
@@ -199,7 +199,7 @@ std::vector<Fact> Inspection::contents() const {
                       ? percent(occurrences(statistics, inspected.unknown), statistics.tokens) + of_tokens
                       : "cannot be told without the tokenizer"}};
   if (!record_counts) return facts;
-  facts.emplace_back("cut", fmt::format("{} of {}", percent(cut_records(), record_counts->kept),
+  facts.emplace_back("cut", fmt::format("{} of {}", percent(truncated_records(), record_counts->kept),
                                         count_of(record_counts->kept, "kept record")));
   std::string reasons;
   for (const auto& [reason, dropped] : record_counts->dropped) {
@@ -243,12 +243,13 @@ Json to_json(const Inspection& inspection) {
        {"bytes_per_token", bytes ? Json(*bytes) : Json()},
        {"lengths", lengths_to_json(statistics)},
        {"shares",
-        Json::object({{"trained", share(inspection.trained_tokens(), statistics.tokens)},
-                      {"unknown", inspected.tokenizer ? share(unknown, statistics.tokens) : Json()},
-                      {"cut", record_counts ? share(inspection.cut_records(), record_counts->kept) : Json()},
-                      {"dropped", record_counts ? share(record_counts->read() - record_counts->kept,
-                                                        record_counts->read())
-                                                : Json()}})},
+        Json::object(
+            {{"trained", share(inspection.trained_tokens(), statistics.tokens)},
+             {"unknown", inspected.tokenizer ? share(unknown, statistics.tokens) : Json()},
+             {"cut", record_counts ? share(inspection.truncated_records(), record_counts->kept) : Json()},
+             {"dropped", record_counts
+                             ? share(record_counts->read() - record_counts->kept, record_counts->read())
+                             : Json()}})},
        {"duplicate_rows", statistics.duplicates.count},
        {"distinct_tokens", ids.size()},
        {"frequent_tokens", frequent},

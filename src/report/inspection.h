@@ -23,7 +23,7 @@ struct Inspection {
   std::uint64_t trained_tokens() const {
     return inspected.labels ? statistics.trained_tokens : statistics.tokens;
   }
-  std::uint64_t cut_records() const;
+  std::uint64_t truncated_records() const;
   /// The ids that occur, the most frequent first.
   std::vector<TokenId> ids_by_frequency() const;
 

@@ -42,11 +42,11 @@ std::vector<LengthCounts::Bin> LengthCounts::histogram(std::size_t most) const {
   return all;
 }
 
-std::vector<LengthCounts::Cut> LengthCounts::cuts() const {
-  std::vector<Cut> all;
+std::vector<LengthCounts::Truncated> LengthCounts::truncations() const {
+  std::vector<Truncated> all;
   if (rows_.empty()) return all;
   for (std::uint64_t limit = std::bit_floor(std::max<std::uint64_t>(percentile(10), 8));; limit *= 2) {
-    Cut& cut = all.emplace_back(Cut{limit, 0, 0});
+    Truncated& cut = all.emplace_back(Truncated{limit, 0, 0});
     for (auto entry = rows_.upper_bound(limit); entry != rows_.end(); ++entry) {
       cut.rows += entry->second;
       cut.tokens += (entry->first - limit) * entry->second;

@@ -16,7 +16,7 @@ class LengthCounts {
     std::uint64_t rows;
   };
   /// What a length limit would cut.
-  struct Cut {
+  struct Truncated {
     std::uint64_t limit;
     std::uint64_t rows;
     std::uint64_t tokens;
@@ -31,7 +31,7 @@ class LengthCounts {
   std::vector<Bin> histogram(std::size_t most) const;
 
   /// For each power of two, from near the shortest rows up to the first that cuts nothing.
-  std::vector<Cut> cuts() const;
+  std::vector<Truncated> truncations() const;
 
  private:
   std::vector<Bin> bins(unsigned per_doubling) const;

@@ -16,7 +16,7 @@ bool LengthLimit::fit(Row& row) const {
   if (policy == TooLong::split) return row.media.empty();
   if (policy == TooLong::drop || policy == TooLong::turns) return false;
   const bool from_left = policy == TooLong::cut_left;
-  if (!row.media.empty()) return cut_around_media(row, *length, from_left, keeps_all_media);
+  if (!row.media.empty()) return truncate_around_media(row, *length, from_left, keeps_all_media);
   const std::size_t lost = row.ids.size() - *length;
   row.notes.add("cut");
   row.notes.add("cut_tokens", lost);

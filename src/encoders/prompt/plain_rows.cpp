@@ -57,7 +57,7 @@ class PlainRows {
       example.tally.text_bytes += bytes->size();
       slots_.check_absent(ids[i]->span());
     }
-    const Cut cut = cut_to_fit(ids[0]->size(), ids[1]->size(), example.tally);
+    const Truncated cut = truncate_to_fit(ids[0]->size(), ids[1]->size(), example.tally);
 
     bytes->clear();
     for (const Item& item : frame_) {
@@ -76,15 +76,15 @@ class PlainRows {
   }
 
  private:
-  Cut cut_to_fit(std::size_t first, std::size_t second, Tally& tally) const {
+  Truncated truncate_to_fit(std::size_t first, std::size_t second, Tally& tally) const {
     const std::size_t size = first + second + special_count_;
     if (size <= truncation_.max_length) return {{{0, first}, {0, second}}};
     ++tally.cut_rows;
     tally.cut_tokens += size - truncation_.max_length;
-    std::vector<Cut> cuts;
+    std::vector<Truncated> truncations;
     truncate(first, formats_.size() == 2 ? std::optional(second) : std::nullopt, special_count_, truncation_,
-             cuts);
-    return cuts[0];
+             truncations);
+    return truncations[0];
   }
 
   Tokenizer tokenizer_;

@@ -53,7 +53,7 @@ class RecordRule {
   explicit RecordRule(const RuleSetting& setting)
       : has_slots_(setting.has_slots),
         first_only_(setting.options.first_entity),
-        cuts_question_(has_slots_ && setting.options.max_chars != 0),
+        truncates_question_(has_slots_ && setting.options.max_chars != 0),
         passage_(setting.variables.require("passage")),
         query_(setting.variables.look_for("query")),
         entities_(setting.variables.hidden("entities")),
@@ -108,7 +108,7 @@ class RecordRule {
       example.clean(entity);
       std::string question(example.text(query_));
       replace_all(question, "@placeholder", entity);
-      if (cuts_question_) question.resize(example.cut(question, kQuestionChars).size());
+      if (truncates_question_) question.resize(example.cut(question, kQuestionChars).size());
       example.show(question_, finished(std::move(question)));
       example.set(Variables::kLabel,
                   {ValueKind::boolean, std::ranges::count(answers, entity) != 0 ? "true" : "false"});
@@ -125,7 +125,7 @@ class RecordRule {
 
   bool has_slots_;
   bool first_only_;
-  bool cuts_question_;
+  bool truncates_question_;
   // Variables.
   std::size_t passage_;
   std::size_t query_;

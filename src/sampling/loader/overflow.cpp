@@ -113,7 +113,7 @@ void refuse_broken_pairs(const Sources& sources, const LoaderSettings& settings)
 void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {
   std::string faults;
   std::uint64_t longest = 0;
-  bool can_cut = true;
+  bool can_truncate = true;
   bool can_crop = true;
   for (std::uint32_t source = 0; source < sources.mix().size() && settings.length; ++source) {
     if (settings.datasets[source].overflow) continue;
@@ -122,7 +122,7 @@ void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {
     const Dataset& dataset = sources.mix()[source].dataset;
     faults += describe_long_rows(dataset, survey, *settings.length) + "\n";
     longest = std::max(longest, survey.longest);
-    can_cut &= !has_media(manifest_of(dataset));
+    can_truncate &= !has_media(manifest_of(dataset));
     can_crop &= !has_targets(dataset);
   }
   if (faults.empty()) return;
@@ -131,7 +131,7 @@ void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {
       "lose: "
       "overflow=\"drop\" leaves them out{}{}.{}",
       faults, settings.max_tokens == settings.length ? "max_tokens" : "length", longest,
-      can_cut ? ", \"cut\" keeps their start" : "", can_crop ? ", \"crop\" keeps a random part" : "",
+      can_truncate ? ", \"cut\" keeps their start" : "", can_crop ? ", \"crop\" keeps a random part" : "",
       sources.mix().size() > 1 ? " To choose for one dataset alone, pass overflow={dataset: \"drop\"}."
                                : ""));
 }

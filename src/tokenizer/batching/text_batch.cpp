@@ -46,7 +46,7 @@ TextBatch::TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& la
       if (texts_.samples.size() == 1) throw;
       throw std::invalid_argument("item " + std::to_string(i) + " of the batch: " + error.what());
     }
-    sample_of_rows_.resize(cuts_.size(), i);
+    sample_of_rows_.resize(truncations_.size(), i);
   }
   const std::size_t width = layout_.padding.width(lengths_.empty() ? 0 : std::ranges::max(lengths_));
   for (std::size_t& length : lengths_) {
@@ -71,11 +71,11 @@ void TextBatch::add_rows(const BatchTexts::Sample& sample) {
       layout_.add_special_tokens ? std::ranges::count(items, Item::Kind::special, &Item::kind) : 0;
   std::optional<std::size_t> second;
   if (sample.second) second = ids_of(*sample.second).size();
-  truncate(ids_of(sample.first).size(), second, special_count, layout_.truncation, cuts_);
-  while (lengths_.size() < cuts_.size()) {
+  truncate(ids_of(sample.first).size(), second, special_count, layout_.truncation, truncations_);
+  while (lengths_.size() < truncations_.size()) {
     std::size_t length = special_count;
     for (const Item& item : items) {
-      const Span& kept = cuts_[lengths_.size()].texts[text_index(item)];
+      const Span& kept = truncations_[lengths_.size()].texts[text_index(item)];
       if (item.kind != Item::Kind::special) length += kept.end - kept.begin;
     }
     lengths_.push_back(length);
@@ -119,7 +119,7 @@ void TextBatch::for_each_run(std::size_t row, const Trace* trace, FunctionRef<vo
       continue;
     }
     const std::size_t text = text_index(item);
-    const auto [begin, end] = cuts_[row].texts[text];
+    const auto [begin, end] = truncations_[row].texts[text];
     Run run{.size = end - begin, .type_id = item.type_id, .sequence = static_cast<std::int64_t>(text)};
     run.ids = ids_of(text == 0 ? sample.first : sample.second.value_or(Span{})).subspan(begin, run.size);
     if (trace != nullptr)

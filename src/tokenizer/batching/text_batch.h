@@ -48,7 +48,7 @@ class TextBatch {
   TextBatch(Tokenizer tokenizer, BatchTexts texts, const TextLayout& layout,
             const std::function<void()>& poll);
 
-  std::size_t size() const { return cuts_.size(); }
+  std::size_t size() const { return truncations_.size(); }
   /// Overflow gives a sample several rows.
   const std::vector<std::size_t>& sample_of_rows() const { return sample_of_rows_; }
   const std::vector<std::size_t>& lengths() const { return lengths_; }
@@ -79,7 +79,7 @@ class TextBatch {
   TextLayout layout_;
   TokenRows part_ids_;
   // By row.
-  std::vector<Cut> cuts_;
+  std::vector<Truncated> truncations_;
   std::vector<std::size_t> sample_of_rows_;
   std::vector<std::size_t> pad_counts_;
   std::vector<std::size_t> lengths_;

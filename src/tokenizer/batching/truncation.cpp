@@ -56,11 +56,11 @@ std::vector<Span> windows(std::size_t size, std::size_t kept, const Truncation& 
 }  // namespace
 
 void truncate(std::size_t first, std::optional<std::size_t> second, std::size_t special_count,
-              const Truncation& truncation, std::vector<Cut>& cuts) {
+              const Truncation& truncation, std::vector<Truncated>& truncations) {
   const Sizes sizes{first, second.value_or(0)};
   if (truncation.strategy == Strategy::do_not_truncate ||
       sizes[0] + sizes[1] + special_count <= truncation.max_length) {
-    cuts.push_back({{{0, sizes[0]}, {0, sizes[1]}}});
+    truncations.push_back({{{0, sizes[0]}, {0, sizes[1]}}});
     return;
   }
   if (truncation.max_length < special_count) {
@@ -68,15 +68,15 @@ void truncate(std::size_t first, std::optional<std::size_t> second, std::size_t 
                                 " has no room for the " + std::to_string(special_count) + " special tokens");
   }
   const Sizes kept = share(sizes, second.has_value(), truncation.max_length - special_count, truncation);
-  cuts.push_back(
+  truncations.push_back(
       {{window(sizes[0], kept[0], 0, truncation.side), window(sizes[1], kept[1], 0, truncation.side)}});
   if (!truncation.keeps_overflow) return;
   const std::vector<Span> firsts = windows(sizes[0], kept[0], truncation);
   const std::vector<Span> seconds = windows(sizes[1], kept[1], truncation);
   for (std::size_t i = 1; i < firsts.size(); ++i) {
-    for (const Span& other : seconds) cuts.push_back({{firsts[i], other}});
+    for (const Span& other : seconds) truncations.push_back({{firsts[i], other}});
   }
-  for (std::size_t i = 1; i < seconds.size(); ++i) cuts.push_back({{firsts[0], seconds[i]}});
+  for (std::size_t i = 1; i < seconds.size(); ++i) truncations.push_back({{firsts[0], seconds[i]}});
 }
 
 }  // namespace tokenmill

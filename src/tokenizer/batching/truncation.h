@@ -26,13 +26,13 @@ struct Truncation {
 };
 
 /// The tokens that one row takes from each of its texts.
-struct Cut {
+struct Truncated {
   Span texts[2];
 };
 
 /// Appends the rows of a text or a pair, given their numbers of tokens, in the order of `tokenizers`.
 /// Throws std::invalid_argument if the strategy cannot reach the length.
 void truncate(std::size_t first, std::optional<std::size_t> second, std::size_t special_count,
-              const Truncation& truncation, std::vector<Cut>& cuts);
+              const Truncation& truncation, std::vector<Truncated>& truncations);
 
 }  // namespace tokenmill

@@ -135,7 +135,7 @@ Bpe::Bpe(ModelSpec source)
   if (const Json& token = spec().options["unk_token"]; !token.is_null()) {
     unknown_ = vocabulary().find(token.as_string());
   }
-  compile_tables([this](Image& image) { image(table_, char_ids_, byte_symbols_, junctions_); },
+  compile_tables([this](CompiledTables& compiled) { compiled(table_, char_ids_, byte_symbols_, junctions_); },
                  [this] { compile(); });
 }
 

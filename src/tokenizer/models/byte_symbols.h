@@ -20,7 +20,9 @@ class ByteSymbols {
   std::size_t split(std::string_view piece, const MergeTable::View& table, TokenId* ids,
                     std::uint32_t* ranks) const;
 
-  void visit_tables(Image& image) { image(byte_ids_, byte_ranks_, whole_chars_, takes_start_, takes_end_); }
+  void visit_tables(CompiledTables& compiled) {
+    compiled(byte_ids_, byte_ranks_, whole_chars_, takes_start_, takes_end_);
+  }
 
  private:
   struct WholeChar {

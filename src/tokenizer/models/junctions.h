@@ -26,7 +26,7 @@ class Junctions {
   /// The last bytes of the characters that a merge joins to a following `right`.
   simd::ByteSet bytes_joined_to(char32_t right) const;
 
-  void visit_tables(Image& image) { image(pairs_, joined_); }
+  void visit_tables(CompiledTables& compiled) { compiled(pairs_, joined_); }
 
  private:
   static constexpr std::size_t kAsciiPairs = 128 * 128;

@@ -66,7 +66,9 @@ class MergeTable {
             first_result_};
   }
 
-  void visit_tables(Image& image) { image(first_result_, results_, multiplier_, shifts_, slots_); }
+  void visit_tables(CompiledTables& compiled) {
+    compiled(first_result_, results_, multiplier_, shifts_, slots_);
+  }
 
  private:
   static std::uint64_t key_of(TokenId left, TokenId right) { return std::uint64_t{left} * kIdLimit + right; }

@@ -47,7 +47,7 @@ Json ModelSpec::read_once(std::string_view kind, std::string_view text, Function
   // A first load takes these through their text too, so that it cannot differ from a later one.
   std::vector<char> small_parts;
   compile_once(
-      std::array{kind, text}, [&](Image& image) { image(*this, small_parts); },
+      std::array{kind, text}, [&](CompiledTables& compiled) { compiled(*this, small_parts); },
       [&] {
         const Json result = read();
         const std::string json = Json(Json::Array{options, result}).dump();
@@ -71,8 +71,8 @@ void Model::encode_all(std::span<const std::string_view> pieces, bool as_bytes, 
   }
 }
 
-void Model::compile_tables(FunctionRef<void(Image&)> tables, FunctionRef<void()> compile) {
-  Image spec;
+void Model::compile_tables(FunctionRef<void(CompiledTables&)> tables, FunctionRef<void()> compile) {
+  CompiledTables spec;
   spec(spec_);
   std::vector<std::string_view> sources = spec.sections();
   const std::string options = spec_.options.dump();

@@ -34,12 +34,12 @@ struct ModelSpec {
   /// Throws TokenizerError if a token, or the result of a merge, is missing.
   void add_merges(std::span<const TokenPair> pairs);
 
-  /// Fills this spec, which is still empty, and returns what `read` does: by calling that, or from an image
-  /// of an earlier call for the same kind and text.
+  /// Fills this spec, which is still empty, and returns what `read` does: by calling that, or from a compiled
+  /// file of an earlier call for the same kind and text.
   Json read_once(std::string_view kind, std::string_view text, FunctionRef<Json()> read);
 
   /// All but the options.
-  void visit_tables(Image& image) { image(vocabulary, merges, scores); }
+  void visit_tables(CompiledTables& compiled) { compiled(vocabulary, merges, scores); }
 };
 
 /// Turns one piece of text into ids.
@@ -70,7 +70,7 @@ class Model {
 
  protected:
   /// As compile_once(), for tables that follow from the spec.
-  void compile_tables(FunctionRef<void(Image&)> tables, FunctionRef<void()> compile);
+  void compile_tables(FunctionRef<void(CompiledTables&)> tables, FunctionRef<void()> compile);
   /// The ids of <0x00> to <0xFF>, or kNoToken.
   std::array<TokenId, 256> fallback_ids() const;
   /// Returns `id`, unless that is kNoToken.

@@ -45,7 +45,7 @@ class Trie {
     return longest;
   }
 
-  void visit_tables(Image& image) { image(units_); }
+  void visit_tables(CompiledTables& compiled) { compiled(units_); }
 
  private:
   struct Unit {

@@ -34,7 +34,7 @@ Unigram::Unigram(ModelSpec source)
     unknown_score_ = lowest - kUnknownPenalty;
     largest_score_ = std::max(-unknown_score_, highest);
   }
-  compile_tables([this](Image& image) { image(trie_, meets_letter_); }, [this] { compile(); });
+  compile_tables([this](CompiledTables& compiled) { compiled(trie_, meets_letter_); }, [this] { compile(); });
 }
 
 void Unigram::compile() {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tokenizer/images/image.h"
+#include "tokenizer/compiled/compiled_tables.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -49,8 +49,8 @@ class Vocabulary {
     for (const Entry& entry : entries_) visit(text_of(entry), entry.id);
   }
 
-  void visit_tables(Image& image) {
-    image(texts_, entries_, entry_by_id_, slots_, longest_token_, has_shared_ids_);
+  void visit_tables(CompiledTables& compiled) {
+    compiled(texts_, entries_, entry_by_id_, slots_, longest_token_, has_shared_ids_);
   }
 
  private:

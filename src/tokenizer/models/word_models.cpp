@@ -31,7 +31,7 @@ WordPiece::WordPiece(ModelSpec source)
       unknown_(vocabulary().find(spec().options.at("unk_token").as_string())),
       max_characters_(spec().options.at("max_input_chars_per_word").as_count()) {
   const std::string& prefix = spec().options.at("continuing_subword_prefix").as_string();
-  compile_tables([&](Image& image) { image(starts_, continuations_); },
+  compile_tables([&](CompiledTables& compiled) { compiled(starts_, continuations_); },
                  [&] {
                    starts_ = tokens_after(vocabulary(), "");
                    continuations_ = tokens_after(vocabulary(), prefix);

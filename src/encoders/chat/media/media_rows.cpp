@@ -94,7 +94,7 @@ void insert_runs(Row& row, std::span<const MediaItem* const> items, bool has_mar
   for (Range& answer : row.answers) answer = {moved_to[answer.begin], moved_to[answer.end]};
 }
 
-bool cut_around_media(Row& row, std::size_t length, bool from_left, bool keeps_all) {
+bool truncate_around_media(Row& row, std::size_t length, bool from_left, bool keeps_all) {
   const std::vector<bool> kept =
       (keeps_all ? kept_with_all_runs : kept_with_whole_runs)(row, length, from_left);
   if (std::ranges::count(kept, true) == 0) return false;

@@ -16,7 +16,7 @@ void insert_runs(Row& row, std::span<const MediaItem* const> items, bool has_mar
 
 /// Shortens a row to `length` at most, and cuts no run. With `keeps_all`, as in ms-swift, only other tokens
 /// go; otherwise a run that the cut would reach goes whole. Returns false if nothing but runs would be left.
-bool cut_around_media(Row& row, std::size_t length, bool from_left, bool keeps_all);
+bool truncate_around_media(Row& row, std::size_t length, bool from_left, bool keeps_all);
 
 /// The row's value in the column "media".
 std::string media_json(const Row& row);

@@ -1,6 +1,6 @@
 #pragma once
 // Parsing a large tokenizer and building its tables takes longer than a small job. So the results are kept in
-// the cache folder as images, without pointers, each named by a hash of all that it was made from.
+// the cache folder as compiled files, without pointers, each named by a hash of all that it was made from.
 
 #include <cstring>
 #include <filesystem>
@@ -12,20 +12,20 @@
 
 #include "base/file.h"
 #include "base/function_ref.h"
-#include "tokenizer/images/table.h"
+#include "tokenizer/compiled/table.h"
 
 namespace tokenmill {
 
-/// Raised whenever an image's layout changes, or the same source comes to give other tables.
-inline constexpr int kImageRevision = 2;
+/// Raised whenever a compiled file's layout changes, or the same source comes to give other tables.
+inline constexpr int kCompiledRevision = 2;
 
 /// Visits an object's fields in a fixed order, either to collect their bytes or to set them.
-class Image {
+class CompiledTables {
  public:
   /// Collects.
-  Image() = default;
+  CompiledTables() = default;
   /// Sets, from sections that `owner` keeps alive.
-  Image(std::vector<std::string_view> sections, std::shared_ptr<const void> owner)
+  CompiledTables(std::vector<std::string_view> sections, std::shared_ptr<const void> owner)
       : sections_(std::move(sections)), owner_(std::move(owner)) {}
 
   template <typename... Fields>
@@ -54,7 +54,7 @@ class Image {
     value = take<T>().front();
   }
   template <typename T>
-    requires requires(T& object, Image& image) { object.visit_tables(image); }
+    requires requires(T& object, CompiledTables& compiled) { object.visit_tables(compiled); }
   void visit(T& object) {
     object.visit_tables(*this);
   }
@@ -70,13 +70,13 @@ class Image {
   std::size_t taken_ = 0;
 };
 
-/// Sets what `fields` visits: from the image of `sources` if a whole one is kept, and otherwise by calling
-/// `compile`, whose result must depend on nothing else. A cache that cannot be used is passed over, and small
-/// sources, which compile at once, leave no image.
-void compile_once(std::span<const std::string_view> sources, FunctionRef<void(Image&)> fields,
+/// Sets what `fields` visits: from the compiled file of `sources` if a whole one is kept, and otherwise by
+/// calling `compile`, whose result must depend on nothing else. A cache that cannot be used is passed over,
+/// and small sources, which compile at once, leave no compiled file.
+void compile_once(std::span<const std::string_view> sources, FunctionRef<void(CompiledTables&)> fields,
                   FunctionRef<void()> compile);
 
-/// Removes all images, and returns their size.
-std::uint64_t clear_images();
+/// Removes all compiled files, and returns their size.
+std::uint64_t clear_compiled();
 
 }  // namespace tokenmill

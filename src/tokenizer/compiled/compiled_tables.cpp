@@ -1,7 +1,7 @@
-// An image is its key, the checksum of all that follows, the count of sections and their sizes, and then the
-// sections, each from a multiple of 64 bytes.
+// A compiled file is its key, the checksum of all that follows, the count of sections and their sizes, and
+// then the sections, each from a multiple of 64 bytes.
 
-#include "tokenizer/images/image.h"
+#include "tokenizer/compiled/compiled_tables.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,17 +21,17 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMinSourceBytes = std::size_t{256} << 10;
-constexpr std::size_t kMaxImages = 32;
+constexpr std::size_t kMaxCompiledFiles = 32;
 constexpr std::size_t kHashDigits = 32;
 constexpr std::size_t kAlignment = 64;
 
-fs::path image_folder() { return cache_root() / "tokenizers"; }
+fs::path compiled_folder() { return cache_root() / "tokenizers"; }
 
 std::size_t aligned(std::size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
-std::string image_key(std::span<const std::string_view> sources) {
+std::string compiled_key(std::span<const std::string_view> sources) {
   Hasher hasher;
-  hasher.update(TOKENMILL_VERSION "/" + std::to_string(kImageRevision));
+  hasher.update(TOKENMILL_VERSION "/" + std::to_string(kCompiledRevision));
   for (const std::string_view source : sources) {
     hasher.update("/" + std::to_string(source.size()) + "/");
     hasher.update(source);
@@ -46,8 +46,8 @@ bool is_trusted(const File& file) {
          (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-std::optional<Image> open_image(const std::string& key) try {
-  const File file = File::open(image_folder() / key);
+std::optional<CompiledTables> open_compiled(const std::string& key) try {
+  const File file = File::open(compiled_folder() / key);
   if (!is_trusted(file)) return std::nullopt;
   const auto mapping = std::make_shared<MappedFile>(file);
   const std::string_view bytes = mapping->bytes();
@@ -61,17 +61,17 @@ std::optional<Image> open_image(const std::string& key) try {
     sections.push_back(body.substr(aligned(at), size));
     at = aligned(at) + size;
   }
-  return Image(std::move(sections), mapping);
+  return CompiledTables(std::move(sections), mapping);
 } catch (const fs::filesystem_error&) {
   return std::nullopt;
 } catch (const Error&) {
   return std::nullopt;
 }
 
-std::uint64_t keep_newest_images(std::size_t count) {
+std::uint64_t keep_newest_compiled(std::size_t count) {
   std::error_code gone;
   std::vector<std::pair<fs::file_time_type, fs::path>> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(image_folder(), gone)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(compiled_folder(), gone)) {
     const std::string stem = entry.path().stem();
     if (stem.size() == kHashDigits && stem.find_first_not_of("0123456789abcdef") == stem.npos)
       files.emplace_back(entry.last_write_time(gone), entry.path());
@@ -86,12 +86,12 @@ std::uint64_t keep_newest_images(std::size_t count) {
 }
 
 /// Without a sync, since the checksum tells if a crash has spoilt it.
-void save_image(const std::string& key, const Image& image) try {
+void save_compiled(const std::string& key, const CompiledTables& compiled) try {
   static constexpr char kPadding[kAlignment] = {};
-  std::vector<std::uint64_t> numbers{image.sections().size()};
-  for (const std::string_view section : image.sections()) numbers.push_back(section.size());
+  std::vector<std::uint64_t> numbers{compiled.sections().size()};
+  for (const std::string_view section : compiled.sections()) numbers.push_back(section.size());
   std::vector<std::string_view> body{bytes_of<std::uint64_t>(numbers)};
-  for (const std::string_view section : image.sections()) {
+  for (const std::string_view section : compiled.sections()) {
     body.emplace_back(kPadding, aligned(body.back().size()) - body.back().size());
     body.push_back(section);
   }
@@ -100,9 +100,9 @@ void save_image(const std::string& key, const Image& image) try {
   const std::string head = key + hasher.hex();
   body.insert(body.begin(), head);
 
-  fs::create_directories(image_folder());
-  keep_newest_images(kMaxImages - 1);
-  publish_file(image_folder() / key, body, fs::perms{0644});
+  fs::create_directories(compiled_folder());
+  keep_newest_compiled(kMaxCompiledFiles - 1);
+  publish_file(compiled_folder() / key, body, fs::perms{0644});
 } catch (const fs::filesystem_error&) {
   return;
 } catch (const Error&) {
@@ -111,19 +111,19 @@ void save_image(const std::string& key, const Image& image) try {
 
 }  // namespace
 
-void compile_once(std::span<const std::string_view> sources, FunctionRef<void(Image&)> fields,
+void compile_once(std::span<const std::string_view> sources, FunctionRef<void(CompiledTables&)> fields,
                   FunctionRef<void()> compile) {
   std::size_t bytes = 0;
   for (const std::string_view source : sources) bytes += source.size();
   if (bytes < kMinSourceBytes) return compile();
-  const std::string key = image_key(sources);
-  if (std::optional<Image> kept = open_image(key)) return fields(*kept);
+  const std::string key = compiled_key(sources);
+  if (std::optional<CompiledTables> kept = open_compiled(key)) return fields(*kept);
   compile();
-  Image made;
+  CompiledTables made;
   fields(made);
-  save_image(key, made);
+  save_compiled(key, made);
 }
 
-std::uint64_t clear_images() { return keep_newest_images(0); }
+std::uint64_t clear_compiled() { return keep_newest_compiled(0); }
 
 }  // namespace tokenmill
