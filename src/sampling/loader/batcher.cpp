@@ -35,7 +35,7 @@ void Batcher::check_lengths() {
   are_lengths_checked_ = true;
 }
 
-void Batcher::resume(const Moment& position, std::vector<DatasetPlace> places) {
+void Batcher::resume(const StepPosition& position, std::vector<DatasetPlace> places) {
   resumed_at_ = position;
   resumed_places_ = std::move(places);
   sampler_->resume(position.epoch, position.sample, resumed_places_);
@@ -50,24 +50,24 @@ std::uint64_t Batcher::taken_by(std::uint64_t ranks, std::uint64_t samples) cons
   return samples / settings_.world_size * ranks + std::min(ranks, samples % settings_.world_size);
 }
 
-bool Batcher::trains(std::span<const Piece> line) const {
+bool Batcher::trains(std::span<const RowSpan> sequence) const {
   const bool reads_on = settings_.layout == BatchLayout::windows && !settings_.isolate_rows;
-  return std::ranges::any_of(line, [&](const Piece& piece) {
-    const bool continues = reads_on && &piece != line.data();
+  return std::ranges::any_of(sequence, [&](const RowSpan& row_span) {
+    const bool continues = reads_on && &row_span != sequence.data();
     // A bare pair says nothing of what its rows are for, so even one of a single token is served.
-    if (piece.size == 1 && settings_.layout != BatchLayout::windows &&
-        sources_.reader(piece.source).metadata().is_pair())
+    if (row_span.size == 1 && settings_.layout != BatchLayout::windows &&
+        sources_.reader(row_span.source).metadata().is_pair())
       return true;
-    return piece.size > (continues ? 0 : 1) && sources_.trains(piece, continues);
+    return row_span.size > (continues ? 0 : 1) && sources_.trains(row_span, continues);
   });
 }
 
-void Batcher::replace_if_untrained(const Moment& first, Share& share) const {
+void Batcher::replace_if_untrained(const StepPosition& first, Share& share) const {
   constexpr std::uint64_t kMaxTries = 1024;
   constexpr std::uint64_t kSubstituteDraws = ~std::uint64_t{0} - 4;
-  Samples& lines = share.lines;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (trains(lines[i])) return;
+  Samples& sequences = share.sequences;
+  for (std::size_t i = 0; i < sequences.size(); ++i) {
+    if (trains(sequences[i])) return;
   }
   // Samples up to here can be found without counting the whole epoch.
   const std::uint64_t candidates = sampler_->available(first.epoch, 0, first.sample + kMaxTries);
@@ -76,68 +76,70 @@ void Batcher::replace_if_untrained(const Moment& first, Share& share) const {
   for (std::uint64_t attempt = 0; attempt < std::min(candidates, kMaxTries); ++attempt) {
     Samples substitute;
     sampler_->get(first.epoch, shuffle(attempt), 1, substitute);
-    if (!trains(substitute.pieces)) continue;
-    lines.starts.pop_back();
-    const std::size_t kept = lines.starts.back();
-    share.replaced.assign(lines.pieces.begin() + static_cast<std::ptrdiff_t>(kept),
-                          lines.pieces.begin() + static_cast<std::ptrdiff_t>(share.first_repeated));
+    if (!trains(substitute.row_spans)) continue;
+    sequences.starts.pop_back();
+    const std::size_t kept = sequences.starts.back();
+    share.replaced.assign(sequences.row_spans.begin() + static_cast<std::ptrdiff_t>(kept),
+                          sequences.row_spans.begin() + static_cast<std::ptrdiff_t>(share.first_repeated));
     share.first_repeated = kept;
-    lines.pieces.resize(kept);
-    lines.add(substitute.pieces);
+    sequences.row_spans.resize(kept);
+    sequences.add(substitute.row_spans);
     return;
   }
 }
 
-Batcher::Share Batcher::share_of(const Moment& position, std::uint64_t samples, std::uint64_t rank) const {
-  Moment first = position;
+Batcher::Share Batcher::share_of(const StepPosition& position, std::uint64_t samples,
+                                 std::uint64_t rank) const {
+  StepPosition first = position;
   first.sample += taken_by(rank, samples);
   Share share{};
   sampler_->get(position.epoch, first.sample, taken_by(rank + 1, samples) - taken_by(rank, samples),
-                share.lines);
-  share.first_repeated = share.lines.pieces.size();
+                share.sequences);
+  share.first_repeated = share.sequences.row_spans.size();
   if (*settings_.training) {
     // The last step has fewer samples than there are ranks. As with torch's sampler, the epoch's first ones
     // fill up.
-    if (share.lines.size() == 0)
-      sampler_->get(position.epoch, (rank - samples) % first.sample, 1, share.lines);
-    if (has_targets_ && share.lines.size() != 0) replace_if_untrained(first, share);
+    if (share.sequences.size() == 0)
+      sampler_->get(position.epoch, (rank - samples) % first.sample, 1, share.sequences);
+    if (has_targets_ && share.sequences.size() != 0) replace_if_untrained(first, share);
   }
-  share.lines = lines_of(std::move(share.lines), settings_);
+  share.sequences = sequences_of(std::move(share.sequences), settings_);
   return share;
 }
 
-Batch Batcher::batch_at(Moment position, std::uint64_t samples) const {
-  const Samples lines = share_of(position, samples, settings_.rank).lines;
-  Batch batch = collate(lines, sources_, settings_, memory_);
+Batch Batcher::batch_at(StepPosition position, std::uint64_t samples) const {
+  const Samples sequences = share_of(position, samples, settings_.rank).sequences;
+  Batch batch = collate(sequences, sources_, settings_, memory_);
   batch.step = position.step;
   position.sample += taken_by(settings_.rank, samples);
-  if (noiser_) noiser_->apply(lines, position, batch, memory_);
+  if (noiser_) noiser_->apply(sequences, position, batch, memory_);
   return batch;
 }
 
-EpochReport Batcher::report(const Timeline& timeline) const {
+EpochReport Batcher::report(const StepSchedule& schedule) const {
   EpochReport report;
   std::vector<DatasetReport>& datasets = report.datasets;
   datasets.resize(sources_.mix().size());
-  const auto add = [&](std::span<const Piece> pieces, auto tokens, std::uint64_t DatasetReport::* rows) {
-    for (const Piece& piece : pieces) {
-      datasets[piece.source].*tokens += piece.size;
-      if (rows != nullptr && piece.starts_row && piece.row != Piece::kNoRow) ++(datasets[piece.source].*rows);
+  const auto add = [&](std::span<const RowSpan> row_spans, auto tokens, std::uint64_t DatasetReport::* rows) {
+    for (const RowSpan& row_span : row_spans) {
+      datasets[row_span.source].*tokens += row_span.size;
+      if (rows != nullptr && row_span.starts_row && row_span.row != RowSpan::kNoRow)
+        ++(datasets[row_span.source].*rows);
     }
   };
 
-  Moment position{0, timeline.now().epoch, 0, timeline.now().stride};
+  StepPosition position{0, schedule.now().epoch, 0, schedule.now().stride};
   sampler_->report_losses(position.epoch, datasets);
-  for (std::uint64_t samples = 0; (samples = timeline.samples_at(position, *sampler_)) != 0;
+  for (std::uint64_t samples = 0; (samples = schedule.samples_at(position, *sampler_)) != 0;
        position = position.after(1)) {
     for (std::uint64_t rank = 0; rank < settings_.world_size; ++rank) {
-      const auto [lines, first_repeated, replaced] = share_of(position, samples, rank);
-      add(std::span(lines.pieces).first(first_repeated), &DatasetReport::served_tokens,
+      const auto [sequences, first_repeated, replaced] = share_of(position, samples, rank);
+      add(std::span(sequences.row_spans).first(first_repeated), &DatasetReport::served_tokens,
           &DatasetReport::served_rows);
-      add(std::span(lines.pieces).subspan(first_repeated), &DatasetReport::repeated_tokens, nullptr);
+      add(std::span(sequences.row_spans).subspan(first_repeated), &DatasetReport::repeated_tokens, nullptr);
       add(replaced, &DatasetReport::dropped_tokens, &DatasetReport::dropped_rows);
-      const std::uint64_t slots = lines.size() * width_of(lines, sources_, settings_);
-      report.pad_tokens += slots - std::min(slots, lines.tokens());
+      const std::uint64_t slots = sequences.size() * width_of(sequences, sources_, settings_);
+      report.pad_tokens += slots - std::min(slots, sequences.tokens());
       if (settings_.poll && (position.sample + rank) % 16 == 0) settings_.poll();
     }
   }
@@ -145,7 +147,7 @@ EpochReport Batcher::report(const Timeline& timeline) const {
   Samples rest;
   sampler_->get(position.epoch, position.sample,
                 sampler_->available(position.epoch, position.sample, position.stride), rest);
-  add(rest.pieces, &DatasetReport::left_over_tokens, &DatasetReport::rows);
+  add(rest.row_spans, &DatasetReport::left_over_tokens, &DatasetReport::rows);
 
   for (DatasetReport& own : datasets) {
     own.rows += own.served_rows + own.dropped_rows;

@@ -8,7 +8,7 @@
 #include "sampling/batch_memory.h"
 #include "sampling/loader/noise.h"
 #include "sampling/loader/sampler.h"
-#include "sampling/loader/timeline.h"
+#include "sampling/loader/step_schedule.h"
 
 namespace tokenmill {
 
@@ -28,42 +28,42 @@ class Batcher {
   /// Throws as refuse_long_rows() and refuse_broken_pairs() do. Call it before anything is served or counted.
   void check_lengths();
   /// As Sampler::resume().
-  void resume(const Moment& position, std::vector<DatasetPlace> places);
+  void resume(const StepPosition& position, std::vector<DatasetPlace> places);
   /// For the child of a fork: a thread of the parent may have been in the middle of changing the sampler.
   void abandon_sampler();
 
   /// One rank's share of a step.
   struct Share {
-    Samples lines;
-    /// The pieces from here on are a repeat.
+    Samples sequences;
+    /// The row spans from here on are a repeat.
     std::size_t first_repeated;
     /// What the repeat took the place of, having nothing to train.
-    std::vector<Piece> replaced;
+    std::vector<RowSpan> replaced;
   };
   /// `samples` is how many the step has on all ranks together.
-  Share share_of(const Moment& position, std::uint64_t samples, std::uint64_t rank) const;
+  Share share_of(const StepPosition& position, std::uint64_t samples, std::uint64_t rank) const;
   /// This rank's.
-  Batch batch_at(Moment position, std::uint64_t samples) const;
+  Batch batch_at(StepPosition position, std::uint64_t samples) const;
 
-  /// Of the epoch that `timeline` is in.
-  EpochReport report(const Timeline& timeline) const;
+  /// Of the epoch that `schedule` is in.
+  EpochReport report(const StepSchedule& schedule) const;
 
  private:
   std::unique_ptr<Sampler> make_sampler() const;
   /// Of a step's `samples`, how many the first `ranks` take. Their shares differ by one at most.
   std::uint64_t taken_by(std::uint64_t ranks, std::uint64_t samples) const;
-  bool trains(std::span<const Piece> line) const;
-  void replace_if_untrained(const Moment& first, Share& share) const;
+  bool trains(std::span<const RowSpan> sequence) const;
+  void replace_if_untrained(const StepPosition& first, Share& share) const;
 
   LoaderSettings settings_;
   Sources sources_;
   std::unique_ptr<Sampler> sampler_;
   std::optional<Noiser> noiser_;
   BatchMemory memory_;
-  /// Whether the labels come from the data, and a line is long enough to train one.
+  /// Whether the labels come from the data, and a sequence is long enough to train one.
   bool has_targets_;
   bool are_lengths_checked_ = false;
-  Moment resumed_at_;
+  StepPosition resumed_at_;
   std::vector<DatasetPlace> resumed_places_;
 };
 

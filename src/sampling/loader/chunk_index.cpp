@@ -71,7 +71,7 @@ std::shared_ptr<const Samples> ChunkIndex::plan(std::uint64_t epoch, std::uint64
     plan->epoch = epoch;
     plan->slot = slot;
     plans_.push_back(plan);
-    while (plans_.size() > kMinPlansKept + settings_.max_planned_pieces / plan_pieces_) plans_.pop_front();
+    while (plans_.size() > kMinPlansKept + settings_.max_planned_spans / plan_spans_) plans_.pop_front();
   }
   lock.unlock();
 
@@ -85,7 +85,7 @@ std::shared_ptr<const Samples> ChunkIndex::plan(std::uint64_t epoch, std::uint64
       forget_counts(counts_key(epoch));
       throw DatasetError("the data has changed in place since its samples were counted", "Open it again.");
     }
-    plan_pieces_ = std::max<std::uint64_t>(plan_pieces_, samples.pieces.size());
+    plan_spans_ = std::max<std::uint64_t>(plan_spans_, samples.row_spans.size());
     lock.unlock();
     plan->samples = std::move(samples);
   }

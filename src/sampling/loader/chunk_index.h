@@ -64,7 +64,7 @@ class ChunkIndex {
   mutable std::map<std::uint64_t, Epoch> epochs_;
   mutable std::deque<std::shared_ptr<Plan>> plans_;
   /// Of the largest plan so far.
-  mutable std::uint64_t plan_pieces_ = 1;
+  mutable std::uint64_t plan_spans_ = 1;
   /// By epoch; or for one dataset, whose epochs are all equally long, under 0.
   mutable std::map<std::uint64_t, std::uint64_t> counts_;
   /// The samples of each chunk, and the order of rows that they hold for.

@@ -48,33 +48,34 @@ std::uint64_t Chunks::chunk_in(std::uint64_t epoch, std::uint64_t slot) const {
   return Permutation(count_, key_of({seed_, kChunkOrder, epoch}))(slot);
 }
 
-std::vector<Piece> Chunks::draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const {
+std::vector<RowSpan> Chunks::draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const {
   std::vector<std::uint64_t> positions(stop - first);
   std::iota(positions.begin(), positions.end(), first);
   if (length_groups_) {
     const auto grouped = length_groups_->of(epoch);
     for (std::uint64_t& position : positions) position = (*grouped)[position];
   }
-  std::vector<Piece> rows = order_.rows_at(rows_epoch(epoch), positions);
+  std::vector<RowSpan> rows = order_.rows_at(rows_epoch(epoch), positions);
   sources_.measure(rows);
   return rows;
 }
 
-std::vector<Piece> Chunks::pieces_of(std::uint64_t epoch, std::uint64_t chunk, DatasetReport& losses) const {
-  std::vector<Piece> pieces;
-  pieces.reserve(rows_in(chunk));
-  for (const Piece& row : draw_rows(epoch, chunk * rows_each_, chunk * rows_each_ + rows_in(chunk)))
-    fit_row(row, sources_, settings_, epoch, pieces, losses);
-  return pieces;
+std::vector<RowSpan> Chunks::row_spans_of(std::uint64_t epoch, std::uint64_t chunk,
+                                          DatasetReport& losses) const {
+  std::vector<RowSpan> row_spans;
+  row_spans.reserve(rows_in(chunk));
+  for (const RowSpan& row : draw_rows(epoch, chunk * rows_each_, chunk * rows_each_ + rows_in(chunk)))
+    fit_row(row, sources_, settings_, epoch, row_spans, losses);
+  return row_spans;
 }
 
 Samples Chunks::plan(std::uint64_t epoch, std::uint64_t chunk) const {
   DatasetReport losses;
-  const std::vector<Piece> pieces = pieces_of(epoch, chunk, losses);
+  const std::vector<RowSpan> row_spans = row_spans_of(epoch, chunk, losses);
   Samples samples = settings_.max_tokens
-                        ? group_by_budget(pieces, *settings_.max_tokens, *settings_.batch_size)
-                    : settings_.groups_rows() ? pack_best_fit(pieces, *settings_.length)
-                                              : one_each(pieces);
+                        ? group_by_budget(row_spans, *settings_.max_tokens, *settings_.batch_size)
+                    : settings_.groups_rows() ? pack_best_fit(row_spans, *settings_.length)
+                                              : one_each(row_spans);
   if (settings_.groups_rows() && settings_.shuffle)
     samples = shuffled(samples, key_of({seed_, kSampleOrder, epoch, chunk}));
   samples.lossy = losses.cut_tokens + losses.dropped_tokens != 0;
@@ -84,13 +85,13 @@ Samples Chunks::plan(std::uint64_t epoch, std::uint64_t chunk) const {
 std::uint64_t Chunks::count_samples(std::uint64_t epoch, std::uint64_t chunk) const {
   if (settings_.layout != BatchLayout::packed) return plan(epoch, chunk).size();
   DatasetReport unused;
-  return count_best_fit(pieces_of(epoch, chunk, unused), *settings_.length);
+  return count_best_fit(row_spans_of(epoch, chunk, unused), *settings_.length);
 }
 
 void Chunks::add_losses(std::uint64_t epoch, std::uint64_t chunk, std::uint64_t first, std::uint64_t stop,
                         std::span<DatasetReport> reports) const {
-  std::vector<Piece> unused;
-  for (const Piece& row : draw_rows(epoch, chunk * rows_each_ + first, chunk * rows_each_ + stop)) {
+  std::vector<RowSpan> unused;
+  for (const RowSpan& row : draw_rows(epoch, chunk * rows_each_ + first, chunk * rows_each_ + stop)) {
     unused.clear();
     fit_row(row, sources_, settings_, epoch, unused, reports[reports.size() == 1 ? 0 : row.source]);
   }

@@ -40,8 +40,8 @@ class Chunks {
   const Order& order() const noexcept { return order_; }
 
  private:
-  std::vector<Piece> draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const;
-  std::vector<Piece> pieces_of(std::uint64_t epoch, std::uint64_t chunk, DatasetReport& losses) const;
+  std::vector<RowSpan> draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const;
+  std::vector<RowSpan> row_spans_of(std::uint64_t epoch, std::uint64_t chunk, DatasetReport& losses) const;
 
   const Sources& sources_;
   const LoaderSettings& settings_;

@@ -13,28 +13,29 @@
 namespace tokenmill {
 namespace {
 
-std::size_t padded_width(const Samples& lines, const ServedColumn& served, const Sources& sources,
+std::size_t padded_width(const Samples& sequences, const ServedColumn& served, const Sources& sources,
                          const LoaderSettings& options) {
   if (options.padding == Padding::max_length) return *options.length;
   std::size_t width = 1;
-  for (const Piece& piece : lines.pieces) width = std::max(width, sources.size_in(piece, served));
+  for (const RowSpan& row_span : sequences.row_spans)
+    width = std::max(width, sources.size_in(row_span, served));
   return width;
 }
 
 class Collation {
  public:
-  Collation(const Samples& lines, const Sources& sources, const LoaderSettings& options,
+  Collation(const Samples& sequences, const Sources& sources, const LoaderSettings& options,
             const BatchMemory& memory)
-      : lines_(lines),
+      : sequences_(sequences),
         sources_(sources),
         options_(options),
         memory_(memory),
-        width_(width_of(lines, sources, options)),
+        width_(width_of(sequences, sources, options)),
         is_padded_(options.layout == BatchLayout::padded),
         isolates_(options.isolates_rows()) {}
 
   Batch run() && {
-    for (const Piece& piece : lines_.pieces) sources_.prefetch_ids(piece);
+    for (const RowSpan& row_span : sequences_.row_spans) sources_.prefetch_ids(row_span);
     for (const ServedColumn& served : sources_.columns()) {
       if (served.column.layout == ColumnLayout::text || served.column.layout == ColumnLayout::json) {
         add_texts(served);
@@ -52,11 +53,11 @@ class Collation {
       add_attention_masks();
     }
     if (std::ranges::count(options_.datasets, Overflow::crop, &DatasetSettings::overflow) != 0) {
-      std::ranges::transform(lines_.pieces,
-                             memory_.add<std::int64_t>(batch_, "crop_start", {lines_.pieces.size()}),
-                             &Piece::begin);
+      std::ranges::transform(sequences_.row_spans,
+                             memory_.add<std::int64_t>(batch_, "crop_start", {sequences_.row_spans.size()}),
+                             &RowSpan::begin);
     }
-    batch_.lossy = lines_.lossy;
+    batch_.lossy = sequences_.lossy;
     return std::move(batch_);
   }
 
@@ -66,7 +67,7 @@ class Collation {
   }
 
   std::size_t width_for(const ServedColumn& served) const {
-    return served.follows_ids ? width_ : padded_width(lines_, served, sources_, options_);
+    return served.follows_ids ? width_ : padded_width(sequences_, served, sources_, options_);
   }
 
   template <typename T>
@@ -74,68 +75,70 @@ class Collation {
     if (served.column.layout == ColumnLayout::fixed) {
       add_whole_cells<T>(served, {served.column.shape.begin(), served.column.shape.end()});
     } else if (served.follows_ids || is_padded_) {
-      add_lines<T>(served);
+      add_sequences<T>(served);
     } else {
       std::size_t longest = 0;
-      for (const Piece& piece : lines_.pieces) longest = std::max(longest, sources_.row_size(piece, served));
+      for (const RowSpan& row_span : sequences_.row_spans)
+        longest = std::max(longest, sources_.row_size(row_span, served));
       add_whole_cells<T>(served, {longest});
     }
   }
 
   template <typename T>
-  void add_lines(const ServedColumn& served) {
+  void add_sequences(const ServedColumn& served) {
     const std::string& name = served.column.name;
     const bool has_labels = is_labels(served.role);
     const std::size_t shift =
         options_.labels == Labels::next && (has_labels || served.role == ColumnRole::weights);
     const std::size_t width = width_for(served);
     const auto pad = static_cast<T>(pad_of(served));
-    T* line = memory_.add<T>(batch_, name, {lines_.size(), width});
-    for (std::size_t i = 0; i < lines_.size(); ++i, line += width) {
-      T* out = line;
-      for (const Piece& piece : lines_[i]) {
-        const std::size_t size = std::min<std::size_t>(piece.size, line + width - out);
+    T* sequence = memory_.add<T>(batch_, name, {sequences_.size(), width});
+    for (std::size_t i = 0; i < sequences_.size(); ++i, sequence += width) {
+      T* out = sequence;
+      for (const RowSpan& row_span : sequences_[i]) {
+        const std::size_t size = std::min<std::size_t>(row_span.size, sequence + width - out);
         const std::size_t copied =
-            copy_numbers(sources_.read(piece, served, piece.begin + shift, size), 0, size, out);
+            copy_numbers(sources_.read(row_span, served, row_span.begin + shift, size), 0, size, out);
         std::fill(out + copied, out + size, pad);
-        if (size == piece.size && keeps_ends(piece, served))
-          restore_ends(sources_, piece, served, shift, pad, out);
-        if (shift != 0 && copied < size && !is_padded_ && !isolates_) read_on(piece, served, out + size - 1);
+        if (size == row_span.size && keeps_ends(row_span, served))
+          restore_ends(sources_, row_span, served, shift, pad, out);
+        if (shift != 0 && copied < size && !is_padded_ && !isolates_)
+          read_on(row_span, served, out + size - 1);
         if (shift == 0 && has_labels && isolates_ && size != 0) *out = pad;
         out += size;
       }
-      std::fill(out, line + width, pad);
+      std::fill(out, sequence + width, pad);
     }
   }
 
-  bool keeps_ends(const Piece& piece, const ServedColumn& served) const {
-    if (!options_.datasets[piece.source].keep_ends) return false;
+  bool keeps_ends(const RowSpan& row_span, const ServedColumn& served) const {
+    if (!options_.datasets[row_span.source].keep_ends) return false;
     if (served.follows_ids) return true;
     // The other side of a pair may come from elsewhere, with other ids around it or none.
-    const std::size_t size = sources_.row_size(piece, served);
-    if (options_.version == 1 || !is_ids(served.role) || size <= piece.size) return false;
-    const std::vector<TokenId>& suffix = sources_.reader(piece.source).manifest().added.suffix;
+    const std::size_t size = sources_.row_size(row_span, served);
+    if (options_.version == 1 || !is_ids(served.role) || size <= row_span.size) return false;
+    const std::vector<TokenId>& suffix = sources_.reader(row_span.source).manifest().added.suffix;
     std::vector<TokenId> last(suffix.size());
-    copy_numbers(sources_.read(piece, served, size - last.size()), 0, last.size(), last.data());
+    copy_numbers(sources_.read(row_span, served, size - last.size()), 0, last.size(), last.data());
     return last == suffix;
   }
 
-  /// Gives the first number after the piece's row, if the dataset has one.
+  /// Gives the first number after the row span's row, if the dataset has one.
   template <typename T>
-  void read_on(Piece piece, const ServedColumn& served, T* out) const {
-    const std::uint64_t rows = sources_.mix()[piece.source].dataset.size();
-    while (++piece.row < rows && copy_numbers(sources_.read(piece, served, 0, 1), 0, 1, out) == 0) {
+  void read_on(RowSpan row_span, const ServedColumn& served, T* out) const {
+    const std::uint64_t rows = sources_.mix()[row_span.source].dataset.size();
+    while (++row_span.row < rows && copy_numbers(sources_.read(row_span, served, 0, 1), 0, 1, out) == 0) {
     }
   }
 
   template <typename T>
   void add_whole_cells(const ServedColumn& served, std::vector<std::size_t> shape) {
     const std::size_t each = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
-    shape.insert(shape.begin(), lines_.pieces.size());
+    shape.insert(shape.begin(), sequences_.row_spans.size());
     T* out = memory_.add<T>(batch_, served.column.name, std::move(shape));
-    for (const Piece& piece : lines_.pieces) {
-      const std::size_t copied = copy_numbers(sources_.read(piece, served), 0, each, out);
-      // Only a line of padding lacks a fixed cell, and must not pass for row 0 or class 0.
+    for (const RowSpan& row_span : sequences_.row_spans) {
+      const std::size_t copied = copy_numbers(sources_.read(row_span, served), 0, each, out);
+      // Only a sequence of padding lacks a fixed cell, and must not pass for row 0 or class 0.
       const bool marks = served.column.layout == ColumnLayout::fixed && std::is_signed_v<T>;
       std::fill(out + copied, out + each, static_cast<T>(marks ? -1 : pad_of(served)));
       out += each;
@@ -144,7 +147,8 @@ class Collation {
 
   void add_texts(const ServedColumn& served) {
     Texts& texts = batch_.texts.emplace_back(Texts{served.column.name, served.column.layout, {}});
-    for (const Piece& piece : lines_.pieces) texts.values.emplace_back(sources_.read(piece, served).bytes());
+    for (const RowSpan& row_span : sequences_.row_spans)
+      texts.values.emplace_back(sources_.read(row_span, served).bytes());
   }
 
   bool has(const std::string& name) const {
@@ -157,21 +161,21 @@ class Collation {
       const std::string name = companion_name(served.column.name, kAttentionMask);
       if (has(name) || !(served.follows_ids || is_padded_)) continue;
       const std::size_t width = width_for(served);
-      auto* line = memory_.add<std::int64_t>(batch_, name, {lines_.size(), width});
-      for (std::size_t i = 0; i < lines_.size(); ++i, line += width) {
+      auto* sequence = memory_.add<std::int64_t>(batch_, name, {sequences_.size(), width});
+      for (std::size_t i = 0; i < sequences_.size(); ++i, sequence += width) {
         std::size_t filled = 0;
-        for (const Piece& piece : lines_[i]) filled += sources_.size_in(piece, served);
-        std::fill(std::fill_n(line, filled, 1), line + width, 0);
+        for (const RowSpan& row_span : sequences_[i]) filled += sources_.size_in(row_span, served);
+        std::fill(std::fill_n(sequence, filled, 1), sequence + width, 0);
       }
     }
   }
 
-  /// A line's padding counts as one more sequence, so that `cu_seqlens` covers the flattened batch.
+  /// A sequence's padding counts as one more sequence, so that `cu_seqlens` covers the flattened batch.
   void add_boundaries() {
     std::erase_if(batch_.arrays, [](const Array& array) { return array.name == "position_ids"; });
-    auto* positions = memory_.add<std::int64_t>(batch_, "position_ids", {lines_.size(), width_});
-    auto* segments = memory_.add<std::int64_t>(batch_, "segment_ids", {lines_.size(), width_});
-    auto* sequences = memory_.add<std::int32_t>(batch_, "seq_idx", {lines_.size(), width_});
+    auto* positions = memory_.add<std::int64_t>(batch_, "position_ids", {sequences_.size(), width_});
+    auto* segments = memory_.add<std::int64_t>(batch_, "segment_ids", {sequences_.size(), width_});
+    auto* sequences = memory_.add<std::int32_t>(batch_, "seq_idx", {sequences_.size(), width_});
     std::vector<std::int32_t> boundaries{0};
     std::size_t longest = 0;
     const simd::Integers& integers = simd::integers();
@@ -184,9 +188,9 @@ class Collation {
       boundaries.push_back(static_cast<std::int32_t>(boundaries.back() + size));
       longest = std::max(longest, size);
     };
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
+    for (std::size_t i = 0; i < sequences_.size(); ++i) {
       std::int64_t segment = 0;
-      for (const Piece& piece : lines_[i]) add_sequence(piece.size, ++segment);
+      for (const RowSpan& row_span : sequences_[i]) add_sequence(row_span.size, ++segment);
       add_sequence((i + 1) * width_ - boundaries.back(), 0);
     }
     // The first name of each is FlashAttention's, and the others are those that transformers reads.
@@ -198,7 +202,7 @@ class Collation {
     *memory_.add<std::uint8_t>(batch_, "use_cache", {}) = 0;
   }
 
-  const Samples& lines_;
+  const Samples& sequences_;
   const Sources& sources_;
   const LoaderSettings& options_;
   const BatchMemory& memory_;
@@ -210,19 +214,19 @@ class Collation {
 
 }  // namespace
 
-Samples lines_of(Samples samples, const LoaderSettings& options) {
-  if (samples.size() == 0) samples.add(std::array<Piece, 1>{});
-  if (options.max_tokens) samples.starts = one_each(samples.pieces).starts;
+Samples sequences_of(Samples samples, const LoaderSettings& options) {
+  if (samples.size() == 0) samples.add(std::array<RowSpan, 1>{});
+  if (options.max_tokens) samples.starts = one_each(samples.row_spans).starts;
   return samples;
 }
 
-std::size_t width_of(const Samples& lines, const Sources& sources, const LoaderSettings& options) {
-  return padded_width(lines, sources.columns().front(), sources, options);
+std::size_t width_of(const Samples& sequences, const Sources& sources, const LoaderSettings& options) {
+  return padded_width(sequences, sources.columns().front(), sources, options);
 }
 
-Batch collate(const Samples& lines, const Sources& sources, const LoaderSettings& options,
+Batch collate(const Samples& sequences, const Sources& sources, const LoaderSettings& options,
               const BatchMemory& memory) {
-  return Collation(lines, sources, options, memory).run();
+  return Collation(sequences, sources, options, memory).run();
 }
 
 }  // namespace tokenmill

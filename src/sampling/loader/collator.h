@@ -8,14 +8,14 @@
 
 namespace tokenmill {
 
-/// Samples as the lines of a batch. Where there are none, it is one line of padding.
-Samples lines_of(Samples samples, const LoaderSettings& options);
+/// Samples as the sequences of a batch. Where there are none, it is one sequence of padding.
+Samples sequences_of(Samples samples, const LoaderSettings& options);
 
-/// The width of the ids of such lines.
-std::size_t width_of(const Samples& lines, const Sources& sources, const LoaderSettings& options);
+/// The width of the ids of such sequences.
+std::size_t width_of(const Samples& sequences, const Sources& sources, const LoaderSettings& options);
 
-/// Gathers the lines' columns, and adds masks and positions.
-Batch collate(const Samples& lines, const Sources& sources, const LoaderSettings& options,
+/// Gathers the sequences' columns, and adds masks and positions.
+Batch collate(const Samples& sequences, const Sources& sources, const LoaderSettings& options,
               const BatchMemory& memory);
 
 }  // namespace tokenmill

@@ -25,7 +25,7 @@ struct Loader::Parts {
       : mix(std::move(datasets)),
         options(with_own_poll(std::move(given))),
         fresh(resolve_settings(options, mix)),
-        timeline(fresh.world_size * (fresh.max_tokens ? 1 : *fresh.batch_size), *fresh.drop_last),
+        schedule(fresh.world_size * (fresh.max_tokens ? 1 : *fresh.batch_size), *fresh.drop_last),
         batcher_(std::make_shared<Batcher>(mix, fresh)),
         first_batcher_(batcher_) {}
   Parts(const Parts&) = delete;
@@ -56,12 +56,12 @@ struct Loader::Parts {
   void start_prefetching(const std::shared_ptr<const Batcher>& batcher) {
     const LoaderSettings& settings = batcher->settings();
     // The first step may need a long count, which only the calling thread can be interrupted in.
-    const Moment first = timeline.upcoming(0);
-    if (const std::uint64_t samples = timeline.samples_at(first, batcher->sampler()); samples != 0)
+    const StepPosition first = schedule.upcoming(0);
+    if (const std::uint64_t samples = schedule.samples_at(first, batcher->sampler()); samples != 0)
       batcher->share_of(first, samples, settings.rank);
 
-    const auto make = [batcher, start = timeline](std::uint64_t number) -> std::optional<Batch> {
-      const Moment position = start.upcoming(number);
+    const auto make = [batcher, start = schedule](std::uint64_t number) -> std::optional<Batch> {
+      const StepPosition position = start.upcoming(number);
       const std::uint64_t samples = start.samples_at(position, batcher->sampler());
       if (samples == 0) return std::nullopt;
       return batcher->batch_at(position, samples);
@@ -76,23 +76,23 @@ struct Loader::Parts {
     stop_prefetching();
     std::shared_ptr<Batcher> batcher = enter();
     RestoredState restored =
-        restore_state(state, strict, {mix, options, fresh, fresh_identities()}, timeline);
+        restore_state(state, strict, {mix, options, fresh, fresh_identities()}, schedule);
     const LoaderSettings& settings = batcher->settings();
     if (restored.settings.version != settings.version || restored.settings.layout != settings.layout ||
         restored.settings.datasets != settings.datasets ||
         restored.settings.first_epoch != settings.first_epoch) {
       batcher = std::make_shared<Batcher>(mix, std::move(restored.settings));
     }
-    batcher->resume(restored.timeline.now(), std::move(restored.places));
+    batcher->resume(restored.schedule.now(), std::move(restored.places));
     batcher_ = std::move(batcher);
-    timeline = std::move(restored.timeline);
+    schedule = std::move(restored.schedule);
     retired_ = std::move(restored.retired);
   }
 
   std::string state() {
     const std::shared_ptr<const Batcher> batcher = enter();
     const bool has_fresh_layout = batcher->settings().layout == fresh.layout;
-    return save_state(*batcher, timeline,
+    return save_state(*batcher, schedule,
                       has_fresh_layout ? fresh_identities() : identities_of(batcher->sources()), retired_);
   }
 
@@ -100,7 +100,7 @@ struct Loader::Parts {
   LoaderOptions options;
   /// The settings of a run that starts afresh. A loaded state may bring others.
   LoaderSettings fresh;
-  Timeline timeline;
+  StepSchedule schedule;
   std::optional<Prefetcher> prefetcher;
 
  private:
@@ -153,7 +153,7 @@ Loader::~Loader() = default;
 
 std::optional<Batch> Loader::next() {
   const auto batcher = parts_->enter_checked();
-  Timeline& timeline = parts_->timeline;
+  StepSchedule& schedule = parts_->schedule;
   if (!parts_->prefetcher) parts_->start_prefetching(batcher);
   std::optional<Batch> batch;
   try {
@@ -163,55 +163,55 @@ std::optional<Batch> Loader::next() {
     throw;
   }
   if (batch) {
-    timeline.move_to(timeline.now().after(batch->step + 1 - step()));
+    schedule.move_to(schedule.now().after(batch->step + 1 - step()));
   } else {
     parts_->stop_prefetching();
-    timeline.begin_next_epoch(batcher->sampler());
+    schedule.begin_next_epoch(batcher->sampler());
   }
   return batch;
 }
 
 bool Loader::is_at_end() {
-  return parts_->timeline.samples_at(parts_->timeline.now(), parts_->enter_checked()->sampler()) == 0;
+  return parts_->schedule.samples_at(parts_->schedule.now(), parts_->enter_checked()->sampler()) == 0;
 }
 
-std::uint64_t Loader::epoch() const noexcept { return parts_->timeline.now().epoch; }
+std::uint64_t Loader::epoch() const noexcept { return parts_->schedule.now().epoch; }
 
-std::uint64_t Loader::step() const noexcept { return parts_->timeline.now().step; }
+std::uint64_t Loader::step() const noexcept { return parts_->schedule.now().step; }
 
 std::uint64_t Loader::steps() {
-  return parts_->timeline.steps_for(parts_->enter_checked()->sampler().count(epoch()),
-                                    parts_->timeline.now().stride);
+  return parts_->schedule.steps_for(parts_->enter_checked()->sampler().count(epoch()),
+                                    parts_->schedule.now().stride);
 }
 
-EpochReport Loader::report() { return parts_->enter_checked()->report(parts_->timeline); }
+EpochReport Loader::report() { return parts_->enter_checked()->report(parts_->schedule); }
 
 void Loader::set_epoch(std::uint64_t epoch) {
   parts_->stop_prefetching();
-  if (epoch != this->epoch()) parts_->timeline.set_epoch(epoch, parts_->enter_checked()->sampler());
+  if (epoch != this->epoch()) parts_->schedule.set_epoch(epoch, parts_->enter_checked()->sampler());
 }
 
 void Loader::seek(std::uint64_t step) {
   parts_->stop_prefetching();
-  parts_->timeline.seek(step, parts_->enter_checked()->sampler());
+  parts_->schedule.seek(step, parts_->enter_checked()->sampler());
 }
 
 void Loader::skip(std::uint64_t start, std::uint64_t stop) {
   parts_->stop_prefetching();
-  parts_->timeline.skip(start, stop);
+  parts_->schedule.skip(start, stop);
 }
 
 std::vector<TracedRow> Loader::trace(std::uint64_t step) {
   const auto batcher = parts_->enter_checked();
-  const Moment position = parts_->timeline.locate(step, batcher->sampler());
-  const std::uint64_t samples = parts_->timeline.samples_at(position, batcher->sampler());
+  const StepPosition position = parts_->schedule.locate(step, batcher->sampler());
+  const std::uint64_t samples = parts_->schedule.samples_at(position, batcher->sampler());
   std::vector<TracedRow> rows;
   for (std::uint64_t rank = 0; rank < batcher->settings().world_size && samples != 0; ++rank) {
-    const Samples lines = batcher->share_of(position, samples, rank).lines;
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      for (const auto& [source, starts_row, row, begin, size] : lines[line]) {
-        if (row != Piece::kNoRow)
-          rows.push_back({rank, line, source, row, begin, std::uint64_t{begin} + size});
+    const Samples sequences = batcher->share_of(position, samples, rank).sequences;
+    for (std::size_t sequence = 0; sequence < sequences.size(); ++sequence) {
+      for (const auto& [source, starts_row, row, begin, size] : sequences[sequence]) {
+        if (row != RowSpan::kNoRow)
+          rows.push_back({rank, sequence, source, row, begin, std::uint64_t{begin} + size});
       }
     }
   }

@@ -97,17 +97,18 @@ std::int64_t Noiser::diffuse(std::span<std::int64_t> ids, MersenneTwister& rando
   return timestep;
 }
 
-void Noiser::apply(const Samples& lines, const Moment& first, Batch& batch, const BatchMemory& memory) const {
+void Noiser::apply(const Samples& sequences, const StepPosition& first, Batch& batch,
+                   const BatchMemory& memory) const {
   const std::size_t width = batch.arrays.front().shape[1];
   auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
   auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
   const bool diffuses = options_.noise == Noise::diffusion;
-  auto* timesteps = diffuses ? memory.add<std::int64_t>(batch, "timesteps", {lines.size()}) : nullptr;
-  auto* weights = diffuses ? memory.add<float>(batch, "loss_weight", {lines.size()}) : nullptr;
+  auto* timesteps = diffuses ? memory.add<std::int64_t>(batch, "timesteps", {sequences.size()}) : nullptr;
+  auto* weights = diffuses ? memory.add<float>(batch, "loss_weight", {sequences.size()}) : nullptr;
 
-  for (std::size_t i = 0; i < lines.size(); ++i, ids += width, labels += width) {
-    const std::size_t filled = ids_in(lines[i]);
-    // Under a token budget, all the lines are one sample.
+  for (std::size_t i = 0; i < sequences.size(); ++i, ids += width, labels += width) {
+    const std::size_t filled = ids_in(sequences[i]);
+    // Under a token budget, all the sequences are one sample.
     const std::uint64_t place = options_.max_tokens ? 0 : i;
     MersenneTwister random(static_cast<std::uint32_t>(
         key_of({options_.seed, kNoiseDraws, first.epoch, first.sample + place, i - place})));
@@ -121,18 +122,20 @@ void Noiser::apply(const Samples& lines, const Moment& first, Batch& batch, cons
     const float linear = static_cast<float>(steps - timesteps[i] + 1) / static_cast<float>(steps);
     weights[i] = options_.diffusion_weight == DiffusionWeight::linear ? linear : 1;
   }
-  if (!diffuses && *options_.training && options_.mlm_probability > 0) mask_one_if_none(lines, first, batch);
+  if (!diffuses && *options_.training && options_.mlm_probability > 0)
+    mask_one_if_none(sequences, first, batch);
 }
 
-void Noiser::mask_one_if_none(const Samples& lines, const Moment& first, Batch& batch) const {
+void Noiser::mask_one_if_none(const Samples& sequences, const StepPosition& first, Batch& batch) const {
   const std::size_t width = batch.arrays.front().shape[1];
   auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
   auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
-  if (std::any_of(labels, labels + lines.size() * width, [](auto label) { return label != kIgnoreIndex; }))
+  if (std::any_of(labels, labels + sequences.size() * width,
+                  [](auto label) { return label != kIgnoreIndex; }))
     return;
   std::vector<std::size_t> candidates;
-  for (std::size_t line = 0; line < lines.size(); ++line) {
-    for (std::size_t i = line * width, end = i + ids_in(lines[line]); i < end; ++i) {
+  for (std::size_t sequence = 0; sequence < sequences.size(); ++sequence) {
+    for (std::size_t i = sequence * width, end = i + ids_in(sequences[sequence]); i < end; ++i) {
       if (!is_spared(ids[i])) candidates.push_back(i);
     }
   }
@@ -142,9 +145,9 @@ void Noiser::mask_one_if_none(const Samples& lines, const Moment& first, Batch& 
   labels[chosen] = std::exchange(ids[chosen], mask_id_);
 }
 
-std::size_t Noiser::ids_in(std::span<const Piece> line) const {
+std::size_t Noiser::ids_in(std::span<const RowSpan> sequence) const {
   std::size_t count = 0;
-  for (const Piece& piece : line) count += sources_.size_in(piece, sources_.columns().front());
+  for (const RowSpan& row_span : sequence) count += sources_.size_in(row_span, sources_.columns().front());
   return count;
 }
 

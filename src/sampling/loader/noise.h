@@ -7,27 +7,28 @@
 #include "base/mersenne_twister.h"
 #include "sampling/batch_memory.h"
 #include "sampling/loader/sampler.h"
-#include "sampling/loader/timeline.h"
+#include "sampling/loader/step_schedule.h"
 
 namespace tokenmill {
 
-/// Masks a batch's ids. Each line has torch's generator to itself, seeded by its place in the order, so
+/// Masks a batch's ids. Each sequence has torch's generator to itself, seeded by its place in the order, so
 /// neither threads nor ranks change it. Threads may share one.
 class Noiser {
  public:
   /// The arguments must outlive this. Throws std::invalid_argument, and DatasetError without a tokenizer.
   Noiser(const Sources& sources, const LoaderSettings& options);
 
-  /// `first` is the position of the first of the `lines` that the batch was collated from.
-  void apply(const Samples& lines, const Moment& first, Batch& batch, const BatchMemory& memory) const;
+  /// `first` is the position of the first of the `sequences` that the batch was collated from.
+  void apply(const Samples& sequences, const StepPosition& first, Batch& batch,
+             const BatchMemory& memory) const;
 
  private:
   void mask(std::span<std::int64_t> ids, std::int64_t* labels, MersenneTwister& random) const;
   /// Returns the timestep.
   std::int64_t diffuse(std::span<std::int64_t> ids, MersenneTwister& random) const;
   /// A batch with no label has a mean loss of NaN.
-  void mask_one_if_none(const Samples& lines, const Moment& first, Batch& batch) const;
-  std::size_t ids_in(std::span<const Piece> line) const;
+  void mask_one_if_none(const Samples& sequences, const StepPosition& first, Batch& batch) const;
+  std::size_t ids_in(std::span<const RowSpan> sequence) const;
   bool is_spared(std::int64_t id) const {
     return static_cast<std::uint64_t>(id) < spared_.size() && spared_[id] != 0;
   }

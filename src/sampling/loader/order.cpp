@@ -53,9 +53,9 @@ Order::Draw Order::at(std::uint64_t epoch, std::uint64_t position) const {
           shuffles_ ? shuffle_of(member, turn / units)(turn % units) : turn % units};
 }
 
-std::vector<Piece> Order::rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const {
+std::vector<RowSpan> Order::rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const {
   if (range_.count == 1 && shuffles_) shuffle_of(0, epoch).apply(positions);
-  std::vector<Piece> rows(positions.size());
+  std::vector<RowSpan> rows(positions.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto [source, row] = range_.count == 1 ? Draw{range_.first, positions[i]} : at(epoch, positions[i]);
     rows[i] = {.source = source, .row = row};

@@ -32,7 +32,7 @@ class Order {
   };
   Draw at(std::uint64_t epoch, std::uint64_t position) const;
   /// The rows at those positions, with no size yet. `positions` is used up.
-  std::vector<Piece> rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const;
+  std::vector<RowSpan> rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const;
 
   std::uint64_t size() const noexcept { return size_; }
 

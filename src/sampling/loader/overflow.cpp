@@ -18,8 +18,8 @@
 namespace tokenmill {
 namespace {
 
-void fit_long_row(const Piece& row, const Sources& sources, const LoaderSettings& settings,
-                  std::uint64_t epoch, std::vector<Piece>& pieces, DatasetReport& losses) {
+void fit_long_row(const RowSpan& row, const Sources& sources, const LoaderSettings& settings,
+                  std::uint64_t epoch, std::vector<RowSpan>& row_spans, DatasetReport& losses) {
   const DatasetSettings& own = settings.datasets[row.source];
   const auto limit = static_cast<std::uint32_t>(*settings.length);
   const Overflow overflow = own.overflow.value_or(Overflow::drop);
@@ -32,9 +32,9 @@ void fit_long_row(const Piece& row, const Sources& sources, const LoaderSettings
   for (std::uint32_t begin = 0, size = 0; begin < offered; begin += size) {
     size = std::min(limit, offered - begin);
     if (own.avoids_lone_token && limit > 2 && offered - begin - size == 1) --size;
-    const Piece piece{row.source, kept == 0, row.row, start + begin, size};
-    if (!sources.trains(piece)) continue;
-    pieces.push_back(piece);
+    const RowSpan row_span{row.source, kept == 0, row.row, start + begin, size};
+    if (!sources.trains(row_span)) continue;
+    row_spans.push_back(row_span);
     kept += size;
   }
   if (kept == 0) {
@@ -52,19 +52,19 @@ std::string describe_long_rows(const Dataset& dataset, const RowSurvey& survey, 
                      printable(dataset.path().string()), count_of(survey.long_rows, "row"),
                      with_commas(length), with_commas(dataset.size()), with_commas(survey.longest),
                      survey.first_long_row,
-                     origin ? fmt::format(", from {}:{}", printable(origin->file), origin->line) : "");
+                     origin ? fmt::format(", from {}:{}", printable(origin->file), origin->sequence) : "");
 }
 
 }  // namespace
 
-void fit_row(const Piece& row, const Sources& sources, const LoaderSettings& settings, std::uint64_t epoch,
-             std::vector<Piece>& pieces, DatasetReport& losses) {
+void fit_row(const RowSpan& row, const Sources& sources, const LoaderSettings& settings, std::uint64_t epoch,
+             std::vector<RowSpan>& row_spans, DatasetReport& losses) {
   if (row.size == 0 && settings.layout == BatchLayout::packed) {
     ++losses.dropped_rows;
   } else if (row.size <= settings.length.value_or(row.size)) {
-    pieces.push_back(row);
+    row_spans.push_back(row);
   } else {
-    fit_long_row(row, sources, settings, epoch, pieces, losses);
+    fit_long_row(row, sources, settings, epoch, row_spans, losses);
   }
 }
 
@@ -75,20 +75,20 @@ RowSurvey survey_rows(const Sources& sources, const LoaderSettings& settings, st
   std::mutex mutex;
   const auto survey_part = [&](std::size_t task) {
     RowSurvey part;
-    std::vector<Piece> pieces;
+    std::vector<RowSpan> row_spans;
     DatasetReport unused;
     for (std::uint64_t row = task * kRowsInTask; row < std::min(rows, (task + 1) * kRowsInTask); ++row) {
       const std::uint32_t size = sources.length(source, row);
       part.longest = std::max<std::uint64_t>(part.longest, size);
       if (size > settings.length.value_or(size) && part.long_rows++ == 0) part.first_long_row = row;
-      pieces.clear();
-      fit_row({.source = source, .row = row, .size = size}, sources, settings, 0, pieces, unused);
-      part.pieces += pieces.size();
-      part.served_rows += pieces.empty() ? 0 : 1;
-      for (const Piece& piece : pieces) part.served_tokens += piece.size;
+      row_spans.clear();
+      fit_row({.source = source, .row = row, .size = size}, sources, settings, 0, row_spans, unused);
+      part.row_spans += row_spans.size();
+      part.served_rows += row_spans.empty() ? 0 : 1;
+      for (const RowSpan& row_span : row_spans) part.served_tokens += row_span.size;
     }
     const std::lock_guard lock(mutex);
-    total.pieces += part.pieces;
+    total.row_spans += part.row_spans;
     total.served_rows += part.served_rows;
     total.served_tokens += part.served_tokens;
     total.long_rows += part.long_rows;

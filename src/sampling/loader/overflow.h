@@ -1,5 +1,5 @@
 #pragma once
-// What becomes of rows that are longer than a line.
+// What becomes of rows that are longer than a sequence.
 
 #include <cstdint>
 #include <vector>
@@ -9,13 +9,13 @@
 
 namespace tokenmill {
 
-/// Appends the pieces of a measured row that are served, and counts what is lost.
-void fit_row(const Piece& row, const Sources& sources, const LoaderSettings& settings, std::uint64_t epoch,
-             std::vector<Piece>& pieces, DatasetReport& losses);
+/// Appends the row spans of a measured row that are served, and counts what is lost.
+void fit_row(const RowSpan& row, const Sources& sources, const LoaderSettings& settings, std::uint64_t epoch,
+             std::vector<RowSpan>& row_spans, DatasetReport& losses);
 
 /// What fit_row() makes of a whole dataset.
 struct RowSurvey {
-  std::uint64_t pieces = 0;
+  std::uint64_t row_spans = 0;
   std::uint64_t served_rows = 0;
   std::uint64_t served_tokens = 0;
   std::uint64_t long_rows = 0;

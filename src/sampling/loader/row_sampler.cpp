@@ -38,7 +38,7 @@ class RowSampler final : public DataSampler {
 
   std::uint64_t count(std::uint64_t epoch) const override {
     if (const auto known = known_count(epoch)) return *known;
-    if (range_.count == 1 && !settings_.groups_rows()) return survey().pieces;
+    if (range_.count == 1 && !settings_.groups_rows()) return survey().row_spans;
     return index_.all_starts(epoch)->back();
   }
 
@@ -71,7 +71,7 @@ class RowSampler final : public DataSampler {
     const bool is_all_packed = settings_.layout == BatchLayout::packed &&
                                (!overflow || (overflow == Overflow::split && !has_targets(dataset)));
     if (!is_all_packed && !(is_one_to_one_ && settings_.weight_by == WeightBy::rows))
-      yield = {survey().pieces, survey().served_rows, survey().served_tokens};
+      yield = {survey().row_spans, survey().served_rows, survey().served_tokens};
     if (settings_.groups_rows()) yield.samples = estimate_samples(yield.tokens);
     return yield;
   }

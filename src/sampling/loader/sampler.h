@@ -13,25 +13,25 @@
 
 namespace tokenmill {
 
-/// Consecutive samples. A sample is one line of a batch or, under a token budget, one rank's whole batch.
+/// Consecutive samples. A sample is one sequence of a batch or, under a token budget, one rank's whole batch.
 struct Samples {
-  std::vector<Piece> pieces;
-  /// Sample i is pieces[starts[i]] up to pieces[starts[i + 1]].
+  std::vector<RowSpan> row_spans;
+  /// Sample i is row spans[starts[i]] up to row spans[starts[i + 1]].
   std::vector<std::size_t> starts{0};
   bool lossy = false;
 
   std::size_t size() const noexcept { return starts.size() - 1; }
-  std::span<const Piece> operator[](std::size_t i) const {
-    return std::span(pieces).subspan(starts[i], starts[i + 1] - starts[i]);
+  std::span<const RowSpan> operator[](std::size_t i) const {
+    return std::span(row_spans).subspan(starts[i], starts[i + 1] - starts[i]);
   }
   std::uint64_t tokens() const noexcept {
     std::uint64_t total = 0;
-    for (const Piece& piece : pieces) total += piece.size;
+    for (const RowSpan& row_span : row_spans) total += row_span.size;
     return total;
   }
-  void end_sample() { starts.push_back(pieces.size()); }
-  void add(std::span<const Piece> sample) {
-    pieces.insert(pieces.end(), sample.begin(), sample.end());
+  void end_sample() { starts.push_back(row_spans.size()); }
+  void add(std::span<const RowSpan> sample) {
+    row_spans.insert(row_spans.end(), sample.begin(), sample.end());
     end_sample();
   }
 };

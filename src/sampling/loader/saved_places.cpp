@@ -39,7 +39,7 @@ bool had_one_draw_in_each_sample(const Json& state, const LoaderCall& call) {
   return overflow == Overflow::cut && std::ranges::all_of(state.at("data").as_array(), lost_no_row);
 }
 
-std::vector<DatasetPlace> places_in_version_1_mix(const Json& state, const Moment& position,
+std::vector<DatasetPlace> places_in_version_1_mix(const Json& state, const StepPosition& position,
                                                   const LoaderCall& call) {
   if (!had_one_draw_in_each_sample(state, call)) {
     throw std::invalid_argument(
@@ -112,7 +112,7 @@ DatasetPlace take_place(const Json& saved, const LoaderCall& call, std::size_t s
   return {saved.at("pass").as_count(), saved.at("sample").as_count(), bookmark_from(saved.at("bookmark"))};
 }
 
-Json::Array places_of_version_1(const Json& state, const Moment& position, const LoaderCall& call) {
+Json::Array places_of_version_1(const Json& state, const StepPosition& position, const LoaderCall& call) {
   const Json::Array& data = state.at("data").as_array();
   const std::vector<DatasetPlace> places =
       data.size() == 1

@@ -19,6 +19,6 @@ DatasetPlace take_place(const Json& saved, const LoaderCall& call, std::size_t s
                         LoaderSettings& settings);
 
 /// Works out the places that a state of version 1 implies. Throws std::invalid_argument where there are none.
-Json::Array places_of_version_1(const Json& state, const Moment& position, const LoaderCall& call);
+Json::Array places_of_version_1(const Json& state, const StepPosition& position, const LoaderCall& call);
 
 }  // namespace tokenmill

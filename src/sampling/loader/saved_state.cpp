@@ -66,12 +66,12 @@ LoaderSettings settings_for(const Json& saved, const LoaderCall& call) {
 
 /// The state's mix is the call's.
 void resume_same_mix(const Json& saved, const LoaderCall& call, RestoredState& restored) {
-  const Moment& now = restored.timeline.now();
+  const StepPosition& now = restored.schedule.now();
   if (restored.settings.version == 1) {
     restored.places = {{now.epoch, now.sample, bookmark_from(saved.at("bookmark"))}};
     return;
   }
-  if (saved.contains("start")) restored.settings.first_epoch = restored.timeline.start().epoch;
+  if (saved.contains("start")) restored.settings.first_epoch = restored.schedule.start().epoch;
   const Json::Array& places = saved.at("places").as_array();
   if (places.size() < call.mix.size()) throw JsonError("it lacks a dataset's place");
   for (std::size_t source = 0; source < call.mix.size(); ++source)
@@ -90,7 +90,7 @@ void resume_other_mix(const Json& saved, const LoaderCall& call, RestoredState& 
         "under group_by_length, no dataset has a place of its own, so the mix cannot change");
 
   Json::Array places = saved.at("version") == Json(1)
-                           ? places_of_version_1(saved, restored.timeline.now(), call)
+                           ? places_of_version_1(saved, restored.schedule.now(), call)
                            : saved.at("places").as_array();
   std::uint64_t unused_key = 0;
   for (const Json& place : places) unused_key = std::max(unused_key, place.at("shuffle_key").as_count() + 1);
@@ -107,8 +107,8 @@ void resume_other_mix(const Json& saved, const LoaderCall& call, RestoredState& 
     places.erase(found);
   }
   restored.retired = std::move(places);
-  restored.timeline.restart();
-  const Moment& start = restored.timeline.start();
+  restored.schedule.restart();
+  const StepPosition& start = restored.schedule.start();
   if (start.step != 0 || start.epoch != 0) restored.settings.first_epoch = start.epoch;
 }
 
@@ -121,12 +121,12 @@ Json::Array identities_of(const Sources& sources) {
   return identities;
 }
 
-std::string save_state(const Batcher& batcher, const Timeline& timeline, const Json::Array& identities,
+std::string save_state(const Batcher& batcher, const StepSchedule& schedule, const Json::Array& identities,
                        const Json::Array& retired) {
   const LoaderSettings& settings = batcher.settings();
   const std::vector<DatasetPlace> places =
-      batcher.sampler().places_at(timeline.now().epoch, timeline.now().sample);
-  Json state = timeline.save();
+      batcher.sampler().places_at(schedule.now().epoch, schedule.now().sample);
+  Json state = schedule.save();
   if (settings.version == 1) {
     state.set("bookmark", bookmark_to_json(places[0].bookmark));
   } else {
@@ -145,9 +145,9 @@ std::string save_state(const Batcher& batcher, const Timeline& timeline, const J
 }
 
 RestoredState restore_state(std::string_view state, bool strict, const LoaderCall& call,
-                            const Timeline& timeline) try {
+                            const StepSchedule& schedule) try {
   const Json saved = Json::parse(state);
-  RestoredState restored{settings_for(saved, call), timeline, {}, {}};
+  RestoredState restored{settings_for(saved, call), schedule, {}, {}};
   const Json::Array own_data = restored.settings.layout == call.settings.layout
                                    ? call.identities
                                    : identities_of(Sources(call.mix, restored.settings));
@@ -160,7 +160,7 @@ RestoredState restore_state(std::string_view state, bool strict, const LoaderCal
   const Json options = options_to_save(restored.settings);
   const bool is_same_mix = other_data.empty() && saved.at("options")["weight_by"] == options["weight_by"];
   if (strict || is_same_mix) check_options(saved.at("options"), options);
-  restored.timeline = timeline.restored(saved, *(is_same_mix ? restored.settings : call.settings).drop_last);
+  restored.schedule = schedule.restored(saved, *(is_same_mix ? restored.settings : call.settings).drop_last);
   (is_same_mix ? resume_same_mix : resume_other_mix)(saved, call, restored);
   return restored;
 } catch (const JsonError& error) {

@@ -8,18 +8,18 @@
 
 #include "base/json.h"
 #include "sampling/loader/batcher.h"
-#include "sampling/loader/timeline.h"
+#include "sampling/loader/step_schedule.h"
 
 namespace tokenmill {
 
 /// `identities` has each dataset's. `retired` is as in RestoredState.
-std::string save_state(const Batcher& batcher, const Timeline& timeline, const Json::Array& identities,
+std::string save_state(const Batcher& batcher, const StepSchedule& schedule, const Json::Array& identities,
                        const Json::Array& retired);
 
 /// What a loader needs to go on from a state.
 struct RestoredState {
   LoaderSettings settings;
-  Timeline timeline;
+  StepSchedule schedule;
   std::vector<DatasetPlace> places;
   /// The places of datasets that have left the mix, in case they come back.
   Json::Array retired;
@@ -34,9 +34,9 @@ struct LoaderCall {
   const Json::Array& identities;
 };
 
-/// Keeps the stride and the skipped steps of `timeline`. Throws as Loader::restore() does.
+/// Keeps the stride and the skipped steps of `schedule`. Throws as Loader::restore() does.
 RestoredState restore_state(std::string_view state, bool strict, const LoaderCall& call,
-                            const Timeline& timeline);
+                            const StepSchedule& schedule);
 
 Json::Array identities_of(const Sources& sources);
 

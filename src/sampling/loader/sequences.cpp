@@ -3,35 +3,35 @@
 namespace tokenmill {
 namespace {
 
-LoaderSettings settings_for_one_line(const std::vector<WeightedDataset>& mix, LoaderOptions options) {
+LoaderSettings settings_for_one_sequence(const std::vector<WeightedDataset>& mix, LoaderOptions options) {
   // A shuffling trainer jumps between chunks, so plans are worth keeping: about 50 MB of them.
-  constexpr std::uint64_t kMaxPlannedPieces = std::uint64_t{2} << 20;
+  constexpr std::uint64_t kMaxPlannedSpans = std::uint64_t{2} << 20;
   options.batch_size = 1;
   options.max_tokens.reset();
   options.group_by_length = false;
   options.rank = 0;
   options.world_size = 1;
   LoaderSettings settings = resolve_settings(options, mix);
-  // A line is not a batch: those who collate lines see to it that a batch trains.
+  // A sequence is not a batch: those who collate sequences see to it that a batch trains.
   settings.training = false;
-  settings.max_planned_pieces = kMaxPlannedPieces / mix.size();
+  settings.max_planned_spans = kMaxPlannedSpans / mix.size();
   return settings;
 }
 
-std::uint64_t count_lines(Batcher& batcher) {
+std::uint64_t count_sequences(Batcher& batcher) {
   batcher.check_lengths();
-  return Timeline(1, false).steps_in(0, 1, batcher.sampler());
+  return StepSchedule(1, false).steps_in(0, 1, batcher.sampler());
 }
 
 }  // namespace
 
 Sequences::Sequences(const std::vector<WeightedDataset>& mix, LoaderOptions options)
-    : batcher_(mix, settings_for_one_line(mix, std::move(options))), size_(count_lines(batcher_)) {}
+    : batcher_(mix, settings_for_one_sequence(mix, std::move(options))), size_(count_sequences(batcher_)) {}
 
 EpochReport Sequences::report(std::uint64_t epoch) const {
-  Timeline timeline(1, false);
-  timeline.set_epoch(epoch, batcher_.sampler());
-  return batcher_.report(timeline);
+  StepSchedule schedule(1, false);
+  schedule.set_epoch(epoch, batcher_.sampler());
+  return batcher_.report(schedule);
 }
 
 std::vector<std::string> Sequences::token_columns() const {

@@ -8,8 +8,8 @@
 
 namespace tokenmill {
 
-/// A loader's lines in any order, for a trainer that shards and shuffles by its own means. Threads may share
-/// one.
+/// A loader's sequences in any order, for a trainer that shards and shuffles by its own means. Threads may
+/// share one.
 class Sequences {
  public:
   /// Ignores the options for batches and ranks. Throws as Loader does, and refuses long rows at once.
@@ -17,7 +17,7 @@ class Sequences {
 
   /// Of each epoch.
   std::uint64_t size() const noexcept { return size_; }
-  /// The batch that a loader of one line and one rank has at that place. `index` must be below size().
+  /// The batch that a loader of one sequence and one rank has at that place. `index` must be below size().
   Batch get(std::uint64_t epoch, std::uint64_t index) const {
     return batcher_.batch_at({index, epoch, index, 1}, 1);
   }

@@ -34,12 +34,12 @@ struct LoaderSettings : LoaderOptions {
   int version = 0;
   /// The epoch in which this mix took over from another.
   std::optional<std::uint64_t> first_epoch;
-  /// How many pieces a dataset may keep planned, beyond its last few chunks.
-  std::uint64_t max_planned_pieces = 0;
+  /// How many row spans a dataset may keep planned, beyond its last few chunks.
+  std::uint64_t max_planned_spans = 0;
 
   /// Whether a sample holds several rows.
   bool groups_rows() const noexcept { return layout == BatchLayout::packed || max_tokens; }
-  /// Whether the rows of a line must not attend to each other.
+  /// Whether the rows of a sequence must not attend to each other.
   bool isolates_rows() const noexcept { return layout == BatchLayout::packed || isolate_rows; }
 };
 

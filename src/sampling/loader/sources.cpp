@@ -169,7 +169,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
   }
 }
 
-void Sources::measure(std::span<Piece> rows) const {
+void Sources::measure(std::span<RowSpan> rows) const {
   // Shuffled rows miss every cache, so the misses are started ahead.
   constexpr std::size_t kAhead = 24;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -182,21 +182,22 @@ bool Sources::has_labels() const noexcept {
   return std::ranges::any_of(labels_, [](const auto& position) { return position.has_value(); });
 }
 
-bool Sources::trains(const Piece& piece, bool continues) const {
-  for (const std::size_t column : predict_masks_[piece.source]) {
-    const Cell mask = reader(piece.source).read(piece.row, column, piece.begin, piece.size);
+bool Sources::trains(const RowSpan& row_span, bool continues) const {
+  for (const std::size_t column : predict_masks_[row_span.source]) {
+    const Cell mask = reader(row_span.source).read(row_span.row, column, row_span.begin, row_span.size);
     if (mask.bytes().find('\1') == std::string_view::npos) return false;
   }
-  if (!labels_[piece.source]) return true;
-  const std::uint32_t skipped = continues || piece.size == 0 ? 0 : 1;
+  if (!labels_[row_span.source]) return true;
+  const std::uint32_t skipped = continues || row_span.size == 0 ? 0 : 1;
   const auto has_target = [&](std::size_t column) {
     return has_trained_label(
-        reader(piece.source).read(piece.row, column, piece.begin + skipped, piece.size - skipped));
+        reader(row_span.source)
+            .read(row_span.row, column, row_span.begin + skipped, row_span.size - skipped));
   };
   const auto loses_other_side = [&](std::size_t i) {
-    return is_labels(columns_[i].role) && !has_target(columns_[i].positions[piece.source]);
+    return is_labels(columns_[i].role) && !has_target(columns_[i].positions[row_span.source]);
   };
-  return has_target(*labels_[piece.source]) && std::ranges::none_of(measured_, loses_other_side);
+  return has_target(*labels_[row_span.source]) && std::ranges::none_of(measured_, loses_other_side);
 }
 
 Json Sources::identity(std::size_t source) const {

@@ -17,8 +17,8 @@
 namespace tokenmill {
 
 /// A run of one row's tokens.
-struct Piece {
-  /// The row of a line that is all padding.
+struct RowSpan {
+  /// The row of a sequence that is all padding.
   static constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
 
   std::uint32_t source = 0;
@@ -48,23 +48,24 @@ class Sources {
   const std::vector<WeightedDataset>& mix() const noexcept { return mix_; }
   const std::vector<ServedColumn>& columns() const noexcept { return columns_; }
 
-  /// Up to `count` numbers of the piece's row, from `begin` on. Only those are read and checked.
-  Cell read(const Piece& piece, const ServedColumn& served, std::uint64_t begin = 0,
+  /// Up to `count` numbers of the row span's row, from `begin` on. Only those are read and checked.
+  Cell read(const RowSpan& row_span, const ServedColumn& served, std::uint64_t begin = 0,
             std::uint64_t count = UINT64_MAX) const {
-    if (piece.row == Piece::kNoRow) return {};
-    return reader(piece.source).read(piece.row, served.positions[piece.source], begin, count);
+    if (row_span.row == RowSpan::kNoRow) return {};
+    return reader(row_span.source).read(row_span.row, served.positions[row_span.source], begin, count);
   }
-  void prefetch_ids(const Piece& piece) const {
-    if (piece.row != Piece::kNoRow) reader(piece.source).prefetch(piece.row, piece.begin, piece.size);
+  void prefetch_ids(const RowSpan& row_span) const {
+    if (row_span.row != RowSpan::kNoRow)
+      reader(row_span.source).prefetch(row_span.row, row_span.begin, row_span.size);
   }
-  std::size_t row_size(const Piece& piece, const ServedColumn& served) const {
-    if (piece.row == Piece::kNoRow) return 0;
-    return reader(piece.source).size(piece.row, served.positions[piece.source]);
+  std::size_t row_size(const RowSpan& row_span, const ServedColumn& served) const {
+    if (row_span.row == RowSpan::kNoRow) return 0;
+    return reader(row_span.source).size(row_span.row, served.positions[row_span.source]);
   }
-  /// How many numbers the piece has in a column, which may be shorter than the row's longest.
-  std::size_t size_in(const Piece& piece, const ServedColumn& served) const {
-    const std::size_t size = row_size(piece, served);
-    return std::min<std::size_t>(piece.size, size - std::min<std::size_t>(piece.begin, size));
+  /// How many numbers the row span has in a column, which may be shorter than the row's longest.
+  std::size_t size_in(const RowSpan& row_span, const ServedColumn& served) const {
+    const std::size_t size = row_size(row_span, served);
+    return std::min<std::size_t>(row_span.size, size - std::min<std::size_t>(row_span.begin, size));
   }
   const DatasetReader& reader(std::size_t source) const noexcept { return readers_[source]; }
 
@@ -76,13 +77,14 @@ class Sources {
     return static_cast<std::uint32_t>(longest);
   }
   /// Sets each row's size to its length().
-  void measure(std::span<Piece> rows) const;
+  void measure(std::span<RowSpan> rows) const;
 
   /// Whether any dataset stores labels.
   bool has_labels() const noexcept;
-  /// False if the piece's stored labels are all untrained, on either side of a pair, or if it has lost a [P].
-  /// A piece's first label counts only if the piece `continues` a line that the model reads on from.
-  bool trains(const Piece& piece, bool continues = false) const;
+  /// False if the row span's stored labels are all untrained, on either side of a pair, or if it has lost a
+  /// [P]. A row span's first label counts only if the row span `continues` a sequence that the model reads on
+  /// from.
+  bool trains(const RowSpan& row_span, bool continues = false) const;
 
   /// The columns in which trains() looks for a [P].
   Json::Array predict_masks(std::size_t source) const {

@@ -24,7 +24,7 @@ class Turns {
   std::uint64_t taken_by(std::size_t source, std::uint64_t draws) const;
 
  private:
-  /// The datasets [first, last) deal their turns to their two halves, as a line is drawn on a grid.
+  /// The datasets [first, last) deal their turns to their two halves, as a sequence is drawn on a grid.
   void divide(std::span<const double> weights, std::size_t first, std::size_t last);
   /// How many of a range's first `turns` go to the half before `middle`.
   std::uint64_t turns_before(std::size_t middle, std::uint64_t turns) const;

@@ -16,12 +16,12 @@ class TokenStream {
   std::uint64_t size() const noexcept { return size_; }
 
   /// Appends tokens [begin, end), of which there must be some.
-  void cut(std::uint64_t begin, std::uint64_t end, std::vector<Piece>& pieces) const {
+  void cut(std::uint64_t begin, std::uint64_t end, std::vector<RowSpan>& row_spans) const {
     // The index checks that each row ends where the next starts, and that the last ends with the data.
     for (auto [row, offset] = reader_.find_token(begin); begin < end; ++row, offset = 0) {
       const std::uint64_t taken = std::min(end - begin, reader_.size(row) - offset);
       if (taken == 0) continue;
-      pieces.push_back(
+      row_spans.push_back(
           {source_, offset == 0, row, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(taken)});
       begin += taken;
     }
@@ -51,7 +51,7 @@ class WindowSampler final : public DataSampler {
     for (std::uint64_t position = first; position < first + count; ++position) {
       const auto [source, window] = order_.at(epoch, position);
       const TokenStream& stream = streams_[source - first_source_];
-      stream.cut(window * length_, std::min((window + 1) * length_, stream.size()), out.pieces);
+      stream.cut(window * length_, std::min((window + 1) * length_, stream.size()), out.row_spans);
       out.end_sample();
     }
   }

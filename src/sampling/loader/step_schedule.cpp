@@ -1,4 +1,4 @@
-#include "sampling/loader/timeline.h"
+#include "sampling/loader/step_schedule.h"
 
 #include <fmt/format.h>
 
@@ -23,38 +23,39 @@ std::uint64_t checked(std::uint64_t number, const char* name) {
   throw std::invalid_argument(std::string(name) + " must be at most 2^60, not " + std::to_string(number));
 }
 
-Json to_json(const Moment& position) {
+Json to_json(const StepPosition& position) {
   return Json::object({{"step", position.step},
                        {"epoch", position.epoch},
                        {"sample", position.sample},
                        {"stride", position.stride}});
 }
 
-Moment position_of(const Json& json) {
+StepPosition position_of(const Json& json) {
   const auto read = [&json](const char* name) { return checked(json.at(name).as_count(), name); };
   return {read("step"), read("epoch"), read("sample"), std::max<std::uint64_t>(read("stride"), 1)};
 }
 
 }  // namespace
 
-Moment Moment::after(std::uint64_t steps) const {
+StepPosition StepPosition::after(std::uint64_t steps) const {
   const auto reached = std::min<__uint128_t>(sample + __uint128_t{steps} * stride, kFar);
   return {step + steps, epoch, static_cast<std::uint64_t>(reached), stride};
 }
 
-Timeline::Timeline(std::uint64_t stride, bool drop_last)
+StepSchedule::StepSchedule(std::uint64_t stride, bool drop_last)
     : now_{.stride = stride}, drop_last_(drop_last), branches_{now_} {}
 
-std::uint64_t Timeline::steps_for(std::uint64_t samples, std::uint64_t stride) const {
+std::uint64_t StepSchedule::steps_for(std::uint64_t samples, std::uint64_t stride) const {
   return drop_last_ ? samples / stride : divide_up(samples, stride);
 }
 
-std::uint64_t Timeline::samples_at(const Moment& position, const Sampler& sampler) const {
+std::uint64_t StepSchedule::samples_at(const StepPosition& position, const Sampler& sampler) const {
   const std::uint64_t samples = sampler.available(position.epoch, position.sample, position.stride);
   return steps_for(samples, position.stride) == 0 ? 0 : samples;
 }
 
-std::uint64_t Timeline::steps_in(std::uint64_t epoch, std::uint64_t stride, const Sampler& sampler) const {
+std::uint64_t StepSchedule::steps_in(std::uint64_t epoch, std::uint64_t stride,
+                                     const Sampler& sampler) const {
   const std::uint64_t samples = sampler.count(epoch);
   if (samples == 0) {
     throw DatasetError(
@@ -69,19 +70,19 @@ std::uint64_t Timeline::steps_in(std::uint64_t epoch, std::uint64_t stride, cons
   return steps_for(samples, stride);
 }
 
-void Timeline::begin_next_epoch(const Sampler& sampler) {
+void StepSchedule::begin_next_epoch(const Sampler& sampler) {
   steps_in(now_.epoch, now_.stride, sampler);
   const std::uint64_t samples = sampler.count(now_.epoch);
   const std::uint64_t skipped = steps_for(samples - std::min(now_.sample, samples), now_.stride);
   now_ = {now_.step + skipped, now_.epoch + 1, 0, now_.stride};
 }
 
-Moment Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
+StepPosition StepSchedule::locate(std::uint64_t step, const Sampler& sampler) const {
   if (checked(step, "a step") < start_.step) refuse_past("step", step);
-  Moment from = *(std::ranges::upper_bound(branches_, step, {}, &Moment::step) - 1);
+  StepPosition from = *(std::ranges::upper_bound(branches_, step, {}, &StepPosition::step) - 1);
   if (step >= now_.step) from = now_;
   while (true) {
-    const Moment guess = from.after(step - from.step);
+    const StepPosition guess = from.after(step - from.step);
     if (guess.sample - from.sample <= kNearSamples && samples_at(guess, sampler) != 0) return guess;
     const std::uint64_t samples = sampler.count(from.epoch);
     const std::uint64_t left = steps_for(samples - std::min(from.sample, samples), from.stride);
@@ -92,26 +93,26 @@ Moment Timeline::locate(std::uint64_t step, const Sampler& sampler) const {
   }
 }
 
-void Timeline::refuse_past(const char* unit, std::uint64_t number) const {
+void StepSchedule::refuse_past(const char* unit, std::uint64_t number) const {
   throw std::invalid_argument(
       fmt::format("{} {} lies before this mix took over, at step {} in epoch {}\n  "
                   "A loader of the earlier mix can go there.",
                   unit, number, start_.step, start_.epoch));
 }
 
-void Timeline::restart() {
+void StepSchedule::restart() {
   now_.sample = 0;
   start_ = now_;
   branches_ = {now_};
 }
 
-void Timeline::branch(Moment position) {
-  std::erase_if(branches_, [&position](const Moment& other) { return other.step >= position.step; });
+void StepSchedule::branch(StepPosition position) {
+  std::erase_if(branches_, [&position](const StepPosition& other) { return other.step >= position.step; });
   branches_.push_back(now_ = position);
 }
 
-void Timeline::seek(std::uint64_t step, const Sampler& sampler) {
-  Moment position = locate(step, sampler);
+void StepSchedule::seek(std::uint64_t step, const Sampler& sampler) {
+  StepPosition position = locate(step, sampler);
   position.stride = now_.stride;
   if (step < branches_.back().step) {
     branch(position);
@@ -120,7 +121,7 @@ void Timeline::seek(std::uint64_t step, const Sampler& sampler) {
   }
 }
 
-void Timeline::set_epoch(std::uint64_t epoch, const Sampler& sampler) {
+void StepSchedule::set_epoch(std::uint64_t epoch, const Sampler& sampler) {
   if (checked(epoch, "an epoch") == now_.epoch) return;
   if (epoch < start_.epoch) refuse_past("epoch", epoch);
   if (epoch == now_.epoch + 1 && samples_at(now_, sampler) == 0) return begin_next_epoch(sampler);
@@ -131,7 +132,7 @@ void Timeline::set_epoch(std::uint64_t epoch, const Sampler& sampler) {
   branch({static_cast<std::uint64_t>(step), epoch, 0, now_.stride});
 }
 
-void Timeline::skip(std::uint64_t start, std::uint64_t stop) {
+void StepSchedule::skip(std::uint64_t start, std::uint64_t stop) {
   if (start > checked(stop, "a step")) throw std::invalid_argument("a range of steps stops before it starts");
   if (start == stop) return;
   std::erase_if(skipped_, [&](const auto& range) {
@@ -143,7 +144,7 @@ void Timeline::skip(std::uint64_t start, std::uint64_t stop) {
   skipped_[start] = stop;
 }
 
-Moment Timeline::upcoming(std::uint64_t count) const {
+StepPosition StepSchedule::upcoming(std::uint64_t count) const {
   std::uint64_t step = now_.step + count;
   for (const auto& [start, stop] : skipped_) {
     if (stop > now_.step && start <= step) step += stop - std::max(start, now_.step);
@@ -151,10 +152,10 @@ Moment Timeline::upcoming(std::uint64_t count) const {
   return now_.after(step - now_.step);
 }
 
-Json Timeline::save() const {
+Json StepSchedule::save() const {
   Json saved = to_json(now_);
   Json branches = Json::array();
-  for (const Moment& position : branches_) branches.push_back(to_json(position));
+  for (const StepPosition& position : branches_) branches.push_back(to_json(position));
   saved.set("branches", std::move(branches));
   Json skipped = Json::array();
   for (const auto& [start, stop] : skipped_)
@@ -164,22 +165,22 @@ Json Timeline::save() const {
   return saved;
 }
 
-Timeline Timeline::restored(const Json& saved, bool drop_last) const {
-  Timeline timeline(now_.stride, drop_last);
-  timeline.skipped_ = skipped_;
+StepSchedule StepSchedule::restored(const Json& saved, bool drop_last) const {
+  StepSchedule schedule(now_.stride, drop_last);
+  schedule.skipped_ = skipped_;
   for (const Json& range : saved.at("skipped").as_array()) {
-    timeline.skip(range.at("start").as_count(), range.at("stop").as_count());
+    schedule.skip(range.at("start").as_count(), range.at("stop").as_count());
   }
-  for (const Json& position : saved.at("branches").as_array()) timeline.branch(position_of(position));
-  Moment position = timeline.now_ = position_of(saved);
-  if (saved.contains("start")) timeline.start_ = position_of(saved["start"]);
-  if (saved.contains("start") && timeline.branches_.size() > 1 && timeline.start_.step != 0)
-    timeline.branches_.erase(timeline.branches_.begin());
-  if (timeline.branches_[0].step > timeline.start_.step || position.step < timeline.start_.step ||
-      position.epoch < timeline.start_.epoch)
+  for (const Json& position : saved.at("branches").as_array()) schedule.branch(position_of(position));
+  StepPosition position = schedule.now_ = position_of(saved);
+  if (saved.contains("start")) schedule.start_ = position_of(saved["start"]);
+  if (saved.contains("start") && schedule.branches_.size() > 1 && schedule.start_.step != 0)
+    schedule.branches_.erase(schedule.branches_.begin());
+  if (schedule.branches_[0].step > schedule.start_.step || position.step < schedule.start_.step ||
+      position.epoch < schedule.start_.epoch)
     throw JsonError("it lies before its own start");
-  if (std::exchange(position.stride, now_.stride) != now_.stride) timeline.branch(position);
-  return timeline;
+  if (std::exchange(position.stride, now_.stride) != now_.stride) schedule.branch(position);
+  return schedule;
 }
 
 }  // namespace tokenmill
