@@ -52,7 +52,7 @@ test: build .venv/test.installed
 conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON) $(MEDIA_PYTHON))
 	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
 
-# The benchmark asks for the environments that its cells need.
+# The benchmark asks for the environments that its cases need.
 bench: package
 	"$(BIN)/cmake" --build --preset release --target parse_records
 	.venv/bin/python bench/run.py $(ARGS)

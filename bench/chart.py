@@ -31,23 +31,23 @@ def bar(top: int, seconds: float, longest: float, colour: str, name: str) -> str
 
 def main() -> None:
     results = json.loads(Path(sys.argv[1]).read_text())
-    races = []
-    for cell, label in WORKLOADS.items():
-        ours, *peers, _floor = results[cell]["timings"]
-        races.append((label, ours, min(peers, key=lambda peer: peer["whole"])))
-    longest = max(timing["whole"] for _, *timings in races for timing in timings)
+    comparisons = []
+    for case, label in WORKLOADS.items():
+        ours, *peers, _baseline = results[case]["timings"]
+        comparisons.append((label, ours, min(peers, key=lambda peer: peer["total"])))
+    longest = max(timing["total"] for _, *timings in comparisons for timing in timings)
     print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + ROW * len(races)}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + ROW * len(comparisons)}" '
         f'width="{WIDTH}" font-family="sans-serif" font-size="13" fill="#222">'
         '<rect width="100%" height="100%" fill="#fff"/>'
         '<text x="10" y="22" font-weight="bold">'
         "Seconds for the whole process on two cores, against the fastest peer with the same output</text>"
     )
-    for number, (label, ours, peer) in enumerate(races):
+    for number, (label, ours, peer) in enumerate(comparisons):
         top = TOP + ROW * number
         print(f'<text x="10" y="{top + 20}">{label}</text>')
-        print(bar(top, ours["whole"], longest, "#1f6feb", "tokenmill"))
-        print(bar(top + 16, peer["whole"], longest, "#b0b7c0", peer["job"].split()[0]))
+        print(bar(top, ours["total"], longest, "#1f6feb", "tokenmill"))
+        print(bar(top + 16, peer["total"], longest, "#b0b7c0", peer["job"].split()[0]))
     print("</svg>")
 
 

@@ -15,7 +15,7 @@ TOKENIZER_FILES = ["config.json", "*token*.json", "vocab.json", "merges.txt", "v
 
 
 class Failure(Exception):
-    """Ends one cell, and lets the others run."""
+    """Ends one case, and lets the others run."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Job(ABC):
     def command(self, output: Path) -> Command: ...
 
     def product(self) -> Hashable:
-        """In a cell, jobs with the same product must have the same digest."""
+        """In a case, jobs with the same product must have the same digest."""
         return "dataset", self.corpus.source, self.corpus.copies, self.model
 
     def digest(self, output: Path) -> str:
@@ -108,7 +108,7 @@ class PeerDecode(Decode):
 
 
 @dataclass(frozen=True)
-class Floor(Job):
+class IoBaseline(Job):
     """Moves the bytes of a build or of its decoding, and does nothing with them."""
 
     decodes: bool = False
@@ -121,7 +121,7 @@ class Floor(Job):
         read, written = ends[:: -1 if self.decodes else 1]
         size = sum(file.stat().st_size for file in written)
         task = task_of(self, output, read=read, written=size, syncs=not self.decodes)
-        return [interpreter("peers"), SCRIPTS / "floor.py", task]
+        return [interpreter("peers"), SCRIPTS / "io_baseline.py", task]
 
 
 @dataclass(frozen=True)

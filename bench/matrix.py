@@ -1,11 +1,11 @@
-"""The cells that set tokenmill against the fastest tokenizers."""
+"""The cases that set tokenmill against the fastest tokenizers."""
 
 from dataclasses import replace
 from itertools import islice
 
 from inputs import Corpus, Model
-from jobs import Build, Decode, Floor, PeerBuild, PeerDecode, Script
-from measure import Cell, Target
+from jobs import Build, Decode, IoBaseline, PeerBuild, PeerDecode, Script
+from measure import Case, Target
 from subjects import (
     BERT,
     CODE,
@@ -33,18 +33,25 @@ OTHER_PEERS = {
 }
 
 
-def ratios(whole: float, net: float) -> list[Target]:
-    return [Target("whole", at_least=whole), Target("net", at_least=net)]
+def ratios(total: float, net: float) -> list[Target]:
+    return [Target("total", at_least=total), Target("net", at_least=net)]
 
 
-def against_peers(name: str, subject: Build, targets: list[Target], peers: list[str] | None = None) -> Cell:
+def against_peers(name: str, subject: Build, targets: list[Target], peers: list[str] | None = None) -> Case:
     corpus, model = subject.corpus, subject.model
     names = OTHER_PEERS.get(model, BYTE_LEVEL_PEERS) if peers is None else peers
     rivals = [PeerBuild(corpus, model, peer) for peer in names]
-    return Cell(f"{model.name}-{name}", subject, rivals, targets, floor=Floor(corpus, model), races=True)
+    return Case(
+        f"{model.name}-{name}",
+        subject,
+        rivals,
+        targets,
+        baseline=IoBaseline(corpus, model),
+        compares_peers=True,
+    )
 
 
-def english(model: Model) -> list[Cell]:
+def english(model: Model) -> list[Case]:
     packed = {
         "gzip": replace(WEB, form="jsonl.gz"),
         "zstd": WEB_ZSTD,
@@ -61,23 +68,30 @@ def english(model: Model) -> list[Cell]:
     ]
 
 
-def decoding(model: Model) -> Cell:
+def decoding(model: Model) -> Case:
     rivals = [PeerDecode(WEB, model, peer) for peer in ("gigatoken", "tokenizers", "fastokens", "tokie")]
-    floor = Floor(WEB, model, decodes=True)
-    return Cell(f"{model.name}-decode", Decode(WEB, model), rivals, ratios(5, 4), floor=floor, races=True)
+    baseline = IoBaseline(WEB, model, decodes=True)
+    return Case(
+        f"{model.name}-decode",
+        Decode(WEB, model),
+        rivals,
+        ratios(5, 4),
+        baseline=baseline,
+        compares_peers=True,
+    )
 
 
-def in_memory(call: str, corpus: Corpus, model: Model) -> Cell:
+def in_memory(call: str, corpus: Corpus, model: Model) -> Case:
     ours = Script(corpus, model, "in_memory", options=(("call", call),))
     rivals = [replace(ours, side=peer, environment="peers") for peer in BYTE_LEVEL_PEERS]
-    return Cell(f"{model.name}-{call}", ours, rivals, [Target("whole", at_least=1.1)], races=True)
+    return Case(f"{model.name}-{call}", ours, rivals, [Target("total", at_least=1.1)], compares_peers=True)
 
 
 SENTENCES = Corpus("200k-sentences", lambda: islice(sentences(), 200_000))
 HUNDRED_MEGABYTES = Corpus("100MB", lambda: islice(WEB.texts(), 14_800))
 
 MATRIX = [
-    *(cell for model in (GPT2, LLAMA3, QWEN3, O200K) for cell in english(model)),
+    *(case for model in (GPT2, LLAMA3, QWEN3, O200K) for case in english(model)),
     against_peers("code", Build(CODE, QWEN3), ratios(4, 1.5)),
     against_peers("multilingual", Build(MULTILINGUAL, QWEN3), ratios(4, 2)),
     against_peers("escaped", Build(replace(MULTILINGUAL, form="escaped.jsonl"), QWEN3), ratios(4, 2)),
@@ -85,7 +99,7 @@ MATRIX = [
     against_peers("plain", Build(WEB, BERT), ratios(3, 2.5)),
     against_peers("plain", Build(WEB, T5), ratios(10, 10)),
     against_peers("rows", Build(SHORT_ROWS, QWEN3), ratios(4, 2.5)),
-    against_peers("small", Build(ONE_MEGABYTE, QWEN3), [Target("whole", at_least=15)]),
+    against_peers("small", Build(ONE_MEGABYTE, QWEN3), [Target("total", at_least=15)]),
     against_peers("small-first", Build(ONE_MEGABYTE, QWEN3, is_first_run=True), []),
     *map(decoding, (GPT2, QWEN3)),
     *(in_memory("encode", SENTENCES, model) for model in (GPT2, QWEN3)),

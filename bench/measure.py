@@ -1,4 +1,4 @@
-"""Checks a cell's outputs, times its jobs and judges its targets."""
+"""Checks a case's outputs, times its jobs and judges its targets."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -8,7 +8,7 @@ from statistics import median
 from typing import Literal
 
 from inputs import ONE_SHORT_DOCUMENT, Failure
-from jobs import Floor, Job, Script, scratch_folder
+from jobs import IoBaseline, Job, Script, scratch_folder
 from process import Run, run_measured
 
 # A peer whose first run takes this many times as long as the fastest peer's is not timed again.
@@ -19,16 +19,16 @@ OUT_OF_THE_RACE = 2
 class Timing:
     job: str
     runs: list[float]
-    whole: float
+    total: float
     net: float
     peak_mib: float
 
 
 @dataclass(frozen=True)
 class Target:
-    """`whole` and `net` bound the fastest rival's time over the subject's; the others, the subject alone."""
+    """`total` and `net` bound the fastest rival's time over the subject's; the others, the subject alone."""
 
-    measure: Literal["whole", "net", "seconds", "peak MiB"]
+    measure: Literal["total", "net", "seconds", "peak MiB"]
     at_least: float = 0
     at_most: float = math.inf
 
@@ -41,7 +41,7 @@ class Target:
         if self.measure == "peak MiB":
             value = subject.peak_mib
         elif self.measure == "seconds":
-            value = subject.whole
+            value = subject.total
         else:
             fastest = min(getattr(rival, self.measure) for rival in rivals)
             value = ratio(fastest, getattr(subject, self.measure))
@@ -49,16 +49,16 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Cell:
+class Case:
     name: str
     subject: Job
     rivals: Sequence[Job] = ()
     targets: Sequence[Target] = ()
     # Jobs that run once, untimed, only to have their output compared.
     witnesses: Sequence[Job] = ()
-    floor: Floor | None = None
+    baseline: IoBaseline | None = None
     # Whether the rivals are peers. One that fails or gives other output is left out, and so is a slow one.
-    races: bool = False
+    compares_peers: bool = False
 
 
 def ratio(rival: float, subject: float) -> float:
@@ -66,15 +66,15 @@ def ratio(rival: float, subject: float) -> float:
     return rival / subject if min(rival, subject) > 0 else math.nan
 
 
-def check_outputs(cell: Cell) -> tuple[Cell, list[str]]:
-    """The cell with the rivals that are worth timing, and a note on each of the others.
+def check_outputs(case: Case) -> tuple[Case, list[str]]:
+    """The case with the rivals that are worth timing, and a note on each of the others.
 
     Doubles as the warm-up: afterwards every input and program is in the page cache.
     """
     first: dict[Hashable, tuple[Job, str]] = {}
     seconds: dict[Job, float] = {}
     notes = []
-    for job in [cell.subject, *cell.rivals, *cell.witnesses]:
+    for job in [case.subject, *case.rivals, *case.witnesses]:
         try:
             with scratch_folder() as output:
                 run = run_in(job, Path(output))
@@ -84,17 +84,17 @@ def check_outputs(cell: Cell) -> tuple[Cell, list[str]]:
                 raise Failure(f"outputs differ between `{other}` and `{job}`")
             seconds[job] = run.seconds
         except Failure as failure:
-            if not cell.races or job not in cell.rivals:
+            if not case.compares_peers or job not in case.rivals:
                 raise
             notes.append(f"{job}: {str(failure).strip().splitlines()[-1]}")
-    rivals = [job for job in cell.rivals if job in seconds]
-    if not cell.races or not cell.rivals:
-        return cell, notes
+    rivals = [job for job in case.rivals if job in seconds]
+    if not case.compares_peers or not case.rivals:
+        return case, notes
     if not rivals:
         raise Failure("no peer gives the same output:\n" + "\n".join(notes))
     bound = OUT_OF_THE_RACE * min(seconds[job] for job in rivals)
     notes += [f"{job}: {seconds[job]:.2f} s, once" for job in rivals if seconds[job] > bound]
-    return replace(cell, rivals=[job for job in rivals if seconds[job] <= bound]), notes
+    return replace(case, rivals=[job for job in rivals if seconds[job] <= bound]), notes
 
 
 def run_in(job: Job, output: Path) -> Run:
@@ -103,7 +103,7 @@ def run_in(job: Job, output: Path) -> Run:
 
 
 def times_itself(job: Job) -> bool:
-    return isinstance(job, Script | Floor)
+    return isinstance(job, Script | IoBaseline)
 
 
 def time_once(job: Job) -> Run:
@@ -116,9 +116,9 @@ def time_start_up(job: Job) -> float:
     return 0 if times_itself(job) else time_once(replace(job, corpus=short)).seconds
 
 
-def time_jobs(cell: Cell, repeats: int) -> list[Timing]:
-    """The subject's timing, then each rival's, then the floor's."""
-    jobs = [cell.subject, *cell.rivals, *filter(None, [cell.floor])]
+def time_jobs(case: Case, repeats: int) -> list[Timing]:
+    """The subject's timing, then each rival's, then the baseline's."""
+    jobs = [case.subject, *case.rivals, *filter(None, [case.baseline])]
     runs: dict[Job, list[Run]] = {job: [] for job in jobs}
     start_ups: dict[Job, list[float]] = {job: [] for job in jobs}
     for repeat in range(repeats):
@@ -129,7 +129,7 @@ def time_jobs(cell: Cell, repeats: int) -> list[Timing]:
 
     def summed_up(job: Job) -> Timing:
         seconds = [run.seconds for run in runs[job]]
-        whole, peak = median(seconds), max(run.peak_mib for run in runs[job])
-        return Timing(str(job), seconds, whole, whole - median(start_ups[job]), peak)
+        total, peak = median(seconds), max(run.peak_mib for run in runs[job])
+        return Timing(str(job), seconds, total, whole - median(start_ups[job]), peak)
 
     return [summed_up(job) for job in jobs]

@@ -24,7 +24,7 @@ class Run:
 
 @functools.cache
 def interpreter(environment: Environment) -> Path:
-    """Made on first use, so that a cell without torch does not wait for it."""
+    """Made on first use, so that a case without torch does not wait for it."""
     if environment == "own":
         return Path(sys.executable)
     default = ROOT / f".venv-{environment}" / "bin" / "python"

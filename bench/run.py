@@ -7,21 +7,21 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cells import CELLS
+from cases import CASES
 from inputs import Corpus, Failure, Model
 from jobs import PEERS, Build
 from matrix import against_peers
-from measure import Cell, Timing, check_outputs, ratio, time_jobs
+from measure import Case, Timing, check_outputs, ratio, time_jobs
 
 
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("cells", nargs="*", default=["*"], metavar="CELL", help="a name or a pattern, such as 'gpt2-*'")
-    add("--list", action="store_true", help="name the cells, and run none")
+    add("cases", nargs="*", default=["*"], metavar="CASE", help="a name or a pattern, such as 'gpt2-*'")
+    add("--list", action="store_true", help="name the cases, and run none")
     add("-r", "--repeats", type=int, default=5, metavar="N", help="timed runs of each job [5]")
     add("--json", type=Path, metavar="FILE", help="also write every timing there")
-    add = parser.add_argument_group("your own corpus, instead of the cells").add_argument
+    add = parser.add_argument_group("your own corpus, instead of the cases").add_argument
     add("--corpus", nargs="+", type=Path, metavar="FILE", help='JSON Lines with the field "text"')
     add("-t", "--tokenizer", help="a hub id, a model folder or a tokenizer.json")
     add("--eod", metavar="TOKEN", help="the token that ends a document, where the tokenizer names none")
@@ -29,7 +29,7 @@ def argument_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def own_cell(arguments: argparse.Namespace) -> Cell:
+def own_case(arguments: argparse.Namespace) -> Case:
     corpus = Corpus("corpus", tuple(str(file.absolute()) for file in arguments.corpus))
     model = Model(Path(arguments.tokenizer).name, arguments.tokenizer, eod=arguments.eod)
     return against_peers("corpus", Build(corpus, model), [], arguments.peers)
@@ -38,22 +38,22 @@ def own_cell(arguments: argparse.Namespace) -> Cell:
 def print_timings(timings: list[Timing]) -> None:
     subject = timings[0]
     width = max(len(timing.job) for timing in timings)
-    print(f"  {'':{width}}  whole s (min-max)          net s  peak MiB    whole      net")
+    print(f"  {'':{width}}  total s (min-max)          net s  peak MiB    total      net")
     for timing in timings:
         spread = f"({min(timing.runs):.3f}-{max(timing.runs):.3f})"
         row = (
-            f"  {timing.job:{width}} {timing.whole:8.3f} {spread:16} {timing.net:7.3f} {timing.peak_mib:9.0f}"
+            f"  {timing.job:{width}} {timing.total:8.3f} {spread:16} {timing.net:7.3f} {timing.peak_mib:9.0f}"
         )
         if timing is not subject:
-            row += f" {ratio(timing.whole, subject.whole):7.2f}x {ratio(timing.net, subject.net):7.2f}x"
+            row += f" {ratio(timing.total, subject.total):7.2f}x {ratio(timing.net, subject.net):7.2f}x"
         print(row)
 
 
-def verdicts(cell: Cell, timings: list[Timing]) -> list[str]:
+def verdicts(case: Case, timings: list[Timing]) -> list[str]:
     rows = []
-    for target in cell.targets:
-        value, met = target.judge(timings[: 1 + len(cell.rivals)])
-        rows.append(f"| {cell.name} | {target.measure} | {value:.3g} | {target} | {'yes' if met else 'NO'} |")
+    for target in case.targets:
+        value, met = target.judge(timings[: 1 + len(case.rivals)])
+        rows.append(f"| {case.name} | {target.measure} | {value:.3g} | {target} | {'yes' if met else 'NO'} |")
     return rows
 
 
@@ -64,22 +64,22 @@ def main() -> int:
         parser.error("--corpus and --tokenizer go together")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
-    for pattern in arguments.cells:
-        if not any(fnmatch(cell.name, pattern) for cell in CELLS):
-            parser.error(f"no cell matches {pattern}; --list shows their names")
-    cells = [cell for cell in CELLS if any(fnmatch(cell.name, pattern) for pattern in arguments.cells)]
+    for pattern in arguments.cases:
+        if not any(fnmatch(case.name, pattern) for case in CASES):
+            parser.error(f"no case matches {pattern}; --list shows their names")
+    cases = [case for case in CASES if any(fnmatch(case.name, pattern) for pattern in arguments.cases)]
     if arguments.corpus:
-        cells = [own_cell(arguments)]
+        cases = [own_case(arguments)]
     if arguments.list:
-        print(*(cell.name for cell in cells), sep="\n")
+        print(*(case.name for case in cases), sep="\n")
         return 0
 
     results = {}
     table = []
-    for cell in cells:
-        print(cell.name, flush=True)
+    for case in cases:
+        print(case.name, flush=True)
         try:
-            checked, notes = check_outputs(cell)
+            checked, notes = check_outputs(case)
             timings = time_jobs(checked, arguments.repeats)
         except Failure as failure:
             print(f"error: {failure}", file=sys.stderr)
@@ -88,14 +88,14 @@ def main() -> int:
         for note in notes:
             print(f"  not timed: {note}")
         table += verdicts(checked, timings)
-        results[cell.name] = {"timings": [asdict(timing) for timing in timings], "not timed": notes}
-        if arguments.json:  # After each cell, since a whole run takes over an hour.
+        results[case.name] = {"timings": [asdict(timing) for timing in timings], "not timed": notes}
+        if arguments.json:  # After each case, since a whole run takes over an hour.
             arguments.json.write_text(json.dumps(results, indent=2) + "\n")
     if table:
         print(
-            "\n| Cell | Measure | Value | Target | Met |\n| --- | --- | --- | --- | --- |", *table, sep="\n"
+            "\n| Case | Measure | Value | Target | Met |\n| --- | --- | --- | --- | --- |", *table, sep="\n"
         )
-    return 0 if len(results) == len(cells) else 1
+    return 0 if len(results) == len(cases) else 1
 
 
 if __name__ == "__main__":

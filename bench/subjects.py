@@ -1,4 +1,4 @@
-"""The corpora and tokenizers that the cells share."""
+"""The corpora and tokenizers that the cases share."""
 
 import subprocess
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ import pytest
 @pytest.fixture
 def bench(repository, monkeypatch):
     monkeypatch.syspath_prepend(repository / "bench")
-    modules = map(importlib.import_module, ["inputs", "jobs", "measure", "cells"])
+    modules = map(importlib.import_module, ["inputs", "jobs", "measure", "cases"])
     return SimpleNamespace(**{name: value for module in modules for name, value in vars(module).items()})
 
 
@@ -25,36 +25,36 @@ def build(bench, sample_corpus, sample_tokenizer):
 
 def test_equal_outputs_are_timed(bench, build):
     packed = replace(build, corpus=replace(build.corpus, form="jsonl.gz"))
-    cell = bench.Cell("cell", build, [packed, bench.Decode(build.corpus, build.model)])
-    bench.check_outputs(cell)
-    for timing in bench.time_jobs(cell, repeats=2):
+    case = bench.Case("case", build, [packed, bench.Decode(build.corpus, build.model)])
+    bench.check_outputs(case)
+    for timing in bench.time_jobs(case, repeats=2):
         assert len(timing.runs) == 2
-        assert timing.net < timing.whole
+        assert timing.net < timing.total
         assert timing.peak_mib > 1
 
 
 @pytest.mark.parametrize("form", ["jsonl", "escaped.jsonl", "csv"])
 def test_the_record_parsers_agree_with_simdjson_and_arrow(bench, build, form):
-    cell = bench.parsing(replace(build.corpus, form=form), build.model)
-    assert bench.check_outputs(cell) == (cell, [])
+    case = bench.parsing(replace(build.corpus, form=form), build.model)
+    assert bench.check_outputs(case) == (case, [])
 
 
 def test_different_outputs_fail(bench, build):
     with pytest.raises(bench.Failure, match=r"outputs differ .* --no-eod"):
-        bench.check_outputs(bench.Cell("cell", build, witnesses=[replace(build, options=("--no-eod",))]))
+        bench.check_outputs(bench.Case("case", build, witnesses=[replace(build, options=("--no-eod",))]))
 
 
 def test_a_peer_with_other_output_is_left_out_of_a_race(bench, build):
     same, other = (replace(build, options=options) for options in [("--threads", "1"), ("--no-eod",)])
-    cell, (note,) = bench.check_outputs(bench.Cell("cell", build, [other, same], races=True))
-    assert cell.rivals == [same] and "outputs differ" in note
+    case, (note,) = bench.check_outputs(bench.Case("case", build, [other, same], compares_peers=True))
+    assert case.rivals == [same] and "outputs differ" in note
     with pytest.raises(bench.Failure, match="no peer gives the same output"):
-        bench.check_outputs(bench.Cell("cell", build, [other], races=True))
+        bench.check_outputs(bench.Case("case", build, [other], compares_peers=True))
 
 
 def test_a_failed_job_shows_its_message(bench, build):
     with pytest.raises(bench.Failure, match="no_such_field"):
-        bench.check_outputs(bench.Cell("cell", replace(build, options=("--field", "no_such_field"))))
+        bench.check_outputs(bench.Case("case", replace(build, options=("--field", "no_such_field"))))
 
 
 def test_a_lost_document_fails(bench, build, sample_texts, tmp_path):
@@ -67,8 +67,8 @@ def test_a_lost_document_fails(bench, build, sample_texts, tmp_path):
 @pytest.mark.parametrize(
     ("measure", "bound", "verdict"),
     [
-        ("whole", {"at_least": 1.5}, (1.5, True)),
-        ("whole", {"at_most": 1.2}, (1.5, False)),
+        ("total", {"at_least": 1.5}, (1.5, True)),
+        ("total", {"at_most": 1.2}, (1.5, False)),
         ("net", {"at_least": 1}, (0.5, False)),
         ("seconds", {"at_most": 3}, (2, True)),
         ("peak MiB", {"at_most": 400}, (500, False)),
@@ -86,4 +86,4 @@ def test_a_time_lost_in_noise_meets_no_target(bench):
 
 
 def test_cells_have_names_of_their_own(bench):
-    assert len({cell.name for cell in bench.CELLS}) == len(bench.CELLS)
+    assert len({case.name for case in bench.CASES}) == len(bench.CASES)

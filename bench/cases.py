@@ -7,7 +7,7 @@ from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
 from matrix import MATRIX
-from measure import Cell, Target
+from measure import Case, Target
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
@@ -15,59 +15,59 @@ QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
 MEMORY = Target("peak MiB", at_most=256)
 
 
-def against_itself(model: Model) -> list[Cell]:
+def against_itself(model: Model) -> list[Case]:
     one, two = (Build(WEB, model, ("--threads", count)) for count in "12")
     tenfold = replace(WEB, copies=10)
     in_turn, all_work = (Script(WEB, model, "work_times", side=side) for side in ("in-turn", "all"))
     return [
-        Cell(
+        Case(
             f"{model.name}-csv",
             Build(replace(WEB, form="csv"), model),
             [Build(WEB, model)],
-            [Target("whole", at_least=1 / 1.2)],
+            [Target("total", at_least=1 / 1.2)],
         ),
-        Cell(f"{model.name}-threads", two, [one], [Target("whole", at_least=1.7)]),
-        Cell(f"{model.name}-serial", in_turn, [all_work], [Target("whole", at_least=50)]),
-        Cell(
+        Case(f"{model.name}-threads", two, [one], [Target("total", at_least=1.7)]),
+        Case(f"{model.name}-serial", in_turn, [all_work], [Target("total", at_least=50)]),
+        Case(
             f"{model.name}-tenfold",
             Build(tenfold, model),
             targets=[MEMORY],
             witnesses=[PeerBuild(tenfold, model, "tokenizers")],
         ),
-        Cell(
+        Case(
             f"{model.name}-64-threads",
             Build(tenfold, model, ("--threads", "64", "--memory", "1GiB")),
             targets=[Target("peak MiB", at_most=1024)],
             witnesses=[Build(tenfold, model)],
         ),
-        Cell(
+        Case(
             f"{model.name}-inspect",
             Inspect(WEB, model),
             [Build(WEB, model)],
-            [Target("whole", at_least=1), MEMORY],
+            [Target("total", at_least=1), MEMORY],
         ),
     ]
 
 
-def parsing(corpus: Corpus, model: Model = GPT2) -> Cell:
+def parsing(corpus: Corpus, model: Model = GPT2) -> Case:
     """The record parsers alone, against the libraries that could replace them. The model is not used."""
     ours = Script(corpus, model, "parse_records")
     sides = ["arrow"] if corpus.form == "csv" else ["simdjson-dom", "simdjson-ondemand", "arrow"]
-    return Cell(f"parse-{corpus}", ours, [replace(ours, side=side) for side in sides])
+    return Case(f"parse-{corpus}", ours, [replace(ours, side=side) for side in sides])
 
 
-def chats(model: Model) -> Cell:
+def chats(model: Model) -> Case:
     rivals = [MappedChats(MULTITURN, model, processes) for processes in (None, 2)]
-    return Cell(f"{model.name}-chat", ChatBuild(MULTITURN, model), rivals, [Target("whole", at_least=10)])
+    return Case(f"{model.name}-chat", ChatBuild(MULTITURN, model), rivals, [Target("total", at_least=10)])
 
 
-def named_chats(model: Model, template: str) -> Cell:
+def named_chats(model: Model, template: str) -> Case:
     ours = LabelledChatBuild(MULTITURN, model, ("--as", "chat", "--chat-template", template))
     rivals = [SwiftChats(MULTITURN, model, template, processes) for processes in (1, 2)]
-    return Cell(f"{model.name}-named-chat", ours, rivals, [Target("whole", at_least=50)])
+    return Case(f"{model.name}-named-chat", ours, rivals, [Target("total", at_least=50)])
 
 
-def long_run(model: Model, kind: str, character: str) -> Cell:
+def long_run(model: Model, kind: str, character: str) -> Case:
     """Ten times the run may take 15 times as long, which only a near-linear algorithm manages."""
 
     def encode(megabytes: int) -> Script:
@@ -76,7 +76,7 @@ def long_run(model: Model, kind: str, character: str) -> Cell:
 
     short, long = encode(1), encode(10)
     witnesses = [replace(job, side="tokenizers", environment="peers") for job in (short, long)]
-    return Cell(f"{model.name}-run-{kind}", short, [long], [Target("whole", at_most=15)], witnesses)
+    return Case(f"{model.name}-run-{kind}", short, [long], [Target("total", at_most=15)], witnesses)
 
 
 def one_gigabyte() -> list[str]:
@@ -84,28 +84,28 @@ def one_gigabyte() -> list[str]:
     return [(text * (1 + 10**9 // len(text)))[: 10**9].decode(errors="ignore")]
 
 
-def megatron_cell(part: str, worker_counts: list[int], at_least: float) -> Cell:
+def megatron_case(part: str, worker_counts: list[int], at_least: float) -> Case:
     ours = Script(
         WEB, GPT2, "gpt_samples", environment="conformance", options=(("part", part),), reads_dataset=True
     )
     theirs = [replace(ours, side="megatron", options=(*ours.options, ("workers", n))) for n in worker_counts]
-    return Cell(f"megatron-{part}", ours, theirs, [Target("whole", at_least=at_least)])
+    return Case(f"megatron-{part}", ours, theirs, [Target("total", at_least=at_least)])
 
 
-def first_batch(layout: str) -> Cell:
+def first_batch(layout: str) -> Case:
     job = Script(ONE_SHORT_DOCUMENT, GPT2, "first_batch", options=(("layout", layout),))
-    return Cell(f"loader-first-{layout}", job, targets=[Target("seconds", at_most=1)])
+    return Case(f"loader-first-{layout}", job, targets=[Target("seconds", at_most=1)])
 
 
-def loader_at_scale(millions: int) -> list[Cell]:
+def loader_at_scale(millions: int) -> list[Case]:
     def job(part: str) -> Script:
         return Script(
             ONE_SHORT_DOCUMENT, GPT2, "loader_scale", options=(("rows", millions * 10**6), ("part", part))
         )
 
     return [
-        Cell(f"loader-pass-{millions}M", job("pass")),
-        Cell(
+        Case(f"loader-pass-{millions}M", job("pass")),
+        Case(
             f"loader-calls-{millions}M",
             job("calls"),
             targets=[Target("seconds", at_most=1)],
@@ -118,24 +118,24 @@ def loader_step(ranks: int) -> Script:
     return Script(ONE_SHORT_DOCUMENT, GPT2, "loader_ranks", options=(("ranks", ranks),))
 
 
-def loader_checks(layout: str) -> Cell:
+def loader_checks(layout: str) -> Case:
     ours = Script(WEB, GPT2, "loader_checks", options=(("layout", layout),), reads_dataset=True)
-    return Cell(
+    return Case(
         f"loader-checks-{layout}",
         ours,
         [replace(ours, side="unchecked")],
-        [Target("whole", at_least=1 / 1.15)],
+        [Target("total", at_least=1 / 1.15)],
     )
 
 
 DETOKENIZE = Script(WEB, GPT2, "detokenize", environment="conformance", reads_dataset=True)
 
 
-def calibration(model: Model, recipe: str, train: str, held_out: str) -> Cell:
+def calibration(model: Model, recipe: str, train: str, held_out: str) -> Case:
     corpus = Corpus(recipe, (train, held_out), "raw")
     ours = Script(corpus, model, "calibration", environment="transformers4", options=(("recipe", recipe),))
-    targets = [Target("whole", at_least=20)]
-    return Cell(f"{model.name}-calibrate-{recipe}", ours, [replace(ours, side="transformers")], targets)
+    targets = [Target("total", at_least=20)]
+    return Case(f"{model.name}-calibrate-{recipe}", ours, [replace(ours, side="transformers")], targets)
 
 
 # The test data lacks WikiText-2's training split and C4's shards, so other files stand in for them.
@@ -162,53 +162,53 @@ def task_sentences() -> list[str]:
     return list(islice((sentence for sentence in sentences() if len(sentence) <= 200), 100_000))
 
 
-def prompt_pairs(model: Model) -> Cell:
+def prompt_pairs(model: Model) -> Case:
     ours = Script(Corpus("sentences", task_sentences), model, "prompt_pairs")
     theirs = replace(ours, side="transformers", environment="conformance")
-    return Cell(f"{model.name}-prompts", ours, [theirs], [Target("whole", at_least=50)])
+    return Case(f"{model.name}-prompts", ours, [theirs], [Target("total", at_least=50)])
 
 
 ON_RAY = IsolatedScript(replace(WEB, copies=10), GPT2, "ray_build", side="ray", environment="conformance")
 
-CELLS = [
+CASES = [
     *MATRIX,
     *against_itself(GPT2),
     *against_itself(QWEN3),
     *(parsing(replace(WEB, form=form)) for form in ("jsonl", "escaped.jsonl", "csv")),
     *(parsing(replace(SHORT_ROWS, form=form)) for form in ("jsonl", "csv")),
-    Cell(
+    Case(
         "qwen3-one-document",
         Build(Corpus("1GB", one_gigabyte), QWEN3),
         targets=[Target("peak MiB", at_most=2861)],
     ),
-    Cell("gpt2-safeguards", SAFEGUARDS, [replace(SAFEGUARDS, side="build")], [Target("whole", at_least=20)]),
+    Case("gpt2-safeguards", SAFEGUARDS, [replace(SAFEGUARDS, side="build")], [Target("total", at_least=20)]),
     *map(chats, (SMOLLM2, QWEN3)),
     named_chats(QWEN2_5, "qwen2_5"),
-    Cell(
+    Case(
         "esm2-epoch",
         PROTEINS,
         [replace(PROTEINS, side="transformers", options=(("workers", count),)) for count in (2, 8)],
-        [Target("whole", at_least=100)],
+        [Target("total", at_least=100)],
     ),
-    Cell("bert-padded", PADDED, [replace(PADDED, side="transformers")], [Target("whole", at_least=20)]),
-    megatron_cell("batches", [0, 1, 2], at_least=10),
-    megatron_cell("index", [0], at_least=1),
-    Cell(
+    Case("bert-padded", PADDED, [replace(PADDED, side="transformers")], [Target("total", at_least=20)]),
+    megatron_case("batches", [0, 1, 2], at_least=10),
+    megatron_case("index", [0], at_least=1),
+    Case(
         "megatron-detokenize",
         DETOKENIZE,
         [replace(DETOKENIZE, side="tokenizers")],
-        [Target("whole", at_least=30)],
+        [Target("total", at_least=30)],
     ),
-    Cell("gpt2-ray", ON_RAY, [replace(ON_RAY, side="local")], [Target("whole", at_least=1 / 1.2)]),
+    Case("gpt2-ray", ON_RAY, [replace(ON_RAY, side="local")], [Target("total", at_least=1 / 1.2)]),
     *map(first_batch, ["windows", "padded", "packed"]),
     *loader_at_scale(10),
     *loader_at_scale(100),
     *(
-        Cell(
+        Case(
             f"loader-step-1024-to-{few}",
             loader_step(1024),
             [loader_step(few)],
-            [Target("whole", at_least=1 / 1.2)],
+            [Target("total", at_least=1 / 1.2)],
         )
         for few in (8, 64)
     ),
