@@ -130,6 +130,6 @@ def time_jobs(case: Case, repeats: int) -> list[Timing]:
     def summed_up(job: Job) -> Timing:
         seconds = [run.seconds for run in runs[job]]
         total, peak = median(seconds), max(run.peak_mib for run in runs[job])
-        return Timing(str(job), seconds, total, whole - median(start_ups[job]), peak)
+        return Timing(str(job), seconds, total, total - median(start_ups[job]), peak)
 
     return [summed_up(job) for job in jobs]

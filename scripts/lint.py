@@ -69,7 +69,7 @@ def compile_alone(source: Path, command: str) -> bool:
 
 
 def units_with(files: list[Path]) -> dict[Path, str]:
-    """The command of each unit that has one of the files. A header is checked through those that include it."""
+    """The command of each unit that has one of the files, or includes it."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
     return {unit: commands[unit] for unit in commands if not set(files).isdisjoint(with_headers(unit))}

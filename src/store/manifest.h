@@ -80,7 +80,7 @@ struct Manifest {
   std::string numbered;
   std::optional<StoredTokenizer> tokenizer;
   AddedIds added;
-  /// How the rows were made, and the record counts of records. The store does not look inside either.
+  /// How the rows were made, and the record counts. The store does not look inside either.
   Json build;
   Json records;
   /// The operations that the rows have been through since, the latest last.

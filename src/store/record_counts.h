@@ -49,7 +49,7 @@ struct RecordCounts {
     if (count != 0) counts[std::string(name)] += count;
   }
   void count_unread(std::string_view field, std::uint64_t records = 1);
-  /// Adds the record counts of later records.
+  /// Adds the counts of later records.
   void add(const RecordCounts& later);
 
   /// Throws DataError if what is left of a build's inputs is unlikely to be what the user wants.
@@ -58,7 +58,7 @@ struct RecordCounts {
              std::optional<double> max_bad_share) const;
 
   Json to_json() const;
-  /// Null gives an empty record counts. Throws JsonError.
+  /// Null gives empty counts. Throws JsonError.
   static RecordCounts from_json(const Json& json);
 };
 

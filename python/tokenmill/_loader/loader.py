@@ -204,8 +204,8 @@ class Loader:
         self._update_ranks()
         return self._opened
 
-    def _open(self, ranks: ranks.Ranks) -> _core.Loader:
-        place = {"rank": ranks.rank, "world_size": ranks.world_size}
+    def _open(self, found: ranks.Ranks) -> _core.Loader:
+        place = {"rank": found.rank, "world_size": found.world_size}
         return _core.Loader(*engine_arguments(self._mix, self._arguments | place))
 
     def _find_ranks(self) -> ranks.Ranks:
@@ -217,19 +217,19 @@ class Loader:
     def _update_ranks(self) -> None:
         if self._are_ranks_final:
             return
-        ranks, earlier = self._find_ranks(), self._place
-        if (ranks.rank, ranks.world_size) != (earlier.rank, earlier.world_size):
+        found, earlier = self._find_ranks(), self._place
+        if (found.rank, found.world_size) != (earlier.rank, earlier.world_size):
             if self._has_served_since_move:
                 raise ValueError(
                     f"the Loader has served batches as rank {earlier.rank} of {earlier.world_size}, and is "
-                    f"now rank {ranks.rank} of {ranks.world_size}, so the ranks may be out of step\n"
+                    f"now rank {found.rank} of {found.world_size}, so the ranks may be out of step\n"
                     "  After a look at the data, call seek(0). Or start the process group first."
                 )
-            opened = self._open(ranks)
+            opened = self._open(found)
             for name, arguments in self._moves:
                 getattr(opened, name)(*arguments)
             self._opened = opened
-        self._place = ranks
+        self._place = found
         self._are_ranks_final = ranks.group_ranks() is not None
 
     def _move(self, name: str, *arguments: Any) -> None:

@@ -42,7 +42,7 @@ class Chatting(Batching):
 
         The assistant mask needs no generation tags: without them it marks what a build would train.
         """
-        from tokenmill import _chat_template as chats
+        from tokenmill._chat import template as chats
 
         if return_assistant_tokens_mask and not (tokenize and return_dict):
             raise ValueError("return_assistant_tokens_mask needs tokenize and return_dict")

@@ -63,8 +63,8 @@ def _from_hugging_face(model: str, revision: str, token: str) -> str:
             ask(lambda: hub.HfApi(token=token or None).model_info(model, revision=revision, timeout=10))
         )
         commit = receipt["commit"]
-        # First, so that a broken download is known to lack the rest. But what transformers has left serves on, though
-        # it has not all of these files.
+        # First, so that a broken download is known to lack the rest. But what transformers has left
+        # serves on, though it has not all of these files.
         if not (root / "snapshots" / commit / "tokenizer_config.json").exists():
             turns.write_whole(receipts / commit, json.dumps(receipt))
         # File by file: not every mirror has the listing that snapshot_download() asks for. By its commit, a

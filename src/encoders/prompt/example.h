@@ -58,7 +58,7 @@ struct Cleaning {
   std::uint64_t max_chars = 0;
 };
 
-/// Reaches the record counts only once the whole record is kept.
+/// Is added to the record counts only once the whole record is kept.
 struct Tally {
   std::uint64_t text_bytes = 0;
   std::uint64_t cut_fields = 0;

@@ -170,7 +170,7 @@ class Collation {
     }
   }
 
-  /// A sequence's padding counts as one more sequence, so that `cu_seqlens` covers the flattened batch.
+  /// A sequence's padding counts as one more segment, so that `cu_seqlens` covers the flattened batch.
   void add_boundaries() {
     std::erase_if(batch_.arrays, [](const Array& array) { return array.name == "position_ids"; });
     auto* positions = memory_.add<std::int64_t>(batch_, "position_ids", {sequences_.size(), width_});

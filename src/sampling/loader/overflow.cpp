@@ -52,7 +52,7 @@ std::string describe_long_rows(const Dataset& dataset, const RowSurvey& survey, 
                      printable(dataset.path().string()), count_of(survey.long_rows, "row"),
                      with_commas(length), with_commas(dataset.size()), with_commas(survey.longest),
                      survey.first_long_row,
-                     origin ? fmt::format(", from {}:{}", printable(origin->file), origin->sequence) : "");
+                     origin ? fmt::format(", from {}:{}", printable(origin->file), origin->line) : "");
 }
 
 }  // namespace

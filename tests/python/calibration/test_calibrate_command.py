@@ -19,7 +19,7 @@ import tokenmill
 from building import TOKENIZER, jsonl, write
 from calibrating import PTB_PATH, documents, manifest_of, serving, write_corpora
 from gptq_recipes import FILES, RECIPES, read_rows
-from tokenmill._io import corpora
+from tokenmill._io.corpora import checked_file
 
 REFERENCE = tokenizers.Tokenizer.from_file(str(TOKENIZER / "tokenizer.json"))
 SMALL = ["-t", TOKENIZER, "--samples", 8, "--length", 24]
@@ -230,8 +230,8 @@ def test_a_raw_file_is_kept_if_its_checksum_is_right(tmp_path, monkeypatch):
             tmp_path / "b/a",
         )
         with pytest.raises(OSError, match="HF_HUB_OFFLINE"):
-            corpora.checked_file(*arguments)
+            checked_file(*arguments)
         assert not fetched
         monkeypatch.delenv("HF_HUB_OFFLINE")
-        corpora.checked_file(*arguments)
+        checked_file(*arguments)
     assert [file.read_bytes() for file in (tmp_path / "b").iterdir()] == [b"text"]
