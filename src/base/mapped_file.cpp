@@ -41,6 +41,13 @@ void on_bus_error(int signal) {
   if (before.sa_handler != on_bus_error) earlier_bus_action = before;
 }
 
+void touch_pages(std::string_view part) {
+  constexpr std::size_t kSmallestPage = 4096;
+  const volatile char* const bytes = part.data();
+  for (std::size_t at = 0; at < part.size(); at += kSmallestPage) bytes[at];
+  if (!part.empty()) bytes[part.size() - 1];
+}
+
 }  // namespace
 
 MappedFile::MappedFile(const File& file) {
@@ -62,9 +69,14 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-bool MappedFile::is_readable(std::string_view part) noexcept {
-  constexpr std::size_t kSmallestPage = 4096;
-  if (part.empty()) return true;
+bool MappedFile::is_readable(std::string_view part, std::string_view other) noexcept {
+  return survives([&] {
+    touch_pages(part);
+    touch_pages(other);
+  });
+}
+
+bool MappedFile::survives(FunctionRef<void()> read) noexcept {
   if (trials_left == 0) catch_bus_errors();
   --trials_left;
   sigjmp_buf trial;
@@ -74,9 +86,7 @@ bool MappedFile::is_readable(std::string_view part) noexcept {
   }
   page_trial = &trial;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  const volatile char* const bytes = part.data();
-  for (std::size_t at = 0; at < part.size(); at += kSmallestPage) bytes[at];
-  bytes[part.size() - 1];
+  read();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   page_trial = nullptr;
   return true;

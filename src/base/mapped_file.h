@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "base/function_ref.h"
 
 namespace tokenmill {
 
@@ -20,9 +21,12 @@ class MappedFile {
 
   std::string_view bytes() const noexcept { return bytes_; }
 
-  /// Whether the pages of `part` can still be read. They cannot once their file has shrunk, or has been
+  /// Whether the pages of both parts can still be read. They cannot once their file has shrunk, or has been
   /// deleted by another client of a network file system; reading them would then end the process with SIGBUS.
-  static bool is_readable(std::string_view part) noexcept;
+  static bool is_readable(std::string_view part, std::string_view other = {}) noexcept;
+
+  /// The same for whatever `read` reads. It may be left at any read, so it must hold no lock and own nothing.
+  static bool survives(FunctionRef<void()> read) noexcept;
 
   /// Stops counting the pages of `part` towards this process's memory. They are mapped again when read.
   static void release(std::string_view part) noexcept;

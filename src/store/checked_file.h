@@ -45,6 +45,16 @@ class CheckedFile {
       refuse_lost_file();
   }
 
+  /// For many small reads, which check_present() would slow down: `read` calls fetch() before each, and is as
+  /// for MappedFile::survives().
+  void read_safely(FunctionRef<void()> read) const {
+    if (cache_) return read();
+    if (!MappedFile::survives(read)) refuse_lost_file();
+  }
+  void fetch(std::uint64_t offset, std::uint64_t size) const {
+    if (cache_) check_present(offset, size);
+  }
+
   /// Starts the cache misses that reading the range will have, at the start of its first few blocks.
   void prefetch(std::uint64_t offset, std::uint64_t size) const noexcept {
     const std::uint64_t first = offset / kChecksumBlockBytes;

@@ -124,12 +124,14 @@ void PairIndex::check_group_of(std::uint64_t sequence, std::uint64_t limit) cons
 std::pair<std::uint64_t, std::uint64_t> PairIndex::find(std::uint64_t position, std::uint64_t limit) const {
   // Checking each probe would hash a dozen blocks. A damaged probe gives a wrong sequence, which is noticed.
   std::uint64_t sequence = 0;
-  for (std::uint64_t count = sequences_; count > 1; count -= count / 2) {
-    // No branch depends on a probe, and both probes that may come next are fetched meanwhile.
-    for (const std::uint64_t next : {count / 4, count / 2 + count / 4})
-      __builtin_prefetch(file_.bytes().data() + offsets_at() + 8 * (sequence + next));
-    sequence += count / 2 * static_cast<std::uint64_t>(unchecked_start(sequence + count / 2) <= position);
-  }
+  file_.read_safely([&] {
+    for (std::uint64_t count = sequences_; count > 1; count -= count / 2) {
+      // No branch depends on a probe, and both probes that may come next are fetched meanwhile.
+      for (const std::uint64_t next : {count / 4, count / 2 + count / 4})
+        __builtin_prefetch(file_.bytes().data() + offsets_at() + 8 * (sequence + next));
+      sequence += count / 2 * static_cast<std::uint64_t>(unchecked_start(sequence + count / 2) <= position);
+    }
+  });
   const Range found = range(sequence, limit);
   if (position - found.first < found.size) return {sequence, position - found.first};
   throw DatasetError(file_.name() + " is damaged: its rows do not lie end to end", kDamageRemedy);

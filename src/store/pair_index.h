@@ -34,12 +34,16 @@ class PairIndex {
   /// checksum, or if it does not end inside the data, where the next one starts.
   Range range(std::uint64_t sequence, std::uint64_t limit) const {
     check_around(sequence, limit);
-    return {unchecked_start(sequence), unchecked_size(sequence)};
+    Range found{};
+    file_.read_safely([&] { found = {unchecked_start(sequence), unchecked_size(sequence)}; });
+    return found;
   }
   /// The same size, for one cache miss in place of two.
   std::uint64_t size(std::uint64_t sequence, std::uint64_t limit) const {
     check_around(sequence, limit);
-    return unchecked_size(sequence);
+    std::uint64_t found = 0;
+    file_.read_safely([&] { found = unchecked_size(sequence); });
+    return found;
   }
   void prefetch_size(std::uint64_t sequence) const {
     __builtin_prefetch(file_.bytes().data() + kHeaderBytes + 4 * sequence);
@@ -89,7 +93,7 @@ class PairIndex {
 
   template <typename T>
   T load(std::uint64_t offset) const {
-    file_.check_present(offset, sizeof(T));
+    file_.fetch(offset, sizeof(T));
     T value;
     std::memcpy(&value, file_.bytes().data() + offset, sizeof(T));
     return value;
