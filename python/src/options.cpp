@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "base/text.h"
@@ -58,7 +59,8 @@ class Argument {
           refuse(value, "(i, n) or \"i/n\"");
         return is_text ? text(value) : fmt::format("{}/{}", count(value[0], 0), count(value[1], 0));
       default:
-        return text(value);
+        // An empty text means the default, as None does.
+        return text(value).empty() ? Json() : Json(text(value));
     }
   }
 

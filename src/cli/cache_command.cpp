@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "options/references.h"
 #include "pipeline/cache.h"
 #include "store/metadata.h"
 #include "tokenmill/error.h"
@@ -35,7 +36,7 @@ CacheEntry describe_entry(const std::filesystem::path& folder) {
                        ? count_of(dataset.tokens(), "calibration token")
                        : count_of(dataset.size(), "row")};
   } catch (const DatasetError& error) {
-    entry.set("fault", error.what());
+    entry.set("fault", spelled_as_flags(error.what()));
   }
   return {entry, ""};
 }

@@ -9,6 +9,7 @@
 
 #include "base/near_names.h"
 #include "base/printable.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "options/references.h"

@@ -66,23 +66,25 @@ Json to_json(const T& value, const Option& row) {
 
 template <typename T>
 T from_json(const Json& json, const Option& row) {
-  T value{};
   if constexpr (std::is_same_v<T, bool>) {
-    value = json.as_bool();
+    return json.as_bool();
   } else if constexpr (std::is_same_v<T, Dtype>) {
-    value = parse_dtype(json.as_string());
+    return parse_dtype(json.as_string());
   } else if constexpr (std::is_enum_v<T>) {
-    value = static_cast<T>(parse_choice(json.as_string(), row.choices()));
+    return static_cast<T>(parse_choice(json.as_string(), row.choices()));
   } else if constexpr (std::is_arithmetic_v<T>) {
-    value = std::is_integral_v<T> ? static_cast<T>(json.as_count()) : static_cast<T>(json.as_number());
+    return std::is_integral_v<T> ? static_cast<T>(json.as_count()) : static_cast<T>(json.as_number());
   } else if constexpr (std::is_same_v<T, Texts>) {
-    for (const Json& item : json.as_array()) value.push_back(item.as_string());
+    Texts items;
+    for (const Json& item : json.as_array()) items.push_back(item.as_string());
+    return items;
   } else if constexpr (std::is_same_v<T, Mapping>) {
-    for (const auto& [name, item] : json.as_object()) value[name] = item.as_string();
+    Mapping members;
+    for (const auto& [name, item] : json.as_object()) members[name] = item.as_string();
+    return members;
   } else {
-    value = json.as_string();
+    return json.as_string();
   }
-  return value;
 }
 
 /// The struct of that type among the options.

@@ -1,1 +1,1 @@
-tokenmill_layer(records USES tokenmill_simd tokenmill_store deps::bzip2 deps::isal deps::lzma deps::zstd)
+tokenmill_layer(records USES tokenmill_options tokenmill_simd tokenmill_store deps::bzip2 deps::isal deps::lzma deps::zstd)

@@ -9,6 +9,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "options/values.h"
 #include "records/formats.h"
 #include "records/framing.h"
 #include "records/lent_readers.h"
@@ -19,10 +20,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-std::string_view head_of(InputStream& stream) {
-  constexpr std::size_t kHeadBytes = 512;
-  return stream.peek(kHeadBytes).substr(0, kHeadBytes);
-}
+constexpr std::size_t kHeadBytes = 512;
+
+std::string_view head_of(InputStream& stream) { return stream.peek(kHeadBytes).substr(0, kHeadBytes); }
 
 InputFormat columnar_format_of(std::string_view head) {
   if (head.starts_with("PAR1\x15")) return InputFormat::parquet;
@@ -51,11 +51,14 @@ void refuse_zero_bytes(std::string_view head) {
 }
 
 /// Refuses a Git LFS pointer or an error page that a failed download has left in place of the data.
-void refuse_failed_download(std::string_view head, const Input& input, bool was_compressed) try {
+void refuse_failed_download(std::string_view head, const Input& input, bool was_compressed,
+                            bool is_meant_as_text) try {
   const std::string name = ascii_lower(input.name);
-  if (head.starts_with("version https://git-lfs.github.com/spec/v1") && head.find("oid sha256:") != head.npos)
+  if (head.size() < kHeadBytes && head.starts_with("version https://git-lfs.github.com/spec/v1") &&
+      head.find("oid sha256:") != head.npos)
     throw BadRecord("unreadable_file", "the file is a Git LFS pointer, and not the data",
                     "Run `git lfs pull`");
+  if (is_meant_as_text) return;
   const InputFormat format = format_by_name(name);
   const bool is_named_as_archive = compression_by_name(name) != Compression::none && !was_compressed;
   // The whole bodies of the hub's and GitHub's replies for a file that is not there.
@@ -63,13 +66,14 @@ void refuse_failed_download(std::string_view head, const Input& input, bool was_
                                 "404: Not Found"};
   if (std::ranges::count(kReplies, trim(head)) != 0)
     throw BadRecord("unreadable_file", "the file is a server's reply: " + quote(trim(head)),
-                    "Download it again");
+                    "Download it again; if it is meant, pass ‹--input-format text›");
   const bool may_be_login_page = input.is_remote() && is_web_url(input.name) &&
                                  name.find(".htm") == name.npos && !name.ends_with(".xml");
   const std::string start = ascii_lower(trim(head).substr(0, 16));
   if ((is_named_as_archive || may_be_login_page ||
        (format != InputFormat::automatic && format != InputFormat::text)) &&
-      (start.starts_with("<!doctype html") || start.starts_with("<html") || start.starts_with("<?xml"))) {
+      (start.starts_with("<!doctype html") || start.starts_with("<html>") || start.starts_with("<html ") ||
+       start.starts_with("<?xml"))) {
     throw BadRecord("unreadable_file",
                     "the file is a web page, such as a server's error, and not what its name says",
                     "Download it again");
@@ -153,8 +157,14 @@ InputFormat check_is_document(std::string_view sample, const Field& field, bool 
   if (sample.starts_with("{\"") && sample[line_end - 1] == '}' &&
       trim(sample.substr(line_end)).starts_with("{\""))
     refuse("the file is named as text, but looks like JSON Lines", "jsonl");
-  if (field.is_named_by_user && !is_named_as_text)
-    refuse("a field is named, but the file would be read as one document", "csv");
+  const std::string_view first_line = sample.substr(0, line_end);
+  const auto is_in_header = [&](char separator) {
+    const std::vector<std::string> cells = split_at(first_line, separator);
+    return std::ranges::any_of(cells,
+                               [&](const std::string& cell) { return trim(cell, " \"") == field.name; });
+  };
+  if (field.is_named_by_user && !is_named_as_text && std::ranges::any_of(",;\t|"sv, is_in_header))
+    refuse("the file starts like a table with that field, but would be read as one document", "csv");
   return InputFormat::text;
 }
 
@@ -189,7 +199,7 @@ DetectedFormat detect_format(InputStream& stream, FileStream& file, const ReadOp
   DetectedFormat detected;
   const std::string name = unpack(stream, file, options, detected.compressions);
   const bool is_compressed = !detected.compressions.empty();
-  refuse_failed_download(head_of(stream), input, is_compressed);
+  refuse_failed_download(head_of(stream), input, is_compressed, options.format == InputFormat::text);
 
   InputFormat& format = detected.format = options.format;
   if (format == InputFormat::automatic) format = columnar_format_of(head_of(stream));
@@ -202,7 +212,7 @@ DetectedFormat detect_format(InputStream& stream, FileStream& file, const ReadOp
   }
   if (!is_compressed && head_of(stream).size() < 2 && compression_by_name(input.name) != Compression::none)
     throw BadRecord("cut_off", "the archive is cut off before its header", "Copy or download the file again");
-  if (name.ends_with(".snappy") || name.ends_with(".deflate") || name.ends_with(".br"))
+  if (name.ends_with(".snappy") || name.ends_with(".deflate"))
     throw BadRecord("unreadable_file", "the file's compression is not one that tokenmill reads",
                     "Write it with gzip or zstd");
   detect_text(stream, detected, options);

@@ -137,7 +137,8 @@ TableHeader detect_table_header(InputStream& stream, InputFormat format, const R
   for (std::uint64_t line = line_at(start); line < options.header_line.value_or(0); ++line) {
     const std::size_t end = std::min(head.find('\n', start), head.size());
     lines_above += is_blank(head.substr(start, end - start)) ? 0 : 1;
-    if ((start = std::min(end + 1, head.size())) == head.size()) break;
+    start = std::min(end + 1, head.size());
+    if (start == head.size()) break;
   }
 
   Header header = choose_header(head, start, separators, format != InputFormat::tsv_unquoted, options);

@@ -75,7 +75,7 @@ std::unique_ptr<Claim> Claim::take(const fs::path& folder, const std::function<v
     unsigned number = 0;
     std::optional<File> last;
     for (; std::optional<File> found = File::open_if_present(claim_file(folder, number)); ++number)
-      last = std::move(found);
+      last.swap(found);
     if (last && is_alive(last->path(), poll)) return nullptr;
     std::optional<File> own = File::create_if_absent(claim_file(folder, number));
     if (!own) continue;

@@ -34,7 +34,8 @@ class DatasetRows final : public RowSource {
     const auto add = [&](std::uint64_t number, std::string_view bytes) {
       hasher.update(bytes_of<std::uint64_t>({&number, 1}));
       hasher.update(bytes);
-      if ((unpolled += sizeof(number) + bytes.size()) < kBytesPerPoll) return;
+      unpolled += sizeof(number) + bytes.size();
+      if (unpolled < kBytesPerPoll) return;
       unpolled = 0;
       reader_.release();
       poll();

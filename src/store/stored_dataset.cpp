@@ -77,17 +77,10 @@ std::shared_ptr<const PairIndex> open_index(const PartFiles& files, const Column
                      kDamageRemedy);
 }
 
-/// A part that is a dataset itself may have been built anew, and its files may have their old sizes.
 void check_not_rebuilt(const File& folder, const Part& part) {
   const fs::path inner = fs::path(part.folder) / kManifestFile;
   if (part.folder == "." || !fs::exists(folder.path() / inner)) return;
-  const MappedFile own(folder.open_inside(inner));
-  const auto is_listed = [&](const auto& file) {
-    return own.bytes().find(file.second.xxh128) != std::string::npos;
-  };
-  if (std::ranges::all_of(part.files, is_listed)) return;
-  throw DatasetError(printable((folder.path() / part.folder).string()) + " has changed since it was merged",
-                     "Run `tokenmill merge --in-place` on its folder again.");
+  check_as_merged(folder.path() / part.folder, MappedFile(folder.open_inside(inner)).bytes(), part);
 }
 
 /// Gives the last part its place after the others.

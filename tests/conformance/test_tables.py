@@ -47,7 +47,7 @@ def test_mixed_records_through_datasets(build, tmp_path, seed):
     source = write_lines(tmp_path / "in.jsonl", random_records(random.Random(seed)))
     loaded = load(tmp_path, "json", data_files=str(source))["train"].shuffle(seed=seed).select(range(1, 11))
     loaded.to_parquet(tmp_path / "a.parquet", batch_size=4)
-    loaded.save_to_disk(tmp_path / "saved", num_shards=2)
+    loaded.flatten_indices().save_to_disk(tmp_path / "saved", num_shards=2)
     for inputs in (loaded, loaded.to_iterable_dataset(), tmp_path / "a.parquet", tmp_path / "saved"):
         assert_rows(build(inputs, keep=KEEP), list(loaded))
 

@@ -34,7 +34,7 @@ WITHOUT_CONSTRUCTOR = {"Dataset", "Tokenizer", "Media"}
 # Their objects are returned to users, but their names and modules are private.
 RETURNED = {
     "_core": ["DecodeStream", "TokenRows"],
-    "_encoding": ["CharSpan", "Encoding", "TokenSpan"],
+    "_tokenizer.encoding": ["CharSpan", "Encoding", "TokenSpan"],
 }
 
 

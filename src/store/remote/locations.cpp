@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <memory>
 
+#include <algorithm>
 #include "base/buffer.h"
+
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/printable.h"
@@ -88,6 +90,15 @@ void stream_listed(const FileOpener& files, const std::string& folder, const std
   throw DatasetError(
       printable((fs::path(shown_location(folder)) / found->first).string()) + " does not match its checksum",
       kDamageRemedy);
+}
+
+void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part) {
+  const auto is_listed = [&](const auto& file) {
+    return own_manifest.find(file.second.xxh128) != own_manifest.npos;
+  };
+  if (std::ranges::all_of(part.files, is_listed)) return;
+  throw DatasetError(printable(shown_location(location)) + " has changed since it was merged",
+                     "Run `tokenmill merge --in-place` on its folder again.");
 }
 
 FileSizes sizes_below(const std::string& folder) {

@@ -35,6 +35,10 @@ std::string read_listed(const std::string& folder, const std::string& name, cons
 void stream_listed(const FileOpener& files, const std::string& folder, const std::string& name,
                    const Checksums& listed, FunctionRef<void(std::string_view)> visit);
 
+/// A part that is a dataset itself may have been built anew, and its files may have their old sizes. Throws
+/// DatasetError unless its own manifest still has the checksums that the merge listed.
+void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part);
+
 using FileSizes = std::map<std::string, std::uint64_t, std::less<>>;
 
 /// The files at any depth, by their paths below the folder. Hidden folders are left out.

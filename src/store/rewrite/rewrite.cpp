@@ -13,6 +13,7 @@
 #include "exec/ordered_chunks.h"
 #include "store/checkpoint_file.h"
 #include "store/dataset_writer.h"
+#include "store/remote/locations.h"
 #include "store/rewrite/row_copier.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
@@ -30,6 +31,11 @@ constexpr std::uint64_t kBytesPerThread = 16 * kChunkBytes;
 constexpr unsigned kMaxDefaultThreads = 8;
 
 std::string fingerprint_of(const Member& member, const std::function<void()>& poll) {
+  for (const Part& part : member.manifest.parts) {
+    if (part.folder == ".") continue;
+    const std::string inner = location_in(member.location, part.folder);
+    if (const auto own = read_location(location_in(inner, kManifestFile))) check_as_merged(inner, *own, part);
+  }
   // A manifest lists the checksums of all files.
   if (!member.manifest.parts.empty()) return hash128(member.manifest.dump());
   return (member.opened ? member.opened : rows_of(Dataset::open(member.location)))->fingerprint(poll);
@@ -48,6 +54,9 @@ class RewriteRun {
     for (const NewColumn& added : plan_.new_columns) manifest_.columns.push_back(added.column);
     for (const Member& member : plan_.inputs) keeps_origins_ &= member.manifest.has_origins();
   }
+
+  RewriteRun(const RewriteRun&) = delete;
+  RewriteRun& operator=(const RewriteRun&) = delete;
 
   void run() {
     const bool resumes = resume();

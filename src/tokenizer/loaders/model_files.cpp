@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/json_lexer.h"
+#include "base/printable.h"
 #include "base/utf8.h"
 #include "tokenizer/engine.h"
 

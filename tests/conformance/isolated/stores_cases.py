@@ -18,7 +18,8 @@ from web_servers import CloudStorage, Hub, SimpleStorage, serving
 
 IN_SMALL_BLOCKS = (
     "-c",
-    "from tokenmill import __main__, _remote_file; _remote_file._BLOCK = 1 << 16; __main__.main()",
+    "from tokenmill import __main__; from tokenmill._io import remote_file\n"
+    "remote_file._BLOCK = 1 << 16; __main__.main()",
 )
 FAULTS = {
     "gzip": {"file_headers": {"Content-Encoding": "gzip"}},

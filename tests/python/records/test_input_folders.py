@@ -225,5 +225,11 @@ def test_a_file_that_may_be_something_else_is_refused(build, name, content, opti
         build.file(name, content, **options)
 
 
+def test_a_document_that_only_resembles_one_of_those_is_read(build):
+    for name, options in [("a.com.br", {}), ("a.py", {"field": "text"})]:
+        assert texts_of(build.file(name, "a, b\nc\n", **options)) == ["a, b\nc\n"]
+    assert texts_of(build.file("a.txt", "404: Not Found", input_format="text")) == ["404: Not Found"]
+
+
 def test_fasta_under_another_name_is_proteins(build):
     assert texts_of(build.file("a.txt", "#3\n>a\nmkt\n>b\nAAA\n", kind="protein")) == ["MKT", "AAA"]

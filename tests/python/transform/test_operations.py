@@ -62,3 +62,12 @@ def test_the_loader_goes_by_the_traits_and_not_by_the_kind(build, tmp_path):
     write(folder / "manifest.json", json.dumps({**manifest, "traits": {"row_type": "example"}}))
     with pytest.raises(ValueError, match="cannot be split"):
         len(tokenmill.Loader(folder, 1, 8, "padded"))
+
+
+def test_a_merge_is_not_reused_once_a_part_of_its_input_is_built_anew(build, cli, tmp_path):
+    for name in "ab":
+        build(iter([name]), output=tmp_path / "parts" / name)
+    cli("merge", tmp_path / "parts", "--in-place")
+    cli("merge", tmp_path / "parts", "-o", build.output)
+    build(iter(["c"]), output=tmp_path / "parts/b")
+    assert "merge --in-place" in cli("merge", tmp_path / "parts", "-o", build.output, status=1).stderr
