@@ -216,7 +216,8 @@ class SimpleStorage(Files):
     def route(self, path, query, body):
         if "list-type" in query:
             return self.send(b"<ListBucketResult><KeyCount>0</KeyCount></ListBucketResult>", 200, {})
-        return self.send_file(path.removeprefix("/corpus/"))
+        content = self.server.files.get(path.removeprefix("/corpus/"))
+        return self.send_content(content, **{"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"})
 
 
 class ModelHub(Files):

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <algorithm>
 #include "base/buffer.h"
-
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/printable.h"
