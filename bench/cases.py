@@ -5,7 +5,7 @@ from itertools import islice
 
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
-from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
+from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script, Shuffle
 from matrix import MATRIX
 from measure import Case, Target
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
@@ -118,6 +118,17 @@ def loader_step(ranks: int) -> Script:
     return Script(ONE_SHORT_DOCUMENT, GPT2, "loader_ranks", options=(("ranks", ranks),))
 
 
+def shuffles() -> list[Case]:
+    ours = Script(WEB, GPT2, "stored_shuffle", reads_dataset=True)
+    theirs = replace(ours, side="datasets", environment="conformance")
+    tenfold = replace(WEB, copies=10)
+    return [
+        Case("shuffle-copy", ours, [replace(ours, side="copy")], [Target("total", at_least=0.5)]),
+        Case("shuffle-datasets", ours, [theirs], [Target("total", at_least=10)]),
+        Case("shuffle-tenfold", Shuffle(tenfold, GPT2), targets=[MEMORY], witnesses=[Build(tenfold, GPT2)]),
+    ]
+
+
 def loader_checks(layout: str) -> Case:
     ours = Script(WEB, GPT2, "loader_checks", options=(("layout", layout),), reads_dataset=True)
     return Case(
@@ -200,6 +211,7 @@ CASES = [
         [Target("total", at_least=30)],
     ),
     Case("gpt2-ray", ON_RAY, [replace(ON_RAY, side="local")], [Target("total", at_least=1 / 1.2)]),
+    *shuffles(),
     *map(first_batch, ["windows", "padded", "packed"]),
     *loader_at_scale(10),
     *loader_at_scale(100),

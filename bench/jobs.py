@@ -141,6 +141,26 @@ class Inspect(Job):
 
 
 @dataclass(frozen=True)
+class Shuffle(Job):
+    def __str__(self) -> str:
+        return f"tokenmill select --shuffle {self.corpus}"
+
+    def command(self, output: Path) -> Command:
+        return [TOKENMILL, "select", built(self.corpus, self.model), "--shuffle", "-o", output / "shuffled"]
+
+    def digest(self, output: Path) -> str:
+        """That of the dataset, if the result has its rows in another order."""
+        folder = built(self.corpus, self.model)
+        given, shuffled = (
+            [hash(ids.tobytes()) for ids in tokenmill.open(path)["input_ids"]]
+            for path in (folder, output / "shuffled")
+        )
+        if given == shuffled or sorted(given) != sorted(shuffled):
+            raise Failure(f"{self} did not give the same rows in another order")
+        return super().digest(folder.parent)
+
+
+@dataclass(frozen=True)
 class Script(Job):
     """Runs scripts/NAME.py, which times its own work and saves its results: see scripts/task.py."""
 

@@ -21,6 +21,13 @@ enum class BadRecords : std::uint8_t {
   skip,  ///< Each is counted, and listed in the dataset's dropped.jsonl.
 };
 
+/// How the records for validation are chosen.
+enum class ValidationDraw : std::uint8_t {
+  hash,      ///< By a hash of each one's content, so that it keeps its side, and its copies are there too.
+  ms_swift,  ///< By position, as ms-swift does: the exact count, but other records whenever the count
+             ///< changes.
+};
+
 struct Progress {
   /// Of the inputs as they are stored. The total is 0 if an input's size is unknown.
   std::uint64_t bytes = 0;
@@ -108,6 +115,9 @@ struct BuildOptions {
   /// a value, the file's start decides.
   std::optional<std::uint64_t> csv_header_line{};
   std::optional<bool> skip_initial_space{};
+  ValidationDraw validation_draw = ValidationDraw::hash;
+  /// Adds the inputs that the dataset at the output lacks, as a new part of it.
+  bool append = false;
 };
 
 }  // namespace tokenmill

@@ -15,6 +15,8 @@ void bind_dataset(nb::module_& module);
 void bind_inspect(nb::module_& module);
 void bind_prompts(nb::module_& module);
 void bind_build(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_views(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
 void bind_calibration(nb::module_& module);

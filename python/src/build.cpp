@@ -9,13 +9,13 @@
 #include "chat.h"
 #include "conversions.h"
 #include "media.h"
+#include "operations.h"
 #include "pipeline/publish.h"
 #include "report/progress_bar.h"
 #include "rows.h"
 #include "store/merge/in_place.h"
 #include "store/merge/members.h"
 #include "store/remote/mirror.h"
-#include "transform/merge.h"
 
 namespace tokenmill::python {
 namespace {
@@ -42,15 +42,6 @@ auto with_job(const Inputs& inputs, const Tokenizer& given, BuildOptions options
   return run(BuildJob{inputs.list, *encoder, tokenizer, options, table_opener()});
 }
 
-/// The dataset if it is local. Otherwise its URL and manifest, since its rows need not be wanted here.
-using Result = std::variant<Dataset, std::pair<std::string, std::string>>;
-
-Result result_of(const Published& published) {
-  const auto& [location, manifest] = published.datasets[0];
-  if (is_url(location)) return std::pair(location, manifest.dump());
-  return Dataset::open(location);
-}
-
 Result build(const Inputs& inputs, const Tokenizer& tokenizer, const BuildOptions& options,
              nb::handle watcher) {
   return with_job(inputs, tokenizer, options, watcher,
@@ -65,18 +56,9 @@ std::optional<Result> find_built(const Inputs& inputs, const Tokenizer& tokenize
   });
 }
 
-void bind_merging(nb::module_& module) {
+void bind_outputs(nb::module_& module) {
   using Path = std::filesystem::path;
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-  module.def(
-      "merge",
-      [](const Path& input, const Path& output) {
-        return result_of(publish_merge({&input.native(), 1}, output, RewriteOptions::polling(signal_poll())));
-      },
-      "input"_a, "output"_a, Unlocked());
-  module.def(
-      "merge_in_place", [](const Path& folder) { return result_of({{{folder, merge_in_place(folder)}}}); },
-      "folder"_a, Unlocked());
   module.def("check_output", [](const Path& output) { check_output(output); }, "output"_a, Unlocked());
   module.def(
       "datasets_in",
@@ -107,7 +89,7 @@ void bind_progress(nb::module_& module) {
 
 void bind_build(nb::module_& module) {
   bind_progress(module);
-  bind_merging(module);
+  bind_outputs(module);
   nb::class_<Inputs>(module, "Inputs")
       .def(nb::init<std::filesystem::path>(), "output"_a)
       .def("keep_splits", [](Inputs& self) { self.list.keeps_splits = true; })

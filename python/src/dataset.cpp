@@ -42,6 +42,15 @@ nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> sel
   return values;
 }
 
+nb::list column_of(nb::pointer_and_handle<Dataset> self, std::size_t column) {
+  nb::list values;
+  for (std::uint64_t row = 0; row < self.p->size(); ++row) {
+    values.append(cell_value(self.h, self.p->columns().at(column), self.p->cell(row, column)));
+    if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+  return values;
+}
+
 std::string document_of(const Dataset& self, std::uint64_t row, Tokenizer tokenizer) {
   const nb::gil_scoped_release unlocked;
   Buffer<TokenId> ids;
@@ -66,6 +75,8 @@ void bind_dataset(nb::module_& module) {
       .def_prop_ro("vocab_size", [](const Dataset& self) { return metadata_of(self).id_limit; })
       .def("__len__", &Dataset::size)
       .def("row", row_of, "row"_a)
+      .def("column", column_of, "column"_a)
+      .def_prop_ro("is_view", [](const Dataset& self) { return metadata_of(self).is_view(); })
       .def("text", document_of, "row"_a, "tokenizer"_a)
       .def("tokenizer", &Dataset::tokenizer, Unlocked())
       .def("origin",

@@ -1,10 +1,12 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "conversions.h"
+#include "operations.h"
 #include "report/diff/diff.h"
 #include "report/html.h"
 
@@ -33,9 +35,10 @@ void bind_inspect(nb::module_& module) {
       "dataset"_a, "tokenizer"_a.none(), "column"_a, Unlocked());
   module.def(
       "diff",
-      [](const std::filesystem::path& one, const std::filesystem::path& other,
-         const std::vector<std::string>& columns, const std::optional<Tokenizer>& tokenizer) {
-        return diff::compare(one, other, {columns, tokenizer, signal_poll()}).dump();
+      [](const GivenDataset& one, const GivenDataset& other, const std::vector<std::string>& columns,
+         const std::optional<Tokenizer>& tokenizer) {
+        return diff::compare(dataset_name(one), dataset_name(other), {columns, tokenizer, signal_poll()})
+            .dump();
       },
       "a"_a, "b"_a, "columns"_a, "tokenizer"_a.none(), Unlocked());
   module.def(

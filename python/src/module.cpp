@@ -11,6 +11,8 @@ NB_MODULE(_core, module) {
   bind_prompts(module);
   bind_options(module);
   bind_build(module);
+  bind_operations(module);
+  bind_views(module);
   bind_loader(module);
   bind_megatron(module);
   bind_calibration(module);

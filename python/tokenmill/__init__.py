@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
+    from tokenmill._dataset.operations import merge, select
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences
@@ -26,7 +27,9 @@ _LAZY = {
     "build": "_build.build",
     "check_packing": "_loader.check_packing",
     "diff": "_dataset.diff",
+    "merge": "_dataset.operations",
     "open": "_dataset.dataset",
+    "select": "_dataset.operations",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
@@ -45,7 +48,9 @@ __all__ = [
     "build",
     "check_packing",
     "diff",
+    "merge",
     "open",
+    "select",
 ]
 
 

@@ -16,6 +16,7 @@ except ModuleNotFoundError as error:
 
 from tokenmill import _core
 from tokenmill._build.build import job_of
+from tokenmill._dataset import operations
 from tokenmill._dataset.dataset import Dataset, dataset_of
 from tokenmill._tokenizer.tokenizer import Tokenizer
 
@@ -82,14 +83,14 @@ def build(
 
     if not merge:
         return dataset_of(_core.merge_in_place(folder))
-    merged = _core.merge(folder, output)
+    merged = operations.merge(folder, output, progress=False)
     for shard in outputs:
         _core.remove_dataset(shard)
     with contextlib.suppress(OSError):
         for date in pathlib.Path(folder).glob(".tokenmill-date-*"):
             date.unlink()
         os.rmdir(folder)
-    return dataset_of(merged)
+    return merged
 
 
 def _paths_in(items: Iterator[Any]) -> list[str]:

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "cli/option_flags.h"
@@ -5,7 +7,6 @@
 #include "cli/terminal.h"
 #include "pipeline/publish.h"
 #include "store/record_counts.h"
-#include "store/staging.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -44,20 +45,31 @@ class BuildCommand final : public Command {
     const Published result = build_with_progress(plugins);
     if (result.resumed_bytes != 0)
       say("resumed", "after " + format_bytes(result.resumed_bytes) + " of input");
-    for (const auto& [location, manifest] : result.datasets)
-      say_summary(result.reused ? "reused" : "wrote", location, manifest, start);
+    for (const auto& [location, manifest] : result.datasets) {
+      const auto added = result.appended.find(location);
+      if (added == result.appended.end()) {
+        say_summary(result.reused ? "reused" : "wrote", location, manifest, start);
+        continue;
+      }
+      say_summary("added", location_in(location, manifest.parts.back().folder), added->second, start);
+      say("holds", fmt::format("{} in {}; Megatron needs them all, or a merge",
+                               count_of(manifest.rows(), "row"), count_of(manifest.parts.size(), "part")));
+    }
     const auto& [location, manifest] = result.datasets[0];
-    const std::string shown = shown_location(location);
     if (options_.shard) {
       if (options_.shard->index != 0 && !RecordCounts::from_json(manifest.records).dropped.empty())
         say("note", "until the merge, the lines of a file that shards share count from this shard's start");
       say("next", "tokenmill merge, once all shards are built");
     } else {
-      say("next", "tokenmill inspect " + shell_word(shown));
+      say("next", "tokenmill inspect " + shell_word(shown_location(options_.output.native())));
     }
     if (!json_) return 0;
-    Json summary = summary_json(location, manifest);
-    summary.set("reused", result.reused);
+    Json summary = summary_json(result);
+    if (options_.append) {
+      const auto added = result.appended.find(location);
+      summary.set("appended_rows",
+                  result.reused ? 0 : (added == result.appended.end() ? manifest : added->second).rows());
+    }
     summary.set("resumed_bytes", result.resumed_bytes);
     print(summary.dump(2) + "\n");
     return 0;
@@ -79,11 +91,7 @@ class BuildCommand final : public Command {
       for (const std::string& name : inputs_) job.inputs.add(name, options_.output);
       return publish_build(job);
     } catch (...) {
-      if (Staging::exists_for(local_place_of(options_.output))) {
-        say("stopped", std::string("the work so far is kept ") +
-                           (is_url(options_.output.native()) ? "in the cache" : "beside the output") +
-                           "; the same command goes on from there");
-      }
+      say_if_work_is_kept(options_.output);
       throw;
     }
   }

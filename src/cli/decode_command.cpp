@@ -2,13 +2,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <tuple>
 
 #include "base/printable.h"
+#include "base/require.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/split_files.h"
 #include "cli/terminal.h"
 #include "pipeline/decode.h"
+#include "store/row_source.h"
 #include "store/staging.h"
 
 namespace tokenmill::cli {
@@ -24,12 +27,15 @@ class DecodeCommand final : public Command {
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, or the prefix of a .bin/.idx pair", store(path_),
-         Flag::required},
-        {"-o,--output", "PATH", "the file to write; .gz and .zst are compressed [default: standard output]",
+        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
+         store(path_), Flag::required},
+        {"-o,--output", "PATH",
+         "the file to write, or for splits a folder; .gz and .zst are compressed [default: standard output]",
          store(output_)},
         {"--rows", "A:B", "rows A to B - 1, counted from 0; either may be left out, and N alone is one row",
-         [this](const std::string& value) { set_rows(value); }},
+         [this](const std::string& value) {
+           std::tie(options_.first_row, options_.end_row) = parse_rows(value);
+         }},
         {"--split", "A,B,C",
          "write train, validation and test files into the folder -o, by Megatron's shares", store(split_)},
         {"--format", "jsonl|text|fasta", "{\"text\": ...} lines, bare lines, or sequences [default: jsonl]",
@@ -43,24 +49,16 @@ class DecodeCommand final : public Command {
     return flags;
   }
 
-  void set_rows(std::string_view rows) {
-    const std::size_t colon = rows.find(':');
-    if (colon != 0) options_.first_row = parse_count(rows.substr(0, colon));
-    if (colon == rows.npos) {
-      options_.end_row = options_.first_row + 1;
-    } else if (colon + 1 != rows.size()) {
-      options_.end_row = parse_count(rows.substr(colon + 1), options_.first_row);
-    }
-  }
-
   int run(const Plugins& plugins) override {
     const auto start = std::chrono::steady_clock::now();
-    const Dataset dataset = Dataset::open(path_);
+    const std::vector<NamedRows> splits = open_splits(path_);
+    options_.tokenizer = tokenizer_.load(plugins);
+    if (!splits[0].split.empty()) return decode_each(splits);
+    const Dataset& dataset = *splits[0].rows->dataset();
     if (options_.first_row >= dataset.size() && options_.first_row != 0) {
       throw std::invalid_argument(fmt::format("--rows: there is no row {} among {}", options_.first_row,
                                               count_of(dataset.size(), "row")));
     }
-    options_.tokenizer = tokenizer_.load(plugins);
     if (split_) {
       decode_splits(dataset, *split_);
     } else if (output_.empty() || output_ == "-") {
@@ -85,13 +83,48 @@ class DecodeCommand final : public Command {
     return decode_rows(dataset, out, options_);
   }
 
+  const char* extension() const {
+    return std::array{".jsonl", ".txt", ".fasta"}.at(static_cast<std::size_t>(options_.format));
+  }
+
+  /// Splits never come out mixed: each gets a file, or a field that names it.
+  int decode_each(std::span<const NamedRows> splits) {
+    require(!split_, "--split: the dataset has splits already; name one of them");
+    const bool is_stream = output_.empty() || output_ == "-" || is_sink(output_);
+    if (is_stream) {
+      require(options_.format == DecodeOptions::Format::jsonl,
+              "this format cannot tell splits apart; name one of them, or a folder to write into (-o)");
+      const File out =
+          is_sink(output_) ? File::open_sink(output_) : File::duplicate(STDOUT_FILENO, "standard output");
+      for (const auto& [split, rows] : splits) {
+        options_.split = split;
+        decode(*rows->dataset(), out);
+      }
+      return 0;
+    }
+    require(fs::is_directory(output_) || (!fs::exists(output_) && !output_.has_extension()),
+            "--output: each split gets a file of its own, so name a folder, or one of the splits");
+    const auto file_of = [this](const NamedRows& split) {
+      return (output_ / split.split).concat(extension());
+    };
+    for (const NamedRows& split : splits) {
+      for (const NamedRows& other : splits) check_sparing(file_of(split), *other.rows->dataset());
+    }
+    SplitFiles files;
+    for (const NamedRows& split : splits) {
+      files.add(file_of(split), split.rows->size(),
+                [&](const File& file) { return count_of(decode(*split.rows->dataset(), file), "document"); });
+    }
+    files.publish();
+    return 0;
+  }
+
   void decode_splits(const Dataset& dataset, std::string_view split) {
     if (options_.first_row != 0 || options_.end_row != DecodeOptions().end_row) {
       throw std::invalid_argument("--split and --rows exclude each other");
     }
     if (!options_.tokenizer) options_.tokenizer = dataset.tokenizer();
-    constexpr std::array kExtensions{".jsonl", ".txt", ".fasta"};
-    write_row_splits(output_, kExtensions.at(static_cast<std::size_t>(options_.format)), split, dataset,
+    write_row_splits(output_, extension(), split, dataset,
                      [&](std::uint64_t first, std::uint64_t end, const File& file) {
                        options_.first_row = first;
                        options_.end_row = end;

@@ -32,8 +32,8 @@ class DiffCommand final : public Command {
     return report["equal"].as_bool() ? 0 : 1;
   }
 
-  std::filesystem::path one_;
-  std::filesystem::path other_;
+  std::string one_;
+  std::string other_;
   diff::Options options_;
   TokenizerFlags tokenizer_;
   bool json_ = false;

@@ -4,13 +4,16 @@
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/printable.h"
+#include "base/require.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/split_files.h"
 #include "cli/terminal.h"
 #include "report/html.h"
 #include "report/row_view.h"
 #include "store/outputs.h"
+#include "store/row_source.h"
 
 namespace tokenmill::cli {
 namespace {
@@ -29,8 +32,8 @@ class InspectCommand final : public Command {
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, or the prefix of a .bin/.idx pair", store(path_),
-         Flag::required},
+        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
+         store(path_), Flag::required},
         {"--row", "N", "show this row's origin and tokens instead; rows count from 0",
          [this](const std::string& value) { row_ = parse_count(value); }},
         {"--html", "FILE", "also write a page with plots and sample rows", store(html_)},
@@ -45,13 +48,29 @@ class InspectCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     if (row_ && !html_.empty()) throw std::invalid_argument("--row and --html exclude each other");
-    const Dataset dataset = Dataset::open(path_);
-    if (!html_.empty()) check_sparing(html_, dataset);
-    const InspectedColumn inspected(dataset, tokenizer_.load(plugins), column_);
-    row_ ? show_row(inspected) : show_dataset(inspected);
-    if (!inspected.tokenizer && !json_)
+    const std::vector<NamedRows> splits = open_splits(path_);
+    const std::optional<Tokenizer> tokenizer = tokenizer_.load(plugins);
+    require(!row_ || splits.size() == 1,
+            "--row: each split numbers its own rows, so name one, as in DIR/train");
+    for (const auto& [split, rows] : splits) {
+      if (!html_.empty()) check_sparing(page_of(split), *rows->dataset());
+    }
+    bool lacks_tokenizer = false;
+    for (const auto& [split, rows] : splits) {
+      const InspectedColumn inspected(*rows->dataset(), tokenizer, column_);
+      if (split != splits[0].split && !json_) print("\n");
+      row_ ? show_row(inspected) : show_dataset(inspected, split);
+      lacks_tokenizer |= !inspected.tokenizer;
+    }
+    if (!of_splits_.is_null()) print(Json::object({{"splits", of_splits_}}).dump(2) + "\n");
+    if (lacks_tokenizer && !json_)
       say("note", "name the tokenizer with -t to see text, and for surer warnings");
     return 0;
+  }
+
+  std::filesystem::path page_of(const std::string& split) const {
+    if (split.empty() || is_sink(html_)) return html_;
+    return html_.parent_path() / (html_.stem().native() + "-" + split + html_.extension().native());
   }
 
   void show_row(const InspectedColumn& inspected) const {
@@ -73,15 +92,19 @@ class InspectCommand final : public Command {
     return {inspected, options_};
   }
 
-  void show_dataset(const InspectedColumn& inspected) {
+  void show_dataset(const InspectedColumn& inspected, const std::string& split) {
     const auto report = [&] {
       Inspection inspection = inspect(inspected);
-      print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
+      if (json_ && !split.empty()) {
+        of_splits_.set(utf8::replace_invalid(split), to_json(inspection));
+      } else {
+        print(json_ ? to_json(inspection).dump(2) + "\n" : to_text(inspection));
+      }
       return inspection;
     };
     if (html_.empty()) return void(report());
-    write_whole(html_, [&](const File& file) { file.write(html_page(report())); });
-    say("wrote", printable(html_.string()));
+    write_whole(page_of(split), [&](const File& file) { file.write(html_page(report())); });
+    say("wrote", printable(page_of(split).string()));
   }
 
   std::filesystem::path path_;
@@ -91,6 +114,7 @@ class InspectCommand final : public Command {
   bool json_ = false;
   TokenizerFlags tokenizer_;
   ScanOptions options_;
+  Json of_splits_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "cli/command.h"
-#include "cli/summary.h"
-#include "cli/terminal.h"
+#include "cli/operation_run.h"
 #include "store/merge/in_place.h"
 #include "transform/merge.h"
 
@@ -14,38 +13,36 @@ class MergeCommand final : public Command {
   }
 
   std::vector<Flag> flags() override {
-    return {
+    std::vector<Flag> flags{
         {"dataset", "DATASET",
-         "datasets with one tokenizer and the same columns, folders of them, or pairs of one dtype",
+         "datasets with one tokenizer and the same columns, folders of them or of splits, or pairs of one "
+         "dtype",
          collect(inputs_), Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write", store(output_)},
         {"--in-place", "", "copy no row: the folder becomes a dataset, and those in it become its parts",
          turn(in_place_, true)},
-        json_flag(json_),
     };
+    run_.add_to(flags);
+    return flags;
   }
 
   int run(const Plugins& /*plugins*/) override {
     if (in_place_ != output_.empty()) throw std::invalid_argument("pass either --output or --in-place");
     if (in_place_ && inputs_.size() != 1)
       throw std::invalid_argument("--in-place takes the one folder that holds the datasets");
-    const auto start = std::chrono::steady_clock::now();
-    if (!in_place_) defer_interrupts();
-    ProgressBar bar;
-    const Published merged = in_place_ ? Published{{{inputs_[0], merge_in_place(inputs_[0])}}}
-                                       : publish_merge(inputs_, output_, rewrite_options(bar));
-    bar.erase();
-    for (const auto& [location, manifest] : merged.datasets)
-      say_summary(in_place_ ? "joined" : merged.reused ? "reused" : "wrote", location, manifest, start);
-    const auto& [location, manifest] = merged.datasets[0];
-    if (json_) print(summary_json(location, manifest).dump(2) + "\n");
-    return 0;
+    if (in_place_) {
+      const std::string& folder = std::get<std::string>(inputs_[0]);
+      const auto start = std::chrono::steady_clock::now();
+      return run_.report("joined", {{{folder, merge_in_place(folder)}}}, start);
+    }
+    return run_.run(
+        output_, [this](const RewriteOptions& writing) { return publish_merge(inputs_, output_, writing); });
   }
 
-  std::vector<std::string> inputs_;
+  std::vector<DatasetName> inputs_;
   std::string output_;
   bool in_place_ = false;
-  bool json_ = false;
+  OperationRun run_;
 };
 
 }  // namespace

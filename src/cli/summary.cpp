@@ -75,7 +75,8 @@ std::uint64_t tokens_in(const Manifest& manifest) {
 
 }  // namespace
 
-void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file) {
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                       bool has_dropped_rows) {
   for (const auto& [format, files] : record_counts.formats)
     say("format", fmt::format("{}: {}", count_of(files, "file"), printable(format)));
   say("read", count_of(record_counts.read(), "record"));
@@ -85,7 +86,7 @@ void say_record_counts(const RecordCounts& record_counts, const std::filesystem:
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
   }
-  if (record_counts.bad != 0) say("listed", "in " + printable(dropped_file.string()));
+  if (record_counts.bad != 0 || has_dropped_rows) say("listed", "in " + printable(dropped_file.string()));
   for (const auto& [name, count] : record_counts.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
@@ -126,6 +127,25 @@ Json summary_json(const std::string& location, const Manifest& manifest) {
                        {"records", manifest.records}});
 }
 
+Json summary_json(const Published& published) {
+  Json summary = summary_json(published.datasets[0].first, published.datasets[0].second);
+  summary.set("reused", published.reused);
+  if (published.datasets.size() == 1) return summary;
+  Json splits = Json::object();
+  for (const auto& [location, manifest] : published.datasets)
+    splits.set(std::filesystem::path(shown_location(location)).filename().native(),
+               summary_json(location, manifest));
+  summary.set("splits", std::move(splits));
+  return summary;
+}
+
+void say_if_work_is_kept(const std::string& output) {
+  if (!Staging::exists_for(local_place_of(output))) return;
+  say("stopped", std::string("the work so far is kept ") +
+                     (is_url(output) ? "in the cache" : "beside the output") +
+                     "; the same command goes on from there");
+}
+
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start) {
   say_summary(verb, dataset.path(), manifest_of(dataset), start);
 }
@@ -144,7 +164,8 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
         fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
   } else {
     const RecordCounts record_counts = RecordCounts::from_json(manifest.records);
-    say_record_counts(record_counts, location_in(shown, kDroppedFile));
+    say_record_counts(record_counts, location_in(shown, kDroppedFile),
+                      !manifest.history.empty() && manifest.history.back()["dropped"] != Json::object());
     if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/terminal.h"
+#include "pipeline/publish.h"
 #include "store/manifest.h"
 #include "store/record_counts.h"
 #include "store/rewrite/rewrite.h"
@@ -13,7 +14,8 @@ namespace tokenmill::cli {
 /// A path as one word that a shell reads back as it is.
 std::string shell_word(const std::filesystem::path& path);
 
-void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file);
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                       bool has_dropped_rows = false);
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);
@@ -23,6 +25,12 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
 
 /// What `--json` says of a dataset that was written.
 Json summary_json(const std::string& location, const Manifest& manifest);
+
+/// The same of the first dataset, with that of each under "splits" if the output is a folder of those.
+Json summary_json(const Published& published);
+
+/// After a failure.
+void say_if_work_is_kept(const std::string& output);
 
 /// Draws an operation's progress on the bar, and stops it on Ctrl-C.
 RewriteOptions rewrite_options(ProgressBar& bar);

@@ -5,9 +5,9 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "store/metadata.h"
-#include "store/outputs.h"
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
+#include "store/row_source.h"
 #include "store/verify.h"
 
 namespace tokenmill::cli {
@@ -20,8 +20,8 @@ class VerifyCommand final : public Command {
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, or the prefix of a .bin/.idx pair", store(path_),
-         Flag::required},
+        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
+         store(path_), Flag::required},
         json_flag(json_),
     };
     tokenizer_.add_to(flags, "check the ids against this one [default: the one that the dataset carries]",
@@ -31,15 +31,16 @@ class VerifyCommand final : public Command {
 
   int run(const Plugins& plugins) override {
     const std::optional<Tokenizer> tokenizer = tokenizer_.load(plugins);
-    const std::string url = is_url(path_.native()) ? shown_location(path_.native()) : "";
-    if (!url.empty()) {
-      // It is the remote bytes that are in question, not those of an earlier copy.
-      remove_dataset(mirror_of(path_));
-      path_ = fetch_dataset(path_);
-    }
+    std::vector<std::string> locations;
+    for (const std::string& split : split_names_at(path_))
+      locations.push_back(location_in(path_.native(), split));
+    if (locations.empty()) locations.push_back(path_);
     std::vector<std::filesystem::path> paths;
-    for (const std::string& split : splits_in(path_)) paths.push_back(path_ / split);
-    if (paths.empty()) paths.push_back(path_);
+    for (const std::string& location : locations) {
+      // It is the remote bytes that are in question, not those of an earlier copy.
+      if (is_url(location)) remove_dataset(mirror_of(location));
+      paths.push_back(is_url(location) ? fetch_dataset(location) : std::filesystem::path(location));
+    }
     std::vector<std::string> faults;
     for (const std::filesystem::path& path : paths) {
       const auto found =
@@ -52,8 +53,8 @@ class VerifyCommand final : public Command {
             "\n");
     for (const std::string& fault : faults) say("damaged", fault);
     if (!faults.empty()) return 1;
-    for (const std::filesystem::path& path : paths)
-      say_intact(path, url.empty() ? path.string() : url, tokenizer.has_value());
+    for (std::size_t i = 0; i < paths.size(); ++i)
+      say_intact(paths[i], shown_location(locations[i]), tokenizer.has_value());
     return 0;
   }
 

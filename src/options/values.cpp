@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <stdexcept>
 
 #include "base/printable.h"
@@ -29,6 +30,28 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t min, std::uint64_
   }
   if (number > max) throw std::invalid_argument(fmt::format("{} is above the limit of {}", number, max));
   return number;
+}
+
+std::uint64_t parse_amount(std::string_view text) {
+  std::string digits(text);
+  std::erase(digits, '_');
+  if (digits.find_first_not_of("0123456789") == digits.npos) return parse_count(digits, 1);
+  double number = 0;
+  const char* const stop = digits.data() + digits.size();
+  const auto [end, error] = std::from_chars(digits.data(), stop, number);
+  const std::string unit = ascii_lower({end, stop});
+  const std::size_t power = unit.empty() ? 0 : std::string_view(" kmbt").find(unit == "g" ? "b" : unit);
+  if (unit.size() <= 1 && power != unit.npos) number = std::round(number * std::pow(1000, power));
+  if (error != std::errc() || unit.size() > 1 || power == unit.npos || !(number >= 1 && number < 9e18))
+    throw std::invalid_argument(quote(text) + " is not a count such as 250000, 10M or 1.5B");
+  return static_cast<std::uint64_t>(number);
+}
+
+std::pair<std::uint64_t, std::uint64_t> parse_rows(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::uint64_t first = colon == 0 ? 0 : parse_count(text.substr(0, colon));
+  if (colon == text.npos) return {first, first + 1};
+  return {first, colon + 1 == text.size() ? UINT64_MAX : parse_count(text.substr(colon + 1), first)};
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/printable.h"
+#include "pipeline/append.h"
 #include "pipeline/build_key.h"
 #include "pipeline/build_run.h"
 #include "pipeline/cache.h"
@@ -86,11 +87,12 @@ class Builder {
     remove_checkpoint(staging);
     if (job_.draws_validation()) {
       split_off_validation(
-          staging, {job_.options.validation_share, job_.options.validation_seed},
+          staging, ValidationShare::of(job_.options),
           {.progress = [this](const RewriteProgress& /*progress*/) { poll_(); },
            .threads = job_.options.threads,
            .memory = job_.options.memory ? std::optional(*job_.options.memory / 4) : std::nullopt,
-           .checkpoint_interval = job_.checkpoint_interval});
+           .checkpoint_interval = job_.checkpoint_interval},
+          job_.rows_before.has_value());
     }
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
@@ -201,6 +203,10 @@ void check_inputs_outside(const BuildJob& job, const fs::path& output) {
 
 BuildResult run_build(const BuildJob& job) {
   check_job(job);
+  if (job.options.append) {
+    const Published grown = append_build(job);
+    return {Dataset::open(grown.datasets[0].first), grown.reused, grown.resumed_bytes};
+  }
   return has_input_splits(job) ? build_splits(job) : Builder(job).run();
 }
 

@@ -28,6 +28,9 @@ struct BuildJob {
   /// The URL that the output is uploaded to afterwards, if any.
   std::string final_output{};
 
+  /// Set for a part that is appended: the count of rows before it.
+  std::optional<std::uint64_t> rows_before{};
+
   /// The shards of such a build leave that to their merge.
   bool draws_validation() const { return options.validation_share > 0 && !options.shard; }
   /// Those that the output is a folder of, with "train" first. None for a single dataset.

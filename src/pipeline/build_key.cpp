@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "options/option.h"
 #include "pipeline/input_splits.h"
+#include "pipeline/validation_draw.h"
 #include "records/formats.h"
 #include "records/transcoding.h"
 #include "store/metadata.h"
@@ -77,6 +78,15 @@ void check_job(const BuildJob& job) {
   require(utf8::is_valid(job.encoder.schema().options.dump() + describe_options(options).dump()),
           "the options are not valid UTF-8");
   if (has_input_splits(job)) check_input_splits(job);
+  if (!options.append) return;
+  require(!options.output.empty(), "‹--append› needs an output");
+  require(!options.shard && !options.force, "‹--append› excludes ‹--shard› and ‹--force›");
+  require(options.validation_share == 0 || options.validation_draw == ValidationDraw::hash,
+          "‹--append› needs ‹--validation-draw hash›, since ms-swift draws other records as the data grows");
+  require(job.inputs.inputs.size() == (has_input_splits(job) ? job.splits().size() : 1) ||
+              std::ranges::all_of(job.inputs.inputs, &Input::can_be_read_twice),
+          "‹--append› takes a stream or Python's records only alone, so that it can tell if they are there "
+          "already");
 }
 
 Manifest start_manifest(const BuildJob& job) {
@@ -93,9 +103,7 @@ Manifest start_manifest(const BuildJob& job) {
   Json all = describe_options(options);
   for (const auto& [name, value] : schema.options.as_object()) all.set(name, value);
   if (std::optional<std::string> hash = hash_of_partitions(job)) all.set("partitions", *hash);
-  if (options.validation_share > 0)
-    all.set("validation",
-            Json::object({{"share", options.validation_share}, {"seed", options.validation_seed}}));
+  if (options.validation_share > 0) all.set("validation", ValidationShare::of(options).to_json());
   // Memory lowers the limits, and so decides which records are skipped.
   if (options.memory && options.bad_records == BadRecords::skip) all.set("memory", *options.memory);
   manifest.build = Json::object({{"revision", kBuildRevision}, {"options", all}});

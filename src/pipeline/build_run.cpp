@@ -142,7 +142,7 @@ class BuildRun {
   void write(std::size_t input, EncodedChunk& chunk) {
     can_checkpoint_ = false;
     if (const auto column = job_.encoder.schema().numbered_column; column && manifest_.numbered.empty())
-      number_rows(chunk.rows[*column], writer_->rows());
+      number_rows(chunk.rows[*column], job_.rows_before.value_or(0) + writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
     writer_->add_dropped(chunk.dropped);
     if (file_log_) file_log_->append(chunk.file_log);

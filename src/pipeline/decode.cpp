@@ -52,13 +52,15 @@ class LineMaker {
           strings_.escape(part, lines_.prepare(part.size() * simd::kMaxEscapedBytes + simd::kJsonPadding)));
     }
     tail_ = '"';
+    if (!options_.split.empty()) append_json_string(tail_ += R"(, "split": )", options_.split);
     const Dataset& dataset = decoder_.dataset();
     for (std::size_t i = 1; i < dataset.columns().size(); ++i) {
       const Column& column = dataset.columns()[i];
       if (column.layout == ColumnLayout::ragged) continue;
       if (column.name == kHeaderColumn && dataset.cell(row, i).size == 0) continue;
       // "text" is the decoded row, which may differ from a column of that name.
-      append_json_string(tail_ += ", ", column.name == "text" ? "text_column" : column.name);
+      const bool is_taken = column.name == "text" || (column.name == "split" && !options_.split.empty());
+      append_json_string(tail_ += ", ", is_taken ? column.name + "_column" : column.name);
       append_cell_json(column, dataset.cell(row, i), tail_ += ": ");
     }
     lines_.append(tail_ += '}');

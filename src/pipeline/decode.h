@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "base/file.h"
 #include "records/compression.h"
@@ -19,6 +20,8 @@ struct DecodeOptions {
   /// The row after the last. It may be past the dataset's end.
   std::uint64_t end_row = UINT64_MAX;
   Format format = Format::jsonl;
+  /// If set, each JSON line has it as "split".
+  std::string split;
   /// None, gzip or zstd.
   Compression compression = Compression::none;
   /// These two are as in BuildOptions. Progress is counted in bytes of ids.

@@ -9,11 +9,8 @@
 #include "store/staging.h"
 
 namespace tokenmill {
-namespace {
-
 namespace fs = std::filesystem;
 
-/// `options` must outlive the result.
 BuildJob job_of_split(const BuildJob& job, const std::string& split, const BuildOptions& options) {
   BuildJob own{{}, job.encoder, job.tokenizer, options, job.open_table};
   std::ranges::copy_if(job.inputs.inputs, std::back_inserter(own.inputs.inputs),
@@ -22,8 +19,6 @@ BuildJob job_of_split(const BuildJob& job, const std::string& split, const Build
   if (split == job.splits().front()) own.inputs.ignored_files = job.inputs.ignored_files;
   return own;
 }
-
-}  // namespace
 
 std::vector<std::string> BuildJob::splits() const {
   if (draws_validation()) return {std::string(kTrainSplit), std::string(kValidationSplit)};

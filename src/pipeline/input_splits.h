@@ -14,4 +14,7 @@ void check_input_splits(const BuildJob& job);
 bool are_splits_built(const BuildJob& job, const std::string& location);
 BuildResult build_splits(const BuildJob& job);
 
+/// The job for one split's inputs. `options` must outlive the result.
+BuildJob job_of_split(const BuildJob& job, const std::string& split, const BuildOptions& options);
+
 }  // namespace tokenmill

@@ -55,6 +55,14 @@ std::uint64_t default_record_limit(const DatasetTraits& traits) {
 
 }  // namespace
 
+std::uint64_t memory_left(std::uint64_t bound) {
+  const std::uint64_t used = resident_bytes();
+  if (bound >= used + kMinFree) return bound - used;
+  throw std::invalid_argument(
+      fmt::format("{} of memory is too little: the process uses {} already, and the work needs {} more",
+                  format_bytes(bound), format_bytes(used), format_bytes(kMinFree)));
+}
+
 MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer,
                        const DatasetTraits& traits)
     : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMaxThreads)),
@@ -64,17 +72,11 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
       max_window_bytes(kLargestRecord),
       bounds_cache_(options.memory.has_value()) {
   if (!options.memory) return;
-  const std::uint64_t used = resident_bytes();
-  if (*options.memory < used + kMinFree) {
-    throw std::invalid_argument(
-        fmt::format("{} of memory is too little: the process uses {} already, and a build needs {} more",
-                    format_bytes(*options.memory), format_bytes(used), format_bytes(kMinFree)));
-  }
+  const std::uint64_t free = memory_left(*options.memory);
   // Half is for the largest record. The other half goes in equal shares to the cache, the threads' buffers,
   // their decompressors and the backlog.
   const std::uint64_t cost =
       std::uint64_t{traits.memory_cost} * (tokenizer && may_expand_text(*tokenizer) ? 5 : 1);
-  const std::uint64_t free = *options.memory - used;
   const std::uint64_t share = free / 8;
   threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));
   backlog_bytes = std::min(backlog_bytes, share);

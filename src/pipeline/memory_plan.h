@@ -29,4 +29,8 @@ class MemoryPlan {
   bool bounds_cache_;
 };
 
+/// What a bound for the whole process leaves. Throws std::invalid_argument if that is too little for any
+/// work.
+std::uint64_t memory_left(std::uint64_t bound);
+
 }  // namespace tokenmill

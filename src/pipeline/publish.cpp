@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "pipeline/append.h"
 #include "store/metadata.h"
 #include "store/outputs.h"
 #include "store/remote/locations.h"
@@ -78,6 +79,7 @@ std::optional<Published> find_published(const BuildJob& job) {
 }
 
 Published publish_build(const BuildJob& job) {
+  if (job.options.append) return append_build(job);
   if (is_url(job.options.output.native())) return build_and_upload(job);
   const BuildResult result = run_build(job);
   Published published{

@@ -1,6 +1,7 @@
 #pragma once
 // Outputs that are a path or a URL, and builds into them.
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,8 @@ struct Published {
   std::vector<std::pair<std::string, Manifest>> datasets;
   bool reused = false;
   std::uint64_t resumed_bytes = 0;
+  /// By location: what an append has added, as the manifest of a build of its own.
+  std::map<std::string, Manifest> appended{};
 };
 
 /// The manifests are read from `copy`, which holds the same as the output.

@@ -77,7 +77,7 @@ std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
 }
 
 std::optional<Origin> Dataset::origin(std::uint64_t row) const {
-  const StoredPart& part = stored_->part_of(row);
+  const StoredPart& part = stored_->locate(row).part;
   if (part.origins.bytes().empty()) return std::nullopt;
   const std::uint64_t entry = DatasetReader(*this).origin_entry(row).entry;
   const std::uint64_t source = entry >> kOriginLineBits;

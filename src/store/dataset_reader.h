@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -15,9 +16,9 @@ namespace tokenmill {
 /// readers must be safe to call from any thread, and give one version of the dataset.
 Dataset open_by_ranges(const std::string& name, FileOpener files);
 
-/// The way to a dataset's rows and tokens, whether it has one part or many, and whether its files are mapped
-/// or read by ranges. It borrows from the Dataset, and so do the cells that it returns: none is a copy. On a
-/// mapping no call locks or allocates. Threads may share one.
+/// The way to a dataset's rows and tokens, whether it has one part or many or is a view, and whether its
+/// files are mapped or read by ranges. It borrows from the Dataset, and so do the cells that it returns: none
+/// is a copy. On a mapping no call locks or allocates. Threads may share one.
 ///
 /// Calls throw std::out_of_range for a row that does not exist, and DatasetError for damaged data.
 class DatasetReader {
@@ -55,7 +56,7 @@ class DatasetReader {
     /// As in origin.bin, with the part's `lines_before` added.
     std::uint64_t entry;
 
-    bool operator==(const OriginEntry&) const = default;
+    auto operator<=>(const OriginEntry&) const = default;
   };
   /// The manifest must say that the dataset has origins.
   OriginEntry origin_entry(std::uint64_t row) const;

@@ -57,7 +57,7 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
   });
   if (!wrong) return;
   const std::string fault = fmt::format("{} is damaged: row {} has the id {}",
-                                        dataset.part_of(row).columns[column].file().name(), row, *wrong);
+                                        dataset.locate(row).part.columns[column].file().name(), row, *wrong);
   if (dataset.id_limit)
     throw DatasetError(fault + ", but the tokenizer has " + count_of(limit, "id"), kDamageRemedy);
   throw DatasetError(fault, *wrong != UINT16_MAX

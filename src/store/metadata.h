@@ -24,8 +24,11 @@ struct DatasetMetadata {
   /// A bare Megatron pair gets one that has its column, and no parts.
   Manifest manifest;
   std::uint64_t rows = 0;
+  /// Tells a view from any other of the same dataset, which is what its path and manifest describe.
+  std::string view_id;
 
   bool is_pair() const noexcept { return manifest_text.empty(); }
+  bool is_view() const noexcept { return !view_id.empty(); }
 };
 
 const DatasetMetadata& metadata_of(const Dataset& dataset) noexcept;

@@ -22,7 +22,10 @@ namespace fs = std::filesystem;
 
 // The manifest is read loosely here, since a damaged dataset can still be replaced.
 Json loose_manifest(const fs::path& folder) {
-  return is_dataset_folder(folder) ? Json::parse(read_file(folder / kManifestFile)) : Json();
+  if (!is_url(folder.native()))
+    return is_dataset_folder(folder) ? Json::parse(read_file(folder / kManifestFile)) : Json();
+  const std::string text = read_location(location_in(folder.native(), kManifestFile)).value_or("");
+  return is_own_manifest(text) ? Json::parse(text) : Json();
 }
 
 Json::Array items_in(const Json& list) { return list.is_array() ? list.as_array() : Json::Array(); }
@@ -161,7 +164,7 @@ void write_manifest_of_splits(const fs::path& folder, const std::string& kind,
 void check_local(const fs::path& output) {
   if (!is_url(output.native())) return;
   throw std::invalid_argument(printable(shown_location(output.native())) +
-                              " is a URL, and only build and merge write to those");
+                              " is a URL, and this command writes only to local files");
 }
 
 void check_replaceable(const fs::path& output) {
@@ -177,9 +180,8 @@ void check_replaceable(const fs::path& output) {
 }
 
 void check_holds_no_datasets(const std::string& output) {
-  const std::string text = read_location(location_in(output, kManifestFile)).value_or("");
-  const Json manifest = is_own_manifest(text) ? Json::parse(text) : Json();
-  // The parts of a build, which has a key, are its shards.
+  const Json manifest = loose_manifest(output);
+  // The parts of a build, which has a key, are its shards or what was appended to it.
   if (manifest["build"].contains("key")) return;
   const auto is_apart = [](const Json& part) { return part["folder"].string_or(".") != "."; };
   if (std::ranges::none_of(items_in(manifest["parts"]), is_apart)) return;

@@ -22,7 +22,7 @@ std::filesystem::path resolve_output(const std::filesystem::path& output);
 /// The names of the files and folders that a folder's manifest lists directly in it.
 std::vector<std::filesystem::path> listed_entries(const std::filesystem::path& folder);
 
-/// The names in a folder of splits; none for anything else.
+/// The names in a folder of splits, by its path or URL; none for anything else.
 std::vector<std::string> splits_in(const std::filesystem::path& folder);
 
 /// Makes a folder of datasets a folder of splits.

@@ -12,11 +12,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The manifest comes last, so that a folder that has one is whole.
+/// Readers use the folder "next" meanwhile, so each step can be repeated after a kill.
+void move_next_up(const fs::path& output) {
+  const fs::path next = hidden_inside(output, "next");
+  const fs::path done = hidden_inside(output, "done");
+  for (const fs::path& name : listed_entries(output)) fs::remove_all(output / name);
+  fs::remove(output / kManifestFile);
+  for (const fs::directory_entry& entry : fs::directory_iterator(next))
+    fs::remove_all(output / entry.path().filename());
+  link_dataset(next, output);
+  rename_path(next, done);
+  fs::remove_all(done);
+}
+
+}  // namespace
+
 void link_dataset(const fs::path& from, const fs::path& to) {
   for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
     const fs::path name = entry.path().filename();
-    if (name == kManifestFile) continue;
+    // The manifest comes last, so that a folder that has one is whole.
+    if (name == kManifestFile || name == kLostAndFound || name.native().starts_with(kHiddenPrefix) ||
+        name.native().starts_with(".nfs"))
+      continue;
     if (entry.is_directory()) {
       fs::create_directory(to / name);
       link_dataset(entry, to / name);
@@ -32,21 +49,6 @@ void link_dataset(const fs::path& from, const fs::path& to) {
   rename_path(draft, to / kManifestFile);
   File::open(to).sync();
 }
-
-/// Readers use the folder "next" meanwhile, so each step can be repeated after a kill.
-void move_next_up(const fs::path& output) {
-  const fs::path next = hidden_inside(output, "next");
-  const fs::path done = hidden_inside(output, "done");
-  for (const fs::path& name : listed_entries(output)) fs::remove_all(output / name);
-  fs::remove(output / kManifestFile);
-  for (const fs::directory_entry& entry : fs::directory_iterator(next))
-    fs::remove_all(output / entry.path().filename());
-  link_dataset(next, output);
-  rename_path(next, done);
-  fs::remove_all(done);
-}
-
-}  // namespace
 
 fs::path hidden_beside(const fs::path& output, std::string_view role) {
   return output.parent_path() / ("." + output.filename().string()).append(kHiddenPrefix).append(role);

@@ -25,6 +25,9 @@ void replace_in_two_steps(const std::filesystem::path& staged, const std::filesy
 /// For a folder that must stay.
 void replace_contents(const std::filesystem::path& staged, const std::filesystem::path& output);
 
+/// Gives all files below `from` second names below `to`, or copies them where there are no hard links.
+void link_dataset(const std::filesystem::path& from, const std::filesystem::path& to);
+
 /// Whether one of those is under way, or was killed.
 bool is_being_replaced(const std::filesystem::path& output);
 void finish_replacement(const std::filesystem::path& output);

@@ -7,6 +7,9 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "store/dataset_reader.h"
+#include "store/outputs.h"
+#include "store/remote/locations.h"
+#include "store/replace.h"
 
 namespace tokenmill {
 namespace {
@@ -23,12 +26,15 @@ class DatasetRows final : public RowSource {
   Cell cell(std::uint64_t row, std::size_t column) const override {
     return reader_.read_any_ids(row, column);
   }
+  std::uint64_t length(std::uint64_t row, std::size_t column) const override {
+    return reader_.size(row, column);
+  }
   const Dataset* dataset() const override { return &dataset_; }
 
   std::string fingerprint(const std::function<void()>& poll) const override {
     constexpr std::size_t kBytesPerPoll = std::size_t{16} << 20;
     // A manifest lists the checksums of all files.
-    if (!reader_.metadata().is_pair()) return hash128(dataset_.manifest());
+    if (!reader_.metadata().is_pair()) return hash128(dataset_.manifest() + reader_.metadata().view_id);
     Hasher hasher;
     std::size_t unpolled = 0;
     const auto add = [&](std::uint64_t number, std::string_view bytes) {
@@ -112,15 +118,23 @@ std::shared_ptr<const RowSource> rows_of(std::string name, std::vector<TableColu
   return std::make_shared<TableRows>(std::move(name), std::move(columns), std::move(owner));
 }
 
+std::vector<std::string> split_names_at(const std::string& location) {
+  if (is_url(location)) return splits_in(location);
+  if (const std::optional<File> folder = open_published(location)) return splits_in(folder->path());
+  std::vector<std::string> names;
+  if (!fs::is_directory(location) || find_pair(location)) return names;
+  for (const fs::path& entry : fs::directory_iterator(location)) {
+    if (!entry.filename().native().starts_with('.') && is_dataset_folder(entry))
+      names.push_back(entry.filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 std::vector<NamedRows> open_splits(const fs::path& path) {
   std::vector<NamedRows> splits;
-  const bool may_hold_splits = fs::is_directory(path) && !fs::exists(path / "input_ids.bin");
-  for (const fs::path& entry : may_hold_splits ? fs::directory_iterator(path) : fs::directory_iterator()) {
-    const std::string name = entry.filename();
-    if (!name.starts_with('.') && is_dataset_folder(entry))
-      splits.push_back({name, rows_of(Dataset::open(entry))});
-  }
-  std::ranges::sort(splits, {}, &NamedRows::split);
+  for (const std::string& name : split_names_at(path))
+    splits.push_back({name, rows_of(Dataset::open(location_in(path.native(), name)))});
   if (splits.empty()) splits.push_back({"", rows_of(Dataset::open(path))});
   return splits;
 }

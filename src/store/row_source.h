@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "store/manifest.h"
@@ -26,6 +27,8 @@ class RowSource {
   /// The first holds ids.
   const std::vector<Column>& columns() const { return manifest().columns; }
   virtual Cell cell(std::uint64_t row, std::size_t column) const = 0;
+  /// The cell's size, without reading it.
+  virtual std::uint64_t length(std::uint64_t row, std::size_t column) const { return cell(row, column).size; }
   /// Changes whenever the columns or a row do. A bare pair is read for it, and `poll` is called meanwhile.
   virtual std::string fingerprint(const std::function<void()>& poll) const = 0;
   /// Null for a table.
@@ -46,11 +49,18 @@ struct TableColumn {
 std::shared_ptr<const RowSource> rows_of(std::string name, std::vector<TableColumn> columns,
                                          std::shared_ptr<const void> owner);
 
+/// A path, a URL, or a dataset that is open, as a view must be.
+using DatasetName = std::variant<std::string, Dataset>;
+
 /// A part of the data such as "train", or all of it if the name is empty.
 struct NamedRows {
   std::string split;
   std::shared_ptr<const RowSource> rows;
 };
+
+/// The splits at a path or URL: those that its manifest names, or without one the datasets in the folder.
+/// None for a single dataset.
+std::vector<std::string> split_names_at(const std::string& location);
 
 /// A dataset, or those in a folder of splits by name. Throws as Dataset::open() does.
 std::vector<NamedRows> open_splits(const std::filesystem::path& path);

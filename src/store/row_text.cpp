@@ -37,7 +37,7 @@ void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<cha
   if (!append_as_ids(reader_.read_any_ids(row), tokenizer_.id_limit(), ids)) {
     throw DatasetError(
         fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
-                    dataset_.stored().part_of(row).columns[0].file().name(), tokenizer_.id_limit()),
+                    dataset_.stored().locate(row).part.columns[0].file().name(), tokenizer_.id_limit()),
         "The data was made with another tokenizer, or it is damaged.");
   }
   std::span<const TokenId> body = ids.span();

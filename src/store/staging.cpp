@@ -145,10 +145,11 @@ void Staging::with_turn_on(const fs::path& turn, FunctionRef<void()> change) con
 
 void Staging::take_turn(FunctionRef<void()> change) const { with_turn_on(hidden("turn"), change); }
 
-void Staging::publish_as(const fs::path& output) {
+void Staging::publish_as(const fs::path& output, const std::function<void()>& check) {
   with_turn_on(output == output_ ? hidden("turn") : hidden_beside(output, "turn"), [&] {
     finish_replacement(output);
     check_replaceable(output);
+    if (check) check();
     copy_access_below(output, folder_);
     copy_access(output, folder_);
     works_inside_ || must_stay(output) ? replace_contents(folder_, output) : replace_folder(folder_, output);

@@ -49,7 +49,8 @@ class Staging {
 
   /// Puts folder(), whose files must have been synced, in the place of `output`, durably. Readers see the
   /// old dataset or the new one. Throws as check_replaceable() does.
-  void publish_as(const std::filesystem::path& output);
+  /// `check` may throw to stop it, and is called while no other process changes the output.
+  void publish_as(const std::filesystem::path& output, const std::function<void()>& check = {});
 
  private:
   std::filesystem::path hidden(std::string_view role) const;

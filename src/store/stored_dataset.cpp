@@ -100,7 +100,7 @@ void load_parts(const File* folder, StoredDataset& dataset) {
   if (dataset.manifest.tokenizer) dataset.id_limit = dataset.manifest.tokenizer->id_limit;
   for (const Part& part : dataset.manifest.parts) {
     if (folder != nullptr) check_not_rebuilt(*folder, part);
-    StoredPart& opened = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
+    StoredPart& opened = *dataset.parts.emplace_back(std::make_shared<StoredPart>());
     const PartFiles files{dataset, folder, part, opened};
     if (part.files.contains(kBlockChecksumsFile)) opened.block_checksums = files.open(kBlockChecksumsFile);
     for (const Column& column : dataset.manifest.columns) {
@@ -151,7 +151,7 @@ std::optional<Manifest> manifest_beside(const fs::path& prefix) try {
 }
 
 void load_pair(StoredDataset& dataset) {
-  StoredPart& part = *dataset.parts.emplace_back(std::make_unique<StoredPart>());
+  StoredPart& part = *dataset.parts.emplace_back(std::make_shared<StoredPart>());
   const fs::path folder = dataset.path.has_parent_path() ? dataset.path.parent_path() : ".";
   // Megatron's users copy a pair and its manifest alone, so the checksums may be absent.
   const auto beside = fs::exists(folder / kBlockChecksumsFile) ? manifest_beside(dataset.path) : std::nullopt;
@@ -174,6 +174,18 @@ void load_pair(StoredDataset& dataset) {
   part.columns.emplace_back(column, index->sequences(), open_half(".bin"), index);
   count_last_part(dataset);
   complete_roles(dataset.manifest);
+}
+
+/// Whether the later manifest still lists all files of the earlier one, as it does after an append.
+bool has_grown_into(const Manifest& earlier, std::string_view later_text) try {
+  const Manifest later = Manifest::parse(later_text, kManifestFile);
+  const Checksums files = later.all_files();
+  return later.parts.size() > earlier.parts.size() &&
+         std::ranges::all_of(earlier.all_files(), [&](const auto& file) {
+           return files.contains(file.first) && files.at(file.first).xxh128 == file.second.xxh128;
+         });
+} catch (const DatasetError&) {
+  return false;
 }
 
 [[noreturn]] void explain_absence(const fs::path& path) {
@@ -256,8 +268,10 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
 File StoredDataset::open_folder() const {
   // Messages name the path as it was given, unless the process has changed its folder since.
   std::optional<File> folder = open_published(fs::absolute(path) == absolute_path ? path : absolute_path);
-  if (folder && MappedFile(folder->open_inside(kManifestFile)).bytes() == manifest_text)
-    return std::move(*folder);
+  if (folder) {
+    const MappedFile now(folder->open_inside(kManifestFile));
+    if (now.bytes() == manifest_text || has_grown_into(manifest, now.bytes())) return std::move(*folder);
+  }
   throw DatasetError(printable(path.string()) + " has been replaced since it was opened", "Open it again.");
 }
 

@@ -13,6 +13,7 @@
 #include "store/column_reader.h"
 #include "store/metadata.h"
 #include "store/sources.h"
+#include "store/view.h"
 
 namespace tokenmill {
 
@@ -40,6 +41,15 @@ class StoredPart {
   mutable std::optional<std::vector<Source>> sources_;
 };
 
+struct StoredView {
+  static constexpr std::uint64_t kRowsPerStep = 32;
+
+  Dataset whole;
+  RowList rows;
+  /// The count of tokens before every kRowsPerStep-th row.
+  std::vector<std::uint64_t> first_tokens;
+};
+
 /// What a Dataset is made of.
 class StoredDataset : public DatasetMetadata {
  public:
@@ -48,20 +58,32 @@ class StoredDataset : public DatasetMetadata {
                                                    std::optional<std::uint64_t> id_limit = {});
   static std::shared_ptr<const StoredDataset> open_by_ranges(const std::string& name, FileOpener files);
 
+  struct Place {
+    const StoredPart& part;
+    /// Counted from the part's first.
+    std::uint64_t row;
+  };
   /// Throws std::out_of_range.
-  const StoredPart& part_of(std::uint64_t row) const {
+  Place locate(std::uint64_t row) const {
     if (row >= rows) refuse_row(row);
-    if (parts.size() == 1) return *parts[0];
-    return **(std::ranges::upper_bound(parts, row, {}, [](const auto& part) { return part->first_row; }) - 1);
+    if (view) [[unlikely]]
+      row = view->rows[row];
+    if (parts.size() == 1) return {*parts[0], row};
+    const StoredPart& part =
+        **(std::ranges::upper_bound(parts, row, {}, [](const auto& each) { return each->first_row; }) - 1);
+    return {part, row - part.first_row};
   }
 
   /// For a mapped dataset. No descriptor is kept, since a mix may have more datasets than a process may have
-  /// open files. Throws DatasetError if the dataset has been replaced or removed since it was opened.
+  /// open files. Throws DatasetError if the dataset has been replaced or removed since it was opened. Parts
+  /// may have been appended.
   File open_folder() const;
 
   /// Set if the files are read by ranges, and not mapped.
   FileOpener ranges;
-  std::vector<std::unique_ptr<StoredPart>> parts;
+  std::vector<std::shared_ptr<StoredPart>> parts;
+  /// Null unless this is a view, whose parts are those of the whole.
+  std::shared_ptr<const StoredView> view;
   std::uint64_t tokens = 0;
   std::uint64_t documents = 0;
 

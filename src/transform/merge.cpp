@@ -1,6 +1,9 @@
 #include "transform/merge.h"
 
+#include <deque>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "store/merge/provenance_merger.h"
 #include "transform/publish_operation.h"
@@ -10,8 +13,8 @@ namespace {
 
 class Merging final : public Operation {
  public:
-  explicit Merging(std::span<const std::string> inputs)
-      : plan_{.name = "merge", .inputs = read_members(inputs), .order = RowOrder::concatenated} {}
+  explicit Merging(std::vector<Member> inputs)
+      : plan_{.name = "merge", .inputs = std::move(inputs), .order = RowOrder::concatenated} {}
 
   const OperationPlan& plan() const override { return plan_; }
 
@@ -27,8 +30,7 @@ class Merging final : public Operation {
   std::optional<ValidationShare> validation() const {
     const Json& asked = plan_.inputs[0].manifest.build["options"]["validation"];
     if (plan_.inputs[0].shard().is_null() || asked.is_null()) return std::nullopt;
-    return ValidationShare{asked.at("share").as_number(),
-                           static_cast<std::uint32_t>(asked.at("seed").as_count())};
+    return ValidationShare::from_json(asked);
   }
 
  private:
@@ -37,12 +39,18 @@ class Merging final : public Operation {
 
 }  // namespace
 
-Published publish_merge(std::span<const std::string> inputs, const std::string& output,
+Published publish_merge(std::span<const DatasetName> inputs, const std::string& output,
                         const RewriteOptions& options) {
   // Before the inputs' manifests are read, which may take minutes.
   check_output(output);
-  Merging merge(inputs);
-  return publish_operation(Rewrite(merge, options), output, merge.validation());
+  std::deque<Merging> merges;
+  std::vector<Rewrite> rewrites;
+  std::vector<std::string> splits;
+  for (auto& [split, members] : read_splits(inputs, true)) {
+    splits.push_back(split);
+    rewrites.emplace_back(merges.emplace_back(std::move(members)), options);
+  }
+  return publish_splits(splits, rewrites, output, merges[0].validation());
 }
 
 }  // namespace tokenmill

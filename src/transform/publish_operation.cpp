@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "base/printable.h"
+#include "base/require.h"
+#include "base/text.h"
 #include "store/remote/locations.h"
 #include "store/remote/mirror.h"
 #include "tokenmill/error.h"
@@ -28,11 +30,36 @@ bool has_splits_of(const Rewrite& rewrite, const std::string& output, const std:
          });
 }
 
+/// An empty dataset would pass for a result, and fail only in training.
+void check_rows_are_left(Staging& staging, const std::vector<std::string>& splits) {
+  std::string reasons;
+  for (const std::string& split : splits) {
+    const Manifest manifest = manifest_at(staging.folder() / split).value();
+    if (manifest.rows() != 0) return;
+    for (const auto& [reason, rows] : manifest.history.back()["dropped"].as_object())
+      reasons += (reasons.empty() ? "" : ", ") + with_commas(rows.as_count()) + " " + printable(reason);
+  }
+  if (reasons.empty()) return;
+  staging.keep(false);
+  throw DatasetError("no row would be left: " + reasons, "Nothing was written.");
+}
+
+Published finish(const std::string& output, const std::vector<std::string>& splits,
+                 const std::function<void()>& poll) {
+  const fs::path place = local_place_of(output);
+  Published published = describe_output(output, place, splits);
+  if (is_url(output)) upload_dataset(place, output, poll);
+  // Splits are fetched one by one, so a copy of their folder would never be used.
+  if (is_url(output) && !splits.empty()) remove_dataset(place);
+  return published;
+}
+
 }  // namespace
 
 void check_operation_output(const OperationPlan& plan, const std::string& output) {
   check_output(output);
-  if (plan.order == RowOrder::concatenated) return;
+  const auto is_whole = [](const Member& input) { return input.view() == nullptr; };
+  if (plan.order == RowOrder::concatenated && std::ranges::all_of(plan.inputs, is_whole)) return;
   const fs::path place = local_place_of(output);
   const auto check_outside = [&](const std::string& input) {
     const bool are_remote = is_url(input) && is_url(output);
@@ -77,15 +104,55 @@ Published publish_operation(const Rewrite& rewrite, const std::string& output,
     if (!validation || !rewrite.has_made(unsplit_folder(staging))) {
       if (fs::exists(unsplit_folder(staging))) staging.clear();
       rewrite.fill(staging);
+      check_rows_are_left(staging, {""});
     }
     if (validation) split_off_validation(staging, *validation, rewrite.options());
     staging.publish_as(place);
   }
-  Published published = describe_output(output, place, splits);
-  if (is_url(output)) upload_dataset(place, output, poll);
-  // Splits are fetched one by one, so a copy of their folder would never be used.
-  if (is_url(output) && validation) remove_dataset(place);
-  return published;
+  return finish(output, splits, poll);
+}
+
+Published publish_splits(std::span<const std::string> splits, std::span<const Rewrite> rewrites,
+                         const std::string& output, std::optional<ValidationShare> validation) {
+  if (splits[0].empty()) return publish_operation(rewrites[0], output, validation);
+  require(!validation, "the input has splits already; name one of them to split it again");
+  const std::vector<std::string> names(splits.begin(), splits.end());
+  for (const Rewrite& rewrite : rewrites) check_operation_output(rewrite.plan(), output);
+  const fs::path place = local_place_of(output);
+  const std::function<void()> poll = [&] { rewrites[0].options().poll(); };
+  const auto is_finished = [&] {
+    return splits_in(output) == names &&
+           std::ranges::equal(rewrites, names, [&](const auto& rewrite, const auto& name) {
+             return rewrite.has_made(location_in(output, name));
+           });
+  };
+  const auto reuse = [&] { return Published{describe_output(output, output, names).datasets, true}; };
+  if (!Staging::exists_for(place) && is_finished()) return reuse();
+  {
+    Staging staging(place, poll);
+    if (is_finished()) return reuse();
+    const fs::path work = staging.scratch() / "splits";
+    if (!fs::exists(work)) staging.clear();
+    try {
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (rewrites[i].has_made(work / names[i])) continue;
+        Staging own(work / names[i], poll);
+        rewrites[i].fill(own);
+        own.publish_as(work / names[i]);
+      }
+    } catch (...) {
+      staging.keep(fs::exists(work) && !fs::is_empty(work));
+      throw;
+    }
+    staging.keep(true);
+    fs::remove_all(staging.folder());
+    fs::create_directory(staging.folder());
+    for (const std::string& name : names) rename_path(work / name, staging.folder() / name);
+    check_rows_are_left(staging, names);
+    write_manifest_of_splits(staging.folder(), rewrites[0].plan().inputs[0].manifest.kind, names);
+    staging.publish_as(place);
+  }
+  return finish(output, names, poll);
 }
 
 }  // namespace tokenmill

@@ -96,6 +96,8 @@ def build(
     progress: bool = True,
     validation_share: float = 0,
     validation_seed: int = 42,
+    validation_draw: Literal["hash", "ms-swift"] = "hash",
+    append: bool = False,
     **chat_options: Unpack[ChatOptions],
 ) -> Job:
     """Tokenizes documents into a dataset, or returns at once if that is up to date.

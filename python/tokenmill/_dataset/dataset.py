@@ -11,12 +11,16 @@ from tokenmill._arguments import choice, count, loaded, path_text, text
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from pathlib import Path
-    from typing import Any, Literal, SupportsIndex
+    from typing import Any, Literal, SupportsIndex, overload
 
     from tokenmill._arguments import TokenizerLike
     from tokenmill._tokenizer.tokenizer import Tokenizer
+else:
+
+    def overload(function):
+        return function
 
 
 class _Row(dict[str, "Any"]):
@@ -36,8 +40,12 @@ class _Row(dict[str, "Any"]):
 class Dataset:
     """A dataset's rows, mapped from disk. Get one from `tokenmill.open` or `tokenmill.build`.
 
-    `dataset[i]` is a dict with a value for each column. Arrays are read-only views of the files. They stay
-    valid after the dataset is dropped or rebuilt.
+    `dataset[i]` is a dict with a value for each column. As in `datasets`, a slice or a list of rows gives a
+    dict of lists, and a column's name gives a list. Arrays are read-only views of the files. They stay valid
+    after the dataset is dropped or rebuilt.
+
+    `select`, `filter`, `shuffle` and `train_test_split` give views, which copy no token and serve wherever a
+    dataset does. A view's `path` and `manifest` are those of the whole dataset.
     """
 
     def __init__(self, stored: _core.Dataset, format: str = "numpy") -> None:
@@ -51,7 +59,16 @@ class Dataset:
     def __len__(self) -> int:
         return len(self._stored)
 
-    def __getitem__(self, row: SupportsIndex) -> dict[str, Any]:
+    @overload
+    def __getitem__(self, row: str) -> list[Any]: ...
+    @overload
+    def __getitem__(self, row: SupportsIndex | slice | Iterable[SupportsIndex]) -> dict[str, Any]: ...
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, str):
+            return self._column(row)
+        if isinstance(row, slice) or (hasattr(row, "__iter__") and getattr(row, "ndim", 1) != 0):
+            view = self.select(row)
+            return {name: view._column(name) for name in self.columns}
         position = self._position(row)
         values = self._stored.row(position)
         result = _Row(values if self._format == "numpy" else _as_tensors(values))
@@ -62,13 +79,27 @@ class Dataset:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<tokenmill.Dataset {str(self.path)!r}: {len(self):,} rows, {self.tokens:,} tokens>"
+        manifest, stored = self.manifest, self._stored
+        rows = f"{len(self):,} of {len(_core.whole_of(stored)):,}" if stored.is_view else f"{len(self):,}"
+        facts = [f"{rows} rows", f"{self.tokens:,} tokens", f"columns {self.columns}"]
+        if "tokenizer" in manifest:
+            facts += [f"kind {manifest['kind']!r}", f"tokenizer {manifest['tokenizer']['name']!r}"]
+        return f"<tokenmill.Dataset {str(self.path)!r}: {', '.join(facts)}>"
 
     def _repr_html_(self) -> str:
         return _core.html(self._stored, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._absolute_path, self._format, self._identity(), self._stored.vocab_size)
+        from tokenmill._dataset.rows import rows_in_whole
+
+        whole = _identity(_core.whole_of(self._stored))
+        return _reopen, (
+            self._absolute_path,
+            self._format,
+            whole,
+            self._stored.vocab_size,
+            rows_in_whole(self._stored),
+        )
 
     @property
     def path(self) -> Path:
@@ -124,21 +155,70 @@ class Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""
         return Dataset(self._stored, choice("format", format, ("numpy", "torch")))
 
+    def select(self, rows: slice | Iterable[SupportsIndex]) -> Dataset:
+        """A view of these rows, in this order. It takes numbers, a range, a slice, or a mask of booleans."""
+        from tokenmill._dataset.rows import view_of
+
+        return self._view(view_of(self._stored, rows))
+
+    def filter(
+        self,
+        function: Callable[..., Any],
+        *,
+        with_indices: bool = False,
+        input_columns: str | Sequence[str] | None = None,
+        batched: bool = False,
+        batch_size: int = 1000,
+    ) -> Dataset:
+        """A view of the rows for which `function(row)` is true. The options are those of `datasets`."""
+        from tokenmill._dataset.rows import matching_rows
+
+        mask: Any = matching_rows(
+            self, function, with_indices, input_columns, batch_size if batched else None
+        )
+        return self.select(mask)
+
+    def shuffle(self, seed: int = 0) -> Dataset:
+        """A view in the order that `datasets` gives for this seed."""
+        import numpy
+
+        return self.select(numpy.random.default_rng(count("seed", seed)).permutation(len(self)))
+
+    def train_test_split(self, test_size: float = 0.01, *, seed: int = 0) -> dict[str, Dataset]:
+        """The views "train" and "test", each in this order of rows. `test_size` is a share or a count.
+
+        A hash of its content gives a record its side, as for a build's `validation_share`, so copies stay
+        together and the sizes are not exact. With a share, it keeps that side as the dataset grows.
+        """
+        from tokenmill._dataset.rows import train_and_test
+
+        train, test = train_and_test(self._stored, test_size, seed)
+        return {"train": self._view(train), "test": self._view(test)}
+
+    def save(self, path: str | os.PathLike[str]) -> Dataset:
+        """Writes these rows as a dataset of their own, with their origins, and returns that."""
+        from tokenmill._dataset.operations import select
+
+        saved = select(self, path)
+        saved._format = self._format
+        return saved
+
+    def _view(self, stored: _core.Dataset) -> Dataset:
+        view = Dataset(stored, self._format)
+        view._absolute_path, view._tokenizer = self._absolute_path, self._tokenizer
+        return view
+
+    def _column(self, name: str) -> list[Any]:
+        if name not in self.columns:
+            raise KeyError(f"no column {name!r} among {self.columns}")
+        values = self._stored.column(self.columns.index(name))
+        return values if self._format == "numpy" else [_as_tensors({name: each})[name] for each in values]
+
     def _position(self, row: SupportsIndex) -> int:
-        if isinstance(row, slice | str):
-            raise TypeError("a dataset is indexed by one row's number, as in dataset[0]['input_ids']")
         index, size = operator.index(row), len(self._stored)
         if not -size <= index < size:
             raise IndexError(f"no row {index} in a dataset of {size:,}")
         return index % size
-
-    def _identity(self) -> tuple[Any, ...]:
-        files = [part["files"] for part in self.manifest.get("parts", [])]
-        sums = [
-            [file["xxh128"] for name, file in part.items() if name.endswith((".bin", ".idx"))]
-            for part in files
-        ]
-        return len(self), self.tokens, sums
 
 
 class _Remote(Dataset):
@@ -187,11 +267,24 @@ def open(path: str | os.PathLike[str], *, vocab_size: int | None = None) -> Data
     return Dataset(_core.Dataset.open(path_text("path", path), limit))
 
 
-def _reopen(path: str, format: str, identity: tuple[Any, ...], vocab_size: int | None = None) -> Dataset:
-    dataset = Dataset(_core.Dataset.open(path, vocab_size), format)
-    if dataset._identity() != identity:
+def _identity(stored: _core.Dataset) -> list[Any]:
+    """For each part, the checksums of its rows."""
+    import json
+
+    if not stored.manifest:
+        return [(len(stored), stored.tokens)]
+    return [
+        [file["xxh128"] for name, file in part["files"].items() if name.endswith((".bin", ".idx"))]
+        for part in json.loads(stored.manifest)["parts"]
+    ]
+
+
+def _reopen(path: str, format: str, identity: list[Any], vocab_size: int | None, rows: Any) -> Dataset:
+    stored = _core.Dataset.open(path, vocab_size)
+    # Parts may have been appended since, and `rows` leaves those out.
+    if _identity(stored)[: len(identity)] != identity:
         raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")
-    return dataset
+    return Dataset(stored, format).select(rows)
 
 
 def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:

@@ -27,11 +27,11 @@ def diff(
     tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
 ) -> Report:
     """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
-    one, other = (
-        side.path if isinstance(side, Dataset) else path_text(name, side)
+    sides: list[Any] = [
+        side._stored if isinstance(side, Dataset) else path_text(name, side)
         for name, side in (("a", a), ("b", b))
-    )
+    ]
     chosen = texts("columns", columns)
     return Report(
-        json.loads(_core.diff(one, other, chosen, None if tokenizer is None else loaded(tokenizer)))
+        json.loads(_core.diff(sides[0], sides[1], chosen, None if tokenizer is None else loaded(tokenizer)))
     )

@@ -7,6 +7,7 @@
 #include "base/printable.h"
 #include "base/utf8.h"
 #include "store/metadata.h"
+#include "store/remote/url.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill::diff {
@@ -157,11 +158,12 @@ class Reporter {
 
 }  // namespace
 
-Json compare(const std::filesystem::path& one, const std::filesystem::path& other, const Options& options) {
+Json compare(const DatasetName& one, const DatasetName& other, const Options& options) {
   const std::array all{Side::open(one), Side::open(other)};
   if (all[0][0].split.empty() != all[1][0].split.empty()) {
-    throw std::invalid_argument(printable((all[0][0].split.empty() ? other : one).string()) +
-                                " is a folder of splits, and the other is not; name one of its splits");
+    throw std::invalid_argument(
+        printable(shown_location(std::get<std::string>(all[0][0].split.empty() ? other : one))) +
+        " is a folder of splits, and the other is not; name one of its splits");
   }
   Json splits = Json::object();
   Json mismatches = Json::array();

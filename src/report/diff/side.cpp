@@ -1,24 +1,22 @@
 #include "report/diff/side.h"
 
+#include <filesystem>
+
 #include "report/diff/snapshot_file.h"
 #include "store/dataset_reader.h"
-#include "store/outputs.h"
 
 namespace tokenmill::diff {
 
 namespace fs = std::filesystem;
 
-std::vector<Side> Side::open(const fs::path& path) {
+std::vector<Side> Side::open(const DatasetName& name) {
+  if (const auto* const dataset = std::get_if<Dataset>(&name)) return {{"", rows_of(*dataset), *dataset}};
+  const fs::path path = std::get<std::string>(name);
   if (fs::exists(path) && !fs::is_directory(path) && !find_pair(path) && path.extension() != ".bin" &&
       path.extension() != ".idx")
     return {{"", read_snapshot(path)}};
-  std::vector<std::string> splits = splits_in(path);
-  if (splits.empty()) splits.emplace_back();
   std::vector<Side> sides;
-  for (const std::string& split : splits) {
-    const Dataset dataset = Dataset::open(split.empty() ? path : path / split);
-    sides.push_back({split, rows_of(dataset), dataset});
-  }
+  for (const auto& [split, rows] : open_splits(path)) sides.push_back({split, rows, *rows->dataset()});
   return sides;
 }
 

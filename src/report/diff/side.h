@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +13,7 @@ namespace tokenmill::diff {
 /// One of the two things that are compared: a dataset, a foreign pair or a snapshot.
 struct Side {
   /// Those of a folder of splits by name, or else one. Throws DataError and DatasetError.
-  static std::vector<Side> open(const std::filesystem::path& path);
+  static std::vector<Side> open(const DatasetName& name);
 
   /// A pair or a snapshot holds only some of a row's columns, so that one it lacks is no difference.
   bool is_partial() const;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "store/dataset_reader.h"
+#include "store/view.h"
 
 namespace tokenmill {
 namespace {
@@ -33,6 +34,9 @@ void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
 std::string fingerprint_of(const Dataset& dataset) {
   Hasher hasher;
   if (metadata_of(dataset).is_pair()) add_sampled_rows(dataset, hasher);
+  const RowList* const listed = rows_in_whole(dataset);
+  const bool is_start = listed != nullptr && listed->listed.empty() && listed->first == 0;
+  std::uint64_t rows = 0;
   for (const Part& part : manifest_of(dataset).parts) {
     for (const Column& column : dataset.columns()) {
       for (const char* extension : {".bin", ".idx"}) {
@@ -40,7 +44,10 @@ std::string fingerprint_of(const Dataset& dataset) {
         if (file != part.files.end()) hasher.update(file->second.xxh128);
       }
     }
+    // A view of the first parts is the dataset as it was before the others were appended.
+    if (is_start && (rows += part.rows) == dataset.size()) return hasher.hex();
   }
+  hasher.update(metadata_of(dataset).view_id);
   return hasher.hex();
 }
 

@@ -77,10 +77,12 @@ Manifest merge_in_place(const std::string& folder) {
   check_can_hold_parts(folder);
   const FileSizes present = sizes_below(folder);
   TopFiles top(folder, present);
-  std::vector<std::string> locations;
+  std::vector<DatasetName> locations;
   std::map<std::string, std::string> names;
-  for (const std::string& name : dataset_names(present))
-    names[locations.emplace_back(location_in(folder, name))] = name;
+  for (const std::string& name : dataset_names(present)) {
+    locations.emplace_back(location_in(folder, name));
+    names[location_in(folder, name)] = name;
+  }
   if (names.empty()) throw DatasetError(printable(shown_location(folder)) + " has no datasets in it");
   const std::vector<Member> members = read_members(locations);
   const Member& first = members[0];

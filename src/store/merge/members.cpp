@@ -6,8 +6,10 @@
 #include <set>
 
 #include "base/printable.h"
+#include "base/require.h"
 #include "base/text.h"
 #include "store/metadata.h"
+#include "store/outputs.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -110,7 +112,12 @@ void order_shards(std::vector<Member>& members) {
   const auto shard =
       std::ranges::find_if(members, [](const Member& member) { return !member.shard().is_null(); });
   if (shard == members.end()) return;
-  for (const Member& member : members) check_one_build(*shard, member);
+  for (const Member& member : members) {
+    check_one_build(*shard, member);
+    if (member.view() != nullptr)
+      throw DatasetError(shown_member(member) + " is a shard",
+                         "Merge the shards, and take rows of the result.");
+  }
   const std::uint64_t count = shard->shard().at("count").as_count();
   std::ranges::stable_sort(members, {}, index_of_shard);
   if (const auto twice = std::ranges::adjacent_find(members, {}, index_of_shard); twice != members.end()) {
@@ -123,6 +130,11 @@ void order_shards(std::vector<Member>& members) {
         fmt::format("of {}, these are missing: {}", count_of(count, "shard"), fmt::join(missing, ",")),
         fmt::format("Build each with ‹--shard I/{}›, and merge again.", count));
   }
+}
+
+bool is_shard_at(const std::string& location) {
+  const std::optional<Manifest> manifest = manifest_at(location);
+  return manifest && manifest->build.contains("shard");
 }
 
 void add_members(const std::string& location, std::vector<Member>& members) {
@@ -143,6 +155,11 @@ Member Member::of(std::shared_ptr<const RowSource> rows) {
   return {rows->name(), rows->manifest(), rows->size(), std::move(rows)};
 }
 
+const Dataset* Member::view() const {
+  const Dataset* const dataset = opened ? opened->dataset() : nullptr;
+  return dataset != nullptr && metadata_of(*dataset).is_view() ? dataset : nullptr;
+}
+
 void Member::read_file(const std::string& name, const Checksums& listed,
                        FunctionRef<void(std::string_view)> visit) const {
   const Dataset* const dataset = opened ? opened->dataset() : nullptr;
@@ -160,13 +177,50 @@ std::vector<std::string> dataset_names(const FileSizes& sizes) {
   return names;
 }
 
-std::vector<Member> read_members(std::span<const std::string> locations) {
+std::vector<Member> read_members(std::span<const DatasetName> datasets) {
+  require(!datasets.empty(), "there are no datasets");
   std::vector<Member> members;
-  for (const std::string& location : locations) add_members(location, members);
+  for (const DatasetName& name : datasets) {
+    const auto* const location = std::get_if<std::string>(&name);
+    location != nullptr ? add_members(*location, members)
+                        : members.push_back(Member::of(rows_of(std::get<Dataset>(name))));
+  }
   order_shards(members);
   std::set<std::string> accepted{fingerprint_in(members.at(0).manifest)};
   for (const Member& member : members) check_alike(members[0], member, accepted);
   return members;
+}
+
+std::vector<SplitMembers> read_splits(std::span<const DatasetName> datasets, bool joins_folders) {
+  std::vector<std::pair<std::string, std::vector<DatasetName>>> splits;
+  const auto add = [&](const std::string& split, DatasetName name) {
+    auto found = std::ranges::find(splits, split, [](const auto& each) { return each.first; });
+    (found == splits.end() ? splits.emplace_back(split, 0) : *found).second.push_back(std::move(name));
+  };
+  std::string with_splits;
+  for (const DatasetName& name : datasets) {
+    const auto* const location = std::get_if<std::string>(&name);
+    const auto names = location == nullptr ? std::vector<std::string>()
+                       : joins_folders     ? splits_in(*location)
+                                           : split_names_at(*location);
+    if (names.empty() || (!is_dataset_at(*location) && is_shard_at(location_in(*location, names[0])))) {
+      add("", name);
+      continue;
+    }
+    with_splits = *location;
+    for (const std::string& split : names) add(split, location_in(*location, split));
+  }
+  std::vector<SplitMembers> result;
+  for (const auto& [split, names] : splits) {
+    if (split.empty() && splits.size() > 1) {
+      throw DatasetError(
+          printable(shown_location(with_splits)) + " is a folder of splits, but another input is not",
+          "Name one of its splits.");
+    }
+    result.push_back({split, read_members(names)});
+  }
+  require(!result.empty(), "there are no datasets");
+  return result;
 }
 
 }  // namespace tokenmill

@@ -27,6 +27,8 @@ struct Member {
   void read_file(const std::string& name, const Checksums& listed,
                  FunctionRef<void(std::string_view)> visit) const;
 
+  /// Null unless it is a view, whose manifest is that of the whole dataset.
+  const Dataset* view() const;
   /// Null unless it is a shard.
   const Json& shard() const { return manifest.build["shard"]; }
 };
@@ -37,6 +39,17 @@ std::vector<std::string> dataset_names(const FileSizes& sizes);
 /// A folder that is no dataset stands for the datasets in it. Puts shards in order. Throws DatasetError if a
 /// dataset is unlike the first in tokenizer, columns or added ids; or if they are shards, and not those of
 /// one build, once each.
-std::vector<Member> read_members(std::span<const std::string> locations);
+std::vector<Member> read_members(std::span<const DatasetName> datasets);
+
+struct SplitMembers {
+  /// Empty for datasets that have no splits.
+  std::string split;
+  std::vector<Member> members;
+};
+
+/// The same for each split, where the inputs are folders of splits. With `joins_folders`, only a manifest
+/// makes a folder one of splits; otherwise any datasets in it are, except shards. Throws DatasetError if only
+/// some inputs have splits.
+std::vector<SplitMembers> read_splits(std::span<const DatasetName> datasets, bool joins_folders = false);
 
 }  // namespace tokenmill

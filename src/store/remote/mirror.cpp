@@ -161,6 +161,24 @@ void upload_dataset(const fs::path& folder, const std::string& url, const std::f
   store.remove(location_in(url, kUploadMark));
 }
 
+void upload_part(const fs::path& folder, const Manifest& grown, const std::string& url,
+                 const fs::path& scratch, const std::function<void()>& poll) {
+  RemoteStore& store = RemoteStore::serving(url);
+  const Part& part = grown.parts.back();
+  Json marked = Json::array();
+  for (const auto& [name, checksum] : part.files) marked.push_back(part.folder + "/" + name);
+  replace_file(scratch / kUploadMark, marked.dump());
+  replace_file(scratch / kManifestFile, grown.dump());
+  store.put(scratch / kUploadMark, location_in(url, kUploadMark));
+  for (const auto& [name, checksum] : part.files) {
+    poll();
+    store.put(folder / name, location_in(url, part.folder + "/" + name));
+  }
+  poll();
+  store.put(scratch / kManifestFile, location_in(url, kManifestFile));
+  store.remove(location_in(url, kUploadMark));
+}
+
 void remove_dataset(const std::string& location) {
   if (is_url(location)) {
     RemoteStore& store = RemoteStore::serving(location);

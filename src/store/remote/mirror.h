@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "store/manifest.h"
+
 namespace tokenmill {
 
 /// Where the copy lies.
@@ -21,6 +23,11 @@ void check_remote_replaceable(const std::string& url);
 /// take a mix for a dataset. `poll` may throw to stop the work.
 void upload_dataset(const std::filesystem::path& folder, const std::string& url,
                     const std::function<void()>& poll);
+
+/// Uploads the last part of `grown` from `folder`, and then that manifest in place of the one at `url`.
+/// `poll` is called before each file, and may throw to stop the work.
+void upload_part(const std::filesystem::path& folder, const Manifest& grown, const std::string& url,
+                 const std::filesystem::path& scratch, const std::function<void()>& poll);
 
 /// Removes a dataset, local or remote, with all that is in its folder.
 void remove_dataset(const std::string& location);

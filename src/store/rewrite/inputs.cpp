@@ -6,8 +6,10 @@
 
 #include "base/printable.h"
 #include "store/block_checksums.h"
+#include "store/record_rows.h"
 #include "store/remote/mirror.h"
 #include "store/verify.h"
+#include "store/view.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -17,9 +19,7 @@ RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row,
     : member_(&member),
       first_row_(first_row),
       shifts_(std::move(shifts)),
-      has_origins_(member.manifest.has_origins()),
-      has_long_records_(has_origins_ && !member.manifest.records.is_null() &&
-                        member.manifest.records["kept"] != Json(member.rows)) {
+      has_origins_(member.manifest.has_origins()) {
   const std::vector<Column>& columns = member.manifest.columns;
   const auto numbered = std::ranges::find(columns, member.manifest.numbered, &Column::name);
   if (numbered != columns.end()) numbered_column_ = numbered - columns.begin();
@@ -36,16 +36,22 @@ void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
   if (rows_->dataset() == nullptr) return;
   const DatasetMetadata& metadata = reader_.emplace(*rows_->dataset()).metadata();
   const auto has_block_checksums = [](const Part& part) { return part.files.contains(kBlockChecksumsFile); };
-  if (verify_all) {
+  if (verify_all && !metadata.is_view()) {
     // A pair's ids may be any, and are checked when they are read.
     const auto faults = verify(metadata.path, metadata.id_limit.value_or(std::uint64_t{1} << 32), poll);
     if (!faults.empty()) throw DatasetError(faults[0]);
   } else if (!std::ranges::all_of(metadata.manifest.parts, has_block_checksums)) {
     check_checksums(*rows_->dataset(), poll);
   }
+  if (!has_long_records(metadata.manifest)) return;
+  const Dataset whole = whole_of(*rows_->dataset());
+  starts_record_.resize(whole.size());
+  for_each_record(DatasetReader(whole), poll,
+                  [this](std::span<const std::uint64_t> rows) { starts_record_[rows[0]] = true; });
 }
 
 void RewriteInput::close() {
+  starts_record_ = {};
   reader_.reset();
   rows_.reset();
   if (std::exchange(is_borrowed_, false)) remove_dataset(mirror_of(member_->location));
@@ -59,16 +65,20 @@ std::uint64_t RewriteInput::origin(std::uint64_t row) const {
 }
 
 bool RewriteInput::starts_record(std::uint64_t row) const {
-  return !has_long_records_ || row == 0 || origin(row) != origin(row - 1);
+  if (starts_record_.empty()) return true;
+  const RowList* const listed = rows_in_whole(*rows_->dataset());
+  return starts_record_[listed != nullptr ? (*listed)[row] : row];
 }
 
 std::uint64_t RewriteInput::bytes_per_row() const {
   constexpr std::uint64_t kOfTable = 1024;
   if (!reader_) return kOfTable;
   const Manifest& manifest = member_->manifest;
-  std::uint64_t bytes = rows_->dataset()->tokens() * size_of(manifest.columns[0].dtype);
-  for (std::size_t i = 1; i < manifest.columns.size(); ++i) bytes += manifest.column_bytes(i);
-  return bytes / std::max<std::uint64_t>(1, member_->rows);
+  std::uint64_t others = 0;
+  for (std::size_t i = 1; i < manifest.columns.size(); ++i) others += manifest.column_bytes(i);
+  return rows_->dataset()->tokens() * size_of(manifest.columns[0].dtype) /
+             std::max<std::uint64_t>(1, member_->rows) +
+         others / std::max<std::uint64_t>(1, manifest.rows());
 }
 
 }  // namespace tokenmill

@@ -21,6 +21,8 @@ class RewriteInput {
 
   /// Fetches the dataset if it is remote, and checks it, so that new checksums never vouch for damaged bytes.
   void open(bool verify_all, const std::function<void()>& poll);
+  /// The whole dataset of an input that is a view, with its rows counted from 0. `member` must outlive it.
+  RewriteInput whole(const Member& member) const { return {member, 0, shifts_}; }
   /// Also removes a copy that was fetched only for this.
   void close();
 
@@ -36,7 +38,7 @@ class RewriteInput {
   bool has_origins() const noexcept { return has_origins_; }
   /// The row's entry of origin.bin, among the ledger's sources.
   std::uint64_t origin(std::uint64_t row) const;
-  /// Adjacent rows of one origin are one record, where the dataset has more rows than records.
+  /// Whether it is the first row of its record, in the whole dataset.
   bool starts_record(std::uint64_t row) const;
   bool is_row_number(std::uint64_t row, std::size_t column) const {
     return column == numbered_column_ && reader_->is_row_number(row, column);
@@ -49,7 +51,8 @@ class RewriteInput {
   std::uint64_t first_row_;
   std::vector<ProvenanceMerger::Shift> shifts_;
   bool has_origins_;
-  bool has_long_records_;
+  /// For each row of the whole dataset. Empty if each is a record.
+  std::vector<bool> starts_record_;
   std::optional<std::size_t> numbered_column_;
   std::shared_ptr<const RowSource> rows_;
   std::optional<DatasetReader> reader_;

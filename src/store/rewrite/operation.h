@@ -19,14 +19,13 @@
 namespace tokenmill {
 
 enum class RowOrder : std::uint8_t {
-  /// Position i decides about row i. Inputs are opened one at a time.
   unchanged,
   /// As `unchanged`, and every row is kept. Megatron documents of several rows stay whole, inputs are
   /// verified in full, and the output may replace one of them, since nothing is lost. The inputs must come
   /// from read_members().
   concatenated,
-  /// A position may decide about any row, as in a shuffle. All inputs are open at once.
-  any,
+  /// By Operation::sort_key(), as in a shuffle. The inputs are still read from start to end.
+  sorted,
 };
 
 struct NewColumn {
@@ -51,13 +50,15 @@ struct OperationPlan {
   bool inherits_record_counts = true;
 };
 
-/// Takes an operation's decisions, one for each position.
+/// Takes an operation's decisions, one for each row.
 class RowSink {
  public:
   virtual ~RowSink() = default;
 
-  /// A value of a row that this chunk may decide about.
-  virtual Cell cell(std::uint64_t row, std::size_t column) const = 0;
+  /// The input that this chunk's rows are in, and the number of its first row.
+  virtual const RowSource& input() const = 0;
+  virtual std::uint64_t first_row() const = 0;
+  Cell cell(std::uint64_t row, std::size_t column) const { return input().cell(row - first_row(), column); }
 
   /// Copies the row, with the stored bytes of its value in each new column.
   virtual void keep(std::uint64_t row, std::span<const std::string_view> new_values) = 0;
@@ -78,10 +79,15 @@ class Operation {
   /// and is called again after a restart. `scratch` is a folder for its files, which the writer removes.
   virtual void prepare(const std::filesystem::path& /*scratch*/, const std::function<void()>& /*poll*/) {}
 
-  /// Makes one decision for each position in [first, end), in order; there are as many positions as rows.
-  /// Many threads call it at once. A decision must depend on its position alone, and not on the range or on
+  /// Makes one decision for each row in [first, end), in order.
+  /// Many threads call it at once. A decision must depend on its row alone, and not on the range or on
   /// earlier calls: that is what lets any count of threads and restarts give the same bytes.
   virtual void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const = 0;
+
+  /// For RowOrder::sorted. Each kept row has a key of its own, below the limit. Keys that are evenly spread
+  /// are sorted fastest.
+  virtual std::uint64_t sort_key(std::uint64_t row) const { return row; }
+  virtual std::uint64_t sort_key_limit() const { return UINT64_MAX; }
 
   /// May add to the output's manifest, before any row is written. It may throw to refuse the inputs.
   virtual void describe(std::span<const Source> /*sources*/, Manifest& /*manifest*/) const {}

@@ -33,7 +33,7 @@ struct RewriteOptions {
   std::function<void(const RewriteProgress&)> progress = [](const RewriteProgress& /*progress*/) {};
   /// 0 means the cores that the process may use, up to a few: copying is bound by the disk.
   unsigned threads = 0;
-  /// In bytes, for the writer's buffers. It lowers the count of threads.
+  /// In bytes, for the writer's buffers. It lowers the count of threads, and the size of a sort's buckets.
   std::optional<std::uint64_t> memory{};
   /// Tests lower these, so that small inputs have many chunks and checkpoints.
   std::uint64_t max_chunk_rows = std::uint64_t{1} << 14;

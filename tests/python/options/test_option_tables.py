@@ -40,7 +40,7 @@ CHANGES = [
             "shard": (0, 1),
         },
     ),
-    ({"validation_share": 0.5}, {"validation_seed": 1}),
+    ({"validation_share": 0.5}, {"validation_seed": 1, "validation_draw": "ms-swift"}),
     ({"bad_records": "skip"}, {"memory": "9G"}),
     (
         {"kind": "chat", "chat_template": TEMPLATE, "max_length": 99},
@@ -94,7 +94,9 @@ def key_of(build, **options):
 
 
 def test_each_option_is_known_to_change_the_rows_or_not():
-    assert {name for _, changes in CHANGES for name in changes} | {"threads", "force"} == set(DEFAULTS)
+    assert {name for _, changes in CHANGES for name in changes} | {"threads", "force", "append"} == set(
+        DEFAULTS
+    )
 
 
 @pytest.mark.parametrize(("start", "changes"), CHANGES)

@@ -1,0 +1,325 @@
+#include "store/rewrite/rewrite_run.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/threads.h"
+#include "exec/ordered_chunks.h"
+#include "store/checkpoint_file.h"
+#include "store/dataset_writer.h"
+#include "store/rewrite/row_copier.h"
+#include "store/rewrite/sorted_rows.h"
+#include "store/verify.h"
+#include "store/view.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A chunk aims at this size. One with unusually long rows spills to a file at four times as much.
+constexpr std::uint64_t kChunkBytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t kBytesPerThread = 16 * kChunkBytes;
+constexpr unsigned kMaxDefaultThreads = 8;
+constexpr std::uint64_t kDefaultSortBytes = std::uint64_t{96} << 20;
+
+/// Decides about the rows of a whole dataset, of which a view is the input.
+class RowsLeftOut final : public Operation {
+ public:
+  explicit RowsLeftOut(const Dataset& view) : is_in_view_(whole_of(view).size()) {
+    for (std::uint64_t row = 0; row < view.size(); ++row) is_in_view_[(*rows_in_whole(view))[row]] = true;
+  }
+
+  const OperationPlan& plan() const override { return plan_; }
+  void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
+    for (std::uint64_t row = first; row < end; ++row)
+      is_in_view_[row] ? sink.pass(row) : sink.drop(row, "not_selected", "");
+  }
+
+ private:
+  OperationPlan plan_;
+  std::vector<bool> is_in_view_;
+};
+
+/// One run of a Rewrite, from its start or from a checkpoint.
+class RewriteRun {
+ public:
+  RewriteRun(Operation& operation, const Rewrite& rewrite, Staging& staging)
+      : operation_(operation),
+        plan_(operation.plan()),
+        options_(rewrite.options()),
+        key_(rewrite.key()),
+        staging_(staging) {
+    manifest_.columns = plan_.inputs[0].manifest.columns;
+    for (const NewColumn& added : plan_.new_columns) manifest_.columns.push_back(added.column);
+    for (const Member& member : plan_.inputs) keeps_origins_ &= member.manifest.has_origins();
+  }
+
+  RewriteRun(const RewriteRun&) = delete;
+  RewriteRun& operator=(const RewriteRun&) = delete;
+
+  void run() {
+    const bool resumes = resume();
+    if (!resumes) {
+      staging_.clear();
+      writer_.emplace(staging_, manifest_.columns);
+    }
+    join_provenance(resumes);
+    copy_tokenizer();
+    for (const auto& side : plan_.side_inputs) {
+      if (side->dataset() != nullptr) check_checksums(*side->dataset(), poll_);
+    }
+    operation_.prepare(staging_.scratch(), poll_);
+    for (const RewriteInput& input : inputs_) {
+      if (!resumes && input.member().view() != nullptr && plan_.inherits_record_counts) list_left_out(input);
+    }
+    for (; next_input_ < inputs_.size(); ++next_input_) {
+      RewriteInput& input = inputs_[next_input_];
+      input.open(plan_.order == RowOrder::concatenated, poll_);
+      copy_rows(input);
+      if (plan_.order == RowOrder::concatenated) copy_documents(input);
+      input.close();
+    }
+    if (sorter_) write_sorted();
+    describe_result();
+    writer_->finish(manifest_);
+  }
+
+ private:
+  class Worker final : public ChunkWorker {
+   public:
+    Worker(RewriteRun& run, const RewriteInput& input, std::uint64_t chunk_rows)
+        : run_(run), end_row_(input.end_row()), chunk_rows_(chunk_rows), copier_(run.copier_for(input)) {}
+
+    bool claim() override {
+      first_ = run_.claimed_;
+      end_ = run_.claimed_ = std::min(first_ + chunk_rows_, end_row_);
+      return first_ != end_;
+    }
+    void process() override { copier_.copy(run_.operation_, first_, end_); }
+    void commit() override { run_.write(copier_, end_); }
+
+   private:
+    RewriteRun& run_;
+    std::uint64_t end_row_;
+    std::uint64_t chunk_rows_;
+    RowCopier copier_;
+    std::uint64_t first_ = 0;
+    std::uint64_t end_ = 0;
+  };
+
+  bool resume() {
+    const Json saved = load_checkpoint(staging_);
+    if (saved["key"] != Json(key_) || fs::exists(staging_.folder() / kManifestFile)) return false;
+    try {
+      if (saved.contains("sorter")) sorter_.emplace(bucket_prefix(), saved["sorter"], sort_bytes());
+      writer_.emplace(staging_, manifest_.columns, saved.at("files"));
+    } catch (const DatasetError&) {
+      sorter_.reset();
+      return false;
+    }
+    has_checkpoint_ = true;
+    row_bytes_ = saved.at("row_bytes").as_count();
+    next_input_ = saved.at("input").as_count();
+    progress_.rows = progress_.resumed_rows = saved.at("position").as_count();
+    counts_ = {RecordCounts::from_json(saved.at("records")), RecordCounts::from_json(saved.at("rows"))};
+    return true;
+  }
+
+  /// After a restart the files have the inputs' sources and dropped records already.
+  void join_provenance(bool resumes) {
+    writes_old_drops_ = !resumes && plan_.inherits_record_counts;
+    for (const Member& member : plan_.inputs) {
+      inputs_.emplace_back(member, total_rows_, provenance_.add(member));
+      total_rows_ += member.rows;
+      whole_rows_ += member.view() != nullptr ? whole_of(*member.view()).size() : member.rows;
+      poll_();
+    }
+    std::vector<Column> columns = std::move(manifest_.columns);
+    manifest_ = provenance_.finish(plan_.inputs);
+    manifest_.columns = std::move(columns);
+    for (const NewColumn& added : plan_.new_columns) manifest_.roles.push_back(added.role);
+    if (!plan_.inherits_record_counts) manifest_.records = RecordCounts().to_json();
+    operation_.describe(provenance_.sources(), manifest_);
+    progress_.total_rows = total_rows_;
+    if (resumes) return;
+    for (const Source& source : provenance_.sources()) writer_->add_source(source);
+  }
+
+  void copy_tokenizer() {
+    if (!manifest_.tokenizer) return;
+    const Member& first = plan_.inputs[0];
+    const Checksums listed = first.manifest.all_files();
+    for (const auto& [name, checksum] : manifest_.tokenizer->files) {
+      std::string bytes;
+      first.read_file(fs::path(kTokenizerFolder) / name, listed,
+                      [&](std::string_view block) { bytes += block; });
+      writer_->add_tokenizer_files({{name, bytes}});
+    }
+  }
+
+  RowCopier copier_for(const RewriteInput& input) const {
+    return {input,
+            manifest_.columns,
+            provenance_.sources(),
+            keeps_origins_,
+            {staging_.scratch(), 4 * kChunkBytes}};
+  }
+
+  void list_left_out(const RewriteInput& view) {
+    const Member member = Member::of(rows_of(whole_of(*view.member().view())));
+    RewriteInput whole = view.whole(member);
+    whole.open(false, poll_);
+    const RowsLeftOut operation(*view.member().view());
+    RowCopier copier = copier_for(whole);
+    for (std::uint64_t first = 0; first < member.rows; first += options_.max_chunk_rows, poll_()) {
+      copier.copy(operation, first, std::min(first + options_.max_chunk_rows, member.rows));
+      writer_->add_dropped(copier.dropped);
+      counts_.add(copier.counts);
+    }
+  }
+
+  fs::path bucket_prefix() const { return staging_.scratch() / "bucket"; }
+  /// A sorter's buckets come to a quarter more, and so do the threads' chunks.
+  std::uint64_t sort_bytes() const { return options_.memory ? *options_.memory / 2 : kDefaultSortBytes; }
+
+  unsigned threads() const {
+    const std::uint64_t memory = options_.memory.value_or(UINT64_MAX) / (sorter_ ? 4 : 1);
+    return static_cast<unsigned>(std::clamp<std::uint64_t>(
+        memory / kBytesPerThread, 1,
+        options_.threads != 0 ? options_.threads : std::min(default_threads(), kMaxDefaultThreads)));
+  }
+
+  void copy_rows(const RewriteInput& input) {
+    const std::uint64_t row_bytes = std::max<std::uint64_t>(1, input.bytes_per_row());
+    const std::uint64_t chunk_rows =
+        std::clamp<std::uint64_t>(kChunkBytes / row_bytes, 1, options_.max_chunk_rows);
+    claimed_ = progress_.rows;
+    // Inputs that are not open yet may be bare pairs of an unknown size, so the first one sets the scale.
+    if (row_bytes_ == 0) row_bytes_ = row_bytes;
+    if (plan_.order == RowOrder::sorted && !sorter_) {
+      const std::uint64_t limit = operation_.sort_key_limit();
+      const std::uint64_t overhead = 40 + 8 * manifest_.columns.size();
+      sorter_.emplace(bucket_prefix(), 0, limit, std::min(limit, total_rows_) * (row_bytes + overhead),
+                      sort_bytes());
+    }
+    const auto useful = std::min<std::uint64_t>(threads(), (input.end_row() - claimed_) / chunk_rows + 1);
+    run_in_order(
+        static_cast<unsigned>(useful), [&] { return std::make_unique<Worker>(*this, input, chunk_rows); },
+        poll_);
+  }
+
+  void write(RowCopier& chunk, std::uint64_t end) {
+    sorter_ ? chunk.add_to(*sorter_) : writer_->append(chunk.batch, chunk.origins.span());
+    writer_->add_dropped(chunk.dropped);
+    counts_.add(chunk.counts);
+    progress_.rows = end;
+    progress_.tokens = counts_.records.tokens;
+    if (timer_.is_due()) save();
+  }
+
+  void write_sorted() {
+    const auto take = [this](std::span<const RowSorter::Row> rows) {
+      append_sorted(rows, manifest_.columns, keeps_origins_, *writer_, threads(), poll_);
+      sorted_rows_ = writer_->rows();
+    };
+    while (sorter_->drain_bucket(take, poll_)) {
+      const bool is_due = timer_.is_due();
+      if (is_due) save();
+      if (is_due || !has_checkpoint_) sorter_->remove_drained();
+    }
+  }
+
+  void save() {
+    Json state = Json::object({{"key", key_},
+                               {"input", next_input_},
+                               {"position", progress_.rows},
+                               {"row_bytes", row_bytes_},
+                               {"records", counts_.records.to_json()},
+                               {"rows", counts_.rows.to_json()},
+                               {"files", writer_->save()}});
+    if (sorter_) state.set("sorter", sorter_->save());
+    save_checkpoint(staging_, state);
+    staging_.keep(has_checkpoint_ = true);
+    timer_.restart();
+  }
+
+  void copy_documents(const RewriteInput& input) {
+    constexpr std::size_t kDocumentsAtOnce = std::size_t{1} << 16;
+    const DatasetReader& reader = input.reader().value();
+    std::vector<std::int32_t> sizes;
+    for (std::uint64_t document = 0, start = 0; document < reader.documents(); ++document) {
+      const std::uint64_t end = reader.document_start(document + 1);
+      sizes.push_back(static_cast<std::int32_t>(end - std::exchange(start, end)));
+      if (sizes.size() < kDocumentsAtOnce && document + 1 < reader.documents()) continue;
+      writer_->add_documents(std::exchange(sizes, {}));
+      reader.release();
+      poll_();
+    }
+  }
+
+  void describe_result() {
+    if (writer_->rows() != total_rows_ || !counts_.rows.dropped.empty() || whole_rows_ != total_rows_ ||
+        !plan_.inherits_record_counts) {
+      RecordCounts record_counts = RecordCounts::from_json(manifest_.records);
+      record_counts.kept = record_counts.tokens = 0;
+      record_counts.add(counts_.records);
+      manifest_.records = record_counts.to_json();
+    }
+    manifest_.history.push_back(Json::object({{"operation", plan_.name},
+                                              {"options", plan_.options},
+                                              {"inputs", plan_.inputs.size()},
+                                              {"rows_in", whole_rows_},
+                                              {"rows_out", writer_->rows()},
+                                              {"dropped", counts_.rows.to_json()["dropped"]},
+                                              {"key", key_}}));
+  }
+
+  Operation& operation_;
+  const OperationPlan& plan_;
+  const RewriteOptions& options_;
+  const std::string& key_;
+  Staging& staging_;
+  Manifest manifest_;
+  std::optional<DatasetWriter> writer_;
+  bool writes_old_drops_ = false;
+  ProvenanceMerger provenance_{[this](std::string_view lines) {
+    if (writes_old_drops_) writer_->add_dropped(lines);
+  }};
+  std::vector<RewriteInput> inputs_;
+  bool keeps_origins_ = true;
+  std::uint64_t total_rows_ = 0;
+  /// The same with the whole dataset in place of each view.
+  std::uint64_t whole_rows_ = 0;
+  std::optional<RowSorter> sorter_;
+  bool has_checkpoint_ = false;
+
+  /// The first input that is not all written, and the first row that no worker has claimed.
+  std::size_t next_input_ = 0;
+  std::uint64_t claimed_ = 0;
+  RowCounts counts_;
+  RewriteProgress progress_;
+  CheckpointTimer timer_{options_.checkpoint_interval};
+  std::uint64_t row_bytes_ = 0;
+  std::uint64_t sorted_rows_ = 0;
+  const std::function<void()> poll_ = [this] {
+    // A sorted row is copied twice.
+    const bool is_sorted = plan_.order == RowOrder::sorted;
+    progress_.bytes = (progress_.rows + sorted_rows_) * row_bytes_ / (is_sorted ? 2 : 1);
+    progress_.total_bytes = progress_.total_rows * row_bytes_;
+    progress_.resumed_bytes = progress_.resumed_rows * row_bytes_ / (is_sorted ? 2 : 1);
+    options_.progress(progress_);
+  };
+};
+
+}  // namespace
+
+void run_rewrite(Operation& operation, const Rewrite& rewrite, Staging& staging) {
+  RewriteRun(operation, rewrite, staging).run();
+}
+
+}  // namespace tokenmill
