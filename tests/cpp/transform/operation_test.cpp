@@ -236,7 +236,7 @@ TEST_F(Operations, GoOnAfterAKillDuringTheirValidationSplit) {
   break_at_every_step(
       [this] {
         DropLong operation({inputs_[0]}, 5);
-        publish_operation(Rewrite(operation, options_), out_, ValidationShare{0.5, 1});
+        publish_operation(Rewrite(operation, options_), out_, ValidationShare{0.5, 42});
       },
       true);
 }
