@@ -31,6 +31,10 @@ struct PromptOptions {
   std::string wic_question = "Is {word} used in one sense here?";
   /// Makes a row for only the first entity of a ReCoRD query.
   bool first_entity = false;
+  /// The template of the answer, which is appended to the prompt and is alone trained.
+  std::string target;
+  /// Stores that answer as the labels of an encoder-decoder instead.
+  bool seq2seq = false;
 
   bool operator==(const PromptOptions&) const = default;
 };

@@ -13,6 +13,7 @@ void bind_errors(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_inspect(nb::module_& module);
+void bind_search(nb::module_& module);
 void bind_prompts(nb::module_& module);
 void bind_build(nb::module_& module);
 void bind_loader(nb::module_& module);

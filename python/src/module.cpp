@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   bind_tokenizer(module);
   bind_dataset(module);
   bind_inspect(module);
+  bind_search(module);
   bind_prompts(module);
   bind_options(module);
   bind_build(module);

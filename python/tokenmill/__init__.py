@@ -6,8 +6,10 @@ from tokenmill._core import DataError, DatasetError, Error, TokenizerError, __ve
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._build.build import build
+    from tokenmill._build.count import count
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
+    from tokenmill._dataset.search import search
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences
@@ -25,8 +27,10 @@ _LAZY = {
     "Tokenizer": "_tokenizer.tokenizer",
     "build": "_build.build",
     "check_packing": "_loader.check_packing",
+    "count": "_build.count",
     "diff": "_dataset.diff",
     "open": "_dataset.dataset",
+    "search": "_dataset.search",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
@@ -44,8 +48,10 @@ __all__ = [
     "__version__",
     "build",
     "check_packing",
+    "count",
     "diff",
     "open",
+    "search",
 ]
 
 

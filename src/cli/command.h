@@ -67,6 +67,8 @@ std::unique_ptr<Command> build_command();
 std::unique_ptr<Command> encode_command();
 std::unique_ptr<Command> decode_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> count_command();
+std::unique_ptr<Command> search_command();
 std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> calibrate_command();
 std::unique_ptr<Command> snapshot_command();

@@ -203,6 +203,8 @@ std::vector<Option> prompt_options() {
   return {
       {"prompt", "FORMAT", "a template such as '{sentence} [K] [T] [P]'", member(&O::format)},
       {"prompt_pair", "FORMAT", "the second text of a pair without slots", member(&O::pair_format)},
+      {"target", "FORMAT", "the answer, such as ' {answer}': appended, and alone trained", member(&O::target)},
+      {"seq2seq", "", "store the answer as an encoder-decoder's labels instead", member(&O::seq2seq)},
       {"task", "NAME", "preset columns and labels, as in glue/sst2 or superglue/record", member(&O::task)},
       {"label_field", "NAME", "the field that holds the label [default: label]", member(&O::label_field)},
       {"label_names", "A,B", "the classes, for labels that are names",

@@ -76,6 +76,8 @@ def build(
     chat_template: str | os.PathLike[str] | None = None,
     prompt: str | None = None,
     prompt_pair: str | None = None,
+    target: str | None = None,
+    seq2seq: bool = False,
     task: str | None = None,
     label_field: str | None = None,
     label_names: str | Sequence[str] = (),

@@ -116,6 +116,14 @@ class Dataset:
         named = None if tokenizer is None else loaded(tokenizer)
         return dict(json.loads(_core.inspect(self._stored, named, text("column", column))))
 
+    def search(
+        self, phrase: str, *, limit: int | None = None, tokenizer: TokenizerLike | None = None
+    ) -> list[dict[str, Any]]:
+        """Where the text has the phrase: the matches that `tokenmill search --json` prints."""
+        from tokenmill._dataset.search import search
+
+        return search(self, phrase, limit=limit, tokenizer=tokenizer)
+
     def verify(self) -> None:
         """Checks every byte, as `tokenmill verify` does. Raises DatasetError, naming each damaged file."""
         self._stored.verify()
