@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -10,7 +11,9 @@
 #include "conversions.h"
 #include "media.h"
 #include "pipeline/publish.h"
+#include "pipeline/reading.h"
 #include "report/progress_bar.h"
+#include "report/token_counts.h"
 #include "rows.h"
 #include "store/merge/in_place.h"
 #include "store/merge/members.h"
@@ -22,7 +25,26 @@ namespace {
 
 using namespace nb::literals;
 
-/// Calls `run` with the job, without the GIL. `watcher` is None, or takes a Progress.
+/// `watcher` is None, or takes a Progress.
+void add_services(BuildOptions& options, nb::handle watcher) {
+  options.jinja_fallback = render_with_jinja2;
+  options.media_reader = read_media_header;
+  options.progress = [watcher, poll = signal_poll()](const Progress& progress) {
+    poll();
+    if (watcher.is_none()) return;
+    const nb::gil_scoped_acquire locked;
+    watcher(Progress(progress));
+  };
+}
+
+std::string count_as_json(const Inputs& inputs, const std::vector<Tokenizer>& tokenizers,
+                          BuildOptions options, nb::handle watcher) {
+  const nb::gil_scoped_release unlocked;
+  add_services(options, watcher);
+  return to_json(count_tokens(inputs.list, tokenizers, std::move(options), table_opener())).dump();
+}
+
+/// Calls `run` with the job, without the GIL.
 template <typename Run>
 auto with_job(const Inputs& inputs, const Tokenizer& given, BuildOptions options, nb::handle watcher,
               Run run) {
@@ -30,14 +52,8 @@ auto with_job(const Inputs& inputs, const Tokenizer& given, BuildOptions options
   const Tokenizer tokenizer = given;  // NOLINT(performance-unnecessary-copy-initialization)
   const nb::gil_scoped_release unlocked;
   options.output = inputs.output;
-  options.jinja_fallback = render_with_jinja2;
-  options.media_reader = read_media_header;
-  options.progress = [&, poll = signal_poll()](const Progress& progress) {
-    poll();
-    if (watcher.is_none()) return;
-    const nb::gil_scoped_acquire locked;
-    watcher(Progress(progress));
-  };
+  add_services(options, watcher);
+  detect_ids(options, inputs.list, table_opener());
   const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
   return run(BuildJob{inputs.list, *encoder, tokenizer, options, table_opener()});
 }
@@ -125,6 +141,10 @@ void bind_build(nb::module_& module) {
            [](Inputs& self, std::string name, nb::object open) {
              self.list.inputs.push_back(input_of_batches(std::move(name), std::move(open)));
            })
+      .def("set_preview_of_last",
+           [](Inputs& self, const Inputs& preview) {
+             self.list.inputs.back().preview = std::make_shared<Input>(preview.list.inputs.at(0));
+           })
       .def("set_rows_of_last", [](Inputs& self, std::uint64_t rows) { self.list.inputs.back().rows = rows; })
       .def_prop_ro("bytes", [](const Inputs& self) {
         std::uint64_t bytes = 0;
@@ -132,6 +152,8 @@ void bind_build(nb::module_& module) {
         return bytes;
       });
   module.def("build", build, "inputs"_a, "tokenizer"_a, "options"_a, "watcher"_a.none());
+  module.def("count", count_as_json, "inputs"_a, "tokenizers"_a, "options"_a, "watcher"_a.none());
+  module.def("is_counting_option", is_counting_option, "name"_a);
   module.def("find_built", find_built, "inputs"_a, "tokenizer"_a, "options"_a);
 }
 

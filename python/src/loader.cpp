@@ -1,6 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <mutex>
@@ -8,6 +9,7 @@
 #include "batches.h"
 #include "conversions.h"
 #include "sampling/loader/sequences.h"
+#include "store/row_text.h"
 
 namespace tokenmill::python {
 namespace {
@@ -61,6 +63,28 @@ nb::typed<nb::list, nb::tuple> traced_rows(SharedLoader& self, std::uint64_t ste
     rows.append(nb::make_tuple(rank, line, source, row, start, stop));
   }
   return rows;
+}
+
+using Parts = std::vector<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>>;
+
+/// Nothing for a damaged row, which a trace must still be able to name.
+std::vector<std::optional<std::string>> texts_of_parts(const Dataset& dataset, Tokenizer tokenizer,
+                                                       const Parts& parts) {
+  const nb::gil_scoped_release unlocked;
+  const RowDecoder decoder(dataset, std::move(tokenizer));
+  std::vector<std::optional<std::string>> texts;
+  Buffer<TokenId> ids;
+  Buffer<char> text;
+  for (const auto& [row, start, stop] : parts) {
+    try {
+      text.clear();
+      decoder.append_part(row, start, stop, ids, text);
+      texts.emplace_back(text.view());
+    } catch (const DatasetError&) {
+      texts.emplace_back();
+    }
+  }
+  return texts;
 }
 
 template <typename Report>
@@ -184,6 +208,7 @@ void bind_loader(nb::module_& module) {
   using Count = std::uint64_t;
   bind_loader_options(module);
   bind_sequences(module);
+  module.def("texts_of_parts", texts_of_parts, "dataset"_a, "tokenizer"_a, "parts"_a);
   nb::class_<SharedLoader>(module, "Loader")
       .def(nb::init<const Mix&, LoaderOptions>(), "mix"_a, "options"_a)
       .def("next", next, "wrap"_a.none())

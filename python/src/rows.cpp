@@ -93,8 +93,10 @@ nb::object member_in_any_case(const nb::object& dict, std::string_view name) {
 
 class PythonItems final : public RowStream {
  public:
-  PythonItems(std::shared_ptr<nb::object> items, const ReadOptions& options, ReadControl& control)
-      : items_(std::move(items)), fields_(options.fields), control_(control) {}
+  PythonItems(const std::shared_ptr<nb::object>& items, const ReadOptions& options, ReadControl& control)
+      : fields_(options.fields), control_(control) {
+    run_locked(&control_, [&] { items_ = share(nb::iter(*items)); });
+  }
 
   bool read(RowWriter& rows) override {
     bool more = true;

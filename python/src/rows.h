@@ -22,7 +22,7 @@ std::shared_ptr<nb::object> share(nb::object object);
 /// Reads Parquet and Arrow files through pyarrow.
 TableOpener table_opener();
 
-/// An iterator of strings or mappings.
+/// An iterable of strings, lists of ids or mappings.
 Input input_of_items(std::string name, nb::object items);
 
 /// A function from the fields' names to an iterator of Arrow record batches.

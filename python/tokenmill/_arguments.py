@@ -10,9 +10,12 @@ from tokenmill import _core
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
-    from typing import Any, SupportsIndex, TypeAlias
+    from typing import Any, Protocol, SupportsIndex, TypeAlias
 
-    TokenizerLike: TypeAlias = str | os.PathLike[str] | _core.Tokenizer
+    class TransformersTokenizer(Protocol):
+        def save_pretrained(self, save_directory: str, /) -> Any: ...
+
+    TokenizerLike: TypeAlias = str | os.PathLike[str] | _core.Tokenizer | TransformersTokenizer
 
 
 def count(name: str, value: SupportsIndex, bits: int = 64, least: int = 0) -> int:
@@ -86,8 +89,13 @@ def output_path(output: str | os.PathLike[str] | None) -> str:
 def loaded(tokenizer: TokenizerLike, name: str = "tokenizer") -> _core.Tokenizer:
     if isinstance(tokenizer, str | os.PathLike):
         return _core.Tokenizer.load(tokenizer)
-    if not isinstance(tokenizer, _core.Tokenizer):
+    if isinstance(tokenizer, _core.Tokenizer):
+        return tokenizer
+    from tokenmill._tokenizer.foreign import from_transformers, is_from_transformers
+
+    if not is_from_transformers(tokenizer):
         raise TypeError(
-            f"{name} must be a name, a path or a tokenmill.Tokenizer, not {type(tokenizer).__name__}"
+            f"{name} must be a name, a path, a tokenmill.Tokenizer or a transformers tokenizer, "
+            f"not {type(tokenizer).__name__}"
         )
-    return tokenizer
+    return from_transformers(tokenizer)

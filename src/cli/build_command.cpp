@@ -4,6 +4,7 @@
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "pipeline/publish.h"
+#include "pipeline/reading.h"
 #include "store/record_counts.h"
 #include "store/staging.h"
 
@@ -22,19 +23,12 @@ class BuildCommand final : public Command {
         {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
         {"-o,--output", "DIR", "the dataset to write; may be a URL", store(options_.output), Flag::required}};
-    for (const auto& [kind, rows] : option_groups()) {
-      for (const Option& row : rows) {
-        for (Flag& flag : flags_.flags_of(row)) {
-          if (row.name == "kind") flag.rules |= Flag::shapes_help;
-          if (!kind.empty()) flag.help = std::string(kind) + ": " + flag.help;
-          if (!kind.empty() && kind != options_.kind) flag.rules |= Flag::hidden;
-          flags.push_back(std::move(flag));
-        }
-      }
-      if (!kind.empty()) continue;
-      flags.push_back(json_flag(json_));
-      tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
-    }
+    flags_.add_groups(
+        flags, [](std::string_view) { return true; },
+        [&] {
+          flags.push_back(json_flag(json_));
+          tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+        });
     return flags;
   }
 
@@ -73,11 +67,12 @@ class BuildCommand final : public Command {
         check_interrupt();
         bar.show(progress);
       };
+      InputList inputs;
+      inputs.keeps_splits = true;
+      for (const std::string& name : inputs_) inputs.add(name, options_.output);
+      detect_ids(options_, inputs, plugins.open_table);
       const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options_);
-      BuildJob job{{}, *encoder, tokenizer, options_, plugins.open_table};
-      job.inputs.keeps_splits = true;
-      for (const std::string& name : inputs_) job.inputs.add(name, options_.output);
-      return publish_build(job);
+      return publish_build({std::move(inputs), *encoder, tokenizer, options_, plugins.open_table});
     } catch (...) {
       if (Staging::exists_for(local_place_of(options_.output))) {
         say("stopped", std::string("the work so far is kept ") +

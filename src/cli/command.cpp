@@ -67,18 +67,25 @@ Flag json_flag(bool& json) {
 
 void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules) {
   const auto first_named = std::ranges::find_if(flags, [](const Flag& flag) { return flag.names[0] == '-'; });
-  flags.insert(first_named, {"-t,--tokenizer", "NAME", help, store(name_), rules});
+  flags.insert(first_named, {"-t,--tokenizer", "NAME", help, collect(names_), rules});
   flags.push_back({"--revision", "REV", "the hub model's branch, tag or commit", store(options_.revision)});
   flags.push_back({"--pattern", "NAME", "the split pattern of an unknown tiktoken file, or a regex",
                    store(options_.pattern)});
 }
 
 std::optional<Tokenizer> TokenizerFlags::load(const Plugins& plugins, bool use_fast) const {
-  if (!name_) return std::nullopt;
+  if (names_.empty()) return std::nullopt;
+  return load_all(plugins, use_fast).back();
+}
+
+std::vector<Tokenizer> TokenizerFlags::load_all(const Plugins& plugins, bool use_fast) const {
   TokenizerOptions options = options_;
   options.download = plugins.download;
   options.use_fast &= use_fast;
-  return Tokenizer::load(*name_, options);
+  std::vector<Tokenizer> tokenizers;
+  tokenizers.reserve(names_.size());
+  for (const std::string& name : names_) tokenizers.push_back(Tokenizer::load(name, options));
+  return tokenizers;
 }
 
 }  // namespace tokenmill::cli

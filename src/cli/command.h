@@ -112,9 +112,11 @@ class TokenizerFlags {
   void add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules);
   /// Nothing if none was named.
   std::optional<Tokenizer> load(const Plugins& plugins, bool use_fast = true) const;
+  /// For a flag that may be repeated.
+  std::vector<Tokenizer> load_all(const Plugins& plugins, bool use_fast = true) const;
 
  private:
-  std::optional<std::string> name_;
+  std::vector<std::string> names_;
   TokenizerOptions options_;
 };
 

@@ -67,6 +67,22 @@ Flag OptionFlags::flag(std::string_view name, const char* help) {
   return first;
 }
 
+void OptionFlags::add_groups(std::vector<Flag>& flags, bool (*is_wanted)(std::string_view),
+                             const std::function<void()>& after_common) {
+  for (const auto& [kind, rows] : option_groups()) {
+    for (const Option& row : rows) {
+      if (!is_wanted(row.name)) continue;
+      for (Flag& flag : flags_of(row)) {
+        if (row.name == "kind") flag.rules |= Flag::shapes_help;
+        if (!kind.empty()) flag.help = std::string(kind) + ": " + flag.help;
+        if (!kind.empty() && kind != options.kind) flag.rules |= Flag::hidden;
+        flags.push_back(std::move(flag));
+      }
+    }
+    if (kind.empty()) after_common();
+  }
+}
+
 void OptionFlags::finish(const Plugins& plugins) {
   if (input_tokenizer_) {
     TokenizerOptions loading;

@@ -19,6 +19,11 @@ class OptionFlags {
   /// The first flag of the option of that name, with another help.
   Flag flag(std::string_view name, const char* help = "as for build");
 
+  /// Adds the flags of all options whose names are wanted, and calls `after_common` before those of the
+  /// kinds of data. The help shows only the kind that is named.
+  void add_groups(std::vector<Flag>& flags, bool (*is_wanted)(std::string_view),
+                  const std::function<void()>& after_common);
+
   /// Loads what the flags have named, and adds what Python supplies.
   void finish(const Plugins& plugins);
 

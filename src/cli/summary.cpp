@@ -85,7 +85,8 @@ void say_record_counts(const RecordCounts& record_counts, const std::filesystem:
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
   }
-  if (record_counts.bad != 0) say("listed", "in " + printable(dropped_file.string()));
+  if (record_counts.bad != 0 && !dropped_file.empty())
+    say("listed", "in " + printable(dropped_file.string()));
   for (const auto& [name, count] : record_counts.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))

@@ -12,7 +12,6 @@
 #include "tokenmill/error.h"
 
 namespace tokenmill {
-namespace {
 
 AddedIds choose_added_ids(const Tokenizer& tokenizer, const RowOptions& options) {
   const TokenizerEngine& engine = tokenizer.engine();
@@ -33,6 +32,8 @@ AddedIds choose_added_ids(const Tokenizer& tokenizer, const RowOptions& options)
   if (added.suffix.empty() || added.suffix.back() != *eod) added.suffix.push_back(*eod);
   return added;
 }
+
+namespace {
 
 class TextEncoder final : public Encoder {
  public:

@@ -67,7 +67,7 @@ std::vector<Option> common_options() {
   using O = BuildOptions;
   return {
       {"kind",
-       "text|chat|prompt|protein",
+       "text|chat|prompt|protein|ids",
        "the kind of data [default: text]",
        member(&O::kind),
        {.key = OptionKey::content, .flag = "--as"}},
@@ -203,7 +203,8 @@ std::vector<Option> prompt_options() {
   return {
       {"prompt", "FORMAT", "a template such as '{sentence} [K] [T] [P]'", member(&O::format)},
       {"prompt_pair", "FORMAT", "the second text of a pair without slots", member(&O::pair_format)},
-      {"target", "FORMAT", "the answer, such as ' {answer}': appended, and alone trained", member(&O::target)},
+      {"target", "FORMAT", "the answer, such as ' {answer}': appended, and alone trained",
+       member(&O::target)},
       {"seq2seq", "", "store the answer as an encoder-decoder's labels instead", member(&O::seq2seq)},
       {"task", "NAME", "preset columns and labels, as in glue/sst2 or superglue/record", member(&O::task)},
       {"label_field", "NAME", "the field that holds the label [default: label]", member(&O::label_field)},

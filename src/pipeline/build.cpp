@@ -12,6 +12,7 @@
 #include "pipeline/checkpoint.h"
 #include "pipeline/input_splits.h"
 #include "pipeline/publish.h"
+#include "pipeline/reading.h"
 #include "pipeline/shard_date.h"
 #include "pipeline/validation_split.h"
 #include "records/fingerprint.h"
@@ -217,11 +218,13 @@ BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& token
                   const BuildOptions& options) {
   // Only the Python package reaches URLs; this says so.
   if (is_url(options.output.native())) RemoteStore::serving(options.output.native());
-  const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, options);
-  BuildJob job{{}, *encoder, tokenizer, options};
-  job.inputs.keeps_splits = true;
-  for (const std::string& name : inputs) job.inputs.add(name, options.output);
-  return run_build(job);
+  InputList list;
+  list.keeps_splits = true;
+  for (const std::string& name : inputs) list.add(name, options.output);
+  BuildOptions fitted = options;
+  detect_ids(fitted, list, {});
+  const std::unique_ptr<Encoder> encoder = make_encoder(tokenizer, fitted);
+  return run_build({std::move(list), *encoder, tokenizer, fitted});
 }
 
 }  // namespace tokenmill

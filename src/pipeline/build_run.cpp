@@ -7,10 +7,9 @@
 #include "encoders/file_log.h"
 #include "pipeline/checkpoint.h"
 #include "pipeline/memory_plan.h"
+#include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
-#include "records/filled_fields.h"
 #include "records/fingerprint.h"
-#include "records/formats.h"
 #include "records/shards.h"
 #include "store/checkpoint_file.h"
 #include "store/dataset_writer.h"
@@ -109,22 +108,7 @@ class BuildRun {
   }
 
   void encode(const MemoryPlan& plan) {
-    const BuildOptions& options = job_.options;
-    const ReadOptions reading{
-        with_fallbacks(job_.encoder.schema().fields, options.field, options.fallback_fields),
-        format_named(options.input_format),
-        options.separator,
-        options.bad_records == BadRecords::skip,
-        options.replace_invalid,
-        job_.chunk_bytes,
-        plan.large_chunk_bytes,
-        plan.max_record_bytes,
-        plan.max_window_bytes,
-        options.input_tokenizer,
-        job_.open_table,
-        options.encoding,
-        options.csv_header_line,
-        options.skip_initial_space};
+    const ReadOptions reading = read_options_of(job_, plan);
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
       run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,

@@ -169,6 +169,7 @@ class Scheduler {
     ChunkEncoder encoder(
         schedule_.encoder, schedule_.reading.skip_bad, schedule_.threads, [this] { check_stop(); },
         schedule_.spill);
+    const Schedule::Step step = schedule_.make_step ? schedule_.make_step([this] { check_stop(); }) : nullptr;
     Chunk chunk;
     for (Lock lock(mutex_);;) {
       Lane* lane = nullptr;
@@ -184,7 +185,9 @@ class Scheduler {
       try {
         result->is_void = !read(*lane, turn, chunk);
         times_.count(WorkTimes::in_parallel, [&] {
-          if (!result->is_void) encoder.encode(chunk, schedule_.inputs[input], input, *result);
+          if (result->is_void) return;
+          step ? step(chunk, schedule_.inputs[input], *result)
+               : encoder.encode(chunk, schedule_.inputs[input], input, *result);
         });
       } catch (...) {
         result->error = std::current_exception();

@@ -28,6 +28,10 @@ struct Schedule {
   /// Called after each call to `write` that returns, on the same thread, while other chunks have their turn.
   std::function<void(EncodedChunk& chunk)> after_write{};
   Spill spill{};
+
+  using Step = std::function<void(Chunk& chunk, const Input& input, EncodedChunk& result)>;
+  /// If set, each worker calls it once, and runs the result on its chunks in place of `encoder`.
+  std::function<Step(const std::function<void()>& check_stop)> make_step{};
 };
 
 /// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes

@@ -45,6 +45,8 @@ struct Input {
   /// Empty unless it is from a folder, or an object, with several splits.
   std::string split{};
   Partition partition{};
+  /// For Kind::rows that may be token ids: the first of them, which can be read without using any up.
+  std::shared_ptr<const Input> preview{};
 
   const std::string& path() const noexcept { return location.empty() ? name : location; }
   bool is_remote() const { return is_url(location); }

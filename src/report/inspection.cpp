@@ -16,8 +16,6 @@ namespace {
 constexpr std::size_t kTextBins = 12;
 constexpr std::size_t kListedInputs = 3;
 constexpr std::size_t kListedTokens = 20;
-constexpr std::pair<const char*, unsigned> kPercentiles[] = {{"min", 0},  {"p10", 10}, {"p50", 50},
-                                                             {"p90", 90}, {"p99", 99}, {"max", 100}};
 
 struct Inputs {
   std::uint64_t count = 0;

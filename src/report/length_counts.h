@@ -2,9 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <utility>
 #include <vector>
 
 namespace tokenmill {
+
+inline constexpr std::pair<const char*, unsigned> kPercentiles[] = {{"min", 0},  {"p10", 10}, {"p50", 50},
+                                                                    {"p90", 90}, {"p99", 99}, {"max", 100}};
 
 /// How many rows have each length. Its size grows with the square root of the count of tokens, at most.
 class LengthCounts {

@@ -17,10 +17,11 @@ enum class ColumnRole : std::uint8_t {
   rejected_labels,  ///< Its labels.
   weights,          ///< A loss scale for each token, which is shifted with the labels.
   attention_mask,
-  predict_mask,  ///< 1 at the tokens that the model must predict. A truncated row must keep one.
-  media,         ///< A JSON list of the row's images, videos and sounds.
-  header,        ///< The row's name, which is no input of a model.
-  letter_case,   ///< For each residue, 1 if it was in upper case.
+  predict_mask,    ///< 1 at the tokens that the model must predict. A truncated row must keep one.
+  media,           ///< A JSON list of the row's images, videos and sounds.
+  header,          ///< The row's name, which is no input of a model.
+  letter_case,     ///< For each residue, 1 if it was in upper case.
+  decoder_labels,  ///< An encoder-decoder's target ids, with a length of their own.
 };
 
 constexpr bool is_ids(ColumnRole role) { return role == ColumnRole::ids || role == ColumnRole::rejected_ids; }

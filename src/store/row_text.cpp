@@ -54,6 +54,27 @@ void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<cha
   residues_->append(body, case_column_ ? dataset_.cell(row, *case_column_).bytes().substr(start) : "", text);
 }
 
+void RowDecoder::append_part(std::uint64_t row, std::uint64_t begin, std::uint64_t end, Buffer<TokenId>& ids,
+                             Buffer<char>& text) const {
+  const std::uint64_t size = reader_.size(row);
+  if (begin == 0 && end >= size) return append_text(row, ids, text);
+  const auto read = [&](std::uint64_t first, std::uint64_t count) {
+    ids.clear();
+    if (!append_as_ids(reader_.read(row, 0, first, count), tokenizer_.id_limit(), ids))
+      throw DatasetError(fmt::format("row {} holds an id outside the tokenizer's", row));
+    return ids.span();
+  };
+  const auto& [prefix, suffix] = added_;
+  if (std::ranges::equal(read(0, prefix.size()), prefix))
+    begin = std::max<std::uint64_t>(begin, prefix.size());
+  if (size >= suffix.size() && std::ranges::equal(read(size - suffix.size(), suffix.size()), suffix))
+    end = std::min(end, size - suffix.size());
+  if (begin >= end) return;
+  if (!residues_) return tokenizer_.engine().decode(read(begin, end - begin), text);
+  residues_->append(read(begin, end - begin),
+                    case_column_ ? reader_.read(row, *case_column_, begin, end - begin).bytes() : "", text);
+}
+
 void append_cell_json(const Column& column, const Cell& cell, std::string& out) {
   if (column.layout == ColumnLayout::text) return append_json_string(out, cell.bytes());
   if (column.layout == ColumnLayout::json) {

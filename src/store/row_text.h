@@ -20,6 +20,9 @@ class RowDecoder {
   /// Appends the row's text, less the ids that the build added. Where the dataset does not say which those
   /// are, they are taken to be the tokenizer's own and its EOS, if the row has them. `ids` is scratch space.
   void append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const;
+  /// The same for the row's ids from `begin` up to `end`. It reads little more than those.
+  void append_part(std::uint64_t row, std::uint64_t begin, std::uint64_t end, Buffer<TokenId>& ids,
+                   Buffer<char>& text) const;
 
   const Dataset& dataset() const noexcept { return dataset_; }
   const DatasetReader& reader() const noexcept { return reader_; }

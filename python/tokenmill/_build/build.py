@@ -56,7 +56,7 @@ def build(
     tokenizer: TokenizerLike,
     output: str | os.PathLike[str] | None = None,
     *,
-    kind: Literal["text", "chat", "prompt", "protein"] = "text",
+    kind: Literal["text", "chat", "prompt", "protein", "ids"] = "text",
     field: str | Sequence[str] | None = None,
     keep: str | Sequence[str] = (),
     strict: bool = False,
@@ -103,9 +103,11 @@ def build(
     """Tokenizes documents into a dataset, or returns at once if that is up to date.
 
     `inputs` is a path or a list of paths (files, folders, globs, datasets, URLs), or else the records:
-    an iterator of texts, any iterable of mappings, an Arrow table or stream, a data frame or a `datasets`
-    object. A list of strings always means paths; pass `iter(texts)` for texts. A folder of splits or a
-    `DatasetDict` gives `output` a dataset for each split, and the result is `train`.
+    an iterator of texts, any iterable of mappings, a generator function, a dict of columns, an Arrow table or
+    stream, a data frame or a `datasets` object. A list of strings always means paths; pass `iter(texts)` for
+    texts. A folder of splits or a `DatasetDict` gives `output` a dataset for each split, and the result is
+    `train`. Lists of ids, and records with `input_ids` and no `text`, are stored as they are.
+    `tokenizer` may also be a transformers object.
 
     Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
     or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of

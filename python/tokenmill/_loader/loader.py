@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any, Literal
 
+    from tokenmill._dataset.dataset import Dataset
     from tokenmill._loader.batches import Data
 
 
@@ -36,6 +37,7 @@ class Loader:
         weight_by: What a mix's weights are shares of. By default "rows" when padded, and else "tokens".
         pad_id: By default the tokenizer's pad id, or else its EOS, or else 0.
         labels: "aligned" with the ids, as transformers wants them; those of the "next" token; or "none".
+            For a classifier's rows and an encoder-decoder's, "aligned" gives their own.
         columns: The stored columns to serve, besides the ids and their labels. By default, all.
         isolate_rows: Gives windows the positions, boundaries and labels of packed rows.
         keep_ends: A cut or cropped row keeps the special ids around it. The default for crops, and for
@@ -171,13 +173,16 @@ class Loader:
         """The rows of a step, past or future, on all ranks.
 
         Each has the `rank` and the `line` of its batch; the `dataset` and its `row`; the `start` and `stop`
-        of the tokens that are served; and its `origin`, a file and a line.
+        of the tokens that are served, and their `text`, which is None without a tokenizer; and its `origin`, a
+        file and a line.
         """
         rows = []
         for rank, line, source, row, start, stop in self._current.trace(count("step", step)):
             dataset = self._mix[source][0]
             place = {"rank": rank, "line": line, "dataset": dataset, "row": row}
-            rows.append({**place, "start": start, "stop": stop, "origin": dataset.origin(row)})
+            rows.append({**place, "start": start, "stop": stop, "origin": dataset.origin(row), "text": None})
+        for dataset, _ in self._mix:
+            _add_texts(dataset, [row for row in rows if row["dataset"] is dataset])
         return rows
 
     def report(self) -> dict[str, Any]:
@@ -254,6 +259,18 @@ class Loader:
             "says. report() counts them; name that `overflow` to silence this",
             stacklevel=3,
         )
+
+
+def _add_texts(dataset: Dataset, rows: list[dict[str, Any]]) -> None:
+    if not rows:
+        return
+    try:
+        tokenizer = dataset.tokenizer
+    except _core.Error:
+        return
+    parts = [(row["row"], row["start"], row["stop"]) for row in rows]
+    for row, text in zip(rows, _core.texts_of_parts(dataset._stored, tokenizer, parts), strict=True):
+        row["text"] = text
 
 
 def _reopen(

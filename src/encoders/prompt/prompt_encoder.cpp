@@ -8,6 +8,7 @@
 #include "encoders/prompt/row_maker.h"
 #include "encoders/prompt/task_rules.h"
 #include "encoders/prompt/task_tokens.h"
+#include "store/label_column.h"
 
 namespace tokenmill {
 namespace {
@@ -31,11 +32,13 @@ void add_to_record_counts(const Tally& tally, RecordCounts& record_counts) {
   record_counts.count("cut_fields", tally.cut_fields);
   record_counts.count("null_fields", tally.null_fields);
   record_counts.count("special_tokens_in_text", tally.special_tokens);
+  record_counts.count("trained_tokens", tally.trained_tokens);
   record_counts.count("unlabelled", tally.unlabelled);
 }
 
 /// A template with slots has each of these twice: without its key, and with it.
 ColumnRole prompt_role(const Column& column) {
+  if (column.name == kLabels) return column.index.empty() ? ColumnRole::decoder_labels : ColumnRole::labels;
   if (column.name.ends_with(kInputIds)) return ColumnRole::ids;
   if (column.name.ends_with("attention_mask")) return ColumnRole::attention_mask;
   return column.name.ends_with("predict_mask") ? ColumnRole::predict_mask : ColumnRole::other;
@@ -50,11 +53,12 @@ class PromptEncoder final : public Encoder {
     const Tokenizer tokenizer = slots ? with_task_tokens(given, prompt) : given;
     // ReCoRD's plain pairs delete task tokens instead.
     const bool could_make_slots = !SlotIds(tokenizer).empty() && task.name != "superglue/record";
-    cleaning_ = {slots || task.is_glue() || could_make_slots, prompt.max_chars.value_or(0)};
+    const bool has_target = !prompt.target.empty();
+    cleaning_ = {!has_target && (slots || task.is_glue() || could_make_slots), prompt.max_chars.value_or(0)};
 
     rule_ = make_task_rule(task, {prompt, slots, variables_});
     const RowSetting setting{tokenizer, choose_id_dtype(tokenizer, options), options, prompt, variables_};
-    maker_ = slots ? slot_rows(setting) : plain_rows(setting);
+    maker_ = slots ? slot_rows(setting) : has_target ? target_rows(setting) : plain_rows(setting);
 
     // These come last, since a record that is just a text gives the first field.
     const bool named = !prompt.label_field.empty();
@@ -70,7 +74,9 @@ class PromptEncoder final : public Encoder {
                                     {"prompt_pair", prompt.pair_format},
                                     {"task_style", prompt.task_style ? Json(*prompt.task_style) : Json()}});
     schema_.tokenizer = tokenizer;
-    choose_columns(options.keep);
+    schema_.columns = maker_.columns;
+    // A model's forward() must take every column of a row with an answer.
+    if (!has_target) add_field_columns(options.keep);
     schema_.traits = kRenderedExamples;
     schema_.roles.resize(maker_.columns.size());
     std::ranges::transform(maker_.columns, schema_.roles.begin(), prompt_role);
@@ -94,8 +100,8 @@ class PromptEncoder final : public Encoder {
   }
 
  private:
-  void choose_columns(std::span<const std::string> keep) {
-    std::vector<Column>& columns = schema_.columns = maker_.columns;
+  void add_field_columns(std::span<const std::string> keep) {
+    std::vector<Column>& columns = schema_.columns;
     const auto add = [&](std::size_t variable, const Column& column) {
       const bool is_free = std::ranges::count(columns, column.name, &Column::name) == 0;
       if (!is_free || is_kept(column.name, keep) || !is_column_name(column.name)) return;

@@ -11,7 +11,16 @@ namespace {
 void check_fit(const PromptOptions& prompt, const RowOptions& options, const Task& task) {
   const PromptOptions defaults;
   const bool is_wic = task.name == "superglue/wic";
-  require(options.eod.empty(), "a prompt gets no end-of-document token; spell it in the template");
+  const bool has_target = !prompt.target.empty();
+  require(has_target || !prompt.seq2seq, "‹--seq2seq› needs the answer's template in ‹--target›");
+  require(!has_target || (!has_slots(prompt) && find_task_token(prompt.target) == std::string::npos),
+          "‹--target› does not go with a template that has slots");
+  require(!has_target || (prompt.pair_format.empty() && (!prompt.format.empty() || task.second.empty())),
+          "with ‹--target› the prompt is one text; put all its fields into ‹--prompt›");
+  require(!has_target || prompt.label_field.empty(),
+          "‹--label-field› does not go with ‹--target›, which names its fields itself");
+  require(has_target || options.eod.empty(),
+          "a prompt gets no end-of-document token; spell it in the template");
   require(options.field == "text" || (prompt.format.empty() && task.name.empty()),
           "‹--field› does not go with ‹--prompt› or ‹--task›, which name the fields themselves");
   require(prompt.pair_format.empty() ||
@@ -51,11 +60,12 @@ PromptOptions with_presets(PromptOptions prompt, const RowOptions& options, cons
     prompt.task_style = has_slots(prompt) && is_cased_bert(tokenizer.name()) ? 1 : 0;
   if (prompt.format.empty()) {
     prompt.format = field_format(task.name.empty() ? options.field : task.first);
-    if (prompt.pair_format.empty())
+    if (prompt.pair_format.empty() && prompt.target.empty())
       prompt.pair_format =
           field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
   }
-  if (!prompt.max_chars) prompt.max_chars = has_slots(prompt) || task.is_glue() ? task.max_chars : 0;
+  if (!prompt.max_chars)
+    prompt.max_chars = has_slots(prompt) || (task.is_glue() && prompt.target.empty()) ? task.max_chars : 0;
   if (!prompt.label_names.empty()) return prompt;
   for (std::string_view rest = task.classes; !rest.empty();) {
     const std::string& name = prompt.label_names.emplace_back(rest.substr(0, rest.find(',')));

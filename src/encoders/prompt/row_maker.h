@@ -32,11 +32,13 @@ struct RowSetting {
   Variables& variables;
 };
 
-// Both throw std::invalid_argument, and are defined in the files named for them.
+// These throw std::invalid_argument, and are defined in the files named for them.
 /// A template with slots, with and without its key. The tokenizer must have the task tokens.
 RowMaker slot_rows(const RowSetting& setting);
 /// A text or a pair, with the model's special tokens.
 RowMaker plain_rows(const RowSetting& setting);
+/// A prompt and its answer, with labels.
+RowMaker target_rows(const RowSetting& setting);
 
 /// A byte for each token of the column `ids`.
 inline Column mask_column(std::string name, std::string_view ids = kInputIds) {

@@ -63,7 +63,8 @@ class Collation {
 
  private:
   std::int64_t pad_of(const ServedColumn& served) const {
-    return is_ids(served.role) ? *options_.pad_id : is_labels(served.role) ? kIgnoreIndex : 0;
+    if (is_ids(served.role)) return *options_.pad_id;
+    return is_labels(served.role) || served.role == ColumnRole::decoder_labels ? kIgnoreIndex : 0;
   }
 
   std::size_t width_for(const ServedColumn& served) const {
@@ -141,6 +142,9 @@ class Collation {
       // Only a sequence of padding lacks a fixed cell, and must not pass for row 0 or class 0.
       const bool marks = served.column.layout == ColumnLayout::fixed && std::is_signed_v<T>;
       std::fill(out + copied, out + each, static_cast<T>(marks ? -1 : pad_of(served)));
+      // The loss leaves out a row without a class.
+      if (marks && is_labels(served.role) && std::is_integral_v<T>)
+        std::replace(out, out + each, T{-1}, static_cast<T>(kIgnoreIndex));
       out += each;
     }
   }

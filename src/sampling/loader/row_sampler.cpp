@@ -13,11 +13,13 @@ namespace {
 /// Whether each row is one sample, whatever its length.
 bool serves_each_row_once(const Sources& sources, SourceRange range, const LoaderSettings& settings) {
   if (settings.groups_rows()) return false;
+  const bool is_seq2seq =
+      std::ranges::count(sources.columns(), ColumnRole::decoder_labels, &ServedColumn::role) != 0;
   for (std::uint32_t source = range.first; source < range.first + range.count && settings.length; ++source) {
     // Without an overflow, all rows fit or none is served.
     const Overflow overflow = settings.datasets[source].overflow.value_or(Overflow::crop);
     if (overflow != Overflow::crop &&
-        (overflow != Overflow::cut || has_targets(sources.mix()[source].dataset)))
+        (overflow != Overflow::cut || is_seq2seq || has_targets(sources.mix()[source].dataset)))
       return false;
   }
   return true;

@@ -10,6 +10,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "sampling/loader/fingerprint.h"
+#include "sampling/loader/label_sources.h"
 #include "sampling/numbers.h"
 
 namespace tokenmill {
@@ -145,6 +146,7 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
   const auto is_served = [this](std::string_view name) {
     return std::ranges::any_of(columns_, [name](const auto& served) { return served.column.name == name; });
   };
+  const bool is_seq2seq = has_decoder_labels(mix_, options);
   columns_.push_back(serve(mix_, mix_.front().dataset.columns().front().name));
   const std::string own_labels = labels_name(mix_.front().dataset);
   for (const std::string& name : options.columns ? *options.columns : default_columns(mix_, options)) {
@@ -152,11 +154,19 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
     const bool is_unwanted =
         options.labels == Labels::none && std::ranges::any_of(mix_, [&](const auto& source) {
           const std::optional<std::size_t> position = find_column(source.dataset, name);
-          return position && role_in(source.dataset, *position) == ColumnRole::rejected_labels;
+          const ColumnRole role = position ? role_in(source.dataset, *position) : ColumnRole::other;
+          return role == ColumnRole::rejected_labels || role == ColumnRole::decoder_labels;
         });
     if (!is_served(name) && !per_token_labels && !is_unwanted) columns_.push_back(serve(mix_, name));
   }
-  if (options.labels != Labels::none && !is_served(own_labels)) {
+  const bool lacks_labels = options.labels != Labels::none && !is_served(own_labels);
+  if (lacks_labels && is_seq2seq) {
+    columns_.push_back(serve(mix_, own_labels));
+  } else if (lacks_labels && serves_classes(mix_, options)) {
+    ServedColumn& classes = columns_.emplace_back(serve(mix_, std::string(kClassColumn)));
+    classes.column.name = own_labels;
+    classes.role = ColumnRole::labels;
+  } else if (lacks_labels) {
     ServedColumn labels{{own_labels, ColumnLayout::ragged, Dtype::int64}, ColumnRole::labels, true, {}};
     for (const std::optional<std::size_t>& position : labels_)
       labels.positions.push_back(position.value_or(0));
@@ -187,7 +197,10 @@ bool Sources::trains(const RowSpan& row_span, bool continues) const {
     const Cell mask = reader(row_span.source).read(row_span.row, column, row_span.begin, row_span.size);
     if (mask.bytes().find('\1') == std::string_view::npos) return false;
   }
-  if (!labels_[row_span.source]) return true;
+  const auto cuts_answer = [&](std::size_t i) {
+    return columns_[i].role == ColumnRole::decoder_labels && row_size(row_span, columns_[i]) > row_span.size;
+  };
+  if (!labels_[row_span.source]) return std::ranges::none_of(measured_, cuts_answer);
   const std::uint32_t skipped = continues || row_span.size == 0 ? 0 : 1;
   const auto has_target = [&](std::size_t column) {
     return has_trained_label(

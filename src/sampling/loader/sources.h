@@ -82,8 +82,8 @@ class Sources {
   /// Whether any dataset stores labels.
   bool has_labels() const noexcept;
   /// False if the row span's stored labels are all untrained, on either side of a pair, or if it has lost a
-  /// [P]. A row span's first label counts only if the row span `continues` a sequence that the model reads on
-  /// from.
+  /// [P] or a part of a decoder's labels. A row span's first label counts only if the row span `continues` a
+  /// sequence that the model reads on from.
   bool trains(const RowSpan& row_span, bool continues = false) const;
 
   /// The columns in which trains() looks for a [P].

@@ -90,6 +90,20 @@ void Decoder::fill_table() const {
   }
 }
 
+std::vector<std::string_view> Decoder::bytes_by_id() const {
+  if (!fits_table_) return {};
+  std::call_once(filled_, [this] { fill_table(); });
+  std::vector<std::string_view> all;
+  all.reserve(table_.size());
+  for (const Entry& entry : table_) {
+    std::size_t index = 0;
+    std::memcpy(&index, entry.bytes, sizeof index);
+    all.push_back((entry.tag & Entry::kLong) != 0 ? long_texts_[index]
+                                                  : std::string_view(entry.bytes, entry.tag & Entry::kSize));
+  }
+  return all;
+}
+
 void Decoder::append_entries(std::span<const TokenId> ids, Buffer<char>& text,
                              bool skip_special_tokens) const {
   constexpr std::size_t kBatch = 1024;

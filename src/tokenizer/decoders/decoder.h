@@ -31,6 +31,10 @@ class Decoder {
   /// left out.
   std::string bytes_of(std::string_view token, bool is_first) const;
 
+  /// What each id adds when it is not the first. Empty unless a text is those bytes end to end, apart from
+  /// its start and from bytes that form no character. The views live as long as the decoder.
+  std::vector<std::string_view> bytes_by_id() const;
+
   /// False for an id that decode() passes over.
   bool is_kept(TokenId id, bool skip_special_tokens) const;
 

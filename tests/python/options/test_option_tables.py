@@ -80,6 +80,7 @@ CHANGES = [
         },
     ),
     ({"kind": "prompt", "prompt": "{text} [T] [P]"}, {"task_token_order": "KTPY", "prefix_space": False}),
+    ({"kind": "prompt", "target": "{text}"}, {"target": "{other}", "seq2seq": True}),
     ({"kind": "prompt", "task": "superglue/wic"}, {"task_style": 1, "wic_question": "{word}?"}),
     ({"kind": "prompt", "task": "superglue/record"}, {"first_entity": True}),
     ({"kind": "protein"}, {"strict": True, "keep_case": True, "remove": "gaps"}),

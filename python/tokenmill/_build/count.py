@@ -1,0 +1,39 @@
+"""Counting tokens without storing them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tokenmill import _core
+from tokenmill._arguments import build_options, loaded
+from tokenmill._build.inputs import gather
+
+if TYPE_CHECKING:
+    from tokenmill._arguments import TokenizerLike
+
+
+def count(
+    inputs: Any, tokenizer: TokenizerLike | Sequence[TokenizerLike], *, progress: bool = True, **options: Any
+) -> list[dict[str, Any]]:
+    """What `build` would store with each tokenizer, as `tokenmill count --json` prints it. Writes nothing.
+
+    `inputs` are read once. Each result has the `tokenizer`, `documents`, `rows`, `tokens`, `bytes`,
+    `bytes_per_token`, percentiles of the rows' `lengths`, the account of the `records`, and all these for
+    any `splits`. `options` are those of `build`, other than the ones about its output.
+    """
+    known = json.loads(_core.option_defaults())
+    for name in options:
+        if name not in known or not _core.is_counting_option(name):
+            raise TypeError(f"count() got an unexpected keyword argument {name!r}")
+    chosen = build_options(**options)
+    tokenizers = list(map(loaded, tokenizer if isinstance(tokenizer, list | tuple) else [tokenizer]))
+    gathered = gather(inputs, "", keeps_splits=True)
+    bar = _core.ProgressBar()
+    try:
+        watcher = bar.show if progress and os.isatty(2) else None
+        return list(json.loads(_core.count(gathered, tokenizers, chosen, watcher)))
+    finally:
+        bar.erase()

@@ -1,0 +1,68 @@
+#include "sampling/loader/label_sources.h"
+
+#include <algorithm>
+
+#include "base/require.h"
+#include "sampling/loader/sources.h"
+#include "sampling/numbers.h"
+#include "store/metadata.h"
+#include "tokenizer/engine.h"
+#include "tokenizer/token_roles.h"
+
+namespace tokenmill {
+namespace {
+
+bool is_for_classifier(const Dataset& dataset) {
+  const Manifest& manifest = manifest_of(dataset);
+  const auto label = std::ranges::find(manifest.columns, kClassColumn, &Column::name);
+  if (label == manifest.columns.end() || label->layout != ColumnLayout::fixed || !manifest.tokenizer ||
+      manifest.traits.row_type != RowType::example || manifest.traits.decoding != Decoding::text ||
+      has_targets(dataset))
+    return false;
+  const Tokenizer tokenizer = dataset.tokenizer();
+  const TokenizerEngine& engine = tokenizer.engine();
+  return !engine.prefix_ids().empty() &&
+         (role_id(engine, "cls_token") || engine.prefix_ids()[0] == engine.token_to_id("[CLS]"));
+}
+
+/// A prompt build gives -1 to a row without a label.
+bool has_any_class(const Dataset& dataset) {
+  const auto column = static_cast<std::size_t>(
+      std::ranges::find(dataset.columns(), kClassColumn, &Column::name) - dataset.columns().begin());
+  for (std::uint64_t row = 0; row < dataset.size(); ++row) {
+    double label = 0;
+    copy_numbers(dataset.cell(row, column), 0, 1, &label);
+    if (label != -1) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool has_decoder_labels(std::span<const WeightedDataset> mix, const LoaderSettings& settings) {
+  const auto count = std::ranges::count_if(mix, [](const WeightedDataset& source) {
+    return std::ranges::count(manifest_of(source.dataset).roles, ColumnRole::decoder_labels) != 0;
+  });
+  if (count == 0) return false;
+  require(count == std::ssize(mix), "an encoder-decoder's rows can be mixed only with others of their kind");
+  if (settings.labels == Labels::none) return true;
+  require(settings.layout == BatchLayout::padded &&
+              std::ranges::none_of(settings.datasets,
+                                   [](const DatasetSettings& own) {
+                                     return own.overflow == Overflow::split || own.overflow == Overflow::crop;
+                                   }),
+          "an encoder-decoder's rows cannot be packed, split or cropped\n"
+          "  Serve them padded; or pass labels=\"none\" for the prompts alone.");
+  require(settings.labels == Labels::aligned && !settings.noise,
+          "an encoder-decoder's labels are served as they are, so labels=\"next\" and noise do not apply");
+  return true;
+}
+
+bool serves_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings) {
+  return settings.version != 1 && settings.layout == BatchLayout::padded &&
+         settings.labels == Labels::aligned && !settings.noise &&
+         std::ranges::all_of(mix, is_for_classifier, &WeightedDataset::dataset) &&
+         std::ranges::any_of(mix, has_any_class, &WeightedDataset::dataset);
+}
+
+}  // namespace tokenmill

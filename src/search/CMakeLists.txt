@@ -1,0 +1,1 @@
+tokenmill_layer(search USES tokenmill_store tokenmill_exec)
