@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tokenmill._build.count import count
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
+    from tokenmill._dataset.operations import merge, select
     from tokenmill._dataset.search import search
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
@@ -29,8 +30,10 @@ _LAZY = {
     "check_packing": "_loader.check_packing",
     "count": "_build.count",
     "diff": "_dataset.diff",
+    "merge": "_dataset.operations",
     "open": "_dataset.dataset",
     "search": "_dataset.search",
+    "select": "_dataset.operations",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
@@ -50,8 +53,10 @@ __all__ = [
     "check_packing",
     "count",
     "diff",
+    "merge",
     "open",
     "search",
+    "select",
 ]
 
 
