@@ -109,12 +109,14 @@ void bind_build(nb::module_& module) {
   nb::class_<Inputs>(module, "Inputs")
       .def(nb::init<std::filesystem::path>(), "output"_a)
       .def("keep_splits", [](Inputs& self) { self.list.keeps_splits = true; })
+      .def("take_train", [](Inputs& self) { self.list.takes_train = true; })
       .def("set_split_of_last",
            [](Inputs& self, std::string name) { self.list.inputs.back().split = std::move(name); })
       .def(
           "add_path",
           [](Inputs& self, const std::filesystem::path& path) { self.list.add(path, self.output); },
           nb::call_guard<nb::gil_scoped_release>())
+      .def("add_dataset", [](Inputs& self, const Dataset& dataset) { self.list.add_opened(dataset); })
       .def("add_items",
            [](Inputs& self, std::string name, nb::object items) {
              self.list.inputs.push_back(input_of_items(std::move(name), std::move(items)));

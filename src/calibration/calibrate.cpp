@@ -48,7 +48,7 @@ std::optional<TokenSet> from_stored_ids(const OwnData& data, const std::optional
   if (data.inputs.inputs.size() > 1 ||
       (input.kind != Input::Kind::dataset && input.kind != Input::Kind::pair))
     return std::nullopt;
-  const Dataset dataset = Dataset::open(input.path());
+  const Dataset dataset = input.dataset();
   const std::optional<StoredTokenizer>& own = manifest_of(dataset).tokenizer;
   if (tokenizer && own && own->fingerprint != tokenizer->engine().fingerprint()) return std::nullopt;
   if (data.join) throw std::invalid_argument("a dataset's rows follow each other as they are, with no join");

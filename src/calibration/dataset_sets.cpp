@@ -10,6 +10,7 @@
 #include "records/fingerprint.h"
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
+#include "store/view.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::calibration {
@@ -29,11 +30,13 @@ class StoredDocuments final : public Documents {
     return best;
   }
 
-  Origin origin(std::uint64_t row) const override { return {dataset_.path(), row + 1}; }
+  Origin origin(std::uint64_t row) const override {
+    return {dataset_.path(), row_in_whole(dataset_, row) + 1};
+  }
 
   /// The window may run on into later rows.
   Json append(std::uint64_t row, std::uint64_t start, Buffer<TokenId>& ids) const override {
-    Json place = Json::object({{"source", 0}, {"line", row + 1}});
+    Json place = Json::object({{"source", 0}, {"line", origin(row).line}});
     for (std::uint64_t left = window_; left != 0; ++row, start = 0) {
       const Cell cell = DatasetReader(dataset_).read_any_ids(row);
       const Cell part{cell.bytes().data() + start * size_of(cell.dtype), std::min(left, cell.size - start),

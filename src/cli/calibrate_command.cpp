@@ -136,11 +136,12 @@ class CalibrateCommand final : public Command {
     if (!recipe_flag_.empty()) throw std::invalid_argument(recipe_flag_ + " is for the published recipes");
     own_.method = recipe_ == name_of(Method::stream) ? Method::stream : Method::documents;
     own_.reading = reading_.options;
+    own_.inputs.takes_train = true;
     for (const std::string& input : inputs_) own_.inputs.add(input, output_);
     loaded_ = tokenizer_.load(plugins);
     sets_.push_back({"calibration", own_samples(own_, loaded_, request_), request_.samples});
     if (loaded_ || own_.inputs.inputs[0].kind != Input::Kind::dataset) return;
-    const Dataset dataset = Dataset::open(own_.inputs.inputs[0].path());
+    const Dataset dataset = own_.inputs.inputs[0].dataset();
     if (manifest_of(dataset).tokenizer) loaded_ = dataset.tokenizer();
   }
 

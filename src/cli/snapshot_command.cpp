@@ -98,6 +98,7 @@ class SnapshotCommand final : public Command {
 
   void encode_input(const chat::RowMaker& maker, const Plugins& plugins) {
     InputList list;
+    list.takes_train = true;
     list.add(*input_, output_);
     ReadOptions reading;
     reading.fields = with_fallbacks(maker.fields(), options_.field, options_.fallback_fields);

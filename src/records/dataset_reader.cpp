@@ -3,20 +3,29 @@
 #include <algorithm>
 
 #include "records/fingerprint.h"
+#include "store/block_checksums.h"
 #include "store/dataset_reader.h"
 #include "store/metadata.h"
 #include "store/row_text.h"
 #include "store/verify.h"
+#include "store/view.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
 
 Dataset open_decodable(const Input& input, const ReadOptions& options) {
-  Dataset dataset = Dataset::open(input.path());
+  Dataset dataset = input.dataset();
   if (options.input_tokenizer || manifest_of(dataset).tokenizer) return dataset;
   throw DataError(input.name, 0, "the data does not say which tokenizer made it",
                   "Name it with ‹--input-tokenizer›.");
+}
+
+/// A view may be a small share of the files, so they are not read whole where each block has a checksum.
+bool checks_own_rows(const Dataset& dataset) {
+  const auto has_block_checksums = [](const Part& part) { return part.files.contains(kBlockChecksumsFile); };
+  return metadata_of(dataset).is_view() &&
+         std::ranges::all_of(manifest_of(dataset).parts, has_block_checksums);
 }
 
 class RowParser final : public RecordParser {
@@ -45,11 +54,12 @@ class RowParser final : public RecordParser {
       values[0] = {ValueKind::text, chunk.bytes.view()};
       for (std::size_t i = 0; i < columns_.size(); ++i)
         values[i + 1] = value_of(row, columns_[i], storage[i]);
+      const std::uint64_t line = row_in_whole(dataset(), row) + 1;
       try {
         if (missing_) throw BadRecord(*missing_);
-        sink.accept({row + 1, values});
+        sink.accept({line, values});
       } catch (const BadRecord& fault) {
-        sink.reject(row + 1, fault);
+        sink.reject(line, fault);
       }
     }
     DatasetReader(dataset()).release(rows.begin, rows.begin + rows.size);
@@ -80,7 +90,7 @@ class DatasetRecordReader final : public RecordReader {
         parser_(std::make_shared<RowParser>(input, options)),
         start_(resume != nullptr ? resume->offset : 0) {
     // Once for all shards, since none is merged without the first.
-    if (!input.slice || input.slice->begin == 0)
+    if ((!input.slice || input.slice->begin == 0) && !checks_own_rows(parser_->dataset()))
       check_checksums(parser_->dataset(), [&] { control.check_stop(); });
     if (!input.slice) return;
     begin_ = input.slice->begin;

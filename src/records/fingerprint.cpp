@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "store/manifest.h"
+#include "store/metadata.h"
 #include "tokenmill/error.h"
 
 #ifdef __APPLE__
@@ -19,10 +20,16 @@ namespace tokenmill {
 namespace {
 
 std::vector<std::string> files_of(const Input& input) {
-  if (input.kind == Input::Kind::pair) return {input.name + ".idx", input.name + ".bin"};
+  if (input.kind == Input::Kind::pair) return {input.path() + ".idx", input.path() + ".bin"};
   // A manifest holds the checksums of all other files.
-  if (input.kind == Input::Kind::dataset) return {std::filesystem::path(input.path()) / kManifestFile};
+  if (input.kind == Input::Kind::dataset && !input.opened)
+    return {std::filesystem::path(input.path()) / kManifestFile};
   return input.kind == Input::Kind::file ? std::vector{input.name} : std::vector<std::string>{};
+}
+
+/// What tells an open dataset's rows from others, besides the files of a pair.
+std::string identity_of(const Dataset& opened) {
+  return metadata_of(opened).manifest_text + metadata_of(opened).view_id;
 }
 
 bool is_recent(const timespec& time) {
@@ -62,6 +69,7 @@ FileSignature signature_of(const Input& input) {
     return {input.version, is_known ? hash128(input.name + "\n" + input.version) : ""};
   }
   FileSignature signature;
+  if (input.opened) signature.content = signature.trusted = hash128(identity_of(*input.opened)) + ";";
   bool recent = false;
   for (const std::string& file : files_of(input)) {
     struct stat status{};
@@ -100,6 +108,7 @@ Source describe_input(const Input& input, const FileSignature& signature, const 
 Hasher hash_input(const Input& input, std::uint64_t limit, const std::function<void()>& poll) {
   constexpr std::size_t kBlock = std::size_t{256} << 10;
   Hasher hasher;
+  if (input.opened) hasher.update(identity_of(*input.opened));
   Buffer<char> block;
   const bool is_cut = input.slice && input.kind == Input::Kind::file;
   if (is_cut) limit = std::min(limit, input.slice->end);

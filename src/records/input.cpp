@@ -15,6 +15,7 @@
 #include "records/formats.h"
 #include "store/metadata.h"
 #include "store/remote/locations.h"
+#include "store/row_source.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -99,6 +100,10 @@ std::vector<std::string> list_folder(const fs::path& top, const fs::path& output
   return files;
 }
 
+std::uint64_t id_bytes_of(const Dataset& dataset) {
+  return dataset.tokens() * size_of(dataset.columns().front().dtype);
+}
+
 Input input_of(const RemoteFile& file) {
   Input input{shown_location(file.url), file.bytes ? Input::Kind::file : Input::Kind::pipe,
               file.bytes.value_or(0)};
@@ -138,11 +143,14 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   const bool may_be_folder = is_web_url(url) && format_by_name(shown_location(url)) == InputFormat::automatic;
   const auto file = RemoteStore::serving(url).find(url);
   if ((!file || may_be_folder) && is_dataset_at(url)) {
-    const fs::path copy = Dataset::open(url).path();
-    add_path(copy, {});
-    inputs.back().name = shown_location(url);
-    inputs.back().location = copy;
-    return;
+    const auto add_copy = [this](const std::string& location) {
+      const fs::path copy = Dataset::open(location).path();
+      add_path(copy, {});
+      inputs.back().name = shown_location(location);
+      inputs.back().location = copy;
+    };
+    const std::vector<std::string> splits = split_names_at(url);
+    return splits.empty() ? add_copy(url) : add_built_splits(url, splits, add_copy);
   }
   if (is_web_url(url) && shown_location(url).ends_with('/'))
     throw DataError(shown_location(url), 0, "a web server's folder cannot be listed",
@@ -162,6 +170,30 @@ void InputList::add_url(const std::string& url, const std::string& output) {
     return add_folder(shown, std::move(names), read, add_one);
   ignore_side_files("", names, ignored_files, read);
   std::ranges::for_each(names, add_one);
+}
+
+void InputList::add_opened(const Dataset& dataset) {
+  const DatasetMetadata& metadata = metadata_of(dataset);
+  Input input{metadata.path, metadata.is_pair() ? Input::Kind::pair : Input::Kind::dataset,
+              id_bytes_of(dataset)};
+  input.location = metadata.absolute_path;
+  input.opened = dataset;
+  inputs.push_back(std::move(input));
+}
+
+void InputList::add_built_splits(const std::string& folder, const std::vector<std::string>& splits,
+                                 FunctionRef<void(const std::string&)> add_one) {
+  if (takes_train && std::ranges::count(splits, "train") != 0) return add_one(location_in(folder, "train"));
+  const DataError refusal(shown_location(folder), 0,
+                          "the folder holds the splits " + quote_list(splits) + ", which would be merged",
+                          fmt::format("Name one split, as in '{}'. To merge them, name each.",
+                                      printable(shown_location(location_in(folder, splits[0])))));
+  if (!keeps_splits) throw DataError(refusal);
+  if (!splits_refusal) splits_refusal = refusal;
+  for (const std::string& split : splits) {
+    add_one(location_in(folder, split));
+    inputs.back().split = split;
+  }
 }
 
 void InputList::add_file(Input input) {
@@ -223,6 +255,9 @@ void InputList::add_path(const std::string& name, const fs::path& output) {
   struct stat status{};
   const int failure = stat(name.c_str(), &status) == 0 ? 0 : errno;
   const bool names_half = name.ends_with(".bin") || name.ends_with(".idx");
+  const auto add_dataset = [this](const std::string& folder) {
+    inputs.push_back({folder, Input::Kind::dataset, id_bytes_of(Dataset::open(folder))});
+  };
 
   if (const auto prefix = failure != 0 || names_half ? find_pair(name) : std::nullopt) {
     // A glob or a folder yields both files of a pair, one after the other.
@@ -254,14 +289,20 @@ void InputList::add_path(const std::string& name, const fs::path& output) {
   } else if (!S_ISDIR(status.st_mode)) {
     inputs.push_back({name, Input::Kind::pipe});
   } else if (is_dataset_folder(name)) {
-    const Dataset dataset = Dataset::open(name);
-    inputs.push_back(
-        {name, Input::Kind::dataset, dataset.tokens() * size_of(dataset.columns().front().dtype)});
+    const std::vector<std::string> splits = split_names_at(name);
+    splits.empty() ? add_dataset(name) : add_built_splits(name, splits, add_dataset);
   } else {
-    add_folder(
-        name, list_folder(name, output, ignored_files),
-        [](const std::string& file) { return read_file(file); },
-        [&](const std::string& file) { add_path(file, output); });
+    const auto add_one = [&](const std::string& path) { add_path(path, output); };
+    const std::size_t ignored = ignored_files.size();
+    std::vector<std::string> files = list_folder(name, output, ignored_files);
+    // A folder that holds nothing but datasets is one of splits, as for the commands that read those.
+    std::vector<std::string> splits = files.empty() ? split_names_at(name) : std::vector<std::string>();
+    std::erase_if(splits, [&](const std::string& split) { return is_same(fs::path(name) / split, output); });
+    if (splits.empty() || splits.size() != ignored_files.size() - ignored)
+      return add_folder(
+          name, std::move(files), [](const std::string& file) { return read_file(file); }, add_one);
+    ignored_files.resize(ignored);
+    add_built_splits(name, splits, add_dataset);
   }
 }
 

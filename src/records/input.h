@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@
 #include "records/reader.h"
 #include "store/remote/remote_store.h"
 #include "store/remote/url.h"
+#include "tokenmill/dataset.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -47,7 +49,11 @@ struct Input {
   Partition partition{};
   /// For Kind::rows that may be token ids: the first of them, which can be read without using any up.
   std::shared_ptr<const Input> preview{};
+  /// A dataset or pair that the caller has open. Its path may lead to other rows, as that of a view does.
+  std::optional<Dataset> opened{};
 
+  /// For Kind::dataset and Kind::pair.
+  Dataset dataset() const { return opened ? *opened : Dataset::open(path()); }
   const std::string& path() const noexcept { return location.empty() ? name : location; }
   bool is_remote() const { return is_url(location); }
   RemoteFile remote_file() const {
@@ -69,6 +75,8 @@ struct InputList {
   bool keeps_splits = false;
   /// That refusal, for a caller that finds out later that it cannot.
   std::optional<DataError> splits_refusal{};
+  /// Whether a folder of built splits stands for its `train`.
+  bool takes_train = false;
   std::shared_ptr<Partition::TextColumns> text_partitions = std::make_shared<Partition::TextColumns>();
   std::uint64_t survey = SurveyScope::new_survey();
 
@@ -76,8 +84,12 @@ struct InputList {
   /// their paths. Folders and globs never yield `output`. Any of these may be a URL. Throws if there is
   /// nothing to add.
   void add(const std::string& name, const std::filesystem::path& output);
+  void add_opened(const Dataset& dataset);
 
  private:
+  /// `add_one` adds the dataset at a location.
+  void add_built_splits(const std::string& folder, const std::vector<std::string>& splits,
+                        FunctionRef<void(const std::string&)> add_one);
   void add_url(const std::string& url, const std::string& output);
   /// `files` are those below the folder, sorted. `read` gives one's content, and `add_one` adds it.
   void add_folder(const std::string& folder, std::vector<std::string> files,

@@ -25,6 +25,11 @@ Dataset view_of(const Dataset& dataset, RowList rows);
 
 /// A view's rows, as the whole dataset numbers them. Null for a dataset that is no view.
 const RowList* rows_in_whole(const Dataset& dataset) noexcept;
+/// The whole dataset's number for a row that exists.
+inline std::uint64_t row_in_whole(const Dataset& dataset, std::uint64_t row) noexcept {
+  const RowList* const rows = rows_in_whole(dataset);
+  return rows != nullptr ? (*rows)[row] : row;
+}
 /// The dataset itself, unless it is a view.
 Dataset whole_of(const Dataset& dataset);
 

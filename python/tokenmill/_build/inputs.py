@@ -13,17 +13,24 @@ from tokenmill._dataset.dataset import Dataset
 
 
 def gather(inputs: Any, output: str | os.PathLike[str], keeps_splits: bool = False) -> _core.Inputs:
+    """Unless the caller keeps splits apart, built ones stand for their `train`."""
     gathered = _core.Inputs(output)
     if callable(inputs) and not isinstance(inputs, Iterable) and not hasattr(inputs, "__getitem__"):
         _add(gathered, inputs(), f"<{getattr(inputs, '__name__', 'function').strip('<>')}>")
         return gathered
     if keeps_splits:
         gathered.keep_splits()
-        if isinstance(inputs, _hub_class("DatasetDict") + _hub_class("IterableDatasetDict")):
+        if _are_built_splits(inputs) or isinstance(
+            inputs, _hub_class("DatasetDict") + _hub_class("IterableDatasetDict")
+        ):
             for split, rows in inputs.items():
                 _add(gathered, rows, f"<{split}>")
                 gathered.set_split_of_last(str(split) if len(inputs) > 1 else "")
             return gathered
+    else:
+        gathered.take_train()
+        if _are_built_splits(inputs):
+            inputs = inputs.get("train", inputs)
     is_list = isinstance(inputs, list | tuple)
     if is_list and all(_is_path(item) or _is_table(item) for item in inputs):
         for item in inputs:
@@ -31,6 +38,11 @@ def gather(inputs: Any, output: str | os.PathLike[str], keeps_splits: bool = Fal
     else:
         _add(gathered, inputs)
     return gathered
+
+
+def _are_built_splits(value: Any) -> bool:
+    """As `train_test_split` gives."""
+    return isinstance(value, dict) and bool(value) and all(isinstance(one, Dataset) for one in value.values())
 
 
 def _is_path(value: Any) -> bool:
@@ -60,8 +72,10 @@ def _is_table(value: Any) -> bool:
 
 def _add(gathered: _core.Inputs, source: Any, name: str = "") -> None:
     name = name or f"<{type(source).__name__}>"
-    if _is_path(source):
-        _add_path(gathered, source.path if isinstance(source, Dataset) else source)
+    if isinstance(source, Dataset):
+        gathered.add_dataset(source._stored)
+    elif _is_path(source):
+        _add_path(gathered, source)
     elif _is_table(source):
         if isinstance(source, Sized) or not _names_ids(source):
             _add_table(gathered, source, name)

@@ -13,6 +13,7 @@ from made_datasets import write_dataset, write_pair
 from proteins import random_sequences, write_esm
 from random_tokenizers import random_configuration
 from small_tokenizers import FAMILIES, write_model_folder
+from views import some_view
 
 
 def rows_of(matches):
@@ -125,6 +126,19 @@ def test_parts_are_searched_as_one(build, tmp_path):
     rows = [build.tokenizer.encode(text) for text in ["the mill", "the", " mill", "a mill", "the mill"]]
     write_dataset(tmp_path / "parts", rows, cuts=[2, 4])
     assert rows_of(tokenmill.search(tmp_path / "parts", "the mill", tokenizer=TOKENIZER)) == [0, 4]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_view_has_its_own_row_numbers(build, seed):
+    rng, texts = random.Random(seed), many_texts(400)
+    records = [{"text": text, "n": n, "url": ""} for n, text in enumerate(texts)]
+    view, _ = some_view(build(records, keep=["n", "url"]), rng)
+    numbers = view["n"]
+    check_phrases(rng, view, [texts[n] for n in numbers], None, 30)
+    assert [match["origin"]["line"] for match in view.search("document")] == [n + 1 for n in numbers]
+    assert view.select([]).search("document") == []
+    traced = tokenmill.Loader(view, 8, None).trace(1)
+    assert [row["text"] for row in traced] == [texts[numbers[row["row"]]] for row in traced] != []
 
 
 def test_the_command_shows_row_origin_and_context(build, cli):
