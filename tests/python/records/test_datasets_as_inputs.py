@@ -32,7 +32,7 @@ def texts_in(folder):
 
 
 def drawn(inputs, model=None, **options):
-    pairs = calibration.sample(inputs, model, nsamples=12, seqlen=8, format="numpy", **options)
+    pairs = calibration.get_samples(inputs, model=model, nsamples=12, seqlen=8, format="numpy", **options)
     return [ids.tolist() for ids, _ in pairs]
 
 
@@ -140,7 +140,7 @@ def test_splits_are_never_merged(cli, folder, tmp_path):
     other = write(tmp_path / "other.txt", "text")
     for more in (["--validation-share", "0.1"], ["--shard", "0/2"], [other]):
         error = cli("build", folder, *more, "-t", TOKENIZER, "-o", tmp_path / "out", status=1).stderr
-        assert "'train'" in error and f"{folder}/train" in error
+        assert '"validation"' in error and f"{folder}/train" in error
 
 
 def test_calibrate_draws_from_train(cli, folder, tmp_path):

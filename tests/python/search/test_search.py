@@ -137,7 +137,7 @@ def test_a_view_has_its_own_row_numbers(build, seed):
     check_phrases(rng, view, [texts[n] for n in numbers], None, 30)
     assert [match["origin"]["line"] for match in view.search("document")] == [n + 1 for n in numbers]
     assert view.select([]).search("document") == []
-    traced = tokenmill.Loader(view, 8, None).trace(1)
+    traced = tokenmill.Loader(view, 8, None, "padded").trace(1)
     assert [row["text"] for row in traced] == [texts[numbers[row["row"]]] for row in traced] != []
 
 
