@@ -106,7 +106,7 @@ def test_a_space_after_the_prompt_does_not_cost_the_answers_first_token(tokenize
     assert dataset[0]["labels"].tolist() == [-100, -100, 3763, 50256]
 
 
-@pytest.mark.parametrize("max_length", [None, 64])
+@pytest.mark.parametrize("max_length", [None, 96])
 @pytest.mark.parametrize("name", ["t5", "roberta"])  # BART has RoBERTa's tokenizer.
 def test_an_encoder_decoder_gets_the_rows_of_text_target(
     records, tokenizer_folder, name, max_length, tmp_path
@@ -140,7 +140,7 @@ def test_an_encoder_decoder_gets_the_rows_of_text_target(
     from_ids = tokenmill.build(
         datasets.Dataset.from_list(list(map(dict, rows))), tokenizer, tmp_path / "ids", seq2seq=True
     )
-    assert_trains_like(model, from_ids, expected)
+    assert_trains_like(model.eval(), from_ids, expected)
 
 
 @pytest.mark.parametrize("name", ["bert", "roberta"])
