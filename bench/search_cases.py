@@ -23,8 +23,12 @@ class Count(Job):
         return f"tokenmill count {self.corpus}"
 
     def command(self, output: Path) -> Command:
-        options = ["-t", model_path(self.model), *(["--eod", self.model.eod] if self.model.eod else [])]
-        count = [TOKENMILL, "count", *corpus_files(self.corpus), *options, "--json"]
+        options: Command = [
+            "-t",
+            model_path(self.model),
+            *(["--eod", self.model.eod] if self.model.eod else []),
+        ]
+        count: Command = [TOKENMILL, "count", *corpus_files(self.corpus), *options, "--json"]
         return ["sh", "-c", 'exec "$@" > "$0"', output / "count.json", *count]
 
     def digest(self, output: Path) -> str:

@@ -22,7 +22,7 @@ def search(
     tokenizer: TokenizerLike | None = None,
     threads: int | None = None,
 ) -> list[dict[str, Any]]:
-    """The rows whose text has the phrase, however it was cut into tokens, as `tokenmill search --json` prints.
+    """The rows whose text has the phrase, however it was tokenized, as `tokenmill search --json` prints.
 
     Each match has the `split`, `row` and `column`; the row's `origin`; the `start` of the first occurrence
     in characters, and the `count` of all; and the `match` as the row spells it, with its `context`.

@@ -173,8 +173,8 @@ class Loader:
         """The rows of a step, past or future, on all ranks.
 
         Each has the `rank` and the `line` of its batch; the `dataset` and its `row`; the `start` and `stop`
-        of the tokens that are served, and their `text`, which is None without a tokenizer; and its `origin`, a
-        file and a line.
+        of the tokens that are served, and their `text`, which is None without a tokenizer; and its `origin`,
+        a file and a line.
         """
         rows = []
         for rank, line, source, row, start, stop in self._current.trace(count("step", step)):

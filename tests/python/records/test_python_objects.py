@@ -28,7 +28,7 @@ def test_a_dict_of_columns_gives_its_rows(build, convert):
 
 
 def test_other_mappings_are_refused(build):
-    with pytest.raises(ValueError, match="differ in length: {'text': 3, 'n': 1}"):
+    with pytest.raises(ValueError, match=r"differ in length: \{'text': 3, 'n': 1\}"):
         build({"text": TEXTS, "n": [1]})
     for mapping in ({"text": "one record"}, {"train": pyarrow.table({"text": TEXTS})}):
         with pytest.raises(TypeError, match="not of columns"):

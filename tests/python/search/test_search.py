@@ -179,7 +179,7 @@ def test_what_cannot_be_searched_is_refused(build, tmp_path):
     pair = write_pair(tmp_path / "pair", [[5, 6], [7, 8, *[60_000] * 8]])
     with pytest.raises(tokenmill.DatasetError, match="which tokenizer"):
         tokenmill.search(pair, "mill")
-    with pytest.raises(tokenmill.DatasetError, match="row 1 .* outside the tokenizer's"):
+    with pytest.raises(tokenmill.DatasetError, match=r"row 1 .* outside the tokenizer's"):
         tokenmill.search(pair, "mill", tokenizer=TOKENIZER)
     with pytest.raises(TypeError, match="phrase must be a str"):
         tokenmill.search(pair, b"mill")
