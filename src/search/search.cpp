@@ -13,6 +13,7 @@
 #include "search/spellings.h"
 #include "store/dtype.h"
 #include "store/row_text.h"
+#include "store/view.h"
 
 namespace tokenmill {
 namespace {
@@ -67,6 +68,22 @@ Buffer<TokenId> sample_of(const DatasetReader& reader) {
   return ids;
 }
 
+/// A view's rows may lie far apart, and reading one can map a huge page. A chunk ends before those add up.
+std::uint64_t end_within_memory(const Dataset& dataset, std::uint64_t first, std::uint64_t end) {
+  constexpr std::uint64_t kHugePageBytes = 2 << 20;
+  constexpr std::uint64_t kMaxMappedBytes = 64 << 20;
+  const Dataset whole = whole_of(dataset);
+  const std::uint64_t bytes = whole.tokens() * size_of(whole.columns()[0].dtype);
+  if (rows_in_whole(dataset) == nullptr || bytes <= 2 * kMaxMappedBytes) return end;
+  const std::uint64_t row_bytes = bytes / whole.size() + 1;
+  std::uint64_t row = first + 1;
+  for (std::uint64_t mapped = 0; row < end && mapped < kMaxMappedBytes; ++row) {
+    const auto [low, high] = std::minmax({row_in_whole(dataset, row - 1), row_in_whole(dataset, row)});
+    mapped += std::min((high - low) * row_bytes, kHugePageBytes);
+  }
+  return row;
+}
+
 /// What the searches of all splits add to.
 struct Findings {
   const SearchOptions& options;
@@ -116,7 +133,8 @@ class Scan {
       if (scan_.next_row_ == rows || scan_.findings_.matches == scan_.findings_.options.limit) return false;
       const std::uint64_t count = kChunkTokens / (scan_.dataset_.tokens() / rows + 1) + 1;
       first_ = scan_.next_row_;
-      end_ = scan_.next_row_ = std::min(rows, first_ + std::min(count, kMaxChunkRows));
+      end_ = scan_.next_row_ =
+          end_within_memory(scan_.dataset_, first_, std::min(rows, first_ + std::min(count, kMaxChunkRows)));
       return true;
     }
 
