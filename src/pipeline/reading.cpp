@@ -60,6 +60,8 @@ void detect_ids(BuildOptions& options, const InputList& inputs, const TableOpene
   const Input& first = inputs.inputs[0];
   ReadOptions reading{};
   reading.fields = detector.fields();
+  // In a file, a line such as [1] may be a bad record among texts.
+  reading.fields[0].takes_bare_list = first.preview != nullptr || detector.is_sure();
   reading.format = format_named(options.input_format);
   reading.separator = options.separator;
   reading.chunk_bytes = 16 << 10;

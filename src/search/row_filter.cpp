@@ -26,7 +26,7 @@ std::string_view key_in(std::string_view phrase) {
 
 /// Most comparisons fail at once, long before a call of memcmp would return.
 template <typename Iterator>
-bool agree(Iterator begin, Iterator end, Iterator other) {
+bool agree(const Iterator& begin, const Iterator& end, const Iterator& other) {
   return std::mismatch(begin, end, other).first == end;
 }
 
@@ -82,7 +82,7 @@ bool RowFilter::starts_as_usual(TokenId id) const {
 template <typename T>
 bool RowFilter::may_hold_at(std::span<const T> ids, std::size_t position) const {
   const auto bytes_at = [&](std::size_t i) {
-    const auto id = static_cast<TokenId>(ids[i]);
+    const auto id = static_cast<TokenId>(+ids[i]);
     return id < bytes_.size() ? bytes_[id] : std::string_view();
   };
   const auto goes_on = [&](std::string_view rest, std::string_view token) {

@@ -85,6 +85,13 @@ def test_the_command_finds_ids_in_a_file_and_is_told_of_them_in_a_pipe(cli, tmp_
     assert column(tokenmill.open(output), "labels") == LABELS
 
 
+def test_a_file_of_bare_lists_must_be_called_ids(build):
+    assert column(build.file("in.jsonl", lines(ROWS), kind="ids")) == ROWS
+    assert (
+        texts_of(build.file("in.jsonl", lines([[1], *[{"text": "a"}] * 9]), bad_records="skip")) == ["a"] * 9
+    )
+
+
 def test_a_text_goes_before_its_ids(build):
     records = [{"text": "the mill", "input_ids": [1, 2]}]
     assert texts_of(build(records)) == ["the mill"]
