@@ -67,6 +67,8 @@ std::unique_ptr<Command> build_command();
 std::unique_ptr<Command> encode_command();
 std::unique_ptr<Command> decode_command();
 std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> count_command();
+std::unique_ptr<Command> search_command();
 std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> calibrate_command();
 std::unique_ptr<Command> snapshot_command();
@@ -111,9 +113,11 @@ class TokenizerFlags {
   void add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules);
   /// Nothing if none was named.
   std::optional<Tokenizer> load(const Plugins& plugins, bool use_fast = true) const;
+  /// For a flag that may be repeated.
+  std::vector<Tokenizer> load_all(const Plugins& plugins, bool use_fast = true) const;
 
  private:
-  std::optional<std::string> name_;
+  std::vector<std::string> names_;
   TokenizerOptions options_;
 };
 
