@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   bind_loader(module);
   bind_megatron(module);
   bind_calibration(module);
+  bind_training(module);
   bind_chat(module);
   bind_remote(module);
   lend_readers();

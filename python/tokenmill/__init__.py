@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tokenmill._tokenizer.added_token import AddedToken
     from tokenmill._tokenizer.batch_encoding import BatchEncoding
     from tokenmill._tokenizer.tokenizer import Tokenizer
+    from tokenmill._tokenizer.training import train_tokenizer
 
 # Imported on first use, by the module that defines each.
 _LAZY = {
@@ -27,6 +28,7 @@ _LAZY = {
     "check_packing": "_loader.check_packing",
     "diff": "_dataset.diff",
     "open": "_dataset.dataset",
+    "train_tokenizer": "_tokenizer.training",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
@@ -46,6 +48,7 @@ __all__ = [
     "check_packing",
     "diff",
     "open",
+    "train_tokenizer",
 ]
 
 

@@ -69,6 +69,7 @@ std::unique_ptr<Command> decode_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> calibrate_command();
+std::unique_ptr<Command> train_tokenizer_command();
 std::unique_ptr<Command> snapshot_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> verify_command();
