@@ -50,6 +50,7 @@ constexpr Note kNotes[] = {
      "in the folders read as data, though not named like the rest; the manifest lists them"},
     {kUnreadBytes, "byte", "not read, after damage in their file"},
     {kFilesCutOff, "file", "cut off, with an unknown loss"},
+    {"added_tokens_in_text", "special or added token", "spelled out inside documents, and not learned from"},
     {"annotations", "annotation", "left out, such as HH-suite's >ss_pred"},
     {"files_without_records", "input", "without any record"},
     {"empty_sequences", "sequence", "without any residue"},
@@ -75,12 +76,13 @@ std::uint64_t tokens_in(const Manifest& manifest) {
 
 }  // namespace
 
-void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file) {
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                       std::string_view unit) {
   for (const auto& [format, files] : record_counts.formats)
     say("format", fmt::format("{}: {}", count_of(files, "file"), printable(format)));
   say("read", count_of(record_counts.read(), "record"));
-  say("kept", fmt::format("{}, {}", count_of(record_counts.kept, "document"),
-                          count_of(record_counts.tokens, "token")));
+  say("kept",
+      fmt::format("{}, {}", count_of(record_counts.kept, "document"), count_of(record_counts.tokens, unit)));
   for (const auto& [reason, dropped] : record_counts.dropped) {
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));

@@ -13,7 +13,9 @@ namespace tokenmill::cli {
 /// A path as one word that a shell reads back as it is.
 std::string shell_word(const std::filesystem::path& path);
 
-void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file);
+/// `unit` is what `record_counts.tokens` counts.
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                       std::string_view unit = "token");
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);

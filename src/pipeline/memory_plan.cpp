@@ -23,19 +23,6 @@ constexpr unsigned kMaxThreads = 1024;
 
 std::uint64_t page_bytes() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
-std::uint64_t resident_bytes() {
-  std::uint64_t mapped = 0;
-  std::uint64_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * page_bytes();
-}
-
-/// Of the machine, or of the container or job.
-std::uint64_t installed_bytes() {
-  const std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
-  return std::min(bytes, cgroup_memory_limit().value_or(bytes));
-}
-
 /// The memory that a byte of ordinary text takes while it is encoded: itself, and up to four bytes of ids.
 constexpr std::uint64_t kUsualCost = 5;
 
@@ -54,6 +41,18 @@ std::uint64_t default_record_limit(const DatasetTraits& traits) {
 }
 
 }  // namespace
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped = 0;
+  std::uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * page_bytes();
+}
+
+std::uint64_t installed_bytes() {
+  const std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+  return std::min(bytes, cgroup_memory_limit().value_or(bytes));
+}
 
 MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenizer>& tokenizer,
                        const DatasetTraits& traits)

@@ -8,6 +8,11 @@
 
 namespace tokenmill {
 
+/// What the process holds now.
+std::uint64_t resident_bytes();
+/// Of the machine, or of the container or job.
+std::uint64_t installed_bytes();
+
 /// Shares a build's memory out. While it lives, it also bounds the tokenizer's cache.
 class MemoryPlan {
  public:

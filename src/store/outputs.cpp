@@ -179,6 +179,10 @@ void check_replaceable(const fs::path& output) {
 void check_holds_no_datasets(const std::string& output) {
   const std::string text = read_location(location_in(output, kManifestFile)).value_or("");
   const Json manifest = is_own_manifest(text) ? Json::parse(text) : Json();
+  if (manifest["kind"] == Json("tokenizer")) {
+    throw DatasetError(printable(shown_location(output)) + " holds a trained tokenizer",
+                       "No dataset takes its place: choose another output, or remove it yourself.");
+  }
   // The parts of a build, which has a key, are its shards.
   if (manifest["build"].contains("key")) return;
   const auto is_apart = [](const Json& part) { return part["folder"].string_or(".") != "."; };

@@ -35,7 +35,8 @@ void check_local(const std::filesystem::path& output);
 /// Throws DatasetError unless `output` is absent, an empty folder, or a dataset and nothing else.
 void check_replaceable(const std::filesystem::path& output);
 
-/// Throws DatasetError for a folder or URL into which whole datasets have been merged in place.
+/// Throws DatasetError for a folder or URL into which whole datasets have been merged in place, or
+/// that holds a trained tokenizer.
 void check_holds_no_datasets(const std::string& output);
 
 /// Both checks, for a folder that a command is to fill anew.
