@@ -131,23 +131,17 @@ void TokenizerEngine::add_scanned(std::string_view text, PieceStream& stream) co
       encode_missed({&word, 1}, nullptr, ids, &end);
     });
   }
-  Window window;
-  for (std::size_t at = 0; at < text.size();) {
-    std::size_t end = std::min(at + Window::kCapacity, text.size());
-    while (end < text.size() && utf8::is_continuation(text[end])) --end;
-    window.size = text.copy(window.bytes, end - at, at);
-    plan_.scanner->scan(window, end == text.size());
-    if (window.size != 0) {
-      stream.add(window);
-      at += window.size;
-      continue;
-    }
-    while (at < end) {
-      const std::size_t piece_end = plan_.scanner->piece_end(text, at);
-      stream.add(text.substr(at, piece_end - at));
-      at = piece_end;
-    }
-  }
+  scan_text(*plan_.scanner, text, [&](const auto& pieces) { stream.add(pieces); });
+}
+
+std::size_t TokenizerEngine::prepare_for_scanner(std::string_view text, OnText on_part) const {
+  if (text.empty()) return 0;
+  std::size_t added_count = 0;
+  split_added(
+      {.bytes = text, .head = first_char_size(text)}, before_plan_, {},
+      [&](const Text& between) { run_steps(plan_.before, between, on_part); },
+      [&](const AddedTokens::Entry& /*entry*/, const Text& /*matched*/) { ++added_count; });
+  return added_count;
 }
 
 void TokenizerEngine::encode_missed(std::span<const std::string_view> pieces, const WordParts* parts,

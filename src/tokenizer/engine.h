@@ -92,6 +92,11 @@ class TokenizerEngine {
   const Scanner* scanner() const { return plan_.scanner.get(); }
   Steps steps_before_scanner() const;
 
+  /// For training, which takes the words and leaves out the model.
+  const Plan& plan() const { return plan_; }
+  /// Reports the text between the added tokens as the plan's scanner gets it, and returns their count.
+  std::size_t prepare_for_scanner(std::string_view text, OnText on_part) const;
+
  private:
   /// Reports the added tokens, and the text between them after `normalizer`.
   void split_added(const Text& text, std::span<const Step> normalizer, const EncodeOptions& options,

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "base/utf8.h"
 
 namespace tokenmill {
 
@@ -38,5 +41,27 @@ class Scanner {
   Scanner(const Scanner&) = default;
   Scanner& operator=(const Scanner&) = default;
 };
+
+/// Reports all pieces of a text in order. `take` gets a Window of them, or a single one as a string_view.
+template <typename Take>
+void scan_text(const Scanner& scanner, std::string_view text, const Take& take) {
+  Window window;
+  for (std::size_t at = 0; at < text.size();) {
+    std::size_t end = std::min(at + Window::kCapacity, text.size());
+    while (end < text.size() && utf8::is_continuation(text[end])) --end;
+    window.size = text.copy(window.bytes, end - at, at);
+    scanner.scan(window, end == text.size());
+    if (window.size != 0) {
+      take(window);
+      at += window.size;
+      continue;
+    }
+    while (at < end) {
+      const std::size_t piece_end = scanner.piece_end(text, at);
+      take(text.substr(at, piece_end - at));
+      at = piece_end;
+    }
+  }
+}
 
 }  // namespace tokenmill
