@@ -1,0 +1,93 @@
+"""Training and extending tokenizers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from tokenmill import _core
+from tokenmill._arguments import assign, build_options, count, loaded, path_text, texts
+from tokenmill._build.inputs import gather
+from tokenmill._tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tokenmill._arguments import TokenizerLike
+
+
+def _with_splits(inputs: Any, output: str) -> _core.Inputs:
+    try:
+        return gather(inputs, output, keeps_splits=True)
+    except _core.DatasetError:
+        # Unlike `build`, training takes a folder of built splits.
+        paths = inputs if isinstance(inputs, list | tuple) else [inputs]
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise
+    gathered = _core.Inputs(output)
+    for path in paths:
+        _core.add_with_splits(gathered, path)
+    return gathered
+
+
+def train_tokenizer(
+    inputs: Any,
+    output: str | os.PathLike[str],
+    vocab_size: int,
+    *,
+    like: TokenizerLike | None = None,
+    extend: TokenizerLike | None = None,
+    special_tokens: str | Sequence[str] = (),
+    held_out: Any = None,
+    split_at_spaces: bool | None = None,
+    drop_rare_words: bool = False,
+    field: str | Sequence[str] | None = None,
+    input_format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    csv_header_line: int | None = None,
+    skip_initial_space: bool | None = None,
+    input_tokenizer: TokenizerLike | None = None,
+    bad_records: Literal["fail", "skip"] = "fail",
+    max_bad_share: float | None = None,
+    replace_invalid: bool = False,
+    max_record_size: int | str | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    progress: bool = True,
+) -> Tokenizer:
+    """Learns a BPE tokenizer of `vocab_size` ids, writes it as a model folder, and returns it.
+
+    `inputs` and `held_out` are anything that `build` reads; pass `iter(texts)` for texts. By default the
+    tokenizer is byte-level, with GPT-2's split. `like` lends its normalizer, split, byte fallback and special
+    tokens. `extend` keeps all its ids, and gets new tokens after them. The summary, with the score on
+    held-out text, is in the folder's manifest.json. The other options are those of `tokenmill train-tokenizer`.
+    """
+    folder = path_text("output", output)
+    options = _core.TrainingOptions()
+    options.vocab_size = count("vocab_size", vocab_size, least=1)
+    if like is not None:
+        options.like = loaded(like, "like")
+    if extend is not None:
+        options.extend = loaded(extend, "extend")
+    assign(options, "special_tokens", texts("special_tokens", special_tokens))
+    if split_at_spaces is not None:
+        options.split_at_spaces = bool(split_at_spaces)
+    options.drop_rare_words = bool(drop_rare_words)
+    reading = build_options(
+        field=field,
+        input_format=input_format,
+        encoding=encoding,
+        separator=separator,
+        csv_header_line=csv_header_line,
+        skip_initial_space=skip_initial_space,
+        input_tokenizer=input_tokenizer,
+        bad_records=bad_records,
+        max_bad_share=max_bad_share,
+        replace_invalid=replace_invalid,
+        max_record_size=max_record_size,
+        threads=threads,
+        memory=memory,
+    )
+    to_score = _core.Inputs(folder) if held_out is None else gather(held_out, folder)
+    _core.train_tokenizer(_with_splits(inputs, folder), to_score, options, reading, bool(progress))
+    return Tokenizer.load(folder)

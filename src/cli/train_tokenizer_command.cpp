@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include "base/printable.h"
+#include "base/require.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "cli/option_flags.h"
+#include "cli/summary.h"
+#include "cli/terminal.h"
+#include "vocabulary/tokenizer_folder.h"
+#include "vocabulary/training.h"
+
+namespace tokenmill::cli {
+namespace {
+
+class TrainTokenizerCommand final : public Command {
+  Help help() const override {
+    return {
+        "train-tokenizer", "Learn a BPE tokenizer from text, or extend one.",
+        "INPUT... -o DIR --vocab-size N [--like TOKENIZER | --extend TOKENIZER]",
+        "corpus/*.jsonl -o my-tokenizer --vocab-size 32768 --special-token '<|endoftext|>'",
+        "By default it is byte-level, with GPT-2's split. WordPiece, Unigram and SuperBPE are refused.\n"};
+  }
+
+  std::vector<Flag> flags() override {
+    const auto set_size = [this](const std::string& text) { options_.vocab_size = parse_count(text, 1); };
+    const auto set_split = [this](bool value) -> Setter {
+      return [this, value](const std::string&) { options_.split_at_spaces = value; };
+    };
+    std::vector<Flag> flags{
+        {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
+         Flag::required | Flag::list},
+        {"-o,--output", "DIR", "the model folder to write", store(reading_.options.output), Flag::required},
+        {"--vocab-size", "N", "the result's count of ids, with the special tokens and an extended base's",
+         set_size, Flag::required},
+        {"--like", "TOKENIZER", "take its normalizer, split, byte fallback and special tokens", store(like_)},
+        {"--extend", "TOKENIZER", "keep all its ids, and add tokens after them", store(extend_)},
+        {"--special-token", "TEXT", "a token that is never split or learned from; may be repeated",
+         collect(options_.special_tokens), Flag::repeated},
+        {"--held-out", "INPUT", "text to score the result on; may be repeated [default: a sample]",
+         collect(held_out_), Flag::repeated},
+        {"--split-at-spaces", "",
+         "keep tokens within words if the base has no split [default: with --extend]", set_split(true)},
+        {"--no-split-at-spaces", "", "let them span words there", set_split(false)},
+        {"--drop-rare-words", "", "leave out the rarest words if not all fit in memory",
+         turn(options_.drop_rare_words, true)},
+    };
+    for (const std::string_view name : vocabulary::kSharedOptions) {
+      for (Flag& flag : reading_.flags_of(find_option(name))) flags.push_back(std::move(flag));
+    }
+    flags.push_back(json_flag(json_));
+    flags.push_back(
+        {"--revision", "REV", "the base's branch, tag or commit on the hub", store(loading_.revision)});
+    flags.push_back({"--pattern", "NAME", "the split pattern of a base that is an unknown tiktoken file",
+                     store(loading_.pattern)});
+    return flags;
+  }
+
+  int run(const Plugins& plugins) override {
+    const auto start = std::chrono::steady_clock::now();
+    const vocabulary::TrainingSummary summary = train_with_progress(plugins);
+    const std::filesystem::path& output = reading_.options.output;
+    say("wrote", fmt::format("{} ({}) in {}", printable(output.string()), count_of(summary.vocab_size, "id"),
+                             format_duration(std::chrono::steady_clock::now() - start)));
+    say_record_counts(summary.records, output / kDroppedFile, "word");
+    say_learned(summary);
+    say_score(summary);
+    if (extend_)
+      say("old ids", "of each new token are in " + printable((output / vocabulary::kNewTokensFile).string()));
+    say("next", fmt::format("tokenmill build INPUT -t {}{} -o DIR", shell_word(output),
+                            summary.has_eos                   ? ""
+                            : options_.special_tokens.empty() ? " --no-eod"
+                                                              : " --eod TOKEN"));
+    if (!json_) return 0;
+    Json json = summary.to_json();
+    json.set("output", utf8::replace_invalid(output.native()));
+    print(json.dump(2) + "\n");
+    return 0;
+  }
+
+  vocabulary::TrainingSummary train_with_progress(const Plugins& plugins) {
+    require(!like_ || !extend_, "--like and --extend exclude each other");
+    require(like_ || extend_ || (loading_.revision.empty() && loading_.pattern.empty()),
+            "--revision and --pattern need --like or --extend");
+    loading_.download = plugins.download;
+    if (like_) options_.like = Tokenizer::load(*like_, loading_);
+    if (extend_) options_.extend = Tokenizer::load(*extend_, loading_);
+    reading_.finish(plugins);
+    defer_interrupts();
+    ProgressBar bar("words");
+    vocabulary::TrainingJob job{{}, {}, options_, reading_.options, plugins.open_table, {}};
+    job.reading.progress = [&](const Progress& progress) {
+      check_interrupt();
+      bar.show(progress);
+    };
+    job.learning = [&](std::uint64_t entries) {
+      check_interrupt();
+      bar.show_steps(entries, options_.vocab_size, "entries");
+    };
+    for (const std::string& name : inputs_) vocabulary::add_with_splits(job.inputs, name, job.reading.output);
+    for (const std::string& name : held_out_) job.held_out.add(name, job.reading.output);
+    return vocabulary::train_tokenizer(job);
+  }
+
+  static void say_learned(const vocabulary::TrainingSummary& summary) {
+    say("learned", fmt::format("{} from {}", count_of(summary.new_merges, "merge"),
+                               count_of(summary.distinct_words - summary.rare_words, "distinct word")));
+    if (summary.rare_words != 0) {
+      say("dropped",
+          fmt::format("{} seen fewer than {} times, for lack of memory",
+                      count_of(summary.rare_words, "distinct word"), with_commas(summary.min_word_count)));
+    }
+    if (summary.unknown_characters != 0) {
+      say("note",
+          count_of(summary.unknown_characters, "character") +
+              " still unknown: the base drops or fuses them, so tokens for them could lengthen a text");
+    }
+    if (summary.spans_words)
+      say("note", "the base has no split, so tokens may span words; --split-at-spaces keeps them within");
+  }
+
+  static void say_score(const vocabulary::TrainingSummary& summary) {
+    if (!summary.held_out)
+      return say("held out", "nothing, as the text is too short; name more with --held-out");
+    const vocabulary::HeldOutScore& score = *summary.held_out;
+    const RecordCounts& records = summary.held_out_records;
+    say("held out", score.is_sample
+                        ? format_bytes(score.bytes) + " of the input, from a second training that only scores"
+                        : fmt::format("{}, of which {} are scored", count_of(records.kept, "document"),
+                                      format_bytes(score.bytes)));
+    for (const auto& [reason, dropped] : records.dropped) {
+      say("dropped", fmt::format("{} {} of the held-out text, the first at {}", with_commas(dropped.count),
+                                 printable(reason), printable(dropped.first)));
+    }
+    const std::string base =
+        score.base_tokens ? fmt::format("; the base has {:.3f}", score.bytes_per(*score.base_tokens)) : "";
+    say("score",
+        fmt::format("{:.3f} bytes per token on held-out text{}", score.bytes_per(score.tokens), base));
+  }
+
+  std::vector<std::string> inputs_;
+  std::vector<std::string> held_out_;
+  std::optional<std::string> like_;
+  std::optional<std::string> extend_;
+  TokenizerOptions loading_;
+  vocabulary::TrainingOptions options_;
+  OptionFlags reading_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> train_tokenizer_command() { return std::make_unique<TrainTokenizerCommand>(); }
+
+}  // namespace tokenmill::cli

@@ -1,0 +1,1 @@
+tokenmill_layer(vocabulary USES tokenmill_pipeline)

@@ -1,0 +1,128 @@
+#include "vocabulary/text_reading.h"
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "options/option.h"
+#include "pipeline/build_key.h"
+#include "pipeline/build_run.h"
+#include "pipeline/scheduler.h"
+#include "store/manifest.h"
+#include "store/remote/locations.h"
+
+namespace tokenmill::vocabulary {
+namespace {
+
+/// The pipeline takes the count of tokens from the rows, so that of the words travels under this name.
+constexpr std::string_view kWords = "words";
+
+/// Makes no rows.
+class SinkFeeder final : public Encoder {
+ public:
+  SinkFeeder(const std::string& field, FunctionRef<std::unique_ptr<TextSink>()> make_sink)
+      : make_sink_(make_sink) {
+    schema_.fields = {{field}};
+    schema_.columns = {{std::string(kInputIds), ColumnLayout::ragged, Dtype::int32}};
+    // The record, and a copy for each step that rewrites it.
+    schema_.traits.memory_cost = 6;
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  std::string_view encode(const Record& record, const EncoderOutput& output) const override {
+    const Value& value = record.values[0];
+    if (value.kind != ValueKind::text) throw wrong_type(schema_.fields[0].name, value, "text");
+    if (value.text.empty()) return "empty";
+    output.record_counts.text_bytes += value.text.size();
+    output.record_counts.count(kWords, own_sink().take(value.text, output.record_counts, output.check_stop));
+    return kKept;
+  }
+
+  void finish() {
+    for (const std::unique_ptr<TextSink>& sink : sinks_) sink->finish();
+  }
+
+ private:
+  TextSink& own_sink() const {
+    // The scheduler's threads end with its run, and so never meet a second feeder.
+    thread_local TextSink* sink = nullptr;
+    if (sink != nullptr) return *sink;
+    const std::lock_guard lock(mutex_);
+    sink = sinks_.emplace_back(make_sink_()).get();
+    return *sink;
+  }
+
+  Schema schema_;
+  FunctionRef<std::unique_ptr<TextSink>()> make_sink_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<TextSink>> sinks_;
+};
+
+}  // namespace
+
+void add_with_splits(InputList& list, const std::string& name, const std::filesystem::path& output) {
+  list.keeps_splits = true;
+  try {
+    list.add(name, output);
+  } catch (const DatasetError&) {
+    // Only now, since asking below each URL for a manifest would cost a request.
+    const std::string manifest = read_location(location_in(name, kManifestFile)).value_or("");
+    const Json splits = is_own_manifest(manifest) ? Json::parse(manifest)["splits"] : Json();
+    if (!splits.is_array()) throw;
+    for (const Json& split : splits.as_array()) {
+      if (!split.is_string() || !is_column_name(split.as_string()) || split.as_string().starts_with('.'))
+        throw;
+      list.add(location_in(name, split.as_string()), output);
+      list.inputs.back().split = split.as_string();
+    }
+  }
+}
+
+RecordCounts read_texts(const TextReading& reading, FunctionRef<std::unique_ptr<TextSink>()> make_sink) {
+  const BuildOptions& options = reading.options;
+  const std::vector<Input>& inputs = reading.inputs.inputs;
+  SinkFeeder feeder(field_of(options), make_sink);
+  const BuildJob job{reading.inputs, feeder, std::nullopt, options, reading.open_table};
+  check_job(job);
+  const MemoryPlan plan(options, reading.tokenizer, feeder.schema().traits);
+
+  RecordCounts counts;
+  counts.count("files_passed_over", reading.inputs.ignored_files.size());
+  std::mutex mutex;
+  Progress progress;
+  if (std::ranges::all_of(inputs, &Input::can_be_read_twice)) {
+    for (const Input& input : inputs) progress.total_bytes += input.bytes;
+  }
+  std::uint64_t earlier_bytes = 0;
+  std::uint64_t earlier_records = 0;
+  const auto note = [&](std::size_t /*input*/, EncodedChunk& chunk) {
+    reading.list_dropped(chunk.dropped);
+    if (auto words = chunk.record_counts.counts.extract(std::string(kWords)))
+      chunk.record_counts.tokens = words.mapped();
+    counts.add(chunk.record_counts);
+    if (chunk.source) {
+      earlier_bytes += chunk.source->bytes;
+      if (!chunk.source->format.empty()) ++counts.formats[chunk.source->format];
+      if (std::exchange(earlier_records, counts.read()) == counts.read())
+        counts.count("files_without_records");
+    }
+    const std::lock_guard lock(mutex);
+    progress.bytes = earlier_bytes + (chunk.source ? 0 : chunk.progress);
+    progress.records = counts.read();
+    progress.tokens = counts.tokens;
+  };
+  const auto report = [&] {
+    std::unique_lock lock(mutex);
+    const Progress now = progress;
+    lock.unlock();
+    if (options.progress) options.progress(now);
+  };
+  run_schedule({inputs, 0, std::nullopt, read_options_of(job, plan), feeder, plan.threads, plan.backlog_bytes,
+                note, report});
+  feeder.finish();
+  counts.check(inputs[0].name, inputs.size(), earlier_bytes, options.max_bad_share);
+  return counts;
+}
+
+}  // namespace tokenmill::vocabulary
