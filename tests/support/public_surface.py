@@ -150,7 +150,7 @@ def run(*arguments, **options):
 
 
 def flag_lines():
-    for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", run("-h"), re.MULTILINE):
+    for command in re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", run("-h"), re.MULTILINE):
         yield f"tokenmill {command}"
         _, table, *notes = run(*command.split(), "-h").split("\n\n")
         if command == "build":
@@ -191,6 +191,7 @@ def json_lines():
         for title, arguments in {
             "build": [corpus, "-t", tokenizer, "-o", "a"],
             "calibrate": ["stream", "a", "--length", 8, "-o", "samples"],
+            "train-tokenizer": [corpus, "--vocab-size", 300, "-o", "trained"],
             "inspect": ["a"],
             "inspect --row 0": ["a"],
             "diff": ["a", "a"],
