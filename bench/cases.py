@@ -8,8 +8,8 @@ from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
 from matrix import MATRIX
 from measure import Case, Target
-from training_cases import TRAINING_CASES
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
+from training_cases import TRAINING_CASES
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
