@@ -44,6 +44,7 @@ class TrainTokenizerCommand final : public Command {
         {"--no-split-at-spaces", "", "let them span words there", set_split(false)},
         {"--drop-rare-words", "", "leave out the rarest words if not all fit in memory",
          turn(options_.drop_rare_words, true)},
+        {"--as", "text|chat", "the kind of data [default: text]", store(reading_.options.kind)},
     };
     for (const std::string_view name : vocabulary::kSharedOptions) {
       for (Flag& flag : reading_.flags_of(find_option(name))) flags.push_back(std::move(flag));
@@ -62,7 +63,7 @@ class TrainTokenizerCommand final : public Command {
     const std::filesystem::path& output = reading_.options.output;
     say("wrote", fmt::format("{} ({}) in {}", printable(output.string()), count_of(summary.vocab_size, "id"),
                              format_duration(std::chrono::steady_clock::now() - start)));
-    say_record_counts(summary.records, output / kDroppedFile, "word");
+    say_record_counts(summary.records, output / kDroppedFile, false, "word");
     say_learned(summary);
     say_score(summary);
     if (extend_)
@@ -121,7 +122,7 @@ class TrainTokenizerCommand final : public Command {
 
   static void say_score(const vocabulary::TrainingSummary& summary) {
     if (!summary.held_out)
-      return say("held out", "nothing, as the text is too short; name more with --held-out");
+      return say("held out", "nothing, as no part of the input can be set aside; name text with --held-out");
     const vocabulary::HeldOutScore& score = *summary.held_out;
     const RecordCounts& records = summary.held_out_records;
     say("held out", score.is_sample

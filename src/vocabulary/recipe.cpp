@@ -118,9 +118,17 @@ void Recipe::start_like(const TokenizerEngine& engine) {
     if (key != kExtraTokens || !value.is_array()) continue;
     for (const Json& token : value.as_array()) named.insert(content_of(token));
   }
+  // So is a marker that the chat template writes, such as <think>.
+  const Json& templates = config["chat_template"];
+  const std::string written = templates.is_string() ? std::string(templates.as_string()) : templates.dump();
+  const auto is_marker = [&](std::string_view token) {
+    return (token.starts_with('<') || token.starts_with('[')) && token.size() > 2 &&
+           written.find(token) != written.npos;
+  };
   stages.added_tokens.clear();
   for (const AddedTokens::Entry& entry : engine.added_tokens().entries()) {
-    if (named.erase(entry.token.content) == 0 && !entry.is_special) continue;
+    if (named.erase(entry.token.content) == 0 && !entry.is_special && !is_marker(entry.token.content))
+      continue;
     stages.added_tokens.push_back(entry.token);
     stages.added_tokens.back().special = entry.is_special;
     reserve(entry.token.content);

@@ -1,15 +1,20 @@
 #include "vocabulary/text_reading.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <optional>
 #include <vector>
 
+#include "base/require.h"
 #include "options/option.h"
 #include "pipeline/build_key.h"
 #include "pipeline/build_run.h"
 #include "pipeline/scheduler.h"
 #include "store/manifest.h"
+#include "store/metadata.h"
 #include "store/remote/locations.h"
+#include "vocabulary/chat_texts.h"
 
 namespace tokenmill::vocabulary {
 namespace {
@@ -20,23 +25,37 @@ constexpr std::string_view kWords = "words";
 /// Makes no rows.
 class SinkFeeder final : public Encoder {
  public:
-  SinkFeeder(const std::string& field, FunctionRef<std::unique_ptr<TextSink>()> make_sink)
+  SinkFeeder(const BuildOptions& options, FunctionRef<std::unique_ptr<TextSink>()> make_sink)
       : make_sink_(make_sink) {
-    schema_.fields = {{field}};
+    require(options.kind == "text" || options.kind == "chat",
+            "training reads text or chats; for other records, name the field with ‹--field›");
+    require(options.kind == "chat" || options.chat == ChatOptions(),
+            "‹--rename› and ‹--accept-loss› need ‹--as chat›");
+    if (options.kind == "chat") chats_.emplace(options);
+    schema_.fields = chats_ ? chats_->fields() : std::vector<Field>{{field_of(options)}};
     schema_.columns = {{std::string(kInputIds), ColumnLayout::ragged, Dtype::int32}};
     // The record, and a copy for each step that rewrites it.
-    schema_.traits.memory_cost = 6;
+    schema_.traits.memory_cost = chats_ ? kRenderedExamples.memory_cost : 6;
   }
 
   const Schema& schema() const override { return schema_; }
 
   std::string_view encode(const Record& record, const EncoderOutput& output) const override {
-    const Value& value = record.values[0];
-    if (value.kind != ValueKind::text) throw wrong_type(schema_.fields[0].name, value, "text");
-    if (value.text.empty()) return "empty";
-    output.record_counts.text_bytes += value.text.size();
-    output.record_counts.count(kWords, own_sink().take(value.text, output.record_counts, output.check_stop));
-    return kKept;
+    RecordCounts& counts = output.record_counts;
+    const std::uint64_t before = counts.text_bytes;
+    const auto take = [&](std::string_view text) {
+      if (text.empty()) return;
+      counts.text_bytes += text.size();
+      counts.count(kWords, own_sink().take(text, counts, output.check_stop));
+    };
+    if (chats_) {
+      chats_->for_each(record.values, counts, take);
+    } else {
+      const Value& value = record.values[0];
+      if (value.kind != ValueKind::text) throw wrong_type(schema_.fields[0].name, value, "text");
+      take(value.text);
+    }
+    return counts.text_bytes == before ? "empty" : kKept;
   }
 
   void finish() {
@@ -45,14 +64,23 @@ class SinkFeeder final : public Encoder {
 
  private:
   TextSink& own_sink() const {
-    // The scheduler's threads end with its run, and so never meet a second feeder.
+    thread_local std::uint64_t owner = 0;
     thread_local TextSink* sink = nullptr;
-    if (sink != nullptr) return *sink;
+    if (owner == serial_) return *sink;
     const std::lock_guard lock(mutex_);
     sink = sinks_.emplace_back(make_sink_()).get();
+    owner = serial_;
     return *sink;
   }
 
+  static std::uint64_t next_serial() {
+    static std::atomic<std::uint64_t> last = 0;
+    return ++last;
+  }
+
+  /// Tells a thread's sink from one that it had for an earlier feeder.
+  std::uint64_t serial_ = next_serial();
+  std::optional<ChatTexts> chats_;
   Schema schema_;
   FunctionRef<std::unique_ptr<TextSink>()> make_sink_;
   mutable std::mutex mutex_;
@@ -79,10 +107,28 @@ void add_with_splits(InputList& list, const std::string& name, const std::filesy
   }
 }
 
+std::set<std::string> special_tokens_of_datasets(const InputList& list, const BuildOptions& options) {
+  std::set<std::string> tokens;
+  for (const Input& input : list.inputs) {
+    if (input.kind != Input::Kind::dataset && input.kind != Input::Kind::pair) continue;
+    std::optional<Tokenizer> tokenizer = options.input_tokenizer;
+    if (!tokenizer) {
+      const Dataset dataset = Dataset::open(input.path());
+      // Its reader says what to do about that.
+      if (!manifest_of(dataset).tokenizer) continue;
+      tokenizer = dataset.tokenizer();
+    }
+    for (const AddedTokens::Entry& entry : tokenizer->engine().added_tokens().entries()) {
+      if (entry.is_special) tokens.insert(entry.token.content);
+    }
+  }
+  return tokens;
+}
+
 RecordCounts read_texts(const TextReading& reading, FunctionRef<std::unique_ptr<TextSink>()> make_sink) {
   const BuildOptions& options = reading.options;
   const std::vector<Input>& inputs = reading.inputs.inputs;
-  SinkFeeder feeder(field_of(options), make_sink);
+  SinkFeeder feeder(options, make_sink);
   const BuildJob job{reading.inputs, feeder, std::nullopt, options, reading.open_table};
   check_job(job);
   const MemoryPlan plan(options, reading.tokenizer, feeder.schema().traits);

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "base/function_ref.h"
@@ -30,6 +32,9 @@ struct TextReading {
   /// Gets the lines of dropped.jsonl, in order.
   FunctionRef<void(std::string_view)> list_dropped;
 };
+
+/// What the rows of the datasets among the inputs spell where they have a special id.
+std::set<std::string> special_tokens_of_datasets(const InputList& list, const BuildOptions& options);
 
 /// Reads the inputs as a build does, and hands each document that is not empty to its thread's sink.
 /// The result's tokens are the words.

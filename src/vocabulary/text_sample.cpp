@@ -15,6 +15,7 @@ constexpr std::size_t kPassageOverhead = 96;
 }  // namespace
 
 void TextSample::offer(std::string_view document) {
+  if (document.size() > passage_bytes_ && long_documents_ == LongDocuments::pass_over) return;
   while (document.size() > passage_bytes_) {
     std::size_t end = document.rfind(' ', passage_bytes_);
     if (end == std::string_view::npos || end < passage_bytes_ / 2)

@@ -20,9 +20,11 @@ class TextSample {
     std::uint64_t copies = 0;
   };
 
+  enum class LongDocuments : std::uint8_t { cut, pass_over };
+
   /// A document is one passage, unless it is longer than `passage_bytes`.
-  TextSample(std::uint64_t max_bytes, std::size_t passage_bytes)
-      : max_bytes_(max_bytes), passage_bytes_(passage_bytes) {}
+  TextSample(std::uint64_t max_bytes, std::size_t passage_bytes, LongDocuments long_documents)
+      : max_bytes_(max_bytes), passage_bytes_(passage_bytes), long_documents_(long_documents) {}
 
   /// Threads may call it at once.
   void offer(std::string_view document);
@@ -40,6 +42,7 @@ class TextSample {
 
   std::uint64_t max_bytes_;
   std::size_t passage_bytes_;
+  LongDocuments long_documents_;
   std::mutex mutex_;
   std::map<std::uint64_t, Passage> passages_;
   std::uint64_t memory_ = 0;

@@ -10,6 +10,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "base/utf8.h"
 #include "vocabulary/learning.h"
 #include "vocabulary/memory_shares.h"
 #include "vocabulary/piece_counter.h"
@@ -61,8 +62,10 @@ class Counting final : public TextSink {
 };
 
 bool is_held_out_split(const Input& input) {
-  return std::ranges::any_of(std::array{"val", "test", "dev", "eval"},
-                             [&](const char* start) { return input.split.starts_with(start); });
+  constexpr std::string_view kNames[] = {"val",  "valid",   "validation", "dev",
+                                         "test", "testing", "eval",       "evaluation"};
+  const std::string first_word = input.split.substr(0, input.split.find_first_of("-._ 0123456789"));
+  return std::ranges::count(kNames, first_word) != 0;
 }
 
 class Training {
@@ -70,13 +73,16 @@ class Training {
   explicit Training(const TrainingJob& job)
       : job_(job),
         recipe_(job.options),
-        splitter_(recipe_, job.options.split_at_spaces.value_or(recipe_.extends)),
+        splitter_(recipe_, job.options.split_at_spaces.value_or(recipe_.extends),
+                  special_tokens_of_datasets(job.inputs, job.reading)),
         memory_(job.reading.memory, recipe_),
         folder_(job.reading.output, recipe_, [&job] {
           if (job.reading.progress) job.reading.progress({});
         }) {
     inputs_.ignored_files = job.inputs.ignored_files;
     held_out_.inputs = job.held_out.inputs;
+    for (const std::string& file : inputs_.ignored_files)
+      summary_.passed_over.push_back(utf8::replace_invalid(file));
     for (const Input& input : job.inputs.inputs)
       (is_held_out_split(input) ? held_out_ : inputs_).inputs.emplace_back(input).split.clear();
     require(!inputs_.inputs.empty() || held_out_.inputs.empty(),
@@ -89,8 +95,7 @@ class Training {
   }
 
   TrainingSummary run() {
-    const std::uint64_t room = memory_.for_held_out_text();
-    TextSample sample(takes_sample() ? kSampleBytes : room, takes_sample() ? kSamplePassageBytes : room / 4);
+    TextSample sample = empty_sample();
     if (!takes_sample())
       summary_.held_out_records = read(held_out_, [&] { return std::make_unique<Sampling>(sample); });
     const Tokenizer tokenizer = learn_and_score(count_words(sample), sample);
@@ -107,6 +112,15 @@ class Training {
 
  private:
   bool takes_sample() const { return held_out_.inputs.empty(); }
+
+  TextSample empty_sample() const {
+    const std::uint64_t room = memory_.for_held_out_text();
+    if (!takes_sample()) return {room, room / 4, TextSample::LongDocuments::cut};
+    // Where a document is one word, the twin cannot do without just a part of it.
+    if (splitter_.spans_words())
+      return {kSampleBytes, kSampleBytes / 4, TextSample::LongDocuments::pass_over};
+    return {kSampleBytes, kSamplePassageBytes, TextSample::LongDocuments::cut};
+  }
 
   RecordCounts read(const InputList& inputs, FunctionRef<std::unique_ptr<TextSink>()> make_sink) {
     BuildOptions options = job_.reading;
@@ -229,6 +243,7 @@ Json TrainingSummary::to_json() const {
        {"min_word_count", min_word_count},
        {"unknown_characters", unknown_characters},
        {"records", without_tokens(records)},
+       {"passed_over", Json::Array(passed_over.begin(), passed_over.end())},
        {"held_out_records", held_out_records.read() != 0 ? without_tokens(held_out_records) : Json()},
        {"held_out", score}});
 }

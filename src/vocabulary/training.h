@@ -22,10 +22,10 @@
 namespace tokenmill::vocabulary {
 
 /// The options of a build that training takes too, by their names in the option tables.
-inline constexpr auto kSharedOptions =
-    std::to_array<std::string_view>({"field", "input_format", "encoding", "separator", "csv_header_line",
-                                     "skip_initial_space", "input_tokenizer", "bad_records", "max_bad_share",
-                                     "replace_invalid", "max_record_size", "threads", "memory"});
+inline constexpr auto kSharedOptions = std::to_array<std::string_view>(
+    {"field", "input_format", "encoding", "separator", "csv_header_line", "skip_initial_space",
+     "input_tokenizer", "bad_records", "max_bad_share", "replace_invalid", "max_record_size", "threads",
+     "memory", "rename", "accept_loss"});
 
 struct TrainingOptions {
   /// The result's count of ids, with those of special tokens and of an extended base.
@@ -44,7 +44,8 @@ struct TrainingJob {
   InputList inputs;
   InputList held_out;
   TrainingOptions options;
-  /// Its output, its kSharedOptions and its progress, which counts words as tokens.
+  /// Its output, its kind ("text" or "chat"), its kSharedOptions and its progress, which counts words as
+  /// tokens.
   BuildOptions reading;
   TableOpener open_table;
   /// Takes over from that progress once all is read, with the count of entries that the vocabulary has.
@@ -74,6 +75,8 @@ struct TrainingSummary {
   /// Its tokens are the words.
   RecordCounts records;
   RecordCounts held_out_records;
+  /// The files in the inputs' folders that were not taken for data.
+  std::vector<std::string> passed_over;
   std::uint64_t distinct_words = 0;
   /// The distinct words that were left out, since they occur less often than `min_word_count`.
   std::uint64_t rare_words = 0;
@@ -83,7 +86,7 @@ struct TrainingSummary {
   /// Whether tokens may span words, as the base has no split.
   bool spans_words = false;
   bool has_eos = false;
-  /// Nothing if the text is too short to take a sample of.
+  /// Nothing if no part of the text can be set aside as a sample.
   std::optional<HeldOutScore> held_out;
 
   Json to_json() const;

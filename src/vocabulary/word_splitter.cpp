@@ -7,7 +7,10 @@ namespace tokenmill::vocabulary {
 namespace {
 
 /// With a real model, the plan might also cut wherever no merge of that model joins.
-Tokenizer with_empty_model(Stages stages) {
+Tokenizer with_empty_model(Stages stages, std::set<std::string> left_out) {
+  for (const AddedToken& token : stages.added_tokens) left_out.erase(token.content);
+  for (const std::string& token : left_out)
+    stages.added_tokens.push_back({.content = token, .special = true});
   ModelSpec model;
   model.options = Json::object({{"type", "BPE"}});
   stages.post_processor = stages.decoder = Json();
@@ -17,8 +20,8 @@ Tokenizer with_empty_model(Stages stages) {
 
 }  // namespace
 
-WordSplitter::WordSplitter(const Recipe& recipe, bool splits_at_spaces)
-    : tokenizer_(with_empty_model(recipe.stages)),
+WordSplitter::WordSplitter(const Recipe& recipe, bool splits_at_spaces, const std::set<std::string>& left_out)
+    : tokenizer_(with_empty_model(recipe.stages, left_out)),
       space_(unsplit_space(recipe.stages)),
       spans_words_(!space_.empty() && !splits_at_spaces) {
   if (gives_bytes()) space_ = byte_alphabet::read(space_).value_or("");

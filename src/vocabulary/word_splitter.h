@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,8 @@ class WordSplitter {
  public:
   using OnWord = FunctionRef<void(std::string_view)>;
 
-  WordSplitter(const Recipe& recipe, bool splits_at_spaces);
+  /// `left_out` are cut out of the text like the recipe's added tokens.
+  WordSplitter(const Recipe& recipe, bool splits_at_spaces, const std::set<std::string>& left_out);
 
   /// `take` gets pieces as for scan_text(). Returns the count of added tokens, which are left out.
   template <typename Take>

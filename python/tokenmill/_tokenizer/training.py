@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from tokenmill import _core
@@ -40,6 +40,7 @@ def train_tokenizer(
     held_out: Any = None,
     split_at_spaces: bool | None = None,
     drop_rare_words: bool = False,
+    kind: Literal["text", "chat"] = "text",
     field: str | Sequence[str] | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
@@ -51,6 +52,8 @@ def train_tokenizer(
     max_bad_share: float | None = None,
     replace_invalid: bool = False,
     max_record_size: int | str | None = None,
+    rename: Mapping[str, str] | None = None,
+    accept_loss: str | Sequence[str] = (),
     threads: int | None = None,
     memory: int | str | None = None,
     progress: bool = True,
@@ -74,6 +77,7 @@ def train_tokenizer(
         options.split_at_spaces = bool(split_at_spaces)
     options.drop_rare_words = bool(drop_rare_words)
     reading = build_options(
+        kind=kind,
         field=field,
         input_format=input_format,
         encoding=encoding,
@@ -85,6 +89,8 @@ def train_tokenizer(
         max_bad_share=max_bad_share,
         replace_invalid=replace_invalid,
         max_record_size=max_record_size,
+        rename=rename,
+        accept_loss=accept_loss,
         threads=threads,
         memory=memory,
     )

@@ -135,6 +135,16 @@ def test_like_keeps_the_roles_the_frame_and_the_template(family, sample_texts, t
     assert theirs.decode(theirs.encode("नया", add_special_tokens=False)).strip() == "नया"
 
 
+def test_like_keeps_the_added_tokens_that_the_template_writes(sample_texts, sample_tokenizer, tmp_path):
+    base = tokenmill.Tokenizer.load(sample_tokenizer)
+    base.add_tokens(["<think>", "<unused>", "messages"])
+    base.chat_template = "<think>{{ messages[0].content }}"
+    tokenmill.train_tokenizer(iter(sample_texts), tmp_path / "out", 300, like=base)
+    theirs = AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert theirs.get_added_vocab() == {"<|endoftext|>": 0, "<think>": 1}
+    assert theirs.decode([0, 1], skip_special_tokens=True) == "<think>"
+
+
 def test_like_renumbers_the_ids_around_a_text(sample_texts, prompt_models, tmp_path):
     base = tokenmill.Tokenizer.load(prompt_models["roberta"])
     ours = tokenmill.train_tokenizer(iter(sample_texts), tmp_path / "out", 300, like=base)

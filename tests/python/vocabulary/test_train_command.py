@@ -51,20 +51,46 @@ def test_it_reads_what_build_reads(kind, cli, build, sample_corpus, sample_texts
     elif kind == "pipe":
         cli("train-tokenizer", "-", "-o", out, *SIZE, input=sample_corpus.read_text())
     elif kind == "field":
-        cli(
-            "train-tokenizer",
-            write_texts(tmp_path / "a.jsonl", sample_texts, "x"),
-            "-o",
-            out,
-            *SIZE,
-            "--field",
-            "x",
-        )
+        corpus = write_texts(tmp_path / "a.jsonl", sample_texts, "x")
+        cli("train-tokenizer", corpus, "-o", out, *SIZE, "--field", "x")
     else:
         import pyarrow
 
         tokenmill.train_tokenizer(pyarrow.table({"text": sample_texts}), out, 400)
     assert_same_model(out, reference_model(sample_texts, 400))
+
+
+def test_a_datasets_own_special_tokens_are_not_learned(sample_texts, sample_tokenizer, out, tmp_path):
+    texts = [f"<|endoftext|>{text}<|endoftext|>" for text in sample_texts]
+    tokenmill.train_tokenizer(tokenmill.build(iter(texts), sample_tokenizer, tmp_path / "rows"), out, 400)
+    assert_same_model(out, reference_model(sample_texts, 400))
+
+
+def test_chats_of_any_layout_give_what_they_say(cli, sample_texts, out, tmp_path):
+    first, second, third, *rest = (text.strip() for text in sample_texts)
+    tool = {"name": "weather", "description": "Tells the weather"}
+    call = {"type": "function", "function": {"name": "weather", "arguments": {"city": "Zürich"}}}
+    messages = [
+        {"role": "user", "content": [{"type": "text", "text": first}, {"type": "image", "image": "a.png"}]},
+        {"role": "assistant", "reasoning_content": "Ask for it", "tool_calls": [call]},
+        {"role": "tool", "content": "sunny"},
+        {"role": "assistant", "content": "It is sunny"},
+    ]
+    records = [
+        {"messages": messages, "tools": [{"type": "function", "function": tool}], "source": 1},
+        {"prompt": second, "chosen": third, "rejected": "no no no"},
+        {"segments": [{"text": "a segment", "label": True}]},
+        *({"ask": "Go on", "output": text} for text in rest),
+    ]
+    (corpus := tmp_path / "a.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    said = [first, json.dumps(records[0]["tools"][0]), "Ask for it", "weather", '{"city": "Zürich"}', "sunny"]
+    said += ["It is sunny", second, third, "no no no", "a segment", *rest, *["Go on"] * len(rest)]
+    done = cli("train-tokenizer", corpus, "--as", "chat", "--rename", "ask=query", "-o", out, *SIZE)
+    assert_same_model(out, reference_model(said, 400))
+    assert summary_of(out)["records"]["text_bytes"] == len("".join(said).encode())
+    assert 'the field "source"' in done.stderr
+    with pytest.raises(tokenmill.DataError, match="<list_iterator>:1"):
+        tokenmill.train_tokenizer(iter([{"messages": [{"content": "x"}]}]), out, 400, kind="chat")
 
 
 @pytest.mark.parametrize("given", ["flag", "split", "built split"])
@@ -88,6 +114,29 @@ def test_held_out_text_is_scored_beside_the_base(given, cli, sample_texts, sampl
     held_out = rest if given == "flag" else None
     tokenmill.train_tokenizer(inputs[given][0], out, 400, like=sample_tokenizer, held_out=held_out)
     assert summary_of(out)["held_out"]["bytes_per_token"] == new
+
+
+def test_only_splits_named_for_evaluation_are_held_out(sample_texts, out, tmp_path):
+    splits = {"devanagari": sample_texts[:3], "values": sample_texts[3:], "test_sft": ["held out"]}
+    (tmp_path / "in").mkdir()
+    for name, texts in splits.items():
+        write_texts(tmp_path / f"in/data/{name}-00000-of-00001.jsonl", texts)
+    (tmp_path / "in/LICENSE").write_text("not data")
+    tokenmill.train_tokenizer(tmp_path / "in", out, 400)
+    assert_same_model(out, reference_model(sample_texts, 400))
+    assert summary_of(out)["held_out"]["bytes"] == len("held out")
+    assert summary_of(out)["passed_over"] == [str(tmp_path / "in/LICENSE")]
+
+
+def test_a_sample_is_whole_documents_where_tokens_span_words(out, tmp_path):
+    Tokenizer(models.BPE()).save(str(base := tmp_path / "tokenizer.json"))
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("abcdefgh  ", k=40_000 + number)) for number in range(3)]
+    tokenmill.train_tokenizer(iter(texts), out, 60, like=base)
+    score = summary_of(out)["held_out"]
+    held = texts.pop(score["bytes"] - 40_000)
+    twin = reference_tokenizer(texts, 60, base=json.loads(base.read_text()))
+    assert score["tokens"] == len(twin.encode(held))
 
 
 def test_a_sample_is_scored_by_a_training_that_lacks_it(out):
@@ -126,6 +175,8 @@ def test_too_little_text_gives_the_size_reached_and_keeps_the_old_result(sample_
         ({"special_tokens": "é"}, "stands for a byte"),
         ({"like": True, "extend": True}, "exclude each other"),
         ({"extend": True}, "the size of the whole result"),
+        ({"kind": "prompt"}, "reads text or chats"),
+        ({"rename": {"a": "query"}}, "need"),
         ({"memory": "10M"}, "needs at least"),
         ({"output": "s3://bucket/x"}, "is a URL"),
         ({"output": ""}, "is empty"),
