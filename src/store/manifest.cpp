@@ -123,6 +123,10 @@ void check_kind_of_manifest(const Json& json, const std::string& file) {
                            ", but this tokenmill reads " + std::to_string(kVersion),
                        "Upgrade tokenmill.");
   }
+  if (json["kind"] == Json("tokenizer")) {
+    throw DatasetError(file + " describes a trained tokenizer, and no dataset",
+                       "Name it where a tokenizer is asked for.");
+  }
   if (!json.contains("splits")) return;
   std::vector<std::string> splits;
   for (const Json& split : json["splits"].as_array()) splits.push_back(split.as_string());

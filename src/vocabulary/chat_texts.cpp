@@ -77,7 +77,10 @@ void ChatTexts::for_each(std::span<const Value> values, RecordCounts& counts,
     for (const Data& segment : chat::need(Kind::list, "\"segments\"", example.segments).list())
       texts.push_back(chat::need(Kind::string, "a segment's text", segment["text"]).text());
   }
-  for (const auto& [name, count] : notes.counts()) counts.count(name, count);
+  for (const auto& [name, count] : notes.counts()) {
+    // A placeholder harms a model that is trained on it, but not a tokenizer.
+    if (name != "placeholders_left") counts.count(name, count);
+  }
   for (const std::string& field : notes.unread()) counts.count_unread(field);
   for (const std::string_view text : texts) take(text);
 } catch (const jinja::Unsupported& lack) {

@@ -22,6 +22,10 @@ namespace {
 /// The pipeline takes the count of tokens from the rows, so that of the words travels under this name.
 constexpr std::string_view kWords = "words";
 
+bool is_built(const Input& input) {
+  return input.kind == Input::Kind::dataset || input.kind == Input::Kind::pair;
+}
+
 /// Makes no rows.
 class SinkFeeder final : public Encoder {
  public:
@@ -110,7 +114,7 @@ void add_with_splits(InputList& list, const std::string& name, const std::filesy
 std::set<std::string> special_tokens_of_datasets(const InputList& list, const BuildOptions& options) {
   std::set<std::string> tokens;
   for (const Input& input : list.inputs) {
-    if (input.kind != Input::Kind::dataset && input.kind != Input::Kind::pair) continue;
+    if (!is_built(input)) continue;
     std::optional<Tokenizer> tokenizer = options.input_tokenizer;
     if (!tokenizer) {
       const Dataset dataset = Dataset::open(input.path());
@@ -128,6 +132,8 @@ std::set<std::string> special_tokens_of_datasets(const InputList& list, const Bu
 RecordCounts read_texts(const TextReading& reading, FunctionRef<std::unique_ptr<TextSink>()> make_sink) {
   const BuildOptions& options = reading.options;
   const std::vector<Input>& inputs = reading.inputs.inputs;
+  require(options.kind != "chat" || std::ranges::none_of(inputs, is_built),
+          "a dataset holds its chats as rendered text, so read it without ‹--as chat›");
   SinkFeeder feeder(options, make_sink);
   const BuildJob job{reading.inputs, feeder, std::nullopt, options, reading.open_table};
   check_job(job);

@@ -1,5 +1,6 @@
 #include "vocabulary/text_sample.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include "base/hash.h"
@@ -15,23 +16,24 @@ constexpr std::size_t kPassageOverhead = 96;
 }  // namespace
 
 void TextSample::offer(std::string_view document) {
-  if (document.size() > passage_bytes_ && long_documents_ == LongDocuments::pass_over) return;
+  const bool is_cut = document.size() > passage_bytes_;
   while (document.size() > passage_bytes_) {
     std::size_t end = document.rfind(' ', passage_bytes_);
     if (end == std::string_view::npos || end < passage_bytes_ / 2)
       end = utf8::previous(document, passage_bytes_);
-    offer_passage(document.substr(0, end));
+    offer_passage(document.substr(0, end), true);
     document.remove_prefix(end);
   }
-  offer_passage(document);
+  offer_passage(document, is_cut);
 }
 
-void TextSample::offer_passage(std::string_view text) {
+void TextSample::offer_passage(std::string_view text, bool is_part) {
   const std::uint64_t hash = hash64(text);
   if (hash >= too_high_.load(std::memory_order_relaxed)) return;
   const std::lock_guard lock(mutex_);
   if (hash >= too_high_) return;
   Passage& passage = passages_[hash];
+  passage.is_part |= is_part;
   if (passage.copies++ != 0) return;
   passage.text = text;
   memory_ += text.size() + kPassageOverhead;
@@ -41,6 +43,16 @@ void TextSample::offer_passage(std::string_view text) {
     memory_ -= last->second.text.size() + kPassageOverhead;
     passages_.erase(last);
   }
+}
+
+void TextSample::drop_cut_words(const WordSplitter& splitter) {
+  std::erase_if(passages_, [&](const auto& entry) {
+    const Passage& passage = entry.second;
+    if (!passage.is_part) return false;
+    std::size_t longest = 0;
+    splitter.split(passage.text, [&](std::string_view word) { longest = std::max(longest, word.size()); });
+    return longest > passage.text.size() / 10;
+  });
 }
 
 void TextSample::keep_small_share(std::uint64_t offered_bytes) {

@@ -115,11 +115,9 @@ class Training {
 
   TextSample empty_sample() const {
     const std::uint64_t room = memory_.for_held_out_text();
-    if (!takes_sample()) return {room, room / 4, TextSample::LongDocuments::cut};
-    // Where a document is one word, the twin cannot do without just a part of it.
-    if (splitter_.spans_words())
-      return {kSampleBytes, kSampleBytes / 4, TextSample::LongDocuments::pass_over};
-    return {kSampleBytes, kSamplePassageBytes, TextSample::LongDocuments::cut};
+    if (!takes_sample()) return {room, room / 4};
+    // Where a document is one word, only whole ones serve.
+    return {kSampleBytes, splitter_.spans_words() ? kSampleBytes / 4 : kSamplePassageBytes};
   }
 
   RecordCounts read(const InputList& inputs, FunctionRef<std::unique_ptr<TextSink>()> make_sink) {
@@ -136,7 +134,10 @@ class Training {
     summary_.records = read(inputs_, [&] {
       return std::make_unique<Counting>(splitter_, counts, takes_sample() ? &sample : nullptr);
     });
-    if (takes_sample()) sample.keep_small_share(summary_.records.text_bytes);
+    if (takes_sample()) {
+      sample.drop_cut_words(splitter_);
+      sample.keep_small_share(summary_.records.text_bytes);
+    }
     release_free_memory();
     room_for_words_ = memory_.for_words(counts.memory());
     WordList list(counts, splitter_, room_for_words_, may_drop, [this] { report(0); });

@@ -87,17 +87,7 @@ std::vector<Word> WordList::without(const TextSample& sample, const WordSplitter
   PieceTally in_sample;
   for (const auto& [hash, passage] : sample.passages()) {
     const std::uint64_t copies = passage.copies;
-    const auto add = [&](std::string_view piece) {
-      splitter.for_each_word(piece, [&](std::string_view word) { in_sample.add(word, copies); });
-    };
-    splitter.for_each_piece(passage.text, [&]<typename Pieces>(const Pieces& pieces) {
-      if constexpr (std::is_same_v<Pieces, Window>) {
-        for (std::size_t i = 0; i < pieces.piece_count; ++i)
-          add({pieces.bytes + pieces.bounds[i], pieces.bytes + pieces.bounds[i + 1]});
-      } else {
-        add(pieces);
-      }
-    });
+    splitter.split(passage.text, [&](std::string_view word) { in_sample.add(word, copies); });
   }
   std::unordered_map<std::string_view, std::uint64_t> to_take;
   in_sample.for_each([&](std::string_view word, std::uint64_t count) { to_take[word] = count; });

@@ -1,5 +1,7 @@
 #include "vocabulary/word_splitter.h"
 
+#include <type_traits>
+
 #include "tokenizer/text/byte_alphabet.h"
 #include "vocabulary/bases.h"
 
@@ -43,6 +45,17 @@ void WordSplitter::cut_before_spaces(std::string_view text, OnWord take) const {
 
 void WordSplitter::for_each_word(std::string_view piece, OnWord take) const {
   run_steps(tokenizer_.engine().plan().on_miss, Text{piece}, [&](const Text& word) { take(word.bytes); });
+}
+
+void WordSplitter::split(std::string_view text, OnWord take) const {
+  for_each_piece(text, [&]<typename Pieces>(const Pieces& pieces) {
+    if constexpr (std::is_same_v<Pieces, Window>) {
+      for (std::size_t i = 0; i < pieces.piece_count; ++i)
+        for_each_word({pieces.bytes + pieces.bounds[i], pieces.bytes + pieces.bounds[i + 1]}, take);
+    } else {
+      for_each_word(pieces, take);
+    }
+  });
 }
 
 }  // namespace tokenmill::vocabulary

@@ -32,6 +32,9 @@ class WordSplitter {
   /// The words that the remaining steps make of a piece; most often the piece itself.
   void for_each_word(std::string_view piece, OnWord take) const;
 
+  /// Both steps, for a little text.
+  void split(std::string_view text, OnWord take) const;
+
   /// Whether the words are raw bytes, which the model sees spelled in the byte alphabet.
   bool gives_bytes() const { return tokenizer_.engine().plan().spells_bytes; }
   bool spans_words() const { return spans_words_; }

@@ -62,8 +62,11 @@ def test_it_reads_what_build_reads(kind, cli, build, sample_corpus, sample_texts
 
 def test_a_datasets_own_special_tokens_are_not_learned(sample_texts, sample_tokenizer, out, tmp_path):
     texts = [f"<|endoftext|>{text}<|endoftext|>" for text in sample_texts]
-    tokenmill.train_tokenizer(tokenmill.build(iter(texts), sample_tokenizer, tmp_path / "rows"), out, 400)
+    rows = tokenmill.build(iter(texts), sample_tokenizer, tmp_path / "rows")
+    tokenmill.train_tokenizer(rows, out, 400)
     assert_same_model(out, reference_model(sample_texts, 400))
+    with pytest.raises(ValueError, match="as rendered text"):
+        tokenmill.train_tokenizer(rows, out, 400, kind="chat")
 
 
 def test_chats_of_any_layout_give_what_they_say(cli, sample_texts, out, tmp_path):
@@ -137,6 +140,12 @@ def test_a_sample_is_whole_documents_where_tokens_span_words(out, tmp_path):
     held = texts.pop(score["bytes"] - 40_000)
     twin = reference_tokenizer(texts, 60, base=json.loads(base.read_text()))
     assert score["tokens"] == len(twin.encode(held))
+
+
+@pytest.mark.parametrize(("letters", "is_scored"), [("ACGT", False), ("ACGT,", True)])
+def test_a_part_of_a_word_is_no_held_out_text(letters, is_scored, out):
+    tokenmill.train_tokenizer(iter(["".join(random.Random(0).choices(letters, k=200_000))]), out, 300)
+    assert (summary_of(out)["held_out"] is not None) == is_scored
 
 
 def test_a_sample_is_scored_by_a_training_that_lacks_it(out):
@@ -228,6 +237,8 @@ def test_a_build_does_not_replace_a_trained_tokenizer(sample_corpus, out):
     tokenmill.train_tokenizer(sample_corpus, out, 300, special_tokens="</s>")
     with pytest.raises(tokenmill.DatasetError, match="holds a trained tokenizer"):
         tokenmill.build(sample_corpus, out, out)
+    with pytest.raises(tokenmill.DatasetError, match="describes a trained tokenizer"):
+        tokenmill.open(out)
 
 
 @pytest.fixture(scope="module")
