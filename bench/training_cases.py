@@ -1,4 +1,4 @@
-"""Training a byte-level BPE, against the peers' trainers. All must learn the same tokens in the same order."""
+"""Training a byte-level BPE, against the peers' trainers. All must learn the same merges, in order."""
 
 import json
 from collections.abc import Hashable

@@ -1,5 +1,6 @@
 """train_with_peer.py PEER SIZE OUTPUT FILE... writes the merges of a byte-level BPE with GPT-2's split."""
 
+import fileinput
 import json
 import sys
 from pathlib import Path
@@ -13,8 +14,8 @@ def with_tokenizers(size: int, files: list[str]) -> Any:
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
-    texts = (json.loads(line)["text"] for file in files for line in Path(file).open("rb"))
-    tokenizer.train_from_iterator(texts, trainer)
+    with fileinput.input(files, mode="rb") as lines:
+        tokenizer.train_from_iterator((json.loads(line)["text"] for line in lines), trainer)
     return json.loads(tokenizer.to_str())["model"]["merges"]
 
 

@@ -45,7 +45,8 @@ void PieceCounts::change(Shard& shard, FunctionRef<void()> add_to_tally) {
   const std::lock_guard lock(shard.mutex);
   const std::size_t before = shard.tally.memory();
   add_to_tally();
-  if (shard.tally.memory() == before || (memory_ += shard.tally.memory() - before) <= budget_) return;
+  const std::size_t growth = shard.tally.memory() - before;
+  if (growth == 0 || memory_.fetch_add(growth) + growth <= budget_) return;
   if (!file_)
     refuse_many_words("counting them takes more than the " + format_bytes(budget_) + " left for that");
   spill(shard);

@@ -63,7 +63,7 @@ def train_tokenizer(
     `inputs` and `held_out` are anything that `build` reads; pass `iter(texts)` for texts. By default the
     tokenizer is byte-level, with GPT-2's split. `like` lends its normalizer, split, byte fallback and special
     tokens. `extend` keeps all its ids, and gets new tokens after them. The summary, with the score on
-    held-out text, is in the folder's manifest.json. The other options are those of `tokenmill train-tokenizer`.
+    held-out text, is in the folder's manifest.json. The other options are those of the command.
     """
     folder = path_text("output", output)
     options = _core.TrainingOptions()
