@@ -10,6 +10,7 @@ from matrix import MATRIX
 from measure import Case, Target
 from search_cases import SEARCH_CASES
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
+from training_cases import TRAINING_CASES
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
@@ -226,6 +227,7 @@ CASES = [
         for few in (8, 64)
     ),
     *SEARCH_CASES,
+    *TRAINING_CASES,
     *map(loader_checks, ["windows", "packed"]),
     *(
         calibration(model, recipe, *files)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tokenmill._tokenizer.added_token import AddedToken
     from tokenmill._tokenizer.batch_encoding import BatchEncoding
     from tokenmill._tokenizer.tokenizer import Tokenizer
+    from tokenmill._tokenizer.training import train_tokenizer
 
 # Imported on first use, by the module that defines each.
 _LAZY = {
@@ -34,6 +35,7 @@ _LAZY = {
     "open": "_dataset.dataset",
     "search": "_dataset.search",
     "select": "_dataset.operations",
+    "train_tokenizer": "_tokenizer.training",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
 
@@ -57,6 +59,7 @@ __all__ = [
     "open",
     "search",
     "select",
+    "train_tokenizer",
 ]
 
 

@@ -71,6 +71,7 @@ std::unique_ptr<Command> count_command();
 std::unique_ptr<Command> search_command();
 std::unique_ptr<Command> detokenize_command();
 std::unique_ptr<Command> calibrate_command();
+std::unique_ptr<Command> train_tokenizer_command();
 std::unique_ptr<Command> snapshot_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> verify_command();

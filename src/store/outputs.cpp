@@ -181,6 +181,10 @@ void check_replaceable(const fs::path& output) {
 
 void check_holds_no_datasets(const std::string& output) {
   const Json manifest = loose_manifest(output);
+  if (manifest["kind"] == Json("tokenizer")) {
+    throw DatasetError(printable(shown_location(output)) + " holds a trained tokenizer",
+                       "No dataset takes its place: choose another output, or remove it yourself.");
+  }
   // The parts of a build, which has a key, are its shards or what was appended to it.
   if (manifest["build"].contains("key")) return;
   const auto is_apart = [](const Json& part) { return part["folder"].string_or(".") != "."; };
