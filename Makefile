@@ -49,7 +49,7 @@ test: build .venv/test.installed
 	"$(BIN)/ctest" --preset release
 	.venv/bin/python -m pytest -q -n $(JOBS) --maxprocesses 4 $(ARGS)
 
-conformance: build $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON) $(MEDIA_PYTHON))
+conformance: build build/trainers/installed build/trainer-sources/installed $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON) $(MEDIA_PYTHON))
 	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
 
 # The benchmark asks for the environments that its cases need.
@@ -83,6 +83,13 @@ build/release/configured: .venv/installed CMakePresets.json
 
 .venv/%.installed: requirements/%.txt | .venv/installed
 	.venv/bin/python $(PIP_INSTALL) -r $<
+	@touch $@
+
+# Trainers pin other versions of what the conformance environment has, so they go beside it without those.
+build/trainers/installed build/trainer-sources/installed: build/%/installed: requirements/%.txt \
+  | $(call environment_of,$(CONFORMANCE_PYTHON))
+	rm -rf $(@D)
+	"$(CONFORMANCE_PYTHON)" $(PIP_INSTALL) --no-deps --ignore-requires-python --target $(@D) -r $<
 	@touch $@
 
 .venv-conformance/installed: requirements/test.txt

@@ -17,6 +17,7 @@ void bind_prompts(nb::module_& module);
 void bind_build(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
+void bind_export(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_chat(nb::module_& module);
 void bind_options(nb::module_& module);

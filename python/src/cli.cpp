@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "calibration.h"
 #include "chat.h"
+#include "export.h"
 #include "media.h"
 #include "rows.h"
 #include "tokenmill/error.h"
@@ -56,9 +57,10 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
   const auto load_hook = [](const std::string& name) {
     return without_traceback([&] { return load_media_hook(nb::cast(name)); });
   };
+  const auto load_writer = [] { return without_traceback(load_table_writer); };
   const nb::gil_scoped_release unlocked;
   return cli::run(words, {download, table_opener(), load_sentence_splitter, corpus_downloaders(),
-                          jinja_fallback, read_media, load_hook});
+                          jinja_fallback, read_media, load_hook, load_writer});
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {
   bind_build(module);
   bind_loader(module);
   bind_megatron(module);
+  bind_export(module);
   bind_calibration(module);
   bind_chat(module);
   bind_remote(module);

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
+    from tokenmill._export.export import export
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences
@@ -26,9 +27,10 @@ _LAZY = {
     "build": "_build.build",
     "check_packing": "_loader.check_packing",
     "diff": "_dataset.diff",
+    "export": "_export.export",
     "open": "_dataset.dataset",
 }
-_MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
+_MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift", "trl")
 
 __all__ = [
     "AddedToken",
@@ -45,6 +47,7 @@ __all__ = [
     "build",
     "check_packing",
     "diff",
+    "export",
     "open",
 ]
 

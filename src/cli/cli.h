@@ -6,6 +6,7 @@
 
 #include "calibration/corpus_files.h"
 #include "encoders/megatron_encoder.h"
+#include "export/table_file.h"
 #include "records/reader.h"
 #include "tokenmill/chat.h"
 #include "tokenmill/media.h"
@@ -23,6 +24,7 @@ struct Plugins {
   MediaReader read_media{};
   /// Gives the hook of that name, and a text that changes when its code does.
   std::function<std::pair<MediaHook, std::string>(const std::string& name)> load_media_hook{};
+  TableWriterLoader load_table_writer{};
 };
 
 /// Runs the command line, given the arguments after the program's name, and returns the exit code. It takes

@@ -58,6 +58,8 @@ def by_name(lines):
 
 
 DECLARED = by_name(sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"]))
+# Its extra allows one minor version, whose first release is the one in requirements/conformance.txt.
+del DECLARED["trl"]
 
 
 def cases():

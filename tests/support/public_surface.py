@@ -2,8 +2,8 @@
 
     .venv/bin/python tests/support/public_surface.py > tests/data/public-surface.txt
 
-torch, Lightning and Ray are replaced by empty modules, so run it in a process of its own. That changes no
-line, since only what tokenmill's own classes define is listed. Of annotations, which print differently in
+torch, Lightning, Ray and TRL are replaced by empty modules, so run it in a process of its own. That changes
+no line, since only what tokenmill's own classes define is listed. Of annotations, which print differently in
 each version of Python, only the choices of a Literal are.
 """
 
@@ -45,6 +45,7 @@ def stand_in_for_extras():
         "lightning": {},
         "lightning.pytorch": {"LightningDataModule": type("LightningDataModule", (), {})},
         "ray": {},
+        "trl": {"__version__": "1.20.0", **{name: type(name, (), {}) for name in ("DPOTrainer", "KTOTrainer")}},
         "torch": {
             "Tensor": object,
             "utils": types.SimpleNamespace(data=types.SimpleNamespace(Dataset=TorchDataset)),
@@ -197,6 +198,7 @@ def json_lines():
             "verify": ["a"],
             "merge": ["a", "a", "-o", "merged"],
             "pair": ["a", "a", "-o", "paired"],
+            "export": ["a", "--to", "llmc", "-o", "exported"],
             "cache": [],
         }.items():
             yield f"tokenmill {title} --json"

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, Literal, SupportsIndex
 
+    import datasets
+    import pandas
+    import pyarrow
+
     from tokenmill._arguments import TokenizerLike
     from tokenmill._tokenizer.tokenizer import Tokenizer
 
@@ -119,6 +123,21 @@ class Dataset:
     def verify(self) -> None:
         """Checks every byte, as `tokenmill verify` does. Raises DatasetError, naming each damaged file."""
         self._stored.verify()
+
+    def to_arrow(self) -> pyarrow.Table:
+        """All columns as a table, whose ids are those in the files and not a copy."""
+        from tokenmill._dataset.tables import to_arrow
+
+        return to_arrow(self)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        return self.to_arrow().to_pandas()
+
+    def to_datasets(self) -> datasets.Dataset:
+        """A `datasets.Dataset` over the same files, for TRL and other trainers that want one."""
+        from tokenmill._dataset.tables import to_datasets
+
+        return to_datasets(self)
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""

@@ -1,0 +1,1 @@
+"""Writing datasets in the formats of other trainers."""

@@ -1,0 +1,1 @@
+tokenmill_layer(export USES tokenmill_sampling deps::isal)

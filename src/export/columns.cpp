@@ -1,0 +1,80 @@
+#include "export/columns.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/printable.h"
+#include "base/text.h"
+#include "store/metadata.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::exporting {
+namespace {
+
+void check_names(const Dataset& dataset, const std::vector<std::string>& wanted) {
+  std::vector<std::string> names;
+  for (const Column& column : dataset.columns()) names.push_back(column.name);
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(names, name) == 0)
+      throw std::invalid_argument("there is no column " + quote(name) + ", only " + quote_list(names));
+  }
+}
+
+bool changes_training(ColumnRole role) {
+  return is_labels(role) || role == ColumnRole::rejected_ids || role == ColumnRole::weights ||
+         role == ColumnRole::predict_mask;
+}
+
+}  // namespace
+
+bool is_per_token(const Dataset& dataset, std::size_t column) {
+  return column == 0 || dataset.columns()[column].index == dataset.columns().front().name;
+}
+
+Columns choose_columns(const Dataset& dataset, const std::optional<std::vector<std::string>>& wanted) {
+  const Manifest& manifest = manifest_of(dataset);
+  if (has_media(manifest)) {
+    throw Error("the rows have images, videos or sounds, whose tokens would be trained without them",
+                "Serve them with tokenmill.Loader, or give the trainer the raw records.");
+  }
+  if (wanted) check_names(dataset, *wanted);
+  Columns columns;
+  for (std::size_t i = 1; i < manifest.columns.size(); ++i) {
+    const Column& column = manifest.columns[i];
+    const ColumnRole role = manifest.roles[i];
+    if (role == ColumnRole::labels && !columns.labels && is_per_token(dataset, i)) {
+      columns.labels = i;
+      continue;
+    }
+    if (role == ColumnRole::media || (wanted && std::ranges::count(*wanted, column.name) == 0)) continue;
+    columns.others.push_back(i);
+    if (role == ColumnRole::rejected_ids) columns.rejected_ids = i;
+    if (role == ColumnRole::rejected_labels) columns.rejected_labels = i;
+    const bool is_flag =
+        column.layout == ColumnLayout::fixed && column.shape.empty() && column.dtype == Dtype::uint8;
+    if (columns.labels && is_flag && column.name == "label") columns.desirable = i;
+  }
+  return columns;
+}
+
+std::vector<std::string> leave_out(Columns& columns, const Dataset& dataset, bool keeps_per_token,
+                                   const std::string& holder) {
+  if (columns.rejected_ids || columns.desirable) {
+    throw Error(holder + " cannot hold preference data",
+                "Export whole rows with ‹--to datasets›, or train with tokenmill.trl.");
+  }
+  std::vector<std::string> names;
+  std::erase_if(columns.others, [&](std::size_t i) {
+    if (keeps_per_token && is_per_token(dataset, i)) return false;
+    const std::string& name = dataset.columns()[i].name;
+    if (changes_training(manifest_of(dataset).roles[i])) {
+      throw Error(holder + " cannot hold the column " + quote(name) + ", which says what to train",
+                  "Export whole rows with ‹--to datasets›, or do without it: ‹--columns ''›.");
+    }
+    names.push_back(name);
+    return true;
+  });
+  return names;
+}
+
+}  // namespace tokenmill::exporting

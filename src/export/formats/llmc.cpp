@@ -1,0 +1,52 @@
+// llm.c and modded-nanogpt: shards with a header of 256 int32, and then the ids.
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "export/format.h"
+#include "export/formats/flat_files.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::exporting {
+namespace {
+
+void write_llmc_shard(Job& job, const Shard& shard, Dtype dtype) {
+  using Header = std::array<std::int32_t, 256>;
+  // The first is GPT-2's, with ids of 16 bits, and the second Llama 3's, with 32.
+  Header header = dtype == Dtype::uint16 ? Header{20240520, 1} : Header{20240801, 7};
+  OutputFile file(job.folder.place(fmt::format("{}_{:06}.bin", short_name(job, shard.split), shard.number)));
+  file.skip(sizeof(header));
+  write_ids(job, shard, dtype, file);
+  if (file.size() > INT32_MAX)
+    throw Error("a shard has more than 2 GiB, and llm.c cannot seek in it", "Split the longest rows.");
+  header[2] = static_cast<std::int32_t>((file.size() - sizeof(header)) / size_of(dtype));
+  file.write_at(bytes_of<std::int32_t>(header), 0);
+}
+
+std::string write_llmc(Job& job) {
+  const Dtype dtype = narrowest_dtype(job.dataset());
+  for (const Split& split : job.splits) {
+    job.for_each_shard(split, size_of(dtype), [&](const Shard& shard) {
+      write_llmc_shard(job, shard, dtype);
+      return Json();
+    });
+  }
+  const auto files_of = [&](const Split& split) {
+    return shell_quoted(job, short_name(job, split) + "_[0-9]*.bin");
+  };
+  const bool is_gpt2 = dtype == Dtype::uint16;
+  std::string command = is_gpt2 ? "./train_gpt2cu -i " : "python train_llama3.py --input_bin ";
+  command += files_of(job.train());
+  if (job.validation() != nullptr)
+    command += (is_gpt2 ? " -j " : " --input_val_bin ") + files_of(*job.validation());
+  if (is_gpt2 && metadata_of(job.dataset()).id_limit.value_or(0) > 50257)
+    job.notes.emplace_back("llm.c's GPT-2 has 50,257 ids; give its model this tokenizer's larger vocabulary");
+  return "# llm.c\n" + command + "\n";
+}
+
+}  // namespace
+
+Format llmc_format() { return {"llmc", Format::ids, 200'000'000, 1024 * kMiB, nullptr, write_llmc}; }
+
+}  // namespace tokenmill::exporting

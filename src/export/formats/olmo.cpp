@@ -1,0 +1,103 @@
+// OLMo-core: .npy files that have no header, a byte of mask for each token, and the documents' bounds.
+
+#include <fmt/format.h>
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <map>
+#include <memory>
+
+#include "export/format.h"
+#include "export/formats/flat_files.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::exporting {
+namespace {
+
+/// A gzip file may have any number of these in a row.
+std::string gzip_member(std::string text) {
+  std::string packed(2 * text.size() + 1024, '\0');
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->gzip_flag = IGZIP_GZIP;
+  stream->end_of_stream = 1;
+  stream->next_in = reinterpret_cast<std::uint8_t*>(text.data());
+  stream->avail_in = static_cast<std::uint32_t>(text.size());
+  stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
+  stream->avail_out = static_cast<std::uint32_t>(packed.size());
+  if (isal_deflate_stateless(stream.get()) != COMP_OK) throw Error("cannot compress the documents' bounds");
+  packed.resize(stream->total_out);
+  return packed;
+}
+
+void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
+  const auto place = [&](std::string_view stem, std::string_view ending) {
+    return job.folder.place(fmt::format("{}/{}-{:05}{}", shard.split.name(), stem, shard.number, ending));
+  };
+  OutputFile ids(place("tokens", ".npy"));
+  OutputFile bounds(place("tokens", ".csv.gz"));
+  std::optional<OutputFile> mask;
+  if (job.columns.labels) mask.emplace(place("mask", ".npy"));
+  DocumentEnds ends(shard);
+  std::uint64_t start = 0;
+  const auto encode = [&](Chunk& chunk) {
+    append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]);
+    if (!mask) return;
+    for (const RowSpan& span : chunk.samples.row_spans) {
+      Bytes& out = chunk.buffers[1];
+      append_mask(shard.split, span, job.columns.labels, out);
+      // In a pack, a row's first token would be predicted from the row before.
+      if (span.size != 0) out[out.size() - span.size] = 0;
+    }
+  };
+  job.stream(shard, 2, encode, [&](const Chunk& chunk) {
+    ids.append(chunk.buffers[0].view());
+    if (mask) mask->append(chunk.buffers[1].view());
+    std::string lines;
+    for (const std::uint64_t end : ends.in(chunk))
+      fmt::format_to(std::back_inserter(lines), "{},{}\n", std::exchange(start, end), end);
+    if (!lines.empty()) bounds.append(gzip_member(std::move(lines)));
+  });
+}
+
+std::string olmo_configuration(const Job& job, const Split& split, std::size_t shards, Dtype dtype) {
+  const auto paths = [&](std::string_view stem) {
+    return fmt::format(R"([{} + f"/{}-{{i:05}}.npy" for i in range({})])", job.quoted(split.name()), stem,
+                       shards);
+  };
+  std::string arguments = fmt::format("    tokenizer=tokenizer,\n    paths={},\n    dtype=NumpyDatasetDType.{},\n",
+                                      paths("tokens"), dtype == Dtype::uint16 ? "uint16" : "uint32");
+  const std::string_view name = &split == &job.train() ? "dataset" : "eval_dataset";
+  if (is_plain_text(split.dataset()))
+    return fmt::format("{} = NumpyFSLDatasetConfig(\n{}    sequence_length=2048,\n)\n", name, arguments);
+  if (job.columns.labels) arguments += fmt::format("    label_mask_paths={},\n", paths("mask"));
+  // Its packing needs a power of two, and cuts longer rows.
+  return fmt::format(
+      "{} = NumpyPackedFSLDatasetConfig(\n{}    sequence_length={},\n"
+      "    use_array_if_local=False,  # or a row would end at its first EOS\n)\n",
+      name, arguments, std::bit_ceil(job.longest()));
+}
+
+std::string write_olmo(Job& job) {
+  const Dtype dtype = narrowest_dtype(job.dataset());
+  std::map<const Split*, std::size_t> shards;
+  const auto write = [&](const Shard& shard) {
+    write_olmo_shard(job, shard, dtype);
+    return Json();
+  };
+  for (const Split& split : job.splits) shards[&split] = job.for_each_shard(split, size_of(dtype), write).size();
+  std::string lines = "# OLMo-core\n";
+  for (const Split* split : {&job.train(), job.validation()}) {
+    if (split != nullptr) lines += olmo_configuration(job, *split, shards[split], dtype);
+  }
+  return lines;
+}
+
+}  // namespace
+
+// It counts a file's tokens in 32 bits.
+Format olmo_format() { return {"olmo", Format::labels, 2048 * kMiB, 4096 * kMiB, nullptr, write_olmo}; }
+
+}  // namespace tokenmill::exporting
