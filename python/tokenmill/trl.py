@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import trl
 
 from tokenmill._dataset.dataset import Dataset
@@ -26,8 +28,13 @@ _IGNORE = -100
 def _as_datasets(data: Any) -> Any:
     if isinstance(data, Dataset):
         return data.to_datasets()
-    is_several = isinstance(data, dict) and any(isinstance(each, Dataset) for each in data.values())
-    return {name: _as_datasets(each) for name, each in data.items()} if is_several else data
+    if isinstance(data, dict):
+        return type(data)({name: _as_datasets(each) for name, each in data.items()})
+    # An export has these for LLaMA-Factory, all null. TRL would take them for data with images.
+    media = ["images", "videos", "audios"]
+    columns = _columns_of(data)
+    is_export = columns >= {*media} and columns & {"chosen_input_ids", "kto_tags"}
+    return data.remove_columns(media) if is_export else data
 
 
 def _split_rows(batch: Any, sides: dict[str, str]) -> dict[str, list[Any]]:
@@ -75,12 +82,10 @@ def _refuse_what_trl_ignores(dataset: Any, sides: dict[str, str]) -> None:
 
 
 def _refuse_unasked_cuts(dataset: Any, sides: dict[str, str], args: Any) -> None:
-    import pyarrow.compute as pc
-
     if args.max_length is None or args.max_length != type(args).max_length:
         return
-    rows = dataset.with_format("arrow")
-    longest = max(pc.max(pc.list_value_length(rows[:][side + "input_ids"])).as_py() or 0 for side in sides)
+    rows = dataset.with_format("arrow")[:]
+    longest = max(pc.max(pc.list_value_length(rows[side + "input_ids"])).as_py() or 0 for side in sides)
     if longest > args.max_length:
         raise ValueError(
             f"a row has {longest:,} tokens, and TRL's default max_length would cut it to {args.max_length:,}. "
@@ -94,8 +99,6 @@ def _in_trls_columns(dataset: Any, sides: dict[str, str], args: Any, keep: str =
     others = [name for name in dataset.column_names if name != keep]
 
     def convert(batch: Any) -> Any:
-        import pyarrow as pa
-
         columns = {name: pa.array(rows, pa.list_(pa.int32())) for name, rows in _split_rows(batch, sides).items()}
         return pa.table({**columns, **({keep: batch[keep].cast(pa.bool_())} if keep else {})})
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pyarrow as pa
 from datasets.table import InMemoryTable
 
 if TYPE_CHECKING:
-    import pyarrow
-
     from tokenmill._dataset.dataset import Dataset
 
 # A method of InMemoryTable, and its arguments.
@@ -19,12 +20,12 @@ Step = tuple[str, tuple[Any, ...], dict[str, Any]]
 class MappedTable(InMemoryTable):  # type: ignore[misc]
     """Pickles as its dataset and the steps since, or each worker of `map` would be sent a copy of all ids."""
 
-    def __init__(self, table: pyarrow.Table, dataset: Dataset, steps: tuple[Step, ...] = ()) -> None:
+    def __init__(self, table: pa.Table, dataset: Dataset, steps: tuple[Step, ...] = ()) -> None:
         super().__init__(table)
         self._dataset, self._steps = dataset, steps
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _replay, (self._dataset, self._steps)
+        return map_table, (self._dataset, self._steps)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> MappedTable:
         return self
@@ -42,8 +43,31 @@ class MappedTable(InMemoryTable):  # type: ignore[misc]
     slice = functools.partialmethod(_step, "slice")
 
 
-def _replay(dataset: Dataset, steps: tuple[Step, ...]) -> MappedTable:
-    table = MappedTable(dataset.to_arrow(), dataset)
+def map_table(dataset: Dataset, steps: tuple[Step, ...] = ()) -> MappedTable:
+    whole = dataset.to_arrow()
+    schema = pa.schema([field.with_type(_plain_type(field.type)) for field in whole.schema])
+    batches = [each for batch in whole.to_batches() for each in _with_plain_lists(batch, schema)]
+    table = MappedTable(pa.Table.from_batches(batches, schema), dataset)
     for name, arguments, options in steps:
         table = table._step(name, *arguments, **options)
     return table
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    return pa.list_(kind.value_type) if pa.types.is_large_list(kind) else kind
+
+
+def _with_plain_lists(batch: pa.RecordBatch, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """The columns that `map` adds have offsets of 32 bits, and TRL packs only columns that are alike."""
+    arrays = []
+    for array in batch.columns:
+        if pa.types.is_large_list(array.type):
+            offsets = array.offsets.to_numpy()
+            if offsets[-1] - offsets[0] >= 2**31:
+                for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+                    yield from _with_plain_lists(half, schema)
+                return
+            values = array.values[offsets[0] : offsets[-1]]
+            array = pa.ListArray.from_arrays((offsets - offsets[0]).astype(np.int32), values)
+        arrays.append(array)
+    yield pa.record_batch(arrays, schema=schema)

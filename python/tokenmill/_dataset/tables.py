@@ -77,8 +77,8 @@ def to_arrow(dataset: Dataset) -> pa.Table:
 def to_datasets(dataset: Dataset) -> datasets.Dataset:
     import datasets
 
-    from tokenmill._dataset.mapped_table import MappedTable
+    from tokenmill._dataset.mapped_table import map_table
 
     # Without a fingerprint, `datasets` would pickle the whole table to hash it.
     fingerprint = _core.content_fingerprint(dataset._stored)[:16]
-    return datasets.Dataset(MappedTable(dataset.to_arrow(), dataset), fingerprint=fingerprint)
+    return datasets.Dataset(map_table(dataset), fingerprint=fingerprint)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/printable.h"
 #include "export/arrow_columns.h"
 #include "tokenmill/error.h"
@@ -79,10 +80,10 @@ std::string Table::write(const Shard& shard, const std::filesystem::path& name,
     file->write(chunk.samples.size(), columns);
     written.start_write_back();
   };
-  std::string hash = job_.stream(
+  const std::string hash = job_.stream(
       shard, 2 * sources_.size(), [&](Chunk& chunk) { encode(shard.split, chunk); }, commit, batch_tokens);
   file->close();
-  return hash;
+  return hash128(hash + Json(fields_).dump());
 }
 
 }  // namespace tokenmill::exporting

@@ -33,7 +33,7 @@ class Table {
   /// About what a token adds to a file, before any compression.
   std::uint64_t bytes_per_token() const;
 
-  /// Returns a hash of the values.
+  /// Returns a hash of the fields and the values.
   std::string write(const Shard& shard, const std::filesystem::path& name, std::uint64_t batch_tokens) const;
 
  private:

@@ -1,11 +1,11 @@
 """The real readers get back every token and label, given the lines that `export` prints."""
 
+import bisect
 import dataclasses
 import glob
 import json
 import logging
 import os
-import pickle
 import shlex
 import subprocess
 import sys
@@ -15,7 +15,6 @@ from pathlib import Path
 
 import datasets
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 import torch
 import transformers
@@ -76,6 +75,13 @@ print(json.dumps({{name: split.to_dict() for name, split in datasets.{load}({str
         assert found[split] == {"input_ids": ids, "labels": labels, "attention_mask": [[1] * len(row) for row in ids]}
 
 
+@pytest.mark.parametrize(("to", "load"), [("datasets", datasets.load_from_disk), ("parquet", datasets.load_dataset)])
+def test_no_cache_serves_an_earlier_export(to, load, tmp_path, out):
+    for rows in ([[1, 2]], [[3, 4]]):
+        tokenmill.export({"train": write_pair(tmp_path / "ids", rows)}, out, to=to)
+        assert load(str(out))["train"].map(dict)["input_ids"] == rows
+
+
 @pytest.mark.parametrize("name", ["text", "chats"])
 @pytest.mark.parametrize("to", ["datasets", "parquet"])
 def test_axolotl_takes_the_rows_as_tokenized(name, to, built, out):
@@ -95,6 +101,9 @@ def factory_batch(built, name, out, collator, tokenizer):
     """Its collators' base class, which only adds media, is the one of transformers here."""
 
     class WithoutMedia(transformers.DataCollatorForSeq2Seq):
+        def __post_init__(self):
+            pass
+
         def __call__(self, features):
             media = ("images", "videos", "audios")
             return super().__call__([{k: v for k, v in row.items() if k not in media} for row in features])
@@ -154,7 +163,7 @@ int main(int count, char** arguments) {
     printf("%d ", loader.targets[0]);
   }
 }""")
-    subprocess.run(["cc", "-w", "-I", clone("llm.c"), "read.c", "-o", "read", "-lm"], cwd=tmp_path, check=True)
+    subprocess.run(["cc", "-w", "-O2", "-I", clone("llm.c"), "read.c", "-o", "read", "-lm"], cwd=tmp_path, check=True)
     command = shlex.split(lines_for(tokenmill.export(built / "text", out, to="llmc", shard_size="2K"), "llm.c"))
     for split, flag in zip(SPLITS, ["-i", "-j"], strict=True):
         found = subprocess.check_output([tmp_path / "read", command[command.index(flag) + 1]]).split()
@@ -257,7 +266,7 @@ def test_llm_foundry_trains_our_labels(built, out):
     wanted = ["Seq2SeqFinetuningCollator", "stitch_turns_decoder_only", "validate_target_settings", "ensure_list"]
     wanted += ["_TARGET_POLICY_LOOKUP", *(f"_sequence_to_labels_{each}" for each in ("all", "none", "last", "cutoff"))]
     source = taken_from(
-        "llmfoundry/data/finetuning/collator.py", *wanted, torch=torch, warnings=warnings, CROSS_ENTROPY_IGNORE_INDEX=-100
+        "llmfoundry/data/finetuning/collator.py", *wanted, torch=torch, warnings=warnings, log=logging.getLogger(), CROSS_ENTROPY_IGNORE_INDEX=-100
     )
     del config["local"]
     batch = source.Seq2SeqFinetuningCollator(tokenizer, **config)(samples)
@@ -300,8 +309,6 @@ def test_litdatas_writer_gives_the_same_chunk(built, out, tmp_path):
 
 @pytest.mark.parametrize("name", ["text", "chats"])
 def test_bridge(name, built, out):
-    import bisect
-
     class Base:
         """What GPTSFTDataset adds to the packed ones."""
 

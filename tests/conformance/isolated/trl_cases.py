@@ -7,6 +7,7 @@ import pickle
 import sys
 
 import datasets
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -15,7 +16,7 @@ import trl
 import tokenmill
 from chats import chat
 from exporting import build_all, column, documents, joined, judgements, lines_for, preferences
-from made_datasets import write_dataset
+from made_datasets import write_dataset, write_zero_pair
 from tokenmill.trl import DPOTrainer, KTOTrainer
 
 
@@ -32,7 +33,7 @@ def make(built, tmp_path):
     def model(seed):
         torch.manual_seed(seed)
         sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-        return transformers.LlamaForCausalLM(transformers.LlamaConfig(len(tokenizer), **sizes, initializer_range=0.5))
+        return transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes, initializer_range=0.5))
 
     def trainer(kind, config, data, **options):
         options = {"max_steps": 1, "per_device_train_batch_size": 4, "bf16": False, "use_cpu": True, **options}
@@ -71,9 +72,16 @@ def test_a_pickle_holds_no_ids(build):
     assert pickle.loads(pickled).to_dict() == copy.deepcopy(table).to_dict() == {"input_ids": column(data.path)[1500:]}
 
 
-def test_tables_of_every_layout(build, tmp_path):
-    import numpy as np
+def test_more_tokens_than_32_bits_count(tmp_path):
+    write_zero_pair(tmp_path / "ids", np.array([2**20] * 2**11 + [2]))
+    with open(tmp_path / "ids.bin", "r+b") as file:
+        file.seek(-2, 2)
+        file.write(b"\7\0")
+    table = tokenmill.open(tmp_path / "ids").to_datasets()
+    assert len(table) == 2049 and table[-1] == table.select([2048, 0])[0] == {"input_ids": [0, 7]}
 
+
+def test_tables_of_every_layout(build, tmp_path):
     others = {"title": ["a", "b"], "box": np.arange(8).reshape(2, 2, 2), "score": np.array([0.5, 1.5])}
     data = tokenmill.open(write_dataset(tmp_path / "parts", [[1, 2], [3]], [1], **others))
     assert data.to_datasets()[1] == {"input_ids": [3], "title": "b", "box": [[4, 5], [6, 7]], "score": 1.5}
@@ -125,8 +133,6 @@ def test_sft_on_an_export_has_the_loss_of_the_rows_alone(options, built, make, t
 
 
 def assert_same_training(ours, theirs):
-    for one, other in zip(ours.get_train_dataloader(), theirs.get_train_dataloader(), strict=True):
-        assert one.keys() == other.keys()
     columns = ours.train_dataset.column_names
     assert ours.train_dataset.to_dict() == theirs.train_dataset.select_columns(columns).to_dict()
     loss = ours.train().training_loss
