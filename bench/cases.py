@@ -4,11 +4,11 @@ from dataclasses import replace
 from itertools import islice
 
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
+from export_cases import EXPORT_CASES
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script
 from matrix import MATRIX
 from measure import Case, Target
-from export_cases import EXPORT_CASES
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")

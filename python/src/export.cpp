@@ -25,15 +25,16 @@ using namespace nb::literals;
 
 nb::object borrowed_bytes(std::string_view bytes, nb::handle owner) {
   using Array = nb::ndarray<nb::numpy, const std::uint8_t>;
-  return Array(reinterpret_cast<const std::uint8_t*>(bytes.empty() ? "" : bytes.data()), {bytes.size()}, owner).cast(nb::rv_policy::reference);
+  return Array(reinterpret_cast<const std::uint8_t*>(bytes.empty() ? "" : bytes.data()), {bytes.size()},
+               owner)
+      .cast(nb::rv_policy::reference);
 }
 
 class PyarrowFile final : public TableFile {
  public:
-  PyarrowFile(const nb::object& type, std::filesystem::path path, const Json& fields) : path_(std::move(path)) {
-    call([&] {
-      file_ = share(type(path_, fields.dump()));
-    });
+  PyarrowFile(const nb::object& type, std::filesystem::path path, const Json& fields)
+      : path_(std::move(path)) {
+    call([&] { file_ = share(type(path_, fields.dump())); });
   }
 
   void write(std::size_t rows, std::span<const TableValues> columns) override {
@@ -136,8 +137,9 @@ void bind_export(nb::module_& module) {
   module.def("export_formats", export_format_names);
   module.def("map_columns", map_columns, "dataset"_a);
   module.def(
-      "content_fingerprint", [](const Dataset& dataset) { return rows_of(dataset)->fingerprint(signal_poll()); },
-      "dataset"_a, nb::call_guard<nb::gil_scoped_release>());
+      "content_fingerprint",
+      [](const Dataset& dataset) { return rows_of(dataset)->fingerprint(signal_poll()); }, "dataset"_a,
+      nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace tokenmill::python

@@ -99,10 +99,14 @@ def _in_trls_columns(dataset: Any, sides: dict[str, str], args: Any, keep: str =
     others = [name for name in dataset.column_names if name != keep]
 
     def convert(batch: Any) -> Any:
-        columns = {name: pa.array(rows, pa.list_(pa.int32())) for name, rows in _split_rows(batch, sides).items()}
+        columns = {
+            name: pa.array(rows, pa.list_(pa.int32())) for name, rows in _split_rows(batch, sides).items()
+        }
         return pa.table({**columns, **({keep: batch[keep].cast(pa.bool_())} if keep else {})})
 
-    converted = dataset.with_format("arrow").map(convert, batched=True, remove_columns=others, keep_in_memory=True)
+    converted = dataset.with_format("arrow").map(
+        convert, batched=True, remove_columns=others, keep_in_memory=True
+    )
     return converted.with_format(None)
 
 
@@ -148,7 +152,9 @@ class DPOTrainer(_TakesOurRows, trl.DPOTrainer):  # type: ignore[misc]
             sides = {"chosen_": "chosen_ids", "rejected_": "rejected_ids"}
             return _without_rows_cut_to_prompt(_in_trls_columns(dataset, sides, args), args)
         if "input_ids" in columns and "chosen" not in columns:
-            raise ValueError("DPO needs both sides of each pair: build the dataset with pairs=True, or --pairs")
+            raise ValueError(
+                "DPO needs both sides of each pair: build the dataset with pairs=True, or --pairs"
+            )
         return super()._prepare_dataset(dataset, processing_class, args, dataset_name)
 
 
@@ -164,7 +170,9 @@ class KTOTrainer(_TakesOurRows, trl.KTOTrainer):  # type: ignore[misc]
         elif columns >= {"input_ids", "labels", "label"}:
             dataset = _in_trls_columns(dataset, {"": "completion_ids"}, args, keep="label")
         elif "input_ids" in columns and not columns & {"completion", "chosen"}:
-            raise ValueError("KTO needs a label for each row: build the dataset with unpaired=True, or --unpaired")
+            raise ValueError(
+                "KTO needs a label for each row: build the dataset with unpaired=True, or --unpaired"
+            )
         else:
             return super()._prepare_dataset(dataset, processing_class, args, dataset_name)
         dataset = _without_rows_cut_to_prompt(dataset, args)

@@ -83,9 +83,10 @@ void fail_for_lost_page(int /*signal*/) {
 
 Commands all_commands() {
   Commands commands;
-  for (const auto make : {build_command, encode_command, decode_command, calibrate_command, inspect_command,
-                          snapshot_command, diff_command, verify_command, merge_command, pair_command, export_command,
-                          cache_command, completion_command, preprocess_command, detokenize_command}) {
+  for (const auto make :
+       {build_command, encode_command, decode_command, calibrate_command, inspect_command, snapshot_command,
+        diff_command, verify_command, merge_command, pair_command, export_command, cache_command,
+        completion_command, preprocess_command, detokenize_command}) {
     commands.push_back(make());
   }
   return commands;

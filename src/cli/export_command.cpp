@@ -15,9 +15,9 @@ namespace tokenmill::cli {
 namespace {
 
 void say_exported(const ExportResult& result, std::chrono::steady_clock::time_point start) {
-  say("wrote", fmt::format("{} ({}, {}) in {}", printable(result.output.string()), result.format,
-                           format_bytes(result.bytes),
-                           format_duration(std::chrono::steady_clock::now() - start)));
+  say("wrote",
+      fmt::format("{} ({}, {}) in {}", printable(result.output.string()), result.format,
+                  format_bytes(result.bytes), format_duration(std::chrono::steady_clock::now() - start)));
   for (const ExportResult::Split& split : result.splits) {
     const std::string samples = split.samples == split.rows ? "" : " in " + count_of(split.samples, "sample");
     say("holds", fmt::format("{}: {}{}, {}", split.name, count_of(split.rows, "row"), samples,

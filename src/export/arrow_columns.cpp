@@ -61,13 +61,13 @@ MappedPart map_part(const DatasetReader& reader, std::uint64_t start, std::uint6
                        reader.read(start + rows - 1, i, UINT64_MAX).bytes().data()};
     }
   }
-  parallel_for(
-      (rows + kRowsPerTask - 1) / kRowsPerTask, default_threads(),
-      [&](std::size_t task) {
-        check_cells(reader, start, task * kRowsPerTask, std::min(rows, (task + 1) * kRowsPerTask), part);
-        if (task % 8 == 7) reader.release_parts(start, start + rows);
-      },
-      poll);
+  parallel_for((rows + kRowsPerTask - 1) / kRowsPerTask, default_threads(),
+               [&](std::size_t task) {
+                 check_cells(reader, start, task * kRowsPerTask, std::min(rows, (task + 1) * kRowsPerTask),
+                             part);
+                 if (task % 8 == 7) reader.release_parts(start, start + rows);
+               },
+               poll);
   reader.release_parts(start, start + rows);
   for (MappedColumn& column : part.columns) {
     for (std::size_t row = 1; row < column.offsets.size(); ++row)

@@ -45,8 +45,9 @@ void append_from(const Split& split, std::uint64_t row, const Cell& cell, Dtype 
       const auto wrong = dtype == Dtype::uint16 ? convert<std::uint16_t>(numbers_in<T>(cell), 0, out)
                                                 : convert<std::int32_t>(numbers_in<T>(cell), lowest, out);
       if (!wrong) return;
-      throw Error(fmt::format("{} has the id {}, which this format cannot hold", split.describe(row), +*wrong),
-                  "Choose another format.");
+      throw Error(
+          fmt::format("{} has the id {}, which this format cannot hold", split.describe(row), +*wrong),
+          "Choose another format.");
     } else {
       throw Error(split.describe(row) + " has fractions for ids or labels");
     }
@@ -79,8 +80,9 @@ void append_mask(const Split& split, const RowSpan& span, std::optional<std::siz
     differs |= is_trained & static_cast<int>(ids[size + i] != ids[i]);
   }
   if (differs == 0) return;
-  throw Error(split.describe(span.row) + " has a label that is not its token, and this format holds only a mask",
-              "Export it with ‹--to datasets›.");
+  throw Error(
+      split.describe(span.row) + " has a label that is not its token, and this format holds only a mask",
+      "Export it with ‹--to datasets›.");
 }
 
 Dtype narrowest_dtype(const Dataset& dataset) {

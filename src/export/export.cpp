@@ -32,9 +32,10 @@ std::array<Format, 9> all_formats() {
 }
 
 void check_options(const ExportOptions& options, const Format& format) {
-  require(format.choose_sampling != nullptr || !exporting::is_sampling_given(options),
-          fmt::format("{} holds ids end to end, and its reader cuts them: it takes no ‹--length› or ‹--layout›",
-                      format.name));
+  require(
+      format.choose_sampling != nullptr || !exporting::is_sampling_given(options),
+      fmt::format("{} holds ids end to end, and its reader cuts them: it takes no ‹--length› or ‹--layout›",
+                  format.name));
   require(options.length.value_or(1) >= 1 && options.length.value_or(1) <= INT32_MAX,
           "‹--length› must be from 1 to 2^31 - 1");
   require(options.shard_bytes != 0, "‹--shard-size› must be above 0");
@@ -97,8 +98,8 @@ void add_splits(Job& job, std::vector<NamedDataset>& datasets, ExportResult& res
       result.splits.push_back(
           {split.name(), split.dataset().size(), split.size(), split.tokens(), tokens - split.tokens()});
     } else if (tokens != 0) {
-      throw Error(fmt::format("{} has {}, which fill no window of {}", split.name(), count_of(tokens, "token"),
-                              with_commas(job.sampling.length.value_or(0))),
+      throw Error(fmt::format("{} has {}, which fill no window of {}", split.name(),
+                              count_of(tokens, "token"), with_commas(job.sampling.length.value_or(0))),
                   "Lower ‹--length›.");
     } else {
       job.notes.push_back(split.name() + " has no token, and is not written");

@@ -20,6 +20,7 @@ struct ShardStream {
   FunctionRef<void(Chunk&)> encode;
   FunctionRef<void(const Chunk&)> commit;
   SampleRange rest = shard.range;
+  std::uint64_t tokens_taken = 0;
   Hasher hasher{};
 };
 
@@ -31,6 +32,8 @@ class ShardWorker final : public ChunkWorker {
     if (stream_.rest.first == stream_.rest.end) return false;
     chunk_.samples = stream_.shard.split.take(stream_.rest, stream_.chunk_tokens);
     stream_.rest.first += chunk_.samples.size();
+    chunk_.first_token = stream_.tokens_taken;
+    stream_.tokens_taken += chunk_.samples.tokens();
     return true;
   }
 

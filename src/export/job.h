@@ -23,6 +23,8 @@ namespace tokenmill::exporting {
 /// Consecutive samples, and the bytes that a format makes of them.
 struct Chunk {
   Samples samples;
+  /// How many tokens of its shard come before it.
+  std::uint64_t first_token = 0;
   /// Empty at first.
   std::vector<Bytes> buffers;
 };

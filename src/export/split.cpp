@@ -25,6 +25,7 @@ Split::Split(std::string name, Dataset dataset, const Sampling& sampling, const 
     : name_(std::move(name)),
       dataset_(std::move(dataset)),
       reader_(dataset_),
+      has_sentences_(reader_.documents() != reader_.rows()),
       size_(dataset_.size()),
       tokens_(dataset_.tokens()) {
   if (sampling.length && sampling.layout != BatchLayout::windows && !is_plain_text(dataset_))
@@ -104,14 +105,16 @@ Samples Split::take(SampleRange range, std::uint64_t max_tokens) const {
   return samples;
 }
 
-bool Split::ends_document(std::uint64_t row) const {
-  if (reader_.documents() == reader_.rows()) return true;
-  std::uint64_t low = 0;
-  for (std::uint64_t high = reader_.documents(); low < high;) {
-    const std::uint64_t middle = low + (high - low) / 2;
-    reader_.document_start(middle) <= row ? low = middle + 1 : high = middle;
+bool Split::opens_document(std::uint64_t row) const {
+  if (!has_sentences_) return true;
+  std::uint64_t next = 0;
+  for (std::uint64_t high = reader_.documents(); next < high;) {
+    const std::uint64_t middle = next + (high - next) / 2;
+    reader_.document_start(middle) <= row ? next = middle + 1 : high = middle;
   }
-  return reader_.document_start(low) == row + 1;
+  const std::uint64_t first = next == 0 ? 0 : reader_.document_start(next - 1);
+  while (row > first && reader_.size(row - 1) == 0) --row;
+  return row == first;
 }
 
 std::string Split::describe(std::uint64_t row) const {

@@ -49,8 +49,8 @@ class Split {
   Cell read(const RowSpan& span, std::size_t column = 0) const {
     return reader_.read(span.row, column, span.begin, span.size);
   }
-  /// False only inside the documents of a pair that was split into sentences.
-  bool ends_document(std::uint64_t row) const;
+  /// Whether no token of the row's document comes before it, as may in a pair that was split into sentences.
+  bool opens_document(std::uint64_t row) const;
   /// The row and its origin, for a message.
   std::string describe(std::uint64_t row) const;
 
@@ -60,6 +60,7 @@ class Split {
   std::string name_;
   Dataset dataset_;
   DatasetReader reader_;
+  bool has_sentences_;
   /// Null if each sample is a whole row.
   std::unique_ptr<const Batcher> batcher_;
   std::uint64_t size_;

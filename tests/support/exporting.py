@@ -10,7 +10,9 @@ FORMATS = ["datasets", "parquet", "nanogpt", "llmc", "olmo", "datatrove", "mds",
 
 
 def words(draw, most):
-    return " ".join(draw.choices(["mill", "wheel", "water", "grain", "stone", "the", "a"], k=draw.randint(1, most)))
+    return " ".join(
+        draw.choices(["mill", "wheel", "water", "grain", "stone", "the", "a"], k=draw.randint(1, most))
+    )
 
 
 def documents(count, seed=0):
@@ -20,7 +22,9 @@ def documents(count, seed=0):
 
 def conversations(count, seed=0):
     draw = random.Random(seed)
-    return [{"messages": chat(*(words(draw, 8) for _ in range(2 * draw.randint(1, 3))))} for _ in range(count)]
+    return [
+        {"messages": chat(*(words(draw, 8) for _ in range(2 * draw.randint(1, 3))))} for _ in range(count)
+    ]
 
 
 def preferences(count, seed=0):

@@ -45,7 +45,10 @@ def stand_in_for_extras():
         "lightning": {},
         "lightning.pytorch": {"LightningDataModule": type("LightningDataModule", (), {})},
         "ray": {},
-        "trl": {"__version__": "1.20.0", **{name: type(name, (), {}) for name in ("DPOTrainer", "KTOTrainer")}},
+        "trl": {
+            "__version__": "1.20.0",
+            **{name: type(name, (), {}) for name in ("DPOTrainer", "KTOTrainer")},
+        },
         "torch": {
             "Tensor": object,
             "utils": types.SimpleNamespace(data=types.SimpleNamespace(Dataset=TorchDataset)),

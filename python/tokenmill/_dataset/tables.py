@@ -36,7 +36,9 @@ def arrow_array(field: Field, rows: int, values: Any, offsets: Any, large: bool)
     kind = arrow_type(field, large)
     values, offsets = pa.py_buffer(values), pa.py_buffer(offsets)
     if field["layout"] in ("text", "json"):
-        texts = pa.Array.from_buffers(pa.large_string() if large else pa.string(), rows, [None, offsets, values])
+        texts = pa.Array.from_buffers(
+            pa.large_string() if large else pa.string(), rows, [None, offsets, values]
+        )
         return texts if field["layout"] == "text" or field["type"] == "json" else _parsed(texts, kind)
     if field["type"] == "null":
         return pa.nulls(rows)

@@ -25,16 +25,18 @@ void write_datatrove_shard(Job& job, const Shard& shard, Dtype dtype, const std:
   const std::string name = fmt::format("{}/{:05}.ds", shard.split.name(), shard.number);
   OutputFile ids(job.folder.place(name));
   OutputFile index(job.folder.place(name + ".index"));
-  DocumentEnds ends(shard);
-  job.stream(
-      shard, 1, [&](Chunk& chunk) { append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]); },
-      [&](const Chunk& chunk) {
-        ids.append(chunk.buffers[0].view());
-        index.append(bytes_of<std::uint64_t>(ends.in(chunk)));
-      });
+  const auto encode = [&](Chunk& chunk) {
+    append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]);
+    chunk.buffers[1].append(bytes_of<std::uint64_t>(document_starts(shard.split, chunk)));
+  };
+  job.stream(shard, 2, encode, [&](const Chunk& chunk) {
+    ids.append(chunk.buffers[0].view());
+    index.append(chunk.buffers[1].view());
+  });
   const std::uint64_t tokens = ids.size() / size_of(dtype);
-  job.folder.write(name + ".metadata",
-                   fmt::format("{}|{}\n{}\n{}", tokenizer, size_of(dtype), tokens, tokens_for_people(tokens)));
+  index.append(bytes_of<std::uint64_t>({&tokens, 1}));
+  job.folder.write(name + ".metadata", fmt::format("{}|{}\n{}\n{}", tokenizer, size_of(dtype), tokens,
+                                                   tokens_for_people(tokens)));
 }
 
 std::string write_datatrove(Job& job) {

@@ -6,18 +6,19 @@ namespace tokenmill::exporting {
 
 void write_ids(Job& job, const Shard& shard, Dtype dtype, OutputFile& file) {
   job.stream(
-      shard, 1, [&](Chunk& chunk) { append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]); },
+      shard, 1,
+      [&](Chunk& chunk) { append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]); },
       [&](const Chunk& chunk) { file.append(chunk.buffers[0].view()); });
 }
 
-std::vector<std::uint64_t> DocumentEnds::in(const Chunk& chunk) {
-  std::vector<std::uint64_t> ends;
+std::vector<std::uint64_t> document_starts(const Split& split, const Chunk& chunk) {
+  std::vector<std::uint64_t> starts;
+  std::uint64_t position = chunk.first_token;
   for (const RowSpan& span : chunk.samples.row_spans) {
-    tokens_ += span.size;
-    if (tokens_ != last_end_ && (span.row + 1 == shard_.range.end || shard_.split.ends_document(span.row)))
-      ends.push_back(last_end_ = tokens_);
+    if (position != 0 && span.size != 0 && split.opens_document(span.row)) starts.push_back(position);
+    position += span.size;
   }
-  return ends;
+  return starts;
 }
 
 std::string short_name(const Job& job, const Split& split) {

@@ -13,19 +13,9 @@ namespace tokenmill::exporting {
 /// Appends a shard's ids to a file.
 void write_ids(Job& job, const Shard& shard, Dtype dtype, OutputFile& file);
 
-/// Finds where documents end in a shard's file, counted in tokens. Empty ones are left out.
-class DocumentEnds {
- public:
-  explicit DocumentEnds(const Shard& shard) : shard_(shard) {}
-
-  /// Takes each chunk in turn.
-  std::vector<std::uint64_t> in(const Chunk& chunk);
-
- private:
-  const Shard& shard_;
-  std::uint64_t tokens_ = 0;
-  std::uint64_t last_end_ = 0;
-};
+/// Where the chunk's documents start in the shard's file, counted in tokens, but for the file's first. Empty
+/// documents are left out.
+std::vector<std::uint64_t> document_starts(const Split& split, const Chunk& chunk);
 
 /// "val" for the validation split, as nanoGPT and its heirs call it, and else the split's name.
 std::string short_name(const Job& job, const Split& split);

@@ -52,7 +52,8 @@ void append_list(std::string_view before, std::span<const std::int32_t> ids, Byt
 }  // namespace
 
 FoundryTurns::FoundryTurns(const Split& split, std::size_t labels)
-    : labels_(labels), end_id_(masked_row(split, split.take({0, 1}, 1).row_spans[0], labels).last_trained()) {}
+    : labels_(labels),
+      end_id_(masked_row(split, split.take({0, 1}, 1).row_spans[0], labels).last_trained()) {}
 
 void FoundryTurns::append(const Split& split, const RowSpan& row, Bytes& out) const {
   const MaskedRow masked = masked_row(split, row, labels_);

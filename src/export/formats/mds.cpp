@@ -28,10 +28,11 @@ std::string mds_settings(const Job& job) {
   const std::string encoding = job.columns.labels ? "json"
                                : window != 0      ? fmt::format("ndarray:int32:{}", window)
                                                   : "ndarray:int32";
-  return fmt::format(R"({{"column_encodings": ["{}"], "column_names": ["{}"], "column_sizes": [{}], )"
-                     R"("compression": null, "format": "mds", "hashes": [], "size_limit": {}, "version": 2}})",
-                     encoding, job.columns.labels ? "turns" : "tokens",
-                     window != 0 ? std::to_string(4 * window) : "null", job.shard_bytes);
+  return fmt::format(
+      R"({{"column_encodings": ["{}"], "column_names": ["{}"], "column_sizes": [{}], )"
+      R"("compression": null, "format": "mds", "hashes": [], "size_limit": {}, "version": 2}})",
+      encoding, job.columns.labels ? "turns" : "tokens", window != 0 ? std::to_string(4 * window) : "null",
+      job.shard_bytes);
 }
 
 /// An array of any length starts with a byte for its one axis and the width of that length.
@@ -61,7 +62,8 @@ void write_mds_split(Job& job, const Split& split, const std::optional<FoundryTu
     const std::string name = fmt::format("shard.{:05}.mds", shard.number);
     const OffsetFile file = write_offset_file(job, shard, job.folder_of(split) / name, settings, encode);
     Json entry = Json::parse(settings);
-    entry.set("raw_data", Json::object({{"basename", name}, {"bytes", file.bytes}, {"hashes", Json::object()}}));
+    entry.set("raw_data",
+              Json::object({{"basename", name}, {"bytes", file.bytes}, {"hashes", Json::object()}}));
     entry.set("samples", shard.size());
     entry.set("zip_data", {});
     return entry;
@@ -89,7 +91,8 @@ std::string write_mds(Job& job) {
   const auto token = manifest_of(job.dataset()).tokenizer
                          ? job.dataset().tokenizer().id_to_token(static_cast<TokenId>(turns->end_id()))
                          : std::nullopt;
-  if (!token) return lines + fmt::format("# The tokenizer's eos_token must have the id {}.\n", turns->end_id());
+  if (!token)
+    return lines + fmt::format("# The tokenizer's eos_token must have the id {}.\n", turns->end_id());
   return lines + fmt::format("tokenizer:\n  kwargs:\n    eos_token: {}\n", Json(*token).dump());
 }
 

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 
-#include <algorithm>
 #include <bit>
-#include <iterator>
 #include <map>
 #include <memory>
 
@@ -18,6 +16,7 @@ namespace {
 
 /// A gzip file may have any number of these in a row.
 std::string gzip_member(std::string text) {
+  if (text.empty()) return {};
   std::string packed(2 * text.size() + 1024, '\0');
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
@@ -32,6 +31,16 @@ std::string gzip_member(std::string text) {
   return packed;
 }
 
+/// Lines of "start,end". The last one stays open, since a later chunk may have its end.
+std::string bounds_text(const Split& split, const Chunk& chunk) {
+  std::string text = chunk.first_token == 0 && chunk.samples.tokens() != 0 ? "0," : "";
+  for (const std::uint64_t start : document_starts(split, chunk)) {
+    const fmt::format_int digits(start);
+    for (const char after : {'\n', ','}) text.append(digits.data(), digits.size()).push_back(after);
+  }
+  return text;
+}
+
 void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
   const auto place = [&](std::string_view stem, std::string_view ending) {
     return job.folder.place(fmt::format("{}/{}-{:05}{}", shard.split.name(), stem, shard.number, ending));
@@ -40,10 +49,9 @@ void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
   OutputFile bounds(place("tokens", ".csv.gz"));
   std::optional<OutputFile> mask;
   if (job.columns.labels) mask.emplace(place("mask", ".npy"));
-  DocumentEnds ends(shard);
-  std::uint64_t start = 0;
   const auto encode = [&](Chunk& chunk) {
     append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]);
+    chunk.buffers[2].append(gzip_member(bounds_text(shard.split, chunk)));
     if (!mask) return;
     for (const RowSpan& span : chunk.samples.row_spans) {
       Bytes& out = chunk.buffers[1];
@@ -52,14 +60,12 @@ void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
       if (span.size != 0) out[out.size() - span.size] = 0;
     }
   };
-  job.stream(shard, 2, encode, [&](const Chunk& chunk) {
+  job.stream(shard, 3, encode, [&](const Chunk& chunk) {
     ids.append(chunk.buffers[0].view());
     if (mask) mask->append(chunk.buffers[1].view());
-    std::string lines;
-    for (const std::uint64_t end : ends.in(chunk))
-      fmt::format_to(std::back_inserter(lines), "{},{}\n", std::exchange(start, end), end);
-    if (!lines.empty()) bounds.append(gzip_member(std::move(lines)));
+    bounds.append(chunk.buffers[2].view());
   });
+  bounds.append(gzip_member(fmt::format("{}\n", ids.size() / size_of(dtype))));
 }
 
 std::string olmo_configuration(const Job& job, const Split& split, std::size_t shards, Dtype dtype) {
@@ -67,8 +73,9 @@ std::string olmo_configuration(const Job& job, const Split& split, std::size_t s
     return fmt::format(R"([{} + f"/{}-{{i:05}}.npy" for i in range({})])", job.quoted(split.name()), stem,
                        shards);
   };
-  std::string arguments = fmt::format("    tokenizer=tokenizer,\n    paths={},\n    dtype=NumpyDatasetDType.{},\n",
-                                      paths("tokens"), dtype == Dtype::uint16 ? "uint16" : "uint32");
+  std::string arguments =
+      fmt::format("    tokenizer=tokenizer,\n    paths={},\n    dtype=NumpyDatasetDType.{},\n",
+                  paths("tokens"), dtype == Dtype::uint16 ? "uint16" : "uint32");
   const std::string_view name = &split == &job.train() ? "dataset" : "eval_dataset";
   if (is_plain_text(split.dataset()))
     return fmt::format("{} = NumpyFSLDatasetConfig(\n{}    sequence_length=2048,\n)\n", name, arguments);
@@ -87,7 +94,8 @@ std::string write_olmo(Job& job) {
     write_olmo_shard(job, shard, dtype);
     return Json();
   };
-  for (const Split& split : job.splits) shards[&split] = job.for_each_shard(split, size_of(dtype), write).size();
+  for (const Split& split : job.splits)
+    shards[&split] = job.for_each_shard(split, size_of(dtype), write).size();
   std::string lines = "# OLMo-core\n";
   for (const Split* split : {&job.train(), job.validation()}) {
     if (split != nullptr) lines += olmo_configuration(job, *split, shards[split], dtype);

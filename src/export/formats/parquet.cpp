@@ -22,8 +22,8 @@ std::string write_parquet(Job& job) {
     content.update(hashes.dump());
     files += fmt::format("  - split: \"{0}\"\n    path: data/{0}-*\n", split.name());
   }
-  // load_dataset() keys its cache by the folder's name and these lines, and not by the files. Without the hash
-  // it would serve an earlier export.
+  // load_dataset() keys its cache by the folder's name and these lines, and not by the files. Without the
+  // hash it would serve an earlier export.
   const std::string configs = fmt::format(
       "configs:\n- config_name: default\n  description: content {}\n  data_files:\n{}", content.hex(), files);
   job.folder.write("README.md", dataset_card(job, table, "load_dataset", configs));

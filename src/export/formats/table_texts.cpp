@@ -42,11 +42,13 @@ std::string table_configuration(Job& job, const Table& table, std::string_view l
   const std::string train = is_saved && !job.has_named_splits ? "" : "[\"" + job.train().name() + "\"]";
   const std::string load = fmt::format("data = datasets.{}({}){}\n", loader, job.quoted(), train);
   const auto factory_lines = [&](std::string_view stage) {
-    return is_saved ? fmt::format("# LLaMA-Factory\nstage: {}\ntokenized_path: {}\n", stage, job.quoted()) : "";
+    return is_saved ? fmt::format("# LLaMA-Factory\nstage: {}\ntokenized_path: {}\n", stage, job.quoted())
+                    : "";
   };
   for (const std::size_t position : columns.others) {
     if (manifest_of(job.dataset()).roles[position] == ColumnRole::weights)
-      job.notes.push_back("the trainer must apply " + quote(job.dataset().columns()[position].name) + " itself");
+      job.notes.push_back("the trainer must apply " + quote(job.dataset().columns()[position].name) +
+                          " itself");
   }
   if (columns.rejected_ids || columns.desirable) {
     return fmt::format("# TRL\n{}trainer = tokenmill.trl.{}Trainer(model, args=args, train_dataset=data)\n{}",
@@ -80,11 +82,12 @@ std::string dataset_card(const Job& job, const Table& table, std::string_view lo
   }
   card += "| Split | Samples | Tokens |\n| --- | --- | --- |\n";
   for (const Split& split : job.splits)
-    card += fmt::format("| {} | {} | {} |\n", split.name(), with_commas(split.size()), with_commas(split.tokens()));
+    card += fmt::format("| {} | {} | {} |\n", split.name(), with_commas(split.size()),
+                        with_commas(split.tokens()));
   std::string names;
   for (const std::string& name : table.names()) names += (names.empty() ? "" : ", ") + as_code(name);
-  card += fmt::format("\nA sample is {}. Nothing is padded. The columns are {}.\n", describe_samples(job.sampling),
-                      names);
+  card += fmt::format("\nA sample is {}. Nothing is padded. The columns are {}.\n",
+                      describe_samples(job.sampling), names);
   if (job.columns.labels || table.has(kLabels))
     card += "Labels are not shifted, and are -100 where a token is not trained.\n";
   return card + fmt::format("\nRead this folder with `datasets.{}`. It was written by tokenmill.\n", loader);

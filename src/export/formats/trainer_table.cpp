@@ -39,15 +39,17 @@ void add_stored(Table& table, const Job& job, std::size_t position) {
   for (const Split& split : job.splits) datasets.push_back(split.dataset());
   const bool per_token = is_per_token(job.dataset(), position);
   table.add_field(arrow_field(datasets, position, [&] { job.poll(); }), column.dtype,
-            [=](const Split& split, Sample sample, Bytes& out) {
-              for (const RowSpan& span : sample) out.append(cell_of(split, span, position, per_token).bytes());
-            });
+                  [=](const Split& split, Sample sample, Bytes& out) {
+                    for (const RowSpan& span : sample)
+                      out.append(cell_of(split, span, position, per_token).bytes());
+                  });
 }
 
 void add_attention_mask(Table& table, const std::string& name, std::size_t ids) {
   if (table.has(name)) return;
   table.add(name, Dtype::int8, [ids](const Split& split, Sample sample, Bytes& out) {
-    for (const RowSpan& span : sample) append_ones(ids == 0 ? span.size : split.reader().size(span.row, ids), out);
+    for (const RowSpan& span : sample)
+      append_ones(ids == 0 ? span.size : split.reader().size(span.row, ids), out);
   });
 }
 
@@ -85,12 +87,13 @@ void add_preference_columns(Table& table, const Columns& columns) {
   if (columns.desirable && columns.labels) {
     add_mismatched_answers(table, *columns.labels);
     table.add_field(arrow_field({"kto_tags", ColumnLayout::fixed}, "bool"), Dtype::uint8,
-              [column = *columns.desirable](const Split& split, Sample sample, Bytes& out) {
-                out.append(split.reader().read(sample[0].row, column).bytes());
-              });
+                    [column = *columns.desirable](const Split& split, Sample sample, Bytes& out) {
+                      out.append(split.reader().read(sample[0].row, column).bytes());
+                    });
   }
   for (const char* name : {"images", "videos", "audios"})
-    table.add_field(arrow_field({name, ColumnLayout::fixed}, "null"), Dtype::uint8, [](const Split&, Sample, Bytes&) {});
+    table.add_field(arrow_field({name, ColumnLayout::fixed}, "null"), Dtype::uint8,
+                    [](const Split&, Sample, Bytes&) {});
 }
 
 }  // namespace
@@ -104,8 +107,8 @@ Table trainer_table(Job& job) {
   const Columns& columns = job.columns;
   const bool is_packed = job.sampling.layout == BatchLayout::packed;
   // The chosen side of pairs, when it is exported alone, is data for fine-tuning.
-  const bool is_half = !columns.rejected_ids &&
-                       std::ranges::count(manifest_of(dataset).roles, ColumnRole::rejected_ids) != 0;
+  const bool is_half =
+      !columns.rejected_ids && std::ranges::count(manifest_of(dataset).roles, ColumnRole::rejected_ids) != 0;
   const std::string ids = is_half ? std::string(kInputIds) : dataset.columns()[0].name;
   const std::string labels = companion_name(ids, kLabels);
 

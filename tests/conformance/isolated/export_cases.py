@@ -56,7 +56,10 @@ def clone(name):
 
 
 def unpadded(batch, name, prefix=""):
-    return [row[mask == 1].tolist() for row, mask in zip(batch[prefix + name], batch[prefix + "attention_mask"], strict=True)]
+    return [
+        row[mask == 1].tolist()
+        for row, mask in zip(batch[prefix + name], batch[prefix + "attention_mask"], strict=True)
+    ]
 
 
 @pytest.mark.parametrize("version", ["pinned", "4.0.0"])
@@ -72,10 +75,16 @@ print(json.dumps({{name: split.to_dict() for name, split in datasets.{load}({str
     found = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     for split in SPLITS:
         ids, labels = (column(built / "chats" / split, name) for name in ("input_ids", "labels"))
-        assert found[split] == {"input_ids": ids, "labels": labels, "attention_mask": [[1] * len(row) for row in ids]}
+        assert found[split] == {
+            "input_ids": ids,
+            "labels": labels,
+            "attention_mask": [[1] * len(row) for row in ids],
+        }
 
 
-@pytest.mark.parametrize(("to", "load"), [("datasets", datasets.load_from_disk), ("parquet", datasets.load_dataset)])
+@pytest.mark.parametrize(
+    ("to", "load"), [("datasets", datasets.load_from_disk), ("parquet", datasets.load_dataset)]
+)
 def test_no_cache_serves_an_earlier_export(to, load, tmp_path, out):
     for rows in ([[1, 2]], [[3, 4]]):
         tokenmill.export({"train": write_pair(tmp_path / "ids", rows)}, out, to=to)
@@ -86,9 +95,15 @@ def test_no_cache_serves_an_earlier_export(to, load, tmp_path, out):
 @pytest.mark.parametrize("to", ["datasets", "parquet"])
 def test_axolotl_takes_the_rows_as_tokenized(name, to, built, out):
     config = yaml.safe_load(lines_for(tokenmill.export(built / name, out, to=to), "axolotl"))
-    load = taken_from("axolotl/utils/data/shared.py", "_load_from_local_path", Path=Path, **{
-        each: getattr(datasets, each) for each in ("load_dataset", "load_from_disk")})
-    check = taken_from("axolotl/utils/data/wrappers.py", "_is_dataset_already_tokenized", Dataset=datasets.Dataset)
+    load = taken_from(
+        "axolotl/utils/data/shared.py",
+        "_load_from_local_path",
+        Path=Path,
+        **{each: getattr(datasets, each) for each in ("load_dataset", "load_from_disk")},
+    )
+    check = taken_from(
+        "axolotl/utils/data/wrappers.py", "_is_dataset_already_tokenized", Dataset=datasets.Dataset
+    )
     for (entry,), split in zip([config["datasets"], config["test_datasets"]], SPLITS, strict=True):
         data = load._load_from_local_path(types.SimpleNamespace(**entry, data_files=None), {})[entry["split"]]
         assert check._is_dataset_already_tokenized(data)
@@ -109,9 +124,15 @@ def factory_batch(built, name, out, collator, tokenizer):
             return super().__call__([{k: v for k, v in row.items() if k not in media} for row in features])
 
     config = yaml.safe_load(lines_for(tokenmill.export(built / name, out, to="datasets"), "LLaMA-Factory"))
-    utils = taken_from("llamafactory/data/data_utils.py", "get_dataset_module", DatasetDict=datasets.DatasetDict)
+    utils = taken_from(
+        "llamafactory/data/data_utils.py", "get_dataset_module", DatasetDict=datasets.DatasetDict
+    )
     module = utils.get_dataset_module(datasets.load_from_disk(config["tokenized_path"]))
-    names = {"MultiModalDataCollatorForSeq2Seq": WithoutMedia, "dataclass": dataclasses.dataclass, "torch": torch}
+    names = {
+        "MultiModalDataCollatorForSeq2Seq": WithoutMedia,
+        "dataclass": dataclasses.dataclass,
+        "torch": torch,
+    }
     collate = getattr(taken_from("llamafactory/data/collator.py", collator, **names), collator)(tokenizer)
     return module, collate(list(module["train_dataset"]))
 
@@ -137,7 +158,9 @@ def test_llama_factory_reads_labelled_answers(built, out, tokenizer):
     assert batch["kto_tags"].tolist() == [number % 3 != 0 for number in range(12)]
     starts = [np.argmax(np.array(row) != -100) for row in labels]
     for name, rows in [("input_ids", ids), ("labels", labels)]:
-        assert unpadded(batch, name, "kl_") == [rows[i][: starts[i]] + rows[i - 1][starts[i - 1] :] for i in range(12)]
+        assert unpadded(batch, name, "kl_") == [
+            rows[i][: starts[i]] + rows[i - 1][starts[i - 1] :] for i in range(12)
+        ]
 
 
 def test_nanogpt(built, out):
@@ -145,8 +168,22 @@ def test_nanogpt(built, out):
     command = shlex.split(lines_for(tokenmill.export(built / "text", out, to="nanogpt"), "nanoGPT"))
     for split, name in zip(SPLITS, ["train", "val"], strict=True):
         tokens = joined(column(built / "text" / split))
-        names = {"dataset": command[-1].removeprefix("--dataset="), "block_size": len(tokens) - 1, "batch_size": 1}
-        program = taken_from(source, "data_dir", "get_batch", os=os, np=np, torch=torch, device="cpu", device_type="cpu", **names)
+        names = {
+            "dataset": command[-1].removeprefix("--dataset="),
+            "block_size": len(tokens) - 1,
+            "batch_size": 1,
+        }
+        program = taken_from(
+            source,
+            "data_dir",
+            "get_batch",
+            os=os,
+            np=np,
+            torch=torch,
+            device="cpu",
+            device_type="cpu",
+            **names,
+        )
         inputs, targets = program.get_batch(name)
         assert (inputs[0].tolist(), targets[0].tolist()) == (tokens[:-1], tokens[1:])
 
@@ -163,8 +200,12 @@ int main(int count, char** arguments) {
     printf("%d ", loader.targets[0]);
   }
 }""")
-    subprocess.run(["cc", "-w", "-O2", "-I", clone("llm.c"), "read.c", "-o", "read", "-lm"], cwd=tmp_path, check=True)
-    command = shlex.split(lines_for(tokenmill.export(built / "text", out, to="llmc", shard_size="2K"), "llm.c"))
+    subprocess.run(
+        ["cc", "-w", "-O2", "-I", clone("llm.c"), "read.c", "-o", "read", "-lm"], cwd=tmp_path, check=True
+    )
+    command = shlex.split(
+        lines_for(tokenmill.export(built / "text", out, to="llmc", shard_size="2K"), "llm.c")
+    )
     for split, flag in zip(SPLITS, ["-i", "-j"], strict=True):
         found = subprocess.check_output([tmp_path / "read", command[command.index(flag) + 1]]).split()
         assert list(map(int, found)) == joined(column(built / "text" / split))
@@ -181,7 +222,9 @@ def olmo_datasets(result, tokenizer, folder, **changes):
     import olmo_core.data
 
     end = tokenizer.convert_tokens_to_ids("<|im_end|>")
-    own = olmo_core.data.TokenizerConfig(vocab_size=len(tokenizer), eos_token_id=end, pad_token_id=tokenizer.pad_token_id)
+    own = olmo_core.data.TokenizerConfig(
+        vocab_size=len(tokenizer), eos_token_id=end, pad_token_id=tokenizer.pad_token_id
+    )
     names = run_lines(result, "OLMo-core", **vars(olmo_core.data) | {"tokenizer": own})
     for config in (names.dataset, names.eval_dataset):
         data = config.replace(work_dir=str(folder), **changes).build()
@@ -191,7 +234,9 @@ def olmo_datasets(result, tokenizer, folder, **changes):
 
 def test_olmo_reads_text(built, out, tokenizer, tmp_path):
     result = tokenmill.export(built / "text", out, to="olmo", shard_size="4K")
-    for split, items in zip(SPLITS, olmo_datasets(result, tokenizer, tmp_path, sequence_length=1), strict=True):
+    for split, items in zip(
+        SPLITS, olmo_datasets(result, tokenizer, tmp_path, sequence_length=1), strict=True
+    ):
         assert joined(item["input_ids"] for item in items) == joined(column(built / "text" / split))
 
 
@@ -199,7 +244,9 @@ def test_olmo_packs_whole_chats(built, out, tokenizer, tmp_path):
     """Each has several EOS."""
     result = tokenmill.export(built / "chats", out, to="olmo", shard_size="4K")
     for split, items in zip(SPLITS, olmo_datasets(result, tokenizer, tmp_path), strict=True):
-        rows = [*zip(*(column(built / "chats" / split, name) for name in ("input_ids", "labels")), strict=True)]
+        rows = [
+            *zip(*(column(built / "chats" / split, name) for name in ("input_ids", "labels")), strict=True)
+        ]
         for item in items:
             ids = [each for each in item["input_ids"].tolist() if each != tokenizer.pad_token_id]
             labels = item["input_ids"].masked_fill(~item["label_mask"], -100).tolist()
@@ -220,12 +267,16 @@ def test_datatrove(built, out, tmp_path):
     result = tokenmill.export(built / "text", out, to="datatrove")
     data = run_lines(result, "datatrove", DatatroveFolderDataset=DatatroveFolderDataset).dataset
     assert data[0]["input_ids"].tolist() == joined(rows)[:2049]
-    whole = DatatroveFolderDataset(str(out / "train"), len(joined(rows)) - 1, "*.ds", return_positions=True)[0]
+    whole = DatatroveFolderDataset(str(out / "train"), len(joined(rows)) - 1, "*.ds", return_positions=True)[
+        0
+    ]
     assert whole["input_ids"].tolist() == joined(rows)
     assert whole["positions"].tolist() == joined(range(len(row)) for row in rows)
 
     name = yaml.safe_load(lines_for(result, "nanotron"))["tokenizer"]["tokenizer_name_or_path"]
-    own = TokenizedFile(str(tmp_path / "own"), "00000.ds", tokenizer_name_or_path=name, save_final_metadata=True)
+    own = TokenizedFile(
+        str(tmp_path / "own"), "00000.ds", tokenizer_name_or_path=name, save_final_metadata=True
+    )
     for row in rows:
         own.write(row, None)
     own.close()
@@ -251,7 +302,9 @@ def test_mosaic_reads_windows(built, out):
 def test_mosaics_writer_gives_the_same_files(tmp_path, out):
     rows = [list(range(size)) for size in (1, 255, 256, 65535, 65536)]
     tokenmill.export(write_pair(tmp_path / "ids", rows, "i4"), out, to="mds", layout="padded")
-    with import_streaming().MDSWriter(out=str(tmp_path / "own"), columns={"tokens": "ndarray:int32"}) as writer:
+    with import_streaming().MDSWriter(
+        out=str(tmp_path / "own"), columns={"tokens": "ndarray:int32"}
+    ) as writer:
         for row in rows:
             writer.write({"tokens": np.array(row, np.int32)})
     for name, read in [("shard.00000.mds", bytes), ("index.json", json.loads)]:
@@ -263,16 +316,31 @@ def test_llm_foundry_trains_our_labels(built, out):
     config, samples = foundry_samples(result, "train_loader")
     options = yaml.safe_load(lines_for(result, "llm-foundry"))["tokenizer"]["kwargs"]
     tokenizer = transformers.AutoTokenizer.from_pretrained(built / "tokenizer", pad_token="<s>", **options)
-    wanted = ["Seq2SeqFinetuningCollator", "stitch_turns_decoder_only", "validate_target_settings", "ensure_list"]
-    wanted += ["_TARGET_POLICY_LOOKUP", *(f"_sequence_to_labels_{each}" for each in ("all", "none", "last", "cutoff"))]
+    wanted = [
+        "Seq2SeqFinetuningCollator",
+        "stitch_turns_decoder_only",
+        "validate_target_settings",
+        "ensure_list",
+    ]
+    wanted += [
+        "_TARGET_POLICY_LOOKUP",
+        *(f"_sequence_to_labels_{each}" for each in ("all", "none", "last", "cutoff")),
+    ]
     source = taken_from(
-        "llmfoundry/data/finetuning/collator.py", *wanted, torch=torch, warnings=warnings, log=logging.getLogger(), CROSS_ENTROPY_IGNORE_INDEX=-100
+        "llmfoundry/data/finetuning/collator.py",
+        *wanted,
+        torch=torch,
+        warnings=warnings,
+        log=logging.getLogger(),
+        CROSS_ENTROPY_IGNORE_INDEX=-100,
     )
     del config["local"]
     batch = source.Seq2SeqFinetuningCollator(tokenizer, **config)(samples)
     suffixes = [sample["turns"][-1]["suffix"] for sample in samples]
     ids = [row + suffix for row, suffix in zip(unpadded(batch, "input_ids"), suffixes, strict=True)]
-    labels = [row + [-100] * len(suffix) for row, suffix in zip(unpadded(batch, "labels"), suffixes, strict=True)]
+    labels = [
+        row + [-100] * len(suffix) for row, suffix in zip(unpadded(batch, "labels"), suffixes, strict=True)
+    ]
     assert (ids, labels) == (column(built / "chats/train"), column(built / "chats/train", "labels"))
 
 
@@ -321,7 +389,10 @@ def test_bridge(name, built, out):
     specs = run_lines(result, "Megatron-Bridge", PackedSequenceSpecs=types.SimpleNamespace).specs
     folder = "megatron/bridge/data/packing/"
     names = {"np": np, "torch": torch, "os": os, "glob": glob, "Path": Path, "bisect": bisect}
-    names |= {"logger": logging.getLogger(), "MultiStorageClientFeature": types.SimpleNamespace(is_enabled=bool)}
+    names |= {
+        "logger": logging.getLogger(),
+        "MultiStorageClientFeature": types.SimpleNamespace(is_enabled=bool),
+    }
     names = vars(taken_from(folder + "paths.py", "_resolve_parquet_paths", "_is_parquet_file", **names))
     names = vars(taken_from(folder + "gpt_sft.py", "GPTSFTPackedDataset", GPTSFTDataset=Base, **names))
     names |= {"resolve_packed_parquet_paths": names["_resolve_parquet_paths"]}
@@ -336,7 +407,13 @@ def test_bridge(name, built, out):
             batch = data.collate_fn([data[number]])
             starts = torch.nonzero(batch["position_ids"][0] == 0).flatten()[1:].tolist()
             labels = batch["labels"][0].masked_fill(batch["loss_mask"][0] == 0, -100)
-            found += zip(*([row.tolist() for row in each.tensor_split(starts)] for each in (batch["tokens"][0], labels)), strict=True)
+            found += zip(
+                *(
+                    [row.tolist() for row in each.tensor_split(starts)]
+                    for each in (batch["tokens"][0], labels)
+                ),
+                strict=True,
+            )
         ids = column(built / name / split)
         labels = column(built / name / split, "labels") if name == "chats" else ids
         assert sorted(found) == sorted((row[:-1], own[1:]) for row, own in zip(ids, labels, strict=True))

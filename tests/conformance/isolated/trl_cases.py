@@ -33,11 +33,21 @@ def make(built, tmp_path):
     def model(seed):
         torch.manual_seed(seed)
         sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-        return transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes, initializer_range=0.5))
+        return transformers.LlamaForCausalLM(
+            transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes, initializer_range=0.5)
+        )
 
     def trainer(kind, config, data, **options):
-        options = {"max_steps": 1, "per_device_train_batch_size": 4, "bf16": False, "use_cpu": True, **options}
-        args = config(tmp_path / "run", report_to=[], save_strategy="no", gradient_checkpointing=False, **options)
+        options = {
+            "max_steps": 1,
+            "per_device_train_batch_size": 4,
+            "bf16": False,
+            "use_cpu": True,
+            **options,
+        }
+        args = config(
+            tmp_path / "run", report_to=[], save_strategy="no", gradient_checkpointing=False, **options
+        )
         reference = {} if kind is trl.SFTTrainer else {"ref_model": model(1)}
         return kind(model(0), args=args, train_dataset=data, processing_class=tokenizer, **reference)
 
@@ -69,7 +79,11 @@ def test_a_pickle_holds_no_ids(build):
     table = data.to_datasets().remove_columns("url").shard(2, 1, contiguous=True)
     pickled = pickle.dumps(table)
     assert len(pickled) < 10_000
-    assert pickle.loads(pickled).to_dict() == copy.deepcopy(table).to_dict() == {"input_ids": column(data.path)[1500:]}
+    assert (
+        pickle.loads(pickled).to_dict()
+        == copy.deepcopy(table).to_dict()
+        == {"input_ids": column(data.path)[1500:]}
+    )
 
 
 def test_more_tokens_than_32_bits_count(tmp_path):
@@ -86,7 +100,10 @@ def test_tables_of_every_layout(build, tmp_path):
     data = tokenmill.open(write_dataset(tmp_path / "parts", [[1, 2], [3]], [1], **others))
     assert data.to_datasets()[1] == {"input_ids": [3], "title": "b", "box": [[4, 5], [6, 7]], "score": 1.5}
     frame = data.to_pandas()
-    assert [ids.tolist() for ids in frame["input_ids"]] == [[1, 2], [3]] and list(frame["score"]) == [0.5, 1.5]
+    assert [ids.tolist() for ids in frame["input_ids"]] == [[1, 2], [3]] and list(frame["score"]) == [
+        0.5,
+        1.5,
+    ]
     data = build(documents(3), keep="url")
     frame = data.to_pandas()
     assert list(frame["url"]) == data.to_datasets()["url"] == [row["url"] for row in data]
@@ -96,7 +113,9 @@ def test_tables_of_every_layout(build, tmp_path):
 def served_rows(trainer):
     rows = []
     for batch in trainer.get_train_dataloader():
-        for ids, labels, mask in zip(batch["input_ids"], batch["labels"], batch["attention_mask"], strict=True):
+        for ids, labels, mask in zip(
+            batch["input_ids"], batch["labels"], batch["attention_mask"], strict=True
+        ):
             rows.append((ids[mask == 1].tolist(), labels[mask == 1].tolist()))
     return sorted(rows)
 
@@ -122,11 +141,15 @@ def test_sft_takes_text_and_can_pack_it(built, make):
     assert sorted(joined(packing.train_dataset["input_ids"])) == sorted(joined(rows))
 
 
-@pytest.mark.parametrize("options", [{"to": "datasets"}, {"to": "parquet", "layout": "packed", "length": 300}])
+@pytest.mark.parametrize(
+    "options", [{"to": "datasets"}, {"to": "parquet", "layout": "packed", "length": 300}]
+)
 def test_sft_on_an_export_has_the_loss_of_the_rows_alone(options, built, make, tmp_path):
     names = {"datasets": datasets, "SFTConfig": dict}
     exec(lines_for(tokenmill.export(built / "chats", tmp_path / "out", **options), "TRL"), names)
-    trainer = make(trl.SFTTrainer, trl.SFTConfig, names["data"], per_device_train_batch_size=100, **names["args"])
+    trainer = make(
+        trl.SFTTrainer, trl.SFTConfig, names["data"], per_device_train_batch_size=100, **names["args"]
+    )
     (batch,) = tokenmill.Loader(built / "chats/train", batch_size=100, length=None, format="torch")
     expected = trainer.model(**batch).loss.item()
     assert trainer.train().training_loss == pytest.approx(expected, rel=1e-4)
@@ -150,7 +173,10 @@ def test_dpo_has_trls_own_loss(options, built, make):
     ours = make(DPOTrainer, trl.DPOConfig, tokenmill.open(built / "pairs"), **options)
     assert_same_training(ours, theirs)
     raw = datasets.Dataset.from_list(preferences(12))
-    losses = [each.evaluate(data)["eval_loss"] for each, data in [(ours, tokenmill.open(built / "pairs")), (ours, raw), (theirs, raw)]]
+    losses = [
+        each.evaluate(data)["eval_loss"]
+        for each, data in [(ours, tokenmill.open(built / "pairs")), (ours, raw), (theirs, raw)]
+    ]
     assert len(set(losses)) == 1
 
 
@@ -161,7 +187,10 @@ def test_kto_has_trls_own_loss(name, records, options, built, make):
     assert_same_training(make(KTOTrainer, trl.KTOConfig, tokenmill.open(built / name), **options), theirs)
 
 
-@pytest.mark.parametrize(("name", "kind", "config"), [("pairs", DPOTrainer, trl.DPOConfig), ("unpaired", KTOTrainer, trl.KTOConfig)])
+@pytest.mark.parametrize(
+    ("name", "kind", "config"),
+    [("pairs", DPOTrainer, trl.DPOConfig), ("unpaired", KTOTrainer, trl.KTOConfig)],
+)
 @pytest.mark.parametrize("to", ["datasets", "parquet"])
 def test_exports_of_preferences_train_alike(to, name, kind, config, built, make, tmp_path):
     lines = lines_for(tokenmill.export(built / name, tmp_path / "out", to=to), "TRL").splitlines()
@@ -171,17 +200,35 @@ def test_exports_of_preferences_train_alike(to, name, kind, config, built, make,
 
 
 def test_a_question_between_answers_is_not_trained(built, make, tmp_path):
-    record = {"chosen": chat("mill", "yes", "water", "stone"), "rejected": chat("mill", "no", "grain", "wheel")}
-    data = tokenmill.build([record], tokenizer=built / "tokenizer", kind="chat", pairs=True, output=tmp_path / "data")
+    record = {
+        "chosen": chat("mill", "yes", "water", "stone"),
+        "rejected": chat("mill", "no", "grain", "wheel"),
+    }
+    data = tokenmill.build(
+        [record], tokenizer=built / "tokenizer", kind="chat", pairs=True, output=tmp_path / "data"
+    )
     (batch,) = make(DPOTrainer, trl.DPOConfig, data).get_train_dataloader()
-    trained = [data.tokenizer.decode(ids[mask == 1]) for ids, mask in zip(batch["input_ids"], batch["completion_mask"], strict=True)]
+    trained = [
+        data.tokenizer.decode(ids[mask == 1])
+        for ids, mask in zip(batch["input_ids"], batch["completion_mask"], strict=True)
+    ]
     assert trained == ["yes<|im_end|>stone<|im_end|>\n", "no<|im_end|>wheel<|im_end|>\n"]
-    assert batch["input_ids"][0][batch["attention_mask"][0] == 1].tolist() == data[0]["chosen_input_ids"].tolist()
+    assert (
+        batch["input_ids"][0][batch["attention_mask"][0] == 1].tolist()
+        == data[0]["chosen_input_ids"].tolist()
+    )
 
 
 def test_what_trl_would_get_wrong_is_refused(built, make, tmp_path):
     def build(records, **options):
-        return tokenmill.build(records, tokenizer=built / "tokenizer", kind="chat", pairs=True, output=tmp_path / "data", **options)
+        return tokenmill.build(
+            records,
+            tokenizer=built / "tokenizer",
+            kind="chat",
+            pairs=True,
+            output=tmp_path / "data",
+            **options,
+        )
 
     long = build([{"prompt": "mill " * 1100, "chosen": "yes", "rejected": "no"}])
     with pytest.raises(ValueError, match="Pass max_length=None"):
@@ -189,7 +236,10 @@ def test_what_trl_would_get_wrong_is_refused(built, make, tmp_path):
     assert len(make(DPOTrainer, trl.DPOConfig, long, max_length=None).train_dataset) == 1
     with pytest.raises(ValueError, match="loss_scale"):
         make(DPOTrainer, trl.DPOConfig, build(preferences(2), loss_scale=True))
-    for kind, config, flag in [(DPOTrainer, trl.DPOConfig, "--pairs"), (KTOTrainer, trl.KTOConfig, "--unpaired")]:
+    for kind, config, flag in [
+        (DPOTrainer, trl.DPOConfig, "--pairs"),
+        (KTOTrainer, trl.KTOConfig, "--unpaired"),
+    ]:
         with pytest.raises(ValueError, match=flag):
             make(kind, config, tokenmill.open(built / "chats/train"))
 

@@ -36,7 +36,9 @@ def test_the_command_does_what_the_function_does(to, cli, built, out):
     options = {"length": 64} if to == "mds" else {}
     result = tokenmill.export(built / "text", out, to=to, **options)
     files = contents(out)
-    done = cli("export", built / "text", "--to", to, "-o", out, "--json", *(["--length", 64] if options else []))
+    done = cli(
+        "export", built / "text", "--to", to, "-o", out, "--json", *(["--length", 64] if options else [])
+    )
     assert json.loads(done.stdout) == result
     assert contents(out) == files
     assert list(result["splits"]) == ["train", "validation"]
@@ -71,7 +73,10 @@ def test_splits_at_a_url(built, tmp_path, out):
 
 def test_splits_must_be_alike_and_plainly_named(built, out):
     text, chats = built / "text/train", built / "chats/train"
-    for splits, message in [({"train": text, "test": chats}, "different columns"), ({"../up": text}, "named")]:
+    for splits, message in [
+        ({"train": text, "test": chats}, "different columns"),
+        ({"../up": text}, "named"),
+    ]:
         with pytest.raises(tokenmill.Error, match=message):
             tokenmill.export(splits, out, to="parquet")
     with pytest.raises(tokenmill.Error, match="two splits would be written"):
@@ -146,7 +151,7 @@ def test_ctrl_c_leaves_nothing(command, tmp_path, out):
 
 
 def test_an_odd_path_stays_one_word(built, tmp_path):
-    out = tmp_path / "it's $HOME \"x\""
+    out = tmp_path / 'it\'s $HOME "x"'
     line = tokenmill.export(built / "text", out, to="nanogpt")["configuration"].splitlines()[1]
     shown = subprocess.check_output(["sh", "-c", line.replace("python train.py", "echo")], text=True)
     assert shown == f"--dataset={out}\n"

@@ -53,13 +53,19 @@ def ids_in(folder, to):
     if to == "litdata":
         return joined(np.frombuffer(sample, "<i4") for sample in samples_in(folder, "chunks"))
     if to == "mds":
-        return joined(np.frombuffer(one[5 + 2 ** (one[4] % 4) :], "<i4") for one in samples_in(folder, "shards"))
-    pattern = {"nanogpt": "train.bin", "llmc": "train_*", "olmo": "train/*.npy", "datatrove": "train/*.ds"}[to]
+        return joined(
+            np.frombuffer(one[5 + 2 ** (one[4] % 4) :], "<i4") for one in samples_in(folder, "shards")
+        )
+    pattern = {"nanogpt": "train.bin", "llmc": "train_*", "olmo": "train/*.npy", "datatrove": "train/*.ds"}[
+        to
+    ]
     return numbers_in(folder, pattern, "<u2", 1024 if to == "llmc" else 0)
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("to", ["datasets", "parquet", "nanogpt", "llmc", "olmo", "datatrove", "mds", "litdata"])
+@pytest.mark.parametrize(
+    "to", ["datasets", "parquet", "nanogpt", "llmc", "olmo", "datatrove", "mds", "litdata"]
+)
 def test_random_rows_arrive_in_order_for_any_shards_and_threads(to, seed, tmp_path):
     draw = random.Random(seed)
     rows = counting_rows([draw.choice([0, 1, 2, 40, 300]) for _ in range(draw.randint(1, 60))] + [3, 0])
@@ -110,7 +116,9 @@ def test_mds_has_only_whole_windows_and_counts_the_rest(tmp_path, out):
 
 def test_mds_has_a_chat_as_turns(tmp_path, out):
     labels = [[-100, 2, -100, -100, 9, -100], [7, 9]]
-    tokenmill.export(write_dataset(tmp_path / "data", [[1, 2, 3, 4, 9, 5], [7, 9]], labels=labels), out, to="mds")
+    tokenmill.export(
+        write_dataset(tmp_path / "data", [[1, 2, 3, 4, 9, 5], [7, 9]], labels=labels), out, to="mds"
+    )
     assert [json.loads(sample[4:]) for sample in samples_in(out, "shards")] == [
         [{"input_ids": [1], "labels": [2]}, {"input_ids": [3, 4], "labels": [9], "suffix": [5]}],
         [{"input_ids": [], "labels": [7, 9]}],
@@ -118,7 +126,8 @@ def test_mds_has_a_chat_as_turns(tmp_path, out):
 
 
 def test_the_sentences_of_a_pair_stay_one_document(tmp_path, out):
-    tokenmill.export(write_pair(tmp_path / "ids", TOY, boundaries=[0, 2, 3, 4]), out, to="datatrove")
+    rows = [[], TOY[0], TOY[1], [], [], TOY[2], TOY[3], []]
+    tokenmill.export(write_pair(tmp_path / "ids", rows, boundaries=[0, 1, 4, 6, 7, 8]), out, to="datatrove")
     assert numbers_in(out, "train/*.index", "<u8") == [8, 10, 14]
 
 
@@ -235,7 +244,11 @@ def test_data_that_a_format_cannot_hold_is_refused(name, to, options, message, b
         ("nanogpt", {"input_ids": [[1], [65536]]}, "row 1 of train has the id 65536"),
         ("olmo", {"input_ids": [[1, -100]]}, "has the id -100"),
         ("olmo", {"input_ids": [[1, 2]], "labels": [[2, -100]]}, "a label that is not its token"),
-        ("bridge", {"input_ids": [[1, 2]], "loss_scale": [[0.5, 1.0]]}, '"loss_scale", which says what to train'),
+        (
+            "bridge",
+            {"input_ids": [[1, 2]], "loss_scale": [[0.5, 1.0]]},
+            '"loss_scale", which says what to train',
+        ),
         ("mds", {"input_ids": [[1, 2], [1, 3]], "labels": [[-100, 2], [-100, 3]]}, "would add an EOS"),
         ("mds", {"input_ids": [[1, 2]], "labels": [[-100, -100]]}, "no trained token"),
         ("parquet", {"input_ids": [[], []]}, "no token to export"),
