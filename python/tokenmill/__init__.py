@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
     from tokenmill._export.export import export
+    from tokenmill._dataset.operations import merge, select
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences
@@ -28,7 +29,9 @@ _LAZY = {
     "check_packing": "_loader.check_packing",
     "diff": "_dataset.diff",
     "export": "_export.export",
+    "merge": "_dataset.operations",
     "open": "_dataset.dataset",
+    "select": "_dataset.operations",
 }
 _MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift", "trl")
 
@@ -48,7 +51,9 @@ __all__ = [
     "check_packing",
     "diff",
     "export",
+    "merge",
     "open",
+    "select",
 ]
 
 
