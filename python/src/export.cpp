@@ -17,6 +17,7 @@
 #include "options/references.h"
 #include "rows.h"
 #include "store/row_source.h"
+#include "store/view.h"
 
 namespace tokenmill::python {
 namespace {
@@ -97,16 +98,19 @@ std::string export_to(const std::variant<std::filesystem::path, DatasetsByName>&
 }
 
 /// The fields as JSON, and for each part its count of rows and each column's values and offsets.
-nb::tuple map_columns(const Dataset& dataset) {
+nb::tuple map_columns(const Dataset& dataset, bool whole) {
   using Mapped = std::pair<Dataset, std::vector<MappedPart>>;
   std::unique_ptr<Mapped> mapped;
   Json fields = Json::array();
   {
     const nb::gil_scoped_release unlocked;
     const std::function<void()> poll = signal_poll();
+    // All views of a dataset get the same types.
+    const Dataset all = whole_of(dataset);
     for (std::size_t i = 0; i < dataset.columns().size(); ++i)
-      fields.push_back(arrow_field({&dataset, 1}, i, poll));
-    mapped = std::make_unique<Mapped>(dataset, map_parts(dataset, poll));
+      fields.push_back(arrow_field({&all, 1}, i, poll));
+    mapped =
+        std::make_unique<Mapped>(dataset, whole ? map_whole_of(dataset, poll) : map_parts(dataset, poll));
   }
   const nb::capsule owner(mapped.get(), [](void* p) noexcept { delete static_cast<Mapped*>(p); });
   nb::list parts;
@@ -135,7 +139,7 @@ void bind_export(nb::module_& module) {
   module.def("export", export_to, "data"_a, "output"_a, "format"_a, "layout"_a.none(), "length"_a.none(),
              "columns"_a.none(), "shard_size"_a.none(), "threads"_a);
   module.def("export_formats", export_format_names);
-  module.def("map_columns", map_columns, "dataset"_a);
+  module.def("map_columns", map_columns, "dataset"_a, "whole"_a);
   module.def(
       "content_fingerprint",
       [](const Dataset& dataset) { return rows_of(dataset)->fingerprint(signal_poll()); }, "dataset"_a,

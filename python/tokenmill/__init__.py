@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
-    from tokenmill._export.export import export
     from tokenmill._dataset.operations import merge, select
+    from tokenmill._export.export import export
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences

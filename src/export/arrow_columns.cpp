@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <numeric>
 #include <set>
 
+#include "base/function_ref.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "store/dataset_reader.h"
+#include "store/view.h"
 
 namespace tokenmill {
 namespace {
@@ -34,46 +37,88 @@ std::string_view common_json_type(std::set<std::string_view> types) {
   return types.empty() ? "string" : types.contains("long") ? "int64" : *types.begin();
 }
 
-/// Reads rows [first, end) of the part that starts at `start`, and notes their sizes.
-void check_cells(const DatasetReader& reader, std::uint64_t start, std::uint64_t first, std::uint64_t end,
-                 MappedPart& part) {
-  for (std::size_t i = 0; i < part.columns.size(); ++i) {
-    MappedColumn& column = part.columns[i];
-    for (std::uint64_t row = first; row < end; ++row) {
-      const Cell cell = reader.read(start + row, i);
-      if (!column.offsets.empty()) column.offsets[row + 1] = static_cast<std::int64_t>(cell.size);
-      if (!column.copy.empty()) std::ranges::copy(cell.bytes(), &column.copy[row * cell.bytes().size()]);
-    }
-  }
+/// Calls `work(first, end)` on all threads for rows [0, rows), which start at `start` in the dataset.
+void for_each_task(const DatasetReader& reader, std::uint64_t start, std::uint64_t rows,
+                   const std::function<void()>& poll, FunctionRef<void(std::uint64_t, std::uint64_t)> work) {
+  const auto run = [&](std::size_t task) {
+    work(task * kRowsPerTask, std::min(rows, (task + 1) * kRowsPerTask));
+    if (task % 8 == 7) reader.release_parts(start, start + rows);
+  };
+  parallel_for((rows + kRowsPerTask - 1) / kRowsPerTask, default_threads(), run, poll);
+  reader.release_parts(start, start + rows);
 }
 
-MappedPart map_part(const DatasetReader& reader, std::uint64_t start, std::uint64_t rows,
-                    const std::function<void()>& poll) {
-  const Manifest& manifest = reader.manifest();
-  MappedPart part{rows, std::vector<MappedColumn>(manifest.columns.size())};
+/// A part with its offsets, and no values yet.
+MappedPart measure_part(const DatasetReader& reader, std::uint64_t start, std::uint64_t rows,
+                        const std::function<void()>& poll) {
+  MappedPart part{rows, std::vector<MappedColumn>(reader.manifest().columns.size())};
   for (std::size_t i = 0; i < part.columns.size(); ++i) {
-    MappedColumn& column = part.columns[i];
-    if (has_own_index(manifest.columns[i])) column.offsets.resize(rows + 1);
-    if (manifest.columns[i].name == manifest.numbered) {
-      column.copy.resize(rows * sizeof(std::int64_t));
-    } else {
-      column.values = {reader.read(start, i, 0, 0).bytes().data(),
-                       reader.read(start + rows - 1, i, UINT64_MAX).bytes().data()};
-    }
-  }
-  parallel_for((rows + kRowsPerTask - 1) / kRowsPerTask, default_threads(),
-               [&](std::size_t task) {
-                 check_cells(reader, start, task * kRowsPerTask, std::min(rows, (task + 1) * kRowsPerTask),
-                             part);
-                 if (task % 8 == 7) reader.release_parts(start, start + rows);
-               },
-               poll);
-  reader.release_parts(start, start + rows);
-  for (MappedColumn& column : part.columns) {
-    for (std::size_t row = 1; row < column.offsets.size(); ++row)
-      column.offsets[row] += column.offsets[row - 1];
+    if (!has_own_index(reader.manifest().columns[i])) continue;
+    std::vector<std::int64_t>& offsets = part.columns[i].offsets;
+    offsets.resize(rows + 1);
+    for_each_task(reader, start, rows, poll, [&](std::uint64_t first, std::uint64_t end) {
+      for (std::uint64_t row = first; row < end; ++row)
+        offsets[row + 1] = static_cast<std::int64_t>(reader.size(start + row, i));
+    });
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   }
   return part;
+}
+
+void copy_column(const DatasetReader& reader, std::uint64_t start, std::size_t position, MappedPart& part,
+                 const std::function<void()>& poll) {
+  const std::vector<Column>& columns = reader.manifest().columns;
+  const Column& column = columns[position];
+  const auto owner =
+      std::ranges::find(columns, column.index.empty() ? column.name : column.index, &Column::name);
+  const std::vector<std::int64_t>& offsets = part.columns.at(owner - columns.begin()).offsets;
+  const std::uint64_t width = reader.size(start, position);
+  const auto bytes_before = [&](std::uint64_t row) {
+    return (offsets.empty() ? row * width : static_cast<std::uint64_t>(offsets[row])) * size_of(column.dtype);
+  };
+  std::vector<char>& copy = part.columns[position].copy;
+  copy.resize(bytes_before(part.rows));
+  for_each_task(reader, start, part.rows, poll, [&](std::uint64_t first, std::uint64_t end) {
+    for (std::uint64_t row = first; row < end; ++row)
+      std::ranges::copy(reader.read(start + row, position).bytes(), copy.data() + bytes_before(row));
+  });
+}
+
+/// Rows [first, end) of a dataset that is no view, of which only the index is checked.
+std::vector<MappedPart> map_range(const Dataset& dataset, std::uint64_t first, std::uint64_t end,
+                                  const std::function<void()>& poll) {
+  const DatasetReader reader(dataset);
+  const Manifest& manifest = reader.manifest();
+  std::vector<std::uint64_t> sizes;
+  for (const Part& part : manifest.parts) sizes.push_back(part.rows);
+  if (reader.metadata().is_pair()) sizes = {reader.rows()};
+  std::vector<MappedPart> parts;
+  std::uint64_t part_end = 0;
+  for (const std::uint64_t size : sizes) {
+    const std::uint64_t start = std::max(first, part_end);
+    part_end += size;
+    const std::uint64_t stop = std::min(end, part_end);
+    if (start >= stop) continue;
+    MappedPart& part = parts.emplace_back(measure_part(reader, start, stop - start, poll));
+    for (std::size_t i = 0; i < part.columns.size(); ++i) {
+      if (manifest.columns[i].name == manifest.numbered) {
+        copy_column(reader, start, i, part, poll);
+      } else {
+        part.columns[i].values = {reader.read(start, i, 0, 0).bytes().data(),
+                                  reader.read(stop - 1, i, UINT64_MAX).bytes().data()};
+      }
+    }
+  }
+  return parts;
+}
+
+void check_cells(const Dataset& dataset, const std::function<void()>& poll) {
+  const DatasetReader reader(dataset);
+  for_each_task(reader, 0, reader.rows(), poll, [&](std::uint64_t first, std::uint64_t end) {
+    for (std::size_t column = 0; column < dataset.columns().size(); ++column) {
+      for (std::uint64_t row = first; row < end; ++row) reader.read(row, column);
+    }
+  });
 }
 
 }  // namespace
@@ -104,17 +149,23 @@ Json arrow_field(std::span<const Dataset> datasets, std::size_t column, const st
 }
 
 std::vector<MappedPart> map_parts(const Dataset& dataset, const std::function<void()>& poll) {
-  const DatasetReader reader(dataset);
-  std::vector<std::uint64_t> sizes;
-  for (const Part& part : reader.manifest().parts) sizes.push_back(part.rows);
-  if (reader.metadata().is_pair()) sizes = {reader.rows()};
-  std::vector<MappedPart> parts;
-  std::uint64_t start = 0;
-  for (const std::uint64_t rows : sizes) {
-    if (rows != 0) parts.push_back(map_part(reader, start, rows, poll));
-    start += rows;
+  const RowList* const rows = rows_in_whole(dataset);
+  if (rows == nullptr || rows->listed.empty()) {
+    check_cells(dataset, poll);
+    const std::uint64_t first = rows == nullptr ? 0 : rows->first;
+    return map_range(whole_of(dataset), first, first + dataset.size(), poll);
   }
+  const DatasetReader reader(dataset);
+  std::vector<MappedPart> parts;
+  MappedPart& part = parts.emplace_back(measure_part(reader, 0, reader.rows(), poll));
+  for (std::size_t i = 0; i < part.columns.size(); ++i) copy_column(reader, 0, i, part, poll);
   return parts;
+}
+
+std::vector<MappedPart> map_whole_of(const Dataset& view, const std::function<void()>& poll) {
+  check_cells(view, poll);
+  const Dataset whole = whole_of(view);
+  return map_range(whole, 0, whole.size(), poll);
 }
 
 }  // namespace tokenmill

@@ -35,7 +35,11 @@ struct MappedPart {
   std::vector<MappedColumn> columns;
 };
 
-/// Checks every cell, since Arrow will read them unchecked. Throws DatasetError.
+/// Checks every cell, since Arrow will read them unchecked. A view is copied unless its rows are a range.
+/// Throws DatasetError.
 std::vector<MappedPart> map_parts(const Dataset& dataset, const std::function<void()>& poll);
+
+/// All rows of the dataset behind a view, for a caller that picks the view's. Only their cells are checked.
+std::vector<MappedPart> map_whole_of(const Dataset& view, const std::function<void()>& poll);
 
 }  // namespace tokenmill

@@ -14,8 +14,6 @@
 #include "options/values.h"
 #include "sampling/numbers.h"
 #include "store/one_vocabulary.h"
-#include "store/outputs.h"
-#include "store/remote/locations.h"
 #include "store/row_source.h"
 
 namespace tokenmill {
@@ -123,16 +121,7 @@ BatchLayout parse_layout(std::string_view name) {
 
 std::vector<NamedDataset> open_named_datasets(const std::string& location) {
   std::vector<NamedDataset> datasets;
-  const bool has_manifest = is_url(location) ? is_dataset_at(location) : is_dataset_folder(location);
-  if (!has_manifest) {
-    for (const auto& [split, rows] : open_splits(location)) datasets.push_back({split, *rows->dataset()});
-    return datasets;
-  }
-  // The manifest tells splits from parts, which are datasets in folders too.
-  const Json manifest = Json::parse(read_location(location_in(location, kManifestFile)).value_or("{}"));
-  if (!manifest["splits"].is_array()) return {{"", Dataset::open(location)}};
-  for (const Json& split : manifest["splits"].as_array())
-    datasets.push_back({split.as_string(), Dataset::open(location_in(location, split.as_string()))});
+  for (const auto& [split, rows] : open_splits(location)) datasets.push_back({split, *rows->dataset()});
   return datasets;
 }
 

@@ -60,6 +60,18 @@ def build_all(folder):
     return folder
 
 
+def views_of(data):
+    """One of each kind, with the rows that it has."""
+    size = len(data)
+    lists = [
+        range(1, size - 1),
+        range(size - 1, -1, -2),
+        [3, 3, 0],
+        random.Random(0).sample(range(size), size),
+    ]
+    return [(data.select(rows), list(rows)) for rows in lists]
+
+
 def column(path, name="input_ids"):
     return [row[name].tolist() for row in tokenmill.open(path)]
 

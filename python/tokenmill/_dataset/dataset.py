@@ -156,7 +156,7 @@ class Dataset:
         self._stored.verify()
 
     def to_arrow(self) -> pyarrow.Table:
-        """All columns as a table, whose ids are those in the files and not a copy."""
+        """All columns as a table over the files. Only a view whose rows are not a range is copied."""
         from tokenmill._dataset.tables import to_arrow
 
         return to_arrow(self)

@@ -10,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 from datasets.table import InMemoryTable
 
+from tokenmill._dataset.rows import rows_in_whole
+from tokenmill._dataset.tables import to_arrow
+
 if TYPE_CHECKING:
     from tokenmill._dataset.dataset import Dataset
 
@@ -43,8 +46,14 @@ class MappedTable(InMemoryTable):  # type: ignore[misc]
     slice = functools.partialmethod(_step, "slice")
 
 
+def indices_of(dataset: Dataset) -> InMemoryTable | None:
+    """Where a view's rows are in its `map_table`. None if that has just them."""
+    rows = rows_in_whole(dataset._stored)
+    return None if isinstance(rows, range) else InMemoryTable.from_pydict({"indices": rows})
+
+
 def map_table(dataset: Dataset, steps: tuple[Step, ...] = ()) -> MappedTable:
-    whole = dataset.to_arrow()
+    whole = to_arrow(dataset, whole=not isinstance(rows_in_whole(dataset._stored), range))
     schema = pa.schema([field.with_type(_plain_type(field.type)) for field in whole.schema])
     batches = [each for batch in whole.to_batches() for each in _with_plain_lists(batch, schema)]
     table = MappedTable(pa.Table.from_batches(batches, schema), dataset)

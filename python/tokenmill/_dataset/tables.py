@@ -60,9 +60,9 @@ def _parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:
     return pa.concat_arrays([pa.array(json.loads(f"[{','.join(each)}]"), kind) for each in slices])
 
 
-def to_arrow(dataset: Dataset) -> pa.Table:
-    """Each part of the dataset is one chunk."""
-    described, parts = _core.map_columns(dataset._stored)
+def to_arrow(dataset: Dataset, whole: bool = False) -> pa.Table:
+    """Each part is one chunk. With `whole`, a view gives all rows, of which only its own may be read."""
+    described, parts = _core.map_columns(dataset._stored, whole)
     fields = json.loads(described)
     batches = []
     for rows, buffers in parts:
@@ -79,8 +79,8 @@ def to_arrow(dataset: Dataset) -> pa.Table:
 def to_datasets(dataset: Dataset) -> datasets.Dataset:
     import datasets
 
-    from tokenmill._dataset.mapped_table import map_table
+    from tokenmill._dataset.mapped_table import indices_of, map_table
 
     # Without a fingerprint, `datasets` would pickle the whole table to hash it.
     fingerprint = _core.content_fingerprint(dataset._stored)[:16]
-    return datasets.Dataset(map_table(dataset), fingerprint=fingerprint)
+    return datasets.Dataset(map_table(dataset), indices_table=indices_of(dataset), fingerprint=fingerprint)

@@ -10,6 +10,8 @@
 
 namespace tokenmill::exporting {
 
+inline constexpr std::uint64_t kGpt2Vocabulary = 50257;
+
 /// Appends a shard's ids to a file.
 void write_ids(Job& job, const Shard& shard, Dtype dtype, OutputFile& file);
 

@@ -24,6 +24,16 @@ void write_llmc_shard(Job& job, const Shard& shard, Dtype dtype) {
   file.write_at(bytes_of<std::int32_t>(header), 0);
 }
 
+std::string pattern_of(const Job& job, const Split& split) { return short_name(job, split) + "_[0-9]*.bin"; }
+
+std::string modded_nanogpt_lines(const Job& job) {
+  std::string lines = "# modded-nanogpt, in its Hyperparameters\n";
+  lines += fmt::format("train_files: str = {}\n", job.quoted(pattern_of(job, job.train())));
+  if (job.validation() != nullptr)
+    lines += fmt::format("val_files: str = {}\n", job.quoted(pattern_of(job, *job.validation())));
+  return lines;
+}
+
 std::string write_llmc(Job& job) {
   const Dtype dtype = narrowest_dtype(job.dataset());
   for (const Split& split : job.splits) {
@@ -32,17 +42,16 @@ std::string write_llmc(Job& job) {
       return Json();
     });
   }
-  const auto files_of = [&](const Split& split) {
-    return shell_quoted(job, short_name(job, split) + "_[0-9]*.bin");
-  };
+  const auto files_of = [&](const Split& split) { return shell_quoted(job, pattern_of(job, split)); };
   const bool is_gpt2 = dtype == Dtype::uint16;
   std::string command = is_gpt2 ? "./train_gpt2cu -i " : "python train_llama3.py --input_bin ";
   command += files_of(job.train());
   if (job.validation() != nullptr)
     command += (is_gpt2 ? " -j " : " --input_val_bin ") + files_of(*job.validation());
-  if (is_gpt2 && metadata_of(job.dataset()).id_limit.value_or(0) > 50257)
+  const std::uint64_t ids = metadata_of(job.dataset()).id_limit.value_or(kGpt2Vocabulary);
+  if (is_gpt2 && ids > kGpt2Vocabulary)
     job.notes.emplace_back("llm.c's GPT-2 has 50,257 ids; give its model this tokenizer's larger vocabulary");
-  return "# llm.c\n" + command + "\n";
+  return "# llm.c\n" + command + "\n" + (is_gpt2 && ids == kGpt2Vocabulary ? modded_nanogpt_lines(job) : "");
 }
 
 }  // namespace

@@ -13,8 +13,6 @@
 namespace tokenmill::exporting {
 namespace {
 
-constexpr std::uint64_t kGpt2Vocabulary = 50257;
-
 std::string write_nanogpt(Job& job) {
   const std::optional<std::uint64_t> id_limit = metadata_of(job.dataset()).id_limit;
   if (id_limit && narrowest_dtype(job.dataset()) != Dtype::uint16) {

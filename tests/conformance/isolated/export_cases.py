@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import glob
+import importlib
 import json
 import logging
 import os
@@ -49,9 +50,11 @@ def run_lines(result, trainer, **names):
 
 
 def clone(name):
-    """nanoGPT and llm.c are not packages."""
+    """These trainers are run from their repositories."""
     if not os.environ.get("TOKENMILL_CLONES"):
-        pytest.skip("set TOKENMILL_CLONES to a folder with clones of nanoGPT and llm.c")
+        pytest.skip(
+            "set TOKENMILL_CLONES to a folder with clones of nanoGPT, llm.c, modded-nanogpt and nanotron"
+        )
     return Path(os.environ["TOKENMILL_CLONES"], name)
 
 
@@ -110,6 +113,24 @@ def test_axolotl_takes_the_rows_as_tokenized(name, to, built, out):
         assert data["input_ids"] == column(built / name / split)
         assert data["labels"] == column(built / name / split, "labels" if name == "chats" else "input_ids")
         assert max(map(len, data["input_ids"])) <= config["sequence_len"]
+
+
+@pytest.mark.parametrize("name", ["text", "chats"])
+def test_unsloth_takes_the_rows_as_tokenized(name, built, out, tokenizer, monkeypatch):
+    # The package's own start needs a GPU, and the module that prepares data does not.
+    package = types.ModuleType("unsloth_zoo")
+    package.__path__ = [str(SOURCES / "unsloth_zoo")]
+    monkeypatch.setitem(sys.modules, "unsloth_zoo", package)
+    prepare = importlib.import_module("unsloth_zoo.dataset_utils").sft_prepare_dataset
+    result = tokenmill.export(built / name, out, to="datasets")
+    given = run_lines(result, "TRL and unsloth", datasets=datasets, SFTConfig=types.SimpleNamespace)
+    trainer = types.SimpleNamespace()
+    rows = list(prepare(trainer, given.data, tokenizer, given.args, False, None, "train"))
+    batch = trainer.data_collator(rows)
+    assert unpadded(batch, "input_ids") == column(built / name / "train")
+    assert unpadded(batch, "labels") == column(
+        built / name / "train", "labels" if name == "chats" else "input_ids"
+    )
 
 
 def factory_batch(built, name, out, collator, tokenizer):
@@ -218,6 +239,20 @@ def test_llmc_with_llama_3(tmp_path, out):
     assert program._load_data_shard(file).tolist() == [1, 128000, 2]
 
 
+def test_modded_nanogpt(tmp_path, out):
+    def unpinned(size, dtype, pin_memory):
+        return torch.empty(size, dtype=dtype)
+
+    on_cpu = types.SimpleNamespace(**vars(torch) | {"empty": unpinned})
+    program = taken_from(clone("modded-nanogpt") / "train_gpt.py", "_load_data_shard", torch=on_cpu)
+    rows = {"train": [[number] * 40 + [50256] for number in range(60)], "validation": [[7, 50256]]}
+    splits = {split: write_pair(tmp_path / split, rows[split]) for split in SPLITS}
+    given = run_lines(tokenmill.export(splits, out, to="llmc", shard_size="2K"), "modded-nanogpt")
+    for split, pattern in zip(SPLITS, [given.train_files, given.val_files], strict=True):
+        shards = [program._load_data_shard(Path(file)).tolist() for file in sorted(glob.glob(pattern))]
+        assert joined(shards) == joined(rows[split])
+
+
 def olmo_datasets(result, tokenizer, folder, **changes):
     import olmo_core.data
 
@@ -282,6 +317,29 @@ def test_datatrove(built, out, tmp_path):
     own.close()
     for file in (out / "train").iterdir():
         assert file.read_bytes() == (tmp_path / "own" / file.name).read_bytes()
+
+
+def test_nanotron(built, out, tokenizer):
+    source = clone("nanotron") / "src/nanotron"
+    names = {"dataclass": dataclasses.dataclass, "os": os, "glob": glob, "np": np, "torch": torch}
+    names |= {
+        "AutoTokenizer": transformers.AutoTokenizer,
+        "Dataset": torch.utils.data.Dataset,
+        "human_format": str,
+    }
+    config = yaml.safe_load(lines_for(tokenmill.export(built / "text", out, to="datatrove"), "nanotron"))
+    given = taken_from(source / "config/config.py", "NanosetDatasetsArgs", **names).NanosetDatasetsArgs(
+        **config["data_stages"][0]["data"]["dataset"]
+    )
+    assert given.tokenizer_name == config["tokenizer"]["tokenizer_name_or_path"]
+    assert given.vocab_size == len(tokenizer)
+    names = vars(taken_from(source / "data/s3_utils.py", "_stream_file", **names))
+    wanted = ["TBFileDatasetLog", "TokenizedBytesFileDataset"]
+    reader = taken_from(source / "data/tokenized_bytes.py", *wanted, **names).TokenizedBytesFileDataset
+    (file,) = glob.glob(f"{given.dataset_folder[0]}/*.ds")
+    tokens = joined(column(built / "text/train"))
+    data = reader(file, len(tokens) - 1, np.dtype(f"u{given.token_size_in_bytes}"))
+    assert data[0]["input_ids"].tolist() == tokens
 
 
 def foundry_samples(result, key):

@@ -15,7 +15,7 @@ import trl
 
 import tokenmill
 from chats import chat
-from exporting import build_all, column, documents, joined, judgements, lines_for, preferences
+from exporting import build_all, column, documents, joined, judgements, lines_for, preferences, views_of
 from made_datasets import write_dataset, write_zero_pair
 from tokenmill.trl import DPOTrainer, KTOTrainer
 
@@ -110,6 +110,38 @@ def test_tables_of_every_layout(build, tmp_path):
     assert np.shares_memory(frame["input_ids"][1], data[1]["input_ids"])
 
 
+@pytest.mark.parametrize("cuts", [[], [2, 2, 7]])
+def test_views_have_their_rows_and_no_copy(cuts, tmp_path):
+    ids, titles = [[row] * (row % 3 + 1) for row in range(10)], list("abcdefghij")
+    data = tokenmill.open(write_dataset(tmp_path / "data", ids, cuts, title=titles))
+    fingerprints = {data.to_datasets()._fingerprint}
+    for view, rows in views_of(data):
+        expected = {"input_ids": [ids[row] for row in rows], "title": [titles[row] for row in rows]}
+        table, frame = view.to_datasets(), view.to_pandas()
+        assert address_of(table) in [data[row]["input_ids"].ctypes.data for row in (0, 1)]
+        assert table[:] == table.to_dict() == pickle.loads(pickle.dumps(table))[:] == expected
+        assert table.map(dict, num_proc=2)[:] == expected
+        table.save_to_disk(tmp_path / "saved")
+        assert datasets.load_from_disk(tmp_path / "saved")[:] == expected
+        assert {"input_ids": list(map(list, frame["input_ids"])), "title": list(frame["title"])} == expected
+        fingerprints.add(table._fingerprint)
+    assert len(fingerprints) == 5
+    assert data.select([]).to_datasets()[:] == {"input_ids": [], "title": []}
+
+
+def test_a_view_checks_its_own_rows(build):
+    folder = build(documents(6000)).path
+    with open(folder / "input_ids.bin", "r+b") as file:
+        file.seek(-4, 2)
+        file.write(b"\1\0\1\0")
+    data = tokenmill.open(folder)
+    assert data.select([2, 0]).to_datasets()["input_ids"] == [
+        data[row]["input_ids"].tolist() for row in (2, 0)
+    ]
+    with pytest.raises(tokenmill.DatasetError, match="input_ids.bin"):
+        data.select([-1, 0]).to_datasets()
+
+
 def served_rows(trainer):
     rows = []
     for batch in trainer.get_train_dataloader():
@@ -139,6 +171,15 @@ def test_sft_takes_text_and_can_pack_it(built, make):
     assert served_rows(trainer) == sorted(zip(rows, rows, strict=True))
     packing = make(trl.SFTTrainer, trl.SFTConfig, data.to_datasets(), max_length=512, packing=True)
     assert sorted(joined(packing.train_dataset["input_ids"])) == sorted(joined(rows))
+
+
+def test_sft_takes_views(built, make):
+    for view, _ in views_of(tokenmill.open(built / "chats/train")):
+        rows = [(row["input_ids"].tolist(), row["labels"].tolist()) for row in view]
+        trainer = make(trl.SFTTrainer, trl.SFTConfig, view.to_datasets(), max_length=None)
+        assert served_rows(trainer) == sorted(rows)
+        packing = make(trl.SFTTrainer, trl.SFTConfig, view.to_datasets(), max_length=512, packing=True)
+        assert sorted(joined(packing.train_dataset["input_ids"])) == sorted(joined(view["input_ids"]))
 
 
 @pytest.mark.parametrize(
@@ -197,6 +238,20 @@ def test_exports_of_preferences_train_alike(to, name, kind, config, built, make,
     exec(lines[0], names := {"datasets": datasets})
     assert kind.__name__ in lines[1]
     assert_same_training(make(kind, config, names["data"]), make(kind, config, tokenmill.open(built / name)))
+
+
+@pytest.mark.parametrize(
+    ("name", "records", "ours", "theirs", "config"),
+    [
+        ("pairs", preferences(12), DPOTrainer, trl.DPOTrainer, trl.DPOConfig),
+        ("pairs", preferences(12), KTOTrainer, trl.KTOTrainer, trl.KTOConfig),
+        ("unpaired", judgements(12), KTOTrainer, trl.KTOTrainer, trl.KTOConfig),
+    ],
+)
+def test_a_view_trains_as_its_raw_records_do(name, records, ours, theirs, config, built, make):
+    for view, rows in views_of(tokenmill.open(built / name)):
+        raw = datasets.Dataset.from_list([records[row] for row in rows])
+        assert_same_training(make(ours, config, view), make(theirs, config, raw))
 
 
 def test_a_question_between_answers_is_not_trained(built, make, tmp_path):

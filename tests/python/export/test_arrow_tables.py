@@ -9,6 +9,7 @@ import pytest
 
 import tokenmill
 from building import jsonl, many_texts, write
+from exporting import views_of
 from made_datasets import write_dataset, write_legacy_pair, write_pair, write_zero_pair
 
 ROWS = [[1, 2, 3], [], [4], [5, 6]]
@@ -28,9 +29,13 @@ def test_every_layout(cuts, tmp_path):
         "number": np.arange(4, dtype="i2"),
         "box": np.arange(24, dtype="f4").reshape(4, 2, 3),
     }
-    table = checked(tokenmill.open(write_dataset(tmp_path, ROWS, cuts, **columns)).to_arrow())
+    data = tokenmill.open(write_dataset(tmp_path, ROWS, cuts, **columns))
+    table = checked(data.to_arrow())
     lists = {name: getattr(rows, "tolist", lambda rows=rows: rows)() for name, rows in columns.items()}
     assert table.to_pydict() == {"input_ids": ROWS, **lists}
+    for view, rows in [*views_of(data), (data.select([]), []), (data.select([1, 1]), [1, 1])]:
+        assert checked(view.to_arrow()).schema == table.schema
+        assert view.to_arrow().to_pylist() == [table.to_pylist()[row] for row in rows]
 
 
 @pytest.mark.parametrize("write_rows", [write_pair, write_legacy_pair])
@@ -60,6 +65,18 @@ def test_json_values_get_a_type_if_one_fits_them_all(values, kind, build):
     assert (found.to_pylist() if kind else list(map(json.loads, found.to_pylist()))) == values
 
 
+def test_views_have_the_types_of_the_whole(build):
+    data = build([{"text": "a", "meta": value} for value in (1, None, 2, 0.5)], keep="meta?")
+    for rows, values in [([1, 2], [None, 2]), ([2, 0], [2, 1])]:
+        assert data.select(rows).to_arrow()["meta"] == pa.chunked_array([values], pa.float64())
+
+
+def test_a_range_of_rows_is_not_copied(build):
+    data = build(iter(many_texts(50)))
+    ids = data.select(range(7, 30)).to_arrow()["input_ids"]
+    assert ids.chunk(0).values.buffers()[1].address == data[7]["input_ids"].ctypes.data
+
+
 def test_the_ids_are_the_files_and_outlive_the_dataset(build):
     data = build(iter(many_texts(50)))
     rows, table = [row["input_ids"].tolist() for row in data], data.to_arrow()
@@ -78,6 +95,8 @@ def test_row_numbers_count_on_through_shards(cli, prompt_models, tmp_path):
     cli("merge", tmp_path / "all", "--in-place")
     data = tokenmill.open(tmp_path / "all")
     assert checked(data.to_arrow())[data.manifest["numbered"]].to_pylist() == list(range(40))
+    for view, rows in views_of(data):
+        assert view.to_arrow()[data.manifest["numbered"]].to_pylist() == rows
 
 
 @pytest.mark.unsanitized
@@ -97,5 +116,6 @@ def test_damage_is_found_before_arrow_reads_it(name, build):
     with open(folder / name, "r+b") as file:
         file.seek(6000)
         file.write(b"\1\0\1\0")
-    with pytest.raises(tokenmill.DatasetError, match=name):
-        tokenmill.open(folder).to_arrow()
+    for rows in (slice(None), slice(1, None), slice(None, None, -1)):
+        with pytest.raises(tokenmill.DatasetError, match=name):
+            tokenmill.open(folder).select(rows).to_arrow()

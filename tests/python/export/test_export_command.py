@@ -12,7 +12,7 @@ import pytest
 
 import tokenmill
 from building import jsonl, many_texts, write
-from exporting import FORMATS, build_all, column, joined
+from exporting import FORMATS, build_all, column, joined, views_of
 from made_datasets import write_pair, write_zero_pair
 from web_servers import Files, serving
 
@@ -59,6 +59,30 @@ def test_parts_are_not_taken_for_splits(cli, sample_tokenizer, tmp_path, out):
     cli("merge", tmp_path / "all", "--in-place")
     assert list(tokenmill.export(tmp_path / "all", out, to="nanogpt")["splits"]) == ["train"]
     assert np.fromfile(out / "train.bin", "<u2").tolist() == joined(column(tmp_path / "all"))
+
+
+@pytest.mark.parametrize(
+    ("name", "to", "options"),
+    [
+        *(("text/train", to, {"length": 16} if to == "mds" else {}) for to in FORMATS),
+        *(("chats/train", to, {}) for to in ("datasets", "olmo", "mds", "bridge")),
+        ("chats/train", "parquet", {"layout": "packed", "length": 300}),
+        ("pairs", "datasets", {}),
+        ("unpaired", "parquet", {}),
+    ],
+)
+def test_a_view_gives_the_files_of_its_saved_rows(name, to, options, built, tmp_path, out):
+    options = options if to == "nanogpt" else {**options, "shard_size": "4K"}
+    for view, _ in views_of(tokenmill.open(built / name)):
+        expected = tokenmill.export(view.save(tmp_path / "saved"), out, to=to, **options), contents(out)
+        assert (tokenmill.export(view, out, to=to, **options), contents(out)) == expected
+
+
+def test_the_sides_of_a_split_view_become_splits(built, out):
+    sides = tokenmill.open(built / "text/train").shuffle(1).train_test_split(0.3)
+    tokenmill.export(sides, out, to="nanogpt")
+    for side, file in [("train", "train.bin"), ("test", "test.bin")]:
+        assert np.fromfile(out / file, "<u2").tolist() == joined(sides[side]["input_ids"])
 
 
 def test_splits_at_a_url(built, tmp_path, out):
