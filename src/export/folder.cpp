@@ -17,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Hidden, so that no trainer takes it for data.
-constexpr std::string_view kListFile = ".tokenmill-export.json";
+/// Hidden, so that no trainer takes it for data. With kHiddenPrefix it would not be published in place.
+constexpr std::string_view kListFile = ".tokenmill_export.json";
 
 /// What the system, or tokenmill's own work, leaves in any folder.
 bool is_nobodys(const std::string& name) {
@@ -52,7 +52,7 @@ Listed listed_in(const fs::path& output) {
 void check_holds_only(const Listed& listed, const fs::path& output, const fs::path& inner) {
   for (const fs::directory_entry& entry : fs::directory_iterator(output / inner)) {
     const std::string name = entry.path().filename();
-    if (is_nobodys(name) || (!listed.empty() && is_readers_cache(name))) continue;
+    if (is_nobodys(name) || (!listed.empty() && (inner / name == kListFile || is_readers_cache(name)))) continue;
     if (listed.empty()) {
       throw Error(printable(output.string()) + " exists and is not an earlier export",
                   "It is never overwritten: choose another output, or remove it yourself.");

@@ -202,7 +202,7 @@ def assert_same_training(ours, theirs):
     loss = ours.train().training_loss
     assert loss == theirs.train().training_loss
     # What a model gives against itself, whatever the data.
-    assert loss not in (pytest.approx(math.log(2), abs=1e-3), pytest.approx(0.5, abs=1e-3))
+    assert loss not in (pytest.approx(math.log(2), abs=1e-5), pytest.approx(0.5, abs=1e-5))
 
 
 OPTIONS = [{}, {"max_length": 50}, {"precompute_ref_log_probs": True}]

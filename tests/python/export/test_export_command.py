@@ -81,7 +81,7 @@ def test_a_view_gives_the_files_of_its_saved_rows(name, to, options, built, tmp_
 def test_the_sides_of_a_split_view_become_splits(built, out):
     sides = tokenmill.open(built / "text/train").shuffle(1).train_test_split(0.3)
     tokenmill.export(sides, out, to="nanogpt")
-    for side, file in [("train", "train.bin"), ("test", "test.bin")]:
+    for side, file in [("train", "train.bin"), ("test", "val.bin")]:
         assert np.fromfile(out / file, "<u2").tolist() == joined(sides[side]["input_ids"])
 
 
@@ -119,8 +119,9 @@ def test_an_export_replaces_an_earlier_one_whole(inside, cli, built, tmp_path, o
     tokenmill.export(built / "text", out, to="datasets")
     write(out / "train/cache-0123.arrow", "what datasets leaves")
     cli("export", built / "text", "--to", "llmc", "-o", "." if inside else out, cwd=out if inside else None)
-    assert sorted(os.listdir(out)) == [".tokenmill-export.json", "train_000000.bin", "val_000000.bin"]
+    assert sorted(os.listdir(out)) == [".tokenmill_export.json", "train_000000.bin", "val_000000.bin"]
     assert os.listdir(tmp_path) == ["out"]
+    tokenmill.export(built / "text", out, to="olmo")
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "train/notes.txt", "README.md"])
