@@ -10,7 +10,7 @@ from measure import Case, Target
 from process import Command, interpreter
 from subjects import GPT2, SHORT_ROWS, WEB
 
-WEB_X4 = Corpus("web", WEB.source, "jsonl", copies=4)
+WEB_TWICE = Corpus("web", WEB.source, "jsonl", copies=2)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def against_writer(name: str, corpus: Corpus, to: str, layout: str | None = None
 
 EXPORT_CASES = [
     *(
-        against_copy(f"export-{to}", WEB_X4, to)
+        against_copy(f"export-{to}", WEB_TWICE, to)
         for to in ("datasets", "parquet", "nanogpt", "llmc", "olmo", "datatrove", "mds", "litdata", "bridge")
     ),
     *(against_copy(f"export-rows-{to}", SHORT_ROWS, to) for to in ("datasets", "olmo", "litdata")),

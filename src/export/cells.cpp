@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "store/dtype.h"
 #include "tokenmill/error.h"
@@ -61,7 +62,21 @@ void append_integers(const Split& split, std::uint64_t row, const Cell& cell, Dt
 }
 
 void append_ids(const Split& split, std::span<const RowSpan> spans, Dtype dtype, Bytes& out) {
-  for (const RowSpan& span : spans) append_from(split, span.row, split.read(span), dtype, 0, out);
+  if (dtype != Dtype::uint16 || split.dataset().columns()[0].dtype != dtype) {
+    for (const RowSpan& span : spans) append_from(split, span.row, split.read(span), dtype, 0, out);
+    return;
+  }
+  // Short rows that lie end to end are copied at once.
+  std::string_view run;
+  for (const RowSpan& span : spans) {
+    const std::string_view ids = split.read(span).bytes();
+    if (ids.data() == run.data() + run.size()) {
+      run = {run.data(), run.size() + ids.size()};
+    } else if (const std::string_view done = std::exchange(run, ids); !done.empty()) {
+      out.append(done);
+    }
+  }
+  if (!run.empty()) out.append(run);
 }
 
 void append_mask(const Split& split, const RowSpan& span, std::optional<std::size_t> labels, Bytes& out) {

@@ -49,7 +49,8 @@ class MappedTable(InMemoryTable):  # type: ignore[misc]
 def indices_of(dataset: Dataset) -> InMemoryTable | None:
     """Where a view's rows are in its `map_table`. None if that has just them."""
     rows = rows_in_whole(dataset._stored)
-    return None if isinstance(rows, range) else InMemoryTable.from_pydict({"indices": rows})
+    # A copy, since pyarrow releases no array at exit, and nanobind would then report its owner as leaked.
+    return None if isinstance(rows, range) else InMemoryTable.from_pydict({"indices": rows.copy()})
 
 
 def map_table(dataset: Dataset, steps: tuple[Step, ...] = ()) -> MappedTable:

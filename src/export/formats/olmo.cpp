@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 
+#include <array>
 #include <bit>
+#include <charconv>
+#include <cstring>
 #include <map>
 #include <memory>
 
@@ -33,11 +36,22 @@ std::string gzip_member(std::string text) {
 
 /// Lines of "start,end". The last one stays open, since a later chunk may have its end.
 std::string bounds_text(const Split& split, const Chunk& chunk) {
+  constexpr std::size_t kMaxDigits = 20;
+  const std::vector<std::uint64_t> starts = document_starts(split, chunk);
   std::string text = chunk.first_token == 0 && chunk.samples.tokens() != 0 ? "0," : "";
-  for (const std::uint64_t start : document_starts(split, chunk)) {
-    const fmt::format_int digits(start);
-    for (const char after : {'\n', ','}) text.append(digits.data(), digits.size()).push_back(after);
+  const std::size_t opening = text.size();
+  text.resize(opening + starts.size() * 2 * (kMaxDigits + 1));
+  char* end = text.data() + opening;
+  for (const std::uint64_t start : starts) {
+    std::array<char, kMaxDigits> digits{};
+    const auto size = std::to_chars(digits.begin(), digits.end(), start).ptr - digits.begin();
+    for (const char after : {'\n', ','}) {
+      std::memcpy(end, digits.data(), kMaxDigits);
+      end += size;
+      *end++ = after;
+    }
   }
+  text.resize(static_cast<std::size_t>(end - text.data()));
   return text;
 }
 

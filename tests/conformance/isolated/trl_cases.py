@@ -4,6 +4,7 @@ import copy
 import importlib
 import math
 import pickle
+import subprocess
 import sys
 
 import datasets
@@ -127,6 +128,12 @@ def test_views_have_their_rows_and_no_copy(cuts, tmp_path):
         fingerprints.add(table._fingerprint)
     assert len(fingerprints) == 5
     assert data.select([]).to_datasets()[:] == {"input_ids": [], "title": []}
+
+
+def test_a_view_leaves_no_warning_at_exit(built):
+    code = f"import tokenmill; data = tokenmill.open({str(built / 'pairs')!r}).shuffle().to_datasets()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
 
 
 def test_a_view_checks_its_own_rows(build):
