@@ -52,7 +52,8 @@ Listed listed_in(const fs::path& output) {
 void check_holds_only(const Listed& listed, const fs::path& output, const fs::path& inner) {
   for (const fs::directory_entry& entry : fs::directory_iterator(output / inner)) {
     const std::string name = entry.path().filename();
-    if (is_nobodys(name) || (!listed.empty() && (inner / name == kListFile || is_readers_cache(name)))) continue;
+    if (is_nobodys(name) || (!listed.empty() && (inner / name == kListFile || is_readers_cache(name))))
+      continue;
     if (listed.empty()) {
       throw Error(printable(output.string()) + " exists and is not an earlier export",
                   "It is never overwritten: choose another output, or remove it yourself.");
