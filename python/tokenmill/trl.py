@@ -88,7 +88,7 @@ def _refuse_unasked_cuts(dataset: Any, sides: dict[str, str], args: Any) -> None
     longest = max(pc.max(pc.list_value_length(rows[side + "input_ids"])).as_py() or 0 for side in sides)
     if longest > args.max_length:
         raise ValueError(
-            f"a row has {longest:,} tokens, and TRL's default max_length would cut it to {args.max_length:,}. "
+            f"a row has {longest:,} tokens; TRL's default max_length would cut it to {args.max_length:,}. "
             "Pass max_length=None to cut nothing, or another number to cut there."
         )
 

@@ -145,7 +145,7 @@ def test_a_view_checks_its_own_rows(build):
     assert data.select([2, 0]).to_datasets()["input_ids"] == [
         data[row]["input_ids"].tolist() for row in (2, 0)
     ]
-    with pytest.raises(tokenmill.DatasetError, match="input_ids.bin"):
+    with pytest.raises(tokenmill.DatasetError, match=r"input_ids\.bin"):
         data.select([-1, 0]).to_datasets()
 
 
