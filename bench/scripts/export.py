@@ -4,6 +4,7 @@ The side "copy" copies the files of an export, and "writer" is the format's own.
 """
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -76,7 +77,7 @@ def written_ids() -> Iterator[Any]:
         for entry in index.get("shards") or index["chunks"]:
             data = np.fromfile(OUTPUT / (entry.get("filename") or entry["raw_data"]["basename"]), np.uint8)
             offsets = data[4 : 8 + 4 * int(data[:4].view("<u4")[0])].view("<u4").tolist()
-            for start, end in zip(offsets, offsets[1:], strict=False):
+            for start, end in itertools.pairwise(offsets):
                 yield data[start + (5 + 2 ** (int(data[start + 4]) % 4) if LAYOUT else 0) : end].view("<i4")
     for file in sorted(OUTPUT.rglob("*") if TO not in ("mds", "litdata") else []):
         if file.suffix in (".bin", ".npy", ".ds"):
