@@ -20,6 +20,7 @@ void bind_operations(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
+void bind_export(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_chat(nb::module_& module);

@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   bind_views(module);
   bind_loader(module);
   bind_megatron(module);
+  bind_export(module);
   bind_calibration(module);
   bind_training(module);
   bind_chat(module);

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tokenmill._dataset.diff import diff
     from tokenmill._dataset.operations import merge, select
     from tokenmill._dataset.search import search
+    from tokenmill._export.export import export
     from tokenmill._loader.check_packing import check_packing
     from tokenmill._loader.loader import Loader
     from tokenmill._loader.sequences import Sequences
@@ -31,13 +32,14 @@ _LAZY = {
     "check_packing": "_loader.check_packing",
     "count": "_build.count",
     "diff": "_dataset.diff",
+    "export": "_export.export",
     "merge": "_dataset.operations",
     "open": "_dataset.dataset",
     "search": "_dataset.search",
     "select": "_dataset.operations",
     "train_tokenizer": "_tokenizer.training",
 }
-_MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift")
+_MODULES = ("calibration", "chat", "lightning", "megatron", "prompts", "protein", "ray", "swift", "trl")
 
 __all__ = [
     "AddedToken",
@@ -55,6 +57,7 @@ __all__ = [
     "check_packing",
     "count",
     "diff",
+    "export",
     "merge",
     "open",
     "search",
