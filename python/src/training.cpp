@@ -45,12 +45,6 @@ void bind_training(nb::module_& module) {
       .def_rw("special_tokens", &TrainingOptions::special_tokens)
       .def_rw("split_at_spaces", &TrainingOptions::split_at_spaces)
       .def_rw("drop_rare_words", &TrainingOptions::drop_rare_words);
-  module.def(
-      "add_with_splits",
-      [](Inputs& inputs, const std::filesystem::path& path) {
-        vocabulary::add_with_splits(inputs.list, path, inputs.output);
-      },
-      "inputs"_a, "path"_a, nb::call_guard<nb::gil_scoped_release>());
   module.def("train_tokenizer", train_tokenizer, "inputs"_a, "held_out"_a, "options"_a, "reading"_a,
              "shows_bar"_a);
 }

@@ -8,6 +8,7 @@
 #include "bindings.h"
 #include "conversions.h"
 #include "pipeline/validation_draw.h"
+#include "store/metadata.h"
 #include "store/view.h"
 
 namespace tokenmill::python {
@@ -57,6 +58,7 @@ void bind_views(nb::module_& module) {
     return view_of(dataset, {{rows.data(), rows.data() + rows.size()}});
   });
   module.def("whole_of", whole_of);
+  module.def("view_id", [](const Dataset& dataset) { return metadata_of(dataset).view_id; });
   module.def("rows_in_whole",
              [](nb::pointer_and_handle<Dataset> dataset) -> std::variant<RowBounds, RowNumbers> {
                const RowList* const rows = rows_in_whole(*dataset.p);

@@ -98,7 +98,8 @@ class TrainTokenizerCommand final : public Command {
       check_interrupt();
       bar.show_steps(entries, options_.vocab_size, "entries");
     };
-    for (const std::string& name : inputs_) vocabulary::add_with_splits(job.inputs, name, job.reading.output);
+    job.inputs.keeps_splits = true;
+    for (const std::string& name : inputs_) job.inputs.add(name, job.reading.output);
     for (const std::string& name : held_out_) job.held_out.add(name, job.reading.output);
     return vocabulary::train_tokenizer(job);
   }

@@ -258,8 +258,8 @@ class Appender {
   Manifests old_;
   InputList lacking_;
   std::uint64_t resumed_bytes_ = 0;
-  const std::function<void()> poll_ = [this] {
-    if (job_.options.progress) job_.options.progress({});
+  const std::function<void()> poll_ = [progress = job_.options.progress] {
+    if (progress) progress({});
   };
 };
 

@@ -230,24 +230,6 @@ class BuildRun {
 
 }  // namespace
 
-ReadOptions read_options_of(const BuildJob& job, const MemoryPlan& plan) {
-  const BuildOptions& options = job.options;
-  return {with_fallbacks(job.encoder.schema().fields, options.field, options.fallback_fields),
-          format_named(options.input_format),
-          options.separator,
-          options.bad_records == BadRecords::skip,
-          options.replace_invalid,
-          job.chunk_bytes,
-          plan.large_chunk_bytes,
-          plan.max_record_bytes,
-          plan.max_window_bytes,
-          options.input_tokenizer,
-          job.open_table,
-          options.encoding,
-          options.csv_header_line,
-          options.skip_initial_space};
-}
-
 std::uint64_t fill_staging(const BuildJob& job, Manifest manifest, Staging& staging) {
   return BuildRun(job, std::move(manifest), staging).run();
 }

@@ -3,12 +3,9 @@
 #include <cstdint>
 
 #include "pipeline/build_job.h"
-#include "pipeline/memory_plan.h"
 #include "store/staging.h"
 
 namespace tokenmill {
-
-ReadOptions read_options_of(const BuildJob& job, const MemoryPlan& plan);
 
 /// Encodes the job's inputs into the staging folder, from its checkpoint if that still holds, and leaves a
 /// whole dataset there. `manifest` lacks only what the rows decide. Returns how many bytes an earlier run had

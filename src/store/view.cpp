@@ -16,7 +16,7 @@ bool is_range(const std::vector<std::uint64_t>& rows) {
   return std::ranges::adjacent_find(rows, [](auto row, auto next) { return next != row + 1; }) == rows.end();
 }
 
-RowList through(const RowList& outer, RowList rows) {
+RowList through(const RowList& outer, const RowList& rows) {
   if (rows.listed.empty() && outer.listed.empty())
     return {.first = outer.first + rows.first, .end = outer.first + rows.end};
   std::vector<std::uint64_t> listed(rows.size());
@@ -29,7 +29,7 @@ RowList through(const RowList& outer, RowList rows) {
 Dataset view_of(const Dataset& dataset, RowList rows) {
   const StoredDataset& given = dataset.stored();
   if (rows.size() != 0) given.locate(rows.listed.empty() ? rows.end - 1 : std::ranges::max(rows.listed));
-  if (given.view) rows = through(given.view->rows, std::move(rows));
+  if (given.view) rows = through(given.view->rows, rows);
   if (!rows.listed.empty() && is_range(rows.listed))
     rows = {.first = rows.listed.front(), .end = rows.listed.back() + 1};
   Dataset whole = whole_of(dataset);

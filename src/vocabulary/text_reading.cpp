@@ -9,11 +9,10 @@
 #include "base/require.h"
 #include "options/option.h"
 #include "pipeline/build_key.h"
-#include "pipeline/build_run.h"
+#include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
 #include "store/manifest.h"
 #include "store/metadata.h"
-#include "store/remote/locations.h"
 #include "vocabulary/chat_texts.h"
 
 namespace tokenmill::vocabulary {
@@ -93,31 +92,13 @@ class SinkFeeder final : public Encoder {
 
 }  // namespace
 
-void add_with_splits(InputList& list, const std::string& name, const std::filesystem::path& output) {
-  list.keeps_splits = true;
-  try {
-    list.add(name, output);
-  } catch (const DatasetError&) {
-    // Only now, since asking below each URL for a manifest would cost a request.
-    const std::string manifest = read_location(location_in(name, kManifestFile)).value_or("");
-    const Json splits = is_own_manifest(manifest) ? Json::parse(manifest)["splits"] : Json();
-    if (!splits.is_array()) throw;
-    for (const Json& split : splits.as_array()) {
-      if (!split.is_string() || !is_column_name(split.as_string()) || split.as_string().starts_with('.'))
-        throw;
-      list.add(location_in(name, split.as_string()), output);
-      list.inputs.back().split = split.as_string();
-    }
-  }
-}
-
 std::set<std::string> special_tokens_of_datasets(const InputList& list, const BuildOptions& options) {
   std::set<std::string> tokens;
   for (const Input& input : list.inputs) {
     if (!is_built(input)) continue;
     std::optional<Tokenizer> tokenizer = options.input_tokenizer;
     if (!tokenizer) {
-      const Dataset dataset = Dataset::open(input.path());
+      const Dataset dataset = input.dataset();
       // Its reader says what to do about that.
       if (!manifest_of(dataset).tokenizer) continue;
       tokenizer = dataset.tokenizer();

@@ -92,9 +92,6 @@ struct TrainingSummary {
   Json to_json() const;
 };
 
-/// As InputList::add(), but it keeps splits apart, and takes a folder of built ones too.
-void add_with_splits(InputList& list, const std::string& name, const std::filesystem::path& output);
-
 /// Publishes the folder in one step. Its tokenizer is the same for any count of threads.
 /// Throws DataError for bad or too little input, TokenizerError for a base that is no plain BPE, DatasetError
 /// for an output that must not be replaced, and std::invalid_argument for bad options.

@@ -22,9 +22,8 @@ if TYPE_CHECKING:
     from tokenmill._arguments import TokenizerLike
     from tokenmill._tokenizer.tokenizer import Tokenizer
 else:
-
-    def overload(function):
-        return function
+    # Only type checkers read the overloads. A plain definition would hide them from the linter.
+    globals()["overload"] = lambda function: function
 
 
 class _Row(dict[str, "Any"]):

@@ -89,5 +89,5 @@ def train_and_test(stored: _core.Dataset, test_size: float, seed: int) -> tuple[
     elif 0 < count("test_size", test_size) < len(stored):
         return _core.split_by_count(stored, int(test_size), seed)
     raise ValueError(
-        f"test_size must be a share between 0 and 1, or a count of rows below {len(stored):,}, not {test_size}"
+        f"test_size must be a share between 0 and 1, or a count below {len(stored):,}, not {test_size}"
     )

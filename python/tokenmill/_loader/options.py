@@ -6,6 +6,7 @@ import os
 
 from tokenmill import _core
 from tokenmill._arguments import assign, choice, count, texts
+from tokenmill._dataset.dataset import Dataset
 from tokenmill._loader.batches import as_dataset
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, TypeAlias
 
-    from tokenmill._dataset.dataset import Dataset
     from tokenmill._loader.batches import Data
 
     Mix: TypeAlias = list[tuple[Dataset, float]]
@@ -42,6 +42,14 @@ def open_mix(data: Data | Mapping[Any, float]) -> Mix:
     return [(as_dataset(source), float(weight)) for source, weight in weighted]
 
 
+def _names(name: Any, dataset: Dataset) -> bool:
+    if not isinstance(name, Dataset):
+        return bool(os.path.abspath(name) == dataset._absolute_path)
+    # The views of a dataset share its path.
+    same_rows = _core.view_id(name._stored) == _core.view_id(dataset._stored)
+    return same_rows and name._absolute_path == dataset._absolute_path
+
+
 def keyed_by_dataset(overflow: Any, data: Any, mix: Mix) -> Any:
     """If `overflow` is a mapping, its keys become the mix's own datasets, which pickle along with the mix."""
     if not hasattr(overflow, "items"):
@@ -51,7 +59,7 @@ def keyed_by_dataset(overflow: Any, data: Any, mix: Mix) -> Any:
         named = [
             dataset
             for key, (dataset, _) in zip(data if hasattr(data, "items") else [data], mix, strict=True)
-            if name == key or os.path.abspath(getattr(name, "path", name)) == dataset._absolute_path
+            if name == key or _names(name, dataset)
         ]
         if not named:
             raise ValueError(f"overflow names {name!r}, which is not in the mix")

@@ -15,20 +15,6 @@ if TYPE_CHECKING:
     from tokenmill._arguments import TokenizerLike
 
 
-def _with_splits(inputs: Any, output: str) -> _core.Inputs:
-    try:
-        return gather(inputs, output, keeps_splits=True)
-    except _core.DatasetError:
-        # Unlike `build`, training takes a folder of built splits.
-        paths = inputs if isinstance(inputs, list | tuple) else [inputs]
-        if not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise
-    gathered = _core.Inputs(output)
-    for path in paths:
-        _core.add_with_splits(gathered, path)
-    return gathered
-
-
 def train_tokenizer(
     inputs: Any,
     output: str | os.PathLike[str],
@@ -95,5 +81,7 @@ def train_tokenizer(
         memory=memory,
     )
     to_score = _core.Inputs(folder) if held_out is None else gather(held_out, folder)
-    _core.train_tokenizer(_with_splits(inputs, folder), to_score, options, reading, bool(progress))
+    _core.train_tokenizer(
+        gather(inputs, folder, keeps_splits=True), to_score, options, reading, bool(progress)
+    )
     return Tokenizer.load(folder)

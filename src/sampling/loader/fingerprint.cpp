@@ -44,8 +44,9 @@ std::string fingerprint_of(const Dataset& dataset) {
         if (file != part.files.end()) hasher.update(file->second.xxh128);
       }
     }
+    rows += part.rows;
     // A view of the first parts is the dataset as it was before the others were appended.
-    if (is_start && (rows += part.rows) == dataset.size()) return hasher.hex();
+    if (is_start && rows == dataset.size()) return hasher.hex();
   }
   hasher.update(metadata_of(dataset).view_id);
   return hasher.hex();

@@ -14,7 +14,6 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, column_files, dropped_of, jsonl, many_texts, write
-from tokenmill import _core
 
 NODE = {"num_cpus": 1, "object_store_memory": 100 << 20}
 # A media hook that holds its worker up until the file "gate" exists.
@@ -52,7 +51,7 @@ def whole(corpus, tmp_path_factory):
 
 
 def check_same(dataset, whole, tmp_path):
-    merged = tokenmill.Dataset(_core.merge(dataset.path, tmp_path / "copy"))
+    merged = tokenmill.merge(dataset.path, tmp_path / "copy")
     assert column_files(merged.path) == column_files(whole.path)
     assert dataset.manifest["records"] == whole.manifest["records"]
     assert dropped_of(dataset) == dropped_of(whole)
@@ -154,7 +153,7 @@ def test_from_s3_to_s3(s3, whole, tmp_path):
     dataset = tokenmill.ray.build("s3://bucket/corpus", TOKENIZER, "s3://bucket/ray", shards=3)
     assert dataset.manifest["records"]["tokens"] == whole.tokens
     assert not list(Path(os.environ["TOKENMILL_CACHE"]).rglob("*.bin"))
-    merged = tokenmill.Dataset(_core.merge(dataset.path, tmp_path / "copy"))
+    merged = tokenmill.merge(dataset.path, tmp_path / "copy")
     assert column_files(merged.path) == column_files(whole.path)
 
 

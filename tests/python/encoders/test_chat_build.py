@@ -256,19 +256,21 @@ def test_a_validation_share_never_draws_whole_lines_for_records(cli, tmp_path, s
         file.write_text(json.dumps([{"messages": chat("a", "b", "c", "d")}] * 5))
     template = repository / "examples/sample/chat_template.jinja"
     job = ["build", *files, "-t", sample_tokenizer, "--as", "chat", "--chat-template", template]
-    job += ["--validation-share", "0.4", "-o", tmp_path / "out"]
+    job += ["--validation-share", "0.4", "--validation-draw", "ms-swift", "-o", tmp_path / "out"]
     assert "share a line" in cli(*job, "--row-per-answer", status=1).stderr
     cli(*job)
     assert len(tokenmill.open(tmp_path / "out/validation")) == 6
 
 
 @pytest.mark.parametrize(("count", "share", "seed"), [(10, 0.3, 42), (10, 0.01, 42), (500, 0.1, 7)])
-def test_the_validation_share_is_numpys_draw(build_chats, cli, tmp_path, count, share, seed):
+def test_ms_swifts_validation_draw_is_numpys(build_chats, cli, tmp_path, count, share, seed):
     records = [{"messages": chat("a", f"b{i}", "c", "d")} for i in range(count)]
     shuffle_seed = np.random.RandomState(seed).randint(2**31 - 1)
     drawn = np.random.default_rng(shuffle_seed).permutation(count)[: max(1, int(count * share))]
     whole = rows_of(build_chats(records, row_per_answer=True))
-    train = build_chats(records, row_per_answer=True, validation_share=share, validation_seed=seed)
+    train = build_chats(
+        records, row_per_answer=True, validation_share=share, validation_seed=seed, validation_draw="ms-swift"
+    )
     for dataset, is_drawn in [(train, False), (tokenmill.open(tmp_path / "out/validation"), True)]:
         rows = [row for row in range(2 * count) if (row // 2 in drawn) == is_drawn]
         assert lines_of(dataset) == [row // 2 + 1 for row in rows]
@@ -297,7 +299,7 @@ def test_the_command_line(cli, folder, tmp_path):
         tmp_path / "t.jinja",
     ]
     assert "need --as chat" in cli(*command, status=2).stderr
-    command += ["--as", "chat", "--validation-share", "20%"]
+    command += ["--as", "chat", "--validation-share", "20%", "--validation-draw", "ms-swift"]
     assert "5 earlier answers in extra rows" in cli(*command).stderr
     assert "reused" in cli(*command).stderr
     assert "<|im_start|>user\\na" in cli("decode", tmp_path / "out/validation").stdout

@@ -233,7 +233,9 @@ def test_a_file_that_was_cut_away_is_looked_at_again(qwen, tmp_path):
 def test_rows_with_media_stay_whole_in_both_splits(qwen, tmp_path, with_media):
     record = TALK if with_media else {"messages": chat("a", "b")}
     file = write(tmp_path / "in.jsonl", lines([record] * 4))
-    tokenmill.build(file, qwen, tmp_path / "out", kind="chat", validation_share=0.5)
+    tokenmill.build(
+        file, qwen, tmp_path / "out", kind="chat", validation_share=0.5, validation_draw="ms-swift"
+    )
     for split in ("train", "validation"):
         options = {"data": tmp_path / "out" / split, "length": 4096, "layout": "padded", "overflow": "cut"}
         if with_media:

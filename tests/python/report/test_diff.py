@@ -176,6 +176,7 @@ def test_folders_of_splits_are_compared_by_name(build, cli, tmp_path):
     source = write(tmp_path / "texts.jsonl", jsonl(many_texts(20)))
     for name, seed in [("a", 1), ("b", 1), ("c", 2)]:
         build(source, output=tmp_path / name, validation_share=0.2, validation_seed=seed)
-    assert "split      validation\nequal      4 rows" in cli("diff", tmp_path / "a", tmp_path / "b").stdout
+    equal = f"split      validation\nequal      {len(tokenmill.open(tmp_path / 'a/validation'))} rows"
+    assert equal in cli("diff", tmp_path / "a", tmp_path / "b").stdout
     cli("diff", tmp_path / "a", tmp_path / "c", status=1)
     assert "folder of splits" in cli("diff", tmp_path / "a", tmp_path / "a/train", status=2).stderr

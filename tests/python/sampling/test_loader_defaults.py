@@ -179,3 +179,11 @@ def test_isolated_windows_have_no_mask_that_would_hide_their_rows(build):
     prompts = build(iter(["one two", "three"]), kind="prompt", prompt="{text}")
     (batch,) = Loader(prompts, 1, 24, "windows", isolate_rows=True, shuffle=False)
     assert "attention_mask" in prompts.columns and "attention_mask" not in batch
+
+
+def test_each_view_of_a_dataset_has_its_own_overflow(tmp_path):
+    whole = tokenmill.open(write_pair(tmp_path / "text", counting_rows([30, 200, 30, 200])))
+    first, second = whole.select([0, 1]), whole.select([2, 3])
+    overflow = {first: "drop", second: "cut"}
+    loader = Loader({first: 1, second: 1}, 1, 128, "padded", weight_by="rows", overflow=overflow)
+    assert [own["dropped_rows"] for own in loader.report()["datasets"]] == [1, 0]

@@ -80,7 +80,7 @@ def test_the_current_folder_is_an_output(build, monkeypatch):
     build.output.mkdir()
     monkeypatch.chdir(build.output)
     old = build(iter([{"text": "one", "n": 1}]), output=".", keep="n")
-    build(iter(["two", "three"]), output=".", validation_share=0.5)
+    build(map(str, range(20)), output=".", validation_share=0.5)
     assert sorted(os.listdir()) == ["manifest.json", "train", "validation"]
     new = build(iter(["four"]), output=".")
     assert (old[0]["n"], texts_of(new)) == (1, ["four"])

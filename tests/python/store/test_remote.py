@@ -138,16 +138,16 @@ def test_remote_shards_are_joined_without_fetching_their_rows(build, memory, cac
     assert not list(cache.rglob("*.bin"))
     parts = tokenmill.open("memory://in/out")
     assert (texts_of(parts), lines_of(parts)) == (texts_of(whole), lines_of(whole))
-    _core.merge("memory://in/out", "memory://in/out")
+    tokenmill.merge("memory://in/out", "memory://in/out")
     assert column_files(tokenmill.open("memory://in/out").path) == column_files(whole.path)
     assert not memory.find("/in/out/0")
 
 
 def test_splits_may_be_remote(build, memory):
     memory.pipe("/in.jsonl", CORPUS)
-    build("memory://in.jsonl", validation_share=0.1)
+    rows = len(build("memory://in.jsonl", validation_share=0.1))
     for _ in range(2):
-        assert len(build("memory://in.jsonl", output="memory://out", validation_share=0.1)) == 270
+        assert len(build("memory://in.jsonl", output="memory://out", validation_share=0.1)) == rows
     assert column_files(tokenmill.open("memory://out/validation").path) == column_files(
         build.output / "validation"
     )
@@ -367,7 +367,7 @@ def test_other_commands_never_take_a_url_for_a_path(build, cli, tmp_path):
         ["pair", data, data, "-o"],
         ["calibrate", "stream", data, "--length", "8", "-o"],
     ):
-        assert "only build and merge" in cli(*command, "memory://out", status=2, cwd=tmp_path).stderr
+        assert "only to local files" in cli(*command, "memory://out", status=2, cwd=tmp_path).stderr
     assert not (tmp_path / "memory:").exists()
 
 

@@ -95,9 +95,9 @@ def check_shards(build, inputs, counts, **options):
     whole = build(inputs, **options)
     for count in counts:
         folder = build_shards(build, inputs, count, **options)
-        merged = tokenmill.Dataset(_core.merge(folder, build.folder / "merged"))
+        merged = tokenmill.merge(folder, build.folder / "merged")
         parts = tokenmill.Dataset(_core.merge_in_place(folder))
-        again = tokenmill.Dataset(_core.merge(folder, build.folder / "again"))
+        again = tokenmill.merge(folder, build.folder / "again")
         assert rows_of(parts) == rows_of(whole), count
         for dataset in (merged, again):
             assert column_files(dataset.path) == column_files(whole.path), count
@@ -325,7 +325,7 @@ def test_a_shard_goes_on_after_a_stop(build, tmp_path, monkeypatch):
     write(later, b"\n\n\n")
     for index in range(2):
         build(inputs, output=folder / str(index), shard=(index, 2))
-    merged, whole = tokenmill.Dataset(_core.merge(folder, tmp_path / "merged")), build(inputs)
+    merged, whole = tokenmill.merge(folder, tmp_path / "merged"), build(inputs)
     assert (column_files(merged.path), dropped_of(merged)) == (column_files(whole.path), dropped_of(whole))
 
 

@@ -1,7 +1,9 @@
 """No spelling of a URL gets its secret printed or stored."""
 
 import base64
+import functools
 import random
+import signal
 import socket
 import subprocess
 import traceback
@@ -89,7 +91,10 @@ def test_no_spelling_shows_or_stores_a_secret(build, web, cache, capfd, monkeypa
     assert built > 20
 
 
-def test_no_command_repeats_a_secret(web, native_command, tmp_path, capfd, monkeypatch):
+def test_no_command_repeats_a_secret(web, native_command, tmp_path, capfd, monkeypatch, request):
+    # A command that runs in this process takes over these signals.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        request.addfinalizer(functools.partial(signal.signal, number, signal.getsignal(number)))
     monkeypatch.chdir(tmp_path)
     flags = ["-t", str(TOKENIZER), "-o", "out"]
     for number, url in enumerate(spellings(200, web.server_port)):

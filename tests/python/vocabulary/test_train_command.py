@@ -69,6 +69,12 @@ def test_a_datasets_own_special_tokens_are_not_learned(sample_texts, sample_toke
         tokenmill.train_tokenizer(rows, out, 400, kind="chat")
 
 
+def test_a_view_gives_only_its_rows(sample_texts, sample_tokenizer, out, tmp_path):
+    rows = tokenmill.build(iter(["zq " * 500, *sample_texts]), sample_tokenizer, tmp_path / "rows")
+    tokenmill.train_tokenizer(rows.select(range(1, len(rows))), out, 400)
+    assert_same_model(out, reference_model(sample_texts, 400))
+
+
 def test_chats_of_any_layout_give_what_they_say(cli, sample_texts, out, tmp_path):
     first, second, third, *rest = (text.strip() for text in sample_texts)
     tool = {"name": "weather", "description": "Tells the weather"}
