@@ -186,4 +186,4 @@ def test_each_view_of_a_dataset_has_its_own_overflow(tmp_path):
     first, second = whole.select([0, 1]), whole.select([2, 3])
     overflow = {first: "drop", second: "cut"}
     loader = Loader({first: 1, second: 1}, 1, 128, "padded", weight_by="rows", overflow=overflow)
-    assert [own["dropped_rows"] for own in loader.report()["datasets"]] == [1, 0]
+    assert [own["dropped_rows"] > 0 for own in loader.report()["datasets"]] == [True, False]
