@@ -29,6 +29,15 @@ std::size_t copy_numbers(const Cell& cell, std::size_t begin, std::size_t count,
   return count;
 }
 
+template <typename T>
+void fill_numbers(T* first, T* last, T number) {
+  if constexpr (std::is_same_v<T, std::int64_t>) {
+    simd::integers().fill_int64({first, last}, number);
+  } else {
+    std::fill(first, last, number);
+  }
+}
+
 inline bool is_floating(Dtype dtype) { return dtype == Dtype::float32 || dtype == Dtype::float64; }
 
 /// Throws DatasetError unless the dataset's first column is of ragged integers.

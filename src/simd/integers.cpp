@@ -9,18 +9,34 @@ namespace {
 
 // The compiler makes vector code of these plain loops, once for each instruction set.
 
+/// Sets `out[i]` to `value(i)`. A batch's arrays have left the cache by the time that they are filled again,
+/// and the processor fetches lines that are only written too late.
+template <typename T>
+[[gnu::always_inline]] inline void generate(std::span<T> out, auto value) {
+  constexpr std::size_t kLineBytes = 64;
+  constexpr std::size_t kAheadBytes = 2048;
+  constexpr std::size_t kStep = 4 * kLineBytes / sizeof(T);
+  std::size_t at = 0;
+  for (; at + kStep <= out.size(); at += kStep) {
+    const char* const ahead = reinterpret_cast<const char*>(out.data() + at) + kAheadBytes;
+    for (std::size_t line = 0; line < 4; ++line) __builtin_prefetch(ahead + line * kLineBytes, 1);
+    for (std::size_t i = 0; i < kStep; ++i) out[at + i] = value(at + i);
+  }
+  for (; at < out.size(); ++at) out[at] = value(at);
+}
+
 template <typename T>
 void widen(std::span<const T> numbers, std::int64_t* out) {
-  for (std::size_t i = 0; i < numbers.size(); ++i) out[i] = numbers[i];
+  generate(std::span(out, numbers.size()), [&](std::size_t i) { return numbers[i]; });
 }
 
 void count_up(std::span<std::int64_t> out) {
-  for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<std::int64_t>(i);
+  generate(out, [](std::size_t i) { return static_cast<std::int64_t>(i); });
 }
 
 template <typename T>
 void fill(std::span<T> out, T number) {
-  for (T& each : out) each = number;
+  generate(out, [=](std::size_t /*i*/) { return number; });
 }
 
 std::uint16_t max_uint16(std::span<const std::uint16_t> numbers) {

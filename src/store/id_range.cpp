@@ -39,6 +39,14 @@ std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype) {
   return dataset.id_limit.value_or(dtype == Dtype::uint16 ? UINT16_MAX : std::uint64_t{1} << 32);
 }
 
+bool are_below(const Cell& cell, std::uint64_t limit) {
+  return with_type(cell.dtype, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>)
+      return !find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, 0);
+    return false;
+  });
+}
+
 void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
   const Manifest& manifest = dataset.manifest;
   const ColumnRole role = manifest.roles[column];

@@ -15,4 +15,7 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
 /// The limit that it uses.
 std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype);
 
+/// Whether all numbers are integers from 0 to `limit` - 1.
+bool are_below(const Cell& cell, std::uint64_t limit);
+
 }  // namespace tokenmill

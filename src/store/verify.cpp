@@ -110,14 +110,12 @@ class Verifier {
     const Dtype dtype = reader.index()->dtype();
     if (dtype == Dtype::float32 || dtype == Dtype::float64) return;
     const std::uint64_t limit = *id_limit_;
-    Buffer<TokenId> ids;
     const char* released = nullptr;
     for (std::uint64_t row = 0; row < reader.index()->sequences(); ++row) {
       const Cell cell = reader.cell(row);
       for (std::size_t at = 0; at < cell.size; at += kBlock) {
         const char* data = &cell.bytes()[at * size_of(dtype)];
-        ids.clear();
-        if (!append_as_ids({data, std::min(kBlock, cell.size - at), dtype}, limit, ids)) {
+        if (!are_below({data, std::min(kBlock, cell.size - at), dtype}, limit)) {
           return report(file, fmt::format("has an id outside 0 to {} in row {}", limit - 1, row));
         }
         if (released == nullptr) released = data;

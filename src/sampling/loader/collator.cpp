@@ -108,7 +108,7 @@ class Collation {
         if (shift == 0 && has_labels && isolates_ && size != 0) *out = pad;
         out += size;
       }
-      std::fill(out, sequence + width, pad);
+      fill_numbers(out, sequence + width, pad);
     }
   }
 
@@ -169,7 +169,8 @@ class Collation {
       for (std::size_t i = 0; i < sequences_.size(); ++i, sequence += width) {
         std::size_t filled = 0;
         for (const RowSpan& row_span : sequences_[i]) filled += sources_.size_in(row_span, served);
-        std::fill(std::fill_n(sequence, filled, 1), sequence + width, 0);
+        fill_numbers<std::int64_t>(sequence, sequence + filled, 1);
+        fill_numbers<std::int64_t>(sequence + filled, sequence + width, 0);
       }
     }
   }
