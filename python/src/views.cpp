@@ -8,6 +8,7 @@
 #include "bindings.h"
 #include "conversions.h"
 #include "pipeline/validation_draw.h"
+#include "store/metadata.h"
 #include "store/view.h"
 
 namespace tokenmill::python {
@@ -24,9 +25,7 @@ std::pair<Dataset, Dataset> sides_of(const Dataset& dataset, const std::vector<b
 }
 
 std::pair<Dataset, Dataset> split_by_share(const Dataset& dataset, double share, std::uint32_t seed) {
-  const std::vector<bool> is_held_out = validation_rows(dataset, {share, seed}, 0, signal_poll());
-  check_both_sides(is_held_out, share);
-  return sides_of(dataset, is_held_out);
+  return sides_of(dataset, validation_rows(dataset, {share, seed}, 0, signal_poll()));
 }
 
 /// The rows with the lowest hashes, and any others of their records.
@@ -64,6 +63,9 @@ void bind_views(nb::module_& module) {
                if (rows->listed.empty()) return RowBounds{rows->first, rows->end};
                return RowNumbers(rows->listed.data(), {rows->listed.size()}, dataset.h);
              });
+  module.def("is_side_of_draw", [](const Dataset& dataset, std::uint32_t seed) {
+    return is_side_of_draw(manifest_of(dataset).history, seed);
+  });
   module.def("split_by_share", split_by_share, Unlocked());
   module.def("split_by_count", split_by_count, Unlocked());
 }

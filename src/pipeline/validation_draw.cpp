@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <optional>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "base/pcg_shuffle.h"
@@ -88,6 +90,38 @@ void hash_rows(const Dataset& dataset, std::uint32_t seed, unsigned threads,
   }
 }
 
+/// Hashes fill their whole range, unless an earlier draw by the same seed has taken some of it away.
+class HashSpread {
+ public:
+  void add(std::uint64_t hash) {
+    lowest_ = std::min(lowest_, hash);
+    highest_ = std::max(highest_, hash);
+    seen_.set(hash % seen_.size());
+  }
+
+  /// Throws if chance cannot explain the gap, and the share would be missed by more than a tenth of it.
+  void check(ValidationShare share) const {
+    constexpr double kChance = 1e-12;
+    const auto distinct = static_cast<double>(seen_.count());
+    const double start = std::ldexp(static_cast<double>(lowest_), -64);
+    const double width = std::ldexp(static_cast<double>(highest_ - lowest_), -64);
+    if (distinct < 2 || distinct * std::pow(width, distinct - 1) > kChance) return;
+    const double met = std::clamp((share.fraction - start) / width, 0.0, 1.0);
+    if (std::abs(met - share.fraction) <= share.fraction / 10) return;
+    throw DatasetError(
+        fmt::format("these rows are one side of an earlier split with the seed {}, which would now hold out "
+                    "{:.3g}% of them, not {:g}%",
+                    share.seed, 100 * met, 100 * share.fraction),
+        "Choose another seed.");
+  }
+
+ private:
+  std::uint64_t lowest_ = UINT64_MAX;
+  std::uint64_t highest_ = 0;
+  /// Copies must not count as evidence.
+  std::bitset<1 << 16> seen_;
+};
+
 }  // namespace
 
 Json ValidationShare::to_json() const {
@@ -126,17 +160,38 @@ std::vector<std::uint64_t> record_hashes(const Dataset& dataset, std::uint32_t s
 }
 
 std::vector<bool> validation_rows(const Dataset& dataset, ValidationShare share, unsigned threads,
-                                  const std::function<void()>& poll) {
+                                  const std::function<void()>& poll, bool may_be_one_sided) {
   if (share.draw == ValidationDraw::ms_swift) return rows_of_ms_swift(dataset, share, poll);
   const auto limit = static_cast<std::uint64_t>(std::ldexp(share.fraction, 64));
   std::vector<bool> is_validation;
   is_validation.reserve(dataset.size());
+  HashSpread spread;
   const auto take = [&](std::span<const std::uint64_t> hashes) {
-    for (const std::uint64_t hash : hashes) is_validation.push_back(hash < limit);
+    for (const std::uint64_t hash : hashes) {
+      is_validation.push_back(hash < limit);
+      spread.add(hash);
+    }
   };
   has_long_records(manifest_of(dataset)) ? take(record_hashes(dataset, share.seed, threads, poll))
                                          : hash_rows(dataset, share.seed, threads, poll, take);
+  if (may_be_one_sided) return is_validation;
+  spread.check(share);
+  check_both_sides(is_validation, share.fraction);
   return is_validation;
+}
+
+bool is_side_of_draw(std::span<const Json> history, std::uint32_t seed) {
+  const Json* side = nullptr;
+  for (const Json& step : std::views::reverse(history)) {
+    // Earlier steps tell only of some of the rows.
+    if (step["inputs"] != Json(1)) break;
+    const Json& drawn = step["options"]["validation"];
+    if (drawn["draw"] != Json(kByHash) || drawn["seed"] != Json(seed)) continue;
+    // A merge in place adds no step, and may have joined both sides.
+    if (side != nullptr && *side != step["options"]["split"]) return false;
+    side = &step["options"]["split"];
+  }
+  return side != nullptr;
 }
 
 void check_both_sides(const std::vector<bool>& is_validation, double fraction) {

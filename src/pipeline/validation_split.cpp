@@ -54,8 +54,7 @@ void split_off_validation(Staging& staging, ValidationShare share, const Rewrite
   const std::array splits{std::string(kTrainSplit), std::string(kValidationSplit)};
   try {
     const std::vector<bool> is_validation =
-        validation_rows(whole, share, options.threads, [&] { options.poll(); });
-    if (!may_be_one_sided) check_both_sides(is_validation, share.fraction);
+        validation_rows(whole, share, options.threads, [&] { options.poll(); }, may_be_one_sided);
     for (const std::string& split : splits) {
       TakeSplit operation(whole, split, share, is_validation);
       const Rewrite rewrite(operation, options);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -218,6 +219,30 @@ void settle_rows(SelectOptions& options, const std::vector<SplitMembers>& splits
           fmt::format("there is no row {} among {}", highest, count_of(rows, "row")));
 }
 
+/// Whether the inputs are all of one side. Both sides together are the whole again.
+bool are_side_of_draw(std::span<const Member> members, std::uint32_t seed) {
+  std::vector<Json> steps;
+  for (const Member& member : members) {
+    if (!is_side_of_draw(member.manifest.history, seed)) return false;
+    std::ranges::copy_if(member.manifest.history, std::back_inserter(steps),
+                         [](const Json& step) { return step["operation"] == Json("split"); });
+  }
+  return members.size() == 1 || is_side_of_draw(steps, seed);
+}
+
+std::optional<ValidationShare> validation_of(const SelectOptions& options, std::span<const Member> members) {
+  if (options.validation_share > 0) {
+    ValidationShare share{options.validation_share, options.seed.value_or(BuildOptions().validation_seed)};
+    while (are_side_of_draw(members, share.seed)) ++share.seed;
+    return share;
+  }
+  if (members[0].shard().is_null() || members[0].manifest.build["options"]["validation"].is_null())
+    return std::nullopt;
+  throw DatasetError(printable(shown_location(members[0].location)) +
+                         " is a shard that still holds its build's validation share",
+                     "Merge the shards, which splits that off, and take rows of the result.");
+}
+
 }  // namespace
 
 Published publish_selection(std::span<const DatasetName> inputs, const std::string& output,
@@ -230,6 +255,7 @@ Published publish_selection(std::span<const DatasetName> inputs, const std::stri
   check_output(output);
   std::vector<SplitMembers> found = read_splits(inputs);
   settle_rows(options, found);
+  const std::optional<ValidationShare> validation = validation_of(options, found[0].members);
   std::deque<Selection> selections;
   std::vector<Rewrite> rewrites;
   std::vector<std::string> splits;
@@ -237,9 +263,6 @@ Published publish_selection(std::span<const DatasetName> inputs, const std::stri
     splits.push_back(split);
     rewrites.emplace_back(selections.emplace_back(std::move(members), options), writing);
   }
-  std::optional<ValidationShare> validation;
-  if (options.validation_share > 0)
-    validation = {options.validation_share, options.seed.value_or(BuildOptions().validation_seed)};
   return publish_splits(splits, rewrites, output, validation);
 }
 

@@ -48,6 +48,9 @@ class Dataset:
     dataset does. A view's `path` and `manifest` are those of the whole dataset.
     """
 
+    # Those of the splits that this view is a side of.
+    _split_seeds: tuple[int, ...] = ()
+
     def __init__(self, stored: _core.Dataset, format: str = "numpy") -> None:
         if not isinstance(stored, _core.Dataset):
             raise TypeError("a Dataset comes from tokenmill.open(path) or tokenmill.build(...)")
@@ -93,13 +96,9 @@ class Dataset:
         from tokenmill._dataset.rows import rows_in_whole
 
         whole = _identity(_core.whole_of(self._stored))
-        return _reopen, (
-            self._absolute_path,
-            self._format,
-            whole,
-            self._stored.vocab_size,
-            rows_in_whole(self._stored),
-        )
+        rows = rows_in_whole(self._stored)
+        arguments = self._absolute_path, self._format, whole, self._stored.vocab_size, rows
+        return _reopen, arguments, {"_split_seeds": self._split_seeds}
 
     @property
     def path(self) -> Path:
@@ -161,7 +160,9 @@ class Dataset:
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""
-        return Dataset(self._stored, choice("format", format, ("numpy", "torch")))
+        view = self._view(self._stored)
+        view._format = choice("format", format, ("numpy", "torch"))
+        return view
 
     def select(self, rows: slice | Iterable[SupportsIndex]) -> Dataset:
         """A view of these rows, in this order. It takes numbers, a range, a slice, or a mask of booleans."""
@@ -198,10 +199,12 @@ class Dataset:
         A hash of its content gives a record its side, as for a build's `validation_share`, so copies stay
         together and the sizes are not exact. With a share, it keeps that side as the dataset grows.
         """
-        from tokenmill._dataset.rows import train_and_test
+        from tokenmill._dataset.rows import train_and_test, unused_seed
 
-        train, test = train_and_test(self._stored, test_size, seed)
-        return {"train": self._view(train), "test": self._view(test)}
+        seed = unused_seed(self._stored, seed, self._split_seeds)
+        train, test = map(self._view, train_and_test(self._stored, test_size, seed))
+        train._split_seeds = test._split_seeds = (*self._split_seeds, seed)
+        return {"train": train, "test": test}
 
     def save(self, path: str | os.PathLike[str]) -> Dataset:
         """Writes these rows as a dataset of their own, with their origins, and returns that."""
@@ -214,6 +217,7 @@ class Dataset:
     def _view(self, stored: _core.Dataset) -> Dataset:
         view = Dataset(stored, self._format)
         view._absolute_path, view._tokenizer = self._absolute_path, self._tokenizer
+        view._split_seeds = self._split_seeds
         return view
 
     def _column(self, name: str) -> list[Any]:

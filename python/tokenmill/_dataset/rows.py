@@ -81,13 +81,20 @@ def matching_rows(
     return mask
 
 
-def train_and_test(stored: _core.Dataset, test_size: float, seed: int) -> tuple[_core.Dataset, _core.Dataset]:
+def unused_seed(stored: _core.Dataset, seed: int, used: tuple[int, ...]) -> int:
+    """The hashes that chose a side cannot split it again."""
     seed = count("seed", seed, 32)
+    while seed in used or _core.is_side_of_draw(stored, seed):
+        seed = (seed + 1) % 2**32
+    return seed
+
+
+def train_and_test(stored: _core.Dataset, test_size: float, seed: int) -> tuple[_core.Dataset, _core.Dataset]:
     if isinstance(test_size, float | np.floating):
         if 0 < test_size < 1:
             return _core.split_by_share(stored, float(test_size), seed)
     elif 0 < count("test_size", test_size) < len(stored):
         return _core.split_by_count(stored, int(test_size), seed)
     raise ValueError(
-        f"test_size must be a share between 0 and 1, or a count of rows below {len(stored):,}, not {test_size}"
+        f"test_size must be a share between 0 and 1, or a count below {len(stored):,}, not {test_size}"
     )

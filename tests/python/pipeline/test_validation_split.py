@@ -1,6 +1,7 @@
 """A record keeps its side."""
 
 import json
+import pickle
 import random
 
 import pytest
@@ -110,3 +111,43 @@ def test_an_empty_side_is_refused(build):
     with pytest.raises(tokenmill.DatasetError, match="leaves none of 3 rows to validate on"):
         build(iter(TEXTS[:3]), validation_share=0.0001)
     assert not build.output.exists()
+
+
+@pytest.mark.parametrize("side", ["train", "test"])
+def test_a_side_of_a_view_is_split_again_by_the_share(build, side):
+    view = build(iter(TEXTS)).train_test_split(0.4)[side]
+    held = view.train_test_split(0.5)["test"]
+    assert 0.4 < len(held) / len(view) < 0.6
+    for same in view.shuffle(), pickle.loads(pickle.dumps(view)), view.with_format("numpy"):
+        assert set(texts_of(same.train_test_split(0.5)["test"])) == set(texts_of(held))
+
+
+def test_a_stored_side_is_split_again_by_the_share_and_both_sides_as_before(build, tmp_path):
+    train = build(iter(TEXTS), validation_share=0.2)
+    tokenmill.select(train.path, tmp_path / "again", validation_share=0.25)
+    assert 0.2 < len(held_out(tmp_path / "again")) / len(train) < 0.3
+    assert held_out(tmp_path / "again") == set(texts_of(train.train_test_split(0.25, seed=42)["test"]))
+    sides = [train.path, build.output / "validation"]
+    for both in sides, tokenmill.merge(sides, tmp_path / "merged"):
+        tokenmill.select(both, tmp_path / "both", validation_share=0.2)
+        assert held_out(tmp_path / "both") == held_out(build.output)
+
+
+def test_a_side_without_a_history_is_refused_but_copies_are_not(build, tmp_path):
+    texts = texts_of(build(iter(TEXTS), validation_share=0.2))
+    with pytest.raises(tokenmill.DatasetError, match="one side of an earlier split with the seed 42"):
+        build(iter(texts), output=tmp_path / "anew", validation_share=0.25)
+    few = [texts[0], min(held_out(build.output))]
+    assert len(build(iter(few * 500), output=tmp_path / "anew", validation_share=0.2)) == 500
+
+
+def test_select_does_not_lose_the_share_that_shards_still_hold(build, tmp_path):
+    for index in range(2):
+        build(
+            [{"text": text} for text in TEXTS],
+            output=tmp_path / f"shards/{index}",
+            shard=(index, 2),
+            validation_share=0.1,
+        )
+    with pytest.raises(tokenmill.DatasetError, match="still holds its build's validation share"):
+        tokenmill.select(tmp_path / "shards", tmp_path / "all", shuffle=True)
