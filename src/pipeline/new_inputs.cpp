@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "base/printable.h"
@@ -20,6 +22,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The first is a hash of the inputs' folder names. The others say only what becomes of a bad record, and the
+/// first of those may come with any new input.
+constexpr std::array<std::string_view, 6> kOptionsOfPart{
+    "partitions", "bad_records", "max_bad_share", "replace_invalid", "max_record_size", "memory"};
+
 /// In words; empty if there is none.
 std::string difference_of(const Manifest& found, const Manifest& wanted) {
   if (found.kind != wanted.kind) return "holds " + quote(found.kind) + " data";
@@ -30,15 +37,19 @@ std::string difference_of(const Manifest& found, const Manifest& wanted) {
     return "was built by another release of tokenmill, whose rows may differ";
   const Json& old_options = found.build["options"];
   const Json& new_options = wanted.build["options"];
+  bool is_explained = false;
   for (const Json* options : {&new_options, &old_options}) {
     for (const auto& [name, value] : options->as_object()) {
-      // That one is a hash of the inputs' folder names.
-      if (name == "partitions" || old_options[name] == new_options[name]) continue;
+      if (old_options[name] == new_options[name]) continue;
+      is_explained = std::ranges::count(kOptionsOfPart, name) != 0;
+      if (is_explained) continue;
       return fmt::format("was built with {} {}, not {}", printable(name), printable(old_options[name].dump()),
                          printable(new_options[name].dump()));
     }
   }
-  const bool is_alike = old_options.contains("partitions") && found.columns == wanted.columns;
+  const bool is_alike = is_explained && found.columns == wanted.columns &&
+                        found.added.prefix == wanted.added.prefix &&
+                        found.added.suffix == wanted.added.suffix;
   return is_alike ? "" : "was built in another way";
 }
 
@@ -62,7 +73,8 @@ class KnownSources {
     for (auto each = first; each != end; ++each) {
       if (!names_file(each->second.name, input.name)) continue;
       if (has_content(input, each->second, poll)) return true;
-      earlier = &each->second;
+      // A file that was still empty has given no row to take back.
+      if (each->second.bytes != 0) earlier = &each->second;
     }
     if (!input.is_remote()) {
       // Equal files in two partitions give other rows.
@@ -147,6 +159,11 @@ std::vector<Input> new_inputs(const std::string& location, const Manifest& found
     poll();
     return input.can_be_read_twice() && known.has(input, poll);
   });
+  // A build of these alone would fail. They are listed with the next part.
+  const auto is_empty = [](const Input& input) {
+    return input.kind == Input::Kind::file && input.bytes == 0;
+  };
+  if (std::ranges::all_of(inputs, is_empty)) inputs.clear();
   return inputs;
 }
 

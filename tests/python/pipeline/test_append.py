@@ -198,3 +198,25 @@ def test_to_a_url_only_the_new_part_is_sent(build, files):
         assert memory.store["/out/input_ids.bin"] is first
     finally:
         memory.store.clear()
+
+
+def test_a_new_input_may_skip_bad_records_where_the_first_had_none(build, tmp_path, files):
+    build(files[0])
+    broken = write(tmp_path / "broken.jsonl", jsonl(TEXTS[30:60]) + b'{"text\n')
+    with pytest.raises(tokenmill.DataError, match="skip"):
+        build(broken, append=True)
+    grown = build(broken, append=True, bad_records="skip", max_bad_share=0.2, memory="1G")
+    assert (len(grown), grown.manifest["records"]["bad"]) == (60, 1)
+    with pytest.raises(tokenmill.DatasetError, match="max_length"):
+        build(files[2], append=True, bad_records="skip", max_length=5)
+    assert texts_of(build(files[2], append=True)) == TEXTS
+
+
+def test_an_empty_file_adds_nothing_until_it_is_filled(build, tmp_path, files):
+    empty = write(tmp_path / "empty.jsonl", b"")
+    build(files[0])
+    assert len(build([files[0], empty], append=True)) == 30
+    assert len(build([files[1], empty], append=True)) == 60
+    write(empty, jsonl(TEXTS[60:]))
+    for _ in range(2):
+        assert texts_of(build([files[1], empty], append=True)) == TEXTS
