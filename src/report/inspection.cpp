@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/printable.h"
@@ -9,6 +10,7 @@
 #include "base/utf8.h"
 #include "options/option.h"
 #include "store/metadata.h"
+#include "store/view.h"
 
 namespace tokenmill {
 namespace {
@@ -87,6 +89,22 @@ Json lengths_to_json(const Statistics& statistics) {
   return json;
 }
 
+/// The count of cut records is the build's, so it is no share of those that a selection has left.
+bool has_lost_rows(const Dataset& dataset) {
+  return std::ranges::any_of(manifest_of(dataset).history, [](const Json& step) {
+    return step["operation"] != Json("append") && step["dropped"].is_object() &&
+           !step["dropped"].as_object().empty();
+  });
+}
+
+/// Null if it cannot be told.
+Json truncated_share(const Inspection& inspection) {
+  if (!inspection.record_counts) return {};
+  const std::uint64_t cut = inspection.truncated_records();
+  return cut != 0 && has_lost_rows(inspection.inspected.dataset) ? Json()
+                                                                 : share(cut, inspection.record_counts->kept);
+}
+
 Json provenance_to_json(const Dataset& dataset) {
   const Manifest& manifest = manifest_of(dataset);
   if (metadata_of(dataset).is_pair()) return {};
@@ -101,7 +119,7 @@ Json provenance_to_json(const Dataset& dataset) {
        {"recipe", recipe_of(manifest)},
        {"added_ids",
         Json::object({{"prefix", list(manifest.added.prefix)}, {"suffix", list(manifest.added.suffix)}})},
-       {"records", manifest.records}});
+       {"records", metadata_of(dataset).is_view() ? Json() : manifest.records}});
 }
 
 }  // namespace
@@ -111,7 +129,9 @@ Inspection::Inspection(InspectedColumn of, const ScanOptions& options)
       statistics(scan(inspected, options)),
       warnings(find_warnings(inspected, statistics)) {
   const Json& records = manifest_of(inspected.dataset).records;
-  if (!records.is_null()) record_counts = RecordCounts::from_json(records);
+  // Those of a view are the whole dataset's.
+  if (!records.is_null() && !metadata_of(inspected.dataset).is_view())
+    record_counts = RecordCounts::from_json(records);
 }
 
 std::optional<double> Inspection::bytes_per_token() const {
@@ -188,7 +208,10 @@ std::vector<Fact> Inspection::contents() const {
   }
   const std::string of_tokens = " of the tokens";
   std::vector<Fact> facts{
-      {"rows", with_commas(statistics.rows)},
+      {"rows", with_commas(statistics.rows) +
+                   (metadata_of(inspected.dataset).is_view()
+                        ? " in a view of " + with_commas(whole_of(inspected.dataset).size())
+                        : "")},
       {"tokens",
        with_commas(statistics.tokens) + (bytes ? fmt::format(", {:.2f} bytes of text each", *bytes) : "")},
       {"lengths", lengths},
@@ -197,8 +220,10 @@ std::vector<Fact> Inspection::contents() const {
                       ? percent(occurrences(statistics, inspected.unknown), statistics.tokens) + of_tokens
                       : "cannot be told without the tokenizer"}};
   if (!record_counts) return facts;
-  facts.emplace_back("cut", fmt::format("{} of {}", percent(truncated_records(), record_counts->kept),
-                                        count_of(record_counts->kept, "kept record")));
+  facts.emplace_back("cut", truncated_share(*this).is_null()
+                                ? count_of(truncated_records(), "record") + ", before rows were left out"
+                                : fmt::format("{} of {}", percent(truncated_records(), record_counts->kept),
+                                              count_of(record_counts->kept, "kept record")));
   std::string reasons;
   for (const auto& [reason, dropped] : record_counts->dropped) {
     append_item(reasons, with_commas(dropped.count) + " " + printable(reason));
@@ -240,14 +265,12 @@ Json to_json(const Inspection& inspection) {
        {"tokens", statistics.tokens},
        {"bytes_per_token", bytes ? Json(*bytes) : Json()},
        {"lengths", lengths_to_json(statistics)},
-       {"shares",
-        Json::object(
-            {{"trained", share(inspection.trained_tokens(), statistics.tokens)},
-             {"unknown", inspected.tokenizer ? share(unknown, statistics.tokens) : Json()},
-             {"cut", record_counts ? share(inspection.truncated_records(), record_counts->kept) : Json()},
-             {"dropped", record_counts
-                             ? share(record_counts->read() - record_counts->kept, record_counts->read())
-                             : Json()}})},
+       {"shares", Json::object({{"trained", share(inspection.trained_tokens(), statistics.tokens)},
+                                {"unknown", inspected.tokenizer ? share(unknown, statistics.tokens) : Json()},
+                                {"cut", truncated_share(inspection)},
+                                {"dropped", record_counts ? share(record_counts->read() - record_counts->kept,
+                                                                  record_counts->read())
+                                                          : Json()}})},
        {"duplicate_rows", statistics.duplicates.count},
        {"distinct_tokens", ids.size()},
        {"frequent_tokens", frequent},

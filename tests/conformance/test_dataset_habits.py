@@ -25,8 +25,10 @@ def dataset(tmp_path_factory):
 def test_a_chain_of_views_has_the_rows_that_datasets_has(dataset, seed):
     reference = datasets.Dataset.from_list([plain(row) for row in dataset])
     view, reference = some_view(dataset, random.Random(seed), reference)
-    for index in (slice(None), slice(10, 20), slice(-3, None), slice(9, 2, -3), [1, 5, 1, -1], range(3), -1):
+    for index in (slice(None), slice(10, 20), slice(-3, None), slice(9, 2, -3), [1, 5, 1], range(3), -1):
         assert plain(view[index]) == reference[index]
+    # A view in `datasets` fails on a negative number in a list.
+    assert plain(view[[1, -1]]) == reference[[1, len(reference) - 1]]
     assert view["url"] == list(reference["url"])
 
 

@@ -90,7 +90,9 @@ def _attribute(tokenizer: Any, *names: str) -> Any:
     for name in names:
         # Megatron's tokenizers raise for the roles that they lack.
         try:
-            return getattr(tokenizer, name)
+            # In transformers, `pad` is a method.
+            if not callable(value := getattr(tokenizer, name)):
+                return value
         except (AttributeError, LookupError, NotImplementedError, ValueError):
             continue
     return None

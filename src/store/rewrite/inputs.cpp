@@ -46,8 +46,11 @@ void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
   if (!has_long_records(metadata.manifest)) return;
   const Dataset whole = whole_of(*rows_->dataset());
   starts_record_.resize(whole.size());
+  // A record that has lost its first row has been counted as dropped, so no more than were kept may count.
+  std::uint64_t records = 0;
+  const std::uint64_t kept = metadata.manifest.records["kept"].as_count();
   for_each_record(DatasetReader(whole), poll,
-                  [this](std::span<const std::uint64_t> rows) { starts_record_[rows[0]] = true; });
+                  [&](std::span<const std::uint64_t> rows) { starts_record_[rows[0]] = ++records <= kept; });
 }
 
 void RewriteInput::close() {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "base/hash.h"
 #include "base/threads.h"
 #include "exec/ordered_chunks.h"
 #include "store/checkpoint_file.h"
@@ -27,11 +30,14 @@ constexpr std::uint64_t kBytesPerThread = 16 * kChunkBytes;
 constexpr unsigned kMaxDefaultThreads = 8;
 constexpr std::uint64_t kDefaultSortBytes = std::uint64_t{96} << 20;
 
-/// Decides about the rows of a whole dataset, of which a view is the input.
+/// Decides about the rows of a whole dataset, of which views are the inputs.
 class RowsLeftOut final : public Operation {
  public:
-  explicit RowsLeftOut(const Dataset& view) : is_in_view_(whole_of(view).size()) {
-    for (std::uint64_t row = 0; row < view.size(); ++row) is_in_view_[(*rows_in_whole(view))[row]] = true;
+  RowsLeftOut(std::uint64_t rows, std::span<const RewriteInput* const> views) : is_in_view_(rows) {
+    for (const RewriteInput* input : views) {
+      const RowList& listed = *rows_in_whole(*input->member().view());
+      for (std::uint64_t row = 0; row < listed.size(); ++row) is_in_view_[listed[row]] = true;
+    }
   }
 
   const OperationPlan& plan() const override { return plan_; }
@@ -74,9 +80,7 @@ class RewriteRun {
       if (side->dataset() != nullptr) check_checksums(*side->dataset(), poll_);
     }
     operation_.prepare(staging_.scratch(), poll_);
-    for (const RewriteInput& input : inputs_) {
-      if (!resumes && input.member().view() != nullptr && plan_.inherits_record_counts) list_left_out(input);
-    }
+    if (!resumes && has_views_ && plan_.inherits_record_counts) list_left_out();
     for (; next_input_ < inputs_.size(); ++next_input_) {
       RewriteInput& input = inputs_[next_input_];
       input.open(plan_.order == RowOrder::concatenated, poll_);
@@ -136,7 +140,7 @@ class RewriteRun {
     for (const Member& member : plan_.inputs) {
       inputs_.emplace_back(member, total_rows_, provenance_.add(member));
       total_rows_ += member.rows;
-      whole_rows_ += member.view() != nullptr ? whole_of(*member.view()).size() : member.rows;
+      has_views_ |= member.view() != nullptr;
       poll_();
     }
     std::vector<Column> columns = std::move(manifest_.columns);
@@ -170,11 +174,28 @@ class RewriteRun {
             {staging_.scratch(), 4 * kChunkBytes}};
   }
 
-  void list_left_out(const RewriteInput& view) {
+  /// A row is left out only if no input has it, and several may be of one dataset.
+  void list_left_out() {
+    std::vector<std::vector<const RewriteInput*>> groups;
+    std::map<std::string, std::size_t> places;
+    for (const RewriteInput& input : inputs_) {
+      const Member& member = input.member();
+      const std::string identity = member.manifest.parts.empty() ? member.location : member.manifest.dump();
+      const auto [place, is_new] = places.try_emplace(hash128(identity), groups.size());
+      (is_new ? groups.emplace_back() : groups[place->second]).push_back(&input);
+    }
+    const auto is_view = [](const RewriteInput* input) { return input->member().view() != nullptr; };
+    for (const auto& group : groups) {
+      if (std::ranges::all_of(group, is_view)) list_left_out(group);
+    }
+  }
+
+  void list_left_out(std::span<const RewriteInput* const> views) {
+    const RewriteInput& view = *views[0];
     const Member member = Member::of(rows_of(whole_of(*view.member().view())));
     RewriteInput whole = view.whole(member);
     whole.open(false, poll_);
-    const RowsLeftOut operation(*view.member().view());
+    const RowsLeftOut operation(member.rows, views);
     RowCopier copier = copier_for(whole);
     for (std::uint64_t first = 0; first < member.rows; first += options_.max_chunk_rows, poll_()) {
       copier.copy(operation, first, std::min(first + options_.max_chunk_rows, member.rows));
@@ -263,17 +284,19 @@ class RewriteRun {
   }
 
   void describe_result() {
-    if (writer_->rows() != total_rows_ || !counts_.rows.dropped.empty() || whole_rows_ != total_rows_ ||
+    if (writer_->rows() != total_rows_ || !counts_.rows.dropped.empty() || has_views_ ||
         !plan_.inherits_record_counts) {
       RecordCounts record_counts = RecordCounts::from_json(manifest_.records);
       record_counts.kept = record_counts.tokens = 0;
       record_counts.add(counts_.records);
       manifest_.records = record_counts.to_json();
     }
+    // The rows that views leave out count too.
+    const std::uint64_t rows_in = has_views_ ? writer_->rows() + counts_.rows.read() : total_rows_;
     manifest_.history.push_back(Json::object({{"operation", plan_.name},
                                               {"options", plan_.options},
                                               {"inputs", plan_.inputs.size()},
-                                              {"rows_in", whole_rows_},
+                                              {"rows_in", rows_in},
                                               {"rows_out", writer_->rows()},
                                               {"dropped", counts_.rows.to_json()["dropped"]},
                                               {"key", key_}}));
@@ -293,8 +316,7 @@ class RewriteRun {
   std::vector<RewriteInput> inputs_;
   bool keeps_origins_ = true;
   std::uint64_t total_rows_ = 0;
-  /// The same with the whole dataset in place of each view.
-  std::uint64_t whole_rows_ = 0;
+  bool has_views_ = false;
   std::optional<RowSorter> sorter_;
   bool has_checkpoint_ = false;
 

@@ -52,7 +52,8 @@ void RowCopier::add_to(RowSorter& sorter) {
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const auto values = std::span(values_).subspan(i * batch.size(), batch.size());
     sorter.add(keys_[i], keeps_origins_ ? origins[i] : 0, values);
-    if ((unreleased_bytes_ += values[0].size()) > kMaxUnreleasedBytes) release_input();
+    unreleased_bytes_ += values[0].size();
+    if (unreleased_bytes_ > kMaxUnreleasedBytes) release_input();
   }
   release_input();
 }

@@ -9,6 +9,7 @@ import pytest
 import tokenmill
 from building import dropped_of, lines_of, many_texts, texts_of
 from made_datasets import counting_rows, write_pair
+from tokenmill.megatron import GPTDataset, GPTDatasetConfig
 from views import plain, some_view
 
 TEXTS = many_texts(120)
@@ -106,3 +107,43 @@ def test_a_view_of_a_bare_pair(tmp_path):
     saved = pickle.loads(pickle.dumps(view)).save(tmp_path / "out")
     assert plain(saved["input_ids"]) == [list(rows[row]) for row in (3, 1, 0)]
     assert [entry["line"] for entry in dropped_of(saved)] == [3]
+
+
+def test_a_row_that_one_of_several_views_has_is_not_listed_as_dropped(dataset, tmp_path):
+    first, second = dataset.select(range(50)), dataset.select(range(119, 59, -1))
+    for write in tokenmill.merge, tokenmill.select:
+        both = write([first, second], tmp_path / "both")
+        assert [entry["line"] for entry in dropped_of(both)] == list(range(1, 11))
+        assert both.manifest["records"]["read"] == both.manifest["history"][-1]["rows_in"] == 120
+    assert dropped_of(tokenmill.merge([first, dataset.path], tmp_path / "more")) == []
+
+
+def test_inspect_gives_no_share_of_the_records_of_other_rows(build, tmp_path):
+    whole = build(iter(TEXTS), max_length=3)
+    assert 0.5 < whole.inspect()["shares"]["cut"] <= 1
+    view = whole.select(range(5))
+    assert view.inspect()["built"]["records"] is None
+    assert view.inspect()["shares"]["dropped"] is None
+    for some in view, view.save(tmp_path / "some"):
+        assert some.inspect()["shares"]["cut"] is None
+
+
+def test_megatrons_samples_are_a_views_own_under_the_datasets_tokenizer(dataset, tmp_path):
+    def sample(rows):
+        config = GPTDatasetConfig(
+            random_seed=1,
+            sequence_length=8,
+            blend=([rows], None),
+            split="1,0,0",
+            format="numpy",
+            path_to_cache=str(tmp_path / "cache"),
+            tokenizer=dataset.tokenizer,
+            reset_position_ids=False,
+            reset_attention_mask=False,
+            eod_mask_loss=False,
+        )
+        return GPTDataset(rows, config)[3]["tokens"].tolist()
+
+    for seed in range(2):
+        view = dataset.shuffle(seed)
+        assert sample(view) == sample(view.save(tmp_path / str(seed)))
