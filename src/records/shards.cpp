@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "records/compression.h"
 #include "records/formats.h"
+#include "records/polling_control.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -34,18 +35,6 @@ Boundary start_of_shard(std::span<const Input> inputs, std::uint64_t total, std:
   }
   return {inputs.size()};
 }
-
-class PollingControl final : public ReadControl {
- public:
-  explicit PollingControl(const std::function<void()>& poll) : poll_(poll) {}
-
-  void check_stop() override { poll_(); }
-  void wait_for_turn() override {}
-  void run_on_calling_thread(const std::function<void()>& task) override { task(); }
-
- private:
-  const std::function<void()>& poll_;
-};
 
 }  // namespace
 

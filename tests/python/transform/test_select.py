@@ -216,3 +216,29 @@ def test_from_a_url_to_a_url(build):
         assert sorted(texts_of(train) + texts_of(tokenmill.open("memory://out/validation"))) == sorted(texts)
     finally:
         fsspec.filesystem("memory").store.clear()
+
+
+@pytest.mark.parametrize("content", ["1.000000000000000000e+00\n3.0\n", '"1";"3"\r\n'])
+def test_rows_as_numpy_and_spreadsheets_write_them(build, tmp_path, content):
+    file = write(tmp_path / "rows", content.encode())
+    assert lines_of(tokenmill.select(build(iter(many_texts(5))), tmp_path / "x", exclude_rows=file)) == [
+        1,
+        3,
+        5,
+    ]
+
+
+@pytest.mark.parametrize("word", ["1.5", "1.000", "-1", "nan", "1e30"])
+def test_a_number_that_is_no_row_is_refused(build, tmp_path, word):
+    file = write(tmp_path / "rows", word.encode())
+    with pytest.raises(tokenmill.DataError, match="is not a row's number"):
+        tokenmill.select(build(iter(many_texts(5))), tmp_path / "x", exclude_rows=file)
+
+
+def test_a_record_that_has_lost_its_first_row_is_not_counted_again(build, tmp_path):
+    turn = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]
+    options = {"chat_template": CHATML, "row_per_answer": True, "end_of_turn": "<|endoftext|>"}
+    chats = build([{"messages": turn * 3}] * 4, kind="chat", **options)
+    for n in range(5):
+        chats = tokenmill.select(chats, tmp_path / str(n), rows="1:")
+        assert chats.manifest["records"]["read"] == 4
