@@ -148,6 +148,10 @@ class IdEncoder final : public Encoder {
       read_numbers(name, value, is_labels ? id_limit_ : 256, is_labels ? kIgnoreIndex : 0, numbers);
     if (!read.column) {
       if (neutral && std::ranges::count(numbers, *neutral) == std::ssize(numbers)) return;
+      // With the mask stored, the pads would still be trained.
+      if (role == ColumnRole::attention_mask)
+        throw BadRecord("unstored_field", std::string(fault),
+                        "Tokenize without padding, or give the rows labels");
       throw BadRecord(
           "unstored_field", std::string(fault),
           fmt::format("Store the field with ‹--keep {}{}›", name, is_list(value) ? "" : ":int64"));

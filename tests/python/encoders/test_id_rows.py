@@ -147,3 +147,8 @@ def test_a_classifiers_padded_rows_keep_their_masks(build, prompt_models, name):
     dataset = build(columns | {name: [1, 0]}, tokenizer=prompt_models["bert"])
     (batch,) = tokenmill.Loader(dataset, 2, None, shuffle=False)
     assert {key: batch[key].tolist() for key in [*columns, "labels"]} == columns | {"labels": [1, 0]}
+
+
+def test_padded_rows_without_labels_are_not_told_to_keep_their_masks(build):
+    with pytest.raises(tokenmill.DataError, match="Tokenize without padding"):
+        build([{"input_ids": [1, 0], "attention_mask": [1, 0]}])
