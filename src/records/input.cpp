@@ -183,6 +183,7 @@ void InputList::add_opened(const Dataset& dataset) {
 
 void InputList::add_built_splits(const std::string& folder, const std::vector<std::string>& splits,
                                  FunctionRef<void(const std::string&)> add_one) {
+  refuse_shards(folder, splits);
   if (takes_train && std::ranges::count(splits, "train") != 0) return add_one(location_in(folder, "train"));
   const DataError refusal(shown_location(folder), 0,
                           "the folder holds the splits " + quote_list(splits) + ", which would be merged",

@@ -131,9 +131,23 @@ std::vector<std::string> split_names_at(const std::string& location) {
   return names;
 }
 
+bool are_shards(const std::string& location, const std::vector<std::string>& names) {
+  if (names.empty() || is_dataset_at(location)) return false;
+  const std::optional<Manifest> first = manifest_at(location_in(location, names[0]));
+  return first && first->build.contains("shard");
+}
+
+void refuse_shards(const std::string& location, const std::vector<std::string>& names) {
+  if (!are_shards(location, names)) return;
+  throw DatasetError(printable(shown_location(location)) + " holds shards that have not been merged",
+                     "Join them first, with `tokenmill merge --in-place`, or name one of them.");
+}
+
 std::vector<NamedRows> open_splits(const fs::path& path) {
+  const std::vector<std::string> names = split_names_at(path);
+  refuse_shards(path, names);
   std::vector<NamedRows> splits;
-  for (const std::string& name : split_names_at(path))
+  for (const std::string& name : names)
     splits.push_back({name, rows_of(Dataset::open(location_in(path.native(), name)))});
   if (splits.empty()) splits.push_back({"", rows_of(Dataset::open(path))});
   return splits;

@@ -62,6 +62,11 @@ struct NamedRows {
 /// None for a single dataset.
 std::vector<std::string> split_names_at(const std::string& location);
 
+/// Whether what split_names_at() found are the shards of one build, which no merge has joined yet.
+bool are_shards(const std::string& location, const std::vector<std::string>& names);
+/// Throws DatasetError if they are.
+void refuse_shards(const std::string& location, const std::vector<std::string>& names);
+
 /// A dataset, or those in a folder of splits by name. Throws as Dataset::open() does.
 std::vector<NamedRows> open_splits(const std::filesystem::path& path);
 

@@ -132,11 +132,6 @@ void order_shards(std::vector<Member>& members) {
   }
 }
 
-bool is_shard_at(const std::string& location) {
-  const std::optional<Manifest> manifest = manifest_at(location);
-  return manifest && manifest->build.contains("shard");
-}
-
 void add_members(const std::string& location, std::vector<Member>& members) {
   if (std::optional<Manifest> manifest = manifest_at(location))
     return members.push_back({location, *manifest, manifest->rows()});
@@ -203,7 +198,7 @@ std::vector<SplitMembers> read_splits(std::span<const DatasetName> datasets, boo
     const auto names = location == nullptr ? std::vector<std::string>()
                        : joins_folders     ? splits_in(*location)
                                            : split_names_at(*location);
-    if (names.empty() || (!is_dataset_at(*location) && is_shard_at(location_in(*location, names[0])))) {
+    if (names.empty() || are_shards(*location, names)) {
       add("", name);
       continue;
     }

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tokenmill
-from building import many_texts, texts_of
+from building import jsonl, many_texts, texts_of, write
 
 SPLITS = ["train", "validation"]
 
@@ -57,3 +57,14 @@ def test_select_and_merge(cli, folder, tmp_path):
     )
     for flag in (["--rows", ":5"], ["--validation-share", "0.5"]):
         assert "one of them" in cli("select", folder, *flag, "-o", tmp_path / "x", status=2).stderr
+
+
+def test_shards_are_not_taken_for_splits(build, cli, sample_tokenizer, tmp_path):
+    shards, out = tmp_path / "shards", tmp_path / "new"
+    source = write(tmp_path / "in.jsonl", jsonl(many_texts(20)))
+    for index in range(2):
+        build(source, output=shards / str(index), shard=(index, 2))
+    for command, *flags in (["decode"], ["export", "--to", "nanogpt"], ["build", "-t", sample_tokenizer]):
+        assert "have not been merged" in cli(command, shards, *flags, "-o", out, status=1).stderr
+    cli("select", shards, "-o", out)
+    assert texts_of(tokenmill.open(out)) == many_texts(20)
