@@ -37,12 +37,17 @@ def _as_datasets(data: Any) -> Any:
     return data.remove_columns(media) if is_export else data
 
 
-def _split_rows(batch: Any, sides: dict[str, str]) -> dict[str, list[Any]]:
+def _split_rows(batch: Any, sides: dict[str, str], tokenizer: Any) -> dict[str, list[Any]]:
     """TRL's columns: the prompt that the sides share, and the completion of each.
 
-    TRL trains a whole completion, and so what follows the last answer too. Other tokens that our labels leave
-    out are stored as `~id`, which is negative, until `_collate` masks them.
+    TRL trains a whole completion, and so the newline after the last answer too. Other tokens that our labels
+    leave out are stored as `~id`, which is negative, until `_collate` masks them.
     """
+
+    @functools.cache
+    def has_text(ids: tuple[int, ...]) -> bool:
+        return bool(tokenizer.decode(list(ids), skip_special_tokens=True).strip())
+
     columns: dict[str, list[Any]] = {name: [] for name in ("prompt_ids", *sides.values())}
     arrays = [batch[side + name].to_numpy() for side in sides for name in ("input_ids", "labels")]
     for row in zip(*arrays, strict=True):
@@ -52,7 +57,8 @@ def _split_rows(batch: Any, sides: dict[str, str]) -> dict[str, list[Any]]:
             if not trained.size or (labels[trained] != ids[trained]).any():
                 raise ValueError("a row trains no token, or has labels that are not its ids")
             marked.append(ids.astype(np.int32))
-            marked[-1][: trained[-1]] ^= -(labels[: trained[-1]] == _IGNORE).astype(np.int32)
+            end = len(ids) if has_text(tuple(ids[trained[-1] + 1 :].tolist())) else trained[-1]
+            marked[-1][:end] ^= -(labels[:end] == _IGNORE).astype(np.int32)
         shortest = min(map(len, marked))
         first, last = marked[0][:shortest], marked[-1][:shortest]
         start = np.argmax((first >= 0) | (first != last))
@@ -93,14 +99,15 @@ def _refuse_unasked_cuts(dataset: Any, sides: dict[str, str], args: Any) -> None
         )
 
 
-def _in_trls_columns(dataset: Any, sides: dict[str, str], args: Any, keep: str = "") -> Any:
+def _in_trls_columns(dataset: Any, sides: dict[str, str], tokenizer: Any, args: Any, keep: str = "") -> Any:
     _refuse_what_trl_ignores(dataset, sides)
     _refuse_unasked_cuts(dataset, sides, args)
     others = [name for name in dataset.column_names if name != keep]
 
     def convert(batch: Any) -> Any:
         columns = {
-            name: pa.array(rows, pa.list_(pa.int32())) for name, rows in _split_rows(batch, sides).items()
+            name: pa.array(rows, pa.list_(pa.int32()))
+            for name, rows in _split_rows(batch, sides, tokenizer).items()
         }
         return pa.table({**columns, **({keep: batch[keep].cast(pa.bool_())} if keep else {})})
 
@@ -150,7 +157,7 @@ class DPOTrainer(_TakesOurRows, trl.DPOTrainer):  # type: ignore[misc]
         columns = _columns_of(dataset)
         if "chosen_input_ids" in columns and "rejected_labels" in columns:
             sides = {"chosen_": "chosen_ids", "rejected_": "rejected_ids"}
-            return _without_rows_cut_to_prompt(_in_trls_columns(dataset, sides, args), args)
+            return _without_rows_cut_to_prompt(_in_trls_columns(dataset, sides, processing_class, args), args)
         if "input_ids" in columns and "chosen" not in columns:
             raise ValueError(
                 "DPO needs both sides of each pair: build the dataset with pairs=True, or --pairs"
@@ -164,11 +171,13 @@ class KTOTrainer(_TakesOurRows, trl.KTOTrainer):  # type: ignore[misc]
     def _prepare_dataset(self, dataset: Any, processing_class: Any, args: Any, dataset_name: str) -> Any:
         columns = _columns_of(dataset)
         if "chosen_input_ids" in columns and "rejected_labels" in columns:
-            pairs = _in_trls_columns(dataset, {"chosen_": "chosen", "rejected_": "rejected"}, args)
+            pairs = _in_trls_columns(
+                dataset, {"chosen_": "chosen", "rejected_": "rejected"}, processing_class, args
+            )
             dataset = trl.unpair_preference_dataset(pairs.rename_column("prompt_ids", "prompt"))
             dataset = dataset.rename_columns({"prompt": "prompt_ids", "completion": "completion_ids"})
         elif columns >= {"input_ids", "labels", "label"}:
-            dataset = _in_trls_columns(dataset, {"": "completion_ids"}, args, keep="label")
+            dataset = _in_trls_columns(dataset, {"": "completion_ids"}, processing_class, args, keep="label")
         elif "input_ids" in columns and not columns & {"completion", "chosen"}:
             raise ValueError(
                 "KTO needs a label for each row: build the dataset with unpaired=True, or --unpaired"

@@ -90,6 +90,7 @@ std::vector<MappedPart> map_range(const Dataset& dataset, std::uint64_t first, s
   const DatasetReader reader(dataset);
   const Manifest& manifest = reader.manifest();
   std::vector<std::uint64_t> sizes;
+  sizes.reserve(manifest.parts.size());
   for (const Part& part : manifest.parts) sizes.push_back(part.rows);
   if (reader.metadata().is_pair()) sizes = {reader.rows()};
   std::vector<MappedPart> parts;

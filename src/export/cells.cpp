@@ -6,8 +6,8 @@
 #include <cstring>
 #include <limits>
 #include <type_traits>
-#include <utility>
 
+#include "base/file.h"
 #include "store/dtype.h"
 #include "tokenmill/error.h"
 
@@ -23,6 +23,10 @@ std::span<const T> numbers_in(const Cell& cell) {
 /// that the compiler makes vector code of it.
 template <typename Out, typename In>
 std::optional<In> convert(std::span<const In> numbers, std::int32_t lowest, Bytes& bytes) {
+  if constexpr (std::is_same_v<In, std::uint16_t> && std::is_same_v<In, Out>) {
+    bytes.append(bytes_of(numbers));
+    return std::nullopt;
+  }
   using Wide = std::common_type_t<In, std::int32_t>;
   const auto is_outside = [lowest](Wide number) {
     return static_cast<int>(number < static_cast<Wide>(lowest)) |
@@ -39,20 +43,25 @@ std::optional<In> convert(std::span<const In> numbers, std::int32_t lowest, Byte
   return outside == 0 ? std::nullopt : std::optional(*std::ranges::find_if(numbers, is_outside));
 }
 
+/// As convert(). A cell of floats gives 0.
+std::optional<std::int64_t> convert_cell(const Cell& cell, Dtype dtype, std::int32_t lowest, Bytes& out) {
+  return with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
+    if constexpr (std::is_integral_v<T>) {
+      return dtype == Dtype::uint16 ? convert<std::uint16_t>(numbers_in<T>(cell), 0, out)
+                                    : convert<std::int32_t>(numbers_in<T>(cell), lowest, out);
+    }
+    return 0;
+  });
+}
+
 void append_from(const Split& split, std::uint64_t row, const Cell& cell, Dtype dtype, std::int32_t lowest,
                  Bytes& out) {
-  with_type(cell.dtype, [&]<typename T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      const auto wrong = dtype == Dtype::uint16 ? convert<std::uint16_t>(numbers_in<T>(cell), 0, out)
-                                                : convert<std::int32_t>(numbers_in<T>(cell), lowest, out);
-      if (!wrong) return;
-      throw Error(
-          fmt::format("{} has the id {}, which this format cannot hold", split.describe(row), +*wrong),
-          "Choose another format.");
-    } else {
-      throw Error(split.describe(row) + " has fractions for ids or labels");
-    }
-  });
+  const std::optional<std::int64_t> wrong = convert_cell(cell, dtype, lowest, out);
+  if (!wrong) return;
+  if (cell.dtype == Dtype::float32 || cell.dtype == Dtype::float64)
+    throw Error(split.describe(row) + " has fractions for ids or labels");
+  throw Error(fmt::format("{} has the id {}, which this format cannot hold", split.describe(row), *wrong),
+              "Choose another format.");
 }
 
 }  // namespace
@@ -62,21 +71,12 @@ void append_integers(const Split& split, std::uint64_t row, const Cell& cell, Dt
 }
 
 void append_ids(const Split& split, std::span<const RowSpan> spans, Dtype dtype, Bytes& out) {
-  if (dtype != Dtype::uint16 || split.dataset().columns()[0].dtype != dtype) {
-    for (const RowSpan& span : spans) append_from(split, span.row, split.read(span), dtype, 0, out);
-    return;
+  if (const std::optional<Cell> run = split.read_at_once(spans)) {
+    const std::size_t start = out.size();
+    if (!convert_cell(*run, dtype, 0, out)) return;
+    out.resize(start);  // Only reading row by row tells which one is wrong.
   }
-  // Short rows that lie end to end are copied at once.
-  std::string_view run;
-  for (const RowSpan& span : spans) {
-    const std::string_view ids = split.read(span).bytes();
-    if (ids.data() == run.data() + run.size()) {
-      run = {run.data(), run.size() + ids.size()};
-    } else if (const std::string_view done = std::exchange(run, ids); !done.empty()) {
-      out.append(done);
-    }
-  }
-  if (!run.empty()) out.append(run);
+  for (const RowSpan& span : spans) append_from(split, span.row, split.read(span), dtype, 0, out);
 }
 
 void append_mask(const Split& split, const RowSpan& span, std::optional<std::size_t> labels, Bytes& out) {

@@ -5,6 +5,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/dataset_reader.h"
 #include "store/metadata.h"
 #include "tokenmill/error.h"
 
@@ -20,9 +21,21 @@ void check_names(const Dataset& dataset, const std::vector<std::string>& wanted)
   }
 }
 
-bool changes_training(ColumnRole role) {
+bool changes_training(const Manifest& manifest, std::size_t column) {
+  const ColumnRole role = manifest.roles[column];
   return is_labels(role) || role == ColumnRole::rejected_ids || role == ColumnRole::weights ||
-         role == ColumnRole::predict_mask;
+         role == ColumnRole::predict_mask ||
+         (manifest.kind == "prompt" && manifest.columns[column].name == "label");
+}
+
+void refuse_bad_answers(const Dataset& dataset, std::size_t desirable) {
+  const DatasetReader reader(dataset);
+  for (std::uint64_t row = 0; row < reader.rows(); ++row) {
+    if (reader.read(row, desirable).bytes()[0] != 0) continue;
+    throw Error("row " + std::to_string(row) +
+                    " is a bad answer, and without its label would be trained as a good one",
+                "Leave ‹--columns› out, or build without ‹--unpaired›, which keeps only the good answers.");
+  }
 }
 
 }  // namespace
@@ -46,13 +59,22 @@ Columns choose_columns(const Dataset& dataset, const std::optional<std::vector<s
       columns.labels = i;
       continue;
     }
-    if (role == ColumnRole::media || (wanted && std::ranges::count(*wanted, column.name) == 0)) continue;
+    if (role == ColumnRole::media) continue;
+    const bool is_flag =
+        column.layout == ColumnLayout::fixed && column.shape.empty() && column.dtype == Dtype::uint8;
+    const bool is_desirable = columns.labels && is_flag && column.name == "label";
+    const bool is_preference =
+        is_desirable || role == ColumnRole::rejected_ids || role == ColumnRole::rejected_labels;
+    // Naming a further column must not turn preferences into data for fine-tuning.
+    if (wanted && (is_preference ? wanted->empty() : std::ranges::count(*wanted, column.name) == 0)) {
+      if (is_desirable) refuse_bad_answers(dataset, i);
+      if (changes_training(manifest, i)) columns.unwanted.push_back(column.name);
+      continue;
+    }
     columns.others.push_back(i);
     if (role == ColumnRole::rejected_ids) columns.rejected_ids = i;
     if (role == ColumnRole::rejected_labels) columns.rejected_labels = i;
-    const bool is_flag =
-        column.layout == ColumnLayout::fixed && column.shape.empty() && column.dtype == Dtype::uint8;
-    if (columns.labels && is_flag && column.name == "label") columns.desirable = i;
+    if (is_desirable) columns.desirable = i;
   }
   return columns;
 }
@@ -67,7 +89,7 @@ std::vector<std::string> leave_out(Columns& columns, const Dataset& dataset, boo
   std::erase_if(columns.others, [&](std::size_t i) {
     if (keeps_per_token && is_per_token(dataset, i)) return false;
     const std::string& name = dataset.columns()[i].name;
-    if (changes_training(manifest_of(dataset).roles[i])) {
+    if (changes_training(manifest_of(dataset), i)) {
       throw Error(holder + " cannot hold the column " + quote(name) + ", which says what to train",
                   "Export whole rows with ‹--to datasets›, or do without it: ‹--columns ''›.");
     }

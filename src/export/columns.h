@@ -20,9 +20,12 @@ struct Columns {
   std::optional<std::size_t> desirable;
   /// All but `labels`, in the dataset's order.
   std::vector<std::size_t> others;
+  /// The names of those that say what to train, but that the user did not ask for.
+  std::vector<std::string> unwanted;
 };
 
-/// `wanted` is as in ExportOptions. Throws Error for rows with media, which no format here can carry.
+/// `wanted` is as in ExportOptions. Throws Error for rows with media, which no format here can carry, and
+/// for bad answers that would lose their label.
 Columns choose_columns(const Dataset& dataset, const std::optional<std::vector<std::string>>& wanted);
 
 /// Whether the column has one number for each id.

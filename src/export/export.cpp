@@ -89,8 +89,9 @@ void fit_to_format(Job& job, const Format& format, const Dataset& dataset) {
 void add_splits(Job& job, std::vector<NamedDataset>& datasets, ExportResult& result) {
   job.has_named_splits = !datasets[0].split.empty();
   for (auto& [name, dataset] : datasets) {
-    const exporting::Split& split = job.splits.emplace_back(name.empty() ? "train" : name, std::move(dataset),
-                                                            job.sampling, [&job] { job.poll(); });
+    const exporting::Split& split =
+        job.splits.emplace_back(name.empty() ? "train" : name, std::move(dataset), job.sampling,
+                                job.columns.others, [&job] { job.poll(); });
     const std::uint64_t tokens = split.dataset().tokens();
     if (split.tokens() != 0) {
       result.splits.push_back(
@@ -105,6 +106,8 @@ void add_splits(Job& job, std::vector<NamedDataset>& datasets, ExportResult& res
     }
   }
   if (job.splits.empty()) throw Error("there is no token to export");
+  if (job.train().name() != "train")
+    job.notes.push_back("no split is named train, so the trainer's lines train on " + job.train().name());
 }
 
 }  // namespace
@@ -137,6 +140,9 @@ ExportResult export_datasets(std::vector<NamedDataset> datasets, const std::file
   job.shard_bytes = options.shard_bytes.value_or(format.shard_bytes);
   for (const NamedDataset& each : datasets)
     job.columns = exporting::choose_columns(each.dataset, options.columns);
+  if (!job.columns.unwanted.empty())
+    job.notes.push_back("these columns say what to train, and are left out as asked: " +
+                        quote_list(job.columns.unwanted));
   fit_to_format(job, format, datasets[0].dataset);
 
   ExportResult result;

@@ -28,7 +28,10 @@ bool is_nobodys(const std::string& name) {
 
 /// What `datasets` keeps beside the files that it maps. It would be stale after the next export.
 bool is_readers_cache(const std::string& name) {
-  return name.starts_with("cache-") && name.ends_with(".arrow");
+  constexpr std::string_view kPrefix = "cache-";
+  constexpr std::size_t kFingerprintDigits = 16;
+  return name.starts_with(kPrefix) && name.ends_with(".arrow") &&
+         name.find_first_not_of("0123456789abcdef", kPrefix.size()) == kPrefix.size() + kFingerprintDigits;
 }
 
 /// The size of each file, and 0 for each folder.

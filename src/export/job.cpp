@@ -1,7 +1,10 @@
 #include "export/job.h"
 
 #include <algorithm>
+#include <chrono>
+#include <condition_variable>
 #include <memory>
+#include <mutex>
 
 #include "base/hash.h"
 #include "base/threads.h"
@@ -10,6 +13,8 @@
 
 namespace tokenmill::exporting {
 namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{20};
 
 /// Ends the work on one shard because that on another has failed.
 struct Abandoned : std::exception {};
@@ -81,13 +86,28 @@ std::string Job::quoted(const std::filesystem::path& inner) const {
 
 Json::Array Job::for_each_shard(const Split& split, std::uint64_t bytes_per_token,
                                 FunctionRef<Json(const Shard&)> write) {
-  const std::vector<SampleRange> ranges = split.shards(shard_bytes / bytes_per_token);
+  const std::vector<SampleRange> ranges =
+      split.shards(shard_bytes / (bytes_per_token + split.other_bytes() / split.tokens()));
   const unsigned threads = options.threads == 0 ? default_threads() : options.threads;
   const auto each = static_cast<unsigned>(std::max<std::size_t>(threads / ranges.size(), 1));
   Json::Array results(ranges.size());
-  parallel_for(ranges.size(), threads, [&](std::size_t i) {
+  const auto writers = static_cast<unsigned>(std::min<std::size_t>(threads, ranges.size()));
+  std::mutex mutex;
+  std::condition_variable shard_done;
+  std::size_t done = 0;
+  // Each thread's last task is to wait for the others, since only the calling one notices Ctrl-C.
+  parallel_for(ranges.size() + writers, writers, [&](std::size_t i) {
     try {
-      results[i] = write({split, ranges[i], i, ranges.size(), each});
+      if (i < ranges.size()) {
+        results[i] = write({split, ranges[i], i, ranges.size(), each});
+        const std::lock_guard lock(mutex);
+        if (++done == ranges.size()) shard_done.notify_all();
+        return;
+      }
+      for (;; poll()) {
+        std::unique_lock lock(mutex);
+        if (shard_done.wait_for(lock, kPollInterval, [&] { return done == ranges.size(); })) return;
+      }
     } catch (const Abandoned&) {
       return;
     } catch (...) {

@@ -7,6 +7,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "sampling/numbers.h"
+#include "store/row_runs.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::exporting {
@@ -14,6 +15,8 @@ namespace {
 
 /// Bounds the memory of a chunk of rows that are empty or nearly so.
 constexpr std::uint64_t kMaxSamplesTaken = std::uint64_t{1} << 15;
+/// About what a token takes in a table, with its label and its mask.
+constexpr std::uint64_t kBytesOfToken = 8;
 
 }  // namespace
 
@@ -21,7 +24,8 @@ bool keeps_rows_whole(const Sampling& sampling, const Dataset& dataset) {
   return sampling.layout == BatchLayout::padded && !(sampling.length && is_plain_text(dataset));
 }
 
-Split::Split(std::string name, Dataset dataset, const Sampling& sampling, const std::function<void()>& poll)
+Split::Split(std::string name, Dataset dataset, const Sampling& sampling, std::span<const std::size_t> others,
+             const std::function<void()>& poll)
     : name_(std::move(name)),
       dataset_(std::move(dataset)),
       reader_(dataset_),
@@ -30,6 +34,13 @@ Split::Split(std::string name, Dataset dataset, const Sampling& sampling, const 
       tokens_(dataset_.tokens()) {
   if (sampling.length && sampling.layout != BatchLayout::windows && !is_plain_text(dataset_))
     refuse_rows_above(*sampling.length, poll);
+  for (const std::size_t column : others) {
+    if (dataset_.columns()[column].layout != ColumnLayout::ragged) per_row_columns_.push_back(column);
+  }
+  for (std::uint64_t row = 0; row < size_ && !per_row_columns_.empty(); ++row) {
+    other_bytes_ += other_bytes_in(row);
+    if (row % kMaxSamplesTaken == 0) poll();
+  }
   if (keeps_rows_whole(sampling, dataset_)) return;
   if (sampling.drop_last) tokens_ -= tokens_ % *sampling.length;
   if (tokens_ == 0) return;
@@ -71,6 +82,13 @@ void Split::refuse_rows_above(std::uint64_t length, const std::function<void()>&
                           longest));
 }
 
+std::uint64_t Split::other_bytes_in(std::uint64_t row) const {
+  std::uint64_t bytes = 0;
+  for (const std::size_t column : per_row_columns_)
+    bytes += reader_.size(row, column) * size_of(dataset_.columns()[column].dtype);
+  return bytes;
+}
+
 std::vector<SampleRange> Split::shards(std::uint64_t max_tokens) const {
   const std::uint64_t count = std::min(size_, divide_up(tokens_, std::max<std::uint64_t>(max_tokens, 1)));
   const auto share = [count](std::uint64_t total, std::uint64_t shards) {
@@ -100,9 +118,14 @@ Samples Split::take(SampleRange range, std::uint64_t max_tokens) const {
     const auto size = static_cast<std::uint32_t>(reader_.size(row));
     samples.row_spans.push_back({.row = row, .size = size});
     samples.end_sample();
-    tokens += size;
+    tokens += size + other_bytes_in(row) / kBytesOfToken;
   }
   return samples;
+}
+
+std::optional<Cell> Split::read_at_once(std::span<const RowSpan> spans) const {
+  if (batcher_ || spans.size() < 2) return std::nullopt;
+  return read_run(dataset_, spans.front().row, spans.back().row);
 }
 
 bool Split::opens_document(std::uint64_t row) const {

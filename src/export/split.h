@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,10 @@ struct SampleRange {
 /// Threads may share one.
 class Split {
  public:
-  /// Throws Error for rows that are too long, and cannot be split.
-  Split(std::string name, Dataset dataset, const Sampling& sampling, const std::function<void()>& poll);
+  /// `others` are the further columns that are written. Throws Error for rows that are too long, and cannot
+  /// be split.
+  Split(std::string name, Dataset dataset, const Sampling& sampling, std::span<const std::size_t> others,
+        const std::function<void()>& poll);
 
   const std::string& name() const noexcept { return name_; }
   const Dataset& dataset() const noexcept { return dataset_; }
@@ -39,6 +42,8 @@ class Split {
   /// The count of samples, and of the tokens in them.
   std::uint64_t size() const noexcept { return size_; }
   std::uint64_t tokens() const noexcept { return tokens_; }
+  /// The bytes of those `others` whose size does not follow from the count of tokens, such as a kept text.
+  std::uint64_t other_bytes() const noexcept { return other_bytes_; }
 
   /// Divides the samples evenly, into as few shards as have about `max_tokens` at most.
   std::vector<SampleRange> shards(std::uint64_t max_tokens) const;
@@ -49,6 +54,9 @@ class Split {
   Cell read(const RowSpan& span, std::size_t column = 0) const {
     return reader_.read(span.row, column, span.begin, span.size);
   }
+  /// The ids of all the spans, if that is quicker than reading each: short rows cost more to find than to
+  /// copy.
+  std::optional<Cell> read_at_once(std::span<const RowSpan> spans) const;
   /// Whether no token of the row's document comes before it, as may in a pair that was split into sentences.
   bool opens_document(std::uint64_t row) const;
   /// The row and its origin, for a message.
@@ -56,6 +64,7 @@ class Split {
 
  private:
   void refuse_rows_above(std::uint64_t length, const std::function<void()>& poll) const;
+  std::uint64_t other_bytes_in(std::uint64_t row) const;
 
   std::string name_;
   Dataset dataset_;
@@ -65,6 +74,8 @@ class Split {
   std::unique_ptr<const Batcher> batcher_;
   std::uint64_t size_;
   std::uint64_t tokens_;
+  std::vector<std::size_t> per_row_columns_;
+  std::uint64_t other_bytes_ = 0;
 };
 
 /// Whether each of the dataset's samples is one whole row.

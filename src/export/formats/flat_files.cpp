@@ -13,6 +13,7 @@ void write_ids(Job& job, const Shard& shard, Dtype dtype, OutputFile& file) {
 
 std::vector<std::uint64_t> document_starts(const Split& split, const Chunk& chunk) {
   std::vector<std::uint64_t> starts;
+  starts.reserve(chunk.samples.row_spans.size());
   std::uint64_t position = chunk.first_token;
   for (const RowSpan& span : chunk.samples.row_spans) {
     if (position != 0 && span.size != 0 && split.opens_document(span.row)) starts.push_back(position);
@@ -25,10 +26,9 @@ std::string short_name(const Job& job, const Split& split) {
   return &split == job.validation() ? "val" : split.name();
 }
 
-std::string shell_quoted(const Job& job, const std::filesystem::path& inner) {
-  const std::filesystem::path path = inner.empty() ? job.folder.output() : job.folder.output() / inner;
+std::string shell_quoted(std::string_view text) {
   std::string word = "'";
-  for (const char c : utf8::replace_invalid(path.string())) word += c == '\'' ? "'\\''" : std::string(1, c);
+  for (const char c : utf8::replace_invalid(text)) word += c == '\'' ? "'\\''" : std::string(1, c);
   return word + "'";
 }
 

@@ -2,8 +2,8 @@
 // What the formats of ids end to end have in common.
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "export/job.h"
@@ -22,7 +22,7 @@ std::vector<std::uint64_t> document_starts(const Split& split, const Chunk& chun
 /// "val" for the validation split, as nanoGPT and its heirs call it, and else the split's name.
 std::string short_name(const Job& job, const Split& split);
 
-/// A path in the output as one word of a shell.
-std::string shell_quoted(const Job& job, const std::filesystem::path& inner = {});
+/// As one word of a shell.
+std::string shell_quoted(std::string_view text);
 
 }  // namespace tokenmill::exporting

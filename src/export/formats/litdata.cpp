@@ -17,7 +17,7 @@ Sampling litdata_sampling(const Job& job, const Dataset& /*dataset*/, Sampling a
   if (!is_sampling_given(job.options)) return {};
   require(job.options.layout == BatchLayout::automatic || job.options.layout == BatchLayout::windows,
           "litdata's reader cuts across rows, so the only layout is windows");
-  return {BatchLayout::windows, asked.length};
+  return {BatchLayout::windows, asked.length ? asked.length : LoaderOptions().length, true};
 }
 
 void write_litdata_split(Job& job, const Split& split) {
@@ -53,6 +53,11 @@ void write_litdata_split(Job& job, const Split& split) {
 
 std::string write_litdata(Job& job) {
   for (const Split& split : job.splits) write_litdata_split(job, split);
+  if (!job.sampling.length) {
+    job.notes.emplace_back(
+        "the reader drops what fills no block at the end of each chunk; with ‹--length› set to the block "
+        "size, it drops nothing");
+  }
   const std::string train = job.quoted(job.folder_of(job.train()));
   const std::uint64_t block = job.sampling.length.value_or(2049);
   std::string lines = fmt::format(

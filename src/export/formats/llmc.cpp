@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/utf8.h"
 #include "export/format.h"
 #include "export/formats/flat_files.h"
 #include "tokenmill/error.h"
@@ -24,13 +25,20 @@ void write_llmc_shard(Job& job, const Shard& shard, Dtype dtype) {
   file.write_at(bytes_of<std::int32_t>(header), 0);
 }
 
-std::string pattern_of(const Job& job, const Split& split) { return short_name(job, split) + "_[0-9]*.bin"; }
+/// A glob for the split's files alone, even beside a split "train_2" or in a folder "run[1]".
+std::string pattern_of(const Job& job, const Split& split) {
+  std::string pattern;
+  for (const char c : utf8::replace_invalid(job.folder.output().string()))
+    pattern += std::string_view("[*?").find(c) == std::string_view::npos ? std::string(1, c)
+                                                                         : fmt::format("[{}]", c);
+  return fmt::format("{}/{}_??????.bin", pattern, short_name(job, split));
+}
 
 std::string modded_nanogpt_lines(const Job& job) {
   std::string lines = "# modded-nanogpt, in its Hyperparameters\n";
-  lines += fmt::format("train_files: str = {}\n", job.quoted(pattern_of(job, job.train())));
+  lines += fmt::format("train_files: str = {}\n", Json(pattern_of(job, job.train())).dump());
   if (job.validation() != nullptr)
-    lines += fmt::format("val_files: str = {}\n", job.quoted(pattern_of(job, *job.validation())));
+    lines += fmt::format("val_files: str = {}\n", Json(pattern_of(job, *job.validation())).dump());
   return lines;
 }
 
@@ -42,7 +50,7 @@ std::string write_llmc(Job& job) {
       return Json();
     });
   }
-  const auto files_of = [&](const Split& split) { return shell_quoted(job, pattern_of(job, split)); };
+  const auto files_of = [&](const Split& split) { return shell_quoted(pattern_of(job, split)); };
   const bool is_gpt2 = dtype == Dtype::uint16;
   std::string command = is_gpt2 ? "./train_gpt2cu -i " : "python train_llama3.py --input_bin ";
   command += files_of(job.train());

@@ -42,7 +42,7 @@ std::string write_nanogpt(Job& job) {
     job.folder.write("meta.pkl", fmt::format("(dVvocab_size\nI{}\ns.", vocabulary));
   if (job.validation() == nullptr)
     job.notes.emplace_back("nanoGPT also needs a val.bin: build with a ‹--validation-share›");
-  return fmt::format("# nanoGPT\npython train.py --dataset={}\n", shell_quoted(job));
+  return fmt::format("# nanoGPT\npython train.py --dataset={}\n", shell_quoted(job.folder.output().string()));
 }
 
 }  // namespace

@@ -18,30 +18,30 @@ namespace tokenmill::exporting {
 namespace {
 
 /// A gzip file may have any number of these in a row.
-std::string gzip_member(std::string text) {
-  if (text.empty()) return {};
-  std::string packed(2 * text.size() + 1024, '\0');
-  const auto stream = std::make_unique<isal_zstream>();
+void append_gzip_member(std::span<char> text, Bytes& out) {
+  if (text.empty()) return;
+  const std::size_t room = 2 * text.size() + 1024;
+  char* const packed = out.prepare(room);
+  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
   stream->gzip_flag = IGZIP_GZIP;
   stream->end_of_stream = 1;
   stream->next_in = reinterpret_cast<std::uint8_t*>(text.data());
   stream->avail_in = static_cast<std::uint32_t>(text.size());
-  stream->next_out = reinterpret_cast<std::uint8_t*>(packed.data());
-  stream->avail_out = static_cast<std::uint32_t>(packed.size());
+  stream->next_out = reinterpret_cast<std::uint8_t*>(packed);
+  stream->avail_out = static_cast<std::uint32_t>(room);
   if (isal_deflate_stateless(stream.get()) != COMP_OK) throw Error("cannot compress the documents' bounds");
-  packed.resize(stream->total_out);
-  return packed;
+  out.commit(packed + stream->total_out);
 }
 
 /// Lines of "start,end". The last one stays open, since a later chunk may have its end.
-std::string bounds_text(const Split& split, const Chunk& chunk) {
+void append_bounds(const Split& split, const Chunk& chunk, Bytes& out) {
   constexpr std::size_t kMaxDigits = 20;
   const std::vector<std::uint64_t> starts = document_starts(split, chunk);
-  std::string text = chunk.first_token == 0 && chunk.samples.tokens() != 0 ? "0," : "";
-  const std::size_t opening = text.size();
-  text.resize(opening + starts.size() * 2 * (kMaxDigits + 1));
-  char* end = text.data() + opening;
+  thread_local Bytes text;
+  text.clear();
+  if (chunk.first_token == 0 && chunk.samples.tokens() != 0) text.append(std::string_view("0,"));
+  char* end = text.prepare(starts.size() * 2 * (kMaxDigits + 1));
   for (const std::uint64_t start : starts) {
     std::array<char, kMaxDigits> digits{};
     const auto size = std::to_chars(digits.begin(), digits.end(), start).ptr - digits.begin();
@@ -51,8 +51,7 @@ std::string bounds_text(const Split& split, const Chunk& chunk) {
       *end++ = after;
     }
   }
-  text.resize(static_cast<std::size_t>(end - text.data()));
-  return text;
+  append_gzip_member({text.data(), end}, out);
 }
 
 void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
@@ -65,7 +64,7 @@ void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
   if (job.columns.labels) mask.emplace(place("mask", ".npy"));
   const auto encode = [&](Chunk& chunk) {
     append_ids(shard.split, chunk.samples.row_spans, dtype, chunk.buffers[0]);
-    chunk.buffers[2].append(gzip_member(bounds_text(shard.split, chunk)));
+    append_bounds(shard.split, chunk, chunk.buffers[2]);
     if (!mask) return;
     for (const RowSpan& span : chunk.samples.row_spans) {
       Bytes& out = chunk.buffers[1];
@@ -79,7 +78,10 @@ void write_olmo_shard(Job& job, const Shard& shard, Dtype dtype) {
     if (mask) mask->append(chunk.buffers[1].view());
     bounds.append(chunk.buffers[2].view());
   });
-  bounds.append(gzip_member(fmt::format("{}\n", ids.size() / size_of(dtype))));
+  std::string last_end = fmt::format("{}\n", ids.size() / size_of(dtype));
+  Bytes member;
+  append_gzip_member(last_end, member);
+  bounds.append(member.view());
 }
 
 std::string olmo_configuration(const Job& job, const Split& split, std::size_t shards, Dtype dtype) {

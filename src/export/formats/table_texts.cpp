@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -76,7 +77,9 @@ std::string dataset_card(const Job& job, const Table& table, std::string_view lo
     // A card is made to be published, and the folders on the way to a local tokenizer are not.
     std::string name = tokenizer->name;
     while (name.ends_with('/')) name.pop_back();
-    if (name.starts_with('/') || std::filesystem::exists(name)) name = name.substr(name.rfind('/') + 1);
+    std::error_code unknown;
+    const bool is_like_hub_id = std::ranges::count(name, '/') <= 1 && name.find_first_of("/.~") != 0;
+    if (!is_like_hub_id || std::filesystem::exists(name, unknown)) name = name.substr(name.rfind('/') + 1);
     card += fmt::format("The ids are those of the tokenizer {}, which has {}. Use no other with them.\n\n",
                         as_code(name), count_of(tokenizer->id_limit, "id"));
   }

@@ -36,6 +36,7 @@ void add_stored(Table& table, const Job& job, std::size_t position) {
   // Given a mask, transformers would let packed rows attend to each other.
   if (role == ColumnRole::attention_mask && job.sampling.layout == BatchLayout::packed) return;
   std::vector<Dataset> datasets;
+  datasets.reserve(job.splits.size());
   for (const Split& split : job.splits) datasets.push_back(split.dataset());
   const bool per_token = is_per_token(job.dataset(), position);
   table.add_field(arrow_field(datasets, position, [&] { job.poll(); }), column.dtype,

@@ -357,6 +357,12 @@ def test_mosaic_reads_windows(built, out):
         assert joined(sample["tokens"] for sample in samples) == tokens[: len(tokens) // 64 * 64]
 
 
+def test_mosaic_reads_empty_rows(tmp_path, out):
+    rows = [[], [1, 2], [], [3]]
+    result = tokenmill.export(write_pair(tmp_path / "ids", rows), out, to="mds", layout="padded")
+    assert [sample["tokens"].tolist() for sample in foundry_samples(result, "train_loader")[1]] == rows
+
+
 def test_mosaics_writer_gives_the_same_files(tmp_path, out):
     rows = [list(range(size)) for size in (1, 255, 256, 65535, 65536)]
     tokenmill.export(write_pair(tmp_path / "ids", rows, "i4"), out, to="mds", layout="padded")

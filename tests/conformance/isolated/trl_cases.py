@@ -281,6 +281,21 @@ def test_a_question_between_answers_is_not_trained(built, make, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "rest", [chat("water"), [*chat("water"), {"role": "assistant", "content": "stone", "weight": 0}]]
+)
+@pytest.mark.parametrize(("kind", "config"), [(DPOTrainer, trl.DPOConfig), (KTOTrainer, trl.KTOConfig)])
+def test_untrained_turns_at_the_end_stay_untrained(kind, config, rest, built, make, tmp_path):
+    record = {"chosen": chat("mill", "yes") + rest, "rejected": chat("mill", "no") + rest}
+    data = tokenmill.build(
+        [record], tokenizer=built / "tokenizer", kind="chat", pairs=True, output=tmp_path / "data"
+    )
+    (batch,) = make(kind, config, data).get_train_dataloader()
+    rows = list(zip(batch["input_ids"], batch["completion_mask"], strict=True))
+    assert all("water" in data.tokenizer.decode(ids) for ids, _ in rows)
+    assert {data.tokenizer.decode(ids[mask == 1]) for ids, mask in rows} == {"yes<|im_end|>", "no<|im_end|>"}
+
+
 def test_what_trl_would_get_wrong_is_refused(built, make, tmp_path):
     def build(records, **options):
         return tokenmill.build(

@@ -1,8 +1,10 @@
 """The command's inputs, its summary, and the safety of its output."""
 
+import glob
 import json
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import time
@@ -33,7 +35,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("to", FORMATS)
 def test_the_command_does_what_the_function_does(to, cli, built, out):
-    options = {"length": 64} if to == "mds" else {}
+    options = {"length": 64} if to in ("mds", "litdata") else {}
     result = tokenmill.export(built / "text", out, to=to, **options)
     files = contents(out)
     done = cli(
@@ -112,19 +114,21 @@ def test_what_is_left_out_is_named(build, tmp_path, out):
     assert tokenmill.export(data, out, to="llmc")["notes"] == ['llmc cannot hold these columns: "url"']
     splits = {"train": write_pair(tmp_path / "a", [[1]]), "test": write_pair(tmp_path / "b", [[]])}
     assert tokenmill.export(splits, out, to="llmc")["notes"] == ["test has no token, and is not written"]
+    splits = {"train": splits["test"], "test": splits["train"]}
+    assert tokenmill.export(splits, out, to="llmc")["notes"][1].endswith("lines train on test")
 
 
 @pytest.mark.parametrize("inside", [False, True])
 def test_an_export_replaces_an_earlier_one_whole(inside, cli, built, tmp_path, out):
     tokenmill.export(built / "text", out, to="datasets")
-    write(out / "train/cache-0123.arrow", "what datasets leaves")
+    write(out / "train/cache-0123456789abcdef.arrow", "what datasets leaves")
     cli("export", built / "text", "--to", "llmc", "-o", "." if inside else out, cwd=out if inside else None)
     assert sorted(os.listdir(out)) == [".tokenmill_export.json", "train_000000.bin", "val_000000.bin"]
     assert os.listdir(tmp_path) == ["out"]
     tokenmill.export(built / "text", out, to="olmo")
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "train/notes.txt", "README.md"])
+@pytest.mark.parametrize("name", ["notes.txt", "train/notes.txt", "README.md", "train/cache-mine.arrow"])
 def test_users_files_are_never_lost(name, cli, built, out):
     tokenmill.export(built / "text", out, to="datasets")
     write(out / name, "mine")
@@ -151,13 +155,14 @@ def test_a_failed_write_leaves_the_old_export(to, cli, built, tmp_path, out):
     assert contents(out) == before and os.listdir(tmp_path) == ["out"]
 
 
-def test_damage_is_not_exported(build, out):
+@pytest.mark.parametrize("to", ["litdata", "olmo"])
+def test_damage_is_not_exported(to, build, out):
     data = build(iter(many_texts(300))).path
     with open(data / "input_ids.bin", "r+b") as file:
         file.seek(9000)
         file.write(b"\1\0\1\0")
     with pytest.raises(tokenmill.DatasetError, match="is damaged"):
-        tokenmill.export(data, out, to="litdata", shard_size="4K")
+        tokenmill.export(data, out, to=to, shard_size="4K" if to == "litdata" else None)
     assert not out.exists()
 
 
@@ -180,3 +185,10 @@ def test_an_odd_path_stays_one_word(built, tmp_path):
     line = tokenmill.export(built / "text", out, to="nanogpt")["configuration"].splitlines()[1]
     shown = subprocess.check_output(["sh", "-c", line.replace("python train.py", "echo")], text=True)
     assert shown == f"--dataset={out}\n"
+
+
+def test_a_pattern_matches_only_its_own_split(built, tmp_path):
+    out = tmp_path / "run[1]*"
+    splits = {"train": built / "text/train", "train_2": built / "text/validation"}
+    line = tokenmill.export(splits, out, to="llmc")["configuration"].splitlines()[1]
+    assert glob.glob(shlex.split(line)[-1]) == [str(out / "train_000000.bin")]

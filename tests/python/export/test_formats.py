@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tokenmill
-from exporting import build_all, column, joined
+from building import write
+from exporting import build_all, column, documents, joined, views_of
 from made_datasets import counting_rows, write_dataset, write_pair
 
 TOY = [[11, 12, 99], [21, 22, 23, 24, 99], [31, 99], [41, 42, 43, 99]]
@@ -215,10 +216,78 @@ def test_the_chosen_side_alone_is_data_for_fine_tuning(built, out):
     assert table_in(out)["labels"].to_pylist() == column(built / "pairs", "chosen_labels")
 
 
+@pytest.mark.parametrize("name", ["pairs", "unpaired"])
+def test_naming_a_column_keeps_preferences_whole(name, built, tmp_path, out):
+    tokenmill.export(built / name, tmp_path / "all", to="datasets")
+    for wanted in tokenmill.open(built / name).columns:
+        tokenmill.export(built / name, out, to="datasets", columns=wanted)
+        assert table_in(out) == table_in(tmp_path / "all")
+
+
+@pytest.mark.parametrize("to", ["datasets", "olmo", "mds", "bridge"])
+def test_bad_answers_never_become_data_for_fine_tuning(to, built, out):
+    data = tokenmill.open(built / "unpaired")
+    with pytest.raises(tokenmill.Error, match="row 1 is a bad answer"):
+        tokenmill.export(data.select([1, 3]), out, to=to, columns=[])
+    assert tokenmill.export(data.select([1, 2]), out, to=to, columns=[])["splits"]["train"]["rows"] == 2
+
+
+def test_weights_that_are_left_out_are_named(tmp_path, out):
+    data = write_dataset(tmp_path / "data", [[1, 2]], loss_scale=[[0.5, 1.0]], url=["a"])
+    assert tokenmill.export(data, out, to="olmo", columns=[])["notes"] == [
+        'these columns say what to train, and are left out as asked: "loss_scale"'
+    ]
+
+
+@pytest.mark.parametrize("options", [{"to": "mds"}, {"to": "nanogpt"}, {"to": "parquet", "layout": "packed"}])
+def test_the_classes_of_prompts_are_not_dropped(options, build, out):
+    data = build([{"sentence": "good", "label": 1}], kind="prompt", task="glue/sst2")
+    with pytest.raises(tokenmill.Error, match='"label", which says what to train'):
+        tokenmill.export(data, out, **options)
+
+
+def test_kept_text_counts_for_the_size_of_files_and_batches(tmp_path, out):
+    data = write_dataset(tmp_path / "data", [[1]] * 24, page=["a" * 500_000] * 24)
+    tokenmill.export(data, out, to="datasets", shard_size=6_100_000)
+    batches = [[len(batch) for batch in pa.ipc.open_stream(file)] for file in out.glob("*.arrow")]
+    assert batches == [[5, 5, 2]] * 2
+
+
+def test_litdata_says_what_its_reader_would_drop(tmp_path, out):
+    data = write_pair(tmp_path / "ids", TOY)
+    result = tokenmill.export(data, out, to="litdata", length=4)
+    assert ids_in(out, "litdata") == joined(TOY)[:12]
+    assert (result["splits"]["train"]["left_over_tokens"], result["notes"]) == (2, [])
+    assert "the reader drops" in tokenmill.export(data, out, to="litdata")["notes"][0]
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int32"])
+@pytest.mark.parametrize("to", ["nanogpt", "llmc", "olmo", "datatrove"])
+def test_built_rows_arrive_across_parts_and_views(to, dtype, build, tmp_path, out):
+    for seed in range(3):
+        texts = [{"text": ""}, *documents(20, seed), {"text": ""}]
+        corpus = write(tmp_path / f"{seed}.jsonl", "".join(json.dumps(text) + "\n" for text in texts))
+        data = build(
+            corpus, output=tmp_path / "data", append=seed > 0, dtype=dtype, eod=False, keep_empty=True
+        )
+    assert len(data) == 66
+    for view in [data, data.select(range(3, 20)), *(view for view, _ in views_of(data))]:
+        tokenmill.export(view, out, to=to)
+        assert ids_in(out, to) == joined(view["input_ids"])
+
+
 def test_the_card_names_no_local_folder(built, out):
     tokenmill.export(built / "chats", out, to="parquet")
     card = (out / "README.md").read_text()
     assert "`tokenizer`" in card and str(built) not in card
+
+
+def test_the_card_names_no_folder_that_is_elsewhere_now(built, tmp_path, out, monkeypatch):
+    monkeypatch.chdir(built.parent)
+    data = tokenmill.build(documents(1), tokenizer=f"./{built.name}/tokenizer", output=tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    tokenmill.export(data, out, to="parquet")
+    assert "tokenizer `tokenizer`" in (out / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
