@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/threads.h"
@@ -35,7 +36,7 @@ class ShardWorker final : public ChunkWorker {
 
   bool claim() override {
     if (stream_.rest.first == stream_.rest.end) return false;
-    chunk_.samples = stream_.shard.split.take(stream_.rest, stream_.chunk_tokens);
+    chunk_.samples = stream_.shard.split.take(stream_.rest, stream_.chunk_tokens, std::move(chunk_.samples));
     stream_.rest.first += chunk_.samples.size();
     chunk_.first_token = stream_.tokens_taken;
     stream_.tokens_taken += chunk_.samples.tokens();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -105,9 +106,11 @@ std::vector<SampleRange> Split::shards(std::uint64_t max_tokens) const {
   return ranges;
 }
 
-Samples Split::take(SampleRange range, std::uint64_t max_tokens) const {
+Samples Split::take(SampleRange range, std::uint64_t max_tokens, Samples used) const {
   const std::uint64_t available = std::min(range.end - range.first, kMaxSamplesTaken);
-  Samples samples;
+  Samples samples = std::move(used);
+  samples.row_spans.clear();
+  samples.starts.resize(1);
   if (batcher_) {
     const std::uint64_t count = std::max<std::uint64_t>(max_tokens / *batcher_->settings().length, 1);
     batcher_->sampler().get(0, range.first, std::min(count, available), samples);
@@ -116,7 +119,10 @@ Samples Split::take(SampleRange range, std::uint64_t max_tokens) const {
   for (std::uint64_t tokens = 0; samples.size() < available && tokens < max_tokens;) {
     const std::uint64_t row = range.first + samples.size();
     const auto size = static_cast<std::uint32_t>(reader_.size(row));
-    samples.row_spans.push_back({.row = row, .size = size});
+    // In place: copying a struct whose fields were just stored stalls the processor.
+    RowSpan& span = samples.row_spans.emplace_back();
+    span.row = row;
+    span.size = size;
     samples.end_sample();
     tokens += size + other_bytes_in(row) / kBytesOfToken;
   }

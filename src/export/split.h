@@ -47,8 +47,8 @@ class Split {
 
   /// Divides the samples evenly, into as few shards as have about `max_tokens` at most.
   std::vector<SampleRange> shards(std::uint64_t max_tokens) const;
-  /// The first samples of the range: at least one, and up to about `max_tokens`.
-  Samples take(SampleRange range, std::uint64_t max_tokens) const;
+  /// The first samples of the range: at least one, and up to about `max_tokens`. `used` lends its memory.
+  Samples take(SampleRange range, std::uint64_t max_tokens, Samples used = {}) const;
 
   /// A row span's numbers in a column that has one for each id.
   Cell read(const RowSpan& span, std::size_t column = 0) const {

@@ -55,8 +55,8 @@ std::string write_litdata(Job& job) {
   for (const Split& split : job.splits) write_litdata_split(job, split);
   if (!job.sampling.length) {
     job.notes.emplace_back(
-        "the reader drops what fills no block at the end of each chunk; with ‹--length› set to the block "
-        "size, it drops nothing");
+        "the reader drops what fills no block at the end of each chunk; set ‹--length› to the block size to "
+        "fill them");
   }
   const std::string train = job.quoted(job.folder_of(job.train()));
   const std::uint64_t block = job.sampling.length.value_or(2049);
