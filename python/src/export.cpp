@@ -16,6 +16,8 @@
 #include "export/export.h"
 #include "options/references.h"
 #include "rows.h"
+#include "store/metadata.h"
+#include "store/roles.h"
 #include "store/row_source.h"
 #include "store/view.h"
 
@@ -139,6 +141,16 @@ void bind_export(nb::module_& module) {
   module.def("export", export_to, "data"_a, "output"_a, "format"_a, "layout"_a.none(), "length"_a.none(),
              "columns"_a.none(), "shard_size"_a.none(), "threads"_a);
   module.def("export_formats", export_format_names);
+  module.def("columns_that_trl_ignores", [](const Dataset& dataset) {
+    const Manifest& manifest = manifest_of(dataset);
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < manifest.columns.size(); ++i) {
+      const ColumnRole role = manifest.roles[i];
+      if (role == ColumnRole::weights || (role == ColumnRole::media && has_media(manifest)))
+        names.push_back(manifest.columns[i].name);
+    }
+    return names;
+  });
   module.def("map_columns", map_columns, "dataset"_a, "whole"_a);
   module.def(
       "content_fingerprint",

@@ -7,7 +7,7 @@ import operator
 import os
 
 from tokenmill import _core
-from tokenmill._arguments import choice, count, loaded, path_text, text
+from tokenmill._arguments import choice, count, loaded, path_text, text, texts
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -170,11 +170,14 @@ class Dataset:
     def to_pandas(self) -> pandas.DataFrame:
         return self.to_arrow().to_pandas()
 
-    def to_datasets(self) -> datasets.Dataset:
-        """A `datasets.Dataset` over the same files, for TRL and other trainers that want one."""
+    def to_datasets(self, *, handled: str | Sequence[str] = ()) -> datasets.Dataset:
+        """A `datasets.Dataset` over the same files, for TRL and other trainers that want one.
+
+        They ignore loss weights and media, so such a column is refused unless `handled` names it.
+        """
         from tokenmill._dataset.tables import to_datasets
 
-        return to_datasets(self)
+        return to_datasets(self, texts("handled", handled))
 
     def with_format(self, format: Literal["numpy", "torch"]) -> Dataset:
         """The same rows; with "torch", arrays are copied into tensors, and integers become int64."""

@@ -76,7 +76,13 @@ def to_arrow(dataset: Dataset, whole: bool = False) -> pa.Table:
     return pa.Table.from_batches(batches, schema)
 
 
-def to_datasets(dataset: Dataset) -> datasets.Dataset:
+def to_datasets(dataset: Dataset, handled: list[str]) -> datasets.Dataset:
+    ignored = _core.columns_that_trl_ignores(dataset._stored)
+    if not set(ignored) <= set(handled):
+        raise ValueError(
+            f"TRL and its like would train without {' and '.join(ignored)}. Serve the dataset with "
+            f"tokenmill.Loader, or pass handled={ignored} if your own collator and loss see to that"
+        )
     import datasets
 
     from tokenmill._dataset.mapped_table import indices_of, map_table

@@ -149,6 +149,14 @@ def test_a_view_checks_its_own_rows(build):
         data.select([-1, 0]).to_datasets()
 
 
+def test_weights_need_a_trainer_that_handles_them(build):
+    data = build(preferences(2), loss_scale=True)
+    with pytest.raises(ValueError, match="would train without loss_scale"):
+        data.to_datasets()
+    weights = [name for name in data.columns if name.endswith("loss_scale")]
+    assert data.to_datasets(handled=weights)[0]["loss_scale"] == data[0]["loss_scale"].tolist()
+
+
 def served_rows(trainer):
     rows = []
     for batch in trainer.get_train_dataloader():

@@ -245,6 +245,11 @@ def test_rows_with_media_stay_whole_in_both_splits(qwen, tmp_path, with_media):
             assert len(tokenmill.Loader(**options)) == 1
 
 
+def test_rows_with_media_do_not_reach_trl_unasked(qwen, tmp_path):
+    with pytest.raises(ValueError, match="would train without media"):
+        tokenmill.build([TALK], qwen, tmp_path / "out", kind="chat").to_datasets()
+
+
 @BOTH
 @pytest.mark.parametrize("how", ["cut", "cut-left", "turns"])
 def test_no_limit_cuts_a_run(qwen, template, how):
