@@ -25,7 +25,8 @@ bool changes_training(const Manifest& manifest, std::size_t column) {
   const ColumnRole role = manifest.roles[column];
   return is_labels(role) || role == ColumnRole::rejected_ids || role == ColumnRole::weights ||
          role == ColumnRole::predict_mask ||
-         (manifest.kind == "prompt" && manifest.columns[column].name == "label");
+         (manifest.traits.row_type == RowType::example && manifest.columns[column].name == "label" &&
+          std::ranges::none_of(manifest.roles, is_labels));
 }
 
 void refuse_bad_answers(const Dataset& dataset, std::size_t desirable) {

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::uint64_t kMebibyte = std::uint64_t{1} << 20;
 /// What a build's plan asks for, and some to spare.
-constexpr std::uint64_t kLeastForReading = 36 * kMebibyte;
+constexpr std::uint64_t kMinForReading = 36 * kMebibyte;
 /// For what reading leaves behind, the sample, and the last huge page of each array.
 constexpr std::uint64_t kSlack = 24 * kMebibyte;
 /// As measured: the heap of pairs, the tables of two tokenizers, and the text of the files.
@@ -34,7 +34,7 @@ MemoryShares::MemoryShares(std::optional<std::uint64_t> limit, const Recipe& rec
       limit_(limit.value_or(installed_bytes())),
       used_(rounded_up(resident_bytes())),
       for_vocabulary_(kBytesPerEntry * recipe.vocab_size) {
-  const std::uint64_t least = used_ + std::max(kLeastForReading, kSlack + for_vocabulary_) + 8 * kMebibyte;
+  const std::uint64_t least = used_ + std::max(kMinForReading, kSlack + for_vocabulary_) + 8 * kMebibyte;
   require(limit_ >= least,
           fmt::format("{} of memory is too little: training this tokenizer needs at least {}",
                       format_bytes(limit_), format_bytes(least)));
@@ -42,12 +42,12 @@ MemoryShares::MemoryShares(std::optional<std::uint64_t> limit, const Recipe& rec
 
 std::optional<std::uint64_t> MemoryShares::for_reading() const {
   if (!is_limited_) return std::nullopt;
-  return resident_bytes() + std::max(kLeastForReading, (limit_ - used_) / 2);
+  return resident_bytes() + std::max(kMinForReading, (limit_ - used_) / 2);
 }
 
 std::uint64_t MemoryShares::for_counts() const {
   const std::uint64_t free = limit_ - used_;
-  return std::min(free - kLeastForReading, free / 8 * 3);
+  return std::min(free - kMinForReading, free / 8 * 3);
 }
 
 std::uint64_t MemoryShares::for_held_out_text() const {

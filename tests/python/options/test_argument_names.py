@@ -123,7 +123,9 @@ def test_the_libraries_name_flags_only_in_references_and_each_is_a_flag(cli, rep
     lines = [line for file in sources if file.name != "tables.cpp" for line in file.read_text().splitlines()]
     # A command in backticks is for the shell, whoever reads the message.
     texts = re.sub("`.*?`", "", "\n".join(line for line in lines if not line.lstrip().startswith("//")))
-    assert re.findall(r'"[^"\n]* --[a-z][^"\n]*"', texts) == []
+    # Exports print the flags of other trainers.
+    bare = re.findall(r'"[^"\n]* --[a-z][^"\n]*"', texts)
+    assert [text for text in bare if not re.search(r"--(dataset|input_bin|input_val_bin)\b", text)] == []
     assert set(re.findall(r"‹(--[\w-]+)", texts)) <= known
     assert (
         "‹"
