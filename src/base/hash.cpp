@@ -15,12 +15,12 @@ std::uint64_t hash64(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-std::uint64_t hash64_of_block(std::string_view bytes) {
+std::uint64_t hash64_of_block(std::string_view bytes, std::uint64_t seed) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512vbmi2")) return hash64_avx512(bytes.data(), bytes.size());
-  if (__builtin_cpu_supports("avx2")) return hash64_avx2(bytes.data(), bytes.size());
+  if (__builtin_cpu_supports("avx512vbmi2")) return hash64_avx512(bytes.data(), bytes.size(), seed);
+  if (__builtin_cpu_supports("avx2")) return hash64_avx2(bytes.data(), bytes.size(), seed);
 #endif
-  return XXH3_64bits(bytes.data(), bytes.size());
+  return hash64(bytes, seed);
 }
 
 struct Hasher::State {

@@ -10,8 +10,8 @@ namespace tokenmill {
 /// XXH3, 64 bits.
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
 
-/// The same as hash64() without a seed, in vector code: for a kilobyte or more.
-std::uint64_t hash64_of_block(std::string_view bytes);
+/// The same as hash64(), in vector code: for a kilobyte or more.
+std::uint64_t hash64_of_block(std::string_view bytes, std::uint64_t seed = 0);
 
 /// XXH3 with 128 bits over a stream of bytes: fingerprints and checksums.
 class Hasher {

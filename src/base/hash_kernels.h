@@ -12,8 +12,8 @@ namespace tokenmill {
 void update_hash_avx2(void* state, const char* bytes, std::size_t size);
 void update_hash_avx512(void* state, const char* bytes, std::size_t size);
 
-/// XXH3_64bits.
-std::uint64_t hash64_avx2(const char* bytes, std::size_t size);
-std::uint64_t hash64_avx512(const char* bytes, std::size_t size);
+/// XXH3_64bits_withSeed.
+std::uint64_t hash64_avx2(const char* bytes, std::size_t size, std::uint64_t seed);
+std::uint64_t hash64_avx512(const char* bytes, std::size_t size, std::uint64_t seed);
 
 }  // namespace tokenmill

@@ -4,7 +4,6 @@
 #include <ranges>
 #include <thread>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/threads.h"
 #include "store/dataset_reader.h"
@@ -108,10 +107,8 @@ class Tally {
     for (std::size_t i = 0; i < reader_.manifest().columns.size(); ++i) {
       if (reader_.manifest().columns[i].layout != ColumnLayout::ragged) continue;
       const std::string_view bytes = reader_.read_any_ids(row, i).bytes();
-      // Only the hash without a seed has vector code.
-      const std::uint64_t own = hash64_of_block(bytes);
-      hash = hash64(bytes_of<std::uint64_t>({&own, 1}), hash);
-      more = hash64(bytes, more);
+      hash = hash64_of_block(bytes, hash);
+      more = hash64_of_block(bytes, more);
     }
     hashes_.push_back(DuplicateFinder::Entry::of(hash, more, row));
   }

@@ -147,6 +147,7 @@ std::vector<NamedRows> open_splits(const fs::path& path) {
   const std::vector<std::string> names = split_names_at(path);
   refuse_shards(path, names);
   std::vector<NamedRows> splits;
+  splits.reserve(names.size());
   for (const std::string& name : names)
     splits.push_back({name, rows_of(Dataset::open(location_in(path.native(), name)))});
   if (splits.empty()) splits.push_back({"", rows_of(Dataset::open(path))});
