@@ -3,15 +3,21 @@
 import argparse
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 ROOT = Path(__file__).resolve().parents[1]
 CODE = ["bench", "examples", "include", "python", "scripts", "src", "tests"]
@@ -19,6 +25,15 @@ BUILD = ROOT / "build" / "release"
 PASSED = BUILD / "clang-tidy-passed"
 INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "cpp"]
 TOOLS = Path(sys.executable).parent
+# The headers that most files include, from the most common on, in steps that are each compiled once.
+COMMON_HEADERS = [
+    ["cstdint", "string", "string_view", "vector"],
+    ["algorithm", "memory", "optional", "span"],
+    ["filesystem", "functional"],
+    ["map", "variant"],
+    ["fmt/format.h"],
+]
+MIN_FILES_TO_PRECOMPILE = 8
 
 
 def run(tool: str, *arguments: str | Path) -> bool:
@@ -45,13 +60,16 @@ def with_headers(source: Path) -> list[Path]:
     return files
 
 
-def check_once(source: Path, command: str, check: Callable[[], bool]) -> bool:
-    """Skips a file that passed before with the same content, headers, flags and checks."""
+def record_of(source: Path, command: str) -> Path:
+    """Exists if the file passed before with the same content, headers, flags and checks."""
     digest = hashlib.sha256(command.encode())
     for file in [ROOT / ".clang-tidy", ROOT / "requirements" / "lint.txt", *with_headers(source)]:
         digest.update(file.read_bytes())
-    record = PASSED / digest.hexdigest()
-    if not record.exists() and check():
+    return PASSED / digest.hexdigest()
+
+
+def check_once(record: Path, tool: str, *arguments: str | Path) -> bool:
+    if not record.exists() and run(tool, *arguments):
         record.touch()
     return record.exists()
 
@@ -59,13 +77,44 @@ def check_once(source: Path, command: str, check: Callable[[], bool]) -> bool:
 def tidy(source: Path, command: str) -> bool:
     # The commands are GCC's, with some options that only GCC knows.
     arguments: list[str | Path] = ["--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option", source]
-    return check_once(source, command, lambda: run("clang-tidy", *arguments))
+    return check_once(record_of(source, command), "clang-tidy", *arguments)
 
 
-def compile_alone(source: Path, command: str) -> bool:
+def common_headers_of(source: Path) -> tuple[str, ...]:
+    """Only those that the file includes anyway, so that none that it lacks is hidden."""
+    text = "".join(file.read_text(encoding="utf-8") for file in with_headers(source))
+    steps = itertools.takewhile(
+        lambda step: all(f"#include <{name}>" in text for name in step), COMMON_HEADERS
+    )
+    return tuple(itertools.chain(*steps))
+
+
+def compile_alone(sources: dict[Path, str]) -> bool:
     """In a folder's one unit, a file that lacks an include gets it from its neighbours."""
-    compiler, *flags = shlex.split(command.partition(" -o ")[0])
-    return check_once(source, "alone " + command, lambda: run(compiler, *flags, "-fsyntax-only", source))
+    groups = defaultdict(list)
+    for source, command in sources.items():
+        # The build has given the warnings.
+        flags = command.partition(" -o ")[0] + " -O0 -w"
+        if not record_of(source, flags).exists():
+            groups[flags, common_headers_of(source)].append(source)
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def precompile(number: int, flags: str, headers: tuple[str, ...]) -> Path:
+            header = Path(scratch, f"{number}.h")
+            header.write_text("".join(f"#include <{name}>\n" for name in headers))
+            if len(groups[flags, headers]) >= MIN_FILES_TO_PRECOMPILE:
+                run(*shlex.split(flags), "-x", "c++-header", header, "-o", f"{header}.gch")
+            return header
+
+        def check(source: Path, flags: str, header: Path) -> bool:
+            command = [*shlex.split(flags), "-include", str(header), "-fsyntax-only", str(source)]
+            return check_once(record_of(source, flags), *command)
+
+        common = in_parallel(precompile, ((number, *key) for number, key in enumerate(groups)))
+        jobs = (
+            (file, key[0], header) for key, header in zip(groups, common, strict=True) for file in groups[key]
+        )
+        return all(in_parallel(check, jobs))
 
 
 def units_with(files: list[Path]) -> dict[Path, str]:
@@ -75,10 +124,9 @@ def units_with(files: list[Path]) -> dict[Path, str]:
     return {unit: commands[unit] for unit in commands if not set(files).isdisjoint(with_headers(unit))}
 
 
-def check_all(check: Callable[[Path, str], bool], commands: dict[Path, str]) -> bool:
-    PASSED.mkdir(exist_ok=True)
+def in_parallel(work: Callable[..., Result], jobs: Iterable[tuple[object, ...]]) -> list[Result]:
     with ThreadPoolExecutor(int(os.environ.get("JOBS", 1))) as pool:
-        return all(list(pool.map(check, commands, commands.values())))
+        return list(pool.map(lambda job: work(*job), jobs))
 
 
 def main() -> int:
@@ -105,11 +153,12 @@ def main() -> int:
         if cxx:
             results["clang-format"] = run("clang-format", "--dry-run", "--Werror", *cxx)
             units = units_with(cxx)
-            results["clang-tidy"] = check_all(tidy, units)
+            PASSED.mkdir(exist_ok=True)
+            results["clang-tidy"] = all(in_parallel(tidy, units.items()))
             sources = {
                 file: units[unit] for unit in units for file in included_by(unit) if file.suffix == ".cpp"
             }
-            results["file by file"] = check_all(compile_alone, sources)
+            results["file by file"] = compile_alone(sources)
 
     if not results:
         parser.error("found no C++ or Python file there")
