@@ -149,12 +149,12 @@ def test_a_view_checks_its_own_rows(build):
         data.select([-1, 0]).to_datasets()
 
 
-def test_weights_need_a_trainer_that_handles_them(build):
-    data = build(preferences(2), loss_scale=True)
+def test_weights_need_a_trainer_that_handles_them(built, tmp_path):
+    records = [{"messages": chat("mill", "wheel")}]
+    data = tokenmill.build(records, built / "tokenizer", tmp_path / "data", kind="chat", loss_scale=True)
     with pytest.raises(ValueError, match="would train without loss_scale"):
         data.to_datasets()
-    weights = [name for name in data.columns if name.endswith("loss_scale")]
-    assert data.to_datasets(handled=weights)[0]["loss_scale"] == data[0]["loss_scale"].tolist()
+    assert data.to_datasets(handled="loss_scale")[0]["loss_scale"] == data[0]["loss_scale"].tolist()
 
 
 def served_rows(trainer):
