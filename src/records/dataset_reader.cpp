@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "records/fingerprint.h"
-#include "store/block_checksums.h"
 #include "store/dataset_reader.h"
 #include "store/metadata.h"
 #include "store/row_text.h"
@@ -23,9 +22,7 @@ Dataset open_decodable(const Input& input, const ReadOptions& options) {
 
 /// A view may be a small share of the files, so they are not read whole where each block has a checksum.
 bool checks_own_rows(const Dataset& dataset) {
-  const auto has_block_checksums = [](const Part& part) { return part.files.contains(kBlockChecksumsFile); };
-  return metadata_of(dataset).is_view() &&
-         std::ranges::all_of(manifest_of(dataset).parts, has_block_checksums);
+  return metadata_of(dataset).is_view() && has_block_checksums(dataset);
 }
 
 class RowParser final : public RecordParser {

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/block_checksums.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
 #include "store/remote/locations.h"
@@ -150,6 +153,11 @@ void check_checksums(const Dataset& dataset, const std::function<void()>& poll) 
   }
   const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(stored.open_folder());
   if (!faults.empty()) throw DatasetError(faults[0], "Copy that dataset again, or build it with ‹--force›.");
+}
+
+bool has_block_checksums(const Dataset& dataset) {
+  return std::ranges::all_of(dataset.stored().manifest.parts,
+                             [](const Part& part) { return part.files.contains(kBlockChecksumsFile); });
 }
 
 bool is_fit_for_reuse(const Dataset& dataset, const std::function<void()>& poll) try {

@@ -20,6 +20,9 @@ std::vector<std::string> verify(const std::filesystem::path& path, std::optional
 /// checksums must not come to vouch for damaged bytes.
 void check_checksums(const Dataset& dataset, const std::function<void()>& poll);
 
+/// Whether every part has them, so that each read checks what it returns.
+bool has_block_checksums(const Dataset& dataset);
+
 /// Whether every file has its size, and its checksum if it is small or was written after the manifest. A
 /// large one that nothing has touched is not read.
 bool is_fit_for_reuse(const Dataset& dataset, const std::function<void()>& poll);

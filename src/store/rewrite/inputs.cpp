@@ -35,12 +35,11 @@ void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
   }
   if (rows_->dataset() == nullptr) return;
   const DatasetMetadata& metadata = reader_.emplace(*rows_->dataset()).metadata();
-  const auto has_block_checksums = [](const Part& part) { return part.files.contains(kBlockChecksumsFile); };
   if (verify_all && !metadata.is_view()) {
     // A pair's ids may be any, and are checked when they are read.
     const auto faults = verify(metadata.path, metadata.id_limit.value_or(std::uint64_t{1} << 32), poll);
     if (!faults.empty()) throw DatasetError(faults[0]);
-  } else if (!std::ranges::all_of(metadata.manifest.parts, has_block_checksums)) {
+  } else if (!has_block_checksums(*rows_->dataset())) {
     check_checksums(*rows_->dataset(), poll);
   }
   if (!has_long_records(metadata.manifest)) return;
