@@ -23,41 +23,6 @@ namespace {
 
 using namespace nb::literals;
 
-/// How any operation is run.
-struct Writing {
-  unsigned threads = 0;
-  std::string memory;
-  bool shows_bar = false;
-};
-
-/// By split, which is empty for a single dataset.
-using Results = std::vector<std::pair<std::string, Result>>;
-
-template <typename Publish>
-Results run_operation(const std::vector<GivenDataset>& given, const std::string& output,
-                      const Writing& writing, Publish publish) {
-  const nb::gil_scoped_release unlocked;
-  std::vector<DatasetName> inputs;
-  inputs.reserve(given.size());
-  for (const GivenDataset& each : given) inputs.push_back(dataset_name(each));
-  ProgressBar bar;
-  RewriteOptions options{[&, poll = signal_poll()](const RewriteProgress& done) {
-    poll();
-    if (writing.shows_bar && done.total_rows != 0)
-      bar.show({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
-  }};
-  options.threads = writing.threads;
-  if (!writing.memory.empty()) options.memory = memory_left(parse_bytes(writing.memory));
-  const Published published = publish(inputs, options);
-  Results results;
-  for (const auto& [location, manifest] : published.datasets) {
-    const std::string split =
-        location == output ? "" : std::filesystem::path(shown_location(location)).filename();
-    results.emplace_back(split, result_of(published, results.size()));
-  }
-  return results;
-}
-
 void bind_selecting(nb::module_& module) {
   using O = SelectOptions;
   using Rows = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -91,6 +56,40 @@ void bind_selecting(nb::module_& module) {
 }
 
 }  // namespace
+
+Results run_operation(const std::vector<GivenDataset>& given, const std::string& output,
+                      const Writing& writing,
+                      FunctionRef<Published(std::span<const DatasetName>, const RewriteOptions&)> publish) {
+  Published published;
+  with_rewrite_options(given, writing, [&](const auto& inputs, const RewriteOptions& options) {
+    published = publish(inputs, options);
+  });
+  const nb::gil_scoped_release unlocked;
+  Results results;
+  for (const auto& [location, manifest] : published.datasets) {
+    const std::string split =
+        location == output ? "" : std::filesystem::path(shown_location(location)).filename();
+    results.emplace_back(split, result_of(published, results.size()));
+  }
+  return results;
+}
+
+void with_rewrite_options(const std::vector<GivenDataset>& given, const Writing& writing,
+                          FunctionRef<void(std::span<const DatasetName>, const RewriteOptions&)> work) {
+  const nb::gil_scoped_release unlocked;
+  std::vector<DatasetName> inputs;
+  inputs.reserve(given.size());
+  for (const GivenDataset& each : given) inputs.push_back(dataset_name(each));
+  ProgressBar bar;
+  RewriteOptions options{[&, poll = signal_poll()](const RewriteProgress& done) {
+    poll();
+    if (writing.shows_bar && done.total_rows != 0)
+      bar.show({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
+  }};
+  options.threads = writing.threads;
+  if (!writing.memory.empty()) options.memory = memory_left(parse_bytes(writing.memory));
+  work(inputs, options);
+}
 
 Result result_of(const Published& published, std::size_t which) {
   const auto& [location, manifest] = published.datasets.at(which);

@@ -2,9 +2,11 @@
 // What the bindings of builds and operations share.
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "pipeline/publish.h"
 #include "store/rewrite/rewrite.h"
@@ -20,5 +22,22 @@ Result result_of(const Published& published, std::size_t which = 0);
 using GivenDataset = std::variant<Dataset, std::filesystem::path>;
 
 DatasetName dataset_name(const GivenDataset& given);
+
+/// How any operation is run.
+struct Writing {
+  unsigned threads = 0;
+  std::string memory;
+  bool shows_bar = false;
+};
+
+/// By split, which is empty for a single dataset.
+using Results = std::vector<std::pair<std::string, Result>>;
+
+/// Both call their function without the GIL, with options that show progress and heed Ctrl-C.
+Results run_operation(const std::vector<GivenDataset>& given, const std::string& output,
+                      const Writing& writing,
+                      FunctionRef<Published(std::span<const DatasetName>, const RewriteOptions&)> publish);
+void with_rewrite_options(const std::vector<GivenDataset>& given, const Writing& writing,
+                          FunctionRef<void(std::span<const DatasetName>, const RewriteOptions&)> work);
 
 }  // namespace tokenmill::python

@@ -1,4 +1,4 @@
-tokenmill_layer(cli USES tokenmill_calibration tokenmill_report tokenmill_sampling tokenmill_transform tokenmill_search tokenmill_export tokenmill_vocabulary deps::cli11)
+tokenmill_layer(cli USES tokenmill_calibration tokenmill_report tokenmill_sampling tokenmill_curation tokenmill_search tokenmill_export tokenmill_vocabulary deps::cli11)
 # The layer takes every source in this folder, but main() belongs to the program alone.
 get_target_property(sources tokenmill_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")

@@ -21,20 +21,24 @@ int OperationRun::run(const std::string& output,
                       FunctionRef<Published(const RewriteOptions&)> publish) const {
   require(!output.empty(), "--output is empty");
   const auto start = std::chrono::steady_clock::now();
-  defer_interrupts();
-  const Published result = [&] {
-    try {
-      ProgressBar bar;
-      RewriteOptions writing = rewrite_options(bar);
-      writing.threads = threads_;
-      if (memory_) writing.memory = memory_left(*memory_);
-      return publish(writing);
-    } catch (...) {
-      say_if_work_is_kept(output);
-      throw;
-    }
-  }();
+  Published result;
+  with_options(output, [&](const RewriteOptions& writing) { result = publish(writing); });
   return report(result.reused ? "reused" : "wrote", result, start);
+}
+
+void OperationRun::with_options(const std::string& output,
+                                FunctionRef<void(const RewriteOptions&)> work) const {
+  defer_interrupts();
+  try {
+    ProgressBar bar;
+    RewriteOptions writing = rewrite_options(bar);
+    writing.threads = threads_;
+    if (memory_) writing.memory = memory_left(*memory_);
+    work(writing);
+  } catch (...) {
+    if (!output.empty()) say_if_work_is_kept(output);
+    throw;
+  }
 }
 
 int OperationRun::report(std::string_view verb, const Published& result,

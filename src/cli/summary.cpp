@@ -124,10 +124,12 @@ RewriteOptions rewrite_options(ProgressBar& bar) {
 }
 
 Json summary_json(const std::string& location, const Manifest& manifest) {
-  return Json::object({{"output", utf8::replace_invalid(shown_location(location))},
-                       {"rows", manifest.rows()},
-                       {"tokens", tokens_in(manifest)},
-                       {"records", manifest.records}});
+  Json summary = Json::object({{"output", utf8::replace_invalid(shown_location(location))},
+                               {"rows", manifest.rows()},
+                               {"tokens", tokens_in(manifest)},
+                               {"records", manifest.records}});
+  if (!manifest.history.empty()) summary.set("step", manifest.history.back());
+  return summary;
 }
 
 Json summary_json(const Published& published) {
@@ -153,7 +155,7 @@ void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::ste
   say_summary(verb, dataset.path(), manifest_of(dataset), start);
 }
 
-void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
+void say_written(std::string_view verb, const std::string& location, const Manifest& manifest,
                  std::chrono::steady_clock::time_point start) {
   const std::string shown = shown_location(location);
   std::uint64_t bytes = 0;
@@ -162,12 +164,17 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
   }
   say(verb, fmt::format("{} ({}, {}) in {}", printable(shown), name_of(manifest.columns[0].dtype),
                         format_bytes(bytes), format_duration(std::chrono::steady_clock::now() - start)));
+}
+
+void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
+                 std::chrono::steady_clock::time_point start) {
+  say_written(verb, location, manifest, start);
   if (manifest.records.is_null()) {
     say("holds",
         fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
   } else {
     const RecordCounts record_counts = RecordCounts::from_json(manifest.records);
-    say_record_counts(record_counts, location_in(shown, kDroppedFile),
+    say_record_counts(record_counts, location_in(shown_location(location), kDroppedFile),
                       !manifest.history.empty() && manifest.history.back()["dropped"] != Json::object());
     if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
   }

@@ -36,4 +36,8 @@ void say_if_work_is_kept(const std::string& output);
 /// Draws an operation's progress on the bar, and stops it on Ctrl-C.
 RewriteOptions rewrite_options(ProgressBar& bar);
 
+/// Its first line alone.
+void say_written(std::string_view verb, const std::string& location, const Manifest& manifest,
+                 std::chrono::steady_clock::time_point start);
+
 }  // namespace tokenmill::cli

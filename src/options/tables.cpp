@@ -46,12 +46,7 @@ Option::Field shard_of_build() {
           },
           [](BuildOptions& options, const Json& json, const Option&) {
             if (json.is_null()) return options.shard.reset();
-            const std::vector<std::string> numbers = split_at(json.as_string(), '/');
-            require(numbers.size() == 2, quote(json.as_string()) + " is not a shard such as 0/16");
-            options.shard = {static_cast<std::uint32_t>(parse_count(numbers[0], 0, UINT32_MAX)),
-                             static_cast<std::uint32_t>(parse_count(numbers[1], 1, UINT32_MAX))};
-            require(options.shard->index < options.shard->count,
-                    "shards count from 0, so a shard's number must be below the count of shards");
+            options.shard = parse_shard(json.as_string());
           }};
 }
 

@@ -56,12 +56,16 @@ std::filesystem::path local_place_of(const std::string& output) {
 
 void check_not_another_shard(const BuildOptions& options) {
   if (!options.shard || options.force || options.output.empty()) return;
-  const std::string text = read_location(location_in(options.output.native(), kManifestFile)).value_or("");
+  check_not_another_shard(options.output, *options.shard, "pass ‹--force› to replace it");
+}
+
+void check_not_another_shard(const std::string& output, Shard own, std::string_view remedy) {
+  const std::string text = read_location(location_in(output, kManifestFile)).value_or("");
   const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
-  if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
-  throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
-                                 printable(shard["index"].dump()), options.shard->count),
-                     "Give each shard an output of its own, or pass ‹--force› to replace it.");
+  if (shard["count"] != Json(own.count) || shard["index"] == Json(own.index)) return;
+  throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(output)),
+                                 printable(shard["index"].dump()), own.count),
+                     fmt::format("Give each shard an output of its own, or {}.", remedy));
 }
 
 void check_output(const std::string& output) {

@@ -32,6 +32,7 @@ void check_output(const std::string& output);
 
 /// The tasks of a job array that all name one output would replace each other's work.
 void check_not_another_shard(const BuildOptions& options);
+void check_not_another_shard(const std::string& output, Shard own, std::string_view remedy);
 
 /// The job's output, if it is up to date.
 std::optional<Published> find_published(const BuildJob& job);

@@ -28,8 +28,8 @@ class Merging final : public Operation {
 
   /// Shards leave their build's validation split to the merge.
   std::optional<ValidationShare> validation() const {
-    const Json& asked = plan_.inputs[0].manifest.build["options"]["validation"];
-    if (plan_.inputs[0].shard().is_null() || asked.is_null()) return std::nullopt;
+    const Json asked = plan_.inputs[0].pending_validation();
+    if (asked.is_null()) return std::nullopt;
     return ValidationShare::from_json(asked);
   }
 

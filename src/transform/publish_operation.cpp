@@ -104,7 +104,7 @@ Published publish_operation(const Rewrite& rewrite, const std::string& output,
     if (!validation || !rewrite.has_made(unsplit_folder(staging))) {
       if (fs::exists(unsplit_folder(staging))) staging.clear();
       rewrite.fill(staging);
-      check_rows_are_left(staging, {""});
+      if (!rewrite.plan().shard) check_rows_are_left(staging, {""});
     }
     if (validation) split_off_validation(staging, *validation, rewrite.options());
     staging.publish_as(place);

@@ -64,7 +64,7 @@ class Selection final : public Operation {
 
   const OperationPlan& plan() const override { return plan_; }
 
-  void prepare(const std::filesystem::path& /*scratch*/, const std::function<void()>& poll) override {
+  void prepare(const Preparation& preparation) override {
     for (const Member& member : plan_.inputs) {
       // Only a Megatron pair, or a merge of pairs, can have documents of several rows.
       if (member.manifest.tokenizer) continue;
@@ -75,7 +75,7 @@ class Selection final : public Operation {
               " has documents of several rows, as after a split into sentences",
           "Choosing or shuffling rows would tear them apart. Preprocess it without that split.");
     }
-    if (options_.max_tokens) find_key_limit(*options_.max_tokens, poll);
+    if (options_.max_tokens) find_key_limit(*options_.max_tokens, preparation.poll);
   }
 
   void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
@@ -236,11 +236,8 @@ std::optional<ValidationShare> validation_of(const SelectOptions& options, std::
     while (are_side_of_draw(members, share.seed)) ++share.seed;
     return share;
   }
-  if (members[0].shard().is_null() || members[0].manifest.build["options"]["validation"].is_null())
-    return std::nullopt;
-  throw DatasetError(printable(shown_location(members[0].location)) +
-                         " is a shard that still holds its build's validation share",
-                     "Merge the shards, which splits that off, and take rows of the result.");
+  refuse_pending_validation(members[0]);
+  return std::nullopt;
 }
 
 }  // namespace

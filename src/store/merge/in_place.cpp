@@ -86,7 +86,7 @@ Manifest merge_in_place(const std::string& folder) {
   if (names.empty()) throw DatasetError(printable(shown_location(folder)) + " has no datasets in it");
   const std::vector<Member> members = read_members(locations);
   const Member& first = members[0];
-  if (!first.shard().is_null() && first.manifest.build["options"].contains("validation"))
+  if (!first.pending_validation().is_null())
     throw DatasetError("a validation share cannot be split off in place", "Merge with -o.");
 
   std::string dropped;
@@ -108,6 +108,7 @@ Manifest merge_in_place(const std::string& folder) {
   Manifest manifest = provenance.finish(members);
   describe_merge(members, provenance.sources(), manifest);
   manifest.parts = std::move(parts);
+  if (first.is_operation_shard()) manifest.build.set(kSameSources, true);
   for (const Member& member : members)
     manifest.numbered = std::max(manifest.numbered, member.manifest.numbered);
   manifest.files[std::string(kDroppedFile)] = {dropped.size(), hash128(dropped)};

@@ -161,6 +161,12 @@ void Member::read_file(const std::string& name, const Checksums& listed,
   stream_listed(dataset != nullptr ? files_of(*dataset) : files_at(location), location, name, listed, visit);
 }
 
+void refuse_pending_validation(const Member& member) {
+  if (member.pending_validation().is_null()) return;
+  throw DatasetError(shown_member(member) + " is a shard that still holds its build's validation share",
+                     "Merge the shards, which splits that off, and take rows of the result.");
+}
+
 std::vector<std::string> dataset_names(const FileSizes& sizes) {
   std::vector<std::string> names;
   for (const auto& [path, bytes] : sizes) {

@@ -31,7 +31,16 @@ struct Member {
   const Dataset* view() const;
   /// Null unless it is a shard.
   const Json& shard() const { return manifest.build["shard"]; }
+  /// Whether it is the shard of an operation, and not of a build.
+  bool is_operation_shard() const { return shard().contains("operation"); }
+  /// The validation share that a build's shard leaves to the merge, or null.
+  Json pending_validation() const {
+    return shard().is_null() || is_operation_shard() ? Json() : manifest.build["options"]["validation"];
+  }
 };
+
+/// Throws DatasetError if an operation would lose the member's pending validation share.
+void refuse_pending_validation(const Member& member);
 
 /// The names of the folders directly inside that have a manifest, in order.
 std::vector<std::string> dataset_names(const FileSizes& sizes);

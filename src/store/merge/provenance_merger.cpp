@@ -7,6 +7,7 @@
 
 #include "base/printable.h"
 #include "store/dataset_writer.h"
+#include "store/merge/shard_steps.h"
 #include "store/merge/shared_input.h"
 #include "tokenmill/error.h"
 
@@ -15,7 +16,7 @@ namespace tokenmill {
 std::vector<ProvenanceMerger::Shift> ProvenanceMerger::add(const Member& member) {
   const Checksums listed = member.manifest.all_files();
   // The first place of a reason stays. A shard's own may lack lines, so the shifted ones must come before it.
-  const bool is_shard = !member.shard().is_null();
+  const bool is_shard = !member.shard().is_null() && !member.is_operation_shard();
   const RecordCounts record_counts = RecordCounts::from_json(member.manifest.records);
   if (is_shard && !record_counts.date.empty() && !record_counts_.date.empty() &&
       record_counts.date != record_counts_.date) {
@@ -29,10 +30,18 @@ std::vector<ProvenanceMerger::Shift> ProvenanceMerger::add(const Member& member)
   for (const Part& part : member.manifest.parts) {
     const std::filesystem::path folder = part.folder;
     std::string text;
-    member.read_file(folder / kSourcesFile, listed, [&](std::string_view block) { text += block; });
-    std::vector<Source> sources = parse_sources(std::exchange(text, {}));
-    std::uint64_t to_shift = !sources.empty() && sources[0].slice ? sources[0].slice->dropped : 0;
-    const std::uint64_t lines = shifts.emplace_back(add_sources(std::move(sources))).lines;
+    std::uint64_t to_shift = 0;
+    // All shards of an operation list the same sources, those of its inputs.
+    const bool has_known_sources = member.is_operation_shard()
+                                       ? member.shard()["index"] != Json(0)
+                                       : !shifts.empty() && member.manifest.build.contains(kSameSources);
+    if (!has_known_sources) {
+      member.read_file(folder / kSourcesFile, listed, [&](std::string_view block) { text += block; });
+      std::vector<Source> sources = parse_sources(std::exchange(text, {}));
+      if (!sources.empty() && sources[0].slice) to_shift = sources[0].slice->dropped;
+      last_shift_ = add_sources(std::move(sources));
+    }
+    const std::uint64_t lines = shifts.emplace_back(last_shift_).lines;
     member.read_file(folder / kDroppedFile, listed, [&](std::string_view block) {
       for (; lines != 0 && to_shift != 0; --to_shift) {
         const std::size_t end = block.find('\n');
@@ -91,8 +100,14 @@ Manifest ProvenanceMerger::finish(std::span<const Member> members) {
     return member.manifest.build["options"] == options;
   };
   if (std::ranges::all_of(members, has_same_options)) manifest.build.set("options", options);
-  for (const Member& member : members.subspan(1))
-    std::ranges::copy(member.manifest.history, std::back_inserter(manifest.history));
+  for (const Member& member : members.subspan(1)) {
+    if (member.is_operation_shard()) {
+      add_shard_step(manifest.history, member.manifest.history);
+    } else {
+      std::ranges::copy(member.manifest.history, std::back_inserter(manifest.history));
+    }
+  }
+  if (members[0].is_operation_shard()) finish_shard_steps(manifest.history, members[0].shard()["key"]);
   manifest.records = record_counts_.read() == 0 ? Json() : record_counts_.to_json();
   manifest.parts.clear();
   manifest.files.clear();
@@ -103,7 +118,7 @@ Manifest ProvenanceMerger::finish(std::span<const Member> members) {
 void describe_merge(std::span<const Member> members, std::span<const Source> sources, Manifest& manifest) {
   manifest.build.set("merged", members.size());
   const Json& first = members[0].manifest.build;
-  if (!first.contains("shard")) return;
+  if (!first.contains("shard") || members[0].is_operation_shard()) return;
   manifest.build.set("key", first["shard"]["key"]);
   for (const char* files : {"passed_over", "strays"}) {
     if (first.contains(files)) manifest.build.set(files, first[files]);

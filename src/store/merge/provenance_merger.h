@@ -11,6 +11,9 @@
 
 namespace tokenmill {
 
+/// In a manifest's `build`: all its parts list the same sources.
+inline constexpr std::string_view kSameSources = "same_sources";
+
 /// Joins the sources, the dropped records and the accounts of datasets. An input that was cut among shards
 /// becomes one again.
 class ProvenanceMerger {
@@ -41,6 +44,7 @@ class ProvenanceMerger {
 
   std::function<void(std::string_view)> write_dropped_;
   std::vector<Source> sources_;
+  Shift last_shift_;
   /// Of the last source, if it goes on in the next part: all its slices so far, as one.
   std::optional<Slice> open_;
   std::vector<Source> open_slices_;

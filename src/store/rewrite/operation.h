@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,14 @@ struct NewColumn {
   ColumnRole role = ColumnRole::other;
 };
 
+/// One of several runs that each write a range of the rows, and that `merge` joins.
+struct OperationShard {
+  std::uint32_t index = 0;
+  std::uint32_t count = 1;
+  std::uint64_t first_row = 0;
+  std::uint64_t end_row = 0;
+};
+
 struct OperationPlan {
   /// For the manifest's history.
   std::string name;
@@ -48,6 +57,21 @@ struct OperationPlan {
   RowOrder order = RowOrder::unchanged;
   /// Of several outputs of one input, only one should take over its dropped records and counts.
   bool inherits_record_counts = true;
+  /// Only for RowOrder::unchanged.
+  std::optional<OperationShard> shard{};
+  /// Whether the history gets the first few rows that were dropped or edited for each reason.
+  bool keeps_examples = false;
+};
+
+/// What Operation::prepare() may use.
+struct Preparation {
+  /// A folder for its files, which the writer removes.
+  std::filesystem::path scratch;
+  std::function<void()> poll;
+  /// Takes the share of the preparation that is done, from 0 to 1.
+  std::function<void(double)> progress;
+  /// Says that `scratch` holds finished work. A run that goes on after a kill may then find it there.
+  std::function<void()> keep_scratch;
 };
 
 /// Takes an operation's decisions, one for each row.
@@ -64,7 +88,17 @@ class RowSink {
   virtual void keep(std::uint64_t row, std::span<const std::string_view> new_values) = 0;
   void keep(std::uint64_t row) { keep(row, {}); }
   /// Lists the row in dropped.jsonl, and counts it under `reason`. `cause` may be empty.
-  virtual void drop(std::uint64_t row, std::string_view reason, std::string_view cause) = 0;
+  /// `details` is null, or an object whose members go into the row's entry too.
+  virtual void drop(std::uint64_t row, std::string_view reason, std::string_view cause,
+                    const Json& details) = 0;
+  void drop(std::uint64_t row, std::string_view reason, std::string_view cause) {
+    drop(row, reason, cause, {});
+  }
+  /// As keep(), with other stored bytes for the first column. The history counts such rows under `reason`.
+  virtual void edit(std::uint64_t row, std::string_view ids, std::span<const std::string_view> new_values,
+                    std::string_view reason, std::string_view cause) = 0;
+  /// Adds to one of the `counts` of the history's entry.
+  virtual void count(std::string_view name, std::uint64_t count) = 0;
   /// For a row that another output keeps, and that is thus no loss.
   virtual void pass(std::uint64_t row) = 0;
 };
@@ -76,8 +110,8 @@ class Operation {
   virtual const OperationPlan& plan() const = 0;
 
   /// For work that needs all rows, such as finding duplicates. It is not called if the output is up to date,
-  /// and is called again after a restart. `scratch` is a folder for its files, which the writer removes.
-  virtual void prepare(const std::filesystem::path& /*scratch*/, const std::function<void()>& /*poll*/) {}
+  /// and is called again after a restart.
+  virtual void prepare(const Preparation& /*preparation*/) {}
 
   /// Makes one decision for each row in [first, end), in order.
   /// Many threads call it at once. A decision must depend on its row alone, and not on the range or on
@@ -91,6 +125,8 @@ class Operation {
 
   /// May add to the output's manifest, before any row is written. It may throw to refuse the inputs.
   virtual void describe(std::span<const Source> /*sources*/, Manifest& /*manifest*/) const {}
+  /// May add to its entry of the history, once all rows are written.
+  virtual void complete(Json& /*step*/) const {}
 };
 
 }  // namespace tokenmill

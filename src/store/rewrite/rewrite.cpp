@@ -58,7 +58,9 @@ Rewrite::Rewrite(Operation& operation, RewriteOptions options)
       Json::array({kRewriteRevision, plan().name, plan().options, added.dump(), plan().inputs.size()});
   for (const Member& member : plan().inputs) identity.push_back(fingerprint_of(member, poll));
   for (const auto& side : plan().side_inputs) identity.push_back(side->fingerprint(poll));
-  key_ = hash128(identity.dump());
+  key_ = whole_key_ = hash128(identity.dump());
+  if (const auto& shard = plan().shard)
+    key_ = hash128(Json::array({key_, shard->index, shard->count}).dump());
 }
 
 bool Rewrite::has_made(const std::string& location, std::size_t later_steps) const try {

@@ -58,6 +58,8 @@ class Rewrite {
   const RewriteOptions& options() const noexcept { return options_; }
   /// A hash of the operation, its options and the inputs' content. The manifest's history holds it.
   const std::string& key() const noexcept { return key_; }
+  /// The same, except for a shard, where it is that of all shards together.
+  const std::string& whole_key() const noexcept { return whole_key_; }
 
   /// Whether the dataset at a path or URL is this one's output, and has all its files. `later_steps` is the
   /// count of operations that it has been through since.
@@ -70,6 +72,7 @@ class Rewrite {
  private:
   Operation* operation_;
   RewriteOptions options_;
+  std::string whole_key_;
   std::string key_;
 };
 

@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 /// A chunk aims at this size. One with unusually long rows spills to a file at four times as much.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t kBytesPerThread = 16 * kChunkBytes;
+constexpr double kPreparationShare = 0.75;
 constexpr unsigned kMaxDefaultThreads = 8;
 constexpr std::uint64_t kDefaultSortBytes = std::uint64_t{96} << 20;
 
@@ -59,6 +60,7 @@ class RewriteRun {
         plan_(operation.plan()),
         options_(rewrite.options()),
         key_(rewrite.key()),
+        whole_key_(rewrite.whole_key()),
         staging_(staging) {
     manifest_.columns = plan_.inputs[0].manifest.columns;
     for (const NewColumn& added : plan_.new_columns) manifest_.columns.push_back(added.column);
@@ -79,10 +81,11 @@ class RewriteRun {
     for (const auto& side : plan_.side_inputs) {
       if (side->dataset() != nullptr) check_checksums(*side->dataset(), poll_);
     }
-    operation_.prepare(staging_.scratch(), poll_);
     if (!resumes && has_views_ && plan_.inherits_record_counts) list_left_out();
+    prepare();
     for (; next_input_ < inputs_.size(); ++next_input_) {
       RewriteInput& input = inputs_[next_input_];
+      if (plan_.shard && (input.end_row() <= position_ || input.first_row() >= end_row_)) continue;
       input.open(plan_.order == RowOrder::concatenated, poll_);
       copy_rows(input);
       if (plan_.order == RowOrder::concatenated) copy_documents(input);
@@ -97,7 +100,10 @@ class RewriteRun {
   class Worker final : public ChunkWorker {
    public:
     Worker(RewriteRun& run, const RewriteInput& input, std::uint64_t chunk_rows)
-        : run_(run), end_row_(input.end_row()), chunk_rows_(chunk_rows), copier_(run.copier_for(input)) {}
+        : run_(run),
+          end_row_(std::min(input.end_row(), run.end_row_)),
+          chunk_rows_(chunk_rows),
+          copier_(run.copier_for(input)) {}
 
     bool claim() override {
       first_ = run_.claimed_;
@@ -129,9 +135,22 @@ class RewriteRun {
     has_checkpoint_ = true;
     row_bytes_ = saved.at("row_bytes").as_count();
     next_input_ = saved.at("input").as_count();
-    progress_.rows = progress_.resumed_rows = saved.at("position").as_count();
-    counts_ = {RecordCounts::from_json(saved.at("records")), RecordCounts::from_json(saved.at("rows"))};
+    position_ = saved.at("position").as_count();
+    progress_.resumed_rows = position_ - first_row_;
+    counts_ = RowCounts::from_json(saved);
     return true;
+  }
+
+  void prepare() {
+    const auto show = [this](double share) {
+      prepared_ = share;
+      poll_();
+    };
+    const auto keep_scratch = [this] {
+      if (!has_checkpoint_ && timer_.is_due()) save();
+    };
+    operation_.prepare({staging_.scratch(), poll_, show, keep_scratch});
+    if (prepared_) prepared_ = 1;
   }
 
   /// After a restart the files have the inputs' sources and dropped records already.
@@ -149,7 +168,14 @@ class RewriteRun {
     for (const NewColumn& added : plan_.new_columns) manifest_.roles.push_back(added.role);
     if (!plan_.inherits_record_counts) manifest_.records = RecordCounts().to_json();
     operation_.describe(provenance_.sources(), manifest_);
-    progress_.total_rows = total_rows_;
+    end_row_ = plan_.shard ? plan_.shard->end_row : total_rows_;
+    progress_.total_rows = end_row_ - first_row_;
+    if (const auto& shard = plan_.shard) {
+      manifest_.build.set("shard", Json::object({{"index", shard->index},
+                                                 {"count", shard->count},
+                                                 {"key", whole_key_},
+                                                 {"operation", plan_.name}}));
+    }
     if (resumes) return;
     for (const Source& source : provenance_.sources()) writer_->add_source(source);
   }
@@ -204,6 +230,11 @@ class RewriteRun {
     }
   }
 
+  std::uint64_t listed_row_bytes() const {
+    const Manifest& first = plan_.inputs[0].manifest;
+    return std::max<std::uint64_t>(1, first.column_bytes(0) / std::max<std::uint64_t>(1, first.rows()));
+  }
+
   fs::path bucket_prefix() const { return staging_.scratch() / "bucket"; }
   /// A sorter's buckets come to a quarter more, and so do the threads' chunks.
   std::uint64_t sort_bytes() const { return options_.memory ? *options_.memory / 2 : kDefaultSortBytes; }
@@ -219,7 +250,7 @@ class RewriteRun {
     const std::uint64_t row_bytes = std::max<std::uint64_t>(1, input.bytes_per_row());
     const std::uint64_t chunk_rows =
         std::clamp<std::uint64_t>(kChunkBytes / row_bytes, 1, options_.max_chunk_rows);
-    claimed_ = progress_.rows;
+    claimed_ = position_;
     // Inputs that are not open yet may be bare pairs of an unknown size, so the first one sets the scale.
     if (row_bytes_ == 0) row_bytes_ = row_bytes;
     if (plan_.order == RowOrder::sorted && !sorter_) {
@@ -238,7 +269,7 @@ class RewriteRun {
     sorter_ ? chunk.add_to(*sorter_) : writer_->append(chunk.batch, chunk.origins.span());
     writer_->add_dropped(chunk.dropped);
     counts_.add(chunk.counts);
-    progress_.rows = end;
+    position_ = end;
     progress_.tokens = counts_.records.tokens;
     if (timer_.is_due()) save();
   }
@@ -258,11 +289,10 @@ class RewriteRun {
   void save() {
     Json state = Json::object({{"key", key_},
                                {"input", next_input_},
-                               {"position", progress_.rows},
+                               {"position", position_},
                                {"row_bytes", row_bytes_},
-                               {"records", counts_.records.to_json()},
-                               {"rows", counts_.rows.to_json()},
                                {"files", writer_->save()}});
+    counts_.add_to(state);
     if (sorter_) state.set("sorter", sorter_->save());
     save_checkpoint(staging_, state);
     staging_.keep(has_checkpoint_ = true);
@@ -285,27 +315,31 @@ class RewriteRun {
 
   void describe_result() {
     if (writer_->rows() != total_rows_ || !counts_.rows.dropped.empty() || has_views_ ||
-        !plan_.inherits_record_counts) {
+        !counts_.edited.empty() || !plan_.inherits_record_counts) {
       RecordCounts record_counts = RecordCounts::from_json(manifest_.records);
       record_counts.kept = record_counts.tokens = 0;
       record_counts.add(counts_.records);
       manifest_.records = record_counts.to_json();
     }
     // The rows that views leave out count too.
-    const std::uint64_t rows_in = has_views_ ? writer_->rows() + counts_.rows.read() : total_rows_;
-    manifest_.history.push_back(Json::object({{"operation", plan_.name},
-                                              {"options", plan_.options},
-                                              {"inputs", plan_.inputs.size()},
-                                              {"rows_in", rows_in},
-                                              {"rows_out", writer_->rows()},
-                                              {"dropped", counts_.rows.to_json()["dropped"]},
-                                              {"key", key_}}));
+    Json step =
+        Json::object({{"operation", plan_.name},
+                      {"options", plan_.options},
+                      {"inputs", plan_.inputs.size()},
+                      {"rows_in", has_views_ ? writer_->rows() + counts_.rows.read() : progress_.total_rows},
+                      {"rows_out", writer_->rows()},
+                      {"tokens_out", counts_.records.tokens}});
+    counts_.describe(step);
+    operation_.complete(step);
+    step.set("key", key_);
+    manifest_.history.push_back(std::move(step));
   }
 
   Operation& operation_;
   const OperationPlan& plan_;
   const RewriteOptions& options_;
   const std::string& key_;
+  const std::string& whole_key_;
   Staging& staging_;
   Manifest manifest_;
   std::optional<DatasetWriter> writer_;
@@ -323,17 +357,30 @@ class RewriteRun {
   /// The first input that is not all written, and the first row that no worker has claimed.
   std::size_t next_input_ = 0;
   std::uint64_t claimed_ = 0;
+  /// The rows that are this run's to write, and the first of them that is not written.
+  std::uint64_t first_row_ = plan_.shard ? plan_.shard->first_row : 0;
+  std::uint64_t end_row_ = 0;
+  std::uint64_t position_ = first_row_;
+  /// Unset for an operation that tells nothing of its preparation.
+  std::optional<double> prepared_;
   RowCounts counts_;
   RewriteProgress progress_;
   CheckpointTimer timer_{options_.checkpoint_interval};
   std::uint64_t row_bytes_ = 0;
   std::uint64_t sorted_rows_ = 0;
   const std::function<void()> poll_ = [this] {
-    // A sorted row is copied twice.
-    const bool is_sorted = plan_.order == RowOrder::sorted;
-    progress_.bytes = (progress_.rows + sorted_rows_) * row_bytes_ / (is_sorted ? 2 : 1);
-    progress_.total_bytes = progress_.total_rows * row_bytes_;
-    progress_.resumed_bytes = progress_.resumed_rows * row_bytes_ / (is_sorted ? 2 : 1);
+    // A sorted row is copied twice, and a preparation takes several times as long as the copying.
+    const double prepared = prepared_ ? kPreparationShare * *prepared_ : 0;
+    const double copying =
+        (prepared_ ? 1 - kPreparationShare : 1) / (plan_.order == RowOrder::sorted ? 2 : 1);
+    const std::uint64_t row_bytes = row_bytes_ != 0 || !prepared_ ? row_bytes_ : listed_row_bytes();
+    const auto bytes = [&](std::uint64_t rows, double share) {
+      return static_cast<std::uint64_t>(static_cast<double>(rows * row_bytes) * share);
+    };
+    progress_.rows = position_ - first_row_;
+    progress_.total_bytes = progress_.total_rows * row_bytes;
+    progress_.bytes = bytes(progress_.total_rows, prepared) + bytes(progress_.rows + sorted_rows_, copying);
+    progress_.resumed_bytes = bytes(progress_.resumed_rows, copying);
     options_.progress(progress_);
   };
 };

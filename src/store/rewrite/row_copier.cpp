@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "store/dataset_writer.h"
+#include "store/merge/shard_steps.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
 
@@ -40,6 +42,7 @@ void RowCopier::copy(const Operation& operation, std::uint64_t first, std::uint6
   values_.clear();
   made_values_.clear();
   first_ = next_ = first;
+  keeps_examples_ = operation.plan().keeps_examples;
   sorting_ = operation.plan().order == RowOrder::sorted ? &operation : nullptr;
   operation.choose(first, end, *this);
   check_contract(next_ == end, "make one decision for each row");
@@ -63,11 +66,16 @@ std::uint64_t RowCopier::decide(std::uint64_t row) {
   return row - input_.first_row();
 }
 
-void RowCopier::keep(std::uint64_t row, std::span<const std::string_view> new_values) {
+void RowCopier::copy_row(std::uint64_t row, std::optional<std::string_view> ids,
+                         std::span<const std::string_view> new_values) {
   const std::uint64_t own_row = decide(row);
   const std::size_t old_columns = input_.member().manifest.columns.size();
   check_contract(old_columns + new_values.size() == batch.size(), "give a value for each new column");
-  for (std::size_t i = 0; i < old_columns; ++i) {
+  if (ids) {
+    counts.records.tokens += ids->size() / size_of(columns_[0].dtype);
+    append(0, *ids, false);
+  }
+  for (std::size_t i = ids ? 1 : 0; i < old_columns; ++i) {
     if (input_.is_row_number(own_row, i)) {
       append(i, bytes_of<std::uint64_t>({&row, 1}), false);
       continue;
@@ -99,23 +107,54 @@ void RowCopier::append(std::size_t column, std::string_view value, bool is_mappe
   batch[column].spill_if_large(spill_);
 }
 
-void RowCopier::drop(std::uint64_t row, std::string_view reason, std::string_view cause) {
-  const std::uint64_t own_row = decide(row);
+Origin RowCopier::origin_of(std::uint64_t own_row) const {
   // A row without an origin is named by its dataset and its number there.
-  Origin origin;
-  if (input_.has_origins()) {
-    const std::uint64_t entry = input_.origin(own_row);
-    const std::uint64_t source = entry >> kOriginLineBits;
-    if (source >= sources_.size())
-      throw DatasetError(std::string(kOriginFile) + " is damaged: a row has an unknown source",
-                         kDamageRemedy);
-    origin = {sources_[source].name, entry - (source << kOriginLineBits)};
-  } else {
+  if (!input_.has_origins()) {
     const Dataset* const view = input_.member().view();
-    origin = {shown_location(input_.member().location),
-              (view != nullptr ? (*rows_in_whole(*view))[own_row] : own_row) + 1};
+    return {shown_location(input_.member().location),
+            (view != nullptr ? row_in_whole(*view, own_row) : own_row) + 1};
   }
+  const std::uint64_t entry = input_.origin(own_row);
+  const std::uint64_t source = entry >> kOriginLineBits;
+  if (source >= sources_.size())
+    throw DatasetError(std::string(kOriginFile) + " is damaged: a row has an unknown source", kDamageRemedy);
+  return {sources_[source].name, entry - (source << kOriginLineBits)};
+}
+
+void RowCopier::note_example(std::uint64_t row, std::string_view reason, std::string_view cause,
+                             const Json& details) {
+  if (!keeps_examples_) return;
+  Json::Array& examples = counts.examples[std::string(reason)];
+  if (examples.size() == kMaxExamples) return;
+  const Origin origin = origin_of(row - input_.first_row());
+  Json example = Json::object({{"row", row},
+                               {"file", utf8::replace_invalid(origin.file)},
+                               {"line", origin.line},
+                               {"cause", utf8::replace_invalid(cause)}});
+  if (details.is_object()) {
+    for (const auto& [name, value] : details.as_object()) example.set(name, value);
+  }
+  examples.push_back(std::move(example));
+}
+
+void RowCopier::edit(std::uint64_t row, std::string_view ids, std::span<const std::string_view> new_values,
+                     std::string_view reason, std::string_view cause) {
+  copy_row(row, ids, new_values);
+  ++counts.edited[std::string(reason)];
+  note_example(row, reason, cause, {});
+}
+
+void RowCopier::drop(std::uint64_t row, std::string_view reason, std::string_view cause,
+                     const Json& details) {
+  const std::uint64_t own_row = decide(row);
+  const Origin origin = origin_of(own_row);
   append_dropped_line(origin.file, origin.line, reason, cause, dropped);
+  if (details.is_object() && !details.as_object().empty()) {
+    // In place of the line's closing brace, and without the opening one of the details.
+    dropped.resize(dropped.rfind('}'));
+    dropped.append(", ").append(details.dump(), 1).push_back('\n');
+  }
+  note_example(row, reason, cause, details);
   ++counts.rows.dropped[std::string(reason)].count;
   if (!input_.starts_record(own_row)) return;
   RecordCounts::Dropped& records = counts.records.dropped[std::string(reason)];

@@ -2,32 +2,20 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
-#include "store/record_counts.h"
 #include "store/rewrite/inputs.h"
 #include "store/rewrite/operation.h"
+#include "store/rewrite/row_counts.h"
 #include "store/rewrite/row_sorter.h"
 #include "store/row_batch.h"
 
 namespace tokenmill {
-
-/// What became of some rows.
-struct RowCounts {
-  /// A record counts with its first row.
-  RecordCounts records;
-  /// The rows that were dropped, by reason.
-  RecordCounts rows;
-
-  void add(const RowCounts& later) {
-    records.add(later.records);
-    rows.add(later.rows);
-  }
-};
 
 /// Turns an operation's decisions about one chunk into what the writer appends. It serves one thread.
 class RowCopier final : RowSink {
@@ -51,12 +39,21 @@ class RowCopier final : RowSink {
  private:
   const RowSource& input() const override { return input_.rows(); }
   std::uint64_t first_row() const override { return input_.first_row(); }
-  void keep(std::uint64_t row, std::span<const std::string_view> new_values) override;
-  void drop(std::uint64_t row, std::string_view reason, std::string_view cause) override;
+  void keep(std::uint64_t row, std::span<const std::string_view> new_values) override {
+    copy_row(row, std::nullopt, new_values);
+  }
+  void drop(std::uint64_t row, std::string_view reason, std::string_view cause, const Json& details) override;
+  void edit(std::uint64_t row, std::string_view ids, std::span<const std::string_view> new_values,
+            std::string_view reason, std::string_view cause) override;
+  void count(std::string_view name, std::uint64_t count) override { counts.rows.count(name, count); }
   void pass(std::uint64_t row) override { decide(row); }
 
   /// Returns the row's number in its input.
   std::uint64_t decide(std::uint64_t row);
+  void copy_row(std::uint64_t row, std::optional<std::string_view> ids,
+                std::span<const std::string_view> new_values);
+  Origin origin_of(std::uint64_t own_row) const;
+  void note_example(std::uint64_t row, std::string_view reason, std::string_view cause, const Json& details);
   void append(std::size_t column, std::string_view value, bool is_mapped);
   void release_input();
 
@@ -64,6 +61,7 @@ class RowCopier final : RowSink {
   std::span<const Column> columns_;
   std::span<const Source> sources_;
   bool keeps_origins_;
+  bool keeps_examples_ = false;
   Spill spill_;
   /// Null unless its rows are to be sorted.
   const Operation* sorting_ = nullptr;

@@ -1,0 +1,1 @@
+"""dedup, decontaminate and filter."""

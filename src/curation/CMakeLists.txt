@@ -1,0 +1,1 @@
+tokenmill_layer(curation USES tokenmill_transform)

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "encoders/template_text.h"
+#include "store/merge/members.h"
+#include "store/row_text.h"
+
+namespace tokenmill::curation {
+
+/// What a row says. One object serves many rows, and keeps its memory.
+struct RowText {
+  /// Valid UTF-8, without the ids that the build added and without a template's text. A preference pair has
+  /// its chosen side, and then what differs in the rejected one.
+  Buffer<char> text;
+  /// How many of its first bytes are a chat's system message and tools.
+  std::size_t preamble = 0;
+  /// A hash of what the row shows besides text, such as images. 0 if there is nothing.
+  std::uint64_t media = 0;
+  /// Scratch space.
+  Buffer<TokenId> ids;
+};
+
+/// The rows of an operation's inputs, numbered through all of them. Each input is opened when it is first
+/// read. Threads may share one.
+class Corpus {
+ public:
+  /// `split` is empty unless the inputs are folders of splits.
+  Corpus(std::string split, std::vector<Member> members);
+
+  const std::string& split() const noexcept { return split_; }
+  const std::vector<Member>& members() const noexcept { return members_; }
+  /// The first input's. All have its tokenizer, columns and traits.
+  const Manifest& manifest() const noexcept { return members_[0].manifest; }
+  std::uint64_t rows() const noexcept { return first_rows_.back(); }
+  std::uint64_t tokens() const noexcept { return first_tokens_.back(); }
+  /// Where the `part`-th of `parts` runs of about equally many tokens starts. For `parts` it is rows().
+  std::uint64_t start_of(std::uint64_t part, std::uint64_t parts) const;
+
+  /// Throws DatasetError if the inputs carry none.
+  const Tokenizer& tokenizer() const;
+  /// Whether a row's text is all that its ids decode to, and the row has nothing else that a model sees.
+  bool is_plain_text() const;
+  /// Throws DatasetError unless decoding gives back case and line breaks. `user` is what needs them.
+  void require_exact_text(std::string_view user) const;
+
+  void read(std::uint64_t row, RowText& into) const;
+  Cell cell(std::uint64_t row, std::size_t column = 0) const;
+  /// Whether both are rows of one record, as the turns of a chat can be.
+  bool share_record(std::uint64_t row, std::uint64_t other) const;
+  /// An object with the `row`, and the `file` and `line` that it came from.
+  Json describe(std::uint64_t row) const;
+  /// Stops counting what has been read of these rows towards the process's memory.
+  void release(std::uint64_t first, std::uint64_t end) const;
+
+ private:
+  struct Opened {
+    std::once_flag once;
+    std::optional<Dataset> dataset;
+    std::optional<RowDecoder> decoder;
+    bool has_long_records = false;
+  };
+  struct Decoding {
+    Tokenizer tokenizer;
+    TemplateText template_text;
+  };
+
+  std::size_t member_of(std::uint64_t row) const;
+  const Opened& open(std::size_t member) const;
+  const Decoding& decoding() const;
+  void append_other_side(const Opened& input, std::uint64_t own_row, std::size_t column, RowText& into) const;
+
+  std::string split_;
+  std::vector<Member> members_;
+  /// For each member, and then the total.
+  std::vector<std::uint64_t> first_rows_{0};
+  std::vector<std::uint64_t> first_tokens_{0};
+  mutable std::deque<Opened> opened_;
+  mutable std::once_flag decoding_once_;
+  mutable std::optional<Decoding> decoding_;
+};
+
+/// One for each split of the inputs, or a single one.
+using Corpora = std::vector<std::shared_ptr<const Corpus>>;
+Corpora read_corpora(std::span<const DatasetName> inputs);
+
+/// "file:line", for what Corpus::describe() gives.
+std::string place_of(const Json& described);
+
+}  // namespace tokenmill::curation
