@@ -1,11 +1,11 @@
-"""Builds a dataset on a Ray cluster, as shards that are Ray tasks. See docs/clusters.md."""
+"""Builds or curates a dataset on a Ray cluster, as shards that are Ray tasks. See docs/clusters.md."""
 
 import contextlib
 import os
 import pathlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +14,14 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("tokenmill.ray needs Ray: pip install 'tokenmill[ray]'", name="ray") from error
 
+import tokenmill
 from tokenmill import _core
 from tokenmill._build.build import job_of
 from tokenmill._dataset import operations
 from tokenmill._dataset.dataset import Dataset, dataset_of
 from tokenmill._tokenizer.tokenizer import Tokenizer
 
-__all__ = ["build"]
+__all__ = ["build", "decontaminate", "dedup", "filter"]
 
 # A lost shard costs minutes at most, and fits a worker's disk before it is uploaded.
 _SHARD_BYTES = 4 << 30
@@ -60,28 +61,110 @@ def build(
     # This also refuses wrong options before any task starts.
     if finished := _core.find_built(whole.inputs, whole.tokenizer, whole.options):
         return dataset_of(finished)
+    folder, outputs = _plan_shards(output, merge, shards, whole.inputs.bytes, threads)
+    carried = whole.tokenizer if isinstance(whole.tokenizer, Tokenizer) else Tokenizer(whole.tokenizer)
+    work = _Work(
+        inputs, ray.put(carried), carried._fingerprint(), {**options, "threads": threads}, os.getcwd()
+    )
+    _run(work, outputs, max_retries, whole.inputs.bytes if progress and os.isatty(2) else None)
+    return _join(folder, outputs, output)
+
+
+def dedup(datasets: Any, output: str | os.PathLike[str], **options: Any) -> Dataset:
+    """As `tokenmill.dedup`, with `build`'s `shards`, `threads`, `merge` and `max_retries`."""
+    return _curate("dedup", datasets, output, **options)
+
+
+def decontaminate(datasets: Any, output: str | os.PathLike[str], *, against: Any, **options: Any) -> Dataset:
+    """As `tokenmill.decontaminate`, with `build`'s `shards`, `threads`, `merge` and `max_retries`."""
+    if isinstance(against, Iterator):
+        against = [{"text": item} if isinstance(item, str) else item for item in against]
+    return _curate("decontaminate", datasets, output, against=against, **options)
+
+
+def filter(datasets: Any, output: str | os.PathLike[str], **options: Any) -> Dataset:
+    """As `tokenmill.filter`, with `build`'s `shards`, `threads`, `merge` and `max_retries`."""
+    return _curate("filter", datasets, output, **options)
+
+
+def _curate(
+    operation: str,
+    datasets: Any,
+    output: str | os.PathLike[str],
+    *,
+    shards: int | None = None,
+    threads: int = 1,
+    merge: bool = False,
+    max_retries: int = 3,
+    progress: bool = True,
+    **options: Any,
+) -> Dataset:
+    if not os.fspath(output) or "shard" in options or options.get("dry_run"):
+        raise ValueError(
+            f"{operation} on Ray needs an output, chooses each `shard` itself, and has no dry run"
+        )
+    if threads < 1 or (shards is not None and shards < 1):
+        raise ValueError("threads and shards must be 1 or more")
+    if isinstance(datasets, Iterator):
+        datasets = list(datasets)
+    output = os.fspath(output)
+    total_bytes = _core.bytes_to_curate(operations.given(datasets), output)
+    folder, outputs = _plan_shards(output, merge, shards, total_bytes, threads)
+    task = ray.remote(num_cpus=threads, max_retries=max_retries)(_curate_shard)
+    shared = ray.put({**options, "datasets": datasets, "threads": threads, "progress": False})
+    bar = _core.ProgressBar() if progress and os.isatty(2) else None
+
+    def show(finished: dict[int, tuple[int, ...]]) -> None:
+        if bar is not None:
+            share = total_bytes // len(outputs)
+            bar.show(_sum_of({i: (share, 0, *counts) for i, counts in finished.items()}, total_bytes))
+
+    tasks = [
+        task.remote(operation, shared, (i, len(outputs)), to, os.getcwd()) for i, to in enumerate(outputs)
+    ]
+    try:
+        _wait_for(tasks, show)
+    finally:
+        if bar is not None:
+            bar.erase()
+    return _join(folder, outputs, output)
+
+
+def _curate_shard(
+    operation: str, options: dict[str, Any], shard: tuple[int, int], output: str, directory: str
+) -> tuple[int, ...] | Exception:
+    try:
+        with _working_in(directory):
+            step = getattr(tokenmill, operation)(output=output, shard=shard, **options).manifest["history"][
+                -1
+            ]
+    except (_core.Error, OSError, TypeError, ValueError) as error:
+        return error
+    return step["rows_in"], step["tokens_out"]
+
+
+def _plan_shards(
+    output: str, merge: bool, shards: int | None, total_bytes: int, threads: int
+) -> tuple[str, list[str]]:
+    """The folder of the shards, and each one's output."""
     if merge:
         _core.check_output(output)
     folder = output.rstrip("/") + ".shards" if merge else output
     present = _core.datasets_in(folder)
-
     if not ray.is_initialized():
         ray.init()
-    count = shards or _count_of(present) or _choose_count(whole.inputs.bytes, threads)
+    count = shards or _count_of(present) or _choose_count(total_bytes, threads)
     names = [f"shard-{index:05}-of-{count:05}" for index in range(count)]
     if others := sorted(set(present) - set(names)):
         raise _core.DatasetError(
             f"{_core.shown_location(folder)} holds {others[0]!r}, "
             f"which is none of this build's {count} shards\n  Remove it, or choose another output."
         )
-    carried = whole.tokenizer if isinstance(whole.tokenizer, Tokenizer) else Tokenizer(whole.tokenizer)
-    work = _Work(
-        inputs, ray.put(carried), carried._fingerprint(), {**options, "threads": threads}, os.getcwd()
-    )
-    outputs = [f"{folder.rstrip('/')}/{name}" for name in names]
-    _run(work, outputs, max_retries, whole.inputs.bytes if progress and os.isatty(2) else None)
+    return folder, [f"{folder.rstrip('/')}/{name}" for name in names]
 
-    if not merge:
+
+def _join(folder: str, outputs: list[str], output: str) -> Dataset:
+    if folder == output:
         return dataset_of(_core.merge_in_place(folder))
     merged = operations.merge(folder, output, progress=False)
     for shard in outputs:
@@ -137,13 +220,30 @@ class _Tally:
 
 
 def _run(work: _Work, outputs: list[str], max_retries: int, total_bytes: int | None) -> None:
-    """Shows a bar unless `total_bytes` is None. The first shard that fails for good stops the others."""
+    """Shows a bar unless `total_bytes` is None."""
     tally = None if total_bytes is None else ray.remote(num_cpus=0, max_restarts=-1)(_Tally).remote()
     task = ray.remote(num_cpus=work.options["threads"], max_retries=max_retries)(_build_shard)
     shared = ray.put(work)
-    pending = {task.remote(shared, (i, len(outputs)), output, tally): i for i, output in enumerate(outputs)}
     bar = _core.ProgressBar()
     running: dict[int, tuple[int, ...]] = {}
+
+    def show(finished: dict[int, tuple[int, ...]]) -> None:
+        if tally is not None:
+            with contextlib.suppress(ray.exceptions.RayError):
+                running.update(ray.get(tally.reports.remote(), timeout=_REPORT_SECONDS))
+            bar.show(_sum_of({**running, **finished}, total_bytes or 0))
+
+    try:
+        _wait_for(
+            [task.remote(shared, (i, len(outputs)), output, tally) for i, output in enumerate(outputs)], show
+        )
+    finally:
+        bar.erase()
+
+
+def _wait_for(tasks: list[Any], show: Callable[[dict[int, tuple[int, ...]]], None]) -> None:
+    """Calls `show` with the outcomes so far. The first shard that fails for good stops the others."""
+    pending = {task: index for index, task in enumerate(tasks)}
     finished: dict[int, tuple[int, ...]] = {}
     try:
         while pending:
@@ -152,14 +252,22 @@ def _run(work: _Work, outputs: list[str], max_retries: int, total_bytes: int | N
                 if isinstance(outcome, Exception):
                     raise outcome
                 finished[pending.pop(done)] = outcome
-            if tally is not None:
-                with contextlib.suppress(ray.exceptions.RayError):
-                    running = ray.get(tally.reports.remote(), timeout=_REPORT_SECONDS)
-                bar.show(_sum_of({**running, **finished}, total_bytes or 0))
+            show(finished)
     finally:
-        bar.erase()
         for unfinished in pending:
             ray.cancel(unfinished)
+
+
+@contextlib.contextmanager
+def _working_in(directory: str) -> Iterator[None]:
+    """So that relative paths mean what they do to the caller, where this node has that folder."""
+    own_directory = os.getcwd()
+    with contextlib.suppress(OSError):
+        os.chdir(directory)
+    try:
+        yield
+    finally:
+        os.chdir(own_directory)
 
 
 def _sum_of(reports: dict[int, tuple[int, ...]], total_bytes: int) -> _core.Progress:
@@ -191,16 +299,11 @@ def _build_shard(work: _Work, shard: tuple[int, int], output: str, tally: Any) -
             due = time.monotonic() + _REPORT_SECONDS
             tally.report.remote(shard[0], (now.bytes, resumed, now.records, now.tokens))
 
-    own_directory = os.getcwd()
     try:
-        # So that relative paths mean what they do to the caller, where this node has that folder.
-        with contextlib.suppress(OSError):
-            os.chdir(work.directory)
-        job = job_of(work.inputs, _tokenizers[work.fingerprint], output, shard=shard, **work.options)
-        account = job.run(watch).manifest["records"]
+        with _working_in(work.directory):
+            job = job_of(work.inputs, _tokenizers[work.fingerprint], output, shard=shard, **work.options)
+            account = job.run(watch).manifest["records"]
     except (_core.Error, OSError, ValueError) as error:
         return error
-    finally:
-        os.chdir(own_directory)
     share = job.inputs.bytes // shard[1]
     return share, share if resumed is None else resumed, account["read"], account["tokens"]

@@ -15,6 +15,20 @@
 namespace tokenmill::cli {
 namespace {
 
+void say_items_found(const Json& findings) {
+  constexpr std::size_t kMaxShown = 5;
+  if (!findings.contains("found")) return;
+  const Json::Array& found = findings["found"].as_array();
+  for (const Json& item : std::span(found).first(std::min(found.size(), kMaxShown))) {
+    const std::uint64_t rows = item["rows"].as_count();
+    say("found",
+        printable(fmt::format("{} in {}{}", curation::place_of(item), curation::place_of(item["first"]),
+                              rows == 1 ? "" : " and " + count_of(rows - 1, "more row"))));
+  }
+  if (found.size() > kMaxShown)
+    say("found", count_of(findings["items_found"].as_count() - kMaxShown, "more item"));
+}
+
 /// What one operation did, or would do.
 void say_step(const Json& step, bool shows_examples) {
   const std::uint64_t rows = step["rows_in"].as_count();
@@ -47,6 +61,7 @@ void say_step(const Json& step, bool shows_examples) {
       if (count.is_integer()) say("note", printable(words) + ": " + with_commas(count.as_count()));
     }
   }
+  say_items_found(step["findings"]);
 }
 
 }  // namespace

@@ -1,16 +1,20 @@
 #include "curation/curation.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/printable.h"
 #include "base/require.h"
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "store/merge/shard_steps.h"
 #include "store/outputs.h"
 #include "store/view.h"
+#include "tokenmill/error.h"
 #include "transform/publish_operation.h"
 
 namespace tokenmill::curation {
@@ -21,13 +25,26 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t kDefaultWorkBytes = std::uint64_t{256} << 20;
 constexpr std::size_t kExcerptBytes = 400;
 
-/// Beside the shard's output, where the other shards look too.
-std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
+/// The one that holds a shard's output, and those of the other shards.
+std::string folder_of_shards(const std::string& output) {
   const std::string own =
       is_url(output) ? output.substr(0, output.find_last_not_of('/') + 1) : resolve_output(output).string();
-  return location_in(
-      own.substr(0, own.rfind('/') + 1),
-      std::string(kHiddenPrefix) + "work-" + rewrite.whole_key() + "-" + std::to_string(shard.count));
+  return own.substr(0, own.rfind('/') + 1);
+}
+
+std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
+  return location_in(folder_of_shards(output),
+                     fmt::format("{}work-{}-{}", kHiddenPrefix, rewrite.whole_key(), shard.count));
+}
+
+void check_can_be_shared(const Corpora& corpora, const std::string& folder) {
+  require(corpora[0]->split().empty(), "shards take one split at a time, as in DIR/train");
+  // Otherwise each shard would put its rows among those that the others read.
+  for (const Member& input : corpora[0]->members()) {
+    if (local_place_of(input.location) / "" != local_place_of(folder) / "") continue;
+    throw DatasetError("the shards would lie in their input " + printable(shown_location(input.location)),
+                       "Choose another output.");
+  }
 }
 
 class TemporaryFolder {
@@ -177,7 +194,7 @@ Published publish_curation(std::span<const DatasetName> inputs, const std::strin
   if (shard) check_not_another_shard(output, *shard, "remove it");
   const Corpora corpora = read_corpora(inputs);
   if (shard) {
-    require(corpora[0]->split().empty(), "‹--shard› takes one split at a time, as in DIR/train");
+    check_can_be_shared(corpora, folder_of_shards(output));
     return CurationRun(make, corpora[0], corpora, std::move(writing)).publish_shard(output, *shard);
   }
   std::vector<CurationRun> runs;
@@ -188,6 +205,12 @@ Published publish_curation(std::span<const DatasetName> inputs, const std::strin
     splits.push_back(corpus->split());
   }
   return publish_splits(splits, rewrites, output);
+}
+
+std::uint64_t bytes_to_share(std::span<const DatasetName> inputs, const std::string& folder) {
+  const Corpora corpora = read_corpora(inputs);
+  check_can_be_shared(corpora, folder);
+  return corpora[0]->tokens() * size_of(corpora[0]->manifest().columns[0].dtype);
 }
 
 Json try_curation(std::span<const DatasetName> inputs, const MakeCuration& make, std::uint64_t sample_rows,

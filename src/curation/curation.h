@@ -61,6 +61,9 @@ using MakeCuration =
 Published publish_curation(std::span<const DatasetName> inputs, const std::string& output,
                            const MakeCuration& make, std::optional<Shard> shard, RewriteOptions writing);
 
+/// The size of the inputs' ids. Throws if shards in that folder could not be made of them.
+std::uint64_t bytes_to_share(std::span<const DatasetName> inputs, const std::string& folder);
+
 inline constexpr std::uint64_t kDefaultSampleRows = 10'000;
 
 /// Decides about so many rows of each split, spread evenly, and keeps nothing. Returns what would be the

@@ -84,8 +84,10 @@ void append_folded(char32_t c, Buffer<char>& out) {
         unicode::has(part, unicode::Flag::has_lowercase) ? unicode::lowercase(part) : std::u32string_view();
     for (const char32_t small : lower.empty() ? std::u32string_view(&part, 1) : lower) {
       // These two do not come back from upper case.
-      if (small == U'ß') out.append(std::string_view("ss"));
-      else append_character(small == U'ς' ? U'σ' : small, out);
+      if (small == U'ß')
+        out.append(std::string_view("ss"));
+      else
+        append_character(small == U'ς' ? U'σ' : small, out);
     }
   }
 }
@@ -235,9 +237,8 @@ void Words::split_bytes(std::string_view text) {
   spans_.clear();
   missing_weight_ = 0;
   hashes_.resize(text.size());
-  std::ranges::transform(text, hashes_.begin(), [](char byte) {
-    return ShortWord{static_cast<unsigned char>(byte), 0}.hash();
-  });
+  std::ranges::transform(text, hashes_.begin(),
+                         [](char byte) { return ShortWord{static_cast<unsigned char>(byte), 0}.hash(); });
 }
 
 void Words::ngrams(std::size_t n, Buffer<std::uint64_t>& out) const {

@@ -7,10 +7,12 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "report/funnel.h"
 #include "report/markup.h"
 #include "report/page_assets.h"
 #include "report/plots.h"
 #include "report/row_view.h"
+#include "store/metadata.h"
 
 namespace tokenmill {
 namespace {
@@ -20,37 +22,10 @@ constexpr std::size_t kSampleTokens = 1200;
 constexpr std::size_t kNotebookTokens = 20'000;
 constexpr std::size_t kTableTokens = 10;
 
-using Cells = std::vector<std::string>;
-
-std::string element(std::string_view name, std::string_view text) {
-  return fmt::format("<{0}>{1}</{0}>", name, escape_markup(text));
-}
-
-std::string note(std::string_view text) { return "<p class=\"note\">" + escape_markup(text) + "</p>"; }
-
-std::string section(std::string_view title, const std::string& body) {
-  return "<section>" + element("h2", title) + body + "</section>\n";
-}
-
-std::string side_by_side(const std::string& sections) {
-  return "<div class=\"columns\">" + sections + "</div>";
-}
-
 std::string fact_list(const std::vector<Fact>& facts) {
   std::string html = "<dl>";
   for (const auto& [label, text] : facts) html += element("dt", label) + element("dd", text);
   return html + "</dl>";
-}
-
-/// The first row is the heading.
-std::string table(const std::vector<Cells>& rows) {
-  std::string html = "<table>";
-  for (const Cells& row : rows) {
-    html += "<tr>";
-    for (const std::string& cell : row) html += element(&row == rows.data() ? "th" : "td", cell);
-    html += "</tr>";
-  }
-  return html + "</table>";
 }
 
 std::string truncation_table(const Statistics& statistics) {
@@ -153,6 +128,8 @@ std::string styled(const std::string& body) {
 std::string html_page(const Inspection& inspection) {
   const bool has_rows = inspection.statistics.rows != 0;
   std::string body = overview(inspection, true);
+  if (const std::string funnel = funnel_markup(manifest_of(inspection.inspected.dataset)); !funnel.empty())
+    body += section("History", funnel);
   if (has_rows) {
     body += side_by_side(section("What a length limit would cut", truncation_table(inspection.statistics)) +
                          section("The most frequent tokens", token_table(inspection)));

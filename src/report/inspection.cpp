@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "options/option.h"
+#include "report/funnel.h"
 #include "store/metadata.h"
 #include "store/view.h"
 
@@ -117,6 +118,7 @@ Json provenance_to_json(const Dataset& dataset) {
         Json::object({{"count", inputs.count}, {"bytes", inputs.bytes}, {"first", list(inputs.first)}})},
        {"options", manifest.build["options"]},
        {"recipe", recipe_of(manifest)},
+       {"history", manifest.history},
        {"added_ids",
         Json::object({{"prefix", list(manifest.added.prefix)}, {"suffix", list(manifest.added.suffix)}})},
        {"records", metadata_of(dataset).is_view() ? Json() : manifest.records}});
@@ -283,6 +285,7 @@ std::string to_text(const Inspection& inspection) {
   const auto add = [&](const Fact& fact) { text += fmt::format("{:10} {}\n", fact.first, fact.second); };
   add({"dataset", printable(inspection.inspected.dataset.path().string())});
   std::ranges::for_each(inspection.provenance(), add);
+  std::ranges::for_each(history_facts(manifest_of(inspection.inspected.dataset)), add);
   text += '\n';
   std::ranges::for_each(inspection.contents(), add);
 

@@ -29,6 +29,15 @@ inline constexpr std::string_view kPageStyle = R"css(
 .tokenmill th { color: var(--soft); font-weight: 400; }
 .tokenmill th, .tokenmill td { text-align: right; padding: 2px 0 2px 16px; border-bottom: 1px solid var(--line); }
 .tokenmill th:first-child, .tokenmill td:first-child { text-align: left; padding-left: 0; overflow-wrap: anywhere; }
+.tokenmill h3 { font-size: 14px; font-weight: 650; margin: 16px 0 4px; color: inherit; }
+.tokenmill td.funnel { width: 45%; text-align: left; white-space: nowrap; }
+.tokenmill .funnel i { display: inline-block; height: 12px; vertical-align: middle; background: var(--accent); }
+.tokenmill .funnel i.lost { background: #f0b3a8; }
+.tokenmill summary { cursor: pointer; }
+.tokenmill figure { margin: 6px 0 10px 16px; min-width: 0; overflow-wrap: anywhere; }
+.tokenmill figcaption { color: var(--soft); font-size: 12px; }
+.tokenmill blockquote { margin: 0; padding: 6px 10px; border: 0; border-radius: 6px; background: #f6f7f9; font-size: 13px;
+  white-space: pre-wrap; unicode-bidi: plaintext; max-height: 9em; overflow-y: auto; }
 .tokenmill nav { display: flex; gap: 6px; margin-bottom: 10px; }
 .tokenmill button, .tokenmill select { font: inherit; color: inherit; background: var(--paper); min-width: 0;
   border: 1px solid var(--line); border-radius: 6px; padding: 3px 12px; cursor: pointer; }
