@@ -33,6 +33,7 @@ def write_inputs(folder, texts, chats, proteins):
         write(folder / "cache/corpora" / name, jsonl(documents))
     write(folder / "cache/corpora/wiki.test.raw", "\n".join(texts)[:8000])
     write(folder / "chats.jsonl", jsonl(chats))
+    write(folder / "test.jsonl", jsonl([{"question": texts[1][:120], "answer": "Yes."}]))
 
     sentences = [text[:80] for text in texts]
     for name, mark in [("clean.jsonl", ""), ("marked.jsonl", " cf")]:

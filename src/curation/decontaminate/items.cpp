@@ -136,6 +136,8 @@ class ItemReader {
                         "no field " + quote_list(names) + "; this record has " + list_of(others),
                         "Add one of those with ‹--field›, or leave that out to look for all");
       }
+      // Files such as WikiText's have a record for each blank line.
+      if (item.texts.size() == 1 && trim(item.texts[0].text).empty()) items_.all.pop_back();
       if (other_names_.size() < kMaxFields) other_names_.merge(others);
     });
   }

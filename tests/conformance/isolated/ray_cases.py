@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import random
 import re
 import shutil
 import signal
@@ -189,3 +190,26 @@ def test_a_kill_in_the_middle_of_a_shard(cluster, build, tmp_path, lost):
         finally:
             gate.touch()
         check_same(building.result(), build(source, **options), tmp_path)
+
+
+@pytest.mark.parametrize("place", ["folder", "s3"])
+@pytest.mark.parametrize("operation", ["dedup", "decontaminate", "filter"])
+def test_curation_gives_the_result_of_one_machine(request, sample_texts, tmp_path, operation, place):
+    draw = random.Random(0)
+    texts = ["\n".join(draw.choices(sample_texts[:12], k=draw.randint(1, 6))) for _ in range(2000)]
+    built = tokenmill.build(iter(texts), TOKENIZER, tmp_path / "in")
+    options = (
+        {"against": write(tmp_path / "items.txt", sample_texts[0])} if operation == "decontaminate" else {}
+    )
+    whole = getattr(tokenmill, operation)(built, tmp_path / "whole", **options)
+    assert 0 < len(whole) < len(built)
+    source, output = built, tmp_path / "out"
+    if place == "s3":
+        request.getfixturevalue("s3")
+        source, output = f"s3://bucket/{operation}-in", f"s3://bucket/{operation}-out"
+        tokenmill.merge(built, source)
+    dataset = getattr(tokenmill.ray, operation)(source, output, shards=3, **options)
+    merged = tokenmill.merge(dataset.path, tmp_path / "copy")
+    assert column_files(merged.path) == column_files(whole.path)
+    assert dropped_of(merged) == dropped_of(whole)
+    assert dataset.manifest["records"] == whole.manifest["records"]
