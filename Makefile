@@ -96,4 +96,5 @@ build/trainers/installed build/trainer-sources/installed: build/%/installed: req
 .venv-%/installed: requirements/%.txt
 	test -x $(@D)/bin/pip || scripts/make_venv.sh "$(PYTHON)" $(@D)
 	$(@D)/bin/python $(PIP_INSTALL) -r $<
+	test ! -e requirements/$*-no-deps.txt || $(@D)/bin/python $(PIP_INSTALL) --no-deps -r requirements/$*-no-deps.txt
 	@touch $@

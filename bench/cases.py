@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
+from dedup_cases import DEDUP_CASES
 from export_cases import EXPORT_CASES
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script, Shuffle
@@ -230,6 +231,7 @@ CASES = [
     *SEARCH_CASES,
     *TRAINING_CASES,
     *EXPORT_CASES,
+    *DEDUP_CASES,
     *map(loader_checks, ["windows", "packed"]),
     *(
         calibration(model, recipe, *files)

@@ -13,7 +13,7 @@ from inputs import ROOT, Failure
 
 Command = Sequence[str | Path]
 # The one that runs the benchmark, or that of requirements/NAME.txt.
-Environment = Literal["own", "peers", "conformance", "transformers4", "swift"]
+Environment = Literal["own", "peers", "conformance", "transformers4", "swift", "curation"]
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,14 @@ def timed() -> Iterator[None]:
     report_seconds(time.perf_counter() - start)
 
 
+@contextmanager
+def cpu_timed() -> Iterator[None]:
+    """The same in CPU seconds, of all threads."""
+    start = time.process_time()
+    yield
+    report_seconds(time.process_time() - start)
+
+
 def report_seconds(seconds: float) -> None:
     with open(TASK["output"] + "/seconds", "w") as file:
         print(seconds, file=file)

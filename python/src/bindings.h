@@ -18,6 +18,7 @@ void bind_prompts(nb::module_& module);
 void bind_build(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_curation(nb::module_& module);
+void bind_dedup(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);

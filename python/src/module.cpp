@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   bind_build(module);
   bind_operations(module);
   bind_curation(module);
+  bind_dedup(module);
   bind_views(module);
   bind_loader(module);
   bind_megatron(module);

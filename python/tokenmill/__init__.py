@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._build.count import count
+    from tokenmill._curation.dedup import dedup
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
     from tokenmill._dataset.operations import merge, select
@@ -31,6 +32,7 @@ _LAZY = {
     "build": "_build.build",
     "check_packing": "_loader.check_packing",
     "count": "_build.count",
+    "dedup": "_curation.dedup",
     "diff": "_dataset.diff",
     "export": "_export.export",
     "merge": "_dataset.operations",
@@ -56,6 +58,7 @@ __all__ = [
     "build",
     "check_packing",
     "count",
+    "dedup",
     "diff",
     "export",
     "merge",

@@ -76,6 +76,7 @@ std::unique_ptr<Command> snapshot_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> select_command();
+std::unique_ptr<Command> dedup_command();
 std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> pair_command();
 std::unique_ptr<Command> export_command();

@@ -19,6 +19,7 @@ class CurationRun {
   int run(const curation::MakeCuration& make) const;
 
   const std::string& output() const noexcept { return output_; }
+  bool is_dry() const noexcept { return is_dry_; }
 
  private:
   int try_out(const curation::MakeCuration& make) const;
