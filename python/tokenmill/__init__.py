@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._build.count import count
+    from tokenmill._curation.decontaminate import decontaminate
     from tokenmill._curation.dedup import dedup
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
@@ -32,6 +33,7 @@ _LAZY = {
     "build": "_build.build",
     "check_packing": "_loader.check_packing",
     "count": "_build.count",
+    "decontaminate": "_curation.decontaminate",
     "dedup": "_curation.dedup",
     "diff": "_dataset.diff",
     "export": "_export.export",
@@ -58,6 +60,7 @@ __all__ = [
     "build",
     "check_packing",
     "count",
+    "decontaminate",
     "dedup",
     "diff",
     "export",
