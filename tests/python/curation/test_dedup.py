@@ -53,13 +53,13 @@ def dedup(build, tmp_path):
 
 @pytest.fixture
 def chats(build, tmp_path):
-    def run(conversations, template=CHATML, name="chats"):
+    def run(conversations, template=CHATML, name="chats", **options):
         content = "".join(
             json.dumps(each if isinstance(each, dict) else {"messages": each}) + "\n"
             for each in conversations
         )
         tokenizer = save_tokenizer(tmp_path / f"{name}-model", template)
-        return build.file(f"{name}.jsonl", content, tokenizer=tokenizer, output=tmp_path / name, kind="chat")
+        return build.file(f"{name}.jsonl", content, tokenizer=tokenizer, output=tmp_path / name, kind="chat", **options)
 
     return run
 
@@ -206,7 +206,7 @@ def test_pairs_with_another_rejected_answer_are_no_copies(chats, tmp_path):
         {"prompt": chat(prose(1, 200)), "chosen": "Yes.", "rejected": rejected}
         for rejected in ["No.", "Never.", "NO!"]
     ]
-    assert lines_of(tokenmill.dedup(chats(pairs), tmp_path / "out")) == [1, 2]
+    assert lines_of(tokenmill.dedup(chats(pairs, pairs=True), tmp_path / "out")) == [1, 2]
 
 
 def test_against_takes_another_template(chats, tmp_path):
