@@ -57,6 +57,7 @@ const Corpus::Opened& Corpus::open(std::size_t member) const {
     }
     opened.has_long_records = has_long_records(members_[member].manifest);
     if (manifest().tokenizer) opened.decoder.emplace(dataset, tokenizer());
+    opened.is_open = true;
   });
   return opened;
 }
@@ -168,6 +169,7 @@ Json Corpus::describe(std::uint64_t row) const {
 
 void Corpus::release(std::uint64_t first, std::uint64_t end) const {
   for (std::size_t member = member_of(first); first < end; first = first_rows_[++member]) {
+    if (!opened_[member].is_open) continue;
     const std::uint64_t start = first_rows_[member];
     DatasetReader(*open(member).dataset)
         .release_parts(first - start, std::min(end, first_rows_[member + 1]) - start);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -66,6 +67,7 @@ class Corpus {
  private:
   struct Opened {
     std::once_flag once;
+    std::atomic<bool> is_open = false;
     std::optional<Dataset> dataset;
     std::optional<RowDecoder> decoder;
     bool has_long_records = false;

@@ -233,12 +233,11 @@ void Words::add_folded(std::size_t begin, std::size_t end, unsigned weight_bits)
   if (keeps_spans_) spans_.push_back({begin, end});
 }
 
-void Words::split_bytes(std::string_view text) {
+void Words::split_bytes(std::string_view bytes, std::size_t unit) {
   spans_.clear();
   missing_weight_ = 0;
-  hashes_.resize(text.size());
-  std::ranges::transform(text, hashes_.begin(),
-                         [](char byte) { return ShortWord{static_cast<unsigned char>(byte), 0}.hash(); });
+  hashes_.resize(bytes.size() / unit);
+  for (std::size_t i = 0; i < hashes_.size(); ++i) hashes_[i] = hash64(bytes.substr(i * unit, unit)) & ~7ULL;
 }
 
 void Words::ngrams(std::size_t n, Buffer<std::uint64_t>& out) const {

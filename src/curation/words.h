@@ -36,8 +36,8 @@ class Words {
 
   /// Replaces the words. Bytes that are not UTF-8 part words, as punctuation does.
   void split(std::string_view text, Spans spans = Spans::no);
-  /// Takes each byte for a whole word, as for the residues of a protein. It gives no spans.
-  void split_bytes(std::string_view text);
+  /// Takes each `unit` bytes, up to 8, for a whole word: a protein's residues, or ids. It gives no spans.
+  void split_bytes(std::string_view bytes, std::size_t unit = 1);
 
   std::span<const std::uint64_t> hashes() const noexcept { return hashes_.span(); }
   /// One for each word, if they were asked for.

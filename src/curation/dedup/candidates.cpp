@@ -57,7 +57,7 @@ std::uint64_t key_of_line(std::string_view content) { return hash64(content) | k
 
 void Search::write_keys(std::size_t row_range, const Work& work) const {
   EntryWriter keys(work, file_of("keys", row_range), key_starts_);
-  RowReader reader(rows_, work);
+  RowReader reader(rows_, work.poll);
   ComparedRow compared;
   LineFinder lines;
   Sketcher sketcher(threshold_);

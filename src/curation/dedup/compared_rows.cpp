@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "store/dtype.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill::curation {
 namespace {
 
 constexpr std::uint64_t kMaxMappedBytes = std::uint64_t{32} << 20;
-constexpr std::uint64_t kBytesPerLook = std::uint64_t{1} << 20;
 /// At the least, the kernel maps this much around a page that is read.
 constexpr std::uint64_t kBytesPerJump = std::uint64_t{64} << 10;
 constexpr std::uint64_t kIndexBytesPerRow = 32;
@@ -23,6 +23,7 @@ ComparedRows::ComparedRows(Corpora corpora, std::size_t given) : corpora_(std::m
   for (const auto& corpus : corpora_) {
     first_rows_.push_back(first_rows_.back() + corpus->rows());
     tokens_ += corpus->tokens();
+    has_only_ids_ = has_only_ids_ && !corpus->manifest().tokenizer;
   }
 }
 
@@ -41,7 +42,7 @@ std::vector<std::string> ComparedRows::answers(std::uint64_t row) const {
   const Place place = place_of(row);
   const std::vector<ColumnRole>& roles = place.corpus.manifest().roles;
   std::vector<std::string> texts;
-  for (std::size_t column = 0; column < roles.size(); ++column) {
+  for (std::size_t column = 0; column < roles.size() && !has_only_ids_; ++column) {
     if (!is_labels(roles[column]) && roles[column] != ColumnRole::decoder_labels) continue;
     const Tokenizer& tokenizer = place.corpus.tokenizer();
     const Cell labels = place.corpus.cell(place.row, column);
@@ -57,38 +58,9 @@ std::vector<std::string> ComparedRows::answers(std::uint64_t row) const {
   return texts;
 }
 
-void ComparedRows::release(std::uint64_t first, std::uint64_t end) const {
-  for (std::size_t i = 0; i < corpora_.size(); ++i) {
-    const auto within = [&](std::uint64_t row) {
-      return std::clamp(row, first_rows_[i], first_rows_[i + 1]) - first_rows_[i];
-    };
-    if (within(first) < within(end)) corpora_[i]->release(within(first), within(end));
-  }
-}
-
-RowReader::~RowReader() {
-  try {
-    rows_.release(first_, end_);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is reported where its rows are read.
-  }
-}
-
-void RowReader::read(std::uint64_t row, ComparedRow& into) {
-  if (bytes_since_look_ >= kBytesPerLook) look_at_memory();
-  const ComparedRows::Place place = rows_.place_of(row);
-  place.corpus.read(place.row, into);
-  into.is_residues = place.corpus.manifest().traits.decoding == Decoding::residues;
-  bytes_since_look_ += into.text.size() + (row == next_ ? kIndexBytesPerRow : kBytesPerJump);
-  next_ = row + 1;
-  first_ = std::min(first_, row);
-  end_ = std::max(end_, next_);
-}
-
 // A read at random maps from nothing to megabytes, and a release walks a whole dataset's page tables. So the
 // kernel is asked when one is due.
-void RowReader::look_at_memory() {
-  work_.poll();
-  bytes_since_look_ = 0;
+void ComparedRows::release_if_due() const {
   if (memory_status_) {
     char numbers[128] = {};
     memory_status_->read_at({numbers, sizeof numbers - 1}, 0);
@@ -96,11 +68,42 @@ void RowReader::look_at_memory() {
     std::uint64_t pages = 0;
     for (int field = 0; field < 3; ++field) pages = std::strtoull(at, &at, 10);
     const std::uint64_t mapped = pages * static_cast<std::uint64_t>(getpagesize());
-    least_mapped_ = std::min(least_mapped_, mapped);
-    if (mapped - least_mapped_ < kMaxMappedBytes) return;
+    const std::uint64_t least = std::min(least_mapped_.load(), mapped);
+    if (mapped - least < kMaxMappedBytes) return least_mapped_.store(least);
   }
-  rows_.release(std::exchange(first_, UINT64_MAX), std::exchange(end_, 0));
+  for (const auto& corpus : corpora_) corpus->release(0, corpus->rows());
   least_mapped_ = UINT64_MAX;
+}
+
+ComparedRows::Place RowReader::go_to(std::uint64_t row) {
+  if (bytes_since_look_ >= kBytesPerLook) {
+    bytes_since_look_ = 0;
+    poll_();
+    rows_.release_if_due();
+  }
+  bytes_since_look_ += std::exchange(next_, row + 1) == row ? kIndexBytesPerRow : kBytesPerJump;
+  return rows_.place_of(row);
+}
+
+void RowReader::read(std::uint64_t row, ComparedRow& into) {
+  const ComparedRows::Place place = go_to(row);
+  if (rows_.has_only_ids()) {
+    into.ids.clear();
+    if (!append_as_ids(place.corpus.cell(place.row), std::uint64_t{1} << 32, into.ids))
+      throw DatasetError("row " + std::to_string(place.row) + " holds numbers that are no ids");
+    into.text.clear();
+    into.text.append(bytes_of(into.ids.span()));
+    into.unit = sizeof(TokenId);
+  } else {
+    place.corpus.read(place.row, into);
+    into.unit = place.corpus.manifest().traits.decoding == Decoding::residues ? 1 : 0;
+  }
+  bytes_since_look_ += into.text.size();
+}
+
+Json RowReader::describe(std::uint64_t row) {
+  const ComparedRows::Place place = go_to(row);
+  return place.corpus.describe(place.row);
 }
 
 }  // namespace tokenmill::curation

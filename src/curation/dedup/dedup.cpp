@@ -38,18 +38,18 @@ Corpora in_order_of_claim(Corpora against, const std::shared_ptr<const Corpus>& 
 /// Runs the search, and holds what it finds.
 class Deduplication : public Curation {
  public:
-  Deduplication(Mode mode, double threshold, ComparedRows rows)
+  Deduplication(Mode mode, double threshold, const Corpora& corpora, std::size_t given)
       : Curation("dedup",
                  Json::object({{"mode", mode == Mode::near    ? "near"
                                         : mode == Mode::exact ? "exact"
                                                               : "lines"}}),
-                 rows.corpora().back()),
-        rows_(std::move(rows)),
+                 corpora.back()),
+        rows_(corpora, given),
         mode_(mode),
         threshold_(threshold) {
     if (mode == Mode::near) plan_.options.set("threshold", threshold);
     plan_.options.set("revision", Json::array({kDedupRevision, kWordsRevision}));
-    for (const auto& other : std::span(rows_.corpora()).first(rows_.corpora().size() - 1)) {
+    for (const auto& other : std::span(corpora).first(corpora.size() - 1)) {
       for (const Member& member : other->members())
         plan_.side_inputs.push_back(member.opened ? member.opened : rows_of(Dataset::open(member.location)));
     }
@@ -69,11 +69,11 @@ class Deduplication : public Curation {
     return found;
   }
 
+  std::uint64_t rows_before() const { return rows_.size() - corpus().rows(); }
+
   ComparedRows rows_;
 
  private:
-  std::uint64_t rows_before() const { return rows_.size() - corpus().rows(); }
-
   std::vector<Stage> stages(std::uint32_t shards) override {
     return search_.emplace(rows_, mode_, threshold_, shards).stages();
   }
@@ -92,24 +92,25 @@ class CopyRemoval final : public Deduplication {
   using Deduplication::Deduplication;
 
   void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
+    RowReader reader(rows_);
     std::uint64_t row = first;
     for (const Entry& copy : findings(first, end)) {
       while (row < copy.key) sink.keep(row++);
-      drop(row++, Match::of(copy.value), sink);
+      drop(row++, Match::of(copy.value), reader, sink);
     }
     while (row < end) sink.keep(row++);
   }
 
  private:
-  void drop(std::uint64_t row, const Match& match, RowSink& sink) const {
-    const ComparedRows::Place place = rows_.place_of(match.earlier);
-    Json kept = place.corpus.describe(place.row);
+  void drop(std::uint64_t row, const Match& match, RowReader& reader, RowSink& sink) const {
+    const Corpus& holder = rows_.place_of(match.earlier).corpus;
+    Json kept = reader.describe(match.earlier);
     const double similarity = static_cast<double>(match.millionths) / Match::kAllAlike;
     std::string cause = match.is_exact ? "the same text as " + place_of(kept)
                                        : fmt::format("{:.3f} alike to {}", similarity, place_of(kept));
-    if (&place.corpus != &corpus()) {
-      kept.set("dataset", name_of(place.corpus));
-      cause += ", in " + name_of(place.corpus);
+    if (&holder != &corpus()) {
+      kept.set("dataset", name_of(holder));
+      cause += ", in " + name_of(holder);
     }
     sink.drop(row, match.is_exact ? "duplicate" : "near_duplicate", cause,
               Json::object({{"kept", std::move(kept)}, {"similarity", similarity}}));
@@ -130,7 +131,7 @@ class CopyRemoval final : public Deduplication {
 
 class LineRemoval final : public Deduplication {
  public:
-  explicit LineRemoval(ComparedRows rows) : Deduplication(Mode::lines, 1, std::move(rows)) {
+  LineRemoval(const Corpora& corpora, std::size_t given) : Deduplication(Mode::lines, 1, corpora, given) {
     RowEditor::check(corpus(), "‹--lines›");
   }
 
@@ -138,7 +139,8 @@ class LineRemoval final : public Deduplication {
     const std::vector<Entry> repeated = findings(first, end);
     RowEditor editor(corpus());
     LineFinder finder;
-    RowText read;
+    RowReader reader(rows_);
+    ComparedRow read;
     std::string rest;
     for (std::uint64_t row = first; row < end; ++row) {
       const auto own = std::ranges::equal_range(repeated, row, {}, &Entry::key);
@@ -146,7 +148,7 @@ class LineRemoval final : public Deduplication {
         sink.keep(row);
         continue;
       }
-      corpus().read(row, read);
+      reader.read(rows_before() + row, read);
       rest.clear();
       std::string_view unread = read.text.view();
       std::string_view first_removed;
@@ -183,10 +185,10 @@ MakeCuration deduplication(DedupOptions options) {
     Corpora against;
     for (const DatasetName& name : options.against)
       std::ranges::move(read_corpora({&name, 1}), std::back_inserter(against));
-    ComparedRows rows(in_order_of_claim(against, corpus, all), against.size());
-    if (options.lines) return std::make_unique<LineRemoval>(std::move(rows));
-    return std::make_unique<CopyRemoval>(options.exact ? Mode::exact : Mode::near, threshold,
-                                         std::move(rows));
+    const Corpora corpora = in_order_of_claim(against, corpus, all);
+    if (options.lines) return std::make_unique<LineRemoval>(corpora, against.size());
+    return std::make_unique<CopyRemoval>(options.exact ? Mode::exact : Mode::near, threshold, corpora,
+                                         against.size());
   };
 }
 

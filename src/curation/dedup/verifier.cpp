@@ -84,7 +84,8 @@ std::optional<double> Verifier::compare(Known& other) {
   if (taken_.row.media != other.row.media) return std::nullopt;
   double similarity = taken_table_.similarity_to(other.shingles.span());
   if (similarity < threshold_ || rows_.share_record(taken_.number, other.number)) return std::nullopt;
-  if (taken_.wording == other.wording && !figures_of(taken_).agree_with(figures_of(other)))
+  if (taken_.row.unit == 0 && taken_.wording == other.wording &&
+      !figures_of(taken_).agree_with(figures_of(other)))
     return std::nullopt;
   // A long passage outweighs the question about it, and its answer.
   for (std::size_t i = 0; i < std::min(answers_of(taken_).size(), answers_of(other).size()); ++i) {

@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "curation/dedup/compared_rows.h"
 #include "curation/dedup/figures.h"
+#include "curation/stages.h"
 #include "curation/words.h"
 
 namespace tokenmill::curation {
@@ -18,7 +19,7 @@ namespace tokenmill::curation {
 class Verifier {
  public:
   Verifier(const ComparedRows& rows, double threshold, const Work& work)
-      : rows_(rows), reader_(rows, work), threshold_(threshold) {}
+      : rows_(rows), reader_(rows, work.poll), threshold_(threshold) {}
 
   /// Reads the row that the next calls are about.
   const ComparedRow& take(std::uint64_t row);

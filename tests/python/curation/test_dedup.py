@@ -13,6 +13,8 @@ import pytest
 import tokenmill
 from building import column_files, dropped_of, jsonl, lines_of, texts_of, write
 from chats import CHATML, HEADERS, chat, save_tokenizer
+from made_datasets import counting_rows, write_pair
+from media_cases import save_model, write_image
 from proteins import RESIDUES, write_esm
 
 _draw = random.Random(0)
@@ -59,7 +61,9 @@ def chats(build, tmp_path):
             for each in conversations
         )
         tokenizer = save_tokenizer(tmp_path / f"{name}-model", template)
-        return build.file(f"{name}.jsonl", content, tokenizer=tokenizer, output=tmp_path / name, kind="chat", **options)
+        return build.file(
+            f"{name}.jsonl", content, tokenizer=tokenizer, output=tmp_path / name, kind="chat", **options
+        )
 
     return run
 
@@ -225,6 +229,30 @@ def test_proteins_are_compared_by_residues(build, tmp_path):
     assert [entry["reason"] for entry in dropped_of(tokenmill.dedup(dataset, tmp_path / "out"))] == [
         "near_duplicate"
     ]
+
+
+def test_a_bare_pair_is_compared_by_its_ids(build, tmp_path):
+    first, second = counting_rows([100, 100])
+    pair = write_pair(tmp_path / "pair", [first, second, first, [*second, 7]])
+    result = tokenmill.dedup(pair, tmp_path / "out")
+    assert [(entry["kept"]["row"], entry["similarity"]) for entry in dropped_of(result)] == [
+        (0, 1),
+        (1, 0.98969),
+    ]
+    with pytest.raises(tokenmill.DatasetError, match="which tokenizer"):
+        tokenmill.dedup(pair, tmp_path / "out", against=build.file("in.jsonl", jsonl(["text"])))
+
+
+def test_rows_with_other_images_are_no_copies(build, tmp_path):
+    images = [str(tmp_path / name) for name in ["image-a.png", "image-b.png"]]
+    for image in images:
+        write_image(image, 56, 56)
+    record = {"messages": chat("<image>What is this?", "A mill.")}
+    content = "".join(json.dumps({**record, "images": [image]}) + "\n" for image in images * 2)
+    dataset = build.file(
+        "in.jsonl", content, tokenizer=save_model(tmp_path / "model", "qwen2_vl"), kind="chat"
+    )
+    assert lines_of(tokenmill.dedup(dataset, tmp_path / "out")) == [1, 2]
 
 
 def test_against_has_its_own_tokenizer_and_keeps_all_its_rows(build, dedup, tmp_path):
