@@ -114,7 +114,7 @@ struct ShortWord {
   /// Each constant has a byte that UTF-8 lacks, so no factor is zero.
   std::uint64_t hash() const {
     const auto product = static_cast<__uint128_t>(low ^ 0xA0761DFE78BD642F) * (high ^ 0xE7037ED1A0B4FFDB);
-    return (static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64)) & ~3ULL;
+    return (static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64)) & ~7ULL;
   }
 };
 
@@ -177,7 +177,7 @@ void Words::split(std::string_view text, Spans spans) {
         // One bit puts letters in lower case, and digits have it already.
         const ShortWord word = ShortWord::load(piece + begin, end - begin, 0x2020202020202020);
         if (word.is_ascii()) [[likely]] {
-          *out++ = word.hash();
+          *out++ = word.hash() | (~word.low >> 4 & 4);  // Letters have bit 6, and digits do not.
           if (spans == Spans::yes) [[unlikely]]
             spans_.push_back({from + begin, from + end});
           continue;
@@ -226,19 +226,18 @@ void Words::add_folded(std::size_t begin, std::size_t end, unsigned weight_bits)
   folded_.prepare(kMaxShortWordBytes);
   const std::uint64_t hash = folded_.size() <= kMaxShortWordBytes
                                  ? ShortWord::load(folded_.data(), folded_.size(), 0).hash()
-                                 : hash64(folded_.view()) & ~3ULL;
+                                 : hash64(folded_.view()) & ~7ULL;
+  hashes_.push_back(hash | (folded_[0] >= '0' && folded_[0] <= '9' ? 4 : 0) | weight_bits);
   folded_.clear();
-  hashes_.push_back(hash | weight_bits);
   missing_weight_ += kWordWeight - weight_of(weight_bits);
   if (keeps_spans_) spans_.push_back({begin, end});
 }
 
-void Words::split_bytes(std::string_view text) {
+void Words::split_bytes(std::string_view bytes, std::size_t unit) {
   spans_.clear();
   missing_weight_ = 0;
-  hashes_.resize(text.size());
-  std::ranges::transform(text, hashes_.begin(),
-                         [](char byte) { return ShortWord{static_cast<unsigned char>(byte), 0}.hash(); });
+  hashes_.resize(bytes.size() / unit);
+  for (std::size_t i = 0; i < hashes_.size(); ++i) hashes_[i] = hash64(bytes.substr(i * unit, unit)) & ~7ULL;
 }
 
 void Words::ngrams(std::size_t n, Buffer<std::uint64_t>& out) const {

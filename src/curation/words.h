@@ -20,6 +20,9 @@ inline constexpr unsigned kWordWeight = 4;
 /// A word's hash holds its weight in its two lowest bits.
 constexpr unsigned weight_of(std::uint64_t word) { return kWordWeight >> (word & 3); }
 
+/// Whether it starts with a digit from 0 to 9, which the next bit tells.
+constexpr bool is_number(std::uint64_t word) { return (word & 4) != 0; }
+
 /// Bytes of the text.
 struct WordSpan {
   std::size_t begin;
@@ -33,8 +36,8 @@ class Words {
 
   /// Replaces the words. Bytes that are not UTF-8 part words, as punctuation does.
   void split(std::string_view text, Spans spans = Spans::no);
-  /// Takes each byte for a whole word, as for the residues of a protein. It gives no spans.
-  void split_bytes(std::string_view text);
+  /// Takes each `unit` bytes, up to 8, for a whole word: a protein's residues, or ids. It gives no spans.
+  void split_bytes(std::string_view bytes, std::size_t unit = 1);
 
   std::span<const std::uint64_t> hashes() const noexcept { return hashes_.span(); }
   /// One for each word, if they were asked for.
