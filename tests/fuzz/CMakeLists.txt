@@ -1,6 +1,6 @@
 # With TOKENMILL_FUZZ these are libFuzzer programs. Otherwise they replay their seeds, as tests.
-set(names readers dataset tokenizer jinja parsers)
-set(layers records store tokenizer jinja sampling)
+set(names readers dataset tokenizer jinja parsers classifier)
+set(layers records store tokenizer jinja sampling curation)
 foreach(name layer IN ZIP_LISTS names layers)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
