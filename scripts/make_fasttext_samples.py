@@ -46,7 +46,9 @@ with tempfile.TemporaryDirectory() as folder:
     corpus.write_text("".join(f"__label__{name} {sentence(name)}\n" for name in languages))
     train(corpus, SETTINGS, MODELS)
     labels = [*languages, *map(str, range(256))]
-    corpus.write_text("".join(f"__label__{name} {sentence(name if name in WORDS else 'en')}\n" for name in labels))
+    corpus.write_text(
+        "".join(f"__label__{name} {sentence(name if name in WORDS else 'en')}\n" for name in labels)
+    )
     train(corpus, MANY_LABELS, MODELS)
 
 texts = [sentence(*draw.sample(list(WORDS), 2)) for _ in range(8)]
@@ -59,8 +61,14 @@ texts += [
     " ".join(sentence("en", "ru") for _ in range(20)),
 ]
 expected = {
-    name: [[each["top"], round(each["scores"][each["top"]], 7), round(each["scores"].get("de", 0), 7)] for each in predict(MODELS / name, texts)]
+    name: [
+        [each["top"], round(each["scores"][each["top"]], 7), round(each["scores"].get("de", 0), 7)]
+        for each in predict(MODELS / name, texts)
+    ]
     for name in [*SETTINGS, *MANY_LABELS]
 }
-lines = [json.dumps(key) + ": " + json.dumps(value, ensure_ascii=False) for key, value in {"texts": texts, **expected}.items()]
+lines = [
+    json.dumps(key) + ": " + json.dumps(value, ensure_ascii=False)
+    for key, value in {"texts": texts, **expected}.items()
+]
 (ROOT / "tests/data/fasttext-scores.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

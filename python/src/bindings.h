@@ -19,6 +19,7 @@ void bind_build(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_curation(nb::module_& module);
 void bind_views(nb::module_& module);
+void bind_filter(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_megatron(nb::module_& module);
 void bind_export(nb::module_& module);

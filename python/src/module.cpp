@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {
   bind_operations(module);
   bind_curation(module);
   bind_views(module);
+  bind_filter(module);
   bind_loader(module);
   bind_megatron(module);
   bind_export(module);

@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._build.count import count
+    from tokenmill._curation.filter import filter
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
     from tokenmill._dataset.operations import merge, select
@@ -33,6 +34,7 @@ _LAZY = {
     "count": "_build.count",
     "diff": "_dataset.diff",
     "export": "_export.export",
+    "filter": "_curation.filter",
     "merge": "_dataset.operations",
     "open": "_dataset.dataset",
     "search": "_dataset.search",
@@ -58,6 +60,7 @@ __all__ = [
     "count",
     "diff",
     "export",
+    "filter",
     "merge",
     "open",
     "search",

@@ -77,6 +77,7 @@ std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> select_command();
 std::unique_ptr<Command> merge_command();
+std::unique_ptr<Command> filter_command();
 std::unique_ptr<Command> pair_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> cache_command();

@@ -9,7 +9,8 @@
 using namespace tokenmill::fasttext;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  constexpr std::string_view kText = "the cat\nund die __label__en кошка 猫 🙂 internationalization \xFF the cat";
+  constexpr std::string_view kText =
+      "the cat\nund die __label__en кошка 猫 🙂 internationalization \xFF the cat";
   try {
     const Model model({reinterpret_cast<const char*>(data), size});
     Predictor crowded(model, 0);

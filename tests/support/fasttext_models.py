@@ -1,7 +1,7 @@
 """Runs fastText itself.
 
-    python fasttext_models.py train LABELLED.txt SETTINGS.json FOLDER   a model for each entry of SETTINGS
-    python fasttext_models.py predict MODEL TEXTS.jsonl SCORES.json     the top label and all scores of each text
+python fasttext_models.py train LABELLED.txt SETTINGS.json FOLDER   a model for each entry of SETTINGS
+python fasttext_models.py predict MODEL TEXTS.jsonl SCORES.json     the top label and all scores of each text
 """
 
 import json

@@ -4,7 +4,10 @@ import itertools
 import random
 
 ALL = "gopher-repetition,gopher-quality,c4,fineweb"
-_WORDS = ["".join(parts) for parts in itertools.product(*["ba de ki lo mu na ri so tu ve za".split()] * 3)]
+_WORDS = [
+    "".join(parts)
+    for parts in itertools.product(*[["ba", "de", "ki", "lo", "mu", "na", "ri", "so", "tu", "ve", "za"]] * 3)
+]
 
 
 def words(count, seed=0):
@@ -30,7 +33,12 @@ LONG_LINE = prose(3, 1, " ")
 CASES = [
     (ALL, GOOD, None, None),
     ("gopher-repetition", prose(between="\n\n") + "\n\n\nx" * 6, "dup_para_frac", None),
-    ("gopher-repetition", "\n\n".join([LONG_LINE, prose(4, 2, "\n\n"), LONG_LINE]), "dup_para_char_frac", None),
+    (
+        "gopher-repetition",
+        "\n\n".join([LONG_LINE, prose(4, 2, "\n\n"), LONG_LINE]),
+        "dup_para_char_frac",
+        None,
+    ),
     ("gopher-repetition", GOOD + "\nx" * 6, "dup_line_frac", None),
     ("gopher-repetition", "\n".join([LONG_LINE, prose(4), LONG_LINE]), "dup_line_char_frac", None),
     ("gopher-repetition", "Two words", "top_2_gram", None),
@@ -80,8 +88,34 @@ CASES = [
 def scrambled(count):
     """Documents of odd line ends, spaces, citations and phrases, around words that every splitter agrees on."""
     draw = random.Random(1)
-    ends = ["\n"] * 8 + ["\n\n", "\n\n\n", "\r\n", "\r", "\v", "\f", "\x1c", "\x85", "\u2028", "\u2029", " \n"]
-    odd = ["[1]", "[]", "[edit]", "[", "]", "javascript", "use cookies", "\u00a0", "\t", "é©", "•", "-", "..."]
+    ends = ["\n"] * 8 + [
+        "\n\n",
+        "\n\n\n",
+        "\r\n",
+        "\r",
+        "\v",
+        "\f",
+        "\x1c",
+        "\x85",
+        "\u2028",
+        "\u2029",
+        " \n",
+    ]
+    odd = [
+        "[1]",
+        "[]",
+        "[edit]",
+        "[",
+        "]",
+        "javascript",
+        "use cookies",
+        "\u00a0",
+        "\t",
+        "é©",
+        "•",
+        "-",
+        "...",
+    ]
 
     def line():
         parts = words(draw.choice([1, 2, 3, 9, 20, 30]), draw.randrange(120)).split()

@@ -13,7 +13,8 @@ Dictionary::Dictionary(ModelReader& reader, std::size_t buckets) {
   const std::size_t labels = reader.count<std::int32_t>();
   reader.number<std::int64_t>();  // The tokens that it was trained on.
   const auto pruned = reader.number<std::int64_t>();
-  ModelReader::check(words + labels == size && labels > 0 && pruned >= -1, "its counts of words do not add up");
+  ModelReader::check(words + labels == size && labels > 0 && pruned >= -1,
+                     "its counts of words do not add up");
   constexpr std::size_t kMinEntryBytes = 10;
   ModelReader::check(size <= reader.left() / kMinEntryBytes, "it is cut short");
 

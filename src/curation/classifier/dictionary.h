@@ -64,7 +64,8 @@ class Dictionary {
   bool is_pruned_ = false;
   std::size_t bucket_rows_ = 0;
   std::vector<Kept> kept_;
-  /// A bit for the low bits of each kept bucket. Most n-grams were pruned, and this tells so without a branch.
+  /// A bit for the low bits of each kept bucket. Most n-grams were pruned, and this tells so without a
+  /// branch.
   std::vector<std::uint32_t> maybe_kept_;
 };
 

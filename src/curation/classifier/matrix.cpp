@@ -47,7 +47,8 @@ Matrix::Matrix(ModelReader& reader, bool is_quantized, std::size_t columns) : co
 
 Matrix::Quantizer Matrix::read_quantizer(ModelReader& reader, std::size_t columns) {
   const std::size_t dimension = reader.count<std::int32_t>();
-  Quantizer quantizer{reader.count<std::int32_t>(), reader.count<std::int32_t>(), reader.count<std::int32_t>(), {}};
+  Quantizer quantizer{
+      reader.count<std::int32_t>(), reader.count<std::int32_t>(), reader.count<std::int32_t>(), {}};
   ModelReader::check(dimension == columns && quantizer.parts > 0 && quantizer.last_width > 0 &&
                          quantizer.last_width <= quantizer.width &&
                          (quantizer.parts - 1) * quantizer.width + quantizer.last_width == columns,
@@ -60,7 +61,8 @@ Matrix::Quantizer Matrix::read_quantizer(ModelReader& reader, std::size_t column
 
 void Matrix::decode(std::size_t index, float* out) const {
   const auto& [parts, width, last_width, centroids] = quantizer_;
-  const float norm = norm_codes_.empty() ? 1 : norms_.centroids[static_cast<std::uint8_t>(norm_codes_[index])];
+  const float norm =
+      norm_codes_.empty() ? 1 : norms_.centroids[static_cast<std::uint8_t>(norm_codes_[index])];
   for (std::size_t part = 0; part < parts; ++part) {
     const std::size_t size = part + 1 == parts ? last_width : width;
     const auto code = static_cast<std::uint8_t>(codes_[index * parts + part]);

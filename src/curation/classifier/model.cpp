@@ -35,8 +35,9 @@ Model::Model(std::string_view bytes) {
   input_ = Matrix(reader, is_quantized, dimension_);
   const bool has_quantized_output = reader.flag() && is_quantized;
   output_ = Matrix(reader, has_quantized_output, dimension_);
-  ModelReader::check(input_.rows() == dictionary_.row_count() && output_.rows() == dictionary_.labels().size(),
-                     "a matrix does not fit the dictionary");
+  ModelReader::check(
+      input_.rows() == dictionary_.row_count() && output_.rows() == dictionary_.labels().size(),
+      "a matrix does not fit the dictionary");
   ModelReader::check(reader.left() == 0, "bytes follow its end");
   if (loss_ == Loss::hierarchical) build_tree();
 }
@@ -46,7 +47,8 @@ void Model::read_header(ModelReader& reader) {
     throw ModelError("this is not a fastText model");
   const auto version = reader.number<std::int32_t>();
   if (version != 11 && version != 12)
-    throw ModelError("the model has version " + std::to_string(version) + " of fastText's format, not 11 or 12");
+    throw ModelError("the model has version " + std::to_string(version) +
+                     " of fastText's format, not 11 or 12");
   dimension_ = reader.count<std::int32_t>();
   reader.take(4, sizeof(std::int32_t));  // Settings of the training.
   max_words_ = reader.count<std::int32_t>();
@@ -61,7 +63,8 @@ void Model::read_header(ModelReader& reader) {
 
   if (kind == 1 || kind == 2) throw ModelError("the model holds word vectors, and is not a classifier");
   ModelReader::check(kind == 3 && loss >= 1 && loss <= 4 && dimension_ > 0, "its header makes no sense");
-  ModelReader::check(buckets_ > 0 || (max_words_ <= 1 && max_characters_ == 0), "its n-grams have no buckets");
+  ModelReader::check(buckets_ > 0 || (max_words_ <= 1 && max_characters_ == 0),
+                     "its n-grams have no buckets");
   if (dimension_ > kMaxDimension || std::max(max_words_, max_characters_) > kMaxNgramLength)
     throw ModelError("the model has over 16,384 dimensions, or n-grams of over 64 words or characters");
   loss_ = static_cast<Loss>(loss);
@@ -82,12 +85,14 @@ void Model::build_tree() {
   }
 }
 
-void Model::add_subwords(std::string_view bracketed, std::size_t start, std::vector<std::uint32_t>& buckets) const {
+void Model::add_subwords(std::string_view bracketed, std::size_t start,
+                         std::vector<std::uint32_t>& buckets) const {
   if (utf8::is_continuation(bracketed[start])) return;
   std::uint32_t hash = kHashStart;
   for (std::size_t end = start, n = 1; end < bracketed.size() && n <= max_characters_; ++n) {
     hash = hash_on(hash, bracketed[end++]);
-    while (end < bracketed.size() && utf8::is_continuation(bracketed[end])) hash = hash_on(hash, bracketed[end++]);
+    while (end < bracketed.size() && utf8::is_continuation(bracketed[end]))
+      hash = hash_on(hash, bracketed[end++]);
     const bool is_bracket = n == 1 && (start == 0 || end == bracketed.size());
     if (n >= min_characters_ && !is_bracket) buckets.push_back(hash % buckets_);
   }

@@ -147,7 +147,8 @@ std::size_t Predictor::add_ngrams(std::span<float> sum) {
   const std::size_t total = ngrams_.size();
   for (std::size_t first = 0; first < total; first += kBatch) {
     const std::size_t count = std::min(kBatch, total - first);
-    for (std::size_t i = 0; i < count; ++i) floats[i] = model_.input().row(ngrams_[first + i], &decoded_[i * sum.size()]);
+    for (std::size_t i = 0; i < count; ++i)
+      floats[i] = model_.input().row(ngrams_[first + i], &decoded_[i * sum.size()]);
     add_floats_(sum, {floats.data(), count});
   }
   ngrams_.clear();

@@ -35,7 +35,8 @@ bool has_word_over(std::string_view line, double limit) {
     line.remove_prefix(space + 1);
   }
   bool found = false;
-  if (line.size() > reach) for_each_run(line, [&](auto word) { return !(found = count_characters(word) > reach); });
+  if (line.size() > reach)
+    for_each_run(line, [&](auto word) { return !(found = count_characters(word) > reach); });
   return found;
 }
 

@@ -18,10 +18,10 @@ std::span<const std::string_view> Document::lines() {
     if (text_[at] == '\r' && text_.substr(at + 1).starts_with('\n')) return;
     const std::string_view line = text_.substr(start, at + 1 - start);
     const bool is_ascii = static_cast<unsigned char>(text_[at]) < 0x80;
-    const std::size_t size = line.ends_with("\r\n") || line.ends_with("\xC2\x85")     ? 2
-                             : is_ascii                                               ? 1
+    const std::size_t size = line.ends_with("\r\n") || line.ends_with("\xC2\x85")   ? 2
+                             : is_ascii                                             ? 1
                              : line.ends_with("\u2028") || line.ends_with("\u2029") ? 3
-                                                                                      : 0;
+                                                                                    : 0;
     if (size == 0) return;
     lines_->push_back(line.substr(0, line.size() - size));
     start = at + 1;

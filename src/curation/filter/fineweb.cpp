@@ -29,14 +29,16 @@ void Verdict::fineweb(Document& document) {
   }
   if ((script != Script::thai && ends_with(Score::line_punct_ratio, terminated, lines->size())) ||
       ends_with(Score::short_line_ratio, short_lines, lines->size()) ||
-      ends_with(Score::char_dup_ratio, later_copies(lines->span()).characters, count_characters(text) - newlines))
+      ends_with(Score::char_dup_ratio, later_copies(lines->span()).characters,
+                count_characters(text) - newlines))
     return;
 
   if (scoring_ == Scoring::none) {
     // The start of most texts has words enough, which spares splitting again all that C4 has left.
     Scratch<Word> words;
     split_words(text.substr(0, text.find(' ', 32 * newlines)), script, *words);
-    if (static_cast<double>(newlines) < max_of(Score::new_line_ratio) * static_cast<double>(words->size())) return;
+    if (static_cast<double>(newlines) < max_of(Score::new_line_ratio) * static_cast<double>(words->size()))
+      return;
   }
   ends_with(Score::new_line_ratio, newlines, document.words().size());
 }

@@ -58,7 +58,8 @@ class Ngrams {
     if (words_.size() < n_) return 0;
     std::uint32_t most = 1;
     for (const std::uint32_t count : *counts_) most = std::max(most, count);
-    const std::size_t start = most == 1 ? 0 : (*starts_)[std::ranges::find(*counts_, most) - counts_->begin()];
+    const std::size_t start =
+        most == 1 ? 0 : (*starts_)[std::ranges::find(*counts_, most) - counts_->begin()];
     return (characters_at(start) + n_ - 1) * most;
   }
 
@@ -107,7 +108,8 @@ void Verdict::gopher_repetition(Document& document) {
   Scratch<std::string_view> pieces;
   const auto ends_with_copies = [&](Score by_count, Score by_length) {
     const Copies copies = later_copies(pieces->span());
-    return ends_with(by_count, copies.count, pieces->size()) || ends_with(by_length, copies.characters, length);
+    return ends_with(by_count, copies.count, pieces->size()) ||
+           ends_with(by_length, copies.characters, length);
   };
   split_at_newlines(strip(document.text()), "\n\n", *pieces);
   if (ends_with_copies(Score::dup_para_frac, Score::dup_para_char_frac)) return;

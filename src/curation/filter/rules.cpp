@@ -28,7 +28,10 @@ constexpr std::array<Rule, kScoreCount> kRules = [] {
       {gopher_repetition, "dup_9_grams", {}, {0.11, "duplicated_9_n_grams"}},
       {gopher_repetition, "dup_10_grams", {}, {0.1, "duplicated_10_n_grams"}},
       {gopher_quality, "doc_words", {50, "gopher_short_doc"}, {100'000, "gopher_long_doc"}},
-      {gopher_quality, "avg_word_length", {3, "gopher_below_avg_threshold"}, {10, "gopher_above_avg_threshold"}},
+      {gopher_quality,
+       "avg_word_length",
+       {3, "gopher_below_avg_threshold"},
+       {10, "gopher_above_avg_threshold"}},
       {gopher_quality, "hash_word_ratio", {}, {0.1, "gopher_too_many_hashes"}},
       {gopher_quality, "ellipsis_word_ratio", {}, {0.1, "gopher_too_many_ellipsis"}},
       {gopher_quality, "bullet_lines_ratio", {}, {0.9, "gopher_too_many_bullets"}},
@@ -118,7 +121,8 @@ Settings::Settings(std::span<const std::string> set_names, const Thresholds& thr
     const auto knob = std::ranges::find(knobs, name, &Knob::name);
     require(knob != knobs.end(), "‹--thresholds›: there is no " + quote(name) + suggest(name, names));
     require(has(knob->set), "‹--thresholds›: " + name + " belongs to " +
-                                known[static_cast<std::size_t>(knob->set)] + ", which is not among ‹--rules›");
+                                known[static_cast<std::size_t>(knob->set)] +
+                                ", which is not among ‹--rules›");
     *knob->value = parse_knob(*knob, text);
   }
   for (std::size_t i = 0; i < kScoreCount; ++i) {

@@ -1,21 +1,25 @@
 #include "curation/filter/verdict.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
 namespace tokenmill::filter {
 
 std::string_view Verdict::judge(std::string_view text) {
+  if (settings_.sets.empty()) return text;
   reason_ = {};
+  script_ = Script::latin;
   scores_.fill(NAN);
-  if (strip_front(text).empty() && !settings_.sets.empty()) {
-    fail("empty", "");
+  if (strip_front(text).empty()) {
+    fail("empty", "it has nothing but white space");
     return text;
   }
   constexpr std::array kSteps{&Verdict::gopher_repetition, &Verdict::gopher_quality, &Verdict::c4,
                               &Verdict::fineweb};
   Document document(text);
+  script_ = document.script();
   for (const RuleSet set : settings_.sets) {
     (this->*kSteps[static_cast<std::size_t>(set)])(document);
     if (has_ended()) break;
@@ -29,10 +33,9 @@ bool Verdict::ends_with(Score score, double value) {
   const bool is_below = value < min_of(score);
   if (is_below || value > max_of(score)) {
     const Rule& rule = kRules[index];
-    char figures[80];
-    std::snprintf(figures, sizeof figures, " is %.*g, %s %g", value < 1000 ? 4 : 10, value,
-                  is_below ? "below" : "above", is_below ? min_of(score) : max_of(score));
-    fail(is_below ? rule.min.reason : rule.max.reason, std::string(rule.name) + figures);
+    fail(is_below ? rule.min.reason : rule.max.reason,
+         fmt::format("{} is {:.{}g}, {} {}", rule.name, value, value < 1000 ? 4 : 10,
+                     is_below ? "below" : "above", is_below ? min_of(score) : max_of(score)));
   }
   return has_ended();
 }

@@ -36,8 +36,9 @@ class Verdict {
   std::string_view reason() const noexcept { return reason_; }
   /// Such as "doc_words is 12, below 50".
   const std::string& cause() const noexcept { return cause_; }
-  /// NaN if its rule does not apply to the document.
-  float score(std::size_t index) const { return scores_[index]; }
+  /// NaN for a rule that does not apply to the document.
+  const std::array<float, kScoreCount>& scores() const noexcept { return scores_; }
+  Script script() const noexcept { return script_; }
 
  private:
   /// Notes a score. Returns true if it fails, and nothing more is to be found out.
@@ -59,6 +60,7 @@ class Verdict {
 
   const Settings& settings_;
   Scoring scoring_;
+  Script script_ = Script::latin;
   std::string_view reason_;
   std::string cause_;
   std::array<float, kScoreCount> scores_{};

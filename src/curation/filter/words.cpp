@@ -47,8 +47,10 @@ class WordSplitter {
 
  private:
   bool is_mark_after_word(std::size_t start, std::size_t at) const {
-    if (at == start || at + 1 == text_.size() || (text_[at + 1] != ' ' && text_[at + 1] != '\n')) return false;
-    return text_[at] == ',' || (text_[at] == '.' && !may_be_abbreviated(at - start, is_ascii_upper(text_[start])));
+    if (at == start || at + 1 == text_.size() || (text_[at + 1] != ' ' && text_[at + 1] != '\n'))
+      return false;
+    return text_[at] == ',' ||
+           (text_[at] == '.' && !may_be_abbreviated(at - start, is_ascii_upper(text_[start])));
   }
 
   std::uint64_t key_of(std::size_t begin, std::size_t end) const {

@@ -1,6 +1,6 @@
 #pragma once
-// The rules' thresholds were set on spaCy's English tokens, in which punctuation stands alone. This is a short
-// rule that comes close to those; docs/filtering.md states it.
+// The rules' thresholds were set on spaCy's English tokens, in which punctuation stands alone. This is a
+// short rule that comes close to those; docs/filtering.md states it.
 
 #include <cstdint>
 #include <string_view>
@@ -23,7 +23,8 @@ struct Word {
 
 constexpr std::uint64_t short_key(std::string_view word) {
   std::uint64_t key = 0;
-  for (std::size_t i = 0; i < word.size(); ++i) key |= std::uint64_t{static_cast<std::uint8_t>(word[i])} << 8 * i;
+  for (std::size_t i = 0; i < word.size(); ++i)
+    key |= std::uint64_t{static_cast<std::uint8_t>(word[i])} << 8 * i;
   return key;
 }
 
