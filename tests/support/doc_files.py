@@ -50,6 +50,7 @@ def write_inputs(folder, texts, chats, proteins):
 
     (folder / "pictures").mkdir()
     write_image(folder / "pictures/mill.jpg", 640, 480)
+    shutil.copy(ROOT / "tests/fuzz/seeds/classifier/pruned.ftz", folder / "lid.176.ftz")
     shutil.copytree(ROOT / "examples", folder / "examples")
 
     sample = json.loads((ROOT / "examples/sample/tokenizer/tokenizer.json").read_text())["model"]
