@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from curation_jobs import FEW_PLANTED, PLANTED, Curate
-
 from inputs import Corpus
 from measure import Case, Target
 from process import Command, interpreter

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tokenmill._build.build import build
     from tokenmill._build.count import count
     from tokenmill._curation.decontaminate import decontaminate
+    from tokenmill._curation.dedup import dedup
     from tokenmill._curation.filter import filter
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
@@ -34,6 +35,7 @@ _LAZY = {
     "check_packing": "_loader.check_packing",
     "count": "_build.count",
     "decontaminate": "_curation.decontaminate",
+    "dedup": "_curation.dedup",
     "diff": "_dataset.diff",
     "export": "_export.export",
     "filter": "_curation.filter",
@@ -61,6 +63,7 @@ __all__ = [
     "check_packing",
     "count",
     "decontaminate",
+    "dedup",
     "diff",
     "export",
     "filter",

@@ -20,6 +20,9 @@ inline constexpr unsigned kWordWeight = 4;
 /// A word's hash holds its weight in its two lowest bits.
 constexpr unsigned weight_of(std::uint64_t word) { return kWordWeight >> (word & 3); }
 
+/// Whether it starts with a digit from 0 to 9, which the next bit tells.
+constexpr bool is_number(std::uint64_t word) { return (word & 4) != 0; }
+
 /// Bytes of the text.
 struct WordSpan {
   std::size_t begin;
