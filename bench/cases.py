@@ -6,6 +6,7 @@ from itertools import islice
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
 from dedup_cases import DEDUP_CASES
 from export_cases import EXPORT_CASES
+from filter_cases import FILTER_CASES
 from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script, Shuffle
 from matrix import MATRIX
@@ -232,6 +233,7 @@ CASES = [
     *TRAINING_CASES,
     *EXPORT_CASES,
     *DEDUP_CASES,
+    *FILTER_CASES,
     *map(loader_checks, ["windows", "packed"]),
     *(
         calibration(model, recipe, *files)

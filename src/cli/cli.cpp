@@ -84,13 +84,11 @@ void fail_for_lost_page(int /*signal*/) {
 Commands all_commands() {
   Commands commands;
   for (const auto make :
-       {build_command,     encode_command, decode_command, calibrate_command,     train_tokenizer_command,
-        inspect_command,   count_command,  search_command, snapshot_command,      diff_command,
-        verify_command,    select_command, dedup_command,  decontaminate_command, filter_command,
-        merge_command,     pair_command,   export_command, cache_command,         completion_command,
-        preprocess_command}) {
-    detokenize_command
-  }) {
+       {build_command,      encode_command,    decode_command, calibrate_command,     train_tokenizer_command,
+        inspect_command,    count_command,     search_command, snapshot_command,      diff_command,
+        verify_command,     select_command,    dedup_command,  decontaminate_command, filter_command,
+        merge_command,      pair_command,      export_command, cache_command,         completion_command,
+        preprocess_command, detokenize_command}) {
     commands.push_back(make());
   }
   return commands;

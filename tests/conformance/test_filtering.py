@@ -10,7 +10,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, dropped_of, jsonl, lines_of, texts_of, write
-from filter_cases import ALL, CASES, scrambled
+from rule_cases import ALL, CASES, scrambled
 
 RULES = [*ALL.split(","), ALL]
 

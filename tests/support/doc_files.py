@@ -12,6 +12,7 @@ from chats import CHATML, save_tokenizer
 from doc_pages import ROOT
 from media_cases import save_model, write_image
 from proteins import write_csv, write_esm
+from rule_cases import prose
 
 
 def write(path, text):
@@ -32,6 +33,7 @@ def write_inputs(folder, texts, chats, proteins):
     for name in ["c4-train.00000-of-01024.json.gz", "c4-validation.00000-of-00008.json.gz"]:
         write(folder / "cache/corpora" / name, jsonl(documents))
     write(folder / "cache/corpora/wiki.test.raw", "\n".join(texts)[:8000])
+    write(folder / "pages.jsonl", jsonl([{"text": prose()}, *documents]))
     write(folder / "chats.jsonl", jsonl(chats))
 
     sentences = [text[:80] for text in texts]

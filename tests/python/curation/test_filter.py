@@ -8,7 +8,7 @@ import pytest
 
 import tokenmill
 from building import column_files, dropped_of, jsonl, lines_of, texts_of
-from filter_cases import ALL, CASES, GOOD, prose, scrambled, words
+from rule_cases import ALL, CASES, GOOD, prose, scrambled, words
 
 
 @pytest.fixture

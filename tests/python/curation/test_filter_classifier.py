@@ -9,7 +9,7 @@ import pytest
 
 import tokenmill
 from building import column_files, dropped_of, jsonl, lines_of, write
-from filter_cases import GOOD
+from rule_cases import GOOD
 
 MODELS = Path(__file__).parents[2] / "fuzz/seeds/classifier"
 EXPECTED = json.loads((Path(__file__).parents[2] / "data/fasttext-scores.json").read_bytes())
