@@ -135,6 +135,7 @@ class Filtering final : public curation::Curation {
   void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
     RowFilter filter(criteria_, corpus(), cache_bytes_, sink);
     for (std::uint64_t row = first; row < end; ++row) filter.decide(row);
+    corpus().release(first, end);
   }
 
  private:
