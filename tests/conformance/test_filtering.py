@@ -75,9 +75,7 @@ def test_agreement_on_web_documents(peer, data_file, tmp_path):
         decisions = sum(bool(one[0]) != bool(other[0]) for one, other in pairs)
         reasons = sum(one[0] != other[0] for one, other in pairs) - decisions
         dropped = sum(bool(reason) for reason, _ in theirs)
-        print(
-            f"{rules}: {dropped} of {len(texts)} dropped; {decisions} other decisions, {reasons} other reasons"
-        )
+        print(f"{rules}: {dropped} dropped; {decisions} other decisions, {reasons} other reasons")
         assert decisions + reasons <= 0.002 * len(texts)
         assert all(one == other for one, other in pairs if not one[0] and not other[0])
 

@@ -1,4 +1,4 @@
-"""Documents that break one rule each, and what datatrove does with them, which the conformance suite checks."""
+"""Documents that break one rule each, with datatrove's verdicts, which the conformance suite checks."""
 
 import itertools
 import random
@@ -86,7 +86,7 @@ CASES = [
 
 
 def scrambled(count):
-    """Documents of odd line ends, spaces, citations and phrases, around words that every splitter agrees on."""
+    """Documents of odd line ends, spaces, citations and phrases, around plain words."""
     draw = random.Random(1)
     ends = ["\n"] * 8 + [
         "\n\n",

@@ -108,7 +108,7 @@ def test_stored_scores_give_the_decisions_again(build, tmp_path):
 
 def test_columns_that_exist_need_a_prefix(sieve, tmp_path):
     once = sieve([GOOD], keep_scores=True)
-    with pytest.raises(ValueError, match='"dup_para_frac" already.*score_prefix'):
+    with pytest.raises(ValueError, match=r'"dup_para_frac" already.*score_prefix'):
         tokenmill.filter(once, tmp_path / "twice", keep_scores=True)
     twice = tokenmill.filter(once, tmp_path / "twice", keep_scores=True, score_prefix="clean_")
     assert twice[0]["clean_doc_words"] == twice[0]["doc_words"] == 8 * 14
