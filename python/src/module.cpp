@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   bind_curation(module);
   bind_dedup(module);
   bind_views(module);
+  bind_filter(module);
   bind_loader(module);
   bind_megatron(module);
   bind_export(module);

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tokenmill._build.count import count
     from tokenmill._curation.decontaminate import decontaminate
     from tokenmill._curation.dedup import dedup
+    from tokenmill._curation.filter import filter
     from tokenmill._dataset.dataset import Dataset, open
     from tokenmill._dataset.diff import diff
     from tokenmill._dataset.operations import merge, select
@@ -37,6 +38,7 @@ _LAZY = {
     "dedup": "_curation.dedup",
     "diff": "_dataset.diff",
     "export": "_export.export",
+    "filter": "_curation.filter",
     "merge": "_dataset.operations",
     "open": "_dataset.dataset",
     "search": "_dataset.search",
@@ -64,6 +66,7 @@ __all__ = [
     "dedup",
     "diff",
     "export",
+    "filter",
     "merge",
     "open",
     "search",
