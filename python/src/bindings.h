@@ -26,6 +26,7 @@ void bind_training(nb::module_& module);
 void bind_chat(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_remote(nb::module_& module);
+void lend_uploads();
 /// Lets the engine read zip archives and dataset cards.
 void lend_readers();
 void bind_cli(nb::module_& module);

@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
   bind_chat(module);
   bind_remote(module);
   lend_readers();
+  lend_uploads();
   bind_cli(module);
   bind_text_batch(module);
 }

@@ -35,17 +35,25 @@ void run_locked(ReadControl* control, const std::function<void()>& task) {
 
 class PythonBatches final : public ArrowRows {
  public:
-  /// `open` returns the iterator and the count of rows. With a control, the iterator is the user's.
+  /// `open` returns the iterator and the count of rows, and perhaps a function for limit_to(). With a
+  /// control, the iterator is the user's.
   PythonBatches(const ReadOptions& options, ReadControl* control, const std::function<nb::object()>& open)
       : ArrowRows(options), control_(control) {
     run([&] {
       const nb::object opened = open();
       batches_ = share(nb::iter(opened[0]));
       total_rows_ = nb::cast<std::uint64_t>(opened[1]);
+      if (nb::len(opened) > 2) limit_ = share(opened[2]);
     });
   }
 
   std::uint64_t total_rows() const override { return total_rows_; }
+
+  std::uint64_t limit_to(std::uint64_t first, std::uint64_t end) override {
+    std::uint64_t start = 0;
+    if (limit_) run([&] { start = nb::cast<std::uint64_t>((*limit_)(first, end)); });
+    return start;
+  }
 
  private:
   Batch next_batch() override {
@@ -77,6 +85,7 @@ class PythonBatches final : public ArrowRows {
 
   ReadControl* control_;
   std::shared_ptr<nb::object> batches_;
+  std::shared_ptr<nb::object> limit_;
   /// They own the batch that is being read.
   std::shared_ptr<nb::object> capsules_;
   std::uint64_t total_rows_ = 0;

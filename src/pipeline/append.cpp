@@ -18,9 +18,9 @@
 #include "pipeline/new_inputs.h"
 #include "store/record_counts.h"
 #include "store/remote/locations.h"
-#include "store/remote/mirror.h"
 #include "store/replace.h"
 #include "store/staging.h"
+#include "store/upload/upload.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
 
@@ -69,10 +69,15 @@ bool has_same_rows(const Manifest& manifest, const Part& added, std::optional<st
   });
 }
 
+std::string next_part_of(const Manifest& manifest) {
+  return fmt::format("part-{:05}", manifest.parts.size());
+}
+
 Manifest with_part(Manifest manifest, const Manifest& built) {
   const std::uint64_t rows_before = manifest.rows();
-  manifest.parts.push_back(built.parts.at(0));
-  manifest.parts.back().folder = fmt::format("part-{:05}", manifest.parts.size() - 1);
+  Part part = built.parts.at(0);
+  part.folder = next_part_of(manifest);
+  manifest.parts.push_back(std::move(part));
   RecordCounts counts = RecordCounts::from_json(manifest.records);
   counts.add(RecordCounts::from_json(built.records));
   manifest.records = counts.to_json();
@@ -102,7 +107,7 @@ class Appender {
     check_output(output_);
     // Without the lock, so that a dataset that has all inputs can be on a read-only disk.
     if (!Staging::exists_for(place) && !find_new_inputs()) return result(true);
-    Staging staging(place, poll_);
+    OutputStaging staging(output_, poll_);
     if (!find_new_inputs()) return result(true);
 
     // Work that was begun for another state of the dataset is of no use.
@@ -178,17 +183,15 @@ class Appender {
       for (const auto& [name, manifest] : old_) {
         if (split.empty() || name == split) job.rows_before = job.rows_before.value_or(0) + manifest.rows();
       }
-      resumed_bytes_ += run_build(job).resumed_bytes;
+      if (is_url(output_)) job.destination = destination();
+      resumed_bytes_ += build_folder(job).resumed_bytes;
       for (const auto& [side, manifest] : manifests_at(options_.output))
         built.emplace(split + side, manifest);
     }
     staging.keep(true);
     return built;
   } catch (...) {
-    std::error_code absent;
-    const auto is_file = [](const fs::directory_entry& entry) { return entry.is_regular_file(); };
-    staging.keep(
-        std::ranges::any_of(fs::recursive_directory_iterator(folder.parent_path(), absent), is_file));
+    staging.keep(staging.holds_work());
     throw;
   }
 
@@ -235,8 +238,10 @@ class Appender {
     staging.publish_as(place, [this] { check_unchanged(); });
   }
 
+  Destination destination() const { return {output_, next_part_of(old_.at(""))}; }
+
   void upload(Staging& staging, const fs::path& from, const Manifest& built) const {
-    upload_part(from, with_part(old_.at(""), built), output_, staging.scratch(), [this] {
+    upload_additions(from, built.parts.at(0).files, destination(), with_part(old_.at(""), built), [this] {
       poll_();
       check_unchanged();
     });

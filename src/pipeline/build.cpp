@@ -21,6 +21,7 @@
 #include "store/checkpoint_file.h"
 #include "store/metadata.h"
 #include "store/remote/locations.h"
+#include "store/upload/sent_files.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
 
@@ -44,11 +45,11 @@ class Builder {
     if (!clock_ || !job.options.shard || job.options.output.empty()) return;
     const Json& shard = manifest_.build["shard"];
     const std::string build = hash128(Json::array({shard["key"], shard["count"], shard["inputs"]}).dump());
-    agree_on_date(job.final_output.empty() ? job.options.output.native() : job.final_output, build, *clock_);
+    agree_on_date(job.destination ? job.destination->output : job.options.output.native(), build, *clock_);
   }
 
   bool has_made(const std::string& location) const try {
-    if (!is_url(location)) return if_up_to_date(location).has_value();
+    if (!is_url(location)) return is_up_to_date(location);
     const std::optional<Manifest> found = manifest_at(location);
     return found && has_key(*found) && !first_missing(*found, sizes_below(location)) &&
            has_inputs(parse_sources(read_listed(location, std::string(kSourcesFile), found->all_files())));
@@ -56,7 +57,7 @@ class Builder {
     return false;
   }
 
-  BuildResult run() {
+  BuiltFolder run() {
     const bool cached = job_.options.output.empty();
     const fs::path place = resolve_output(cached ? cache_folder() / cache_lock_name() : job_.options.output);
     check_inputs_outside(job_, place);
@@ -66,6 +67,8 @@ class Builder {
       return {*found, true};
 
     Staging staging(place, poll_);
+    if (const auto& destination = job_.destination)
+      staging.send_to(job_.draws_validation() ? destination->inner(kUnsplitUpload) : *destination);
     const bool has_checkpoint = Checkpoint::load(staging).has_value();
     const bool was_splitting = fs::exists(unsplit_folder(staging));
     staging.keep(has_checkpoint || was_splitting);
@@ -75,8 +78,8 @@ class Builder {
       return {*found, true};
     }
     std::uint64_t resumed_bytes = 0;
-    if (was_splitting ? job_.draws_validation() && if_up_to_date(unsplit_folder(staging))
-                      : if_up_to_date(staging.folder()).has_value()) {
+    if (was_splitting ? job_.draws_validation() && is_up_to_date(unsplit_folder(staging))
+                      : is_up_to_date(staging.folder())) {
       for (const Input& input : inputs_) resumed_bytes += input.bytes_before(input.bytes);
     } else {
       // A manifest there belongs to other inputs, or to the dataset that the last build replaced.
@@ -97,7 +100,7 @@ class Builder {
     }
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
-    return {Dataset::open(cached ? output : named_result()), false, resumed_bytes};
+    return {cached ? output : named_result(), false, resumed_bytes};
   }
 
  private:
@@ -130,29 +133,33 @@ class Builder {
     return cache_prefix() + "-" + hasher.hex().substr(0, kNameDigits);
   }
 
-  std::optional<Dataset> find_finished(const fs::path& place) const {
+  std::optional<fs::path> find_finished(const fs::path& place) const {
     if (job_.options.force) return std::nullopt;
-    if (job_.draws_validation() && !if_up_to_date(job_.options.output / kValidationSplit))
+    if (job_.draws_validation() && !is_up_to_date(job_.options.output / kValidationSplit))
       return std::nullopt;
-    if (!job_.options.output.empty()) return if_up_to_date(named_result());
-    for (const fs::path& folder : cached_datasets(place.filename().string())) {
-      if (auto dataset = if_up_to_date(folder)) return dataset;
+    const std::vector<fs::path> candidates = job_.options.output.empty()
+                                                 ? cached_datasets(place.filename().string())
+                                                 : std::vector{named_result()};
+    for (const fs::path& folder : candidates) {
+      if (is_up_to_date(folder)) return folder;
     }
     return std::nullopt;
   }
 
-  std::optional<Dataset> if_up_to_date(const fs::path& folder) const {
-    if (!is_dataset_folder(folder)) return std::nullopt;
-    try {
-      Dataset dataset = Dataset::open(folder);
-      if (!has_key(manifest_of(dataset))) return std::nullopt;
-      std::vector<Source> sources;
-      for_each_source(dataset, [&](const Source& source) { sources.push_back(source); });
-      if (has_inputs(sources) && is_fit_for_reuse(dataset, poll_)) return dataset;
-    } catch (const DatasetError&) {
-      return std::nullopt;
+  bool is_up_to_date(const fs::path& folder) const try {
+    if (!is_dataset_folder(folder)) return false;
+    if (is_partly_sent(folder)) {
+      const std::optional<Manifest> found = manifest_at(folder);
+      return found && has_key(*found) && has_unsent_files(folder, *found) &&
+             has_inputs(parse_sources(read_file(folder / kSourcesFile)));
     }
-    return std::nullopt;
+    const Dataset dataset = Dataset::open(folder);
+    if (!has_key(manifest_of(dataset))) return false;
+    std::vector<Source> sources;
+    for_each_source(dataset, [&](const Source& source) { sources.push_back(source); });
+    return has_inputs(sources) && is_fit_for_reuse(dataset, poll_);
+  } catch (const DatasetError&) {
+    return false;
   }
 
   bool has_key(const Manifest& found) const {
@@ -202,13 +209,18 @@ void check_inputs_outside(const BuildJob& job, const fs::path& output) {
   }
 }
 
-BuildResult run_build(const BuildJob& job) {
+BuiltFolder build_folder(const BuildJob& job) {
   check_job(job);
   if (job.options.append) {
     const Published grown = append_build(job);
-    return {Dataset::open(grown.datasets[0].first), grown.reused, grown.resumed_bytes};
+    return {grown.datasets[0].first, grown.reused, grown.resumed_bytes};
   }
   return has_input_splits(job) ? build_splits(job) : Builder(job).run();
+}
+
+BuildResult run_build(const BuildJob& job) {
+  const BuiltFolder built = build_folder(job);
+  return {Dataset::open(built.path), built.reused, built.resumed_bytes};
 }
 
 bool is_result_of(const BuildJob& job, const std::string& location) {

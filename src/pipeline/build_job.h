@@ -8,6 +8,7 @@
 
 #include "encoders/encoder.h"
 #include "records/input.h"
+#include "store/upload/destination.h"
 #include "tokenmill/build.h"
 
 namespace tokenmill {
@@ -25,8 +26,8 @@ struct BuildJob {
   std::size_t chunk_bytes = ReadOptions{}.chunk_bytes;
   std::optional<std::chrono::duration<double>> checkpoint_interval{};
 
-  /// The URL that the output is uploaded to afterwards, if any.
-  std::string final_output{};
+  /// With one, the output is only a folder of what is yet to be uploaded there.
+  std::optional<Destination> destination{};
 
   /// Set for a part that is appended: the count of rows before it.
   std::optional<std::uint64_t> rows_before{};
@@ -42,7 +43,16 @@ struct BuildJob {
   }
 };
 
+struct BuiltFolder {
+  /// Of the dataset, or of the first split.
+  std::filesystem::path path;
+  bool reused = false;
+  std::uint64_t resumed_bytes = 0;
+};
+
 /// The output must be local.
+BuiltFolder build_folder(const BuildJob& job);
+/// The same, for a job without a destination.
 BuildResult run_build(const BuildJob& job);
 
 /// Throws DatasetError if replacing the output would destroy an input.

@@ -194,6 +194,8 @@ class BuildRun {
       save();
     } catch (const std::filesystem::filesystem_error&) {
       return;  // The last checkpoint still holds, and the first error is the one to report.
+    } catch (const Error&) {
+      return;  // The same, for a store that takes no more pieces.
     }
   }
 

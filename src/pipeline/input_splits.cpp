@@ -7,6 +7,7 @@
 #include "pipeline/validation_split.h"
 #include "store/remote/locations.h"
 #include "store/staging.h"
+#include "store/upload/upload_mark.h"
 
 namespace tokenmill {
 namespace fs = std::filesystem;
@@ -17,6 +18,7 @@ BuildJob job_of_split(const BuildJob& job, const std::string& split, const Build
                        [&](const Input& input) { return input.split == split; });
   for (Input& input : own.inputs.inputs) input.split.clear();
   if (split == job.splits().front()) own.inputs.ignored_files = job.inputs.ignored_files;
+  if (job.destination) own.destination = job.destination->inner(split);
   return own;
 }
 
@@ -59,7 +61,7 @@ void check_input_splits(const BuildJob& job) {
 
 bool are_splits_built(const BuildJob& job, const std::string& location) {
   const std::vector<std::string> splits = job.splits();
-  const std::string manifest = read_location(location_in(location, kManifestFile)).value_or("");
+  const std::string manifest = manifest_text_at(location).value_or("");
   return is_own_manifest(manifest) &&
          Json::parse(manifest)["splits"] == Json(Json::Array(splits.begin(), splits.end())) &&
          std::ranges::all_of(splits, [&](const std::string& split) {
@@ -67,20 +69,20 @@ bool are_splits_built(const BuildJob& job, const std::string& location) {
          });
 }
 
-BuildResult build_splits(const BuildJob& job) {
+BuiltFolder build_splits(const BuildJob& job) {
   const std::vector<std::string> splits = job.splits();
   const fs::path place = resolve_output(job.options.output);
   const auto is_finished = [&] { return !job.options.force && are_splits_built(job, place); };
-  const auto result = [&] { return Dataset::open(job.options.output / splits.front()); };
+  const fs::path result = job.options.output / splits.front();
   check_inputs_outside(job, place);
   check_output_folder(place);
   // Without the lock, so that a finished dataset can be reused on a read-only disk.
-  if (!Staging::exists_for(place) && is_finished()) return {result(), true};
+  if (!Staging::exists_for(place) && is_finished()) return {result, true};
 
   Staging staging(place, [&] {
     if (job.options.progress) job.options.progress({});
   });
-  if (is_finished()) return {result(), true};
+  if (is_finished()) return {result, true};
   std::uint64_t resumed_bytes = 0;
   try {
     for (const std::string& split : splits) {
@@ -89,7 +91,7 @@ BuildResult build_splits(const BuildJob& job) {
       // What a killed replacement left of another dataset may have a folder of this name.
       if (!is_dataset_folder(options.output)) fs::remove_all(options.output);
       const BuildJob own = job_of_split(job, split, options);
-      const BuildResult built = run_build(own);
+      const BuiltFolder built = build_folder(own);
       resumed_bytes += built.resumed_bytes;
       for (const Input& input : own.inputs.inputs) resumed_bytes += built.reused ? input.bytes : 0;
     }
@@ -102,7 +104,7 @@ BuildResult build_splits(const BuildJob& job) {
   }
   write_manifest_of_splits(staging.folder(), job.options.kind, splits);
   staging.publish_as(place);
-  return {result(), false, resumed_bytes};
+  return {result, false, resumed_bytes};
 }
 
 }  // namespace tokenmill

@@ -9,7 +9,7 @@
 #include "store/metadata.h"
 #include "store/outputs.h"
 #include "store/remote/locations.h"
-#include "store/remote/mirror.h"
+#include "store/upload/leftovers.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -19,20 +19,27 @@ Published build_and_upload(const BuildJob& job) {
   const std::string url = job.options.output;
   check_output(url);
   check_not_another_shard(job.options);
-  if (std::optional<Published> found = find_published(job)) return *found;
-  BuildOptions options = job.options;
-  options.output = mirror_of(url);
-  BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
-  local.final_output = url;
-  const std::uint64_t resumed_bytes = run_build(local).resumed_bytes;
-  Published published = describe_output(url, options.output, job.splits());
-  published.resumed_bytes = resumed_bytes;
-  upload_dataset(options.output, url, [&] {
-    if (options.progress) options.progress({});
+  if (!Staging::exists_for(local_place_of(url))) {
+    if (std::optional<Published> found = find_published(job)) return *found;
+  }
+  OutputStaging staging(url, [&] {
+    if (job.options.progress) job.options.progress({});
   });
-  // A machine may build more shards than its disk holds, and splits are fetched one by one.
-  if (options.shard || !job.splits().empty()) remove_dataset(options.output);
-  return published;
+  try {
+    if (std::optional<Published> found = find_published(job)) return *found;
+    BuildOptions options = job.options;
+    options.output = staging.scratch() / "built";
+    BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
+    local.destination = staging.destination();
+    const BuiltFolder built = build_folder(local);
+    Published published = describe_output(url, options.output, job.splits());
+    published.resumed_bytes = built.resumed_bytes;
+    staging.publish(options.output);
+    return published;
+  } catch (...) {
+    staging.keep(staging.holds_work());
+    throw;
+  }
 }
 
 }  // namespace
@@ -50,13 +57,9 @@ Published describe_output(const std::string& output, const std::string& copy,
   return published;
 }
 
-std::filesystem::path local_place_of(const std::string& output) {
-  return is_url(output) ? mirror_of(output) : resolve_output(output);
-}
-
 void check_not_another_shard(const BuildOptions& options) {
   if (!options.shard || options.force || options.output.empty()) return;
-  const std::string text = read_location(location_in(options.output.native(), kManifestFile)).value_or("");
+  const std::string text = manifest_text_at(options.output).value_or("");
   const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
   if (shard["count"] != Json(options.shard->count) || shard["index"] == Json(options.shard->index)) return;
   throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(options.output.native())),
@@ -67,6 +70,7 @@ void check_not_another_shard(const BuildOptions& options) {
 void check_output(const std::string& output) {
   if (!is_url(output)) return check_output_folder(resolve_output(output));
   check_remote_replaceable(output);
+  finish_upload(output);
   check_holds_no_datasets(output);
 }
 

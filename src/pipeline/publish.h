@@ -8,6 +8,7 @@
 
 #include "pipeline/build_job.h"
 #include "store/manifest.h"
+#include "store/upload/output_staging.h"
 
 namespace tokenmill {
 
@@ -24,10 +25,8 @@ struct Published {
 Published describe_output(const std::string& output, const std::string& copy,
                           const std::vector<std::string>& splits);
 
-/// The folder that is written for an output: itself, or a copy in the cache that is then uploaded.
-std::filesystem::path local_place_of(const std::string& output);
-
-/// Throws if the output holds anything that must not be replaced.
+/// Throws if the output holds anything that must not be replaced. An upload to it that was stopped in its
+/// last step is finished.
 void check_output(const std::string& output);
 
 /// The tasks of a job array that all name one output would replace each other's work.

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "store/metadata.h"
+#include "store/upload/sent_files.h"
+#include "store/upload/upload.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -50,7 +52,11 @@ void split_off_validation(Staging& staging, ValidationShare share, const Rewrite
     rename_path(staging.folder(), unsplit_folder(staging));
     File::open(staging.scratch()).sync();
   }
-  const Dataset whole = Dataset::open(unsplit_folder(staging));
+  const std::optional<Destination>& destination = staging.destination();
+  const fs::path unsplit = unsplit_folder(staging);
+  const Dataset whole = Dataset::open(destination && is_partly_sent(unsplit)
+                                          ? upload_interim(unsplit, *destination, [&] { options.poll(); })
+                                          : unsplit.native());
   const std::array splits{std::string(kTrainSplit), std::string(kValidationSplit)};
   try {
     const std::vector<bool> is_validation =
@@ -61,6 +67,7 @@ void split_off_validation(Staging& staging, ValidationShare share, const Rewrite
       const fs::path output = staging.scratch() / split;
       if (rewrite.has_made(output)) continue;
       Staging own(output, [&] { options.poll(); });
+      if (destination) own.send_to(Destination{destination->output, split});
       rewrite.fill(own);
       own.publish_as(output);
     }

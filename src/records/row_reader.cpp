@@ -80,12 +80,20 @@ class RowReader final : public RecordReader {
       }
       return false;
     }
-    if (!slice) return true;
+    if (slice && !find_rows_of(*slice)) return false;
+    // Damage ends a file. Only a shard that reads all rows before its own gives the same as one whole build,
+    // and that is worth it on a disk.
+    rows_ = stream_->limit_to(std::max(rows_to_skip_, input_.is_remote() ? first_row_ : 0), end_row_);
+    return true;
+  }
+
+  /// False if it has none.
+  bool find_rows_of(const Slice& slice) {
     const std::uint64_t total = input_.rows.value_or(stream_->total_rows());
     // Rows that cannot be counted beforehand all go to the first slice.
-    if (total == 0) return slice->begin == 0;
-    first_row_ = in_proportion(total, slice->begin, input_.extent());
-    if (slice->end != input_.extent()) end_row_ = in_proportion(total, slice->end, input_.extent());
+    if (total == 0) return slice.begin == 0;
+    first_row_ = in_proportion(total, slice.begin, input_.extent());
+    if (slice.end != input_.extent()) end_row_ = in_proportion(total, slice.end, input_.extent());
     return first_row_ != end_row_;
   }
 
@@ -97,10 +105,12 @@ class RowReader final : public RecordReader {
       more = stream_->read(writer);
     } catch (const BadRecord& fault) {
       const std::uint64_t total = stream_->total_rows();
+      const std::uint64_t row = std::max(writer.rows(), input_.is_remote() ? first_row_ : 0);
       const std::uint64_t read =
-          total != 0 ? in_proportion(input_.bytes, std::min(writer.rows(), total), total) : 0;
-      if (writer.rows() >= first_row_)
-        chunk.fault = {writer.rows() == 0 ? 0 : writer.rows() + 1, fault, input_.bytes - read};
+          total != 0 ? in_proportion(input_.bytes, std::min(row, total), total) : 0;
+      // The later shards of a remote file do read their rows.
+      const std::uint64_t end = input_.slice && input_.is_remote() ? input_.slice->end : input_.bytes;
+      if (row >= first_row_) chunk.fault = {row == 0 ? 0 : row + 1, fault, end - std::min(read, end)};
     }
     rows_ = writer.rows();
     return more && rows_ < end_row_;

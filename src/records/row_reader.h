@@ -43,6 +43,8 @@ class RowStream {
   virtual bool read(RowWriter& rows) = 0;
   /// 0 if unknown.
   virtual std::uint64_t total_rows() const { return 0; }
+  /// Says before the first read which rows are wanted. Returns the row at which the stream then starts.
+  virtual std::uint64_t limit_to(std::uint64_t /*first*/, std::uint64_t /*end*/) { return 0; }
 };
 
 /// `open` is called by the first read, and may throw BadRecord. `format` is for Source::format.

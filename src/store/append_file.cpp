@@ -4,6 +4,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "store/upload/piece_file.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -15,15 +16,29 @@ constexpr std::uint64_t kWriteBackWindow = std::uint64_t{2} << 20;
 
 }  // namespace
 
-AppendFile::AppendFile(const std::filesystem::path& path, const Json& saved)
-    : file_(saved.is_null() ? File::create(path) : File::touch(path)) {
-  if (saved.is_null()) return;
+AppendFile::AppendFile(const std::filesystem::path& path, const Json& saved, PieceSender* sender)
+    : path_(path) {
+  if (saved.is_null()) {
+    if (sender != nullptr) pieces_ = std::make_unique<PieceFile>(path, *sender);
+    if (sender == nullptr) file_ = File::create(path);
+    return;
+  }
   const Json& state = saved.at(path.filename().string());
   size_ = written_ = sent_to_disk_ = state.at("bytes").as_count();
-  if (file_.size() < size_ || !hasher_.restore(from_hex(state.at("hasher").as_string()))) {
+  if (sender != nullptr) pieces_ = std::make_unique<PieceFile>(path, *sender, state["pieces"], size_);
+  if (sender == nullptr) file_ = File::touch(path);
+  if ((!pieces_ && file_.size() < size_) || !hasher_.restore(from_hex(state.at("hasher").as_string()))) {
     throw DatasetError(printable(path.string()) + " does not match its checkpoint");
   }
-  file_.truncate(size_);
+  if (!pieces_) file_.truncate(size_);
+}
+
+AppendFile::~AppendFile() = default;
+
+const File& AppendFile::file() const noexcept { return pieces_ ? pieces_->last_piece() : file_; }
+
+void AppendFile::read_at(std::span<char> into, std::uint64_t offset) const {
+  pieces_ ? pieces_->read_at(into, offset) : void(file_.read_at(into, offset));
 }
 
 void AppendFile::append(std::string_view bytes, LateWrites* late) {
@@ -43,6 +58,7 @@ void AppendFile::append(std::string_view bytes, LateWrites* late) {
 }
 
 void AppendFile::write(std::string_view bytes, LateWrites* late) {
+  if (pieces_) return pieces_->write(bytes);
   const std::uint64_t end = written_ + bytes.size();
   const std::uint64_t due = std::max(sent_to_disk_, end / kWriteBackWindow * kWriteBackWindow);
   const LateWrite task{&file_, bytes, written_, sent_to_disk_, due - sent_to_disk_};
@@ -54,19 +70,21 @@ void AppendFile::write(std::string_view bytes, LateWrites* late) {
 void AppendFile::flush() {
   write(held_);
   held_.clear();
-  file_.start_write_back();
+  file().start_write_back();
 }
 
 void AppendFile::save(Json& saved) {
   flush();
-  file_.sync();
-  saved.set(file_.path().filename().string(),
-            Json::object({{"bytes", size_}, {"hasher", to_hex(hasher_.save())}}));
+  file().sync();
+  Json state = Json::object({{"bytes", size_}, {"hasher", to_hex(hasher_.save())}});
+  if (pieces_) state.set("pieces", pieces_->save());
+  saved.set(path_.filename().string(), std::move(state));
 }
 
 void AppendFile::finish(Checksums& files) {
   flush();
-  files[file_.path().filename()] = {size_, hasher_.hex()};
+  if (pieces_) pieces_->finish();
+  files[path_.filename()] = {size_, hasher_.hex()};
 }
 
 }  // namespace tokenmill

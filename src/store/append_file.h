@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,12 +15,19 @@
 
 namespace tokenmill {
 
+class PieceFile;
+struct PieceSender;
+
 /// A file that grows at its end, with its checksum. One thread at a time may use it.
 class AppendFile {
  public:
   /// Starts afresh, or where `saved` says: an object that save() has written to.
-  /// Throws DatasetError if the file has lost bytes since.
-  explicit AppendFile(const std::filesystem::path& path, const Json& saved = {});
+  /// Throws DatasetError if the file has lost bytes since. With a sender, it is uploaded as it grows.
+  explicit AppendFile(const std::filesystem::path& path, const Json& saved = {},
+                      PieceSender* sender = nullptr);
+  AppendFile(const AppendFile&) = delete;
+  AppendFile& operator=(const AppendFile&) = delete;
+  ~AppendFile();
 
   /// With `late`, a large write is left there. The caller runs it before the file is saved or finished.
   void append(std::string_view bytes, LateWrites* late = nullptr);
@@ -31,12 +40,19 @@ class AppendFile {
   void finish(Checksums& files);
 
   std::uint64_t size() const noexcept { return size_; }
-  const File& file() const noexcept { return file_; }
+  const std::filesystem::path& path() const noexcept { return path_; }
+  /// Of bytes that have been flushed. If it is uploaded, only those after its last whole block can be read.
+  void read_at(std::span<char> into, std::uint64_t offset) const;
+  /// If it is uploaded, its last piece.
+  const File& file() const noexcept;
 
  private:
   void write(std::string_view bytes, LateWrites* late = nullptr);
 
+  std::filesystem::path path_;
+  /// One of the two is open.
   File file_;
+  std::unique_ptr<PieceFile> pieces_;
   Hasher hasher_;
   std::uint64_t size_ = 0;
   std::uint64_t written_ = 0;

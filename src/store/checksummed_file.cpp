@@ -16,7 +16,7 @@ void read_from(const AppendFile& file, std::uint64_t offset, FunctionRef<void(st
   Buffer<char> bytes;
   for (; offset < file.size(); offset += bytes.size()) {
     bytes.resize(std::min(kReadBytes, file.size() - offset));
-    file.file().read_at({bytes.data(), bytes.size()}, offset);
+    file.read_at({bytes.data(), bytes.size()}, offset);
     visit(bytes.view());
   }
 }
@@ -24,8 +24,8 @@ void read_from(const AppendFile& file, std::uint64_t offset, FunctionRef<void(st
 }  // namespace
 
 ChecksummedFile::ChecksummedFile(const std::filesystem::path& path, const std::filesystem::path& scratch,
-                                 const Json& saved)
-    : data_(path, saved), spill_path_(scratch / (path.filename().string() + ".checksums")) {
+                                 const Json& saved, PieceSender* sender)
+    : data_(path, saved, sender), spill_path_(scratch / (path.filename().string() + ".checksums")) {
   if (saved.contains(spill_path_.filename().string())) spilled_.emplace(spill_path_, saved);
   const std::uint64_t blocks = spilled_ ? spilled_->size() / sizeof(BlockChecksum) : 0;
   read_from(data_, blocks * kChecksumBlockBytes, [this](std::string_view bytes) { add_blocks(bytes); });
@@ -69,7 +69,7 @@ void ChecksummedFile::save(Json& saved) {
 void ChecksummedFile::finish(Checksums& files, AppendFile* blocks) {
   data_.finish(files);
   if (blocks == nullptr) return;
-  files[file().path().filename()].blocks_at = blocks->size();
+  files[path().filename()].blocks_at = blocks->size();
   if (!unfinished_block_.empty()) add_checksum(unfinished_block_);
   if (spilled_) {
     spilled_->flush();

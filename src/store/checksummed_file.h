@@ -12,9 +12,9 @@ namespace tokenmill {
 /// An AppendFile that also collects the checksum of each block, in constant memory.
 class ChecksummedFile {
  public:
-  /// `saved` is as for AppendFile. The checksums of a large file wait in the `scratch` folder.
-  ChecksummedFile(const std::filesystem::path& path, const std::filesystem::path& scratch,
-                  const Json& saved = {});
+  /// `saved` and `sender` are as for AppendFile. The checksums of a large file wait in the `scratch` folder.
+  ChecksummedFile(const std::filesystem::path& path, const std::filesystem::path& scratch, const Json& saved,
+                  PieceSender* sender);
 
   void append(std::string_view bytes, LateWrites* late = nullptr);
   void save(Json& saved);
@@ -22,6 +22,7 @@ class ChecksummedFile {
   void finish(Checksums& files, AppendFile* blocks);
 
   std::uint64_t size() const noexcept { return data_.size(); }
+  const std::filesystem::path& path() const noexcept { return data_.path(); }
   const File& file() const noexcept { return data_.file(); }
 
  private:

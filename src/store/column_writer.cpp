@@ -46,8 +46,11 @@ void for_each_block(AppendFile& numbers, Visit visit) {
 }  // namespace
 
 ColumnWriter::ColumnWriter(const std::filesystem::path& folder, const std::filesystem::path& scratch,
-                           Column column, const Json& saved)
-    : column_(std::move(column)), scratch_(scratch), data_(folder / (column_.name + ".bin"), scratch, saved) {
+                           Column column, const Json& saved, PieceSender* sender)
+    : column_(std::move(column)),
+      scratch_(scratch),
+      sender_(sender),
+      data_(folder / (column_.name + ".bin"), scratch, saved, sender) {
   if (!has_own_index(column_)) return;
   lengths_.emplace(scratch / (column_.name + ".lengths"), saved);
   document_sizes_.emplace(scratch / (column_.name + ".documents"), saved);
@@ -90,7 +93,8 @@ void ColumnWriter::write_index(ChecksummedFile& index) {
 void ColumnWriter::finish(Checksums& files, AppendFile* blocks) {
   data_.finish(files, blocks);
   if (!lengths_) return;
-  write_index(index_.emplace(data_.file().path().parent_path() / (column_.name + ".idx"), scratch_));
+  write_index(
+      index_.emplace(data_.path().parent_path() / (column_.name + ".idx"), scratch_, Json(), sender_));
   index_->finish(files, blocks);
 }
 

@@ -12,9 +12,9 @@ namespace tokenmill {
 /// Writes a column's .bin file and, if it has one, its Megatron index, in constant memory.
 class ColumnWriter {
  public:
-  /// `saved` is as for AppendFile.
+  /// `saved` and `sender` are as for AppendFile.
   ColumnWriter(const std::filesystem::path& folder, const std::filesystem::path& scratch, Column column,
-               const Json& saved = {});
+               const Json& saved = {}, PieceSender* sender = nullptr);
 
   void append(const ColumnBatch& batch, LateWrites* late = nullptr);
   void append_documents(std::span<const std::int32_t> sizes) { document_sizes_->append(bytes_of(sizes)); }
@@ -29,6 +29,7 @@ class ColumnWriter {
 
   Column column_;
   std::filesystem::path scratch_;
+  PieceSender* sender_;
   ChecksummedFile data_;
   // An index starts with counts that are known last, so its numbers wait in the scratch folder.
   std::optional<AppendFile> lengths_;

@@ -30,7 +30,7 @@ Tokenizer fetch_tokenizer(const StoredDataset& dataset, const TokenizerOptions& 
   for (const auto& [name, checksum] : dataset.manifest.tokenizer->files) {
     fs::create_directories((folder / name).parent_path());
     const File file = File::create(folder / name);
-    stream_listed(dataset.ranges, dataset.path, fs::path(kTokenizerFolder) / name, listed,
+    stream_listed(dataset.ranges, dataset.path, fs::path(dataset.manifest.tokenizer->folder) / name, listed,
                   [&](std::string_view block) { file.write(block); });
   }
   return Tokenizer::load(folder.string(), options);
@@ -96,7 +96,7 @@ Tokenizer Dataset::tokenizer() const {
   TokenizerOptions options;
   options.use_fast = stored->use_fast;
   if (stored_->ranges) return fetch_tokenizer(*stored_, options);
-  const std::filesystem::path folder = stored_->open_folder().path() / kTokenizerFolder;
+  const std::filesystem::path folder = stored_->open_folder().path() / stored->folder;
   if (!std::filesystem::is_directory(folder)) {
     throw DatasetError(printable(folder.string()) + " is missing", "Name the tokenizer (-t).");
   }

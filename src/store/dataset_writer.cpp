@@ -4,18 +4,36 @@
 #include "base/utf8.h"
 #include "base/without_sync.h"
 #include "store/block_checksums.h"
+#include "store/upload/piece_file.h"
+#include "store/upload/sent_files.h"
 
 namespace tokenmill {
+namespace {
+
+std::unique_ptr<PieceSender> sender_for(const Staging& staging) {
+  const std::optional<Destination>& destination = staging.destination();
+  const std::uint64_t piece_bytes =
+      destination ? UploadStore::installed->piece_bytes(destination->output) : 0;
+  if (!destination || piece_bytes == 0) return nullptr;
+  return std::make_unique<PieceSender>(PieceSender{*destination, staging.scratch(), piece_bytes});
+}
+
+}  // namespace
 
 DatasetWriter::DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved)
     : staging_(staging),
       folder_(staging.folder()),
-      origins_(folder_ / kOriginFile, staging.scratch(), saved),
+      sender_(sender_for(staging)),
+      origins_(folder_ / kOriginFile, staging.scratch(), saved, sender_.get()),
+      // A restart reads this one, so it stays on the disk.
       sources_(folder_ / kSourcesFile, saved),
-      dropped_(folder_ / kDroppedFile, saved),
+      dropped_(folder_ / kDroppedFile, saved, sender_.get()),
       rows_(saved.is_null() ? 0 : saved.at("rows").as_count()) {
-  for (const Column& column : columns) columns_.emplace_back(folder_, staging.scratch(), column, saved);
+  for (const Column& column : columns)
+    columns_.emplace_back(folder_, staging.scratch(), column, saved, sender_.get());
 }
+
+DatasetWriter::~DatasetWriter() = default;
 
 void DatasetWriter::append(const RowBatch& batch, std::span<const std::uint64_t> origins, LateWrites* late) {
   for (std::size_t i = 0; i < batch.size(); ++i) columns_[i].append(batch[i], late);
@@ -56,14 +74,14 @@ void DatasetWriter::finish(Manifest manifest) {
   Part& part = manifest.parts.emplace_back();
   part.rows = rows_;
   // All write-back starts before the first sync, so that the disk can take it in one go.
-  AppendFile blocks(folder_ / kBlockChecksumsFile);
+  AppendFile blocks(folder_ / kBlockChecksumsFile, {}, sender_.get());
   for (ColumnWriter& column : columns_) column.finish(part.files, &blocks);
   origins_.finish(part.files, &blocks);
   for (AppendFile* file : {&blocks, &sources_, &dropped_}) file->finish(part.files);
   for (AppendFile& file : tokenizer_files_) file.finish(manifest.tokenizer->files);
   if (origins_.size() == 0) {
     part.files.erase(std::string(kOriginFile));
-    std::filesystem::remove(origins_.file().path());
+    std::filesystem::remove(origins_.path());
   }
 
   // Side by side, the syncs share their waits for the disk or the server.
@@ -78,6 +96,7 @@ void DatasetWriter::finish(Manifest manifest) {
   constexpr unsigned kMaxSyncsAtOnce = 8;
   if (!WithoutSync::holds()) parallel_for(syncs.size(), kMaxSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
   staging_.check_held();
+  if (sender_) SentFiles{sender_->destination.folder, sender_->finished}.save(folder_);
   replace_file(folder_ / kManifestFile, manifest.dump());
 }
 

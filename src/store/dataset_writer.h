@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,11 +14,15 @@
 
 namespace tokenmill {
 
-/// Writes a dataset of one part into a staging folder. One thread at a time may use it.
+/// Writes a dataset of one part into a staging folder, and to its destination if it has one. One thread at a
+/// time may use it.
 class DatasetWriter {
  public:
   /// Starts afresh, or after the bytes that an earlier writer's save() describes.
   DatasetWriter(const Staging& staging, std::span<const Column> columns, const Json& saved = {});
+  DatasetWriter(const DatasetWriter&) = delete;
+  DatasetWriter& operator=(const DatasetWriter&) = delete;
+  ~DatasetWriter();
 
   /// `origins` are entries of origin.bin: one for each row, or none in the whole dataset.
   /// `late` is as for AppendFile.
@@ -41,6 +46,7 @@ class DatasetWriter {
  private:
   const Staging& staging_;
   std::filesystem::path folder_;
+  std::unique_ptr<PieceSender> sender_;
   std::deque<ColumnWriter> columns_;
   ChecksummedFile origins_;
   AppendFile sources_;

@@ -61,15 +61,6 @@ std::vector<T> numbers_from(const Json& json) {
   return numbers;
 }
 
-std::string inner_path(const std::string& name) {
-  const fs::path path(name);
-  if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
-      std::find(path.begin(), path.end(), "..") != path.end()) {
-    throw JsonError("the path " + quote(name) + " leads out of the dataset");
-  }
-  return name;
-}
-
 Json checksums_to_json(const Checksums& files) {
   Json json = Json::object();
   for (const auto& [name, file] : files) {
@@ -173,7 +164,7 @@ Checksums Manifest::all_files() const {
   };
   add(".", files);
   for (const Part& part : parts) add(part.folder, part.files);
-  if (tokenizer) add(kTokenizerFolder, tokenizer->files);
+  if (tokenizer) add(tokenizer->folder, tokenizer->files);
   return all;
 }
 
@@ -187,11 +178,13 @@ std::string Manifest::dump() const {
   json.set("added_ids", Json::object({{"prefix", numbers_to_json(added.prefix)},
                                       {"suffix", numbers_to_json(added.suffix)}}));
   if (tokenizer) {
-    json.set("tokenizer", Json::object({{"name", utf8::replace_invalid(tokenizer->name)},
-                                        {"fingerprint", tokenizer->fingerprint},
-                                        {"use_fast", tokenizer->use_fast},
-                                        {"id_limit", tokenizer->id_limit},
-                                        {"files", checksums_to_json(tokenizer->files)}}));
+    Json stored = Json::object({{"name", utf8::replace_invalid(tokenizer->name)},
+                                {"fingerprint", tokenizer->fingerprint},
+                                {"use_fast", tokenizer->use_fast},
+                                {"id_limit", tokenizer->id_limit},
+                                {"files", checksums_to_json(tokenizer->files)}});
+    if (tokenizer->folder != kTokenizerFolder) stored.set("folder", tokenizer->folder);
+    json.set("tokenizer", std::move(stored));
   }
   if (!history.empty()) json.set("history", history);
   if (!roles.empty()) json.set("traits", traits_to_json(traits));
@@ -222,9 +215,10 @@ Manifest Manifest::parse(std::string_view text, const fs::path& file) try {
   const Json& added = json.at("added_ids");
   manifest.added = {numbers_from<TokenId>(added.at("prefix")), numbers_from<TokenId>(added.at("suffix"))};
   if (const Json& stored = json["tokenizer"]; !stored.is_null()) {
-    manifest.tokenizer = {stored.at("name").as_string(), stored.at("fingerprint").as_string(),
-                          stored.at("use_fast").as_bool(), stored.at("id_limit").as_count(),
-                          checksums_from(stored.at("files"))};
+    manifest.tokenizer = {
+        stored.at("name").as_string(),      stored.at("fingerprint").as_string(),
+        stored.at("use_fast").as_bool(),    stored.at("id_limit").as_count(),
+        checksums_from(stored.at("files")), inner_path(stored["folder"].string_or(kTokenizerFolder))};
   }
   if (json["history"].is_array()) manifest.history = json["history"].as_array();
   const Json::Array& columns = json.at("columns").as_array();
@@ -265,6 +259,25 @@ bool is_dataset_folder(const fs::path& folder) {
   std::error_code ignored;
   return fs::is_regular_file(folder / kManifestFile, ignored) &&
          is_own_manifest(read_file(folder / kManifestFile));
+}
+
+std::vector<std::string> splits_named_in(std::string_view text) {
+  const Json splits = is_own_manifest(text) ? Json::parse(text)["splits"] : Json();
+  std::vector<std::string> names;
+  for (const Json& split : splits.is_array() ? splits.as_array() : Json::Array()) {
+    if (split.is_string() && is_column_name(split.as_string()) && !split.as_string().starts_with('.'))
+      names.push_back(split.as_string());
+  }
+  return names;
+}
+
+std::string inner_path(const std::string& name) {
+  const fs::path path(name);
+  if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
+      std::find(path.begin(), path.end(), "..") != path.end()) {
+    throw JsonError("the path " + quote(name) + " leads out of the dataset");
+  }
+  return name;
 }
 
 bool is_column_name(std::string_view name) {

@@ -63,6 +63,8 @@ struct StoredTokenizer {
   bool use_fast = true;
   std::uint64_t id_limit = 0;
   Checksums files;
+  /// Another one only while a remote dataset is being replaced.
+  std::string folder{kTokenizerFolder};
 };
 
 struct Manifest {
@@ -106,6 +108,12 @@ bool matches_checksum(std::string_view text);
 /// Whether the text is a tokenmill manifest, of any version, and whether the folder has one.
 bool is_own_manifest(std::string_view text);
 bool is_dataset_folder(const std::filesystem::path& folder);
+
+/// The names in the manifest of a folder of splits; none for any other text.
+std::vector<std::string> splits_named_in(std::string_view text);
+
+/// Returns the name. Throws JsonError if it leads out of its folder.
+std::string inner_path(const std::string& name);
 
 /// Whether the name can be a column's: it becomes a file name.
 bool is_column_name(std::string_view name);

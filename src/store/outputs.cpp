@@ -13,6 +13,7 @@
 #include "store/remote/url.h"
 #include "store/replace.h"
 #include "store/stored_dataset.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -21,10 +22,13 @@ namespace {
 namespace fs = std::filesystem;
 
 // The manifest is read loosely here, since a damaged dataset can still be replaced.
+std::string loose_text(const fs::path& folder) {
+  if (is_url(folder.native())) return manifest_text_at(folder).value_or("");
+  return is_dataset_folder(folder) ? read_file(folder / kManifestFile) : "";
+}
+
 Json loose_manifest(const fs::path& folder) {
-  if (!is_url(folder.native()))
-    return is_dataset_folder(folder) ? Json::parse(read_file(folder / kManifestFile)) : Json();
-  const std::string text = read_location(location_in(folder.native(), kManifestFile)).value_or("");
+  const std::string text = loose_text(folder);
   return is_own_manifest(text) ? Json::parse(text) : Json();
 }
 
@@ -142,15 +146,7 @@ std::vector<fs::path> listed_entries(const fs::path& folder) {
   return names;
 }
 
-std::vector<std::string> splits_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  for (const Json& split : items_in(loose_manifest(folder)["splits"])) {
-    if (split.is_string() && is_column_name(split.as_string()) && !split.as_string().starts_with('.')) {
-      names.push_back(split.as_string());
-    }
-  }
-  return names;
-}
+std::vector<std::string> splits_in(const fs::path& folder) { return splits_named_in(loose_text(folder)); }
 
 void write_manifest_of_splits(const fs::path& folder, const std::string& kind,
                               std::span<const std::string> splits) {
@@ -187,7 +183,7 @@ void check_holds_no_datasets(const std::string& output) {
   }
   // The parts of a build, which has a key, are its shards or what was appended to it.
   if (manifest["build"].contains("key")) return;
-  const auto is_apart = [](const Json& part) { return part["folder"].string_or(".") != "."; };
+  const auto is_apart = [](const Json& part) { return !is_own_folder(part["folder"].string_or(".")); };
   if (std::ranges::none_of(items_in(manifest["parts"]), is_apart)) return;
   throw DatasetError("the parts of " + printable(shown_location(output)) + " are datasets of their own",
                      "They are never overwritten: choose another output, or remove them yourself.");

@@ -123,6 +123,13 @@ void Staging::clear() {
   fs::create_directory(folder_);
 }
 
+bool Staging::holds_work() const {
+  std::error_code absent;
+  return std::ranges::any_of(fs::recursive_directory_iterator(scratch(), absent), [](const auto& entry) {
+    return entry.is_regular_file() && !Claim::is_own_file(entry.path().filename().native());
+  });
+}
+
 void Staging::check_held() const {
   if (claim_->is_held()) return;
   throw DatasetError(

@@ -9,6 +9,7 @@
 #include "base/function_ref.h"
 #include "store/claim.h"
 #include "store/outputs.h"
+#include "store/upload/destination.h"
 
 namespace tokenmill {
 
@@ -39,6 +40,13 @@ class Staging {
   void clear();
   /// Says whether they hold work that a later run can use.
   void keep(bool keep) noexcept { keep_ = keep; }
+  bool is_kept() const noexcept { return keep_; }
+  /// Whether there is any file in them.
+  bool holds_work() const;
+
+  /// With one, a writer uploads the dataset's large files as they grow, and folder() gets only the others.
+  void send_to(std::optional<Destination> destination) { destination_ = std::move(destination); }
+  const std::optional<Destination>& destination() const noexcept { return destination_; }
 
   /// Throws DatasetError if this process has stood still for so long that another has taken the folders over.
   /// Call it before writing a file that vouches for the others.
@@ -64,6 +72,7 @@ class Staging {
   std::shared_ptr<const File> lock_;
   std::unique_ptr<Claim> claim_;
   std::filesystem::path folder_;
+  std::optional<Destination> destination_;
   bool keep_ = false;
 };
 

@@ -8,7 +8,6 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "store/remote/locations.h"
-#include "store/remote/mirror.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -44,13 +43,9 @@ void check_rows_are_left(Staging& staging, const std::vector<std::string>& split
   throw DatasetError("no row would be left: " + reasons, "Nothing was written.");
 }
 
-Published finish(const std::string& output, const std::vector<std::string>& splits,
-                 const std::function<void()>& poll) {
-  const fs::path place = local_place_of(output);
-  Published published = describe_output(output, place, splits);
-  if (is_url(output)) upload_dataset(place, output, poll);
-  // Splits are fetched one by one, so a copy of their folder would never be used.
-  if (is_url(output) && !splits.empty()) remove_dataset(place);
+Published finish(OutputStaging& staging, const std::string& output, const std::vector<std::string>& splits) {
+  Published published = describe_output(output, staging.folder(), splits);
+  staging.publish();
   return published;
 }
 
@@ -84,32 +79,26 @@ Published publish_operation(const Rewrite& rewrite, const std::string& output,
   const std::function<void()> poll = [&] { rewrite.options().poll(); };
   std::vector<std::string> splits;
   if (validation) splits = {std::string(kTrainSplit), std::string(kValidationSplit)};
-  const auto is_finished = [&] {
-    return validation ? has_splits_of(rewrite, output, splits, *validation) : rewrite.has_made(output);
+  const auto is_finished = [&](const std::string& location) {
+    return validation ? has_splits_of(rewrite, location, splits, *validation) : rewrite.has_made(location);
   };
   const auto reuse = [&] { return Published{describe_output(output, output, splits).datasets, true}; };
   // Without the lock, so that a finished dataset can be reused on a read-only disk.
-  if (!Staging::exists_for(place) && is_finished()) return reuse();
-  // Fetching takes the lock that is about to be held.
-  for (const Member& input : rewrite.plan().inputs) {
-    if (is_url(input.location) && mirror_of(input.location) == place) fetch_dataset(input.location);
+  if (!Staging::exists_for(place) && is_finished(output)) return reuse();
+  OutputStaging staging(output, poll, validation ? kUnsplitUpload : "");
+  staging.keep(!fs::is_empty(staging.folder()) || fs::exists(unsplit_folder(staging)));
+  if (is_finished(output)) {
+    staging.keep(false);
+    return reuse();
   }
-  {
-    Staging staging(place, poll);
-    staging.keep(!fs::is_empty(staging.folder()) || fs::exists(unsplit_folder(staging)));
-    if (is_finished()) {
-      staging.keep(false);
-      return reuse();
-    }
-    if (!validation || !rewrite.has_made(unsplit_folder(staging))) {
-      if (fs::exists(unsplit_folder(staging))) staging.clear();
-      rewrite.fill(staging);
-      check_rows_are_left(staging, {""});
-    }
-    if (validation) split_off_validation(staging, *validation, rewrite.options());
-    staging.publish_as(place);
+  if (validation && is_finished(staging.folder())) return finish(staging, output, splits);
+  if (!validation || !rewrite.has_made(unsplit_folder(staging))) {
+    if (fs::exists(unsplit_folder(staging))) staging.clear();
+    rewrite.fill(staging);
+    check_rows_are_left(staging, {""});
   }
-  return finish(output, splits, poll);
+  if (validation) split_off_validation(staging, *validation, rewrite.options());
+  return finish(staging, output, splits);
 }
 
 Published publish_splits(std::span<const std::string> splits, std::span<const Rewrite> rewrites,
@@ -120,39 +109,38 @@ Published publish_splits(std::span<const std::string> splits, std::span<const Re
   for (const Rewrite& rewrite : rewrites) check_operation_output(rewrite.plan(), output);
   const fs::path place = local_place_of(output);
   const std::function<void()> poll = [&] { rewrites[0].options().poll(); };
-  const auto is_finished = [&] {
-    return splits_in(output) == names &&
+  const auto is_finished = [&](const std::string& location) {
+    return splits_in(location) == names &&
            std::ranges::equal(rewrites, names, [&](const auto& rewrite, const auto& name) {
-             return rewrite.has_made(location_in(output, name));
+             return rewrite.has_made(location_in(location, name));
            });
   };
   const auto reuse = [&] { return Published{describe_output(output, output, names).datasets, true}; };
-  if (!Staging::exists_for(place) && is_finished()) return reuse();
-  {
-    Staging staging(place, poll);
-    if (is_finished()) return reuse();
-    const fs::path work = staging.scratch() / "splits";
-    if (!fs::exists(work)) staging.clear();
-    try {
-      for (std::size_t i = 0; i < names.size(); ++i) {
-        if (rewrites[i].has_made(work / names[i])) continue;
-        Staging own(work / names[i], poll);
-        rewrites[i].fill(own);
-        own.publish_as(work / names[i]);
-      }
-    } catch (...) {
-      staging.keep(fs::exists(work) && !fs::is_empty(work));
-      throw;
+  if (!Staging::exists_for(place) && is_finished(output)) return reuse();
+  OutputStaging staging(output, poll);
+  if (is_finished(output)) return reuse();
+  if (is_finished(staging.folder())) return finish(staging, output, names);
+  const fs::path work = staging.scratch() / "splits";
+  if (!fs::exists(work)) staging.clear();
+  try {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (rewrites[i].has_made(work / names[i])) continue;
+      Staging own(work / names[i], poll);
+      if (const auto& destination = staging.destination()) own.send_to(destination->inner(names[i]));
+      rewrites[i].fill(own);
+      own.publish_as(work / names[i]);
     }
-    staging.keep(true);
-    fs::remove_all(staging.folder());
-    fs::create_directory(staging.folder());
-    for (const std::string& name : names) rename_path(work / name, staging.folder() / name);
-    check_rows_are_left(staging, names);
-    write_manifest_of_splits(staging.folder(), rewrites[0].plan().inputs[0].manifest.kind, names);
-    staging.publish_as(place);
+  } catch (...) {
+    staging.keep(fs::exists(work) && !fs::is_empty(work));
+    throw;
   }
-  return finish(output, names, poll);
+  staging.keep(true);
+  fs::remove_all(staging.folder());
+  fs::create_directory(staging.folder());
+  for (const std::string& name : names) rename_path(work / name, staging.folder() / name);
+  check_rows_are_left(staging, names);
+  write_manifest_of_splits(staging.folder(), rewrites[0].plan().inputs[0].manifest.kind, names);
+  return finish(staging, output, names);
 }
 
 }  // namespace tokenmill

@@ -1,6 +1,6 @@
 """An HTTP relay on loopback, which counts what passes and adds delay, errors and short replies.
 
-    python relay.py TARGET_PORT PORT DELAY      serves until it is killed, so a benchmark does not count its CPU
+python relay.py TARGET_PORT PORT DELAY      serves until it is killed, so a benchmark does not count its CPU
 """
 
 import asyncio

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -23,26 +23,55 @@ class DamagedTable(Exception):
     """The engine reports it as a bad record, with the file's name."""
 
 
-def read_parquet(path: Path | str, fields: list[str]) -> Batches:
+def read_parquet(
+    path: Path | str, fields: list[str]
+) -> tuple[Iterator[pa.RecordBatch], int, Callable[[int, int], int]]:
+    """The function limits the batches to the row groups that have some rows, and returns their first row."""
     import pyarrow.parquet as pq
 
+    ranges = None
+    if isinstance(path, str):
+        from tokenmill._io.remote_file import open_remote
+
+        ranges = open_remote(path).by_ranges()
     with _reading("Parquet"):
+        source = _open(path) if ranges is None else pa.PythonFile(ranges, mode="r")
         # With a buffer, a row group is streamed and never held whole.
-        file = pq.ParquetFile(
-            _open(path), buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
-        )
+        file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
         metadata = file.metadata
         schema = file.schema_arrow
         columns = _wanted(schema.names, fields)
+        groups = {number: metadata.row_group(number) for number in range(metadata.num_row_groups)}
+
+    def limit_to(first: int, end: int) -> int:
+        start = skipped = 0
+        for number, group in list(groups.items()):
+            if start + group.num_rows <= first:
+                skipped += groups.pop(number).num_rows
+            elif start >= end:
+                del groups[number]
+            start += group.num_rows
+        return skipped
 
     def batches() -> Iterator[pa.RecordBatch]:
         with _reading("Parquet"):
-            for number in range(metadata.num_row_groups):
-                group = metadata.row_group(number)
+            if ranges is not None:
+                paths = (file.schema.column(leaf).path + "." for leaf in range(metadata.num_columns))
+                prefixes = tuple(name + "." for name in columns)
+                leaves = [leaf for leaf, dotted in enumerate(paths) if dotted.startswith(prefixes)]
+                chunks = (group.column(leaf) for group in groups.values() for leaf in leaves)
+                ranges.plan(map(_span_of, chunks), len(leaves))
+            for number, group in groups.items():
                 rows = min(max(1, _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)), 16_384)
                 yield from file.iter_batches(rows, [number], columns, use_threads=False)
 
-    return _prepared(batches(), fields, schema), metadata.num_rows
+    return _prepared(batches(), fields, schema), metadata.num_rows, limit_to
+
+
+def _span_of(chunk: Any) -> tuple[int, int]:
+    """Where a column of a row group lies in the file."""
+    start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
+    return start, start + chunk.total_compressed_size
 
 
 def read_arrow(path: Path | str, fields: list[str]) -> Batches:

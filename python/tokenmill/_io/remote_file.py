@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import io
 import weakref
 import zlib
@@ -10,38 +11,41 @@ from typing import Any
 
 from tokenmill._core import Error
 from tokenmill._io import hub_files, remote, remote_replies, urls
+from tokenmill._io.remote_ranges import RemoteRanges
 from tokenmill._io.remote_replies import Reply
 
 _BLOCK = 4 << 20
 _AHEAD = 3
 _KEPT = 8
+# What the engine reads to tell a file's format.
+_HEAD = 64 << 10
 _CHANGED = "the file changed while it was being read\n  Try again once it is complete."
 
 
 class _Source:
     """Gives each block whole, and all of one version, whatever part of the file the server replies with."""
 
-    def __init__(self, url: urls.Url, size: int | None) -> None:
+    def __init__(self, url: urls.Url, size: int | None, is_exact: bool = False) -> None:
         self.size = size
         # Then one reply serves many blocks, if they are read in order.
         self.ignores_ranges = False
-        self._is_web = url.is_web
-        self._ask = remote_replies.asker_for(url)
+        self._asks_to_end = url.is_web and not is_exact
+        self._ask = remote_replies.asker_for(url, is_exact)
         self._first: Reply | None = None
         self._unfinished: list[Reply] = []
         # For a stream with neither size nor version: the count and checksum of the bytes so far.
         self._seen: tuple[int, int] | None = None
 
-    def read(self, files: Any, path: str, start: int) -> bytes:
+    def read(self, files: Any, path: str, start: int, end: int) -> bytes:
         block = b""
-        while (at := start + len(block)) < self._end_of(start):
+        while (at := start + len(block)) < self._within(end):
             kept = self._resume(at)
-            reply = kept or self._open(files, path, at, self._end_of(start))
+            reply = kept or self._open(files, path, at, self._within(end))
             with contextlib.ExitStack() as opened:
                 opened.callback(reply.close)
                 self._skip(reply, at)
-                block += _take(reply, self._end_of(start) - at)
-                if reply.offset == self._end_of(start):
+                block += _take(reply, self._within(end) - at)
+                if reply.offset == self._within(end):
                     if reply.offset != reply.end:
                         self._unfinished.append(reply)
                         opened.pop_all()
@@ -63,8 +67,8 @@ class _Source:
     def close(self) -> None:
         self._resume(-1)
 
-    def _end_of(self, start: int) -> int:
-        return start + _BLOCK if self.size is None else min(start + _BLOCK, self.size)
+    def _within(self, end: int) -> int:
+        return end if self.size is None else min(end, self.size)
 
     def _resume(self, at: int) -> Reply | None:
         try:
@@ -92,7 +96,7 @@ class _Source:
         if reply.offset > at:
             reply.close()
             raise ConnectionError("the server sent another range than was asked for")
-        self.ignores_ranges |= reply.offset < at or (not self._is_web and reply.end != end)
+        self.ignores_ranges |= reply.offset < at or (not self._asks_to_end and reply.end != end)
         return reply
 
     def _skip(self, reply: Reply, to: int) -> None:
@@ -133,18 +137,37 @@ class RemoteFile(io.RawIOBase):
         self._threads = ThreadPoolExecutor(1 if parsed.is_web else _AHEAD)
         # By number, the longest unused first.
         self._blocks: dict[int, Future[bytes]] = {}
+        # Of a large Parquet file, only some ranges may be needed. This asks for no more than it is told.
+        is_table = (size or 0) > _BLOCK and parsed.shown.lower().endswith((".parquet", ".pq"))
+        self._exact = _Source(parsed, size, is_exact=True) if is_table else None
+        self._head = b""
         _open_files[url] = self
 
     def twin(self) -> "RemoteFile":
         """Another reader of the same version, which has the blocks that this one has."""
         other = RemoteFile(self._url, self._size, self._version)
         other._source = self._source.twin()
+        other._exact, other._head = self._exact and self._exact.twin(), self._head
         blocks = dict(self._blocks).items()
         other._blocks = {number: block for number, block in blocks if block.done() and not block.cancelled()}
         return other
 
+    def by_ranges(self) -> RemoteRanges | None:
+        """None unless the file is a large table, on a server that knows ranges."""
+        if self._exact and not self._head:
+            self._head = self._fetch(self._exact, 0, _HEAD)
+            if self._exact.ignores_ranges:
+                self._exact.close()
+                self._exact = None
+        if not self._exact:
+            return None
+        return RemoteRanges(functools.partial(self._fetch, self._exact), self._size or 0, self._head, _BLOCK)
+
     def read_at(self, into: memoryview, offset: int) -> int:
         """Fills `into` unless the file ends first."""
+        if offset + len(into) <= _HEAD and (ranges := self.by_ranges()):
+            ranges.seek(offset)
+            return ranges.readinto(into)
         done = 0
         while done < len(into):
             number, start = divmod(offset + done, _BLOCK)
@@ -160,19 +183,19 @@ class RemoteFile(io.RawIOBase):
         reads_ahead = number - 1 in self._blocks and (self._is_web or not self._source.ignores_ranges)
         for wanted in range(number, number + 1 + _AHEAD * reads_ahead):
             known = self._blocks.pop(wanted, None)
-            self._blocks[wanted] = known or self._threads.submit(self._fetch, wanted)
+            self._blocks[wanted] = known or self._threads.submit(self._fetch, self._source, wanted * _BLOCK, (wanted + 1) * _BLOCK)
         # A table's index is in the last blocks, which are read first, and then again for their rows.
         last = ((self._size or 0) - 1) // _BLOCK
         while len(self._blocks) > _KEPT:
             self._blocks.pop(next(old for old in self._blocks if old not in (last - 1, last))).cancel()
         return self._blocks[number].result()
 
-    def _fetch(self, number: int) -> bytes:
+    def _fetch(self, source: _Source, start: int, end: int) -> bytes:
         def read(files: Any, path: str) -> bytes:
             # Another build of this process may have seen a later commit.
             if isinstance(files, hub_files.HubFiles) and remote.version_of(files.info(path)) != self._version:
                 raise Error(_CHANGED)
-            return self._source.read(files, path, number * _BLOCK)
+            return source.read(files, path, start, end)
 
         return remote.attempt(self._url, read, hub_files.LAST_SEEN)
 

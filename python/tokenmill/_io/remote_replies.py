@@ -1,6 +1,7 @@
 """Asks each kind of server for a range of a file's stored bytes, and keeps what it says about them."""
 
 import contextlib
+import functools
 import io
 import re
 from collections.abc import Callable, Mapping
@@ -37,10 +38,12 @@ class Reply:
     close: Callable[[], object] = lambda: None
 
 
-def asker_for(url: Url) -> Ask:
+def asker_for(url: Url, is_exact: bool = False) -> Ask:
+    if is_exact and url.is_web:
+        return functools.partial(_web, is_exact=True)
     if hub_files.serves(url.address):
         return _Hub().ask
-    askers = {"http": _web, "https": _web, "s3": _s3, "s3a": _s3, "gs": _gcs, "gcs": _gcs}
+    askers: dict[str, Ask] = {"http": _web, "https": _web, "s3": _s3, "s3a": _s3, "gs": _gcs, "gcs": _gcs}
     return askers.get(url.scheme, _any)
 
 
@@ -68,11 +71,11 @@ def _reply(headers: Mapping[str, str], read: Callable[[int], bytes], is_partial:
     return reply
 
 
-def _web(files: Any, path: str, start: int, end: int) -> Reply:
-    """To the file's end, since a web server need not know ranges."""
+def _web(files: Any, path: str, start: int, end: int, is_exact: bool = False) -> Reply:
+    """By default to the file's end, since a web server need not know ranges."""
 
     async def get() -> Any:
-        headers = {"Range": f"bytes={start}-"} if start else {}
+        headers = {"Range": f"bytes={start}-{end - 1 if is_exact else ''}"} if start or is_exact else {}
         return await (await files.set_session()).get(files.encode_url(path), headers=headers)
 
     response = sync(files.loop, get)

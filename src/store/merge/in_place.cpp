@@ -6,8 +6,9 @@
 #include "base/printable.h"
 #include "store/merge/provenance_merger.h"
 #include "store/remote/mirror.h"
-#include "store/remote/remote_store.h"
 #include "store/staging.h"
+#include "store/upload/upload.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -31,31 +32,39 @@ class TopFiles {
     files_.emplace_back(name, std::move(content));
   }
 
-  /// In the order in which they were added.
-  void write() const {
-    const bool remote = is_url(folder_);
-    const Staging staging(remote ? mirror_of(folder_) : resolve_output(folder_), {});
-    staging.take_turn([&] {
-      for (const auto& [name, content] : files_) {
-        const fs::path file = (remote ? staging.scratch() : fs::path(folder_)) / name;
-        fs::create_directories(file.parent_path());
-        replace_file(file, content);
-        if (remote) RemoteStore::serving(folder_).put(file, location_in(folder_, name));
-      }
-    });
+  /// In the order in which they were added, and then the manifest.
+  void write(const Manifest& manifest) {
+    if (is_url(folder_)) return upload(manifest);
+    add(std::string(kManifestFile), manifest.dump());
+    const Staging staging(resolve_output(folder_), {});
+    staging.take_turn([&] { write_into(folder_); });
     if (!earlier_) return;
     // Files of an earlier tokenizer would be loaded together with the new ones.
     for (const auto& [name, checksum] : earlier_->all_files()) {
       if (fs::path(name).parent_path() != kTokenizerFolder || !present_.contains(name) ||
           std::ranges::count(files_, name, &NamedText::first) != 0)
         continue;
-      const std::string location = location_in(folder_, name);
-      remote ? RemoteStore::serving(folder_).remove(location) : void(fs::remove(location));
+      fs::remove(location_in(folder_, name));
     }
   }
 
  private:
   using NamedText = std::pair<std::string, std::string>;
+
+  void write_into(const fs::path& folder) const {
+    for (const auto& [name, content] : files_) {
+      fs::create_directories((folder / name).parent_path());
+      replace_file(folder / name, content);
+    }
+  }
+
+  void upload(const Manifest& manifest) const {
+    const Staging staging(mirror_of(location_in(folder_, kManifestFile)), {});
+    write_into(staging.folder());
+    Checksums files;
+    for (const auto& [name, content] : files_) files[name] = {content.size(), hash128(content)};
+    upload_additions(staging.folder(), files, {folder_}, manifest, [] {});
+  }
 
   const std::string& folder_;
   const FileSizes& present_;
@@ -67,7 +76,7 @@ class TopFiles {
 
 void check_can_hold_parts(const std::string& folder) {
   const std::optional<Manifest> manifest = manifest_at(folder);
-  if (!manifest || std::ranges::count(manifest->parts, ".", &Part::folder) == 0) return;
+  if (!manifest || std::ranges::none_of(manifest->parts, is_own_folder, &Part::folder)) return;
   throw DatasetError(
       printable(shown_location(folder)) + " is a dataset with rows of its own, and cannot hold parts",
       "Choose another folder.");
@@ -114,12 +123,11 @@ Manifest merge_in_place(const std::string& folder) {
 
   const Checksums listed = first.manifest.all_files();
   for (const auto& [name, checksum] : manifest.tokenizer ? manifest.tokenizer->files : Checksums{}) {
-    const std::string path = fs::path(kTokenizerFolder) / name;
-    top.add(path, read_listed(first.location, path, listed));
+    top.add(fs::path(kTokenizerFolder) / name,
+            read_listed(first.location, fs::path(first.manifest.tokenizer->folder) / name, listed));
   }
   top.add(std::string(kDroppedFile), std::move(dropped));
-  top.add(std::string(kManifestFile), manifest.dump());
-  top.write();
+  top.write(manifest);
   return manifest;
 }
 

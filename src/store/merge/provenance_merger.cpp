@@ -97,6 +97,7 @@ Manifest ProvenanceMerger::finish(std::span<const Member> members) {
   manifest.parts.clear();
   manifest.files.clear();
   manifest.numbered.clear();
+  if (manifest.tokenizer) manifest.tokenizer->folder = kTokenizerFolder;
   return manifest;
 }
 

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "store/remote/remote_store.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -52,12 +53,12 @@ std::optional<std::string> read_location(const std::string& location) {
 }
 
 bool is_dataset_at(const std::string& folder) {
-  return is_own_manifest(read_location(location_in(folder, kManifestFile)).value_or(""));
+  return is_own_manifest(manifest_text_at(folder).value_or(""));
 }
 
 std::optional<Manifest> manifest_at(const std::string& folder) {
   const std::string file = location_in(folder, kManifestFile);
-  const std::optional<std::string> text = read_location(file);
+  const std::optional<std::string> text = manifest_text_at(folder);
   if (!text) return std::nullopt;
   Manifest manifest = Manifest::parse(*text, shown_location(file));
   if (matches_checksum(*text)) return manifest;

@@ -13,6 +13,7 @@
 #include "store/metadata.h"
 #include "store/remote/locations.h"
 #include "store/rewrite/rewrite_run.h"
+#include "store/upload/sent_files.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
 
@@ -69,6 +70,7 @@ bool Rewrite::has_made(const std::string& location, std::size_t later_steps) con
   // A merge in place has the history of its parts, and adds no step of its own.
   if (found->parts.size() != 1 || found->parts[0].folder != ".") return false;
   if (is_url(location)) return !first_missing(*found, sizes_below(location));
+  if (is_partly_sent(location)) return has_unsent_files(location, *found);
   return is_fit_for_reuse(Dataset::open(location), [this] { options_.poll(); });
 } catch (const DatasetError&) {
   return false;

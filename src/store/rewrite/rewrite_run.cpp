@@ -160,7 +160,7 @@ class RewriteRun {
     const Checksums listed = first.manifest.all_files();
     for (const auto& [name, checksum] : manifest_.tokenizer->files) {
       std::string bytes;
-      first.read_file(fs::path(kTokenizerFolder) / name, listed,
+      first.read_file(fs::path(first.manifest.tokenizer->folder) / name, listed,
                       [&](std::string_view block) { bytes += block; });
       writer_->add_tokenizer_files({{name, bytes}});
     }
