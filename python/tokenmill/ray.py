@@ -22,7 +22,7 @@ from tokenmill._tokenizer.tokenizer import Tokenizer
 
 __all__ = ["build"]
 
-# A lost shard costs minutes at most, and fits a worker's disk before it is uploaded.
+# A lost shard costs minutes at most.
 _SHARD_BYTES = 4 << 30
 # Each part of an open dataset takes a few of the 65,530 mappings that Linux allows a process.
 _MAX_SHARDS = 4096

@@ -11,8 +11,6 @@ namespace tokenmill {
 
 inline constexpr std::string_view kTrainSplit = "train";
 inline constexpr std::string_view kValidationSplit = "validation";
-/// The folder in a remote output that the whole dataset is sent to, and read back from.
-inline constexpr std::string_view kUnsplitUpload = ".tokenmill-whole";
 
 /// Where the whole dataset waits while it is split, so that a stop there loses none of it.
 inline std::filesystem::path unsplit_folder(const Staging& staging) { return staging.scratch() / "whole"; }

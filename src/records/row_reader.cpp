@@ -106,8 +106,7 @@ class RowReader final : public RecordReader {
     } catch (const BadRecord& fault) {
       const std::uint64_t total = stream_->total_rows();
       const std::uint64_t row = std::max(writer.rows(), input_.is_remote() ? first_row_ : 0);
-      const std::uint64_t read =
-          total != 0 ? in_proportion(input_.bytes, std::min(row, total), total) : 0;
+      const std::uint64_t read = total != 0 ? in_proportion(input_.bytes, std::min(row, total), total) : 0;
       // The later shards of a remote file do read their rows.
       const std::uint64_t end = input_.slice && input_.is_remote() ? input_.slice->end : input_.bytes;
       if (row >= first_row_) chunk.fault = {row == 0 ? 0 : row + 1, fault, end - std::min(read, end)};

@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
 // The manifest is read loosely here, since a damaged dataset can still be replaced.
 std::string loose_text(const fs::path& folder) {
   if (is_url(folder.native())) return manifest_text_at(folder).value_or("");
-  return is_dataset_folder(folder) ? read_file(folder / kManifestFile) : "";
+  return is_dataset_folder(folder) ? manifest_in_force(folder, read_file(folder / kManifestFile)).value_or("")
+                                   : "";
 }
 
 Json loose_manifest(const fs::path& folder) {

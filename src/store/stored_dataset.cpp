@@ -13,6 +13,8 @@
 #include "store/remote/url.h"
 #include "store/replace.h"
 #include "tokenmill/error.h"
+#include "store/upload/rebuilt_parts.h"
+#include "store/upload/upload_mark.h"
 
 namespace tokenmill {
 namespace {
@@ -81,6 +83,11 @@ void check_not_rebuilt(const File& folder, const Part& part) {
   const fs::path inner = fs::path(part.folder) / kManifestFile;
   if (part.folder == "." || !fs::exists(folder.path() / inner)) return;
   check_as_merged(folder.path() / part.folder, MappedFile(folder.open_inside(inner)).bytes(), part);
+}
+
+/// The folder may be a copy of a remote one that was being replaced.
+std::optional<std::string> manifest_in(const File& folder) {
+  return manifest_in_force(folder.path(), std::string(MappedFile(folder.open_inside(kManifestFile)).bytes()));
 }
 
 /// Gives the last part its place after the others.
@@ -269,8 +276,8 @@ File StoredDataset::open_folder() const {
   // Messages name the path as it was given, unless the process has changed its folder since.
   std::optional<File> folder = open_published(fs::absolute(path) == absolute_path ? path : absolute_path);
   if (folder) {
-    const MappedFile now(folder->open_inside(kManifestFile));
-    if (now.bytes() == manifest_text || has_grown_into(manifest, now.bytes())) return std::move(*folder);
+    const std::string now = manifest_in(*folder).value_or("");
+    if (now == manifest_text || has_grown_into(manifest, now)) return std::move(*folder);
   }
   throw DatasetError(printable(path.string()) + " has been replaced since it was opened", "Open it again.");
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -84,8 +85,11 @@ def seen_at(output):
                 return str(error).partition("folder of splits")[2]
             assert "is not a dataset" in str(error) or "No such file" in str(error), error
             return None
+        if "://" in location:
+            dataset.verify()
         ends = (0, len(dataset) - 1)
-        return len(dataset), [(dataset.decode(row), dataset.origin(row)) for row in ends]
+        rows = [(dataset[row]["input_ids"].tolist(), dataset.origin(row)) for row in ends]
+        return len(dataset), rows, dataset.manifest["tokenizer"]["files"]
 
     return [read(location) for location in (str(output), *(f"{output}/{split}" for split in SPLITS))]
 
@@ -135,6 +139,11 @@ def after_each_change(call):
         yield
     finally:
         vars(uploads).update(originals)
+
+
+def may_show(change, arguments):
+    """False for a change to an upload's own folders, where no reader looks."""
+    return change not in ("begin", "send") and not re.search("tokenmill-(pieces|whole)", str(arguments))
 
 
 def bytes_below(folder):

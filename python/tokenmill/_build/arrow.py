@@ -29,13 +29,15 @@ def read_parquet(
     """The function limits the batches to the row groups that have some rows, and returns their first row."""
     import pyarrow.parquet as pq
 
-    ranges = None
-    if isinstance(path, str):
-        from tokenmill._io.remote_file import open_remote
-
-        ranges = open_remote(path).by_ranges()
     with _reading("Parquet"):
-        source = _open(path) if ranges is None else pa.PythonFile(ranges, mode="r")
+        if isinstance(path, str):
+            from tokenmill._io.remote_file import open_remote
+
+            remote = open_remote(path)
+            ranges = remote.by_ranges()
+            source = pa.PythonFile(ranges or remote, mode="r")
+        else:
+            source, ranges = _open(path), None
         # With a buffer, a row group is streamed and never held whole.
         file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
         metadata = file.metadata

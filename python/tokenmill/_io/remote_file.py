@@ -18,7 +18,7 @@ _BLOCK = 4 << 20
 _AHEAD = 3
 _KEPT = 8
 # What the engine reads to tell a file's format.
-_HEAD = 64 << 10
+_HEAD = 65 << 10
 _CHANGED = "the file changed while it was being read\n  Try again once it is complete."
 
 
@@ -183,7 +183,9 @@ class RemoteFile(io.RawIOBase):
         reads_ahead = number - 1 in self._blocks and (self._is_web or not self._source.ignores_ranges)
         for wanted in range(number, number + 1 + _AHEAD * reads_ahead):
             known = self._blocks.pop(wanted, None)
-            self._blocks[wanted] = known or self._threads.submit(self._fetch, self._source, wanted * _BLOCK, (wanted + 1) * _BLOCK)
+            self._blocks[wanted] = known or self._threads.submit(
+                self._fetch, self._source, wanted * _BLOCK, (wanted + 1) * _BLOCK
+            )
         # A table's index is in the last blocks, which are read first, and then again for their rows.
         last = ((self._size or 0) - 1) // _BLOCK
         while len(self._blocks) > _KEPT:

@@ -91,11 +91,17 @@ void stream_listed(const FileOpener& files, const std::string& folder, const std
       kDamageRemedy);
 }
 
-void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part) {
+bool is_as_merged(std::string_view own_manifest, const Part& part) {
   const auto is_listed = [&](const auto& file) {
     return own_manifest.find(file.second.xxh128) != own_manifest.npos;
   };
-  if (std::ranges::all_of(part.files, is_listed)) return;
+  // While it is being replaced, it lists the old files in another folder.
+  return std::ranges::all_of(part.files, is_listed) &&
+         own_manifest.find('"' + aside_folder(".", part.files)) == own_manifest.npos;
+}
+
+void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part) {
+  if (is_as_merged(own_manifest, part)) return;
   throw DatasetError(printable(shown_location(location)) + " has changed since it was merged",
                      "Run `tokenmill merge --in-place` on its folder again.");
 }

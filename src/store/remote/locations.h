@@ -38,6 +38,7 @@ void stream_listed(const FileOpener& files, const std::string& folder, const std
 /// A part that is a dataset itself may have been built anew, and its files may have their old sizes. Throws
 /// DatasetError unless its own manifest still has the checksums that the merge listed.
 void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part);
+bool is_as_merged(std::string_view own_manifest, const Part& part);
 
 using FileSizes = std::map<std::string, std::uint64_t, std::less<>>;
 

@@ -8,6 +8,9 @@
 
 namespace tokenmill {
 
+/// The folder in a remote output that a dataset is sent to, and read back from, before it is split.
+inline constexpr std::string_view kUnsplitUpload = ".tokenmill-whole";
+
 /// Where a dataset that is being written will lie: a remote output, or a folder in it.
 struct Destination {
   /// A URL, which may hold credentials.

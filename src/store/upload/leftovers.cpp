@@ -1,12 +1,14 @@
 #include "store/upload/leftovers.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/printable.h"
 #include "base/threads.h"
 #include "store/outputs.h"
 #include "store/upload/destination.h"
+#include "store/upload/rebuilt_parts.h"
 #include "store/upload/upload_store.h"
 #include "tokenmill/error.h"
 
@@ -14,6 +16,10 @@ namespace tokenmill {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// How the names of an upload's hidden folders start. The last two are the UploadStore's.
+constexpr std::array<std::string_view, 4> kWorkFolders{kAsidePrefix, kUnsplitUpload, ".tokenmill-pieces-",
+                                                       ".tokenmill-draft"};
 
 /// The folder in which a path leads into a hidden file or folder of tokenmill's, if it does.
 std::optional<fs::path> folder_of_hidden(const fs::path& path) {
@@ -32,21 +38,8 @@ std::optional<Manifest> dataset_in(const std::string& text, const std::string& l
   return Manifest::parse(text, shown_location(location));
 }
 
-/// A merge in place goes on serving a shard's old files until the shards are merged again.
-void add_merged_files(const std::string& shard, std::set<std::string>& needed) try {
-  const std::optional<Manifest> merged = manifest_at(parent_location(shard));
-  if (!merged) return;
-  for (const Part& part : merged->parts) {
-    const fs::path aside = aside_folder(".", part.files);
-    for (const auto& [name, checksum] : part.files) needed.insert(aside / name);
-  }
-} catch (const Error&) {
-  // The folder above need not be a dataset, or readable.
-  return;
-}
-
 /// What the datasets at `url` list. `known` has manifests that need not be fetched.
-std::set<std::string> needed_files(const std::string& url, const ManifestTexts& known, bool has_old_files) {
+std::set<std::string> needed_files(const std::string& url, const ManifestTexts& known) {
   std::set<std::string> needed;
   std::vector<std::string> folders{""};
   for (std::size_t i = 0; i < folders.size(); ++i) {
@@ -59,7 +52,6 @@ std::set<std::string> needed_files(const std::string& url, const ManifestTexts& 
     if (!is_own_manifest(*text)) continue;
     if (const auto manifest = dataset_in(*text, place.url_of(kManifestFile))) {
       for (const auto& [name, checksum] : manifest->all_files()) needed.insert(place.name_of(name));
-      if (has_old_files && manifest->build.contains("shard")) add_merged_files(url, needed);
     } else if (i == 0) {
       std::ranges::copy(splits_named_in(*text), std::back_inserter(folders));
     }
@@ -83,12 +75,24 @@ bool has_files_of(const UploadMark& mark, const FileSizes& present) {
   });
 }
 
+/// Those that were made to wait for an upload, which will never be done.
+void restore_manifests(const std::string& url, const UploadMark& mark, const FileSizes& present) {
+  for (const fs::path path : mark.files) {
+    if (path.filename() != kManifestFile || !present.contains(path.native())) continue;
+    const std::string location = location_in(url, path.native());
+    const std::optional<std::string> stored = read_location(location);
+    const std::optional<std::string> text = manifest_in_force(parent_location(location), stored);
+    if (text && text != stored) UploadStore::installed->write(*text, location);
+  }
+}
+
 void settle_found(const std::string& url, UploadMark mark) {
   const FileSizes present = sizes_below(url);
   if (!has_files_of(mark, present)) {
     mark.manifests.clear();
     mark.write(url);
   }
+  if (mark.manifests.empty()) restore_manifests(url, mark, present);
   settle_upload(url, mark, present);
 }
 
@@ -142,13 +146,15 @@ void settle_upload(const std::string& url, const UploadMark& mark, const FileSiz
     if (!folder_of_hidden(name)) folders.insert(fs::path(name).parent_path());
   }
   const auto is_own = [&](const std::string& name) {
-    const std::optional<fs::path> folder = folder_of_hidden(name);
-    const bool is_in_hidden_folder = folder && *folder != fs::path(name).parent_path();
-    return mark.files.contains(name) || (is_in_hidden_folder && folders.contains(*folder));
+    const auto is_work = [&](std::string_view hidden) {
+      const std::string start = (folder_of_hidden(name).value_or("") / hidden).native();
+      return name.starts_with(start) && folders.contains(fs::path(start).parent_path());
+    };
+    return mark.files.contains(name) || std::ranges::any_of(kWorkFolders, is_work);
   };
-  const std::set<std::string> needed = needed_files(
-      url, mark.manifests,
-      std::ranges::any_of(present, [](const auto& file) { return file.first.starts_with(kAsidePrefix); }));
+  std::set<std::string> needed = needed_files(url, mark.manifests);
+  if (std::ranges::any_of(present, [](const auto& file) { return file.first.starts_with(kAsidePrefix); }))
+    needed.merge(files_kept_for_merge(url));
   std::vector<std::string> manifests;
   std::vector<std::string> others;
   for (const auto& [name, bytes] : present) {

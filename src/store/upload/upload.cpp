@@ -11,6 +11,7 @@
 #include "base/threads.h"
 #include "store/outputs.h"
 #include "store/upload/leftovers.h"
+#include "store/upload/rebuilt_parts.h"
 #include "store/upload/sent_files.h"
 #include "tokenmill/error.h"
 
@@ -51,11 +52,13 @@ class Upload {
     UploadMark begun{UploadMark::read(url_).value_or(UploadMark()).files, {}};
     for (const auto& [name, file] : files_) begun.files.insert(name);
     for (const auto& [path, text] : mark_.manifests) begun.files.insert(path);
+    for (const auto& [path, text] : interim) begun.files.insert(path);
     for (const Copy& copy : copies_) begun.files.insert(copy.from);
     begun.write(url_);
 
     parallel_for(
         copies_.size(), kMaxUploadRequests, [&](std::size_t i) { set_aside(copies_[i], present); }, poll_);
+    tell_merge();
     for (const auto& [path, text] : interim) store_.write(text, location_in(url_, path));
     write_files();
     const FileSizes written = sizes_below(url_);
@@ -165,6 +168,13 @@ class Upload {
       store_.copy(location_in(url_, copy.from), location_in(url_, copy.to), copy.bytes);
   }
 
+  void tell_merge() const {
+    if (copies_.empty()) return;
+    const std::set<std::string> kept = files_kept_for_merge(url_);
+    if (std::ranges::any_of(copies_, [&](const Copy& copy) { return kept.contains(copy.to); }))
+      store_.write("{}", location_in(parent_location(url_), kRebuiltFlagFile));
+  }
+
   void check_written(const FileSizes& written) const {
     for (const auto& [name, file] : files_) {
       if (has_size(written, name, file.checksum.bytes)) continue;
@@ -208,7 +218,7 @@ void upload_additions(const fs::path& folder, const Checksums& files, const Dest
     const fs::path inner = fs::path(name).parent_path();
     const bool is_old = inner == kTokenizerFolder ? earlier.contains(name)
                                                   : inner.filename().native().starts_with(kAsidePrefix);
-    if (is_old && !listed.contains(name)) needless.push_back(name);
+    if ((is_old || name == kRebuiltFlagFile) && !listed.contains(name)) needless.push_back(name);
   }
   upload.publish(present, std::move(needless), folder);
 }

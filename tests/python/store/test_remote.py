@@ -16,7 +16,7 @@ import pytest
 import tokenmill
 from building import TOKENIZER, column_files, jsonl, lines_of, many_texts, texts_of, write
 from tokenmill import _core
-from tokenmill._io import remote, remote_file, retry
+from tokenmill._io import remote_file, retry, uploads
 from web_servers import Files, serving
 
 TEXTS = many_texts(300)
@@ -82,8 +82,8 @@ def test_a_remote_folder_is_read_as_a_local_one(build, tmp_path, memory):
 def test_a_remote_output_is_reused_replaced_and_fetched(build, memory, cache, monkeypatch):
     memory.pipe("/in.jsonl", jsonl(TEXTS, id=1))
     written = []
-    put = remote.put
-    monkeypatch.setattr(remote, "put", lambda file, url: (written.append(url), put(file, url)))
+    put = uploads.write
+    monkeypatch.setattr(uploads, "write", lambda text, url: (written.append(url), put(text, url)))
     local = build("memory://in.jsonl", keep="id")
     assert len(build("memory://in.jsonl", output="memory://out", keep="id")) == len(TEXTS)
     assert written[-1] == "memory://out/manifest.json"
@@ -102,7 +102,7 @@ def test_a_remote_output_is_reused_replaced_and_fetched(build, memory, cache, mo
     assert texts_of(tokenmill.open("memory://out")) == TEXTS[::-1]
 
 
-def test_a_broken_upload_is_no_dataset_and_the_next_build_mends_it(build, memory, monkeypatch):
+def test_a_broken_upload_leaves_the_old_dataset_and_the_next_build_mends_it(build, memory, monkeypatch):
     build(iter(TEXTS), output="memory://out")
     put_file = type(memory).put_file
 
@@ -114,8 +114,7 @@ def test_a_broken_upload_is_no_dataset_and_the_next_build_mends_it(build, memory
     with monkeypatch.context() as patch, pytest.raises(tokenmill.Error, match="ConnectionResetError"):
         patch.setattr(type(memory), "put_file", failing)
         build(iter(TEXTS[:9]), output="memory://out")
-    with pytest.raises(tokenmill.DatasetError, match="no manifest"):
-        tokenmill.open("memory://out")
+    assert texts_of(tokenmill.open("memory://out")) == TEXTS
     assert texts_of(build(iter(TEXTS[:9]), output="memory://out")) == TEXTS[:9]
 
 
@@ -210,7 +209,7 @@ def test_a_cut_stream_of_unknown_size_loses_nothing(build, web, knows_ranges, is
 @pytest.mark.parametrize(
     ("bend", "is_usable"),
     [
-        (lambda start, end: (start - 100, end), True),
+        (lambda start, end: (max(0, start - 100), end), True),
         (lambda start, end: (start, start + 1000), True),
         (lambda start, end: (start + 100, end), False),
     ],

@@ -22,6 +22,7 @@ from replacing import (
     bytes_below,
     copy_of,
     files_at,
+    may_show,
     seen_at,
 )
 from tokenmill._io import remote_file, retry, uploads
@@ -75,9 +76,10 @@ def test_readers_find_the_old_output_or_the_new_one(outputs, tmp_path, before, a
     getattr(outputs, after)("new", local)
     seen, copied = [], []
 
-    def look(*_):
-        seen.append(seen_at(URL))
-        copied.append(seen_at(copy_of(URL, tmp_path / "copy")))
+    def look(*change):
+        if may_show(*change):
+            seen.append(seen_at(URL))
+            copied.append(seen_at(copy_of(URL, tmp_path / "copy")))
 
     with after_each_change(look):
         getattr(outputs, after)("new", URL)

@@ -1,0 +1,204 @@
+"""Remote outputs on SeaweedFS, behind a relay that delays, fails and cuts requests, and kills their sender."""
+
+import itertools
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tokenmill
+from building import TOKENIZER, column_files
+from relay import Fault
+from replacing import Outputs, after_each_change, assert_same_files, bytes_below, copy_of, may_show, seen_at
+from tokenmill._io import retry, s3_uploads, uploads
+
+# S3's smallest part is of 5 MiB, but SeaweedFS takes any.
+SMALL = 8192
+WRITER = f"""
+import sys, replacing
+replacing.uploads._PIECE_BYTES = {SMALL}
+getattr(replacing.Outputs(sys.argv[1]), sys.argv[2])("new", sys.argv[3])
+"""
+
+
+@pytest.fixture(autouse=True)
+def url(s3, monkeypatch):
+    monkeypatch.setattr(retry, "_PAUSES", (0.01,) * 9)
+    s3.relay.reset()
+    yield f"s3://bucket/{random.randbytes(4).hex()}/out"
+    s3.relay.reset()
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(uploads, "_PIECE_BYTES", SMALL)
+    monkeypatch.setattr(s3_uploads, "_COPY_BYTES", SMALL)
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    made = Outputs(tmp_path_factory.mktemp("outputs"))
+    time.sleep(0.06)
+    return made
+
+
+def unfinished(s3, url):
+    found = s3.call_s3("list_multipart_uploads", Bucket="bucket").get("Uploads", [])
+    return [upload["Key"] for upload in found if f"s3://bucket/{upload['Key']}".startswith(url)]
+
+
+def is_killed_at(s3, is_due, command):
+    """The server still gets the request at which its sender dies."""
+    process = subprocess.Popen(command, env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)})
+    s3.relay.fault = lambda request: process.kill() if is_due(request) else None
+    status = process.wait(600)
+    s3.relay.fault = lambda request: None
+    assert status in (0, -signal.SIGKILL)
+    time.sleep(0.3)
+    return status != 0
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("kind", ["single", "splits", "select", "shards"])
+def test_readers_find_the_old_output_or_the_new_one(s3, url, outputs, tmp_path, kind):
+    make, local = getattr(outputs, kind), tmp_path / "local"
+    for output in (local, url):
+        make("old", output)
+    old = seen_at(local)
+    make("new", local)
+    seen = []
+    with after_each_change(lambda *change: may_show(*change) and seen.append(seen_at(url))):
+        make("new", url)
+    assert [state for state, _ in itertools.groupby(seen)] == [old, seen_at(local)]
+    assert_same_files(url, local)
+    assert unfinished(s3, url) == []
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("kind", Outputs.KINDS)
+def test_kills(s3, url, outputs, tmp_path, kind):
+    make = getattr(outputs, kind)
+    for output in (tmp_path / "old", tmp_path / "new"):
+        make("old", output)
+    make("new", tmp_path / "new")
+    states = [seen_at(tmp_path / "old"), seen_at(tmp_path / "new")]
+    pick, step = random.Random(kind), 0
+    while True:
+        step += pick.randint(1, int(os.environ.get("KILL_STRIDE", 16)))
+        output = f"{url}{step}"
+        make("old", output)
+        changes = itertools.count(1)
+
+        def is_due(request, changes=changes, step=step):
+            return request.method not in ("GET", "HEAD") and next(changes) == step
+
+        if not is_killed_at(s3, is_due, [sys.executable, "-c", WRITER, outputs.folder, kind, output]):
+            break
+        assert seen_at(output) in states
+        assert seen_at(copy_of(output, tmp_path / "copy")) == seen_at(output)
+        version = "new" if kind == "append" else pick.choice(["new", "new", "old"])
+        make(version, output)
+        assert_same_files(output, tmp_path / version)
+        assert unfinished(s3, output) == []
+    print(kind, "took about", step, "requests")
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("kind", ["single", "validation"])
+def test_faults(s3, url, outputs, tmp_path, kind):
+    pick, faults = random.Random(kind), []
+    choices = [Fault(status=503), Fault(status=500), Fault(cut_up=99), Fault(cut_down=20), Fault(delay=0.3)]
+
+    def fault(request):
+        # The first reply to each join is lost.
+        is_join = request.method == "POST" and "uploadId" in request.path
+        if is_join and request.path not in faults:
+            faults.append(request.path)
+            return Fault(cut_down=20)
+        return pick.choice(choices) if pick.random() < 0.1 else None
+
+    s3.relay.delay, s3.relay.fault = 0.01, fault
+    for version, output in itertools.product(("old", "new"), (tmp_path / "local", url)):
+        getattr(outputs, kind)(version, output)
+    s3.relay.reset()
+    assert faults
+    assert_same_files(url, tmp_path / "local")
+    assert unfinished(s3, url) == []
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_uploads_of_others_stay_and_a_lost_one_starts_anew(s3, url, outputs, tmp_path):
+    key = f"{url}/notes.bin".removeprefix("s3://bucket/")
+    s3.call_s3("create_multipart_upload", Bucket="bucket", Key=key)
+    outputs.single("old", url)
+
+    def refuse(name, _):
+        if name == "copy":
+            raise tokenmill.Error("stop")
+
+    with after_each_change(refuse), pytest.raises(tokenmill.Error, match="stop"):
+        outputs.single("new", url)
+    [lost] = [upload for name, upload in uploads.unfinished(url) if name == "input_ids.bin"]
+    uploads.abort(f"{url}/input_ids.bin", lost)
+    for output in (url, tmp_path / "local"):
+        outputs.single("new", output)
+    assert_same_files(url, tmp_path / "local")
+    assert unfinished(s3, url) == [key]
+
+
+def test_a_large_output_takes_little_disk_and_goes_on_after_a_kill(s3, url, corpus, tmp_path, monkeypatch):
+    """With pieces of their true size."""
+    monkeypatch.setenv("TOKENMILL_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 16)
+    time.sleep(0.06)
+    command = [sys.executable, "-m", "tokenmill", "build", tmp_path / "in.jsonl", "-t", TOKENIZER, "-o"]
+    subprocess.run([*command, tmp_path / "local"], check=True)
+    total = bytes_below(tmp_path / "local")
+    held, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.05):
+            held.append(bytes_below(tmp_path / "cache/datasets"))
+
+    threading.Thread(target=watch, daemon=True).start()
+    s3.relay.delay = 0.05
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0.5")
+    assert is_killed_at(
+        s3, lambda _: sum(each.up for each in s3.relay.requests) > total * 0.7, [*command, url]
+    )
+    s3.relay.requests.clear()
+    subprocess.run([*command, url], check=True)
+    done.set()
+    sent = sum(request.up for request in s3.relay.requests)
+    print(json.dumps({"output": total, "most on disk": max(held), "sent after the kill": sent}))
+    assert max(held) < 8 * uploads._PIECE_BYTES < total / 2
+    assert sent < total * 0.6
+    s3.get(f"{url}/", f"{tmp_path}/copy/", recursive=True)
+    assert column_files(tokenmill.open(tmp_path / "copy").path) == column_files(tmp_path / "local")
+    assert unfinished(s3, url) == []
+
+
+def test_shards_of_a_parquet_file_fetch_it_once(s3, build, tmp_path):
+    pick = random.Random(0)
+    texts = [pick.randbytes(500).hex() for _ in range(32_000)]
+    pq.write_table(pa.table({"text": texts}), tmp_path / "a.parquet", row_group_size=1000, compression="none")
+    s3.put_file(tmp_path / "a.parquet", "bucket/a.parquet")
+    share = (tmp_path / "a.parquet").stat().st_size / 8
+    for index in range(8):
+        s3.relay.reset()
+        s3.relay.cuts["down"] = [70_000] if index == 5 else []
+        build("s3://bucket/a.parquet", output=tmp_path / f"shards/{index}", shard=(index, 8))
+        fetched = sum(request.down for request in s3.relay.requests)
+        print(f"shard {index} fetched {fetched / share:.3f} times its share")
+        # The two ends of the file come too, and a shard may have a row of the group before its own.
+        assert fetched < share * 1.25 + 300_000
+    merged = tokenmill.merge(tmp_path / "shards", tmp_path / "merged")
+    assert column_files(merged.path) == column_files(build(tmp_path / "a.parquet").path)
