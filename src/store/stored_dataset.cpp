@@ -12,9 +12,9 @@
 #include "store/remote/mirror.h"
 #include "store/remote/url.h"
 #include "store/replace.h"
-#include "tokenmill/error.h"
 #include "store/upload/rebuilt_parts.h"
 #include "store/upload/upload_mark.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {

@@ -24,19 +24,19 @@ class Outputs:
 
     KINDS = ("single", "validation", "splits", "select", "select_splits", "append", "shards")
 
-    def __init__(self, folder, rows=150):
+    def __init__(self, folder, words=40):
         self.folder = Path(folder)
         self.tokenizers = {
-            version: tokenmill.Tokenizer.load(self._prepare(version, rows)) for version in ("old", "new")
+            version: tokenmill.Tokenizer.load(self._prepare(version, words)) for version in ("old", "new")
         }
 
-    def _prepare(self, version, rows):
+    def _prepare(self, version, words):
         """Both versions have files of the same sizes, so that only their content tells a mix."""
         tokenizer = self.folder / f"{version}-tokenizer"
         if tokenizer.exists():
             return tokenizer
         pick = random.Random(version)
-        texts = [" ".join(pick.choices("bcdfg", k=40)) for _ in range(rows)]
+        texts = [" ".join(pick.choices("bcdfg", k=words)) for _ in range(150)]
         write(self.folder / f"{version}.jsonl", jsonl(["", *texts]))
         for split, some in (("train", texts[9:]), ("validation" if version == "old" else "test", texts[:9])):
             write(self.folder / version / f"{split}.jsonl", jsonl(some))

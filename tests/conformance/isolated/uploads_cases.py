@@ -17,11 +17,21 @@ import pytest
 import tokenmill
 from building import TOKENIZER, column_files
 from relay import Fault
-from replacing import Outputs, after_each_change, assert_same_files, bytes_below, copy_of, may_show, seen_at
+from replacing import (
+    Outputs,
+    after_each_change,
+    assert_same_files,
+    bytes_below,
+    copy_of,
+    files_at,
+    may_show,
+    seen_at,
+)
 from tokenmill._io import retry, s3_uploads, uploads
+from web_servers import CloudStorage, Hub, serving
 
-# S3's smallest part is of 5 MiB, but SeaweedFS takes any.
-SMALL = 8192
+# S3's smallest part.
+SMALL = 5 << 20
 WRITER = f"""
 import sys, replacing
 replacing.uploads._PIECE_BYTES = {SMALL}
@@ -45,9 +55,10 @@ def small_pieces(monkeypatch):
 
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
-    made = Outputs(tmp_path_factory.mktemp("outputs"))
+    """Gives those for a kind. Only two have ids that fill several pieces, since that takes time."""
+    large, small = (Outputs(tmp_path_factory.mktemp("outputs"), words) for words in (40_000, 40))
     time.sleep(0.06)
-    return made
+    return lambda kind: large if kind in ("single", "validation") else small
 
 
 def unfinished(s3, url):
@@ -69,7 +80,7 @@ def is_killed_at(s3, is_due, command):
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize("kind", ["single", "splits", "select", "shards"])
 def test_readers_find_the_old_output_or_the_new_one(s3, url, outputs, tmp_path, kind):
-    make, local = getattr(outputs, kind), tmp_path / "local"
+    make, local = getattr(outputs(kind), kind), tmp_path / "local"
     for output in (local, url):
         make("old", output)
     old = seen_at(local)
@@ -85,7 +96,7 @@ def test_readers_find_the_old_output_or_the_new_one(s3, url, outputs, tmp_path, 
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize("kind", Outputs.KINDS)
 def test_kills(s3, url, outputs, tmp_path, kind):
-    make = getattr(outputs, kind)
+    make = getattr(outputs(kind), kind)
     for output in (tmp_path / "old", tmp_path / "new"):
         make("old", output)
     make("new", tmp_path / "new")
@@ -100,7 +111,7 @@ def test_kills(s3, url, outputs, tmp_path, kind):
         def is_due(request, changes=changes, step=step):
             return request.method not in ("GET", "HEAD") and next(changes) == step
 
-        if not is_killed_at(s3, is_due, [sys.executable, "-c", WRITER, outputs.folder, kind, output]):
+        if not is_killed_at(s3, is_due, [sys.executable, "-c", WRITER, outputs(kind).folder, kind, output]):
             break
         assert seen_at(output) in states
         assert seen_at(copy_of(output, tmp_path / "copy")) == seen_at(output)
@@ -127,7 +138,7 @@ def test_faults(s3, url, outputs, tmp_path, kind):
 
     s3.relay.delay, s3.relay.fault = 0.01, fault
     for version, output in itertools.product(("old", "new"), (tmp_path / "local", url)):
-        getattr(outputs, kind)(version, output)
+        getattr(outputs(kind), kind)(version, output)
     s3.relay.reset()
     assert faults
     assert_same_files(url, tmp_path / "local")
@@ -138,18 +149,18 @@ def test_faults(s3, url, outputs, tmp_path, kind):
 def test_uploads_of_others_stay_and_a_lost_one_starts_anew(s3, url, outputs, tmp_path):
     key = f"{url}/notes.bin".removeprefix("s3://bucket/")
     s3.call_s3("create_multipart_upload", Bucket="bucket", Key=key)
-    outputs.single("old", url)
+    outputs("single").single("old", url)
 
     def refuse(name, _):
         if name == "copy":
             raise tokenmill.Error("stop")
 
     with after_each_change(refuse), pytest.raises(tokenmill.Error, match="stop"):
-        outputs.single("new", url)
+        outputs("single").single("new", url)
     [lost] = [upload for name, upload in uploads.unfinished(url) if name == "input_ids.bin"]
     uploads.abort(f"{url}/input_ids.bin", lost)
     for output in (url, tmp_path / "local"):
-        outputs.single("new", output)
+        outputs("single").single("new", output)
     assert_same_files(url, tmp_path / "local")
     assert unfinished(s3, url) == [key]
 
@@ -198,7 +209,51 @@ def test_shards_of_a_parquet_file_fetch_it_once(s3, build, tmp_path):
         build("s3://bucket/a.parquet", output=tmp_path / f"shards/{index}", shard=(index, 8))
         fetched = sum(request.down for request in s3.relay.requests)
         print(f"shard {index} fetched {fetched / share:.3f} times its share")
-        # The two ends of the file come too, and a shard may have a row of the group before its own.
-        assert fetched < share * 1.25 + 300_000
+        # The two ends of the file come too.
+        assert fetched < share + 300_000
     merged = tokenmill.merge(tmp_path / "shards", tmp_path / "merged")
     assert column_files(merged.path) == column_files(build(tmp_path / "a.parquet").path)
+
+
+class Composing(CloudStorage):
+    """Also joins and copies objects."""
+
+    def route(self, path, query, body):
+        files, name = self.server.files, path.partition("/b/corpus/o/")[2]
+        if name.endswith("/compose"):
+            name, sources = name.removesuffix("/compose"), json.loads(body)["sourceObjects"]
+            if len(sources) > 32:
+                return self.reply({"error": {"code": 400, "message": "Too many components"}}, 400)
+            files[name] = b"".join(files[source["name"]] for source in sources)
+            return self.reply(self.describe(name))
+        source, _, target = name.partition("/rewriteTo/b/corpus/o/")
+        if target:
+            files[target] = files[source]
+            return self.reply({"done": True, "resource": self.describe(target)})
+        return super().route(path, query, body)
+
+
+@pytest.mark.parametrize(
+    ("handler", "root", "variable"),
+    [(Composing, "gs://corpus", "STORAGE_EMULATOR_HOST"), (Hub, "hf://datasets/team/corpus", "HF_ENDPOINT")],
+)
+def test_replacing_on_a_mock(tmp_path, handler, root, variable):
+    outputs = Outputs(tmp_path / "in", words=800)
+    time.sleep(0.06)
+    script = WRITER.replace(str(SMALL), "4096") + 'replacing.Outputs(sys.argv[1]).single("old", sys.argv[3])'
+    outputs.single("old", tmp_path / "local")
+    with serving(handler) as server:
+        settings = {
+            variable: server.url,
+            "FSSPEC_GS_TOKEN": "anon",
+            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        command = [sys.executable, "-c", script, outputs.folder, "splits", f"{root}/out"]
+        subprocess.run(command, env=os.environ | settings, check=True)
+    assert {name.removeprefix("out/"): each for name, each in server.files.items()} == files_at(
+        tmp_path / "local"
+    )
+    paths = [path for _, path, _ in server.requests]
+    # Each output is one commit. More than 32 pieces are composed in two rounds.
+    assert sum("/commit/" in path for path in paths) == 2 if handler is Hub else "-of-" in "".join(paths)
