@@ -25,6 +25,7 @@ Published build_and_upload(const BuildJob& job) {
   OutputStaging staging(url, [&] {
     if (job.options.progress) job.options.progress({});
   });
+  const auto keep_work = [&] { staging.keep(staging.holds_work()); };
   try {
     if (std::optional<Published> found = find_published(job)) return *found;
     BuildOptions options = job.options;
@@ -32,12 +33,21 @@ Published build_and_upload(const BuildJob& job) {
     BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
     local.destination = staging.destination();
     const BuiltFolder built = build_folder(local);
+    // Every node of a training run may make the same call.
+    if (std::optional<Published> found = find_published(job)) return *found;
     Published published = describe_output(url, options.output, job.splits());
     published.resumed_bytes = built.resumed_bytes;
     staging.publish(options.output);
     return published;
+  } catch (const Error&) {
+    keep_work();
+    // The first of them to finish removes the others' pieces.
+    const std::optional<Published> found = find_published(job);
+    if (!found) throw;
+    staging.keep(false);
+    return *found;
   } catch (...) {
-    staging.keep(staging.holds_work());
+    keep_work();
     throw;
   }
 }

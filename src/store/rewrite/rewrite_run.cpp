@@ -126,7 +126,8 @@ class RewriteRun {
     const Json saved = load_checkpoint(staging_);
     if (saved["key"] != Json(key_) || fs::exists(staging_.folder() / kManifestFile)) return false;
     try {
-      if (saved.contains("sorter")) sorter_.emplace(bucket_prefix(), saved["sorter"], sort_bytes());
+      if (saved.contains("sorter"))
+        sorter_.emplace(bucket_prefix(), saved["sorter"], sort_bytes(), staging_.destination());
       writer_.emplace(staging_, manifest_.columns, saved.at("files"));
     } catch (const DatasetError&) {
       sorter_.reset();
@@ -257,7 +258,7 @@ class RewriteRun {
       const std::uint64_t limit = operation_.sort_key_limit();
       const std::uint64_t overhead = 40 + 8 * manifest_.columns.size();
       sorter_.emplace(bucket_prefix(), 0, limit, std::min(limit, total_rows_) * (row_bytes + overhead),
-                      sort_bytes());
+                      sort_bytes(), staging_.destination());
     }
     const auto useful = std::min<std::uint64_t>(threads(), (input.end_row() - claimed_) / chunk_rows + 1);
     run_in_order(

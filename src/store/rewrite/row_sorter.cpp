@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/printable.h"
+#include "store/upload/remote_buckets.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -60,7 +61,8 @@ void RowSorter::Row::append_to(RowBatch& batch) const {
 }
 
 RowSorter::RowSorter(fs::path prefix, std::uint64_t first_key, std::uint64_t end_key,
-                     std::uint64_t expected_bytes, std::uint64_t memory)
+                     std::uint64_t expected_bytes, std::uint64_t memory,
+                     const std::optional<Destination>& destination)
     : prefix_(std::move(prefix)), memory_(memory), first_key_(first_key) {
   // Buckets are planned half full, since rows differ in length.
   const std::uint64_t count =
@@ -71,9 +73,11 @@ RowSorter::RowSorter(fs::path prefix, std::uint64_t first_key, std::uint64_t end
   keys_per_bucket_ = (std::max(end_key, first_key + 1) - first_key - 1) / count + 1;
   buckets_.resize(count);
   if (count == 1) buckets_[0].pending.prepare(expected_bytes);
+  use_store(destination, {});
 }
 
-RowSorter::RowSorter(fs::path prefix, const Json& saved, std::uint64_t memory)
+RowSorter::RowSorter(fs::path prefix, const Json& saved, std::uint64_t memory,
+                     const std::optional<Destination>& destination)
     : prefix_(std::move(prefix)),
       memory_(memory),
       first_key_(0),
@@ -85,13 +89,38 @@ RowSorter::RowSorter(fs::path prefix, const Json& saved, std::uint64_t memory)
     if (buckets_.size() <= drained_) continue;
     bucket.written = bucket.synced = entry.at("bytes").as_count();
     bucket.rows = entry.at("rows").as_count();
-    if (bucket.written != 0 && (!fs::exists(file) || fs::file_size(file) < bucket.written))
+    if (!saved.contains("remote") && bucket.written != 0 &&
+        (!fs::exists(file) || fs::file_size(file) < bucket.written))
       throw DatasetError(printable(file.string()) + " has been cut short");
+    unsent_ += saved.contains("remote") ? 0 : bucket.written;
+  }
+  use_store(destination, saved["remote"]);
+  // A file is sent whole, so it must not have the rows that a killed run wrote after its checkpoint.
+  for (std::size_t i = 0; remote_ && i < buckets_.size(); ++i) {
+    const std::uint64_t bytes = has_sent() ? 0 : buckets_[i].written;
+    bytes == 0 ? void(fs::remove(file_of(i))) : fs::resize_file(file_of(i), bytes);
   }
 }
 
+void RowSorter::use_store(const std::optional<Destination>& destination, const Json& saved) {
+  if (!destination) return;
+  remote_ = std::make_shared<RemoteBuckets>(destination->output, buckets_.size(), saved);
+  if (remote_->batch_bytes() == 0) remote_.reset();
+}
+
+bool RowSorter::has_sent() const { return remote_ && remote_->has_sent(); }
+
+void RowSorter::send_all() {
+  for (std::size_t i = drained_; i < buckets_.size(); ++i) flush(i);
+  if (std::exchange(unsent_, 0) == 0) return;
+  std::vector<fs::path> files(drained_);
+  while (files.size() < buckets_.size()) files.push_back(file_of(files.size()));
+  remote_->send(files);
+}
+
 fs::path RowSorter::file_of(std::size_t bucket) const {
-  return prefix_.native() + "-" + std::to_string(bucket);
+  // A checkpoint from before must not take the later rows for its own.
+  return prefix_.native() + (has_sent() ? "-rest-" : "-") + std::to_string(bucket);
 }
 
 void RowSorter::add(std::uint64_t key, std::uint64_t origin, std::span<const std::string_view> values) {
@@ -119,13 +148,16 @@ void RowSorter::count_row(std::size_t bucket) {
   const bool may_stay = buckets_.size() == 1 && buckets_[0].written == 0;
   const std::uint64_t limit = may_stay ? memory_ : std::min(kMaxWriteBytes, memory_ / 4 / buckets_.size());
   if (buckets_[bucket].pending.size() > limit) flush(bucket);
+  if (remote_ && unsent_ > remote_->batch_bytes()) send_all();
 }
 
 void RowSorter::flush(std::size_t number) {
   Bucket& bucket = buckets_[number];
   if (bucket.pending.empty()) return;
   // No file stays open, since there may be more buckets than a process may have open files.
-  File::touch(file_of(number)).write_at(bucket.pending.view(), bucket.written);
+  File::touch(file_of(number))
+      .write_at(bucket.pending.view(), bucket.written - (remote_ ? remote_->sent(number) : 0));
+  unsent_ += bucket.pending.size();
   bucket.written += bucket.pending.size();
   bucket.pending.clear();
   if (bucket.pending.capacity() > memory_ / 2 / buckets_.size()) bucket.pending = {};
@@ -136,6 +168,11 @@ bool RowSorter::drain_bucket(FunctionRef<void(std::span<const Row>)> take,
   if (drained_ == buckets_.size()) return false;
   const std::size_t number = drained_;
   Bucket& bucket = buckets_[number];
+  const bool is_remote = has_sent();
+  if (is_remote) {
+    send_all();
+    remote_->fetch(number, file_of(number), poll);
+  }
   if (bucket.written + bucket.pending.size() + bucket.rows * sizeof(Row) > memory_ && bucket.rows > 1 &&
       keys_per_bucket_ > 1) {
     divide(number, take, poll);
@@ -154,6 +191,7 @@ bool RowSorter::drain_bucket(FunctionRef<void(std::span<const Row>)> take,
     std::ranges::sort(rows, {}, &Row::key);
     take(rows);
   }
+  if (is_remote) fs::remove(file_of(number));
   bucket = {};
   ++drained_;
   return true;
@@ -189,15 +227,19 @@ void RowSorter::divide(std::size_t number, FunctionRef<void(std::span<const Row>
 }
 
 Json RowSorter::save() {
+  if (has_sent()) send_all();
   Json buckets = Json::array();
   for (std::size_t i = 0; i < buckets_.size(); ++i) {
     flush(i);
     Bucket& bucket = buckets_[i];
-    if (std::exchange(bucket.synced, bucket.written) != bucket.written) File::open(file_of(i)).sync();
+    if (std::exchange(bucket.synced, bucket.written) != bucket.written && !has_sent())
+      File::open(file_of(i)).sync();
     buckets.push_back(Json::object({{"bytes", bucket.written}, {"rows", bucket.rows}}));
   }
-  return Json::object(
+  Json saved = Json::object(
       {{"keys_per_bucket", std::to_string(keys_per_bucket_)}, {"drained", drained_}, {"buckets", buckets}});
+  if (has_sent()) saved.set("remote", remote_->save());
+  return saved;
 }
 
 void RowSorter::remove_drained() {

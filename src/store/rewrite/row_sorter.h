@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -13,8 +15,11 @@
 #include "base/function_ref.h"
 #include "base/json.h"
 #include "store/row_batch.h"
+#include "store/upload/destination.h"
 
 namespace tokenmill {
+
+class RemoteBuckets;
 
 /// One thread at a time may use it.
 class RowSorter {
@@ -31,11 +36,14 @@ class RowSorter {
   };
 
   /// For keys in [first_key, end_key). `expected_bytes` is a guess, and `memory` the most to hold at once.
-  /// The buckets are files whose paths start with `prefix`.
+  /// The buckets are files whose paths start with `prefix`. With a destination, those of a large sort wait
+  /// there.
   RowSorter(std::filesystem::path prefix, std::uint64_t first_key, std::uint64_t end_key,
-            std::uint64_t expected_bytes, std::uint64_t memory);
+            std::uint64_t expected_bytes, std::uint64_t memory,
+            const std::optional<Destination>& destination = {});
   /// Goes on from what save() has described. Throws DatasetError if a file is missing or too short.
-  RowSorter(std::filesystem::path prefix, const Json& saved, std::uint64_t memory);
+  RowSorter(std::filesystem::path prefix, const Json& saved, std::uint64_t memory,
+            const std::optional<Destination>& destination = {});
 
   void add(std::uint64_t key, std::uint64_t origin, std::span<const std::string_view> values);
 
@@ -58,6 +66,9 @@ class RowSorter {
   void add_packed(std::uint64_t key, std::string_view packed);
   void count_row(std::size_t bucket);
   void flush(std::size_t bucket);
+  void use_store(const std::optional<Destination>& destination, const Json& saved);
+  bool has_sent() const;
+  void send_all();
   void divide(std::size_t bucket, FunctionRef<void(std::span<const Row>)> take,
               const std::function<void()>& poll);
 
@@ -69,6 +80,9 @@ class RowSorter {
   std::size_t drained_ = 0;
   std::size_t removed_ = 0;
   Buffer<char> loaded_;
+  /// Once it has been sent any, a bucket's file has only the rows that came since.
+  std::shared_ptr<RemoteBuckets> remote_;
+  std::uint64_t unsent_ = 0;
 };
 
 }  // namespace tokenmill

@@ -9,6 +9,7 @@
 #include "store/outputs.h"
 #include "store/upload/destination.h"
 #include "store/upload/rebuilt_parts.h"
+#include "store/upload/remote_buckets.h"
 #include "store/upload/upload_store.h"
 #include "tokenmill/error.h"
 
@@ -18,8 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// How the names of an upload's hidden folders start. The last two are the UploadStore's.
-constexpr std::array<std::string_view, 4> kWorkFolders{kAsidePrefix, kUnsplitUpload, ".tokenmill-pieces-",
-                                                       ".tokenmill-draft"};
+constexpr std::array<std::string_view, 5> kWorkFolders{kAsidePrefix, kBucketsPrefix, kUnsplitUpload,
+                                                       ".tokenmill-pieces-", ".tokenmill-draft"};
 
 /// The folder in which a path leads into a hidden file or folder of tokenmill's, if it does.
 std::optional<fs::path> folder_of_hidden(const fs::path& path) {
@@ -155,6 +156,9 @@ void settle_upload(const std::string& url, const UploadMark& mark, const FileSiz
   std::set<std::string> needed = needed_files(url, mark.manifests);
   if (std::ranges::any_of(present, [](const auto& file) { return file.first.starts_with(kAsidePrefix); }))
     needed.merge(files_kept_for_merge(url));
+  for (const fs::path name : needed) {
+    if (name.filename() == kManifestFile) folders.insert(name.parent_path());
+  }
   std::vector<std::string> manifests;
   std::vector<std::string> others;
   for (const auto& [name, bytes] : present) {
@@ -174,7 +178,9 @@ void finish_upload(const std::string& url) {
 }
 
 void discard_upload(const std::string& url) {
-  if (const auto mark = UploadMark::read(url)) settle_found(url, *mark);
+  // Another process may have removed the mark, and this one sent more pieces afterwards.
+  if (UploadStore::installed->piece_bytes(url) != 0)
+    settle_found(url, UploadMark::read(url).value_or(UploadMark()));
 }
 
 void remove_remote_dataset(const std::string& url) {

@@ -165,35 +165,50 @@ def test_uploads_of_others_stay_and_a_lost_one_starts_anew(s3, url, outputs, tmp
     assert unfinished(s3, url) == [key]
 
 
-def test_a_large_output_takes_little_disk_and_goes_on_after_a_kill(s3, url, corpus, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def large(corpus, tmp_path_factory):
+    """An input of 384 MB, and its dataset."""
+    folder = tmp_path_factory.mktemp("large")
+    (folder / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 24)
+    time.sleep(0.06)
+    tokenmill.build(folder / "in.jsonl", TOKENIZER, folder / "dataset")
+    return folder
+
+
+@pytest.mark.parametrize("verb", ["build", "select"])
+def test_a_large_output_takes_little_disk_and_goes_on_after_a_kill(
+    s3, url, large, tmp_path, monkeypatch, verb
+):
     """With pieces of their true size."""
     monkeypatch.setenv("TOKENMILL_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 16)
-    time.sleep(0.06)
-    command = [sys.executable, "-m", "tokenmill", "build", tmp_path / "in.jsonl", "-t", TOKENIZER, "-o"]
-    subprocess.run([*command, tmp_path / "local"], check=True)
-    total = bytes_below(tmp_path / "local")
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0.5")
+    given = [large / "in.jsonl", "-t", TOKENIZER] if verb == "build" else [large / "dataset", "--shuffle"]
+    command = [sys.executable, "-m", "tokenmill", verb, *given, "-o"]
+    local = large / "dataset" if verb == "build" else tmp_path / "local"
+    subprocess.run([*command, local], check=True)
+    total = bytes_below(local)
     held, done = [], threading.Event()
 
     def watch():
         while not done.wait(0.05):
             held.append(bytes_below(tmp_path / "cache/datasets"))
 
+    def sent():
+        return sum(request.up for request in s3.relay.requests if "partNumber" in request.path)
+
     threading.Thread(target=watch, daemon=True).start()
     s3.relay.delay = 0.05
-    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0.5")
-    assert is_killed_at(
-        s3, lambda _: sum(each.up for each in s3.relay.requests) > total * 0.7, [*command, url]
-    )
+    assert is_killed_at(s3, lambda _: sent() > total * 0.7, [*command, url])
     s3.relay.requests.clear()
     subprocess.run([*command, url], check=True)
     done.set()
-    sent = sum(request.up for request in s3.relay.requests)
-    print(json.dumps({"output": total, "most on disk": max(held), "sent after the kill": sent}))
-    assert max(held) < 8 * uploads._PIECE_BYTES < total / 2
-    assert sent < total * 0.6
+    print(json.dumps({"output": total, "most on disk": max(held), "sent after the kill": sent()}))
+    # A shuffle sends its buckets 16 pieces at a time.
+    assert max(held) < (8 if verb == "build" else 18) * uploads._PIECE_BYTES < total * 0.7
+    assert sent() < total * 0.6
     s3.get(f"{url}/", f"{tmp_path}/copy/", recursive=True)
-    assert column_files(tokenmill.open(tmp_path / "copy").path) == column_files(tmp_path / "local")
+    tokenmill.open(tmp_path / "copy").verify()
+    assert (tmp_path / "copy/manifest.json").read_text() == (local / "manifest.json").read_text()
     assert unfinished(s3, url) == []
 
 

@@ -236,3 +236,45 @@ def test_each_shard_tells_of_damage_in_its_own_rows(build, table, memory, monkey
     shards = [build("memory://a.parquet", shard=(index, 3), **options) for index in range(3)]
     assert [len(shard) for shard in shards] == [600, 0, 667]
     assert [shard.manifest["records"]["dropped"] for shard in shards] == [{"damaged_file": 1}] * 2 + [{}]
+
+
+def test_the_first_of_two_machines_with_the_same_build_serves_both(outputs, tmp_path, monkeypatch):
+    others = ["pending"]
+
+    def overtake(*_):
+        if others and others.pop():
+            monkeypatch.setenv("TOKENMILL_CACHE", str(tmp_path / "another machine"))
+            outputs.single("new", URL)
+
+    monkeypatch.setattr(uploads, "begin", lambda url, begin=uploads.begin: (overtake(), begin(url))[1])
+    for output in (URL, tmp_path / "local"):
+        outputs.single("new", output)
+    assert_same_files(URL, tmp_path / "local")
+
+
+@pytest.mark.parametrize("fault", [None, "lost", "damaged"])
+def test_the_rows_of_a_shuffle_wait_in_the_store(build, corpus, memory, cache, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(uploads, "_PIECE_BYTES", 1 << 15)
+    # A checkpoint moves even so few rows out of memory.
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
+    source, links = build(corpus).path, itertools.count()
+    tokenmill.select(source, tmp_path / "local", shuffle=True)
+
+    def stop(_, arguments):
+        if ".tokenmill-sort-" in str(arguments) and next(links) == 3:
+            raise tokenmill.Error("gone")
+
+    with after_each_change(stop), pytest.raises(tokenmill.Error, match="gone"):
+        tokenmill.select(source, URL, shuffle=True)
+    [first] = memory.glob("/all/out/.tokenmill-sort-*/0/0")
+    if fault == "lost":
+        memory.rm(first)
+    if fault == "damaged":
+        memory.pipe(first, memory.cat(first)[::-1])
+        with pytest.raises(tokenmill.DatasetError, match="lost or damaged"):
+            tokenmill.select(source, URL, shuffle=True)
+    sent = []
+    with after_each_change(lambda _, arguments: sent.append(str(arguments[-1]))):
+        tokenmill.select(source, URL, shuffle=True)
+    assert any(url.endswith("/0/0") for url in sent) == (fault is not None)
+    assert_same_files(URL, tmp_path / "local")
