@@ -152,7 +152,7 @@ def test_at_the_floors(environment, file, request):
     run_tests(request.getfixturevalue(environment), file, ROOT / "scripts/only_loopback.sh")
 
 
-@pytest.mark.parametrize("cases", ["stores", "ray"])
+@pytest.mark.parametrize("cases", ["stores", "uploads", "ray"])
 def test_clusters_at_the_floors(cases, inputs):
     """That test leaves the network itself, once it has installed SeaweedFS."""
     run_tests(inputs, f"conformance/test_clusters.py::test_isolated[{cases}]")
