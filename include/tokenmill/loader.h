@@ -99,6 +99,9 @@ struct LoaderOptions {
   std::optional<WeightBy> weight_by{};
   /// Gives every batch a token to train, repeating a sample if need be. The default is `shuffle`.
   std::optional<bool> training{};
+  /// Shuffles whole blocks of neighbouring samples, and gives each to one rank: a weaker shuffle that needs
+  /// far fewer reads. It needs `shuffle`.
+  bool shuffle_blocks = false;
 };
 
 /// Numbers in row-major order. They are the holder's to change, and outlive the loader.

@@ -195,6 +195,7 @@ void bind_loader_options(nb::module_& module) {
       .def_rw("diffusion_weight", &LoaderOptions::diffusion_weight)
       .def_rw("group_by_length", &LoaderOptions::group_by_length)
       .def_rw("shuffle", &LoaderOptions::shuffle)
+      .def_rw("shuffle_blocks", &LoaderOptions::shuffle_blocks)
       .def_rw("seed", &LoaderOptions::seed)
       .def_rw("drop_last", &LoaderOptions::drop_last)
       .def_rw("rank", &LoaderOptions::rank)

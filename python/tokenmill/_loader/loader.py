@@ -29,6 +29,7 @@ class Loader:
         length: Tokens in a line. With None, padded rows have no limit.
         layout: "windows" cuts the rows, end to end, into equal lengths; "padded" has one row in each line;
             "packed" has as many as fit. The default is windows for text, and otherwise padded.
+        shuffle: "blocks" mixes less than True, and needs far fewer requests to object storage.
         rank, world_size: By default those of torch's process group, or else of the launcher.
         max_tokens: Batches padded rows of like length, up to this many tokens and pads.
         padding: To "max_length", the default where there is a length, or to the batch's "longest" row.
@@ -56,7 +57,7 @@ class Loader:
         batch_size: int | None = None,
         length: int | None = 2048,
         layout: Literal["windows", "padded", "packed"] | None = None,
-        shuffle: bool = True,
+        shuffle: bool | Literal["blocks"] = True,
         seed: int = 0,
         rank: int | None = None,
         world_size: int | None = None,

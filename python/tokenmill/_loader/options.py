@@ -83,6 +83,10 @@ def engine_arguments(
             value = _chosen(name, value)
         elif name == "random_tokens":
             value = texts(name, list(value) if isinstance(value, str) else value)
+        elif name == "shuffle" and isinstance(value, str):
+            if value != "blocks":
+                raise ValueError(f'shuffle must be True, False or "blocks", not {value!r}')
+            value = options.shuffle_blocks = True
         elif name in _SWITCHES:
             value = bool(value)
         elif name == "columns":

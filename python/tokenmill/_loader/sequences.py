@@ -49,7 +49,7 @@ class Sequences:
         length: int | None = 2048,
         layout: Literal["windows", "padded", "packed"] | None = None,
         *,
-        shuffle: bool = True,
+        shuffle: bool | Literal["blocks"] = True,
         seed: int = 0,
         epochs: int = 1,
         format: Literal["numpy", "torch"] = "torch",
@@ -79,7 +79,7 @@ class Sequences:
         if not self._epochs:
             raise ValueError("epochs must be 1 or more")
         self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
-        self._is_training = shuffle if training is None else training
+        self._is_training = bool(shuffle) if training is None else training
         # A causal model shifts aligned labels, which leaves the first one out.
         self._first_target = int(labels == "aligned" and noise is None)
         self._is_padded = self._core.layout == _core.BatchLayout.padded

@@ -46,10 +46,6 @@ void Batcher::abandon_sampler() {
   if (!resumed_places_.empty()) sampler_->resume(resumed_at_.epoch, resumed_at_.sample, resumed_places_);
 }
 
-std::uint64_t Batcher::taken_by(std::uint64_t ranks, std::uint64_t samples) const {
-  return samples / settings_.world_size * ranks + std::min(ranks, samples % settings_.world_size);
-}
-
 bool Batcher::trains(std::span<const RowSpan> sequence) const {
   const bool reads_on = settings_.layout == BatchLayout::windows && !settings_.isolate_rows;
   return std::ranges::any_of(sequence, [&](const RowSpan& row_span) {
@@ -88,19 +84,24 @@ void Batcher::replace_if_untrained(const StepPosition& first, Share& share) cons
   }
 }
 
-Batcher::Share Batcher::share_of(const StepPosition& position, std::uint64_t samples,
-                                 std::uint64_t rank) const {
-  StepPosition first = position;
-  first.sample += taken_by(rank, samples);
+Batcher::Share Batcher::share_of(const Deal& deal, std::uint64_t rank) const {
+  StepPosition first = deal.position();
   Share share{};
-  sampler_->get(position.epoch, first.sample, taken_by(rank + 1, samples) - taken_by(rank, samples),
-                share.sequences);
+  share.samples = deal.samples_of(rank);
+  if (share.samples.empty()) {
+    share.samples = {first.sample + deal.samples()};
+  } else if (settings_.shuffle_blocks) {
+    for (const std::uint64_t sample : share.samples) sampler_->get(first.epoch, sample, 1, share.sequences);
+  } else {
+    sampler_->get(first.epoch, share.samples[0], share.samples.size(), share.sequences);
+  }
+  first.sample = share.samples[0];
   share.first_repeated = share.sequences.row_spans.size();
   if (*settings_.training) {
     // The last step has fewer samples than there are ranks. As with torch's sampler, the epoch's first ones
     // fill up.
     if (share.sequences.size() == 0)
-      sampler_->get(position.epoch, (rank - samples) % first.sample, 1, share.sequences);
+      sampler_->get(first.epoch, (rank - deal.samples()) % first.sample, 1, share.sequences);
     if (has_targets_ && share.sequences.size() != 0) replace_if_untrained(first, share);
   }
   share.sequences = sequences_of(std::move(share.sequences), settings_);
@@ -108,11 +109,10 @@ Batcher::Share Batcher::share_of(const StepPosition& position, std::uint64_t sam
 }
 
 Batch Batcher::batch_at(StepPosition position, std::uint64_t samples) const {
-  const Samples sequences = share_of(position, samples, settings_.rank).sequences;
-  Batch batch = collate(sequences, sources_, settings_, memory_);
+  const Share share = share_of(position, samples, settings_.rank);
+  Batch batch = collate(share.sequences, sources_, settings_, memory_);
   batch.step = position.step;
-  position.sample += taken_by(settings_.rank, samples);
-  if (noiser_) noiser_->apply(sequences, position, batch, memory_);
+  if (noiser_) noiser_->apply(share.sequences, position.epoch, share.samples, batch, memory_);
   return batch;
 }
 
@@ -132,8 +132,9 @@ EpochReport Batcher::report(const StepSchedule& schedule) const {
   sampler_->report_losses(position.epoch, datasets);
   for (std::uint64_t samples = 0; (samples = schedule.samples_at(position, *sampler_)) != 0;
        position = position.after(1)) {
+    const Deal deal(*sampler_, settings_, position, samples);
     for (std::uint64_t rank = 0; rank < settings_.world_size; ++rank) {
-      const auto [sequences, first_repeated, replaced] = share_of(position, samples, rank);
+      const auto [sequences, first_repeated, replaced, numbers] = share_of(deal, rank);
       add(std::span(sequences.row_spans).first(first_repeated), &DatasetReport::served_tokens,
           &DatasetReport::served_rows);
       add(std::span(sequences.row_spans).subspan(first_repeated), &DatasetReport::repeated_tokens, nullptr);

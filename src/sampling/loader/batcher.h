@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampling/batch_memory.h"
+#include "sampling/loader/deal.h"
 #include "sampling/loader/noise.h"
 #include "sampling/loader/sampler.h"
 #include "sampling/loader/step_schedule.h"
@@ -39,9 +40,18 @@ class Batcher {
     std::size_t first_repeated;
     /// What the repeat took the place of, having nothing to train.
     std::vector<RowSpan> replaced;
+    /// The samples' numbers in the epoch. A rank without one has the number after the step's last.
+    std::vector<std::uint64_t> samples;
   };
   /// `samples` is how many the step has on all ranks together.
-  Share share_of(const StepPosition& position, std::uint64_t samples, std::uint64_t rank) const;
+  Share share_of(const StepPosition& position, std::uint64_t samples, std::uint64_t rank) const {
+    return share_of({*sampler_, settings_, position, samples}, rank);
+  }
+  Share share_of(const Deal& deal, std::uint64_t rank) const;
+  /// What this rank draws on at that step, and no other rank is meant to. Only block order has any.
+  std::vector<Block> blocks_of(const StepPosition& position, std::uint64_t samples) const {
+    return Deal(*sampler_, settings_, position, samples).blocks_of(settings_.rank);
+  }
   /// This rank's.
   Batch batch_at(StepPosition position, std::uint64_t samples) const;
 
@@ -50,8 +60,6 @@ class Batcher {
 
  private:
   std::unique_ptr<Sampler> make_sampler() const;
-  /// Of a step's `samples`, how many the first `ranks` take. Their shares differ by one at most.
-  std::uint64_t taken_by(std::uint64_t ranks, std::uint64_t samples) const;
   bool trains(std::span<const RowSpan> sequence) const;
   void replace_if_untrained(const StepPosition& first, Share& share) const;
 

@@ -12,7 +12,8 @@
 namespace tokenmill {
 
 /// Cuts each epoch's order of rows into chunks, and makes samples of one chunk without looking at any other.
-/// That is why packing can start, and resume, at once. Threads may share one.
+/// That is why packing can start, and resume, at once. In block order, a chunk has one block of each lane.
+/// Threads may share one.
 class Chunks {
  public:
   /// The arguments must outlive this.
@@ -42,6 +43,10 @@ class Chunks {
  private:
   std::vector<RowSpan> draw_rows(std::uint64_t epoch, std::uint64_t first, std::uint64_t stop) const;
   std::vector<RowSpan> row_spans_of(std::uint64_t epoch, std::uint64_t chunk, DatasetReport& losses) const;
+  Samples group(std::span<const RowSpan> row_spans) const;
+  /// As they are, or in block order cut into lanes.
+  std::vector<std::span<const RowSpan>> lanes_of(std::span<const RowSpan> row_spans) const;
+  Samples plan_lanes(std::span<const RowSpan> row_spans, std::uint64_t chunk, std::uint64_t key) const;
 
   const Sources& sources_;
   const LoaderSettings& settings_;

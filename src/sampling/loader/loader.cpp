@@ -205,9 +205,10 @@ std::vector<TracedRow> Loader::trace(std::uint64_t step) {
   const auto batcher = parts_->enter_checked();
   const StepPosition position = parts_->schedule.locate(step, batcher->sampler());
   const std::uint64_t samples = parts_->schedule.samples_at(position, batcher->sampler());
+  const Deal deal(batcher->sampler(), batcher->settings(), position, samples);
   std::vector<TracedRow> rows;
   for (std::uint64_t rank = 0; rank < batcher->settings().world_size && samples != 0; ++rank) {
-    const Samples sequences = batcher->share_of(position, samples, rank).sequences;
+    const Samples sequences = batcher->share_of(deal, rank).sequences;
     for (std::size_t sequence = 0; sequence < sequences.size(); ++sequence) {
       for (const auto& [source, starts_row, row, begin, size] : sequences[sequence]) {
         if (row != RowSpan::kNoRow)

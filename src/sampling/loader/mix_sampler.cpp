@@ -27,10 +27,19 @@ class MixSampler final : public Sampler {
   void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const override {
     const auto plan = schedule();
     for (std::uint64_t sample = first; sample < first + count; ++sample) {
-      const auto [source, turn] = plan->turns.at(draws_before(*plan, epoch, sample));
-      const DatasetPlace place = locate(*plan, source, turn);
-      samplers_[source]->get(place.pass, place.sample, 1, out);
+      const auto [sampler, place] = draw(*plan, epoch, sample);
+      sampler->get(place.pass, place.sample, 1, out);
     }
+  }
+
+  Lane lane_of(std::uint64_t epoch, std::uint64_t sample) const override {
+    const auto [sampler, place] = draw(*schedule(), epoch, sample);
+    return sampler->lane_of(place.pass, place.sample);
+  }
+
+  void add_blocks(std::uint64_t epoch, std::uint64_t sample, std::vector<Block>& out) const override {
+    const auto [sampler, place] = draw(*schedule(), epoch, sample);
+    sampler->add_blocks(place.pass, place.sample, out);
   }
 
   void report_losses(std::uint64_t epoch, std::span<DatasetReport> reports) const override {
@@ -107,6 +116,12 @@ class MixSampler final : public Sampler {
 
   std::uint64_t draws_before(const Schedule& plan, std::uint64_t epoch, std::uint64_t sample) const {
     return (epoch - settings_.first_epoch.value_or(0)) * plan.samples + std::min(sample, plan.samples);
+  }
+
+  std::pair<const DataSampler*, DatasetPlace> draw(const Schedule& plan, std::uint64_t epoch,
+                                                   std::uint64_t sample) const {
+    const auto [source, turn] = plan.turns.at(draws_before(plan, epoch, sample));
+    return {samplers_[source].get(), locate(plan, source, turn)};
   }
 
   std::uint64_t samples_of(std::size_t source) const {

@@ -97,8 +97,8 @@ std::int64_t Noiser::diffuse(std::span<std::int64_t> ids, MersenneTwister& rando
   return timestep;
 }
 
-void Noiser::apply(const Samples& sequences, const StepPosition& first, Batch& batch,
-                   const BatchMemory& memory) const {
+void Noiser::apply(const Samples& sequences, std::uint64_t epoch, std::span<const std::uint64_t> samples,
+                   Batch& batch, const BatchMemory& memory) const {
   const std::size_t width = batch.arrays.front().shape[1];
   auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
   auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
@@ -110,8 +110,8 @@ void Noiser::apply(const Samples& sequences, const StepPosition& first, Batch& b
     const std::size_t filled = ids_in(sequences[i]);
     // Under a token budget, all the sequences are one sample.
     const std::uint64_t place = options_.max_tokens ? 0 : i;
-    MersenneTwister random(static_cast<std::uint32_t>(
-        key_of({options_.seed, kNoiseDraws, first.epoch, first.sample + place, i - place})));
+    MersenneTwister random(
+        static_cast<std::uint32_t>(key_of({options_.seed, kNoiseDraws, epoch, samples[place], i - place})));
     if (!diffuses) {
       mask({ids, filled}, labels, random);
       continue;
@@ -123,10 +123,10 @@ void Noiser::apply(const Samples& sequences, const StepPosition& first, Batch& b
     weights[i] = options_.diffusion_weight == DiffusionWeight::linear ? linear : 1;
   }
   if (!diffuses && *options_.training && options_.mlm_probability > 0)
-    mask_one_if_none(sequences, first, batch);
+    mask_one_if_none(sequences, key_of({options_.seed, kNoiseDraws, epoch, samples[0]}), batch);
 }
 
-void Noiser::mask_one_if_none(const Samples& sequences, const StepPosition& first, Batch& batch) const {
+void Noiser::mask_one_if_none(const Samples& sequences, std::uint64_t key, Batch& batch) const {
   const std::size_t width = batch.arrays.front().shape[1];
   auto* ids = static_cast<std::int64_t*>(batch.arrays.front().data.get());
   auto* labels = static_cast<std::int64_t*>(batch[kLabels].data.get());
@@ -140,8 +140,7 @@ void Noiser::mask_one_if_none(const Samples& sequences, const StepPosition& firs
     }
   }
   if (candidates.empty()) return;
-  const std::size_t chosen =
-      candidates[key_of({options_.seed, kNoiseDraws, first.epoch, first.sample}) % candidates.size()];
+  const std::size_t chosen = candidates[key % candidates.size()];
   labels[chosen] = std::exchange(ids[chosen], mask_id_);
 }
 

@@ -7,7 +7,6 @@
 #include "base/mersenne_twister.h"
 #include "sampling/batch_memory.h"
 #include "sampling/loader/sampler.h"
-#include "sampling/loader/step_schedule.h"
 
 namespace tokenmill {
 
@@ -18,16 +17,16 @@ class Noiser {
   /// The arguments must outlive this. Throws std::invalid_argument, and DatasetError without a tokenizer.
   Noiser(const Sources& sources, const LoaderSettings& options);
 
-  /// `first` is the position of the first of the `sequences` that the batch was collated from.
-  void apply(const Samples& sequences, const StepPosition& first, Batch& batch,
-             const BatchMemory& memory) const;
+  /// `samples` has the numbers of those that the batch's `sequences` were made of.
+  void apply(const Samples& sequences, std::uint64_t epoch, std::span<const std::uint64_t> samples,
+             Batch& batch, const BatchMemory& memory) const;
 
  private:
   void mask(std::span<std::int64_t> ids, std::int64_t* labels, MersenneTwister& random) const;
   /// Returns the timestep.
   std::int64_t diffuse(std::span<std::int64_t> ids, MersenneTwister& random) const;
   /// A batch with no label has a mean loss of NaN.
-  void mask_one_if_none(const Samples& sequences, const StepPosition& first, Batch& batch) const;
+  void mask_one_if_none(const Samples& sequences, std::uint64_t key, Batch& batch) const;
   std::size_t ids_in(std::span<const RowSpan> sequence) const;
   bool is_spared(std::int64_t id) const {
     return static_cast<std::uint64_t>(id) < spared_.size() && spared_[id] != 0;

@@ -39,14 +39,22 @@ Order::Order(const Sources& sources, SourceRange range, const LoaderSettings& se
     size_ += units_.emplace_back(count_units(dataset.size(), dataset.tokens(), settings));
     if (units_.back() == 0) refuse_empty(dataset, settings);
   }
+  if (!settings.shuffle_blocks) return;
+  blocks_ = settings.layout == BatchLayout::windows
+                ? BlockOrder::of_windows(size_, *settings.length)
+                : BlockOrder::of_rows(size_, sources.mix()[range.first].dataset.tokens());
+}
+
+std::uint64_t Order::key_for_pass(std::size_t member, std::uint64_t pass) const {
+  return key_of({settings_.seed, settings_.datasets[range_.first + member].shuffle_key, pass});
 }
 
 Permutation Order::shuffle_of(std::size_t member, std::uint64_t pass) const {
-  return {units_[member],
-          key_of({settings_.seed, settings_.datasets[range_.first + member].shuffle_key, pass})};
+  return {units_[member], key_for_pass(member, pass)};
 }
 
 Order::Draw Order::at(std::uint64_t epoch, std::uint64_t position) const {
+  if (blocks_) return {range_.first, run_at(epoch, position).unit};
   const auto [member, turn] = turns_.at(epoch * size_ + position);
   const std::uint64_t units = units_[member];
   return {static_cast<std::uint32_t>(range_.first + member),
@@ -54,7 +62,17 @@ Order::Draw Order::at(std::uint64_t epoch, std::uint64_t position) const {
 }
 
 std::vector<RowSpan> Order::rows_at(std::uint64_t epoch, std::span<std::uint64_t> positions) const {
-  if (range_.count == 1 && shuffles_) shuffle_of(0, epoch).apply(positions);
+  if (blocks_) {
+    BlockOrder::Run run{};
+    std::uint64_t next_in_lane = 0;
+    for (std::uint64_t& position : positions) {
+      if (position != next_in_lane || run.unit == run.stop) run = run_at(epoch, position);
+      next_in_lane = position + blocks_->lanes();
+      position = run.unit++;
+    }
+  } else if (range_.count == 1 && shuffles_) {
+    shuffle_of(0, epoch).apply(positions);
+  }
   std::vector<RowSpan> rows(positions.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto [source, row] = range_.count == 1 ? Draw{range_.first, positions[i]} : at(epoch, positions[i]);

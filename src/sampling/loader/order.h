@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/permutation.h"
+#include "sampling/loader/blocks.h"
 #include "sampling/loader/settings.h"
 #include "sampling/loader/sources.h"
 #include "sampling/loader/turns.h"
@@ -36,10 +38,17 @@ class Order {
 
   std::uint64_t size() const noexcept { return size_; }
 
+  /// Set in block order, where a range has one dataset.
+  const std::optional<BlockOrder>& blocks() const noexcept { return blocks_; }
+  BlockOrder::Run run_at(std::uint64_t epoch, std::uint64_t position) const {
+    return blocks_->at(key_for_pass(0, epoch), position);
+  }
+
   /// Notes how often the epoch goes through each dataset.
   void set_repeats(std::uint64_t epoch, std::span<DatasetReport> reports) const;
 
  private:
+  std::uint64_t key_for_pass(std::size_t member, std::uint64_t pass) const;
   Permutation shuffle_of(std::size_t member, std::uint64_t pass) const;
 
   const LoaderSettings& settings_;
@@ -48,6 +57,7 @@ class Order {
   std::vector<std::uint64_t> units_;
   std::uint64_t size_ = 0;
   bool shuffles_;
+  std::optional<BlockOrder> blocks_;
 };
 
 /// The windows, or else the rows, of a dataset.

@@ -5,6 +5,7 @@
 
 #include "base/threads.h"
 #include "sampling/loader/chunk_index.h"
+#include "sampling/loader/lane_plan.h"
 #include "sampling/loader/overflow.h"
 
 namespace tokenmill {
@@ -56,14 +57,21 @@ class RowSampler final : public DataSampler {
 
   void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const override {
     for (std::uint64_t sample = first; sample < first + count;) {
-      const auto [slot, start] = find(epoch, sample);
-      const auto planned = slot < chunks_.count() ? index_.plan(epoch, slot) : nullptr;
-      if (!planned || sample - start >= planned->size())
-        throw std::invalid_argument("the state that was loaded is damaged");
+      const auto [planned, start] = plan_with(epoch, sample);
       out.lossy |= planned->lossy;
       for (; sample < std::min(first + count, start + planned->size()); ++sample)
         out.add((*planned)[sample - start]);
     }
+  }
+
+  Lane lane_of(std::uint64_t epoch, std::uint64_t sample) const override {
+    const auto [planned, start] = plan_with(epoch, sample);
+    return {range_.first, planned->lanes.of_sample[sample - start], planned->lanes.count};
+  }
+
+  void add_blocks(std::uint64_t epoch, std::uint64_t sample, std::vector<Block>& out) const override {
+    const auto [planned, start] = plan_with(epoch, sample);
+    add_blocks_of(*planned, sample - start, out);
   }
 
   Yield yield() const override {
@@ -128,6 +136,16 @@ class RowSampler final : public DataSampler {
     if (!is_one_to_one_) return index_.find(epoch, sample);
     if (sample >= chunks_.order().size()) return {chunks_.count(), chunks_.order().size()};
     return {sample / chunks_.rows_each(), sample - sample % chunks_.rows_each()};
+  }
+
+  /// The plan of the chunk that has the sample, and that chunk's first sample.
+  std::pair<std::shared_ptr<const Samples>, std::uint64_t> plan_with(std::uint64_t epoch,
+                                                                     std::uint64_t sample) const {
+    const auto [slot, start] = find(epoch, sample);
+    auto planned = slot < chunks_.count() ? index_.plan(epoch, slot) : nullptr;
+    if (!planned || sample - start >= planned->size())
+      throw std::invalid_argument("the state that was loaded is damaged");
+    return {std::move(planned), start};
   }
 
   RowSurvey survey() const {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "sampling/loader/blocks.h"
 #include "sampling/loader/order.h"
 #include "sampling/loader/settings.h"
 #include "sampling/loader/sources.h"
@@ -19,6 +20,13 @@ struct Samples {
   /// Sample i is row spans[starts[i]] up to row spans[starts[i + 1]].
   std::vector<std::size_t> starts{0};
   bool lossy = false;
+  /// Only a chunk's plan in block order has these.
+  struct Lanes {
+    std::uint32_t count = 0;
+    std::vector<std::uint16_t> of_sample{};
+    /// By row.
+    std::vector<Block> blocks{};
+  } lanes{};
 
   std::size_t size() const noexcept { return starts.size() - 1; }
   std::span<const RowSpan> operator[](std::size_t i) const {
@@ -64,6 +72,10 @@ class Sampler {
   }
   /// Appends samples that exist.
   virtual void get(std::uint64_t epoch, std::uint64_t first, std::uint64_t count, Samples& out) const = 0;
+
+  /// These two are for block order, and a sample that exists. The second appends the blocks that it draws on.
+  virtual Lane lane_of(std::uint64_t epoch, std::uint64_t sample) const = 0;
+  virtual void add_blocks(std::uint64_t epoch, std::uint64_t sample, std::vector<Block>& out) const = 0;
 
   /// Fills in the repeats, and what never becomes part of a sample. `reports` has one for each dataset.
   virtual void report_losses(std::uint64_t epoch, std::span<DatasetReport> reports) const = 0;

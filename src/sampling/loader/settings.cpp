@@ -53,6 +53,10 @@ void check_layout(const LoaderOptions& options) {
   require(windows || !options.isolate_rows, "isolate_rows applies to windows; other layouts always do it");
   require(!options.group_by_length || (padded && options.shuffle && !options.max_tokens),
           "group_by_length needs the padded layout, shuffling and no max_tokens");
+  require(!options.shuffle_blocks || options.shuffle, "shuffle_blocks needs shuffle");
+  require(!options.shuffle_blocks || !options.group_by_length,
+          "group_by_length draws rows from anywhere, so it cannot shuffle by blocks\n"
+          "  Pass max_tokens to batch rows of like length in block order, or shuffle=True.");
   require(!options.group_by_length || options.weight_by != WeightBy::tokens,
           "with group_by_length, weights are shares of rows");
   require(options.padding != Padding::max_length || (options.length && !options.max_tokens),
@@ -193,7 +197,7 @@ Json order_options(const LoaderSettings& settings) {
       {"layout", kLayouts.at(static_cast<std::size_t>(settings.layout))},
       {"length", settings.length ? Json(*settings.length) : Json()},
       {"max_tokens", settings.max_tokens ? Json(*settings.max_tokens) : Json()},
-      {"shuffle", settings.shuffle},
+      {"shuffle", settings.shuffle_blocks ? Json("blocks") : Json(settings.shuffle)},
       {"seed", settings.seed},
   });
   if (settings.group_by_length) json.set("grouped_global_batch", *settings.batch_size * settings.world_size);

@@ -56,6 +56,16 @@ class WindowSampler final : public DataSampler {
     }
   }
 
+  Lane lane_of(std::uint64_t /*epoch*/, std::uint64_t sample) const override {
+    const std::uint32_t lanes = order_.blocks()->lanes();
+    return {first_source_, static_cast<std::uint32_t>(sample % lanes), lanes};
+  }
+
+  void add_blocks(std::uint64_t epoch, std::uint64_t sample, std::vector<Block>& out) const override {
+    const auto [window, stop] = order_.run_at(epoch, sample);
+    out.push_back({first_source_, window * length_, std::min(stop * length_, streams_[0].size())});
+  }
+
   Yield yield() const override {
     return {order_.size(), first_rows_, streams_[0].size() - tail_of(streams_[0])};
   }
