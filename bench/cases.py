@@ -9,6 +9,7 @@ from inputs import ONE_SHORT_DOCUMENT, Corpus, Model
 from jobs import Build, Inspect, IsolatedScript, PeerBuild, Script, Shuffle
 from matrix import MATRIX
 from measure import Case, Target
+from remote_cases import REMOTE_CASES
 from search_cases import SEARCH_CASES
 from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2, T5, WEB, sentences
 from training_cases import TRAINING_CASES
@@ -230,6 +231,7 @@ CASES = [
     *SEARCH_CASES,
     *TRAINING_CASES,
     *EXPORT_CASES,
+    *REMOTE_CASES,
     *map(loader_checks, ["windows", "packed"]),
     *(
         calibration(model, recipe, *files)

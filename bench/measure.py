@@ -28,7 +28,7 @@ class Timing:
 class Target:
     """`total` and `net` bound the fastest rival's time over the subject's; the others, the subject alone."""
 
-    measure: Literal["total", "net", "seconds", "peak MiB"]
+    measure: Literal["total", "net", "seconds", "peak MiB", "ratio"]
     at_least: float = 0
     at_most: float = math.inf
 
@@ -40,7 +40,7 @@ class Target:
         subject, *rivals = timings
         if self.measure == "peak MiB":
             value = subject.peak_mib
-        elif self.measure == "seconds":
+        elif self.measure in ("seconds", "ratio"):  # A script may report a ratio in place of its time.
             value = subject.total
         else:
             fastest = min(getattr(rival, self.measure) for rival in rivals)

@@ -7,10 +7,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/printable.h"
 #include "bindings.h"
 #include "conversions.h"
 #include "store/dtype.h"
 #include "store/metadata.h"
+#include "store/read_plan.h"
+#include "store/remote/mirror.h"
+#include "store/remote/remote_dataset.h"
 #include "store/row_text.h"
 
 namespace tokenmill::python {
@@ -33,30 +37,68 @@ nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) 
   });
 }
 
+/// What an array keeps alive: the dataset, or a copy of a remote cell, which leaves the cache free to evict.
+nb::object owned_value(nb::pointer_and_handle<Dataset> self, std::uint64_t row, std::size_t position) {
+  const Column& column = self.p->columns().at(position);
+  const ReadScope scope;
+  Cell cell = self.p->cell(row, position);
+  if (!metadata_of(*self.p).is_remote()) return cell_value(self.h, column, cell);
+  const nb::bytes copy(cell.data, cell.bytes().size());
+  cell.data = copy.data();
+  return cell_value(copy, column, cell);
+}
+
 nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> self, std::uint64_t row) {
   nb::dict values;
   const std::vector<Column>& columns = self.p->columns();
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    values[columns[i].name.c_str()] = cell_value(self.h, columns[i], self.p->cell(row, i));
-  }
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    values[columns[i].name.c_str()] = owned_value(self, row, i);
   return values;
 }
 
 nb::list column_of(nb::pointer_and_handle<Dataset> self, std::size_t column) {
+  constexpr std::uint64_t kRowsAtOnce = 4096;
+  const DatasetReader reader(*self.p);
   nb::list values;
-  for (std::uint64_t row = 0; row < self.p->size(); ++row) {
-    values.append(cell_value(self.h, self.p->columns().at(column), self.p->cell(row, column)));
-    if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+  for (std::uint64_t first = 0; first < reader.rows(); first += kRowsAtOnce) {
+    const std::uint64_t end = std::min(reader.rows(), first + kRowsAtOnce);
+    const RowsInUse rows(reader, first, end, column);
+    for (std::uint64_t row = first; row < end; ++row) values.append(owned_value(self, row, column));
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
   return values;
 }
 
+/// A local folder with the same files.
+std::filesystem::path local_path_of(const Dataset& dataset) {
+  const DatasetMetadata& metadata = metadata_of(dataset);
+  if (!metadata.is_remote()) return metadata.path;
+  if (metadata.is_pair())
+    throw DatasetError(printable(metadata.path.string()) + " is a remote pair, and has no local path");
+  std::filesystem::path copy = fetch_dataset(metadata.absolute_path);
+  metadata.remote->confirm();
+  return copy;
+}
+
 std::string document_of(const Dataset& self, std::uint64_t row, Tokenizer tokenizer) {
   const nb::gil_scoped_release unlocked;
+  const ReadScope scope;
   Buffer<TokenId> ids;
   Buffer<char> text;
   RowDecoder(self, tokenizer).append_text(row, ids, text);
   return std::string(text.view());
+}
+
+/// Which open dataset it is a view of, and the requests, the repeated ones and the bytes so far.
+nb::tuple traffic_of(const Dataset& dataset) {
+  const Traffic& traffic = metadata_of(dataset).remote->traffic();
+  return nb::make_tuple(reinterpret_cast<std::uintptr_t>(&traffic), traffic.requests.load(),
+                        traffic.repeated_requests.load(), traffic.bytes.load());
+}
+
+nb::str file_system_text(const std::string& path) {
+  return nb::steal<nb::str>(
+      PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
 }
 
 }  // namespace
@@ -81,7 +123,7 @@ void bind_dataset(nb::module_& module) {
       .def("tokenizer", &Dataset::tokenizer, Unlocked())
       .def("origin",
            [](const Dataset& self, std::uint64_t row) {
-             const std::optional<Origin> origin = self.origin(row);
+             const std::optional<Origin> origin = (nb::gil_scoped_release(), self.origin(row));
              return origin ? std::optional(std::pair(origin->file, origin->line)) : std::nullopt;
            })
       .def_prop_ro("columns",
@@ -95,7 +137,11 @@ void bind_dataset(nb::module_& module) {
           "holds_documents",
           [](const Dataset& self) { return metadata_of(self).manifest.traits.row_type == RowType::document; })
       .def_prop_ro("manifest", &Dataset::manifest)
-      .def_prop_ro("path", &Dataset::path);
+      .def_prop_ro("is_remote", [](const Dataset& self) { return metadata_of(self).is_remote(); })
+      .def_prop_ro("url", [](const Dataset& self) { return metadata_of(self).absolute_path.string(); })
+      .def_prop_ro("name", [](const Dataset& self) { return file_system_text(self.path().native()); })
+      .def("traffic", traffic_of)
+      .def("local_path", local_path_of, Unlocked());
 }
 
 }  // namespace tokenmill::python

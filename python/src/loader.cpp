@@ -1,5 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -28,6 +29,14 @@ std::vector<WeightedDataset> mix_of(const Mix& weighted) {
 /// Without the GIL, Python's threads need another lock. A signal handler may come back in during a count.
 struct SharedLoader {
   SharedLoader(const Mix& weighted, LoaderOptions options) : loader(open(weighted, std::move(options))) {}
+
+  SharedLoader(const SharedLoader&) = delete;
+  SharedLoader& operator=(const SharedLoader&) = delete;
+  /// A thread that meets a fault of a remote dataset needs the GIL to describe it.
+  ~SharedLoader() {
+    const nb::gil_scoped_release unlocked;
+    const Loader ended = std::move(loader);
+  }
 
   static Loader open(const Mix& weighted, LoaderOptions options) {
     options.poll = signal_poll();
@@ -77,6 +86,7 @@ std::vector<std::optional<std::string>> texts_of_parts(const Dataset& dataset, T
   Buffer<char> text;
   for (const auto& [row, start, stop] : parts) {
     try {
+      const ReadScope scope;
       text.clear();
       decoder.append_part(row, start, stop, ids, text);
       texts.emplace_back(text.view());
@@ -120,6 +130,7 @@ BatchDict report_dict(const EpochReport& epoch) {
 }
 
 void bind_sequences(nb::module_& module) {
+  const nb::class_<FetchedSteps> fetched(module, "FetchedSteps");
   nb::class_<Sequences>(module, "Sequences")
       .def(
           "__init__",
@@ -135,6 +146,15 @@ void bind_sequences(nb::module_& module) {
              const Batch batch = (nb::gil_scoped_release(), self.get(epoch, index));
              return dict_of(batch, nb::none());
            })
+      .def(
+          "fetch",
+          [](const Sequences& self, const std::vector<std::uint64_t>& numbers, bool are_in_order,
+             const FetchedSteps* earlier) {
+            const nb::gil_scoped_release unlocked;
+            auto steps = self.fetch(numbers, are_in_order, earlier);
+            return std::pair(steps, steps->bytes());
+          },
+          "numbers"_a, "are_in_order"_a, "earlier"_a.none())
       .def("report",
            [](const Sequences& self, std::uint64_t epoch) {
              const EpochReport report = (nb::gil_scoped_release(), self.report(epoch));
@@ -209,6 +229,7 @@ void bind_loader(nb::module_& module) {
   using Count = std::uint64_t;
   bind_loader_options(module);
   bind_sequences(module);
+  module.def("read_memory", read_memory);
   module.def("texts_of_parts", texts_of_parts, "dataset"_a, "tokenizer"_a, "parts"_a);
   nb::class_<SharedLoader>(module, "Loader")
       .def(nb::init<const Mix&, LoaderOptions>(), "mix"_a, "options"_a)

@@ -10,6 +10,7 @@
 #include "store/remote/remote_store.h"
 #include "tokenizer/loaders/locate.h"
 #include "tokenmill/error.h"
+#include "transport.h"
 
 namespace tokenmill::python {
 namespace {
@@ -82,6 +83,8 @@ class FsspecStore final : public RemoteStore {
     };
   }
 
+  std::shared_ptr<Transport> transport() override { return python_transport(); }
+
   bool has_changed(const RemoteFile& file) override {
     return with_fsspec(
         [&](Module remote) { return nb::cast<bool>(remote.attr("has_changed")(file.url, file.version)); });
@@ -100,6 +103,7 @@ class FsspecStore final : public RemoteStore {
 
 void bind_remote(nb::module_& module) {
   RemoteStore::install(std::make_unique<FsspecStore>());
+  bind_transport(module);
   module.def("is_dataset_at", is_dataset_at, nb::call_guard<nb::gil_scoped_release>());
   module.def("is_url", is_url);
   module.def("shown_location", shown_location);

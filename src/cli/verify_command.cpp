@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "store/metadata.h"
-#include "store/remote/mirror.h"
 #include "store/remote/url.h"
 #include "store/row_source.h"
 #include "store/verify.h"
@@ -35,14 +34,8 @@ class VerifyCommand final : public Command {
     for (const std::string& split : split_names_at(path_))
       locations.push_back(location_in(path_.native(), split));
     if (locations.empty()) locations.push_back(path_);
-    std::vector<std::filesystem::path> paths;
-    for (const std::string& location : locations) {
-      // It is the remote bytes that are in question, not those of an earlier copy.
-      if (is_url(location)) remove_dataset(mirror_of(location));
-      paths.push_back(is_url(location) ? fetch_dataset(location) : std::filesystem::path(location));
-    }
     std::vector<std::string> faults;
-    for (const std::filesystem::path& path : paths) {
+    for (const std::string& path : locations) {
       const auto found =
           verify(path, tokenizer ? std::optional(tokenizer->id_limit()) : std::nullopt, check_interrupt);
       faults.insert(faults.end(), found.begin(), found.end());
@@ -53,8 +46,7 @@ class VerifyCommand final : public Command {
             "\n");
     for (const std::string& fault : faults) say("damaged", fault);
     if (!faults.empty()) return 1;
-    for (std::size_t i = 0; i < paths.size(); ++i)
-      say_intact(paths[i], shown_location(locations[i]), tokenizer.has_value());
+    for (const std::string& path : locations) say_intact(path, shown_location(path), tokenizer.has_value());
     return 0;
   }
 

@@ -11,6 +11,7 @@
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "exec/ordered_chunks.h"
+#include "io/read_scope.h"
 
 namespace tokenmill::exporting {
 namespace {
@@ -45,6 +46,7 @@ class ShardWorker final : public ChunkWorker {
 
   void process() override {
     for (Bytes& buffer : chunk_.buffers) buffer.clear();
+    const ReadScope scope;
     stream_.encode(chunk_);
     hashes_.clear();
     for (const Bytes& buffer : chunk_.buffers) append_number(hashes_, hash64_of_block(buffer.view()));

@@ -1,48 +1,105 @@
 #include "io/range_cache.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <filesystem>
-#include <random>
+#include <array>
 #include <utility>
 
-#include "base/buffer.h"
-#include "base/cache_root.h"
+#include "base/require.h"
+#include "io/io_lock.h"
+#include "io/size_variable.h"
 
 namespace tokenmill {
+namespace {
 
-RangeCache::RangeCache(ReadAt read_at, std::uint64_t size)
-    : read_at_(std::move(read_at)),
-      size_(size),
-      copy_(File::create(temporary_cache_path())),
-      fetched_(size / kBlockBytes + 1) {
-  std::filesystem::remove(copy_.path());
-  copy_.truncate(size);
+constexpr std::uint64_t kDefaultReadMemory = std::uint64_t{1} << 30;
+constexpr std::uint64_t kMinReadMemory = 1'000'000;
+/// What an extent and its request take besides their bytes.
+constexpr std::uint64_t kExtentOverhead = 640;
+
+std::atomic<std::uint64_t> memory_limit = kDefaultReadMemory;
+
+struct ExtentPool {
+  /// The next to be evicted comes first.
+  std::list<Extent*> extents;
+  std::uint64_t bytes = 0;
+};
+
+/// Never destroyed, since datasets may outlive static objects.
+ExtentPool& pool_of(Extent::Pool pool) {
+  static auto& pools = *new std::array<ExtentPool, 2>;
+  return pools[static_cast<std::size_t>(pool)];
 }
 
-bool RangeCache::fetch(std::uint64_t offset, std::uint64_t size) const {
-  // A request costs more than its bytes, so missing neighbours share one.
-  constexpr std::uint64_t kMaxBlocksInRequest = 64;
-  if (size == 0) return true;
-  const std::uint64_t end = (offset + size - 1) / kBlockBytes + 1;
-  for (std::uint64_t block = offset / kBlockBytes; block < end; ++block) {
-    if (fetched_.acquire(block)) continue;
-    const std::uint64_t first = block;
-    while (block + 1 < std::min(end, first + kMaxBlocksInRequest) && !fetched_.is_set(block + 1)) ++block;
-    Buffer<char> bytes;
-    bytes.resize(std::min(size_, (block + 1) * kBlockBytes) - first * kBlockBytes);
-    if (read_at_({bytes.data(), bytes.size()}, first * kBlockBytes) != bytes.size()) return false;
-    copy_.write_at(bytes.view(), first * kBlockBytes);
-    for (std::uint64_t done = first; done <= block; ++done) fetched_.publish(done);
+std::uint64_t cost_of(const Extent& extent) { return extent.end - extent.begin + kExtentOverhead; }
+
+/// By the clock algorithm: what has been used since the last round gets another.
+void shrink(ExtentPool& pool, std::uint64_t bytes) {
+  // Where holds fill the memory, each new extent would otherwise walk past them all.
+  constexpr std::size_t kMaxHeldPassed = 64;
+  std::size_t chances = pool.extents.size();
+  for (std::size_t held = 0; pool.bytes > bytes && held < kMaxHeldPassed;) {
+    Extent& extent = *pool.extents.front();
+    if (extent.holds != 0) {
+      ++held;
+    } else if (chances != 0 && extent.was_used.exchange(false, std::memory_order_relaxed)) {
+      --chances;
+    } else {
+      evict_extent(extent);
+      continue;
+    }
+    pool.extents.splice(pool.extents.end(), pool.extents, extent.place);
   }
-  return true;
 }
 
-std::string temporary_cache_path() {
-  std::filesystem::create_directories(cache_root());
-  std::random_device random;
-  return cache_root() / fmt::format(".temporary-{:08x}{:08x}", random(), random());
+}  // namespace
+
+std::uint64_t read_memory() { return memory_limit; }
+
+void update_read_memory() {
+  const std::uint64_t bytes = size_variable("TOKENMILL_READ_MEMORY").value_or(kDefaultReadMemory);
+  require(bytes >= kMinReadMemory, "TOKENMILL_READ_MEMORY must be 1M or more");
+  memory_limit = bytes;
+}
+
+void cache_extent(Extents& home, const std::shared_ptr<Extent>& extent) {
+  ExtentPool& planned = pool_of(Extent::Pool::planned);
+  ExtentPool& scanned = pool_of(Extent::Pool::scanned);
+  const auto room = [&](std::uint64_t limit, std::uint64_t taken) {
+    return limit - std::min(limit, taken + cost_of(*extent));
+  };
+  shrink(scanned, room(read_memory() / 8, 0));
+  shrink(planned, room(read_memory(), scanned.bytes));
+
+  ExtentPool& pool = pool_of(extent->pool);
+  extent->place = pool.extents.insert(pool.extents.end(), extent.get());
+  pool.bytes += cost_of(*extent);
+  extent->home = &home;
+  home.emplace(extent->begin, extent);
+}
+
+void evict_extent(Extent& extent) {
+  if (extent.home == nullptr) return;
+  ExtentPool& pool = pool_of(extent.pool);
+  pool.extents.erase(extent.place);
+  pool.bytes -= cost_of(extent);
+  Extents& home = *std::exchange(extent.home, nullptr);
+  home.erase(home.find(extent.begin));
+}
+
+void Holds::add(const std::shared_ptr<Extent>& extent, std::uint64_t served) {
+  if (held_.empty() || held_.back().first != extent) {
+    held_.emplace_back(extent, 0);
+    ++extent->holds;
+  }
+  held_.back().second += served;
+}
+
+Holds::~Holds() {
+  if (held_.empty()) return;
+  const auto lock = lock_io();
+  for (const auto& [extent, served] : held_) {
+    extent->unserved -= static_cast<std::int64_t>(served);
+    if (--extent->holds == 0 && extent->unserved <= 0) evict_extent(*extent);
+  }
 }
 
 }  // namespace tokenmill

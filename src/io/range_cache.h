@@ -1,40 +1,77 @@
 #pragma once
+// The memory that all remote files of a process share. Whatever is not marked otherwise needs lock_io().
 
+#include <atomic>
 #include <cstdint>
-#include <string>
+#include <list>
+#include <map>
+#include <memory>
+#include <vector>
 
-#include "base/file.h"
-#include "base/shared_flags.h"
-#include "io/read_at.h"
+#include "io/transport.h"
 
 namespace tokenmill {
 
-/// A local copy of a file that is filled on demand, by range reads. The copy is a sparse file without a name,
-/// so it can be mapped like the original, takes no heap memory, and vanishes with the process. Nothing is
-/// evicted, since callers hold pointers into the mapping.
-///
-/// Threads may share one. It takes no lock, so a fork is safe; two threads may fetch the same block.
-class RangeCache {
- public:
-  static constexpr std::uint64_t kBlockBytes = std::uint64_t{64} << 10;
+/// Extents start at multiples of this, and are checked in blocks of it.
+inline constexpr std::uint64_t kExtentBlockBytes = 4096;
 
-  /// `read_at` must be safe to call from any thread, and give one version of a file of `size` bytes.
-  RangeCache(ReadAt read_at, std::uint64_t size);
+/// $TOKENMILL_READ_MEMORY as it was when a dataset was last opened, or 1 GiB. These two need no lock.
+std::uint64_t read_memory();
+/// Throws std::invalid_argument.
+void update_read_memory();
 
-  /// Copies the blocks of the range that are still missing. Returns false if the original ends too early.
-  [[nodiscard]] bool fetch(std::uint64_t offset, std::uint64_t size) const;
+struct Extent;
+/// One file's, by their offsets. They do not overlap.
+using Extents = std::map<std::uint64_t, std::shared_ptr<Extent>>;
 
-  /// Has the original's size, and zeros where nothing has been fetched.
-  const File& file() const noexcept { return copy_; }
+/// A range of a file that has been asked for. Its bytes live as long as it does, in the cache or not.
+struct Extent {
+  /// What a scan has passed is seldom read again, so it has a smaller share and cannot push the rest out.
+  enum class Pool : std::uint8_t { planned, scanned };
 
- private:
-  ReadAt read_at_;
-  std::uint64_t size_;
-  File copy_;
-  SharedFlags fetched_;
+  std::uint64_t file = 0;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::shared_ptr<RangeRequest> request;
+  Pool pool = Pool::planned;
+  /// How many bytes were read in order before it.
+  std::uint64_t streak = 0;
+  bool is_from_disk = false;
+
+  /// The holds on it, which keep it in the cache.
+  std::uint32_t holds = 0;
+  /// If it is wanted only once: the bytes that are still to be served. It leaves the cache after them.
+  std::int64_t unserved = INT64_MAX;
+  /// Null once it has left the cache.
+  Extents* home = nullptr;
+  std::list<Extent*>::iterator place;
+
+  // These need no lock. The offsets of the damaged blocks never change once it is checked.
+  std::atomic<bool> is_checked = false;
+  std::vector<std::uint64_t> damaged;
+  std::atomic<bool> was_used = true;
+  std::atomic<bool> is_stale = false;
 };
 
-/// A path in the cache folder that no other process or call uses.
-std::string temporary_cache_path();
+/// Adds it to `home`, and evicts others if the memory is full.
+void cache_extent(Extents& home, const std::shared_ptr<Extent>& extent);
+/// The extent may be destroyed.
+void evict_extent(Extent& extent);
+
+/// Keeps extents in the cache from when they are planned until they have been served. It takes the lock
+/// itself.
+class Holds {
+ public:
+  Holds() = default;
+  Holds(const Holds&) = delete;
+  Holds& operator=(const Holds&) = delete;
+  ~Holds();
+
+  /// This one needs the lock. `served` is how many of the extent's bytes the holder will serve.
+  void add(const std::shared_ptr<Extent>& extent, std::uint64_t served);
+
+ private:
+  std::vector<std::pair<std::shared_ptr<Extent>, std::uint64_t>> held_;
+};
 
 }  // namespace tokenmill

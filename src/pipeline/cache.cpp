@@ -1,8 +1,11 @@
 #include "pipeline/cache.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <string>
 
+#include "io/disk_cache.h"
 #include "store/manifest.h"
 #include "store/staging.h"
 #include "tokenizer/compiled/compiled_tables.h"
@@ -17,6 +20,12 @@ std::vector<fs::path> entries() {
   std::vector<fs::path> paths(fs::directory_iterator(cache_folder(), absent), {});
   std::ranges::sort(paths);
   return paths;
+}
+
+/// Anything else is not ours.
+bool is_named_by_hash(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 class InUse : public std::exception {};
@@ -44,12 +53,19 @@ std::uint64_t clear_cache() {
   std::uint64_t freed = clear_compiled();
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(counts_folder(), absent)) {
-    // The names are 128-bit hashes. Anything else is not ours.
-    const std::string name = entry.path().filename();
-    if (name.size() != 32 || name.find_first_not_of("0123456789abcdef") != std::string::npos) continue;
+    if (!is_named_by_hash(entry)) continue;
     const std::uint64_t bytes = entry.file_size(absent);
     if (!absent && fs::remove(entry, absent)) freed += bytes;
   }
+  for (const fs::directory_entry& entry : fs::directory_iterator(tokenizers_folder(), absent)) {
+    if (!is_named_by_hash(entry) || !entry.is_directory()) continue;
+    freed += folder_bytes(entry);
+    fs::remove_all(entry, absent);
+  }
+  // It is sparse, and those who have it open go on unharmed.
+  if (struct stat status{}; stat(DiskCache::path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+                            fs::remove(DiskCache::path(), absent))
+    freed += static_cast<std::uint64_t>(status.st_blocks) * 512;
   for (const fs::path& path : entries()) {
     const fs::path output = Staging::output_of(path).value_or(path);
     if (output == path && !is_dataset_folder(path)) continue;

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "store/dtype.h"
+#include "store/read_plan.h"
 
 namespace tokenmill {
 namespace {
@@ -67,6 +68,7 @@ ContentHash::ContentHash(const Dataset& dataset, std::uint64_t seed) : dataset_(
 
 void ContentHash::compute(std::uint64_t first, std::span<std::uint64_t> hashes) const {
   const DatasetReader reader(dataset_);
+  const RowsInUse rows(reader, first, first + hashes.size());
   const bool may_tell_date = reader.manifest().traits.row_type == RowType::example;
   Buffer<TokenId> ids;
   Buffer<char> text;

@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "exec/ordered_chunks.h"
 #include "simd/json_strings.h"
+#include "store/read_plan.h"
 #include "store/residue_text.h"
 #include "store/row_text.h"
 #include "tokenmill/error.h"
@@ -21,6 +22,7 @@ class LineMaker {
   /// Valid until the next call.
   std::string_view lines(std::uint64_t first, std::uint64_t end) {
     lines_.clear();
+    const RowsInUse rows(decoder_.reader(), first, end);
     for (std::uint64_t row = first; row < end; ++row) {
       switch (options_.format) {
         case DecodeOptions::Format::jsonl:

@@ -5,6 +5,7 @@
 #include "records/fingerprint.h"
 #include "store/dataset_reader.h"
 #include "store/metadata.h"
+#include "store/read_plan.h"
 #include "store/row_text.h"
 #include "store/verify.h"
 #include "store/view.h"
@@ -20,9 +21,10 @@ Dataset open_decodable(const Input& input, const ReadOptions& options) {
                   "Name it with ‹--input-tokenizer›.");
 }
 
-/// A view may be a small share of the files, so they are not read whole where each block has a checksum.
+/// A view may be a small share of the files, and remote ones would be fetched twice. So they are not read
+/// whole where each block has a checksum.
 bool checks_own_rows(const Dataset& dataset) {
-  return metadata_of(dataset).is_view() && has_block_checksums(dataset);
+  return (metadata_of(dataset).is_view() || metadata_of(dataset).is_remote()) && has_block_checksums(dataset);
 }
 
 class RowParser final : public RecordParser {
@@ -42,6 +44,7 @@ class RowParser final : public RecordParser {
   /// The chunk has one span, which counts rows.
   void parse(Chunk& chunk, RecordSink& sink) const override {
     const Chunk::Span rows = chunk.spans[0];
+    const RowsInUse in_use(decoder_.reader(), rows.begin, rows.begin + rows.size);
     Buffer<TokenId> ids;
     std::vector<Value> values(1 + columns_.size());
     std::vector<std::string> storage(columns_.size());

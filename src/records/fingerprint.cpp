@@ -20,6 +20,7 @@ namespace tokenmill {
 namespace {
 
 std::vector<std::string> files_of(const Input& input) {
+  if (input.opened && metadata_of(*input.opened).is_remote()) return {};
   if (input.kind == Input::Kind::pair) return {input.path() + ".idx", input.path() + ".bin"};
   // A manifest holds the checksums of all other files.
   if (input.kind == Input::Kind::dataset && !input.opened)
@@ -29,7 +30,8 @@ std::vector<std::string> files_of(const Input& input) {
 
 /// What tells an open dataset's rows from others, besides the files of a pair.
 std::string identity_of(const Dataset& opened) {
-  return metadata_of(opened).manifest_text + metadata_of(opened).view_id;
+  const DatasetMetadata& metadata = metadata_of(opened);
+  return metadata.manifest_text + metadata.version + metadata.view_id;
 }
 
 bool is_recent(const timespec& time) {

@@ -143,14 +143,9 @@ void InputList::add_url(const std::string& url, const std::string& output) {
   const bool may_be_folder = is_web_url(url) && format_by_name(shown_location(url)) == InputFormat::automatic;
   const auto file = RemoteStore::serving(url).find(url);
   if ((!file || may_be_folder) && is_dataset_at(url)) {
-    const auto add_copy = [this](const std::string& location) {
-      const fs::path copy = Dataset::open(location).path();
-      add_path(copy, {});
-      inputs.back().name = shown_location(location);
-      inputs.back().location = copy;
-    };
+    const auto add_one = [this](const std::string& location) { add_opened(Dataset::open(location)); };
     const std::vector<std::string> splits = split_names_at(url);
-    return splits.empty() ? add_copy(url) : add_built_splits(url, splits, add_copy);
+    return splits.empty() ? add_one(url) : add_built_splits(url, splits, add_one);
   }
   if (is_web_url(url) && shown_location(url).ends_with('/'))
     throw DataError(shown_location(url), 0, "a web server's folder cannot be listed",
@@ -176,7 +171,7 @@ void InputList::add_opened(const Dataset& dataset) {
   const DatasetMetadata& metadata = metadata_of(dataset);
   Input input{metadata.path, metadata.is_pair() ? Input::Kind::pair : Input::Kind::dataset,
               id_bytes_of(dataset)};
-  input.location = metadata.absolute_path;
+  if (!metadata.is_remote()) input.location = metadata.absolute_path;
   input.opened = dataset;
   inputs.push_back(std::move(input));
 }

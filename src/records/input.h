@@ -38,7 +38,7 @@ struct Input {
 
   /// For Kind::rows: their count, if it is known beforehand.
   std::optional<std::uint64_t> rows{};
-  /// Where the name is not what gets opened: a URL with its credentials, or the copy of a remote dataset.
+  /// Where the name is not what gets opened, such as a URL with its credentials.
   std::string location{};
   /// Of a remote file.
   std::string version{};

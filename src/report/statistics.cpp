@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
+#include "store/read_plan.h"
 #include "tokenizer/models/vocabulary.h"
 
 namespace tokenmill {
@@ -29,6 +30,7 @@ class Tally {
   /// Returns the rows' hashes, valid until the next call.
   std::span<const DuplicateFinder::Entry> add_rows(std::uint64_t first, std::uint64_t end) {
     hashes_.clear();
+    const RowsInUse rows(reader_, first, end);
     const auto documents = std::views::iota(std::uint64_t{0}, reader_.documents());
     std::uint64_t document =
         std::ranges::partition_point(

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -66,15 +67,20 @@ struct Prefetcher::Queue {
     }
   }
 
-  Slot take() {
+  Slot take(const std::function<void()>& poll) {
     std::unique_lock lock(mutex);
     Slot& slot = slots[taken % slots.size()];
     while (!slot.ready) {
-      // Going to sleep and waking would take about as long as making a batch.
-      if (can_claim()) {
+      // Going to sleep and waking would take about as long as making a batch. But a later one may
+      // wait for a server long after this one is ready.
+      if (can_claim() && (!poll || claimed == taken)) {
         make_one(lock);
-      } else {
+      } else if (!poll) {
         has_next.wait(lock);
+      } else if (has_next.wait_for(lock, std::chrono::milliseconds(50)) == std::cv_status::timeout) {
+        lock.unlock();
+        poll();
+        lock.lock();
       }
     }
     ++taken;
@@ -94,8 +100,10 @@ struct Prefetcher::Queue {
   std::vector<std::jthread> workers;
 };
 
-Prefetcher::Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t batch_bytes)
+Prefetcher::Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t batch_bytes,
+                       std::function<void()> poll)
     : make_(std::move(make)),
+      poll_(std::move(poll)),
       threads_(threads ? *threads : std::clamp(default_threads() - 1, 1U, 2U)),
       depth_(std::max(std::min(kBytesAhead / (batch_bytes + 1), kMaxAhead), std::uint64_t{threads_} + 1)),
       process_(getpid()) {}
@@ -117,7 +125,7 @@ void Prefetcher::abandon_if_forked() noexcept {
 std::optional<Batch> Prefetcher::next() {
   abandon_if_forked();
   if (!queue_) queue_ = start();
-  Queue::Slot slot = queue_->take();
+  Queue::Slot slot = queue_->take(poll_);
   ++taken_;
   if (slot.failure) std::rethrow_exception(slot.failure);
   return std::move(slot.batch);

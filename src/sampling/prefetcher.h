@@ -17,8 +17,10 @@ class Prefetcher {
   /// Gives nothing past the last batch. It is called from several threads at once.
   using Make = std::function<std::optional<Batch>(std::uint64_t number)>;
 
-  /// `batch_bytes` is an estimate, which bounds how far the threads go ahead.
-  Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t batch_bytes);
+  /// `batch_bytes` is an estimate, which bounds how far the threads go ahead. Give a `poll` if making a batch
+  /// may wait for a server: next() then calls it while it waits, and it may throw.
+  Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t batch_bytes,
+             std::function<void()> poll = {});
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher();
@@ -32,6 +34,7 @@ class Prefetcher {
   void abandon_if_forked() noexcept;
 
   Make make_;
+  std::function<void()> poll_;
   unsigned threads_;
   std::uint64_t depth_;
   std::uint64_t taken_ = 0;

@@ -12,6 +12,7 @@
 #include "search/row_filter.h"
 #include "search/spellings.h"
 #include "store/dtype.h"
+#include "store/read_plan.h"
 #include "store/row_text.h"
 #include "store/view.h"
 
@@ -62,6 +63,7 @@ Buffer<TokenId> sample_of(const DatasetReader& reader) {
   constexpr std::uint64_t kIdsOfRow = 512;
   Buffer<TokenId> ids;
   for (std::uint64_t row = 0; row < reader.rows(); row += reader.rows() / kRows + 1) {
+    const ReadScope scope;
     append_any_ids(reader.read(row, 0, 0, kIdsOfRow), ids);
     reader.release_parts(row, row + 1);
   }
@@ -141,6 +143,7 @@ class Scan {
     void process() override {
       matches_.clear();
       tokens_ = other_bytes_ = 0;
+      const RowsInUse rows(scan_.reader(), first_, end_);
       for (std::uint64_t row = first_; row < end_ && matches_.size() < scan_.findings_.options.limit; ++row) {
         for (const std::size_t column : scan_.columns_) search_in(row, column);
       }

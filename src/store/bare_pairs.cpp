@@ -1,6 +1,7 @@
 #include "store/bare_pairs.h"
 
 #include "base/access.h"
+#include "io/read_scope.h"
 #include "store/column_writer.h"
 #include "store/dataset_reader.h"
 #include "store/staging.h"
@@ -21,6 +22,7 @@ void write_pair(const Dataset& dataset, std::span<const DocumentRange> ranges, c
     for (std::uint64_t document = first; document < end; document += step) {
       const std::uint64_t end_row = reader.document_start(document + 1);
       for (std::uint64_t row = reader.document_start(document); row < end_row; ++row) {
+        const ReadScope scope;
         batch.append_bytes(reader.read_any_ids(row).bytes());
         batch.end_row();
       }

@@ -16,8 +16,8 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, CheckedFile
       index_(std::move(index)),
       dtype_(column.dtype),
       number_bytes_(size_of(dtype_)),
-      numbers_(data_.bytes().size() / number_bytes_) {
-  bool fits = data_.bytes().size() % number_bytes_ == 0;
+      numbers_(data_.size() / number_bytes_) {
+  bool fits = data_.size() % number_bytes_ == 0;
   std::uint64_t expected = 0;
   if (!index_) {
     for (const std::uint64_t side : column.shape) fits &= !__builtin_mul_overflow(width_, side, &width_);
@@ -25,11 +25,11 @@ ColumnReader::ColumnReader(const Column& column, std::uint64_t rows, CheckedFile
   } else if (index_->sequences() != rows) {
     fits = false;
   } else {
-    expected = index_->end();
+    expected = index_->is_header_checked() ? index_->end() : numbers_;
   }
   if (!fits || expected != numbers_) {
     throw DatasetError(fmt::format("{} has {}, which does not fit its {}", data_.name(),
-                                   count_of(data_.bytes().size(), "byte"), count_of(rows, "row")),
+                                   count_of(data_.size(), "byte"), count_of(rows, "row")),
                        "The file is cut short or damaged, or it belongs to another index.");
   }
 }
@@ -43,7 +43,7 @@ void ColumnReader::number_rows(std::uint64_t first_row) {
 
 bool ColumnReader::holds_marker(std::uint64_t row) const {
   data_.check(row * sizeof(std::int64_t), sizeof(std::int64_t));
-  return reinterpret_cast<const std::int64_t*>(data_.bytes().data())[row] == kRowNumber;
+  return data_.load<std::int64_t>(row * sizeof(std::int64_t)) == kRowNumber;
 }
 
 const void* ColumnReader::row_number(std::uint64_t row) const {

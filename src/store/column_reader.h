@@ -10,7 +10,7 @@
 
 namespace tokenmill {
 
-/// One column of one part, mapped.
+/// One column of one part.
 class ColumnReader {
  public:
   /// `index` is null for a fixed column. Throws DatasetError unless the data's size fits `rows` rows.
@@ -20,16 +20,23 @@ class ColumnReader {
   /// The row's numbers from `begin` on, and at most `count` of them. The row must exist. Throws DatasetError
   /// if they fail their checksums.
   Cell cell(std::uint64_t row, std::uint64_t begin = 0, std::uint64_t count = UINT64_MAX) const {
-    const auto [first, size] = index_ ? index_->range(row, numbers_) : PairIndex::Range{row * width_, width_};
-    begin = std::min(begin, size);
-    count = std::min(count, size - begin);
-    const std::uint64_t offset = (first + begin) * number_bytes_;
-    data_.check(offset, count * number_bytes_);
+    const auto [first, size] = numbers_of(row, begin, count);
+    const char* const data = data_.read(first * number_bytes_, size * number_bytes_);
     if (is_row_number(row)) [[unlikely]]
-      return {row_number(row), count, dtype_};
-    return {data_.bytes().data() + offset, count, dtype_};
+      return {row_number(row), size, dtype_};
+    return {data, size, dtype_};
   }
-  /// For a call of cell() that comes soon. The column must have an index.
+  /// Where that cell lies in the file. It reads only the index.
+  ByteRange bytes_of_cell(std::uint64_t row, std::uint64_t begin = 0,
+                          std::uint64_t count = UINT64_MAX) const {
+    const auto [first, size] = numbers_of(row, begin, count);
+    return {first * number_bytes_, (first + size) * number_bytes_};
+  }
+  /// Numbers of any rows, which must exist.
+  Cell run(std::uint64_t first, std::uint64_t count) const {
+    return {data_.read(first * number_bytes_, count * number_bytes_), count, dtype_};
+  }
+  /// For a call of cell() that comes soon. The column must be mapped, and have an index.
   void prefetch(std::uint64_t row, std::uint64_t begin, std::uint64_t count) const {
     const auto [first, size] = index_->range(row, numbers_);
     if (begin < size)
@@ -48,6 +55,11 @@ class ColumnReader {
   const std::shared_ptr<const PairIndex>& index() const noexcept { return index_; }
 
  private:
+  PairIndex::Range numbers_of(std::uint64_t row, std::uint64_t begin, std::uint64_t count) const {
+    const auto [first, size] = index_ ? index_->range(row, numbers_) : PairIndex::Range{row * width_, width_};
+    begin = std::min(begin, size);
+    return {first + begin, std::min(count, size - begin)};
+  }
   bool holds_marker(std::uint64_t row) const;
   const void* row_number(std::uint64_t row) const;
 

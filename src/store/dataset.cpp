@@ -5,11 +5,14 @@
 
 #include "base/hash.h"
 #include "base/printable.h"
+#include "base/publish_file.h"
 #include "base/require.h"
-#include "io/range_cache.h"
+#include "io/read_scope.h"
+#include "store/cache_folder.h"
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
 #include "store/remote/locations.h"
+#include "store/remote/remote_dataset.h"
 #include "store/stored_dataset.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
@@ -17,21 +20,24 @@
 namespace tokenmill {
 namespace {
 
-/// A tokenizer loads from a folder, so its files are copied into one for that long.
-Tokenizer fetch_tokenizer(const StoredDataset& dataset, const TokenizerOptions& options) {
+/// A tokenizer loads from a folder, so its files are kept in the cache, where other ranks and runs find them.
+Tokenizer fetch_tokenizer(const RemoteDataset& remote, const StoredTokenizer& stored,
+                          const TokenizerOptions& options) {
   namespace fs = std::filesystem;
-  const fs::path folder = temporary_cache_path();
-  const auto remove = [](const fs::path* path) {
-    std::error_code ignored;
-    fs::remove_all(*path, ignored);
-  };
-  const std::unique_ptr<const fs::path, decltype(remove)> removal(&folder);
-  const Checksums listed = dataset.manifest.all_files();
-  for (const auto& [name, checksum] : dataset.manifest.tokenizer->files) {
-    fs::create_directories((folder / name).parent_path());
-    const File file = File::create(folder / name);
-    stream_listed(dataset.ranges, dataset.path, fs::path(kTokenizerFolder) / name, listed,
-                  [&](std::string_view block) { file.write(block); });
+  Hasher hasher;
+  for (const auto& [name, checksum] : stored.files) hasher.update(name + '\n' + checksum.xxh128);
+  const fs::path folder = tokenizers_folder() / hasher.hex();
+  Checksums missing;
+  for (const auto& [name, checksum] : stored.files) {
+    const std::optional<File> file = File::open_if_present(folder / name);
+    if (!file || hash128(MappedFile(*file).bytes()) != checksum.xxh128)
+      missing[fs::path(kTokenizerFolder) / name] = checksum;
+  }
+  auto name = missing.begin();
+  for (const std::string_view content : remote.read_listed(missing)) {
+    const fs::path file = folder / fs::path(name++->first).lexically_relative(kTokenizerFolder);
+    fs::create_directories(file.parent_path());
+    publish_file(file, {&content, 1});
   }
   return Tokenizer::load(folder.string(), options);
 }
@@ -47,7 +53,12 @@ void for_each_source(const Dataset& dataset, FunctionRef<void(const Source&)> vi
 }
 
 FileOpener files_of(const Dataset& dataset) {
-  if (dataset.stored().ranges) return dataset.stored().ranges;
+  if (const auto& remote = dataset.stored().remote) {
+    return [remote, listed = manifest_of(dataset).all_files()](const std::string& name) {
+      const auto found = listed.find(name);
+      return found == listed.end() ? nullptr : remote->open_unchecked(name, found->second.bytes);
+    };
+  }
   return [dataset](const std::string& name) { return files_at(dataset.stored().open_folder().path())(name); };
 }
 
@@ -69,6 +80,7 @@ Cell Dataset::cell(std::uint64_t row, std::size_t column) const {
 }
 
 std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
+  const ReadScope scope;
   Buffer<TokenId> ids;
   if (!append_as_ids(cell(row), std::uint64_t{1} << 32, ids)) {
     throw DatasetError(fmt::format("row {} holds a number that cannot be an id", row));
@@ -78,7 +90,7 @@ std::vector<TokenId> Dataset::ids(std::uint64_t row) const {
 
 std::optional<Origin> Dataset::origin(std::uint64_t row) const {
   const StoredPart& part = stored_->locate(row).part;
-  if (part.origins.bytes().empty()) return std::nullopt;
+  if (part.origins.size() == 0) return std::nullopt;
   const std::uint64_t entry = DatasetReader(*this).origin_entry(row).entry;
   const std::uint64_t source = entry >> kOriginLineBits;
   if (source >= part.sources().size()) {
@@ -95,7 +107,7 @@ Tokenizer Dataset::tokenizer() const {
   }
   TokenizerOptions options;
   options.use_fast = stored->use_fast;
-  if (stored_->ranges) return fetch_tokenizer(*stored_, options);
+  if (stored_->remote) return fetch_tokenizer(*stored_->remote, *stored, options);
   const std::filesystem::path folder = stored_->open_folder().path() / kTokenizerFolder;
   if (!std::filesystem::is_directory(folder)) {
     throw DatasetError(printable(folder.string()) + " is missing", "Name the tokenizer (-t).");
@@ -116,15 +128,16 @@ Tokenizer Dataset::tokenizer() const {
 
 void Dataset::verify(const std::function<void()>& poll) const {
   const std::function<void()> any_poll = poll ? poll : [] {};
-  if (stored_->ranges) return check_checksums(*this, any_poll);
   const auto place = [this] {
-    return stored_->is_pair() ? stored_->absolute_path : stored_->open_folder().path();
+    if (stored_->remote) stored_->remote->confirm();
+    return stored_->is_pair() || stored_->remote ? stored_->absolute_path : stored_->open_folder().path();
   };
   // Files that a rebuild takes away meanwhile are not damaged, and place() then says that it has been
   // replaced.
   std::vector<std::string> faults;
   try {
-    faults = tokenmill::verify(place(), stored_->id_limit, any_poll);
+    faults = stored_->remote ? verify_remote(*this, stored_->id_limit, any_poll)
+                             : tokenmill::verify(place(), stored_->id_limit, any_poll);
   } catch (const std::filesystem::filesystem_error&) {
     place();
     throw;

@@ -3,22 +3,23 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
-#include "io/read_at.h"
 #include "store/metadata.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
 
-/// Opens a dataset's folder without copying it: each range of a file is fetched when it is first read, and is
-/// checked against the block checksums if the dataset has them. `name` is for messages. `files` and its
-/// readers must be safe to call from any thread, and give one version of the dataset.
-Dataset open_by_ranges(const std::string& name, FileOpener files);
+class Transport;
+
+/// What Dataset::open() does for a URL. Each range of a file is fetched when it is planned or first read.
+Dataset open_by_ranges(const std::string& url, std::shared_ptr<Transport> transport);
 
 /// The way to a dataset's rows and tokens, whether it has one part or many or is a view, and whether its
-/// files are mapped or read by ranges. It borrows from the Dataset, and so do the cells that it returns: none
-/// is a copy. On a mapping no call locks or allocates. Threads may share one.
+/// files are mapped or read by ranges. It borrows from the Dataset, and so do the cells that it returns,
+/// unless they are remote and read in a ReadScope. On a mapping no call locks or allocates. Threads may share
+/// one.
 ///
 /// Calls throw std::out_of_range for a row that does not exist, and DatasetError for damaged data.
 class DatasetReader {
@@ -29,13 +30,14 @@ class DatasetReader {
   const DatasetMetadata& metadata() const noexcept { return *metadata_; }
   const Manifest& manifest() const noexcept { return metadata_->manifest; }
   std::uint64_t rows() const noexcept { return metadata_->rows; }
+  bool is_remote() const noexcept { return metadata_->is_remote(); }
 
   /// At most `count` of the row's numbers, from `begin` on. Only those are fetched and checked. Where no
   /// checksums vouch for ids or labels, their range is checked instead.
   Cell read(std::uint64_t row, std::size_t column = 0, std::uint64_t begin = 0,
             std::uint64_t count = UINT64_MAX) const;
   /// Without the check of the range, for callers that copy ids, or report on wrong ones themselves.
-  Cell read_any_ids(std::uint64_t row, std::size_t column = 0) const;
+  Cell read_any_ids(std::uint64_t row, std::size_t column = 0, std::uint64_t count = UINT64_MAX) const;
   /// The count of a row's numbers. It reads only the index.
   std::uint64_t size(std::uint64_t row, std::size_t column = 0) const;
 
@@ -45,6 +47,13 @@ class DatasetReader {
   };
   /// Where a token lies, counted through the first column of all rows. It must exist.
   TokenPlace find_token(std::uint64_t token) const;
+  /// As read(), from a token that exists up to the end of its part at most, without a look at the index. The
+  /// column must be the first or share its index, and the dataset be no view.
+  Cell read_tokens(std::uint64_t token, std::size_t column, std::uint64_t count) const;
+  /// The first token after the part that holds this one.
+  std::uint64_t end_of_part(std::uint64_t token) const;
+  /// Where a row's ids start in their file, in bytes.
+  std::uint64_t offset_of(std::uint64_t row) const;
 
   /// A Megatron document is one row, except in pairs that were split into sentences, and merges of those.
   std::uint64_t documents() const noexcept;
@@ -75,6 +84,8 @@ class DatasetReader {
   void release_parts(std::uint64_t first, std::uint64_t end) const noexcept;
 
  private:
+  friend class ReadPlan;
+
   const StoredDataset* stored_;
   const DatasetMetadata* metadata_;
 };

@@ -47,27 +47,33 @@ bool are_below(const Cell& cell, std::uint64_t limit) {
   });
 }
 
-void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
+std::optional<std::int64_t> find_wrong_id(const StoredDataset& dataset, std::size_t column,
+                                          const Cell& cell) {
   const Manifest& manifest = dataset.manifest;
   const ColumnRole role = manifest.roles[column];
   const bool has_labels = is_labels(role) && !manifest.columns[column].index.empty();
   // Other columns of ids may have been paired in from a table, with another vocabulary.
-  if (column != 0 && !(manifest.tokenizer && (has_labels || role == ColumnRole::rejected_ids))) return;
+  if (column != 0 && !(manifest.tokenizer && (has_labels || role == ColumnRole::rejected_ids)))
+    return std::nullopt;
 
   const std::uint64_t limit = id_limit_of(dataset, cell.dtype);
   // A bare pair may be one of labels.
   const std::int32_t allowed = has_labels || !dataset.id_limit ? kIgnoreIndex : 0;
-  const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
+  return with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
       return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, allowed);
     }
     return std::nullopt;
   });
+}
+
+void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t column, const Cell& cell) {
+  const std::optional<std::int64_t> wrong = find_wrong_id(dataset, column, cell);
   if (!wrong) return;
   const std::string fault = fmt::format("{} is damaged: row {} has the id {}",
                                         dataset.locate(row).part.columns[column].file().name(), row, *wrong);
   if (dataset.id_limit)
-    throw DatasetError(fault + ", but the tokenizer has " + count_of(limit, "id"), kDamageRemedy);
+    throw DatasetError(fault + ", but the tokenizer has " + count_of(*dataset.id_limit, "id"), kDamageRemedy);
   throw DatasetError(fault, *wrong != UINT16_MAX
                                 ? "Copy the file again."
                                 : "Copy the file again. If its tokenizer does have that id, say so: "

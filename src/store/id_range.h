@@ -18,4 +18,7 @@ std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype);
 /// Whether all numbers are integers from 0 to `limit` - 1.
 bool are_below(const Cell& cell, std::uint64_t limit);
 
+/// The first number that check_id_range() would refuse.
+std::optional<std::int64_t> find_wrong_id(const StoredDataset& dataset, std::size_t column, const Cell& cell);
+
 }  // namespace tokenmill

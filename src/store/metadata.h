@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -15,9 +16,16 @@
 
 namespace tokenmill {
 
+class RemoteDataset;
+
 struct DatasetMetadata {
+  /// For a URL, `path` is what may be shown, and `absolute_path` has the credentials.
   std::filesystem::path path;
   std::filesystem::path absolute_path;
+  /// Null unless it is read by ranges.
+  std::shared_ptr<RemoteDataset> remote;
+  /// Of a remote bare pair: differs after any write.
+  std::string version;
   /// The highest id plus one, if known.
   std::optional<std::uint64_t> id_limit;
   std::string manifest_text;
@@ -28,6 +36,7 @@ struct DatasetMetadata {
   std::string view_id;
 
   bool is_pair() const noexcept { return manifest_text.empty(); }
+  bool is_remote() const noexcept { return remote != nullptr; }
   bool is_view() const noexcept { return !view_id.empty(); }
 };
 

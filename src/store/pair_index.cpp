@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "io/read_scope.h"
+#include "store/remote/fetched_file.h"
+#include "store/row_search.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -29,13 +32,15 @@ std::string PairIndex::header(Dtype dtype, std::uint64_t sequences, std::uint64_
 }
 
 PairIndex::PairIndex(CheckedFile file) : file_(std::move(file)) {
-  const std::uint64_t size = file_.bytes().size();
-  file_.check(0, std::min<std::uint64_t>(size, kHeaderBytes));
-  if (file_.bytes().starts_with("TNTIDX")) {
+  const std::uint64_t size = file_.size();
+  const ReadScope scope;
+  const std::uint64_t header_size = std::min<std::uint64_t>(size, kHeaderBytes);
+  const std::string_view start(file_.read(0, header_size), header_size);
+  if (start.starts_with("TNTIDX")) {
     read_legacy_header();
     return;
   }
-  if (size < kHeaderBytes || !file_.bytes().starts_with(kMagic)) {
+  if (size < kHeaderBytes || !start.starts_with(kMagic)) {
     throw DatasetError(file_.name() + " is not a Megatron index: it lacks the MMIDIDX header");
   }
   set_type(load<std::uint64_t>(9), load<std::uint8_t>(17));
@@ -53,6 +58,43 @@ PairIndex::PairIndex(CheckedFile file) : file_(std::move(file)) {
   checked_ = SharedFlags(sequences_ / kCheckedTogether + 1);
 }
 
+PairIndex::PairIndex(CheckedFile file, Dtype dtype, std::uint64_t sequences)
+    : file_(std::move(file)),
+      sequences_(sequences),
+      boundaries_((file_.size() - kHeaderBytes - 12 * sequences) / 8),
+      boundaries_at_(kHeaderBytes + 12 * sequences),
+      is_header_checked_(false) {
+  set_type(kIndexVersion, static_cast<std::uint64_t>(dtype));
+}
+
+bool PairIndex::fits(std::uint64_t file_size, std::uint64_t sequences) {
+  const std::uint64_t before_boundaries = kHeaderBytes + 12 * sequences;
+  return sequences < file_size / 12 && file_size > before_boundaries &&
+         (file_size - before_boundaries) % 8 == 0;
+}
+
+ByteRange PairIndex::bytes_of_length(std::uint64_t sequence) const noexcept {
+  if (legacy_offsets_at_ != 0) return bytes_of_starts(sequence, sequence + 2);
+  return {kHeaderBytes + 4 * sequence, kHeaderBytes + 4 * (sequence + 1)};
+}
+
+ByteRange PairIndex::bytes_of_starts(std::uint64_t first, std::uint64_t stop) const noexcept {
+  const std::uint64_t at = legacy_offsets_at_ != 0 ? legacy_offsets_at_ : offsets_at();
+  return {at + 8 * first, at + 8 * stop};
+}
+
+void PairIndex::want_size(std::uint64_t sequence) const {
+  const auto [begin, end] = bytes_of_length(sequence);
+  file_.remote()->want({{begin, end}}, nullptr);
+}
+
+std::uint64_t PairIndex::remote_size(std::uint64_t sequence, std::uint64_t limit) const {
+  // The offsets are twice as many bytes to fetch. They are checked when the row is read.
+  const std::uint64_t size = unchecked_size(sequence);
+  if (size > std::min<std::uint64_t>(limit, INT32_MAX)) refuse_outside(sequence);
+  return size;
+}
+
 void PairIndex::set_type(std::uint64_t version, std::uint64_t code) {
   if (version != kIndexVersion)
     throw DatasetError(fmt::format("{} has the unknown version {}", file_.name(), version));
@@ -63,7 +105,7 @@ void PairIndex::set_type(std::uint64_t version, std::uint64_t code) {
 }
 
 void PairIndex::read_legacy_header() {
-  const std::uint64_t size = file_.bytes().size();
+  const std::uint64_t size = file_.size();
   const auto refuse = [this] {
     throw DatasetError(file_.name() + " is a TNTIDX index that is cut short or damaged");
   };
@@ -115,6 +157,8 @@ void PairIndex::check_group_of(std::uint64_t sequence, std::uint64_t limit) cons
         fmt::format("{} is damaged: its rows do not lie end to end at row {}", file_.name(), sequence),
         "Copy it again. An index that was made by hand must list the rows in order, without gaps.");
   }
+  // The rest of the group could take more requests.
+  if (file_.remote() != nullptr) return;
   for (std::uint64_t other = first; other < stop; ++other) {
     if (!is_inside(other, limit) || !meets_next(other)) return;
   }
@@ -124,14 +168,20 @@ void PairIndex::check_group_of(std::uint64_t sequence, std::uint64_t limit) cons
 std::pair<std::uint64_t, std::uint64_t> PairIndex::find(std::uint64_t position, std::uint64_t limit) const {
   // Checking each probe would hash a dozen blocks. A damaged probe gives a wrong sequence, which is noticed.
   std::uint64_t sequence = 0;
-  file_.read_safely([&] {
-    for (std::uint64_t count = sequences_; count > 1; count -= count / 2) {
-      // No branch depends on a probe, and both probes that may come next are fetched meanwhile.
-      for (const std::uint64_t next : {count / 4, count / 2 + count / 4})
-        __builtin_prefetch(file_.bytes().data() + offsets_at() + 8 * (sequence + next));
-      sequence += count / 2 * static_cast<std::uint64_t>(unchecked_start(sequence + count / 2) <= position);
-    }
-  });
+  if (file_.remote() != nullptr) {
+    RowSearch search(*this, position, limit);
+    while (!search.is_done()) search.narrow();
+    sequence = search.row();
+  } else {
+    file_.read_safely([&] {
+      for (std::uint64_t count = sequences_; count > 1; count -= count / 2) {
+        // No branch depends on a probe, and both probes that may come next are fetched meanwhile.
+        for (const std::uint64_t next : {count / 4, count / 2 + count / 4})
+          __builtin_prefetch(file_.mapping().data() + offsets_at() + 8 * (sequence + next));
+        sequence += count / 2 * static_cast<std::uint64_t>(unchecked_start(sequence + count / 2) <= position);
+      }
+    });
+  }
   const Range found = range(sequence, limit);
   if (position - found.first < found.size) return {sequence, position - found.first};
   throw DatasetError(file_.name() + " is damaged: its rows do not lie end to end", kDamageRemedy);
@@ -139,6 +189,7 @@ std::pair<std::uint64_t, std::uint64_t> PairIndex::find(std::uint64_t position, 
 
 std::uint64_t PairIndex::end() const {
   if (sequences_ == 0) return 0;
+  if (file_.remote() != nullptr) want_size(sequences_ - 1);
   check_checksums(sequences_ - 1, 1);
   if (!is_inside(sequences_ - 1, std::uint64_t{1} << 62)) refuse_outside(sequences_ - 1);
   return unchecked_start(sequences_ - 1) + unchecked_size(sequences_ - 1);

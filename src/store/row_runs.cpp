@@ -11,12 +11,11 @@ std::optional<Cell> read_run(const Dataset& dataset, std::uint64_t first, std::u
   const StoredDataset::Place to = stored.locate(last);
   const ColumnReader& ids = from.part.columns.front();
   if (&from.part != &to.part || !ids.file().has_checksums()) return std::nullopt;
-  const char* const begin = ids.cell(from.row, 0, 0).bytes().data();
-  const Cell end = ids.cell(to.row, UINT64_MAX);
-  if (end.bytes().data() < begin) return std::nullopt;
-  const auto bytes = static_cast<std::uint64_t>(end.bytes().data() - begin);
-  ids.file().check(static_cast<std::uint64_t>(begin - ids.file().bytes().data()), bytes);
-  return Cell{begin, bytes / size_of(end.dtype), end.dtype};
+  const std::uint64_t begin = ids.bytes_of_cell(from.row).begin;
+  const std::uint64_t end = ids.bytes_of_cell(to.row).end;
+  if (end < begin) return std::nullopt;
+  const std::size_t width = size_of(dataset.columns()[0].dtype);
+  return ids.run(begin / width, (end - begin) / width);
 }
 
 }  // namespace tokenmill

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/printable.h"
+#include "io/read_scope.h"
 #include "store/dataset_reader.h"
 #include "store/outputs.h"
 #include "store/remote/locations.h"
@@ -48,6 +49,7 @@ class DatasetRows final : public RowSource {
     };
     add(size(), name_of(columns()[0].dtype));
     for (std::uint64_t row = 0; row < size(); ++row) {
+      const ReadScope scope;
       const Cell ids = cell(row, 0);
       add(ids.size, ids.bytes());
     }

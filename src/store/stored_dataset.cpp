@@ -8,8 +8,10 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "io/read_scope.h"
+#include "store/remote/fetched_file.h"
 #include "store/remote/locations.h"
-#include "store/remote/mirror.h"
+#include "store/remote/remote_store.h"
 #include "store/remote/url.h"
 #include "store/replace.h"
 #include "tokenmill/error.h"
@@ -36,18 +38,11 @@ struct PartFiles {
     if (listed == part.files.end())
       throw DatasetError("the manifest does not list " + shown(), kDamageRemedy);
     const Checksum& expected = listed->second;
-    std::optional<CheckedFile> file;
-    if (folder != nullptr) {
-      file = map_if_present(inner);
-    } else if (ReadAt read_at = dataset.ranges(inner)) {
-      file.emplace(std::move(read_at), expected.bytes, shown());
-    }
+    std::optional<CheckedFile> file =
+        folder != nullptr ? map_if_present(inner) : CheckedFile(dataset.remote->open(part, listed->first));
     if (!file) throw DatasetError(shown() + " is missing", kDamageRemedy);
-    if (file->bytes().size() != expected.bytes) {
-      throw DatasetError(fmt::format("{} has {}, but the manifest says {}", shown(),
-                                     count_of(file->bytes().size(), "byte"), with_commas(expected.bytes)),
-                         kDamageRemedy);
-    }
+    if (file->size() != expected.bytes)
+      throw DatasetError(describe_wrong_size(shown(), file->size(), expected.bytes), kDamageRemedy);
     if (expected.blocks_at) file->check_against(opened.block_checksums, *expected.blocks_at);
     return std::move(*file);
   }
@@ -64,7 +59,11 @@ std::shared_ptr<const PairIndex> open_index(const PartFiles& files, const Column
   const std::vector<Column>& columns = files.dataset.manifest.columns;
   const StoredPart& opened = files.opened;
   if (has_own_index(column)) {
-    auto index = std::make_shared<PairIndex>(files.open(column.name + ".idx"));
+    CheckedFile file = files.open(column.name + ".idx");
+    // Or opening would take requests for each part.
+    if (file.remote() != nullptr && file.has_checksums() && PairIndex::fits(file.size(), files.part.rows))
+      return std::make_shared<PairIndex>(std::move(file), column.dtype, files.part.rows);
+    auto index = std::make_shared<PairIndex>(std::move(file));
     if (index->dtype() == column.dtype) return index;
     throw DatasetError("the index and the manifest disagree on the dtype of " + quote(column.name),
                        kDamageRemedy);
@@ -93,11 +92,13 @@ void count_last_part(StoredDataset& dataset) {
   part.first_document = std::exchange(dataset.documents, dataset.documents + ids.index()->documents());
 }
 
+void parse_manifest(const fs::path& folder, StoredDataset& dataset) {
+  dataset.manifest = Manifest::parse(dataset.manifest_text, folder / kManifestFile);
+  if (dataset.manifest.tokenizer) dataset.id_limit = dataset.manifest.tokenizer->id_limit;
+}
+
 /// `folder` is as in PartFiles.
 void load_parts(const File* folder, StoredDataset& dataset) {
-  dataset.manifest = Manifest::parse(dataset.manifest_text,
-                                     (folder != nullptr ? folder->path() : dataset.path) / kManifestFile);
-  if (dataset.manifest.tokenizer) dataset.id_limit = dataset.manifest.tokenizer->id_limit;
   for (const Part& part : dataset.manifest.parts) {
     if (folder != nullptr) check_not_rebuilt(*folder, part);
     StoredPart& opened = *dataset.parts.emplace_back(std::make_shared<StoredPart>());
@@ -117,7 +118,7 @@ void load_parts(const File* folder, StoredDataset& dataset) {
     }
     if (!has_origins) continue;
     opened.origins = files.open(kOriginFile);
-    if (opened.origins.bytes().size() / sizeof(std::uint64_t) != part.rows) {
+    if (opened.origins.size() / sizeof(std::uint64_t) != part.rows) {
       throw DatasetError(fmt::format("{} does not have one entry for each row", kOriginFile), kDamageRemedy);
     }
   }
@@ -126,8 +127,8 @@ void load_parts(const File* folder, StoredDataset& dataset) {
 /// Other tools may write or extend a manifest, and then it has no checksum, or not as its last line.
 void check_manifest_checksum(const StoredDataset& dataset) {
   const std::string_view text = dataset.manifest_text;
-  const bool is_checked = std::ranges::any_of(
-      dataset.parts, [](const auto& part) { return !part->block_checksums.bytes().empty(); });
+  const bool is_checked =
+      std::ranges::any_of(dataset.parts, [](const auto& part) { return part->block_checksums.size() != 0; });
   if (!is_checked || text.find("\n  \"xxh128\": \"") == text.npos || !text.ends_with("\"\n}\n") ||
       matches_checksum(text))
     return;
@@ -136,28 +137,23 @@ void check_manifest_checksum(const StoredDataset& dataset) {
       kDamageRemedy);
 }
 
-/// The manifest that lists a pair as one of its columns, with block checksums.
-std::optional<Manifest> manifest_beside(const fs::path& prefix) try {
-  const fs::path file = prefix.parent_path() / kManifestFile;
-  if (!fs::is_regular_file(file)) return std::nullopt;
-  Manifest manifest = Manifest::parse(read_file(file), file);
+/// The manifest, if it lists a pair as one of its columns, with block checksums.
+std::optional<Manifest> manifest_listing(std::string_view text, const std::string& name) try {
+  Manifest manifest = Manifest::parse(text, kManifestFile);
   if (manifest.parts.size() != 1 || manifest.parts[0].folder != ".") return std::nullopt;
   const Checksums& files = manifest.parts[0].files;
-  const std::string name = prefix.filename();
   const bool is_listed = files.contains(name + ".bin") && files.contains(name + ".idx");
   return is_listed && files.contains(kBlockChecksumsFile) ? std::optional(std::move(manifest)) : std::nullopt;
 } catch (const DatasetError&) {
   return std::nullopt;
 }
 
-void load_pair(StoredDataset& dataset) {
+/// With a manifest `beside` it, `folder` is as in PartFiles. Without, `open_bare` takes a half's file name.
+void load_pair(StoredDataset& dataset, const File* folder, const std::optional<Manifest>& beside,
+               FunctionRef<CheckedFile(const std::string&)> open_bare) {
   StoredPart& part = *dataset.parts.emplace_back(std::make_shared<StoredPart>());
-  const fs::path folder = dataset.path.has_parent_path() ? dataset.path.parent_path() : ".";
-  // Megatron's users copy a pair and its manifest alone, so the checksums may be absent.
-  const auto beside = fs::exists(folder / kBlockChecksumsFile) ? manifest_beside(dataset.path) : std::nullopt;
   const auto open_listed = [&](std::string_view name) {
-    const File opened = File::open(folder);
-    return PartFiles{dataset, &opened, beside->parts[0], part}.open(name);
+    return PartFiles{dataset, folder, beside->parts[0], part}.open(name);
   };
   if (beside) {
     part.block_checksums = open_listed(kBlockChecksumsFile);
@@ -165,8 +161,8 @@ void load_pair(StoredDataset& dataset) {
       dataset.id_limit = beside->tokenizer->id_limit;
   }
   const auto open_half = [&](const char* extension) {
-    if (!beside) return CheckedFile(File::open(dataset.path.string() + extension));
-    return open_listed(dataset.path.filename().string() + extension);
+    const std::string name = dataset.path.filename().string() + extension;
+    return beside ? open_listed(name) : open_bare(name);
   };
   auto index = std::make_shared<PairIndex>(open_half(".idx"));
   const Column& column = dataset.manifest.columns.emplace_back(
@@ -176,24 +172,73 @@ void load_pair(StoredDataset& dataset) {
   complete_roles(dataset.manifest);
 }
 
-/// Whether the later manifest still lists all files of the earlier one, as it does after an append.
-bool has_grown_into(const Manifest& earlier, std::string_view later_text) try {
-  const Manifest later = Manifest::parse(later_text, kManifestFile);
-  const Checksums files = later.all_files();
-  return later.parts.size() > earlier.parts.size() &&
-         std::ranges::all_of(earlier.all_files(), [&](const auto& file) {
-           return files.contains(file.first) && files.at(file.first).xxh128 == file.second.xxh128;
-         });
-} catch (const DatasetError&) {
-  return false;
+void load_mapped_pair(StoredDataset& dataset) {
+  const fs::path folder = dataset.path.has_parent_path() ? dataset.path.parent_path() : ".";
+  // Megatron's users copy a pair and its manifest alone, so the checksums may be absent.
+  const auto beside = fs::exists(folder / kBlockChecksumsFile) && fs::is_regular_file(folder / kManifestFile)
+                          ? manifest_listing(read_file(folder / kManifestFile), dataset.path.filename())
+                          : std::nullopt;
+  const File opened = beside ? File::open(folder) : File();
+  load_pair(dataset, &opened, beside, [&](const std::string& half) {
+    return CheckedFile(File::open(dataset.path.parent_path() / half));
+  });
+}
+
+[[noreturn]] void refuse_half_pair(const fs::path& path) {
+  throw DatasetError(printable(path.string()) +
+                     " is half a Megatron pair: it needs both a .bin and an .idx file");
+}
+
+/// The folder of a URL, and the name in it of the pair that the URL may mean.
+std::optional<std::pair<std::string, std::string>> split_pair_url(const std::string& url) {
+  const std::size_t query = is_web_url(url) ? std::min(url.find_first_of("?#"), url.size()) : url.size();
+  // From what is shown, since a secret key may have slashes too.
+  const std::string shown = shown_location(url);
+  const std::size_t slash = shown.rfind('/');
+  std::string name = shown.substr(slash + 1);
+  if (slash == shown.npos || name.empty() || shown.substr(0, slash).ends_with(":/") ||
+      !url.substr(0, query).ends_with('/' + name))
+    return std::nullopt;
+  const std::string folder = url.substr(0, query - name.size() - 1) + url.substr(query);
+  if (name.ends_with(".bin") || name.ends_with(".idx")) name.resize(name.size() - 4);
+  return std::pair(folder, name);
+}
+
+/// False if neither half is there.
+bool load_remote_pair(StoredDataset& dataset, const std::shared_ptr<Transport>& transport) {
+  const auto place = split_pair_url(dataset.absolute_path);
+  if (!place) return false;
+  const auto& [folder, name] = *place;
+  dataset.path = fs::path(shown_location(folder)) / name;
+  dataset.remote = std::make_shared<RemoteDataset>(folder, dataset.path, transport);
+  RemoteDataset& remote = *dataset.remote;
+  const RemoteDataset::Request index = remote.ask(name + ".idx", 1);
+  const RemoteDataset::Request data = remote.ask(name + ".bin", 1);
+  const RemoteDataset::Request checksums = remote.ask(std::string(kBlockChecksumsFile), 1);
+  const RemoteDataset::Request manifest = remote.ask(std::string(kManifestFile));
+  if (remote.exists(index) != remote.exists(data)) refuse_half_pair(dataset.path);
+  if (!remote.exists(index)) return false;
+  // Without a version, nothing that was made of it may be reused.
+  dataset.version = index->version().empty() || data->version().empty()
+                        ? std::to_string(std::chrono::system_clock::now().time_since_epoch().count())
+                        : fmt::format("{} {} {} {}", dataset.path.string(), data->file_size(),
+                                      index->version(), data->version());
+
+  const std::optional<std::string> text =
+      remote.exists(checksums) ? remote.read_manifest(manifest) : std::nullopt;
+  const std::optional<Manifest> beside = text ? manifest_listing(*text, name) : std::nullopt;
+  if (text && beside) remote.pin_manifest(manifest, *text, *beside);
+  load_pair(dataset, nullptr, beside, [&](const std::string& half) {
+    return CheckedFile(remote.open(half.ends_with(".idx") ? index : data, half));
+  });
+  return true;
 }
 
 [[noreturn]] void explain_absence(const fs::path& path) {
   const std::string shown = printable(path.string());
   for (const char* half : {".bin", ".idx"}) {
-    if (path.extension() == half ? fs::exists(path) : fs::exists(path.string() + half)) {
-      throw DatasetError(shown + " is half a Megatron pair: it needs both a .bin and an .idx file");
-    }
+    if (path.extension() == half ? fs::exists(path) : fs::exists(path.string() + half))
+      refuse_half_pair(path);
   }
   if (!fs::exists(path)) {
     throw fs::filesystem_error("cannot open", path,
@@ -217,10 +262,11 @@ bool has_grown_into(const Manifest& earlier, std::string_view later_text) try {
 const std::vector<Source>& StoredPart::sources() const {
   const std::lock_guard lock(mutex_);
   if (sources_) return *sources_;
-  source_lines.check_present(0, source_lines.bytes().size());
-  if (!source_lines_checksum.empty() && hash128(source_lines.bytes()) != source_lines_checksum)
+  const ReadScope scope;
+  const std::string_view lines(source_lines.read(0, source_lines.size()), source_lines.size());
+  if (!source_lines_checksum.empty() && hash128(lines) != source_lines_checksum)
     throw DatasetError(source_lines.name() + " is damaged: it does not match its checksum", kDamageRemedy);
-  return sources_.emplace(parse_sources(source_lines.bytes()));
+  return sources_.emplace(parse_sources(lines));
 }
 
 std::optional<fs::path> find_pair(const fs::path& path) {
@@ -237,7 +283,8 @@ std::optional<fs::path> find_pair(const fs::path& path) {
 
 std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
                                                          std::optional<std::uint64_t> id_limit) {
-  if (is_url(path.native())) return open(fetch_dataset(path), id_limit);
+  if (is_url(path.native()))
+    return open_by_ranges(path, RemoteStore::serving(path.native()).transport(), id_limit);
   while (true) {
     auto dataset = std::make_shared<StoredDataset>();
     dataset->id_limit = id_limit;
@@ -250,8 +297,11 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
         folder ? File::open_if_present(folder->path() / kManifestFile) : std::nullopt;
     if (folder && !manifest) continue;
     try {
-      if (folder) dataset->manifest_text = MappedFile(folder->open_inside(kManifestFile)).bytes();
-      folder ? load_parts(&*folder, *dataset) : load_pair(*dataset);
+      if (folder) {
+        dataset->manifest_text = MappedFile(folder->open_inside(kManifestFile)).bytes();
+        parse_manifest(folder->path(), *dataset);
+      }
+      folder ? load_parts(&*folder, *dataset) : load_mapped_pair(*dataset);
       check_manifest_checksum(*dataset);
       // Where a folder's files are replaced one by one, the later ones could be another dataset's.
       if (folder) dataset->open_folder();
@@ -275,17 +325,28 @@ File StoredDataset::open_folder() const {
   throw DatasetError(printable(path.string()) + " has been replaced since it was opened", "Open it again.");
 }
 
-std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::string& name,
-                                                                   FileOpener files) {
+std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::string& url,
+                                                                   std::shared_ptr<Transport> transport,
+                                                                   std::optional<std::uint64_t> id_limit) {
   auto dataset = std::make_shared<StoredDataset>();
-  dataset->path = dataset->absolute_path = name;
-  dataset->ranges = std::move(files);
-  const ReadAt manifest = dataset->ranges(std::string(kManifestFile));
-  if (!manifest) throw DatasetError(printable(name) + " is not a dataset: it has no manifest.json");
-  dataset->manifest_text = read_all(manifest);
-  load_parts(nullptr, *dataset);
-  check_manifest_checksum(*dataset);
-  return dataset;
+  const std::string shown = shown_location(url);
+  dataset->path = shown;
+  dataset->absolute_path = url;
+  dataset->id_limit = id_limit;
+  dataset->remote = std::make_shared<RemoteDataset>(url, shown, transport);
+  const RemoteDataset::Request request = dataset->remote->ask(std::string(kManifestFile));
+  if (std::optional<std::string> text = dataset->remote->read_manifest(request)) {
+    dataset->manifest_text = std::move(*text);
+    parse_manifest(dataset->path, *dataset);
+    dataset->remote->pin_manifest(request, dataset->manifest_text, dataset->manifest);
+    load_parts(nullptr, *dataset);
+    check_manifest_checksum(*dataset);
+    return dataset;
+  }
+  if (load_remote_pair(*dataset, transport)) return dataset;
+  if (request->outcome() == RangeRequest::Outcome::denied) throw Error(request->message());
+  throw DatasetError(printable(shown) + " is not a dataset: it has no manifest.json",
+                     "Give a folder with a manifest.json, or the prefix of a .bin/.idx pair.");
 }
 
 void StoredDataset::refuse_row(std::uint64_t row) const {

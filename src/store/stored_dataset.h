@@ -17,6 +17,8 @@
 
 namespace tokenmill {
 
+class Transport;
+
 class StoredPart {
  public:
   std::size_t number = 0;
@@ -53,10 +55,12 @@ struct StoredView {
 /// What a Dataset is made of.
 class StoredDataset : public DatasetMetadata {
  public:
-  /// What a URL names is fetched into the cache first. `id_limit` is for data that carries no tokenizer.
+  /// What a URL names is read by ranges. `id_limit` is for data that carries no tokenizer.
   static std::shared_ptr<const StoredDataset> open(const std::filesystem::path& path,
                                                    std::optional<std::uint64_t> id_limit = {});
-  static std::shared_ptr<const StoredDataset> open_by_ranges(const std::string& name, FileOpener files);
+  static std::shared_ptr<const StoredDataset> open_by_ranges(const std::string& url,
+                                                             std::shared_ptr<Transport> transport,
+                                                             std::optional<std::uint64_t> id_limit = {});
 
   struct Place {
     const StoredPart& part;
@@ -69,9 +73,14 @@ class StoredDataset : public DatasetMetadata {
     if (view) [[unlikely]]
       row = view->rows[row];
     if (parts.size() == 1) return {*parts[0], row};
-    const StoredPart& part =
-        **(std::ranges::upper_bound(parts, row, {}, [](const auto& each) { return each->first_row; }) - 1);
+    const StoredPart& part = part_holding(&StoredPart::first_row, row);
     return {part, row - part.first_row};
+  }
+  /// The last part that starts at or before `position`, where `start` says what is counted.
+  const StoredPart& part_holding(std::uint64_t StoredPart::* start, std::uint64_t position) const {
+    return **(
+        std::ranges::upper_bound(parts, position, {}, [start](const auto& part) { return (*part).*start; }) -
+        1);
   }
 
   /// For a mapped dataset. No descriptor is kept, since a mix may have more datasets than a process may have
@@ -79,8 +88,6 @@ class StoredDataset : public DatasetMetadata {
   /// may have been appended.
   File open_folder() const;
 
-  /// Set if the files are read by ranges, and not mapped.
-  FileOpener ranges;
   std::vector<std::shared_ptr<StoredPart>> parts;
   /// Null unless this is a view, whose parts are those of the whole.
   std::shared_ptr<const StoredView> view;

@@ -7,10 +7,12 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "io/read_scope.h"
 #include "store/block_checksums.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
 #include "store/remote/locations.h"
+#include "store/remote/remote_dataset.h"
 #include "store/replace.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
@@ -30,13 +32,36 @@ class Verifier {
       : id_limit_(id_limit), poll_(poll) {}
 
   std::vector<std::string> run(const fs::path& path) {
-    try {
+    if (is_url(path.native())) return run_on_remote(Dataset::open(path));
+    note_fault([&] {
       if (const std::optional<File> folder = open_published(path)) check_checksums(*folder);
       if (faults_.empty()) check_contents(Dataset::open(path));
-    } catch (const DatasetError& error) {
-      const std::string_view message = error.what();
-      faults_.emplace_back(message.substr(0, message.find('\n')));
+    });
+    return std::move(faults_);
+  }
+
+  std::vector<std::string> run_on_remote(const Dataset& dataset) {
+    const StoredDataset& stored = dataset.stored();
+    if (!stored.is_pair() && !matches_checksum(stored.manifest_text))
+      report(stored.path / kManifestFile, "does not match its checksum");
+    const Dtype dtype = stored.manifest.columns[0].dtype;
+    if (!id_limit_) id_limit_ = id_limit_of(stored, dtype);
+    // The ids are looked at as they pass, so that they are fetched once.
+    are_ids_checked_ = !stored.is_pair();
+    const FileOpener files = files_of(dataset);
+    const Checksums listed = stored.manifest.all_files();
+    for (const auto& [name, checksum] : listed) {
+      const bool has_ids = fs::path(name).filename() == stored.manifest.columns[0].name + ".bin";
+      note_fault([&] {
+        stream_listed(files, stored.path, name, listed, [&](std::string_view block) {
+          if (has_ids)
+            are_ids_checked_ &= are_below({block.data(), block.size() / size_of(dtype), dtype}, *id_limit_);
+          poll_();
+        });
+      });
     }
+    if (faults_.empty()) note_fault([&] { check_contents(dataset); });
+    if (!faults_.empty()) stored.remote->confirm();
     return std::move(faults_);
   }
 
@@ -48,8 +73,14 @@ class Verifier {
   }
 
  private:
+  void note_fault(FunctionRef<void()> check) try { check(); } catch (const DatasetError& error) {
+    const std::string_view message = error.what();
+    faults_.emplace_back(message.substr(0, message.find('\n')));
+  }
+
   void report(const fs::path& file, const std::string& fault) {
-    faults_.push_back(printable(file.lexically_normal().string()) + " " + fault);
+    faults_.push_back(printable(is_url(file.native()) ? file.string() : file.lexically_normal().string()) +
+                      " " + fault);
   }
 
   void check_checksums(const File& folder) {
@@ -91,7 +122,8 @@ class Verifier {
         const std::string prefix =
             stored.is_pair() ? stored.path : stored.path / manifest.parts[p].folder / column.name;
         const ColumnReader& reader = stored.parts[p]->columns[c];
-        if (check_index(reader, prefix + ".idx") && c == 0) check_ids(reader, prefix + ".bin");
+        if (check_index(reader, prefix + ".idx") && c == 0 && !are_ids_checked_)
+          check_ids(reader, prefix + ".bin");
       }
     }
   }
@@ -115,11 +147,16 @@ class Verifier {
     const std::uint64_t limit = *id_limit_;
     const char* released = nullptr;
     for (std::uint64_t row = 0; row < reader.index()->sequences(); ++row) {
+      const ReadScope scope;
       const Cell cell = reader.cell(row);
       for (std::size_t at = 0; at < cell.size; at += kBlock) {
         const char* data = &cell.bytes()[at * size_of(dtype)];
         if (!are_below({data, std::min(kBlock, cell.size - at), dtype}, limit)) {
           return report(file, fmt::format("has an id outside 0 to {} in row {}", limit - 1, row));
+        }
+        if (reader.file().remote() != nullptr) {
+          poll_();
+          continue;
         }
         if (released == nullptr) released = data;
         if (static_cast<std::size_t>(data - released) < kHugePageBytes) continue;
@@ -132,6 +169,7 @@ class Verifier {
   std::optional<std::uint64_t> id_limit_;
   const std::function<void()>& poll_;
   std::optional<fs::file_time_type> trusted_until_;
+  bool are_ids_checked_ = false;
   std::vector<std::string> faults_;
 };
 
@@ -142,13 +180,19 @@ std::vector<std::string> verify(const fs::path& path, std::optional<std::uint64_
   return Verifier(id_limit, poll).run(path);
 }
 
+std::vector<std::string> verify_remote(const Dataset& dataset, std::optional<std::uint64_t> id_limit,
+                                       const std::function<void()>& poll) {
+  return Verifier(id_limit, poll).run_on_remote(dataset);
+}
+
 void check_checksums(const Dataset& dataset, const std::function<void()>& poll) {
   const StoredDataset& stored = dataset.stored();
   if (stored.is_pair()) return;
-  if (stored.ranges) {
+  if (stored.remote) {
+    const FileOpener files = files_of(dataset);
     const Checksums listed = stored.manifest.all_files();
     for (const auto& [name, checksum] : listed)
-      stream_listed(stored.ranges, stored.path, name, listed, [&](std::string_view /*block*/) { poll(); });
+      stream_listed(files, stored.path, name, listed, [&](std::string_view /*block*/) { poll(); });
     return;
   }
   const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(stored.open_folder());

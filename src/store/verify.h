@@ -15,6 +15,9 @@ namespace tokenmill {
 /// work.
 std::vector<std::string> verify(const std::filesystem::path& path, std::optional<std::uint64_t> id_limit,
                                 const std::function<void()>& poll);
+/// The same for a dataset that is open by ranges. It keeps none of the bytes.
+std::vector<std::string> verify_remote(const Dataset& dataset, std::optional<std::uint64_t> id_limit,
+                                       const std::function<void()>& poll);
 
 /// Throws DatasetError if a file differs from its checksum. For a dataset that new files are made from, whose
 /// checksums must not come to vouch for damaged bytes.

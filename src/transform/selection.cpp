@@ -14,6 +14,7 @@
 #include "base/printable.h"
 #include "base/require.h"
 #include "base/text.h"
+#include "io/read_scope.h"
 #include "store/dataset_reader.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
@@ -164,6 +165,7 @@ class Selection final : public Operation {
     for (const Member& member : plan_.inputs) {
       const std::shared_ptr<const RowSource> input = open(member);
       for (std::uint64_t own_row = 0; own_row < member.rows; ++own_row, ++row) {
+        const ReadScope scope;
         if (judge(*input, own_row, row).reason.empty()) visit(sort_key(row), input->length(own_row, 0));
         if (own_row % kRowsPerPoll != 0) continue;
         DatasetReader(*input->dataset()).release();

@@ -35,7 +35,7 @@ def weed(repository):
     return str(folder / "bin/weed")
 
 
-@pytest.mark.parametrize("cases", ["stores", "ray"])
+@pytest.mark.parametrize("cases", ["stores", "streaming", "ray"])
 def test_isolated(cases, repository, weed):
     file = Path(__file__).parent / f"isolated/{cases}_cases.py"
     command = [repository / "scripts/only_loopback.sh", sys.executable, "-m", "pytest", "-q", file]

@@ -1,6 +1,6 @@
 """An HTTP relay on loopback, which counts what passes and adds delay, errors and short replies.
 
-    python relay.py TARGET_PORT PORT DELAY      serves until it is killed, so a benchmark does not count its CPU
+python relay.py TARGET_PORT PORT DELAY      serves until it is killed, so a benchmark does not count its CPU
 """
 
 import asyncio
@@ -29,6 +29,7 @@ class Fault:
     # The reply, in place of the server's.
     status: int | None = None
     retry_after: int | None = None
+    headers: dict | None = None
     # The connection ends after so many bytes of the request's body, or of the reply's.
     cut_up: int | None = None
     cut_down: int | None = None
@@ -91,8 +92,9 @@ class Relay:
         request.up = len(body)
         await asyncio.sleep(self.delay + fault.delay)
         if fault.status:
-            pause = "" if fault.retry_after is None else f"Retry-After: {fault.retry_after}\r\n"
-            to_client.write(f"HTTP/1.1 {fault.status} Fault\r\n{pause}Content-Length: 0\r\n\r\n".encode())
+            said = {"Retry-After": fault.retry_after, "Content-Length": 0, **(fault.headers or {})}
+            lines = "".join(f"{name}: {value}\r\n" for name, value in said.items() if value is not None)
+            to_client.write(f"HTTP/1.1 {fault.status} Fault\r\n{lines}\r\n".encode())
             return True
         if fault.shorten and (span := re.fullmatch(r"bytes=(\d+)-(\d+)", headers.get("range", ""))):
             last = min(int(span[2]), int(span[1]) + fault.shorten - 1)

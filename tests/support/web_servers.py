@@ -68,7 +68,11 @@ class Files(BaseHTTPRequestHandler):
     def send_content(self, content, **headers):
         if content is None:
             return self.reply({}, 404, **headers)
-        headers = {"ETag": f'"{digest(content)}"', **headers, **self.server.file_headers}
+        headers = {
+            "ETag": headers.get("ETag") or f'"{digest(content)}"',
+            **headers,
+            **self.server.file_headers,
+        }
         wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
         status = 200
         if wanted and self.server.knows_ranges:

@@ -26,6 +26,10 @@ else:
     globals()["overload"] = lambda function: function
 
 
+# By how they are shown. A copy that this process makes has the credentials of its original.
+_pickled_urls: dict[str, str] = {}
+
+
 class _Row(dict[str, "Any"]):
     """A dict that a notebook shows as tokens. A copy or a pickle of it is a plain dict."""
 
@@ -59,7 +63,7 @@ class Dataset:
             raise TypeError("a Dataset comes from tokenmill.open(path) or tokenmill.build(...)")
         self._stored = stored
         self._format = format
-        self._absolute_path = os.path.abspath(stored.path)
+        self._absolute_path = stored.name if stored.is_remote else os.path.abspath(stored.name)
         self._tokenizer: Tokenizer | None = None
 
     def __len__(self) -> int:
@@ -90,22 +94,24 @@ class Dataset:
         facts = [f"{rows} rows", f"{self.tokens:,} tokens", f"columns {self.columns}"]
         if "tokenizer" in manifest:
             facts += [f"kind {manifest['kind']!r}", f"tokenizer {manifest['tokenizer']['name']!r}"]
-        return f"<tokenmill.Dataset {str(self.path)!r}: {', '.join(facts)}>"
+        return f"<tokenmill.Dataset {stored.name!r}: {', '.join(facts)}>"
 
-    def _repr_html_(self) -> str:
-        return _core.html(self._stored, None)
+    def _repr_html_(self) -> str | None:
+        # A notebook would read all of it just to show it.
+        return None if self._stored.is_remote else _core.html(self._stored, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from tokenmill._dataset.rows import rows_in_whole
 
         whole = _identity(_core.whole_of(self._stored))
         rows = rows_in_whole(self._stored)
-        arguments = self._absolute_path, self._format, whole, self._stored.vocab_size, rows
+        arguments = self._location_to_pickle(), self._format, whole, self._stored.vocab_size, rows
         return _reopen, arguments, {"_split_seeds": self._split_seeds}
 
     @property
     def path(self) -> Path:
-        return self._stored.path
+        """Its folder, or a pair's prefix. For a URL, the whole dataset is first copied into the cache."""
+        return self._stored.local_path()
 
     @property
     def columns(self) -> list[str]:
@@ -235,6 +241,15 @@ class Dataset:
         saved._format = self._format
         return saved
 
+    def _location_to_pickle(self) -> str:
+        """A URL's credentials go to a process that is being started, and never into a checkpoint."""
+        if not self._stored.is_remote:
+            return self._absolute_path
+        from multiprocessing.context import get_spawning_popen
+
+        _pickled_urls[self._absolute_path] = self._stored.url
+        return self._stored.url if get_spawning_popen() else self._absolute_path
+
     def _view(self, stored: _core.Dataset) -> Dataset:
         view = Dataset(stored, self._format)
         view._absolute_path, view._tokenizer = self._absolute_path, self._tokenizer
@@ -255,7 +270,7 @@ class Dataset:
 
 
 class _Remote(Dataset):
-    """A dataset that was built to a URL. It is fetched when something but its manifest is first asked for."""
+    """A dataset that was built to a URL. It is opened when something but its manifest is first asked for."""
 
     def __init__(self, url: str, manifest: str) -> None:
         self._url, self._manifest = url, manifest
@@ -268,7 +283,7 @@ class _Remote(Dataset):
 
     @functools.cached_property
     def _absolute_path(self) -> str:  # type: ignore[override]
-        return os.fspath(self._stored.path)
+        return self._stored.name
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -282,8 +297,8 @@ class _Remote(Dataset):
     def __repr__(self) -> str:
         return f"<tokenmill.Dataset {_core.shown_location(self._url)!r}: {len(self):,} rows>"
 
-    def _repr_html_(self) -> str | None:  # type: ignore[override]
-        return None  # Or a notebook would fetch it just to show it.
+    def _repr_html_(self) -> None:
+        return None
 
 
 def dataset_of(result: _core.Dataset | tuple[str, str]) -> Dataset:
@@ -293,7 +308,7 @@ def dataset_of(result: _core.Dataset | tuple[str, str]) -> Dataset:
 def open(path: str | os.PathLike[str], *, vocab_size: int | None = None) -> Dataset:
     """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row.
 
-    A dataset at a URL is first fetched into the cache and checked, unless the copy there is up to date.
+    Either may be a URL, of which only the ranges that are used get fetched: see docs/object-storage.md.
     A bare pair carries no tokenizer; with `vocab_size`, an id of that or more counts as damage.
     """
     limit = None if vocab_size is None else count("vocab_size", vocab_size)
@@ -313,7 +328,7 @@ def _identity(stored: _core.Dataset) -> list[Any]:
 
 
 def _reopen(path: str, format: str, identity: list[Any], vocab_size: int | None, rows: Any) -> Dataset:
-    stored = _core.Dataset.open(path, vocab_size)
+    stored = _core.Dataset.open(_pickled_urls.get(path, path), vocab_size)
     # Parts may have been appended since, and `rows` leaves those out.
     if _identity(stored)[: len(identity)] != identity:
         raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")

@@ -72,12 +72,12 @@ def attempt(url: str, action: Callable[[Any, str], T], survey: int | None = None
     try:
         return retry.retrying(lambda: action(*locate(url, survey)))
     except Exception as error:
-        text = _describe(retry.cause_of(error), url)
+        text = describe(retry.cause_of(error), url)
     # Outside the handler, so that no traceback shows the first error with its credentials.
     raise Error(f"{urls.shown(url)}: {text}")
 
 
-def _describe(error: BaseException, url: str) -> str:
+def describe(error: BaseException, url: str) -> str:
     try:
         parsed = urls.parse(url)
     except ValueError as refusal:

@@ -23,7 +23,7 @@ def retrying(action: Callable[[], T]) -> T:
             return action()
         except Exception as error:
             cause = cause_of(error)
-            pause = max(next(pauses, math.inf), _asked_pause(cause))
+            pause = max(next(pauses, math.inf), asked_pause(cause))
             if not may_pass(cause) or pause > _LONGEST_PAUSE or hasattr(error, "is_given_up"):
                 vars(error)["is_given_up"] = True  # Or a caller that retries would multiply the tries.
                 raise
@@ -50,7 +50,7 @@ def may_pass(error: BaseException) -> bool:
     )
 
 
-def _asked_pause(error: BaseException) -> float:
+def asked_pause(error: BaseException) -> float:
     """In the order of the hub's client, which also adds a second, as the server has rounded down."""
     headers = getattr(getattr(error, "response", error), "headers", None) or {}
     limit = re.search(r";\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)", headers.get("RateLimit", ""))

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import time
 import warnings
 
 from tokenmill import _core
 from tokenmill._arguments import count
 from tokenmill._loader import ranks
 from tokenmill._loader.batches import Size, wrapper
-from tokenmill._loader.options import engine_arguments, keyed_by_dataset, open_mix, with_dataset_names
+from tokenmill._loader.options import (
+    engine_arguments,
+    keyed_by_dataset,
+    open_mix,
+    traffic_report,
+    with_dataset_names,
+)
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
@@ -91,6 +99,7 @@ class Loader:
         self._wrap = wrapper(format, pin_memory)
         self._warns_of_loss = overflow is None
         self._has_served = False
+        self._waited_seconds = 0.0
         self._was_made_in_worker = ranks.worker_info() is not None
         self._given = [
             None if n is None else count(name, n) for name, n in (("rank", rank), ("world_size", world_size))
@@ -112,7 +121,7 @@ class Loader:
         if self._has_served and self._opened.is_at_end():
             self._opened.next(None)
         self._has_served = False
-        while served := self._opened.next(self._wrap):
+        while served := self._next():
             batch, lossy = served
             self._has_served = self._has_served_since_move = True
             if lossy and self._warns_of_loss:
@@ -186,9 +195,14 @@ class Loader:
             _add_texts(dataset, [row for row in rows if row["dataset"] is dataset])
         return rows
 
-    def report(self) -> dict[str, Any]:
-        """Accounts for every token of the current epoch, on all ranks, and for each of its `datasets`."""
-        return with_dataset_names(self._current.report(), self._mix)
+    def report(self, *, tokens: bool = True) -> dict[str, Any]:
+        """Accounts for every token of the current epoch, on all ranks, and for each of its `datasets`.
+
+        With data at a URL, `remote` has this process's `requests`, `repeated_requests` and `bytes` so far, and
+        the `waited_seconds` for batches. `tokens=False` gives only that, and reads no row's length.
+        """
+        traffic = traffic_report(self._mix, self._waited_seconds)
+        return (with_dataset_names(self._current.report(), self._mix) if tokens else {}) | traffic
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was handed over: plain values, the same on every rank."""
@@ -209,6 +223,12 @@ class Loader:
     def _current(self) -> _core.Loader:
         self._update_ranks()
         return self._opened
+
+    def _next(self) -> tuple[dict[str, Any], bool] | None:
+        start = time.perf_counter()
+        served = self._opened.next(self._wrap)
+        self._waited_seconds += time.perf_counter() - start
+        return served
 
     def _open(self, found: ranks.Ranks) -> _core.Loader:
         place = {"rank": found.rank, "world_size": found.world_size}
@@ -262,13 +282,23 @@ class Loader:
         )
 
 
+def _lacks_tokenizer(dataset: Dataset) -> bool:
+    """Whether it never had one, or was copied without."""
+    if "tokenizer" not in dataset.manifest:
+        return True
+    folder = dataset._absolute_path
+    return os.path.isfile(f"{folder}/manifest.json") and not os.path.lexists(f"{folder}/tokenizer")
+
+
 def _add_texts(dataset: Dataset, rows: list[dict[str, Any]]) -> None:
     if not rows:
         return
     try:
         tokenizer = dataset.tokenizer
-    except _core.Error:
-        return
+    except _core.DatasetError:
+        if _lacks_tokenizer(dataset):
+            return
+        raise
     parts = [(row["row"], row["start"], row["stop"]) for row in rows]
     for row, text in zip(rows, _core.texts_of_parts(dataset._stored, tokenizer, parts), strict=True):
         row["text"] = text

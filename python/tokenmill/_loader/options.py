@@ -44,7 +44,10 @@ def open_mix(data: Data | Mapping[Any, float]) -> Mix:
 
 def _names(name: Any, dataset: Dataset) -> bool:
     if not isinstance(name, Dataset):
-        return bool(os.path.abspath(name) == dataset._absolute_path)
+        return bool(
+            (_core.shown_location(path) if _core.is_url(path := os.fsdecode(name)) else os.path.abspath(path))
+            == dataset._absolute_path
+        )
     # The views of a dataset share its path.
     same_rows = _core.view_id(name._stored) == _core.view_id(dataset._stored)
     return same_rows and name._absolute_path == dataset._absolute_path
@@ -99,10 +102,24 @@ def engine_arguments(
 
 def with_dataset_names(report: dict[str, Any], mix: Mix) -> dict[str, Any]:
     named = [
-        {"path": os.fspath(dataset.path), "weight": weight, **counts}
+        {"path": dataset._stored.name, "weight": weight, **counts}
         for (dataset, weight), counts in zip(mix, report["datasets"], strict=True)
     ]
     return report | {"datasets": named}
+
+
+def is_remote(mix: Mix) -> bool:
+    return any(dataset._stored.is_remote for dataset, _ in mix)
+
+
+def traffic_report(mix: Mix, waited_seconds: float) -> dict[str, Any]:
+    """Empty for local data. Views of one dataset share its counts."""
+    stored = [dataset._stored for dataset, _ in mix if dataset._stored.is_remote]
+    counts = {key: own for key, *own in (each.traffic() for each in stored)}.values()
+    totals = zip(
+        ("requests", "repeated_requests", "bytes"), map(sum, zip(*counts, strict=True)), strict=False
+    )
+    return {"remote": {**dict(totals), "waited_seconds": waited_seconds}} if stored else {}
 
 
 def _chosen(name: str, value: Any) -> Any:

@@ -3,6 +3,7 @@
 import operator
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -11,7 +12,15 @@ from numpy.typing import NDArray
 from tokenmill import _core
 from tokenmill._arguments import choice, count
 from tokenmill._loader.batches import Size, wrapper
-from tokenmill._loader.options import engine_arguments, keyed_by_dataset, open_mix, with_dataset_names
+from tokenmill._loader.options import (
+    engine_arguments,
+    is_remote,
+    keyed_by_dataset,
+    open_mix,
+    traffic_report,
+    with_dataset_names,
+)
+from tokenmill._loader.read_ahead import ReadAhead
 
 _MAX_TRIES = 1024
 _LINE_KEYS = ("attention_mask", "position_ids", "segment_ids")
@@ -79,6 +88,7 @@ class Sequences:
         if not self._epochs:
             raise ValueError("epochs must be 1 or more")
         self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
+        self._read_ahead = ReadAhead(self._core, len(self)) if is_remote(self._mix) else None
         self._is_training = bool(shuffle) if training is None else training
         # A causal model shifts aligned labels, which leaves the first one out.
         self._first_target = int(labels == "aligned" and noise is None)
@@ -92,17 +102,14 @@ class Sequences:
         return len(self._core) * self._epochs
 
     def __getitem__(self, index: SupportsIndex) -> dict[str, Any]:
-        if isinstance(index, slice | str):
-            raise TypeError("Sequences is indexed by one number, as in sequences[0]['input_ids']")
-        number, size = operator.index(index), len(self)
-        if not -size <= number < size:
-            raise IndexError(f"no sequence {number} among {size:,}")
-        batch = self._core.get(*divmod(number % size, len(self._core)))
-        return {
-            name: values[0] if self._has_one_in_each_line(name) else values
-            for name, values in batch.items()
-            if name not in _BATCH_KEYS or not self._core.isolates_rows
-        }
+        number = self._number(index)
+        with self._fetching([number]):
+            return self._item(number)
+
+    def __getitems__(self, indices: Sequence[SupportsIndex]) -> list[dict[str, Any]]:
+        """How torch's DataLoader asks for a batch's items, so that remote ones are fetched side by side."""
+        with self._fetching(list(map(self._number, indices))):
+            return [self[index] for index in indices]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(self.__getitem__, range(len(self)))
@@ -130,9 +137,31 @@ class Sequences:
             batch |= boundaries_of(batch["position_ids"])
         return in_format(batch, self._format)
 
-    def report(self, epoch: int = 0) -> dict[str, Any]:
-        """Accounts for every token of one of its epochs, as `Loader.report` does."""
-        return with_dataset_names(self._core.report(count("epoch", epoch)), self._mix)
+    def report(self, epoch: int = 0, *, tokens: bool = True) -> dict[str, Any]:
+        """Accounts for every token of one of its epochs, and for remote reads, as `Loader.report` does."""
+        traffic = traffic_report(self._mix, self._read_ahead.waited_seconds if self._read_ahead else 0)
+        return (
+            with_dataset_names(self._core.report(count("epoch", epoch)), self._mix) if tokens else {}
+        ) | traffic
+
+    def _fetching(self, numbers: list[int]) -> AbstractContextManager[None]:
+        return self._read_ahead.serving(numbers) if self._read_ahead and numbers else nullcontext()
+
+    def _number(self, index: SupportsIndex) -> int:
+        if isinstance(index, slice | str):
+            raise TypeError("Sequences is indexed by one number, as in sequences[0]['input_ids']")
+        number, size = operator.index(index), len(self)
+        if not -size <= number < size:
+            raise IndexError(f"no sequence {number} among {size:,}")
+        return number % size
+
+    def _item(self, number: int) -> dict[str, Any]:
+        batch = self._core.get(*divmod(number, len(self._core)))
+        return {
+            name: values[0] if self._has_one_in_each_line(name) else values
+            for name, values in batch.items()
+            if name not in _BATCH_KEYS or not self._core.isolates_rows
+        }
 
     def _trains(self, item: Mapping[str, Any]) -> bool:
         if "labels" not in self._line_keys or "labels" not in item:

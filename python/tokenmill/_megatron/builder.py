@@ -72,7 +72,7 @@ class BlendedMegatronDatasetBuilder:
             parts = [self.cls(dataset, config, index_split=split) for dataset in datasets]
             lengths = [len(part) for part in parts]
             if 0 in lengths:
-                path = datasets[lengths.index(0)].path
+                path = datasets[lengths.index(0)]._stored.name
                 raise _core.DatasetError(f"the {split.name} split of {path} is too short for one sample")
             return BlendedDataset(parts, lengths, None if size is None else min(size, sum(lengths)), config)
 

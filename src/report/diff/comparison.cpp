@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "base/text.h"
+#include "io/read_scope.h"
 #include "report/diff/snapshot_file.h"
 #include "store/dtype.h"
 #include "store/metadata.h"
@@ -128,6 +129,7 @@ void Comparison::compare_all(const std::function<void()>& poll) {
   for (std::size_t bytes = 0; rows[0] < sizes[0] && rows[1] < sizes[1]; bytes += kBytesPerRow) {
     const auto order = is_by_origin ? orders[0](rows[0]) <=> orders[1](rows[1]) : std::strong_ordering::equal;
     if (std::is_eq(order)) {
+      const ReadScope scope;
       bytes += compare(rows);
       rows = {rows[0] + 1, rows[1] + 1};
     } else {

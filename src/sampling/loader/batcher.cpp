@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "sampling/loader/collator.h"
+#include "sampling/loader/fetched_steps.h"
 #include "sampling/loader/overflow.h"
 
 namespace tokenmill {
@@ -84,9 +85,10 @@ void Batcher::replace_if_untrained(const StepPosition& first, Share& share) cons
   }
 }
 
-Batcher::Share Batcher::share_of(const Deal& deal, std::uint64_t rank) const {
-  StepPosition first = deal.position();
+Batcher::Share Batcher::draw(const Deal& deal, std::uint64_t rank, bool by_token) const {
+  const StepPosition& first = deal.position();
   Share share{};
+  share.sequences.by_token = by_token;
   share.samples = deal.samples_of(rank);
   if (share.samples.empty()) {
     share.samples = {first.sample + deal.samples()};
@@ -95,21 +97,40 @@ Batcher::Share Batcher::share_of(const Deal& deal, std::uint64_t rank) const {
   } else {
     sampler_->get(first.epoch, share.samples[0], share.samples.size(), share.sequences);
   }
+  share.sequences.by_token = false;
+  return share;
+}
+
+void Batcher::complete(StepPosition first, std::uint64_t samples, std::uint64_t rank, Share& share) const {
   first.sample = share.samples[0];
   share.first_repeated = share.sequences.row_spans.size();
   if (*settings_.training) {
     // The last step has fewer samples than there are ranks. As with torch's sampler, the epoch's first ones
     // fill up.
     if (share.sequences.size() == 0)
-      sampler_->get(first.epoch, (rank - deal.samples()) % first.sample, 1, share.sequences);
+      sampler_->get(first.epoch, (rank - samples) % first.sample, 1, share.sequences);
     if (has_targets_ && share.sequences.size() != 0) replace_if_untrained(first, share);
   }
   share.sequences = sequences_of(std::move(share.sequences), settings_);
+}
+
+Batcher::Share Batcher::share_of(const Deal& deal, std::uint64_t rank) const {
+  Share share = draw(deal, rank, false);
+  complete(deal.position(), deal.samples(), rank, share);
   return share;
 }
 
 Batch Batcher::batch_at(StepPosition position, std::uint64_t samples) const {
-  const Share share = share_of(position, samples, settings_.rank);
+  if (!sources_.has_remote())
+    return batch_of(position, samples,
+                    draw({*sampler_, settings_, position, samples}, settings_.rank, false));
+  FetchedSteps alone(*this, 1, [&](std::uint64_t) { return FetchedSteps::Step{position, samples}; },
+                     {.holds = false, .follows_blocks = false});
+  return batch_of(position, samples, std::move(alone.steps()[0].drawn));
+}
+
+Batch Batcher::batch_of(const StepPosition& position, std::uint64_t samples, Share share) const {
+  complete(position, samples, settings_.rank, share);
   Batch batch = collate(share.sequences, sources_, settings_, memory_);
   batch.step = position.step;
   if (noiser_) noiser_->apply(share.sequences, position.epoch, share.samples, batch, memory_);

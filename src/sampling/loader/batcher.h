@@ -55,11 +55,17 @@ class Batcher {
   /// This rank's.
   Batch batch_at(StepPosition position, std::uint64_t samples) const;
 
+  /// The same in two halves, between which remote data is fetched. The first gives only a share's own
+  /// samples, and reads none of their numbers. `by_token` is as in Samples.
+  Share draw(const Deal& deal, std::uint64_t rank, bool by_token) const;
+  Batch batch_of(const StepPosition& position, std::uint64_t samples, Share share) const;
+
   /// Of the epoch that `schedule` is in.
   EpochReport report(const StepSchedule& schedule) const;
 
  private:
   std::unique_ptr<Sampler> make_sampler() const;
+  void complete(StepPosition first, std::uint64_t samples, std::uint64_t rank, Share& share) const;
   bool trains(std::span<const RowSpan> sequence) const;
   void replace_if_untrained(const StepPosition& first, Share& share) const;
 

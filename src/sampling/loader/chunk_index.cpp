@@ -103,7 +103,8 @@ std::string ChunkIndex::counts_key(std::uint64_t epoch) const {
     // A bare pair's fingerprint covers only some of its rows.
     const DatasetMetadata& stored = sources_.reader(source).metadata();
     std::error_code absent;
-    if (stored.is_pair())
+    if (!stored.version.empty()) key.push_back(stored.version);
+    if (stored.is_pair() && !stored.is_remote())
       key.push_back(std::filesystem::last_write_time(stored.absolute_path.string() + ".idx", absent)
                         .time_since_epoch()
                         .count());

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <string>
 
+#include "io/read_scope.h"
 #include "sampling/loader/crops.h"
 #include "sampling/loader/grouping.h"
 #include "sampling/numbers.h"
@@ -127,6 +128,12 @@ class Collation {
   /// Gives the first number after the row span's row, if the dataset has one.
   template <typename T>
   void read_on(RowSpan row_span, const ServedColumn& served, T* out) const {
+    if (row_span.is_at_token()) {
+      row_span.row += row_span.size;
+      if (row_span.token() < sources_.mix()[row_span.source].dataset.tokens())
+        copy_numbers(sources_.read(row_span, served, 0, 1), 0, 1, out);
+      return;
+    }
     const std::uint64_t rows = sources_.mix()[row_span.source].dataset.size();
     while (++row_span.row < rows && copy_numbers(sources_.read(row_span, served, 0, 1), 0, 1, out) == 0) {
     }
@@ -231,6 +238,7 @@ std::size_t width_of(const Samples& sequences, const Sources& sources, const Loa
 
 Batch collate(const Samples& sequences, const Sources& sources, const LoaderSettings& options,
               const BatchMemory& memory) {
+  const ReadScope scope;
   return Collation(sequences, sources, options, memory).run();
 }
 

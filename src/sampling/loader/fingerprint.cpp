@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/hash.h"
-#include "store/dataset_reader.h"
+#include "store/read_plan.h"
 #include "store/view.h"
 
 namespace tokenmill {
@@ -18,14 +18,24 @@ void add_sampled_rows(const Dataset& dataset, Hasher& hasher) {
   const DatasetReader reader(dataset);
   const std::uint64_t rows = dataset.size();
   const std::uint64_t run = std::min(rows, kRowsInRun);
-  const char* start = rows == 0 ? nullptr : reader.read(0, 0, 0, 0).bytes().data();
+  std::vector<std::uint64_t> sampled;
   for (std::uint64_t i = 0, row = 0; i < kSampledRuns; ++i) {
     const std::uint64_t first = (rows - run) * i / (kSampledRuns - 1);
-    for (row = std::max(row, first); row < first + run; ++row) {
-      const std::string_view bytes = reader.read_any_ids(row).bytes();
-      hasher.update(std::to_string(bytes.data() - start) + ' ' + std::to_string(bytes.size()) + ' ');
-      hasher.update(bytes.substr(0, kBytesOfRow));
-    }
+    for (row = std::max(row, first); row < first + run; ++row) sampled.push_back(row);
+  }
+  const std::uint64_t count = kBytesOfRow / size_of(dataset.columns()[0].dtype);
+  ReadPlan plan;
+  for (const std::uint64_t row : sampled) plan.add_entry(reader, row, 0);
+  plan.start();
+  for (const std::uint64_t row : sampled) plan.add_cell(reader, row, 0, 0, count);
+  plan.start();
+  for (const std::uint64_t row : sampled) {
+    const ReadScope scope;
+    const Cell start = reader.read_any_ids(row, 0, count);
+    const auto offset = static_cast<std::int64_t>(reader.offset_of(row) - reader.offset_of(0));
+    hasher.update(std::to_string(offset) + ' ' + std::to_string(reader.size(row) * size_of(start.dtype)) +
+                  ' ');
+    hasher.update(start.bytes());
   }
 }
 

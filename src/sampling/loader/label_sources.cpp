@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/require.h"
+#include "io/read_scope.h"
 #include "sampling/loader/sources.h"
 #include "sampling/numbers.h"
 #include "store/metadata.h"
@@ -30,6 +31,7 @@ bool has_any_class(const Dataset& dataset) {
   const auto column = static_cast<std::size_t>(
       std::ranges::find(dataset.columns(), kClassColumn, &Column::name) - dataset.columns().begin());
   for (std::uint64_t row = 0; row < dataset.size(); ++row) {
+    const ReadScope scope;
     double label = 0;
     copy_numbers(dataset.cell(row, column), 0, 1, &label);
     if (label != -1) return true;

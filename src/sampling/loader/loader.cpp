@@ -10,6 +10,7 @@
 
 #include "base/printable.h"
 #include "sampling/loader/batcher.h"
+#include "sampling/loader/fetch_ahead.h"
 #include "sampling/loader/saved_state.h"
 #include "sampling/prefetcher.h"
 
@@ -36,6 +37,7 @@ struct Loader::Parts {
     notice_fork();
     is_stopping_ = true;
     prefetcher.reset();
+    fetch_ahead_.reset();
     is_stopping_ = false;
   }
 
@@ -43,7 +45,10 @@ struct Loader::Parts {
   std::shared_ptr<Batcher> enter() {
     caller_ = std::this_thread::get_id();
     notice_fork();
-    if (std::exchange(is_sampler_unsafe_, false)) batcher_->abandon_sampler();
+    if (std::exchange(is_sampler_unsafe_, false)) {
+      batcher_->abandon_sampler();
+      prefetcher.reset();
+    }
     return batcher_;
   }
 
@@ -58,7 +63,7 @@ struct Loader::Parts {
     // The first step may need a long count, which only the calling thread can be interrupted in.
     const StepPosition first = schedule.upcoming(0);
     if (const std::uint64_t samples = schedule.samples_at(first, batcher->sampler()); samples != 0)
-      batcher->share_of(first, samples, settings.rank);
+      batcher->draw({batcher->sampler(), settings, first, samples}, settings.rank, true);
 
     const auto make = [batcher, start = schedule](std::uint64_t number) -> std::optional<Batch> {
       const StepPosition position = start.upcoming(number);
@@ -68,8 +73,14 @@ struct Loader::Parts {
     };
     const std::uint64_t tokens =
         settings.max_tokens.value_or(*settings.batch_size * settings.length.value_or(1));
-    prefetcher.emplace(make, settings.threads,
-                       tokens * sizeof(std::int64_t) * (batcher->sources().columns().size() + 2));
+    const std::uint64_t bytes = tokens * sizeof(std::int64_t) * (batcher->sources().columns().size() + 2);
+    if (!batcher->sources().has_remote()) {
+      prefetcher.emplace(make, settings.threads, bytes);
+      return;
+    }
+    fetch_ahead_ = std::make_unique<FetchAhead>(batcher, schedule);
+    prefetcher.emplace([ahead = fetch_ahead_.get()](std::uint64_t number) { return ahead->make(number); },
+                       settings.threads, bytes, options.poll);
   }
 
   void restore(std::string_view state, bool strict) {
@@ -123,12 +134,14 @@ struct Loader::Parts {
     const pid_t process = getpid();
     if (std::exchange(process_, process) == process || !prefetcher) return;
     is_sampler_unsafe_ = true;
+    std::ignore = fetch_ahead_.release();
     // Nor may that sampler be destroyed, so its batcher never is.
     std::ignore = std::make_unique<std::shared_ptr<Batcher>>(batcher_).release();
   }
 
   std::shared_ptr<Batcher> batcher_;
   std::shared_ptr<const Batcher> first_batcher_;
+  std::unique_ptr<FetchAhead> fetch_ahead_;
   Json::Array identities_;
   Json::Array retired_;
   std::atomic<std::thread::id> caller_;

@@ -20,6 +20,8 @@ struct Samples {
   /// Sample i is row spans[starts[i]] up to row spans[starts[i + 1]].
   std::vector<std::size_t> starts{0};
   bool lossy = false;
+  /// Set beforehand, it has the windows of remote datasets appended by token, which reads no index.
+  bool by_token = false;
   /// Only a chunk's plan in block order has these.
   struct Lanes {
     std::uint32_t count = 0;

@@ -28,6 +28,16 @@ std::uint64_t count_sequences(Batcher& batcher) {
 Sequences::Sequences(const std::vector<WeightedDataset>& mix, LoaderOptions options)
     : batcher_(mix, settings_for_one_sequence(mix, std::move(options))), size_(count_sequences(batcher_)) {}
 
+std::shared_ptr<FetchedSteps> Sequences::fetch(std::span<const std::uint64_t> numbers, bool are_in_order,
+                                               const FetchedSteps* earlier) const {
+  const auto step_at = [&](std::uint64_t i) {
+    const std::uint64_t index = numbers[i] % size_;
+    return FetchedSteps::Step{{index, numbers[i] / size_, index, 1}, 1};
+  };
+  return std::make_shared<FetchedSteps>(batcher_, numbers.size(), step_at,
+                                        FetchedSteps::Options{true, are_in_order, earlier});
+}
+
 EpochReport Sequences::report(std::uint64_t epoch) const {
   StepSchedule schedule(1, false);
   schedule.set_epoch(epoch, batcher_.sampler());

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "sampling/loader/batcher.h"
+#include "sampling/loader/fetched_steps.h"
 
 namespace tokenmill {
 
@@ -21,6 +23,11 @@ class Sequences {
   Batch get(std::uint64_t epoch, std::uint64_t index) const {
     return batcher_.batch_at({index, epoch, index, 1}, 1);
   }
+  /// Starts to fetch what those sequences read of remote datasets, which stays in memory as long as the
+  /// result. Their numbers run on through the epochs. `are_in_order` says that all later ones will be read
+  /// too.
+  std::shared_ptr<FetchedSteps> fetch(std::span<const std::uint64_t> numbers, bool are_in_order,
+                                      const FetchedSteps* earlier) const;
   EpochReport report(std::uint64_t epoch) const;
 
   const LoaderSettings& settings() const noexcept { return batcher_.settings(); }

@@ -12,6 +12,7 @@
 #include "sampling/loader/fingerprint.h"
 #include "sampling/loader/label_sources.h"
 #include "sampling/numbers.h"
+#include "store/read_plan.h"
 
 namespace tokenmill {
 namespace {
@@ -137,7 +138,8 @@ std::vector<std::string> shared_columns(std::span<const WeightedDataset> mix,
   return names;
 }
 
-Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options) : mix_(std::move(mix)) {
+Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options)
+    : mix_(std::move(mix)), length_(options.length.value_or(UINT64_MAX)) {
   for (const auto& [dataset, weight] : mix_) {
     check_holds_ids(dataset);
     readers_.emplace_back(dataset);
@@ -177,9 +179,55 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
   for (std::size_t i = 1; i < columns_.size() && options.layout == BatchLayout::padded; ++i) {
     if (columns_[i].column.layout == ColumnLayout::ragged && !columns_[i].follows_ids) measured_.push_back(i);
   }
+  for (std::size_t source = 0; source < mix_.size(); ++source) {
+    std::set<std::size_t> read(predict_masks_[source].begin(), predict_masks_[source].end());
+    for (const ServedColumn& served : columns_) read.insert(served.positions[source]);
+    read_columns_.emplace_back(read.begin(), read.end());
+    needs_rows_.push_back(options.isolates_rows() || labels_[source] || !predict_masks_[source].empty() ||
+                          !std::ranges::all_of(columns_, [&](const ServedColumn& served) {
+                            return served.follows_ids && is_by_token(source, served.positions[source]);
+                          }));
+  }
+}
+
+Cell Sources::read_tokens(const RowSpan& row_span, const ServedColumn& served, std::uint64_t begin,
+                          std::uint64_t count) const {
+  if (row_span.row == RowSpan::kNoRow) return {};
+  const DatasetReader& own = reader(row_span.source);
+  if (row_span.token() + begin >= own.end_of_part(row_span.token())) return {};
+  return own.read_tokens(row_span.token() + begin, served.positions[row_span.source], count);
+}
+
+void Sources::measure_remote(std::span<RowSpan> rows) const {
+  // Each row may take a block of the index.
+  const std::size_t at_once = read_memory() / 16 / kExtentBlockBytes;
+  for (std::size_t first = 0; first < rows.size(); first += at_once) {
+    const std::span<RowSpan> some = rows.subspan(first, std::min(at_once, rows.size() - first));
+    Holds holds;
+    ReadPlan lengths(&holds);
+    for (const RowSpan& row : some) {
+      lengths.add_length(reader(row.source), row.row, 0);
+      for (const std::size_t i : measured_)
+        lengths.add_length(reader(row.source), row.row, columns_[i].positions[row.source]);
+    }
+    lengths.start();
+    std::vector<RowSpan> long_rows;
+    for (RowSpan& row : some) {
+      row.size = length(row.source, row.row);
+      if (row.size > length_ && labels_[row.source]) long_rows.push_back(row);
+    }
+    ReadPlan labels;
+    for (const RowSpan& row : long_rows)
+      labels.add_entry(reader(row.source), row.row, labels_[row.source].value_or(0));
+    labels.start();
+    for (const RowSpan& row : long_rows)
+      labels.add_cell(reader(row.source), row.row, labels_[row.source].value_or(0));
+    labels.start();
+  }
 }
 
 void Sources::measure(std::span<RowSpan> rows) const {
+  if (has_remote()) return measure_remote(rows);
   // Shuffled rows miss every cache, so the misses are started ahead.
   constexpr std::size_t kAhead = 24;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -193,6 +241,7 @@ bool Sources::has_labels() const noexcept {
 }
 
 bool Sources::trains(const RowSpan& row_span, bool continues) const {
+  const ReadScope scope;
   for (const std::size_t column : predict_masks_[row_span.source]) {
     const Cell mask = reader(row_span.source).read(row_span.row, column, row_span.begin, row_span.size);
     if (mask.bytes().find('\1') == std::string_view::npos) return false;

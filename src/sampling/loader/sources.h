@@ -20,6 +20,8 @@ namespace tokenmill {
 struct RowSpan {
   /// The row of a sequence that is all padding.
   static constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
+  /// Added to a token's number, it stands for a row that starts there and goes on to the end of its part.
+  static constexpr std::uint64_t kAtToken = std::uint64_t{1} << 63;
 
   std::uint32_t source = 0;
   /// Whether it is the first of its row that is served.
@@ -27,6 +29,9 @@ struct RowSpan {
   std::uint64_t row = kNoRow;
   std::uint32_t begin = 0;
   std::uint32_t size = 0;
+
+  bool is_at_token() const noexcept { return row >= kAtToken && row != kNoRow; }
+  std::uint64_t token() const noexcept { return row - kAtToken; }
 };
 
 struct ServedColumn {
@@ -51,15 +56,16 @@ class Sources {
   /// Up to `count` numbers of the row span's row, from `begin` on. Only those are read and checked.
   Cell read(const RowSpan& row_span, const ServedColumn& served, std::uint64_t begin = 0,
             std::uint64_t count = UINT64_MAX) const {
-    if (row_span.row == RowSpan::kNoRow) return {};
+    if (row_span.row >= RowSpan::kAtToken) [[unlikely]]
+      return read_tokens(row_span, served, begin, count);
     return reader(row_span.source).read(row_span.row, served.positions[row_span.source], begin, count);
   }
   void prefetch_ids(const RowSpan& row_span) const {
-    if (row_span.row != RowSpan::kNoRow)
+    if (row_span.row < RowSpan::kAtToken)
       reader(row_span.source).prefetch(row_span.row, row_span.begin, row_span.size);
   }
   std::size_t row_size(const RowSpan& row_span, const ServedColumn& served) const {
-    if (row_span.row == RowSpan::kNoRow) return 0;
+    if (row_span.row >= RowSpan::kAtToken) return row_span.is_at_token() ? row_span.size : 0;
     return reader(row_span.source).size(row_span.row, served.positions[row_span.source]);
   }
   /// How many numbers the row span has in a column, which may be shorter than the row's longest.
@@ -68,6 +74,17 @@ class Sources {
     return std::min<std::size_t>(row_span.size, size - std::min<std::size_t>(row_span.begin, size));
   }
   const DatasetReader& reader(std::size_t source) const noexcept { return readers_[source]; }
+
+  bool has_remote() const noexcept { return std::ranges::any_of(readers_, &DatasetReader::is_remote); }
+  /// The positions of the columns that are read of a dataset.
+  const std::vector<std::size_t>& read_columns(std::size_t source) const { return read_columns_[source]; }
+  /// Whether that column is the ids, or shares their index.
+  bool is_by_token(std::size_t source, std::size_t column) const {
+    const std::vector<Column>& columns = reader(source).manifest().columns;
+    return column == 0 || columns[column].index == columns[0].name;
+  }
+  /// False if the dataset's windows are the same wherever its rows end.
+  bool needs_rows(std::size_t source) const { return needs_rows_[source]; }
 
   /// The length of the row's ids or, in the padded layout, of its longest served column.
   std::uint32_t length(std::uint32_t source, std::uint64_t row) const {
@@ -95,6 +112,10 @@ class Sources {
   Json identity(std::size_t source) const;
 
  private:
+  Cell read_tokens(const RowSpan& row_span, const ServedColumn& served, std::uint64_t begin,
+                   std::uint64_t count) const;
+  void measure_remote(std::span<RowSpan> rows) const;
+
   std::vector<WeightedDataset> mix_;
   std::vector<DatasetReader> readers_;
   std::vector<ServedColumn> columns_;
@@ -103,6 +124,10 @@ class Sources {
   std::vector<std::optional<std::size_t>> labels_;
   /// For each dataset, the masks of [P] in the versions of the prompt that are served.
   std::vector<std::vector<std::size_t>> predict_masks_;
+  std::vector<std::vector<std::size_t>> read_columns_;
+  std::vector<bool> needs_rows_;
+  /// Rows above it are looked into by trains() when a chunk is planned.
+  std::uint64_t length_;
 };
 
 /// Whether only some of a row's tokens are predicted, so that a part of it may have none.

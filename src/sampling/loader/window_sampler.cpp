@@ -2,36 +2,10 @@
 
 #include "sampling/loader/order.h"
 #include "sampling/loader/sampler.h"
-#include "store/dataset_reader.h"
+#include "sampling/loader/token_stream.h"
 
 namespace tokenmill {
 namespace {
-
-/// A dataset's rows end to end. Its index holds their offsets, so a token is found with no table of our own.
-class TokenStream {
- public:
-  TokenStream(const Dataset& dataset, std::uint32_t source)
-      : reader_(dataset), source_(source), size_(dataset.tokens()) {}
-
-  std::uint64_t size() const noexcept { return size_; }
-
-  /// Appends tokens [begin, end), of which there must be some.
-  void cut(std::uint64_t begin, std::uint64_t end, std::vector<RowSpan>& row_spans) const {
-    // The index checks that each row ends where the next starts, and that the last ends with the data.
-    for (auto [row, offset] = reader_.find_token(begin); begin < end; ++row, offset = 0) {
-      const std::uint64_t taken = std::min(end - begin, reader_.size(row) - offset);
-      if (taken == 0) continue;
-      row_spans.push_back(
-          {source_, offset == 0, row, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(taken)});
-      begin += taken;
-    }
-  }
-
- private:
-  DatasetReader reader_;
-  std::uint32_t source_;
-  std::uint64_t size_;
-};
 
 class WindowSampler final : public DataSampler {
  public:
@@ -51,7 +25,8 @@ class WindowSampler final : public DataSampler {
     for (std::uint64_t position = first; position < first + count; ++position) {
       const auto [source, window] = order_.at(epoch, position);
       const TokenStream& stream = streams_[source - first_source_];
-      stream.cut(window * length_, std::min((window + 1) * length_, stream.size()), out.row_spans);
+      stream.cut(window * length_, std::min((window + 1) * length_, stream.size()), out.by_token,
+                 out.row_spans);
       out.end_sample();
     }
   }

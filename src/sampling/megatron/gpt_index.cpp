@@ -11,6 +11,7 @@
 #include "base/printable.h"
 #include "base/shuffles.h"
 #include "base/text.h"
+#include "io/read_scope.h"
 #include "sampling/numbers.h"
 #include "store/dataset_reader.h"
 #include "tokenmill/error.h"
@@ -156,6 +157,7 @@ void GptIndex::read(std::uint64_t sample, FunctionRef<void(std::uint64_t, const 
   for (std::uint64_t i = sample_index()[2 * place]; wanted != 0 && i < plan_.documents; ++i, offset = 0) {
     const std::uint64_t row = document_index()[i];
     if (row - options_.rows.first >= options_.rows.size()) index_.refuse();
+    const ReadScope scope;
     const Cell cell = reader.read(row, 0, offset, wanted);
     if (cell.size == 0) continue;
     on_row(row, cell);

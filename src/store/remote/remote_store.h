@@ -12,6 +12,8 @@
 
 namespace tokenmill {
 
+class Transport;
+
 struct RemoteFile {
   std::string url;
   /// Not every web server tells it.
@@ -54,6 +56,8 @@ class RemoteStore {
   /// The files at any depth below a folder, or those that a glob yields.
   virtual std::vector<RemoteFile> list(const std::string& url) = 0;
   virtual ReadAt open(const RemoteFile& file) = 0;
+  /// For the ranges of datasets.
+  virtual std::shared_ptr<Transport> transport() = 0;
   /// Whether what was read of it may be of another version.
   virtual bool has_changed(const RemoteFile& file) = 0;
   virtual void put(const std::filesystem::path& file, const std::string& url) = 0;

@@ -1,13 +1,12 @@
 #include "store/rewrite/inputs.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "base/printable.h"
 #include "store/block_checksums.h"
 #include "store/record_rows.h"
-#include "store/remote/mirror.h"
+#include "store/remote/url.h"
 #include "store/verify.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
@@ -27,7 +26,6 @@ RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row,
 
 void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
   const std::string& location = member_->location;
-  is_borrowed_ = !member_->opened && is_url(location) && !std::filesystem::exists(mirror_of(location));
   rows_ = member_->opened ? member_->opened : rows_of(Dataset::open(location));
   if (rows_->size() != member_->rows || rows_->manifest().dump() != member_->manifest.dump()) {
     throw DatasetError(printable(shown_location(location)) + " was replaced while it was being read",
@@ -37,7 +35,9 @@ void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
   const DatasetMetadata& metadata = reader_.emplace(*rows_->dataset()).metadata();
   if (verify_all && !metadata.is_view()) {
     // A pair's ids may be any, and are checked when they are read.
-    const auto faults = verify(metadata.path, metadata.id_limit.value_or(std::uint64_t{1} << 32), poll);
+    const std::uint64_t limit = metadata.id_limit.value_or(std::uint64_t{1} << 32);
+    const auto faults = metadata.is_remote() ? verify_remote(*rows_->dataset(), limit, poll)
+                                             : verify(metadata.path, limit, poll);
     if (!faults.empty()) throw DatasetError(faults[0]);
   } else if (!has_block_checksums(*rows_->dataset())) {
     check_checksums(*rows_->dataset(), poll);
@@ -56,7 +56,6 @@ void RewriteInput::close() {
   starts_record_ = {};
   reader_.reset();
   rows_.reset();
-  if (std::exchange(is_borrowed_, false)) remove_dataset(mirror_of(member_->location));
 }
 
 std::uint64_t RewriteInput::origin(std::uint64_t row) const {

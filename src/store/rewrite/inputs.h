@@ -19,11 +19,10 @@ class RewriteInput {
   /// `shifts` are the ledger's for this member.
   RewriteInput(const Member& member, std::uint64_t first_row, std::vector<ProvenanceMerger::Shift> shifts);
 
-  /// Fetches the dataset if it is remote, and checks it, so that new checksums never vouch for damaged bytes.
+  /// Checks the dataset, so that new checksums never vouch for damaged bytes.
   void open(bool verify_all, const std::function<void()>& poll);
   /// The whole dataset of an input that is a view, with its rows counted from 0. `member` must outlive it.
   RewriteInput whole(const Member& member) const { return {member, 0, shifts_}; }
-  /// Also removes a copy that was fetched only for this.
   void close();
 
   const Member& member() const noexcept { return *member_; }
@@ -56,7 +55,6 @@ class RewriteInput {
   std::optional<std::size_t> numbered_column_;
   std::shared_ptr<const RowSource> rows_;
   std::optional<DatasetReader> reader_;
-  bool is_borrowed_ = false;
 };
 
 }  // namespace tokenmill

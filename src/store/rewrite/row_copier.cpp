@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "store/dataset_writer.h"
+#include "store/read_plan.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
 
@@ -41,7 +42,10 @@ void RowCopier::copy(const Operation& operation, std::uint64_t first, std::uint6
   made_values_.clear();
   first_ = next_ = first;
   sorting_ = operation.plan().order == RowOrder::sorted ? &operation : nullptr;
+  std::optional<RowsInUse> rows;
+  if (input_.reader()) rows.emplace(*input_.reader(), first - input_.first_row(), end - input_.first_row());
   operation.choose(first, end, *this);
+  if (rows && sorting_ != nullptr) fetched_values_ = rows->scope().take();
   check_contract(next_ == end, "make one decision for each row");
   check_contract(operation.plan().order != RowOrder::concatenated || batch[0].rows() == end - first,
                  "keep every row if it concatenates");

@@ -71,6 +71,8 @@ class RowCopier final : RowSink {
   std::vector<std::uint64_t> keys_;
   std::vector<std::string_view> values_;
   std::deque<std::string> made_values_;
+  /// What those of a remote input lie in.
+  std::vector<std::shared_ptr<const void>> fetched_values_;
   /// The chunk's first row, and the next one to be decided.
   std::uint64_t first_ = 0;
   std::uint64_t next_ = 0;

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/mersenne_twister.h"
+#include "io/transport.h"
 #include "scratch_folder.h"
 #include "store/dataset_reader.h"
 #include "store/dataset_writer.h"
@@ -21,19 +22,29 @@ namespace tokenmill {
 namespace {
 
 /// Serves a local folder as an object store would, and counts the bytes that are asked for.
-struct MockRanges {
-  std::shared_ptr<std::atomic<std::uint64_t>> bytes = std::make_shared<std::atomic<std::uint64_t>>(0);
+class MockRanges final : public Transport, public std::enable_shared_from_this<MockRanges> {
+ public:
+  Dataset open(const std::filesystem::path& folder) { return open_by_ranges(folder, shared_from_this()); }
 
-  Dataset open(const std::filesystem::path& folder) const {
-    return open_by_ranges("mock://data", [counter = bytes, folder](const std::string& name) -> ReadAt {
-      const ReadAt read_at = files_at(folder)(name);
-      if (!read_at) return nullptr;
-      return [counter, read_at](std::span<char> into, std::uint64_t offset) {
-        const std::size_t count = read_at(into, offset);
-        *counter += count;
-        return count;
-      };
-    });
+  std::atomic<std::uint64_t> bytes = 0;
+
+ private:
+  void start(std::span<const std::shared_ptr<RangeRequest>> requests) override {
+    for (const auto& request : requests) {
+      if (const std::optional<File> file = File::open_if_present(request->url())) {
+        std::string range(request->size(), '\0');
+        range.resize(file->read_at(range, request->offset()));
+        bytes += range.size();
+        request->describe(file->size(), "1");
+        request->write(request->offset(), range);
+        request->end(RangeRequest::Outcome::done);
+      }
+      request->end(RangeRequest::Outcome::missing);
+    }
+  }
+  void wait(const std::shared_ptr<RangeRequest>& /*request*/, FunctionRef<bool()> has_ended) override {
+    while (!has_ended()) {
+    }
   }
 };
 
@@ -57,11 +68,14 @@ void write_counting_dataset(const std::filesystem::path& folder, std::uint64_t r
 class RangeReads : public testing::Test {
  protected:
   RangeReads() { setenv("TOKENMILL_CACHE", (folder_.path() / "cache").c_str(), 1); }
-  ~RangeReads() override { unsetenv("TOKENMILL_CACHE"); }
+  ~RangeReads() override {
+    unsetenv("TOKENMILL_CACHE");
+    unsetenv("TOKENMILL_READ_MEMORY");
+  }
 
   ScratchFolder folder_;
   const std::filesystem::path data_ = folder_.path() / "data";
-  MockRanges mock_;
+  std::shared_ptr<MockRanges> mock_ = std::make_shared<MockRanges>();
 };
 
 enum class Access { folder, bare_pair, ranges };
@@ -69,7 +83,7 @@ enum class Access { folder, bare_pair, ranges };
 class LoaderOn : public RangeReads, public testing::WithParamInterface<Access> {
  protected:
   Dataset open(const std::filesystem::path& folder) const {
-    if (GetParam() == Access::ranges) return mock_.open(folder);
+    if (GetParam() == Access::ranges) return mock_->open(folder);
     if (GetParam() == Access::folder) return Dataset::open(folder);
     std::filesystem::remove(folder / kManifestFile);
     return Dataset::open(folder / kInputIds);
@@ -143,8 +157,8 @@ TEST_F(RangeReads, FetchOnlyWhatIsServedAndEachByteOnce) {
   write_counting_dataset(data_, 2000, 200);
   std::uint64_t stored_bytes = 0;
   for (const auto& [name, bytes] : sizes_below(data_)) stored_bytes += bytes;
-  const Dataset remote = mock_.open(data_);
-  EXPECT_LT(*mock_.bytes, stored_bytes / 100);
+  const Dataset remote = mock_->open(data_);
+  EXPECT_LT(mock_->bytes, stored_bytes / 100);
 
   LoaderOptions options;
   options.length = 512;
@@ -155,35 +169,49 @@ TEST_F(RangeReads, FetchOnlyWhatIsServedAndEachByteOnce) {
   const Cell early = remote.cell(1);
   fetching.next();
   mapped.next();
-  EXPECT_LT(*mock_.bytes, stored_bytes / 10);
+  EXPECT_LT(mock_->bytes, stored_bytes / 10);
   EXPECT_EQ(fetching.state(), mapped.state());
   EXPECT_EQ(rest_of_epoch(fetching), rest_of_epoch(mapped));
-  EXPECT_GT(*mock_.bytes, stored_bytes * 9 / 10);
-  EXPECT_LE(*mock_.bytes, stored_bytes);
+  EXPECT_GT(mock_->bytes, stored_bytes * 9 / 10);
+  EXPECT_LE(mock_->bytes, stored_bytes);
   EXPECT_EQ(early.bytes(), Dataset::open(data_).cell(1).bytes());
+}
+
+TEST_F(RangeReads, ServeThreadsThatEvictEachOthersRanges) {
+  setenv("TOKENMILL_READ_MEMORY", "1M", 1);
+  write_counting_dataset(data_, 4000, 40);
+  for (const BatchLayout layout : {BatchLayout::windows, BatchLayout::packed}) {
+    LoaderOptions options;
+    options.layout = layout;
+    options.length = 512;
+    options.threads = 4;
+    options.shuffle_blocks = layout == BatchLayout::packed;
+    Loader fetching(mock_->open(data_), options);
+    Loader mapped(Dataset::open(data_), options);
+    EXPECT_EQ(rest_of_epoch(fetching), rest_of_epoch(mapped));
+  }
 }
 
 TEST_F(RangeReads, NoticeDamagedAndMissingBytes) {
   write_counting_dataset(data_, 2000, 20);
   const File ids = File::touch(data_ / "input_ids.bin");
   ids.write_at("\7", 0);
-  ids.truncate(ids.size() - 1);
-  const Dataset remote = mock_.open(data_);
+  const Dataset remote = mock_->open(data_);
   EXPECT_THROW(remote.cell(1), DatasetError);
   EXPECT_EQ(remote.cell(1000).size, 1000 * 7 % 11 * 20U);
-  EXPECT_THROW(remote.cell(1999), DatasetError);
   EXPECT_THROW(remote.verify(), DatasetError);
+  ids.truncate(ids.size() - 1);
+  EXPECT_THROW(remote.cell(1999), DatasetError);
 }
 
 TEST_F(RangeReads, GiveTheTokenizerAndOrigins) {
   const std::filesystem::path sample = TOKENMILL_SOURCE_DIR "/tests/data/format-1/chat";
-  const Dataset remote = mock_.open(sample);
+  const Dataset remote = mock_->open(sample);
   const Dataset local = Dataset::open(sample);
   EXPECT_EQ(remote.tokenizer().encode("a b"), local.tokenizer().encode("a b"));
   EXPECT_EQ(remote.origin(0)->file, local.origin(0)->file);
   EXPECT_EQ(manifest_of(remote).roles[1], ColumnRole::labels);
   remote.verify();
-  EXPECT_TRUE(std::filesystem::is_empty(folder_.path() / "cache"));
 }
 
 TEST(MersenneTwister, IsTheStandardOne) {

@@ -260,21 +260,18 @@ def test_a_file_that_changes_meanwhile_stops_the_build(build, web):
         build(f"{web.url}/a.jsonl")
 
 
-def test_open_checks_what_it_fetches_and_fetches_it_once(build, web, cli):
+def test_a_local_copy_is_checked_and_fetched_once(build, web):
     publish(web, build(iter(TEXTS)))
     intact = web.files["data/origin.bin"]
     web.files["data/origin.bin"] = intact[::-1]
     with pytest.raises(tokenmill.DatasetError, match=r"data/origin\.bin does not match"):
-        tokenmill.open(f"{web.url}/data")
+        _ = tokenmill.open(f"{web.url}/data").path
     web.files["data/origin.bin"] = intact
     web.requests.clear()
-    assert texts_of(tokenmill.open(f"{web.url}/data/")) == TEXTS
+    assert texts_of(tokenmill.open(tokenmill.open(f"{web.url}/data/").path)) == TEXTS
     assert "/data/input_ids.bin" not in [path for _, path, _ in web.requests]
     web.requests.clear()
-    assert (
-        cli("decode", f"{web.url}/data", "--rows", "0:1").stdout
-        == json.dumps({"text": TEXTS[0]}, ensure_ascii=False) + "\n"
-    )
+    assert column_files(tokenmill.open(f"{web.url}/data").path) == column_files(build.output)
     assert {path for _, path, _ in web.requests} == {"/data/manifest.json"}
 
 
