@@ -305,8 +305,12 @@ std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
     if (folder && !manifest) continue;
     try {
       if (folder) {
-        dataset->manifest_text = MappedFile(folder->open_inside(kManifestFile)).bytes();
+        std::optional<std::string> text = manifest_in(*folder);
+        if (!text) explain_absence(path);
+        dataset->manifest_text = std::move(*text);
         parse_manifest(folder->path(), *dataset);
+        if (may_have_rebuilt_parts(dataset->manifest) && fs::exists(folder->path() / kRebuiltFlagFile))
+          follow_rebuilt_parts(folder->path(), dataset->manifest);
       }
       folder ? load_parts(&*folder, *dataset) : load_mapped_pair(*dataset);
       check_manifest_checksum(*dataset);
@@ -342,9 +346,12 @@ std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::st
   dataset->id_limit = id_limit;
   dataset->remote = std::make_shared<RemoteDataset>(url, shown, transport);
   const RemoteDataset::Request request = dataset->remote->ask(std::string(kManifestFile));
-  if (std::optional<std::string> text = dataset->remote->read_manifest(request)) {
+  if (std::optional<std::string> text = manifest_in_force(url, dataset->remote->read_manifest(request))) {
     dataset->manifest_text = std::move(*text);
     parse_manifest(dataset->path, *dataset);
+    if (may_have_rebuilt_parts(dataset->manifest) &&
+        dataset->remote->exists(dataset->remote->ask(std::string(kRebuiltFlagFile), 1)))
+      follow_rebuilt_parts(url, dataset->manifest);
     dataset->remote->pin_manifest(request, dataset->manifest_text, dataset->manifest);
     load_parts(nullptr, *dataset);
     check_manifest_checksum(*dataset);

@@ -11,6 +11,7 @@
 #include "store/block_checksums.h"
 #include "store/remote/fetched_file.h"
 #include "store/remote/url.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -173,7 +174,7 @@ void RemoteDataset::confirm(RangeRequest::Clock::time_point since) const {
   Request request = version.empty() ? nullptr : ask(name, 1);
   if (!request || !exists(request) || request->version() != version ||
       request->file_size() != manifest_text_.size()) {
-    const std::optional<std::string> text = read_manifest(request = ask(name));
+    const std::optional<std::string> text = manifest_in_force(url_, read_manifest(request = ask(name)));
     if (request->outcome() == Outcome::denied) throw Error(request->message());
     if (!text || (text != manifest_text_ && !has_grown_into(Manifest::parse(manifest_text_, name), *text)))
       refuse_replaced();

@@ -27,8 +27,6 @@ std::set<std::string> files_kept_for_merge(const std::string& url) try {
 void follow_rebuilt_parts(const std::string& folder, Manifest& manifest) {
   constexpr unsigned kMaxLookUps = 16;
   const FileOpener files = files_at(folder);
-  // Only a merge in place has files that belong to no part.
-  if (manifest.files.empty() || !files(std::string(kRebuiltFlagFile))) return;
   parallel_for(manifest.parts.size(), kMaxLookUps, [&](std::size_t i) {
     Part& part = manifest.parts[i];
     const auto own = read_location(location_in(folder, part.folder + "/" + std::string(kManifestFile)));

@@ -16,6 +16,9 @@ inline constexpr std::string_view kRebuiltFlagFile = ".tokenmill-rebuilt";
 /// The names under which the dataset at `url` must keep old files for a merge in the folder above.
 std::set<std::string> files_kept_for_merge(const std::string& url);
 
+/// Only a merge in place has files that belong to no part.
+inline bool may_have_rebuilt_parts(const Manifest& manifest) { return !manifest.files.empty(); }
+
 /// Leads the parts that have been built anew to the files that they have kept. `folder` is a path or a URL.
 void follow_rebuilt_parts(const std::string& folder, Manifest& manifest);
 
