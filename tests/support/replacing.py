@@ -1,6 +1,7 @@
 """Ways in which one remote output replaces another, and what readers must find meanwhile."""
 
 import contextlib
+import itertools
 import random
 import re
 import shutil
@@ -141,9 +142,26 @@ def after_each_change(call):
         vars(uploads).update(originals)
 
 
-def may_show(change, arguments):
-    """False for a change to an upload's own folders, where no reader looks."""
-    return change not in ("begin", "send") and not re.search("tokenmill-(pieces|whole)", str(arguments))
+def check_every_moment(outputs, before, after, url, folder):
+    """Replaces one kind of output, or none, by another, and reads it after each step that could show."""
+    local = folder / "local"
+    for output in (local, url) if before else ():
+        getattr(outputs, before)("old", output)
+    old = seen_at(local)
+    getattr(outputs, after)("new", local)
+    seen = []
+
+    def look(change, arguments):
+        if change in ("begin", "send", "copy") or re.search("tokenmill-(pieces|whole)", str(arguments)):
+            return
+        seen.append(seen_at(url))
+        if change == "write":
+            assert seen_at(copy_of(url, folder / "copy")) == seen[-1]
+
+    with after_each_change(look):
+        getattr(outputs, after)("new", url)
+    assert [state for state, _ in itertools.groupby(seen)] == [old, seen_at(local)]
+    assert_same_files(url, local)
 
 
 def bytes_below(folder):

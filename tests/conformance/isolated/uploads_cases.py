@@ -22,9 +22,9 @@ from replacing import (
     after_each_change,
     assert_same_files,
     bytes_below,
+    check_every_moment,
     copy_of,
     files_at,
-    may_show,
     seen_at,
 )
 from tokenmill._io import retry, s3_uploads, uploads
@@ -78,18 +78,18 @@ def is_killed_at(s3, is_due, command):
 
 
 @pytest.mark.usefixtures("small_pieces")
-@pytest.mark.parametrize("kind", ["single", "splits", "select", "shards"])
-def test_readers_find_the_old_output_or_the_new_one(s3, url, outputs, tmp_path, kind):
-    make, local = getattr(outputs(kind), kind), tmp_path / "local"
-    for output in (local, url):
-        make("old", output)
-    old = seen_at(local)
-    make("new", local)
-    seen = []
-    with after_each_change(lambda *change: may_show(*change) and seen.append(seen_at(url))):
-        make("new", url)
-    assert [state for state, _ in itertools.groupby(seen)] == [old, seen_at(local)]
-    assert_same_files(url, local)
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        *((kind, kind) for kind in Outputs.KINDS),
+        (None, "splits"),
+        ("single", "select"),
+        ("splits", "single"),
+        ("shards", "single"),
+    ],
+)
+def test_readers_find_the_old_output_or_the_new_one(s3, url, outputs, tmp_path, before, after):
+    check_every_moment(outputs(after if before == after else ""), before, after, url, tmp_path)
     assert unfinished(s3, url) == []
 
 
@@ -103,7 +103,7 @@ def test_kills(s3, url, outputs, tmp_path, kind):
     states = [seen_at(tmp_path / "old"), seen_at(tmp_path / "new")]
     pick, step = random.Random(kind), 0
     while True:
-        step += pick.randint(1, int(os.environ.get("KILL_STRIDE", 16)))
+        step += pick.randint(1, 16)
         output = f"{url}{step}"
         make("old", output)
         changes = itertools.count(1)

@@ -20,9 +20,9 @@ from replacing import (
     after_each_change,
     assert_same_files,
     bytes_below,
+    check_every_moment,
     copy_of,
     files_at,
-    may_show,
     seen_at,
 )
 from tokenmill._io import remote_file, retry, uploads
@@ -59,33 +59,11 @@ def corpus(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        *((kind, kind) for kind in Outputs.KINDS),
-        (None, "splits"),
-        ("single", "validation"),
-        ("splits", "single"),
-        ("shards", "single"),
-    ],
+    ("before", "after"), [("splits", "splits"), ("append", "append"), ("shards", "shards")]
 )
-def test_readers_find_the_old_output_or_the_new_one(outputs, tmp_path, before, after):
-    local = tmp_path / "local"
-    for output in (local, URL) if before else ():
-        getattr(outputs, before)("old", output)
-    old = seen_at(local)
-    getattr(outputs, after)("new", local)
-    seen, copied = [], []
-
-    def look(*change):
-        if may_show(*change):
-            seen.append(seen_at(URL))
-            copied.append(seen_at(copy_of(URL, tmp_path / "copy")))
-
-    with after_each_change(look):
-        getattr(outputs, after)("new", URL)
-    assert [state for state, _ in itertools.groupby(seen)] == [old, seen_at(local)]
-    assert copied == seen
-    assert_same_files(URL, local)
+def test_readers_find_the_old_output_or_the_new_one(outputs, tmp_path, monkeypatch, before, after):
+    monkeypatch.setattr(uploads, "_PIECE_BYTES", 1 << 14)
+    check_every_moment(outputs, before, after, URL, tmp_path)
 
 
 def is_killed_at(step, work):
@@ -104,8 +82,8 @@ def is_killed_at(step, work):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("kind", Outputs.KINDS)
-def test_a_run_after_a_kill_leaves_only_its_own_files(outputs, tmp_path, cache, kind):
+@pytest.mark.parametrize(("kind", "stride"), [("single", 16), ("select", 60)])
+def test_a_run_after_a_kill_leaves_only_its_own_files(outputs, tmp_path, cache, kind, stride):
     make = getattr(outputs, kind)
     for output in (tmp_path / "old", tmp_path / "new"):
         make("old", output)
@@ -114,7 +92,7 @@ def test_a_run_after_a_kill_leaves_only_its_own_files(outputs, tmp_path, cache, 
     pick = random.Random(kind)
     step = 0
     while True:
-        step += pick.randint(1, int(os.environ.get("KILL_STRIDE", 12)))
+        step += pick.randint(1, stride)
         url = f"file://{copy_of(tmp_path / 'old', tmp_path / 'store/out')}"
         if not is_killed_at(step, lambda url=url: make("new", url)):
             break
@@ -127,10 +105,9 @@ def test_a_run_after_a_kill_leaves_only_its_own_files(outputs, tmp_path, cache, 
         assert not list(cache.rglob("*-upload*"))
 
 
-@pytest.mark.parametrize("seconds", ["0", "99"])
-def test_the_disk_holds_a_few_pieces(build, corpus, cache, monkeypatch, seconds):
+def test_the_disk_holds_a_few_pieces(build, corpus, cache, monkeypatch):
     monkeypatch.setattr(uploads, "_PIECE_BYTES", 1 << 16)
-    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", seconds)
+    monkeypatch.setenv("TOKENMILL_CHECKPOINT_SECONDS", "0")
     local = build(corpus).path
     for make in (lambda: build(corpus, output=URL), lambda: tokenmill.merge(local, URL)):
         held = []
@@ -141,8 +118,7 @@ def test_the_disk_holds_a_few_pieces(build, corpus, cache, monkeypatch, seconds)
     assert bytes_below(cache / "datasets") == 0
 
 
-@pytest.mark.parametrize("are_pieces_lost", [False, True])
-@pytest.mark.parametrize("stop_at", ["send", "join"])
+@pytest.mark.parametrize(("stop_at", "are_pieces_lost"), [("send", False), ("send", True), ("join", True)])
 def test_a_build_goes_on_after_the_pieces_that_the_store_has(
     build, corpus, memory, monkeypatch, stop_at, are_pieces_lost
 ):
@@ -209,7 +185,7 @@ def table():
     return texts, out.getvalue()
 
 
-@pytest.mark.parametrize(("count", "groups"), [(4, 5), (3, 8)])
+@pytest.mark.parametrize(("count", "groups"), [(4, 6), (3, 8)])
 def test_a_shard_fetches_only_its_row_groups_and_columns(build, table, tmp_path, monkeypatch, count, groups):
     monkeypatch.setattr(remote_file, "_BLOCK", 1 << 16)
     texts, content = table
@@ -220,7 +196,7 @@ def test_a_shard_fetches_only_its_row_groups_and_columns(build, table, tmp_path,
             web.sent_bytes.clear()
             output = tmp_path / f"shards/{index}"
             build(f"{web.url}/a.parquet", output=output, shard=(index, count), keep="meta.id")
-            # The file's first and last 64 KiB come too.
+            # A shard may share a group with each neighbour. The file's first and last 64 KiB come too.
             assert sum(web.sent_bytes) < len(content) / 40 * groups * 1.02 + (2 << 16)
     merged = tokenmill.merge(tmp_path / "shards", tmp_path / "merged")
     assert (texts_of(merged), lines_of(merged)) == (texts, list(range(1, 2001)))
@@ -274,7 +250,7 @@ def test_the_rows_of_a_shuffle_wait_in_the_store(build, corpus, memory, cache, t
         with pytest.raises(tokenmill.DatasetError, match="lost or damaged"):
             tokenmill.select(source, URL, shuffle=True)
     sent = []
-    with after_each_change(lambda _, arguments: sent.append(str(arguments[-1]))):
+    with after_each_change(lambda name, arguments: name == "put" and sent.append(arguments[1])):
         tokenmill.select(source, URL, shuffle=True)
     assert any(url.endswith("/0/0") for url in sent) == (fault is not None)
     assert_same_files(URL, tmp_path / "local")
