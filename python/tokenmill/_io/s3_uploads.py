@@ -53,7 +53,7 @@ def _is_joined(call: Call, upload: str) -> bool:
 
 
 def _parts(call: Call, upload: str) -> Iterator[tuple[int, str]]:
-    after = {}
+    after: dict[str, int] = {}
     while True:
         page = call("list_parts", UploadId=_id(upload), **after)
         yield from ((part["PartNumber"], part["ETag"].strip('"')) for part in page.get("Parts", []))
@@ -113,7 +113,8 @@ def copy(source: str, url: str, size: int) -> None:
 def unfinished(folder: str) -> list[tuple[str, str]]:
     def look(files: Any, path: str) -> list[tuple[str, str]]:
         bucket, _, prefix = f"{path.rstrip('/')}/".partition("/")
-        found, after = [], {}
+        found = []
+        after: dict[str, str] = {}
         # Without that right, only a rule of the bucket's can remove what a killed run has sent.
         with contextlib.suppress(PermissionError):
             while True:
