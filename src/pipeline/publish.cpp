@@ -9,7 +9,7 @@
 #include "store/metadata.h"
 #include "store/outputs.h"
 #include "store/remote/locations.h"
-#include "store/remote/mirror.h"
+#include "store/upload/leftovers.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -19,20 +19,37 @@ Published build_and_upload(const BuildJob& job) {
   const std::string url = job.options.output;
   check_output(url);
   check_not_another_shard(job.options);
-  if (std::optional<Published> found = find_published(job)) return *found;
-  BuildOptions options = job.options;
-  options.output = mirror_of(url);
-  BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
-  local.final_output = url;
-  const std::uint64_t resumed_bytes = run_build(local).resumed_bytes;
-  Published published = describe_output(url, options.output, job.splits());
-  published.resumed_bytes = resumed_bytes;
-  upload_dataset(options.output, url, [&] {
-    if (options.progress) options.progress({});
+  if (!Staging::exists_for(local_place_of(url))) {
+    if (std::optional<Published> found = find_published(job)) return *found;
+  }
+  OutputStaging staging(url, [&] {
+    if (job.options.progress) job.options.progress({});
   });
-  // A machine may build more shards than its disk holds, and splits are fetched one by one.
-  if (options.shard || !job.splits().empty()) remove_dataset(options.output);
-  return published;
+  const auto keep_work = [&] { staging.keep(staging.holds_work()); };
+  try {
+    if (std::optional<Published> found = find_published(job)) return *found;
+    BuildOptions options = job.options;
+    options.output = staging.scratch() / "built";
+    BuildJob local{job.inputs, job.encoder, job.tokenizer, options, job.open_table};
+    local.destination = staging.destination();
+    const BuiltFolder built = build_folder(local);
+    // Every node of a training run may make the same call.
+    if (std::optional<Published> found = find_published(job)) return *found;
+    Published published = describe_output(url, options.output, job.splits());
+    published.resumed_bytes = built.resumed_bytes;
+    staging.publish(options.output);
+    return published;
+  } catch (const Error&) {
+    keep_work();
+    // The first of them to finish removes the others' pieces.
+    const std::optional<Published> found = find_published(job);
+    if (!found) throw;
+    staging.keep(false);
+    return *found;
+  } catch (...) {
+    keep_work();
+    throw;
+  }
 }
 
 }  // namespace
@@ -50,17 +67,13 @@ Published describe_output(const std::string& output, const std::string& copy,
   return published;
 }
 
-std::filesystem::path local_place_of(const std::string& output) {
-  return is_url(output) ? mirror_of(output) : resolve_output(output);
-}
-
 void check_not_another_shard(const BuildOptions& options) {
   if (!options.shard || options.force || options.output.empty()) return;
   check_not_another_shard(options.output, *options.shard, "pass ‹--force› to replace it");
 }
 
 void check_not_another_shard(const std::string& output, Shard own, std::string_view remedy) {
-  const std::string text = read_location(location_in(output, kManifestFile)).value_or("");
+  const std::string text = manifest_text_at(output).value_or("");
   const Json shard = is_own_manifest(text) ? Json::parse(text)["build"]["shard"] : Json();
   if (shard["count"] != Json(own.count) || shard["index"] == Json(own.index)) return;
   throw DatasetError(fmt::format("{} holds shard {}/{}", printable(shown_location(output)),
@@ -71,6 +84,7 @@ void check_not_another_shard(const std::string& output, Shard own, std::string_v
 void check_output(const std::string& output) {
   if (!is_url(output)) return check_output_folder(resolve_output(output));
   check_remote_replaceable(output);
+  finish_upload(output);
   check_holds_no_datasets(output);
 }
 

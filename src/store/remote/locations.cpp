@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "store/remote/remote_store.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -52,12 +53,12 @@ std::optional<std::string> read_location(const std::string& location) {
 }
 
 bool is_dataset_at(const std::string& folder) {
-  return is_own_manifest(read_location(location_in(folder, kManifestFile)).value_or(""));
+  return is_own_manifest(manifest_text_at(folder).value_or(""));
 }
 
 std::optional<Manifest> manifest_at(const std::string& folder) {
   const std::string file = location_in(folder, kManifestFile);
-  const std::optional<std::string> text = read_location(file);
+  const std::optional<std::string> text = manifest_text_at(folder);
   if (!text) return std::nullopt;
   Manifest manifest = Manifest::parse(*text, shown_location(file));
   if (matches_checksum(*text)) return manifest;
@@ -90,11 +91,17 @@ void stream_listed(const FileOpener& files, const std::string& folder, const std
       kDamageRemedy);
 }
 
-void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part) {
+bool is_as_merged(std::string_view own_manifest, const Part& part) {
   const auto is_listed = [&](const auto& file) {
     return own_manifest.find(file.second.xxh128) != own_manifest.npos;
   };
-  if (std::ranges::all_of(part.files, is_listed)) return;
+  // While it is being replaced, it lists the old files in another folder.
+  return std::ranges::all_of(part.files, is_listed) &&
+         own_manifest.find('"' + aside_folder(".", part.files)) == own_manifest.npos;
+}
+
+void check_as_merged(const std::string& location, std::string_view own_manifest, const Part& part) {
+  if (is_as_merged(own_manifest, part)) return;
   throw DatasetError(printable(shown_location(location)) + " has changed since it was merged",
                      "Run `tokenmill merge --in-place` on its folder again.");
 }

@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "store/dataset_writer.h"
 #include "store/merge/shard_steps.h"
+#include "store/read_plan.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
 
@@ -44,7 +45,10 @@ void RowCopier::copy(const Operation& operation, std::uint64_t first, std::uint6
   first_ = next_ = first;
   keeps_examples_ = operation.plan().keeps_examples;
   sorting_ = operation.plan().order == RowOrder::sorted ? &operation : nullptr;
+  std::optional<RowsInUse> rows;
+  if (input_.reader()) rows.emplace(*input_.reader(), first - input_.first_row(), end - input_.first_row());
   operation.choose(first, end, *this);
+  if (rows && sorting_ != nullptr) fetched_values_ = rows->scope().take();
   check_contract(next_ == end, "make one decision for each row");
   check_contract(operation.plan().order != RowOrder::concatenated || batch[0].rows() == end - first,
                  "keep every row if it concatenates");
