@@ -1,6 +1,7 @@
 """Puts a dataset on SeaweedFS in one side's format, and has read_from_s3.py read it in a fresh process."""
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -30,7 +31,6 @@ os.environ.update(
     AWS_ENDPOINT_URL=f"http://127.0.0.1:{S3_PORT}",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_DEFAULT_REGION="us-east-1",
-    AWS_ALLOW_HTTP="true",
 )
 folder = TASK["dataset"]
 if TASK["side"] != "tokenmill":
@@ -57,4 +57,5 @@ with seaweed(WEED, OUTPUT / "server"), contextlib.ExitStack() as running:
         running.callback(relay.kill)
         assert relay.stdout
         os.environ["AWS_ENDPOINT_URL"] = relay.stdout.readline().strip()
-    subprocess.run([sys.executable, Path(__file__).with_name("read_from_s3.py"), sys.argv[1]], check=True)
+    task = json.dumps({**TASK, "url": "s3://bucket/data"})
+    subprocess.run([sys.executable, Path(__file__).with_name("read_from_s3.py"), task], check=True)

@@ -1,4 +1,4 @@
-"""Reads shuffled windows of 2,048 int32 tokens from s3://bucket/data, in one process.
+"""Reads shuffled windows of 2,048 int32 tokens from the task's "url", in one process.
 
 cpu     the CPU seconds of an epoch, in block order, without any side's imports
 bytes   what a rank of eight fetches in block order, over what it serves
@@ -21,7 +21,7 @@ from task import TASK, report_seconds, save, timed
 
 ROOT = Path(__file__).parents[2]
 sys.path += [str(ROOT / "tests/support"), str(ROOT / "build/trainers")]
-URL, LENGTH, CACHE = "s3://bucket/data", 2048, TASK["output"] + "/chunks"
+URL, LENGTH, CACHE = TASK["url"], 2048, TASK["output"] + "/chunks"
 
 
 def loader(place: str = URL, **options: Any) -> tokenmill.Loader:
@@ -53,6 +53,8 @@ def litdata_side() -> Callable[[], Iterable[Any]]:
     import boto3  # noqa: F401
     import litdata
 
+    # Or its fastest client, obstore, refuses a server without TLS.
+    litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
     options = {"cache_dir": CACHE, "shuffle": True, "item_loader": litdata.TokensLoader(LENGTH)}
     return lambda: litdata.StreamingDataset(URL, **options)
 

@@ -7,7 +7,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/cache_root.h"
 #include "base/printable.h"
+#include "base/text.h"
 #include "bindings.h"
 #include "conversions.h"
 #include "store/dtype.h"
@@ -75,6 +77,14 @@ std::filesystem::path local_path_of(const Dataset& dataset) {
   if (!metadata.is_remote()) return metadata.path;
   if (metadata.is_pair())
     throw DatasetError(printable(metadata.path.string()) + " is a remote pair, and has no local path");
+  std::uint64_t bytes = 0;
+  for (const auto& [name, file] : metadata.manifest.all_files()) bytes += file.bytes;
+  std::filesystem::create_directories(cache_root());
+  if (bytes > std::filesystem::space(cache_root()).capacity) {
+    throw DatasetError(printable(metadata.path.string()) + " has no local path: its " + with_commas(bytes) +
+                           " bytes do not fit the disk of the cache",
+                       "Pass the dataset itself, or its URL, which is read by ranges.");
+  }
   std::filesystem::path copy = fetch_dataset(metadata.absolute_path);
   metadata.remote->confirm();
   return copy;

@@ -9,6 +9,9 @@ namespace tokenmill {
 /// Nothing may call a Transport, or wait for a reply, while it holds this.
 std::unique_lock<std::mutex> lock_io();
 
+/// For RequestMemory, which is also made and freed under the other lock.
+std::unique_lock<std::mutex> lock_request_memory();
+
 /// Notified whenever a request ends.
 std::condition_variable& request_ended();
 

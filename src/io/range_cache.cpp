@@ -29,7 +29,9 @@ ExtentPool& pool_of(Extent::Pool pool) {
   return pools[static_cast<std::size_t>(pool)];
 }
 
-std::uint64_t cost_of(const Extent& extent) { return extent.end - extent.begin + kExtentOverhead; }
+std::uint64_t cost_of(const Extent& extent) {
+  return RequestMemory::cost_of(extent.end - extent.begin) + kExtentOverhead;
+}
 
 /// By the clock algorithm: what has been used since the last round gets another.
 void shrink(ExtentPool& pool, std::uint64_t bytes) {

@@ -40,7 +40,7 @@ void RangeRequest::write(std::uint64_t offset, std::string_view bytes) {
   const std::uint64_t next = offset_ + filled_;
   if (outcome() != Outcome::pending || offset > next || next - offset >= bytes.size()) return;
   bytes = bytes.substr(next - offset, size_ - filled_);
-  std::memcpy(static_cast<char*>(memory_.data()) + filled_, bytes.data(), bytes.size());
+  std::memcpy(memory_.data() + filled_, bytes.data(), bytes.size());
   filled_ += bytes.size();
 }
 
@@ -63,7 +63,7 @@ void RangeRequest::end(Outcome outcome, std::string message) {
 bool RangeRequest::is_orphan() const { return outcome() == Outcome::pending && fork_depth_ != fork_depth(); }
 
 bool RangeRequest::fill_locally(FunctionRef<bool(std::span<char>)> fill) {
-  if (!fill({static_cast<char*>(memory_.data()), size_})) return false;
+  if (!fill({memory_.data(), size_})) return false;
   filled_ = size_;
   file_size_ = offset_ + size_;
   end(Outcome::done);

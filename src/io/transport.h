@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "base/pages.h"
+#include "io/request_memory.h"
 
 namespace tokenmill {
 
@@ -66,7 +66,7 @@ class RangeRequest {
   /// Whether it was left pending by a fork.
   bool is_orphan() const;
   const std::string& message() const noexcept { return message_; }
-  std::string_view bytes() const noexcept { return {static_cast<const char*>(memory_.data()), filled_}; }
+  std::string_view bytes() const noexcept { return {memory_.data(), filled_}; }
   std::uint64_t file_size() const noexcept { return file_size_.value_or(0); }
   /// Empty if the server does not say.
   const std::string& version() const noexcept { return version_; }
@@ -82,7 +82,7 @@ class RangeRequest {
   bool is_first_;
   unsigned fork_depth_;
   std::shared_ptr<Traffic> traffic_;
-  Pages memory_;
+  RequestMemory memory_;
   std::uint64_t filled_ = 0;
   std::optional<std::uint64_t> file_size_;
   std::string version_;

@@ -25,6 +25,10 @@ std::uint64_t end_of_rows(const StoredDataset& dataset, const StoredPart& part, 
 
 }  // namespace
 
+bool ReadPlan::is_scattered(const DatasetReader& reader) noexcept {
+  return reader.is_remote() && has_listed_rows(*reader.stored_);
+}
+
 void ReadPlan::add(const CheckedFile& file, WantedRange range) {
   if (file.remote() == nullptr) return;
   range.end = std::min(range.end, file.size());
@@ -112,7 +116,7 @@ void ReadPlan::start() {
 
 RowsInUse::RowsInUse(const DatasetReader& reader, std::uint64_t first, std::uint64_t end,
                      std::optional<std::size_t> only_column) {
-  if (!reader.is_remote() || !reader.metadata().is_view()) return;
+  if (!ReadPlan::is_scattered(reader)) return;
   const auto columns = only_column ? std::views::iota(*only_column, *only_column + 1)
                                    : std::views::iota(std::size_t{0}, reader.manifest().columns.size());
   ReadPlan plan(&holds_);

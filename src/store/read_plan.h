@@ -21,6 +21,9 @@ class ReadPlan {
   /// With `holds`, what is fetched stays in memory as long as they do.
   explicit ReadPlan(Holds* holds = nullptr) noexcept : holds_(holds) {}
 
+  /// Whether it is a remote view whose rows are not a range.
+  static bool is_scattered(const DatasetReader& reader) noexcept;
+
   /// What DatasetReader::size() reads.
   void add_length(const DatasetReader& reader, std::uint64_t row, std::size_t column);
   /// What DatasetReader::read() needs to find a cell.
@@ -59,7 +62,8 @@ class ReadPlan {
   std::map<const RangeFile*, std::vector<WantedRange>> ranges_;
 };
 
-/// A ReadScope for a chunk of rows. A view's rows lie apart, so they are fetched together at once.
+/// A ReadScope for a chunk of rows. Rows that lie apart are fetched together at once; others as any scan's
+/// are.
 class RowsInUse {
  public:
   RowsInUse(const DatasetReader& reader, std::uint64_t first, std::uint64_t end,

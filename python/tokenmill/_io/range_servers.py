@@ -37,6 +37,7 @@ class Transfer:
         self.request = request
         self.offset, self.end = request.offset, request.offset + request.size
         self.asked_at = self.heard_at = time.monotonic()
+        self.silences = 0
         self._is_described = False
         self._holdups = 0
 
@@ -133,7 +134,7 @@ class Servers:
             try:
                 return await self._web.read(link, transfer, is_repeat)
             except Refusal as refusal:
-                if refusal.status == 404 or retry.may_pass(refusal):
+                if refusal.status in (404, 408, 429) or refusal.status >= 500:
                     raise
                 named = re.search(r"<Region>([\w-]+)<", refusal.text)
                 bucket.region = refusal.headers.get(

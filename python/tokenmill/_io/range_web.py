@@ -97,7 +97,8 @@ class Web:
 
             self._sessions[uses_environment] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
-                timeout=aiohttp.ClientTimeout(sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS),
+                # Its timer would be set anew for each piece. The carrier watches for silence.
+                timeout=aiohttp.ClientTimeout(),
                 headers={"Accept-Encoding": "identity"},
                 auto_decompress=False,
                 read_bufsize=1 << 20,
@@ -119,7 +120,7 @@ class Web:
                 if key is None or (copy := self._copies.get(key)) is None:
                     os.makedirs(_core.cache_root(), exist_ok=True)
                     copy = opened.enter_context(tempfile.TemporaryFile(dir=_core.cache_root()))
-                    async for piece in reply.content.iter_any():
+                    while piece := await asyncio.wait_for(reply.content.readany(), _STALL_SECONDS):
                         copy.write(piece)
                     transfer.describe(copy.tell(), version)
                     if key is not None:

@@ -23,6 +23,8 @@ _WATCH_SECONDS = 0.2
 _MOST_TRIES_AT_ONCE = 3
 _MOST_REPEATS_IN_FLIGHT = 16
 _THROTTLED_SECONDS = 600
+_SILENT_SECONDS = 60
+_MOST_SILENCES = 5
 
 # A forked child must not free its parent's, which would close their connections.
 _carriers: list["_Carrier"] = []
@@ -65,28 +67,50 @@ class _Carrier:
         now = time.monotonic()
         patience = max(_PATIENCE_SECONDS, 4 * self._usual_seconds)
         repeats = sum(len(tries) - 1 for tries in self._tries.values())
-        for transfer, tries in self._tries.items():
-            if transfer.is_held_up or len(tries) == _MOST_TRIES_AT_ONCE or repeats >= _MOST_REPEATS_IN_FLIGHT:
+        for transfer, tries in list(self._tries.items()):
+            silence, allowed = now - transfer.heard_at, patience * 2 ** (len(tries) - 1)
+            if transfer.is_held_up:
                 continue
-            allowed = patience * 2 ** (len(tries) - 1)
-            if now - transfer.heard_at > allowed or now - transfer.asked_at > 4 * allowed:
+            if silence > _SILENT_SECONDS:
+                self._give_up_tries(transfer)
+            elif (
+                (silence > allowed or now - transfer.asked_at > 4 * allowed)
+                and len(tries) < _MOST_TRIES_AT_ONCE
+                and repeats < _MOST_REPEATS_IN_FLIGHT
+            ):
                 tries.add(self._loop.create_task(self._carry(transfer, True)))
                 repeats += 1
         self._is_watching = False
         self._take()
 
+    def _give_up_tries(self, transfer: Transfer) -> None:
+        transfer.silences += 1
+        if transfer.silences == _MOST_SILENCES:
+            self._end(transfer, TimeoutError(f"no reply in {_MOST_SILENCES * _SILENT_SECONDS:g} seconds"))
+            return
+        for task in self._tries[transfer]:
+            task.cancel()
+        transfer.asked_at = transfer.heard_at = time.monotonic()
+        self._tries[transfer] = {self._loop.create_task(self._carry(transfer, True))}
+
     async def _carry(self, transfer: Transfer, is_repeat: bool) -> None:
-        outcome, message = _core.RangeOutcome.done, ""
         try:
             await self._fetch(transfer, is_repeat)
-            self._usual_seconds += (time.monotonic() - transfer.asked_at - self._usual_seconds) / 32
         except Exception as error:
+            self._end(transfer, error)
+        else:
+            self._usual_seconds += (time.monotonic() - transfer.asked_at - self._usual_seconds) / 32
+            self._end(transfer, None)
+        self._take()
+
+    def _end(self, transfer: Transfer, error: Exception | None) -> None:
+        outcome, message = _core.RangeOutcome.done, ""
+        if error is not None:
             cause, url = retry.cause_of(error), transfer.request.url
             outcome, message = _outcome_of(error), f"{urls.shown(url)}: {remote.describe(cause, url)}"
         transfer.request.end(outcome, message.encode(errors="backslashreplace").decode())
-        for other in self._tries.pop(transfer, set()) - {asyncio.current_task()}:
+        for other in self._tries.pop(transfer, set()) - {asyncio.current_task(self._loop)}:
             other.cancel()
-        self._take()
 
     async def _fetch(self, transfer: Transfer, is_repeat: bool) -> None:
         failures, throttles, throttled_seconds = 0, 0, 0.0

@@ -37,7 +37,9 @@ def compare(url, folder, **variables):
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
-    return tokenmill.build(varied_texts(20_000), TOKENIZER, tmp_path_factory.mktemp("local") / "data").path
+    return tokenmill.build(
+        iter(varied_texts(20_000)), TOKENIZER, tmp_path_factory.mktemp("local") / "data"
+    ).path
 
 
 @pytest.fixture
@@ -84,7 +86,7 @@ def test_the_first_batch_takes_a_request_for_each_line_and_two_more(s3, url):
 def test_a_dataset_that_is_built_anew_under_a_reader(s3, url):
     loader = tokenmill.Loader(url, threads=0)
     next(iter(loader))
-    tokenmill.build(varied_texts(20_000)[::-1], TOKENIZER, url)
+    tokenmill.build(reversed(varied_texts(20_000)), TOKENIZER, url)
     with pytest.raises(tokenmill.DatasetError, match="has been replaced"):
         next(iter(loader))
     s3.rm(url, recursive=True)

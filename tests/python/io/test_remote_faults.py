@@ -67,6 +67,14 @@ def test_a_slow_request_is_sent_again(web, data, monkeypatch):
     assert remote.report(tokens=False)["remote"]["repeated_requests"] > 0
 
 
+def test_a_server_that_stays_silent_is_an_error(web, monkeypatch):
+    monkeypatch.setattr(ranges, "_SILENT_SECONDS", 0.01)
+    monkeypatch.setattr(ranges, "_MOST_SILENCES", 2)
+    web.relay.delay = 3600
+    with pytest.raises(tokenmill.Error, match=r"manifest\.json: TimeoutError: no reply"):
+        tokenmill.open(f"{web.url}/text")
+
+
 @pytest.mark.parametrize("name", ["input_ids.bin", "input_ids.idx", "blocks.xxh3"])
 @pytest.mark.parametrize("fault", ["is damaged", "is missing", "but the manifest says"])
 def test_damage_is_named(web, name, fault):
