@@ -1,10 +1,11 @@
-"""Writes the tables by which AutoTokenizer picks a tokenizer class.
+"""Writes the tables by which AutoTokenizer picks a tokenizer class, and the classes' language codes.
 
 Run it with transformers 5, and give it an interpreter that has transformers 4:
 
     .venv/bin/python scripts/generate_class_tables.py .venv-transformers4/bin/python
 """
 
+import importlib
 import json
 import subprocess
 import sys
@@ -44,6 +45,12 @@ def class_behind(name: str) -> str:
     return PLAIN if found == "PythonBackend" else found
 
 
+def language_list(model: str) -> str:
+    module = importlib.import_module(getattr(transformers, f"{model}Tokenizer").__module__)
+    lines = "\n    ".join(textwrap.wrap(json.dumps(module.FAIRSEQ_LANGUAGE_CODES), 104))
+    return f'constexpr std::string_view k{model}Languages = R"(\n    {lines})";\n'
+
+
 def main() -> None:
     # Without a tekken.json, Mistral's own library is never used.
     by_type = {
@@ -66,6 +73,8 @@ def main() -> None:
     ]
     TARGET.parent.mkdir(exist_ok=True)
     TARGET.write_text("\n".join(parts))
+    languages = [parts[0], *map(language_list, ["MBart", "MBart50", "Nllb"])]
+    TARGET.with_name("languages.inc").write_text("\n".join(languages))
 
 
 if __name__ == "__main__":

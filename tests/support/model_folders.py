@@ -11,6 +11,7 @@ import tokenizers
 from tokenizers import models, pre_tokenizers, trainers
 
 from random_texts import random_text
+from random_tokenizers import KNOWN_SPLITS
 
 ROLES = ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"]
 NAMES = ["<s>", "</s>", "<unk>", "<pad>", "<mask>", "[UNK]", "<|endoftext|>", "<|a|>", "<|b|>", "<x>", "[Y]"]
@@ -173,6 +174,56 @@ def write_random_folder(folder, rng, class_name, kind, name="", switches=(), slo
         (folder / "special_tokens_map.json").unlink(missing_ok=True)
     (folder / "tokenizer_config.json").write_text(json.dumps(config))
     return folder
+
+
+def add_language(folder, rng, code):
+    """Makes a language code one of a random folder's tokens, as it is in every real one."""
+    config = json.loads((folder / "tokenizer_config.json").read_text())
+    if (folder / "tokenizer.json").exists():
+        stages = json.loads((folder / "tokenizer.json").read_text())
+        vocabulary = stages["model"]["vocab"]
+        if isinstance(vocabulary, list):
+            vocabulary[-1] = [code, 0.0]
+        else:
+            vocabulary[code] = vocabulary.pop("<0x00>")
+        (folder / "tokenizer.json").write_text(json.dumps(stages))
+    elif config["tokenizer_class"] == "NllbTokenizer":
+        config.pop("extra_special_tokens", None)
+        config["additional_special_tokens"] = [*config.get("additional_special_tokens", []), code]
+    if rng.random() < 0.5:  # As the real ones have it.
+        config.setdefault("additional_special_tokens", None)
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+
+
+def tekken_file(tokens, version="v3", specials=None, count=30, unused=5):
+    """The content of a tekken.json, whose last ranks are beyond its vocabulary."""
+    config = {"pattern": KNOWN_SPLITS["tekken"][0], "num_vocab_tokens": len(tokens), "version": version}
+    config |= {"default_vocab_size": count + len(tokens) - unused, "default_num_special_tokens": count}
+    ranks = [
+        {"rank": rank, "token_bytes": base64.b64encode(token).decode(), "token_str": None}
+        for rank, token in enumerate(tokens)
+    ]
+    listed = [
+        {"rank": rank, "token_str": token, "is_control": True} for rank, token in enumerate(specials or [])
+    ]
+    return {"config": config, "vocab": ranks} | ({"special_tokens": listed} if specials else {})
+
+
+def write_kimi_config(folder, ranks):
+    """The configuration that goes with a tiktoken.model of that many ranks, laid out as Kimi's is."""
+    tokens = {0: "[BOS]", 1: "[EOS]", 2: "<|im_end|>", 3: "<|im_user|>", 17: "<|im_middle|>", 22: "<think>"}
+    tokens |= {254: "[UNK]", 255: "[PAD]"}
+    config = {f"{role}_token": f"[{role.upper()}]" for role in ("bos", "eos", "unk", "pad")}
+    config["added_tokens_decoder"] = {
+        ranks + i: {"content": token, "normalized": False, "special": token != "<think>"}
+        for i, token in tokens.items()
+    }
+    config["additional_special_tokens"] = ["<|im_end|>", "<|im_user|>", "<|im_middle|>"]
+    config["auto_map"] = {"AutoTokenizer": ["tokenization_kimi.TikTokenTokenizer", None]}
+    (folder / "tokenizer_config.json").write_text(
+        json.dumps(config | {"tokenizer_class": "TikTokenTokenizer"})
+    )
+    return {tokens.get(i, f"<|reserved_token_{ranks + i}|>"): ranks + i for i in range(256)}
 
 
 def assert_like_transformers(ours, reference, texts):

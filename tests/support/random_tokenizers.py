@@ -39,6 +39,10 @@ KNOWN_SPLITS = {
         " ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
     ],
 }
+_NO_HAN = [word.replace(r"\p{M}]", r"\p{M}&&[^\p{Han}]]") + f"{_CONTRACTIONS}?" for word in _CASED]
+KIMI_SPLIT = "|".join([r"[\p{Han}]+", *_NO_HAN, r"\p{N}{1,3}", rf"{_OTHER}[\r\n]*", _SPACES])
+# A radical, a numeral, a modifier letter and a mark, all of the Han script.
+ODD_HAN = ["⺀", "〡", "々", "\U00016ff0"]
 REGEXES = [
     *[
         r"\s+",

@@ -10,14 +10,12 @@ from tokenmill import _core
 from tokenmill._core import BatchField, PaddingStrategy, Side, TruncationStrategy
 from tokenmill._tokenizer.batch_encoding import BatchEncoding
 from tokenmill._tokenizer.encoding import Details
+from tokenmill._tokenizer.languages import Languages
 from tokenmill._tokenizer.tensors import is_row, tensor_kind
-from tokenmill._tokenizer.vocabulary import Vocabulary
 
 # transformers' value for a model without a length limit, and the least that it takes for one.
 NO_LIMIT = int(1e30)
 _UNLIMITED_ABOVE = int(1e20)
-
-_LANGUAGE_KEYS = ("src_lang", "tgt_lang", "source_lang", "target_lang")
 
 Texts = str | Sequence[Any]
 Choice = TypeVar("Choice", bound=Enum)
@@ -54,7 +52,7 @@ def _samples(text: Any, pair: Any, are_words: bool) -> tuple[Any, bool]:
     return list(zip(text, pair, strict=True)), True
 
 
-class Batching(Vocabulary):
+class Batching(Languages):
     pad_token_type_id = 0
 
     def __init__(self, loaded: _core.Tokenizer) -> None:
@@ -167,9 +165,9 @@ class Batching(Vocabulary):
             "special_tokens_mask": bool(return_special_tokens_mask),
         }
 
-        def encode(first: Texts, second: Texts | None) -> BatchEncoding:
+        def encode(tokenizer: _core.Tokenizer, first: Texts, second: Texts | None) -> BatchEncoding:
             samples, is_batch = _samples(first, second, is_split_into_words)
-            batch = _core.TextBatch(self, samples, *switches, cutting, filling, pad_id or 0)
+            batch = _core.TextBatch(tokenizer, samples, *switches, cutting, filling, pad_id or 0)
             columns: dict[str, Any] = {
                 name: batch.field(BatchField[name], kind is not None)
                 for name, asked in wanted.items()
@@ -190,13 +188,11 @@ class Batching(Vocabulary):
         if text_target is None:
             if text is None:
                 raise ValueError("pass text or text_target")
-            return encode(text, text_pair)
-        if any(self._settings.get(key) for key in _LANGUAGE_KEYS):
-            raise NotImplementedError("text_target is not supported for tokenizers that switch languages")
-        targets = encode(text_target, text_pair_target)
+            return encode(self, text, text_pair)
+        targets = encode(self._for_targets(), text_target, text_pair_target)
         if text is None:
             return targets
-        inputs = encode(text, text_pair)
+        inputs = encode(self, text, text_pair)
         inputs["labels"] = targets["input_ids"]
         return inputs
 

@@ -83,6 +83,8 @@ class Chatting(Batching):
             return texts if is_batch else texts[0]
 
         options: dict[str, Any] = {"padding": padding, "truncation": truncation, "max_length": max_length}
+        if self._settings.get("tokenizer_class") == "MistralCommonBackend":
+            options["split_special_tokens"] = False  # It finds none in text, but the template's are not text.
         options.update(tokenizer_kwargs or {}, add_special_tokens=False)
         encoded = self(texts if is_batch else texts[0], return_tensors=return_tensors, **options)
         if return_assistant_tokens_mask:

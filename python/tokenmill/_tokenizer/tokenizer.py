@@ -161,7 +161,7 @@ class Tokenizer(Chatting):
 
     def __getstate__(self) -> tuple[Any, dict[str, Any]]:
         """Holds the tokenizer's files, so that it loads on a machine that lacks them."""
-        return self._pack(), vars(self)
+        return self._pack(), vars(self) | {"_target_twin": None}
 
     def __setstate__(self, state: tuple[Any, dict[str, Any]]) -> None:
         _core.Tokenizer.__init__(self, self._unpack(*state[0]))

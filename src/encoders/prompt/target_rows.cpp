@@ -28,11 +28,29 @@ void add_frame(const AddedIds& added, Buffer<TokenId>& ids) {
 }
 
 /// A translation model's tokenizer frames a target with another language's code than a source.
-void refuse_languages(const Tokenizer& tokenizer) {
-  const Json& config = tokenizer.engine().source().config;
+void mark_target_language(const Tokenizer& tokenizer, AddedIds& frame) {
+  const TokenizerEngine& engine = tokenizer.engine();
+  const Json& config = engine.source().config;
   if (!config.contains("src_lang") && !config.contains("tgt_lang") && !config.contains("target_lang")) return;
-  throw TokenizerError(printable(tokenizer.name()) + " marks a target's language, which ‹--seq2seq› does not",
-                       "Tokenize with transformers, and build from its input_ids and labels.");
+  const auto id_of = [&](const char* key) {
+    return config[key].is_string() ? engine.token_to_id(config[key].as_string()).value_or(kNoToken)
+                                   : kNoToken;
+  };
+  const TokenId source = id_of("src_lang");
+  const TokenId target = id_of("tgt_lang");
+  if (std::ranges::count(engine.prefix_ids(), source) + std::ranges::count(engine.suffix_ids(), source) ==
+      0) {
+    throw TokenizerError(
+        printable(tokenizer.name()) + " marks a target's language, which ‹--seq2seq› does not",
+        "Tokenize with transformers, and build from its input_ids and labels.");
+  }
+  if (target == kNoToken) {
+    throw TokenizerError(
+        printable(tokenizer.name()) + " marks a target's language, and has no tgt_lang among its tokens",
+        "Set src_lang and tgt_lang on the tokenizer, or in its tokenizer_config.json.");
+  }
+  std::ranges::replace(frame.prefix, source, target);
+  std::ranges::replace(frame.suffix, source, target);
 }
 
 AddedIds prompt_frame(const RowSetting& setting) {
@@ -54,7 +72,7 @@ class TargetRows {
         target_(options_.target, setting.variables),
         prompt_frame_(prompt_frame(setting)),
         answer_frame_(choose_added_ids(tokenizer_, setting.options)) {
-    if (options_.seq2seq) refuse_languages(tokenizer_);
+    if (options_.seq2seq) mark_target_language(tokenizer_, answer_frame_);
     for (const auto& [literal, variable] : target_.parts()) {
       if (variable && setting.variables.all()[*variable].name == "label") label_ = variable;
     }

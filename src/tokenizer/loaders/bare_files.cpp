@@ -10,6 +10,7 @@
 #include "tokenizer/loaders/fast_classes.h"
 #include "tokenizer/loaders/python_classes.h"
 #include "tokenizer/loaders/settings.h"
+#include "tokenizer/loaders/tekken.h"
 #include "tokenizer/loaders/tiktoken.h"
 #include "tokenizer/loaders/tokenizer_json.h"
 
@@ -19,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kFormats =
-    "tokenmill reads tokenizer.json, vocab.json with merges.txt, vocab.txt, SentencePiece and tiktoken "
-    "files.";
+    "tokenmill reads tokenizer.json, vocab.json with merges.txt, vocab.txt, tekken.json, and SentencePiece "
+    "and tiktoken files.";
 
 std::shared_ptr<const std::string> share(std::string text) {
   return std::make_shared<const std::string>(std::move(text));
@@ -82,6 +83,8 @@ ModelFiles wrap_file(const fs::path& path) {
     return with_class({{"tokenizer.model", content}}, kSentencePieceClass);
   }
   if (path.extension() == ".json" || trim(without_byte_order_mark(text)).starts_with('{')) {
+    if (path.filename() != kTokenizerJson && is_tekken_file(text))
+      return with_class({{kTekkenJson, content}}, kTekkenClass);
     return ModelFiles(TokenizerFiles{{kTokenizerJson, content}});
   }
   if (!utf8::is_valid(text)) throw TokenizerError("this is not a tokenizer file", kFormats);

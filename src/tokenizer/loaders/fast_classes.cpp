@@ -19,10 +19,12 @@ using Piece = SentencePieceFile::Piece;
 /// Null counts as unset, except for a token, where it means that there is none.
 void apply_defaults(const Json& recipe, Settings& settings) {
   if (recipe.is_null()) return;
+  if (recipe.contains("ignores_null_list") && settings.values[kExtraTokens].is_null())
+    settings.values.erase(kExtraTokens);
   for (const auto& [key, value] : recipe["defaults"].as_object()) {
     const bool is_unset =
         key.ends_with("_token") ? !settings.values.contains(key) : settings.values[key].is_null();
-    if (is_unset) settings.values.set(key, value);
+    if (is_unset) settings.values.set(key, fill_in(value, Json()));
   }
   // Roles that only the configuration has get their ids after those of the class.
   for (const Json all = settings.values; const auto& [key, value] : all.as_object()) {
@@ -32,7 +34,10 @@ void apply_defaults(const Json& recipe, Settings& settings) {
   }
   if (const Json mask = settings.values["mask_token"];
       recipe.contains("mask_takes_space") && mask.is_string()) {
-    settings.values.set("mask_token", Json::object({{"content", mask}, {"lstrip", true}}));
+    Json token = recipe["mask_takes_space"].is_object() ? recipe["mask_takes_space"] : Json::object();
+    token.set("content", mask);
+    token.set("lstrip", true);
+    settings.values.set("mask_token", token);
   }
 }
 
@@ -68,9 +73,15 @@ Json read_class_pieces(ModelFiles& files, const Json& recipe, Settings& settings
   }
   const Json first = fill_in(recipe["first_pieces"], settings.values);
   std::vector<Piece> pieces = pieces_from(first);
+  const bool is_bpe = model.options["type"] == Json("BPE");
   for (std::size_t id = 0; id < file.pieces.size(); ++id) {
-    if (first.is_null() || id >= recipe["dropped_pieces"].as_count()) pieces.push_back(file.pieces[id]);
+    const bool is_moved =
+        is_bpe && !first.is_null() && std::ranges::count(first.as_array(), Json(file.pieces[id].text)) != 0;
+    if (first.is_null() || (id >= recipe["dropped_pieces"].as_count() && !is_moved))
+      pieces.push_back(file.pieces[id]);
   }
+  const Json languages = fill_in(recipe["languages"], Json());
+  for (const Piece& piece : pieces_from(languages)) pieces.push_back(piece);
   for (const Piece& piece : pieces_from(last)) pieces.push_back(piece);
   settings.values.set("unk_id", file.unk_id);
   extract_for_class(file, pieces, settings, model);
@@ -84,6 +95,20 @@ std::uint64_t find_unknown(std::string_view token, const Settings& settings, con
     if (model.vocabulary.token(id) == token && model.scores[id] == 0) return id;
   }
   return settings.values["unk_id"].is_null() ? 0 : settings.values["unk_id"].as_count();
+}
+
+/// mBART's classes add their codes to the older list of special tokens, which the newer one overrides.
+void add_languages(const std::string& class_name, const Json& recipe, const ModelFiles& files,
+                   const Vocabulary& vocabulary, Settings& settings) {
+  Json::Array tokens = fill_in(recipe["languages"], Json()).as_array();
+  const auto is_missing = [&](const Json& code) { return vocabulary.find(code.as_string()) == kNoToken; };
+  const bool is_first = recipe.contains("puts_languages_first");
+  // mBART-50's class would take it for a SentencePiece file's, and move all ids.
+  if (!is_first && std::ranges::all_of(tokens, is_missing))
+    refuse_class(class_name + " over a vocabulary without language codes", files);
+  if (const Json& own = settings.values[kAdditionalTokens]; own.is_array())
+    tokens.insert(is_first ? tokens.end() : tokens.begin(), own.as_array().begin(), own.as_array().end());
+  settings.values.set(kAdditionalTokens, tokens);
 }
 
 /// Keeps only the vocabulary, the merges and the post-processor of what `spec` holds.
@@ -109,6 +134,7 @@ void rebuild(ModelFiles& files, const std::string& class_name, const Json& recip
     model.options.set("unk_id", find_unknown(unknown.as_string(), settings, model));
   }
   if (recipe.contains("has_sentinels")) add_sentinels(settings.values["extra_ids"].as_count(), settings);
+  if (recipe.contains("languages")) add_languages(class_name, recipe, files, model.vocabulary, settings);
   Json values = settings.values;
   values.set("precompiled", precompiled);
   spec.stages.normalizer = fill_in(recipe["normalizer"], values);
@@ -160,7 +186,8 @@ Json choose_post_processor(const Json& recipe, const Settings& settings, const T
     return processor;
   }
   if (recipe.contains("single") && !(recipe.contains("prefers_file") && (is_asked || !own.is_null()))) {
-    return make_template(recipe["single"].as_string(), recipe["pair"].as_string(), settings, spec);
+    return make_template(fill_in(recipe["single"], settings.values).as_string(),
+                         fill_in(recipe["pair"], settings.values).as_string(), settings, spec);
   }
   return is_asked || own.is_null() || recipe.contains("ignores_file_processor")
              ? bos_eos_template(settings, spec)
@@ -219,6 +246,14 @@ TokenizerSpec load_fast_class(ModelFiles& files, const std::string& class_name, 
     }
   }
   spec.stages.post_processor = choose_post_processor(recipe, settings, spec);
+  if (recipe.contains("languages") && !recipe.contains("puts_languages_first")) {
+    // mBART-50's class lists its codes as special in the end, even if that adds none of them.
+    Json::Array tokens = settings.extra_tokens();
+    for (const Json codes = fill_in(recipe["languages"], Json()); const Json& code : codes.as_array()) {
+      if (std::ranges::count(tokens, code.as_string(), content_of) == 0) tokens.push_back(code);
+    }
+    settings.values.set(kExtraTokens, tokens);
+  }
   spec.source.config = resolved_config(settings, class_name);
   return spec;
 }

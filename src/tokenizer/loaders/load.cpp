@@ -7,8 +7,10 @@
 #include "tokenizer/loaders/bare_files.h"
 #include "tokenizer/loaders/class_choice.h"
 #include "tokenizer/loaders/fast_classes.h"
+#include "tokenizer/loaders/kimi.h"
 #include "tokenizer/loaders/locate.h"
 #include "tokenizer/loaders/python_classes.h"
+#include "tokenizer/loaders/tekken.h"
 #include "tokenizer/loaders/tiktoken.h"
 
 namespace tokenmill {
@@ -37,6 +39,12 @@ Json eos_beside(const fs::path& file) {
   }
 }
 
+/// Most of Mistral's models have a tokenizer.json too, which is what transformers reads by itself.
+bool is_tekken_folder(const ModelFiles& files, const Json& config) {
+  return files.has(kTekkenJson) && (config["tokenizer_class"] == Json(kTekkenClass) ||
+                                    (!files.has(kTokenizerJson) && find_model_file(files).empty()));
+}
+
 TokenizerSpec read_spec(ModelFiles& files, const fs::path& bare_file) {
   std::string class_name = files.note("class").string_or("");
   if (class_name == kByteIds) return load_byte_ids();
@@ -44,6 +52,8 @@ TokenizerSpec read_spec(ModelFiles& files, const fs::path& bare_file) {
   Json config = files.read_object(kTokenizerConfig);
   if (const Json& given = files.note(kPrefixSpace); !given.is_null()) config.set(kPrefixSpace, given);
   const bool is_slow = !files.note("use_fast").bool_or(true);
+  if (class_name.empty() && is_kimi_folder(files, config)) return load_kimi(files, std::move(config));
+  if (class_name.empty() && is_tekken_folder(files, config)) class_name = kTekkenClass;
   if (class_name.empty())
     class_name = is_slow ? choose_slow_class(files, config) : choose_class(files, config);
   if (class_name.empty() && files.has(kTokenizerJson)) {

@@ -11,6 +11,7 @@
 #include "tokenizer/loaders/sentencepiece.h"
 #include "tokenizer/loaders/special_tokens.h"
 #include "tokenizer/loaders/stage_json.h"
+#include "tokenizer/loaders/tekken.h"
 #include "tokenizer/loaders/tokenizer_json.h"
 #include "tokenizer/loaders/vocabulary_files.h"
 #include "tokenizer/refusal.h"
@@ -250,6 +251,7 @@ struct PythonClass {
 constexpr PythonClass kClasses[] = {{"EsmTokenizer", load_esm, false},
                                     {"ByT5Tokenizer", load_byt5, false},
                                     {kSentencePieceClass, load_sentencepiece, false},
+                                    {kTekkenClass, load_tekken, false},
                                     {"LlamaTokenizer", load_llama, true},
                                     {"GemmaTokenizer", load_gemma, true},
                                     {"T5Tokenizer", load_t5, true},

@@ -200,9 +200,67 @@ constexpr Recipe kRecipes[] = {
       "decoder": "$metaspace",
       "single": "cls_token A sep_token",
       "pair": "cls_token A sep_token B:1 sep_token:1"})"},
+    {"XLNetTokenizer", "unigram", R"({
+      "defaults": {"bos_token": "<s>", "eos_token": "</s>", "sep_token": "<sep>", "cls_token": "<cls>",
+                   "mask_token": "<mask>", "additional_special_tokens": ["<eop>", "<eod>"],
+                   "padding_side": "left"},
+      "model": {"type": "Unigram", "unk_id": ""},
+      "normalizer": {"type": "Sequence", "normalizers": [
+        {"type": "Replace", "pattern": {"String": "``"}, "content": "\""},
+        {"type": "Replace", "pattern": {"String": "''"}, "content": "\""},
+        {"type": "NFKD"}, {"type": "StripAccents"},
+        {"if": "do_lower_case", "then": {"type": "Lowercase"}}, "$precompiled"]},
+      "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}, "$metaspace"]},
+      "decoder": "$metaspace",
+      "single": "A sep_token cls_token:2",
+      "pair": "A sep_token B:1 sep_token:1 cls_token:2",
+      "mask_takes_space": true})"},
+
+    {"translation", "", R"({
+      "defaults": {"eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>", "pad_token": "<pad>",
+                   "cls_token": "<s>", "mask_token": "<mask>", "src_lang": "en_XX"},
+      "file": "sentencepiece.bpe.model",
+      "first_pieces": ["$bos_token", "$pad_token", "$eos_token", "$unk_token"],
+      "dropped_pieces": 3,
+      "model": {"type": "Unigram", "unk_id": 3},
+      "pre_tokenizer": "$metaspace",
+      "decoder": "$metaspace",
+      "single": "src_lang A eos_token",
+      "pair": "src_lang A B eos_token",
+      "mask_takes_space": true})"},
+    {"MBartTokenizer", "translation", R"({
+      "defaults": {"bos_token": "<s>"},
+      "languages": "$mbart_languages",
+      "puts_languages_first": true,
+      "last_pieces": ["$mask_token"],
+      "normalizer": {"type": "Sequence", "normalizers": ["$precompiled",
+        {"type": "Strip", "strip_left": false, "strip_right": true},
+        {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": "▁"}]},
+      "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}, "$metaspace"]},
+      "single": "A eos_token src_lang",
+      "pair": "A B eos_token src_lang"})"},
+    {"MBart50Tokenizer", "translation", R"({
+      "languages": "$mbart50_languages",
+      "first_pieces": ["$cls_token", "$pad_token", "$eos_token", "$unk_token"],
+      "last_pieces": ["$mask_token"],
+      "normalizer": {"type": "Sequence", "normalizers": ["$precompiled",
+        {"type": "Strip", "strip_left": false, "strip_right": true},
+        {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]}})"},
+    {"NllbTokenizer", "translation", R"({
+      "defaults": {"bos_token": "<s>", "src_lang": "eng_Latn", "additional_special_tokens": "$nllb_languages"},
+      "dropped_pieces": 0,
+      "ignores_null_list": true,
+      "model": {"type": "BPE", "unk_token": "$unk_token", "fuse_unk": true},
+      "normalizer": {"if": "precompiled", "then": {"type": "Sequence", "normalizers": ["$precompiled",
+        {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]}},
+      "single": {"if": "legacy_behaviour", "then": "A eos_token src_lang", "else": "src_lang A eos_token"},
+      "pair": {"if": "legacy_behaviour", "then": "A B eos_token src_lang", "else": "src_lang A B eos_token"},
+      "mask_takes_space": {"normalized": true}})"},
 };
 
-/// Stages that recipes name like settings.
+#include "tokenizer/loaders/generated/languages.inc"
+
+/// Stages and lists that recipes name like settings.
 const Json& shared_stages() {
   static const Json stages =
       Json::object({{"qwen2_split", stage::isolate(patterns::kQwen2)},
@@ -210,7 +268,10 @@ const Json& shared_stages() {
                     {"metaspace", stage::metaspace(stage::kMarker, "always", true)},
                     {"bare_metaspace", stage::metaspace(stage::kMarker, "never", true)},
                     {"marker_decoder", stage::marker_decoder(false)},
-                    {"stripping_decoder", stage::marker_decoder(true)}});
+                    {"stripping_decoder", stage::marker_decoder(true)},
+                    {"mbart_languages", Json::parse(kMBartLanguages)},
+                    {"mbart50_languages", Json::parse(kMBart50Languages)},
+                    {"nllb_languages", Json::parse(kNllbLanguages)}});
   return stages;
 }
 

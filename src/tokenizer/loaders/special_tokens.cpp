@@ -18,7 +18,7 @@ std::set<std::string> contents_of(const std::vector<Json>& tokens) {
 }
 
 std::string token_for(const Settings& settings, const std::string& word) {
-  if (!word.ends_with("_token")) return word;
+  if (!word.ends_with("_token") && word != "src_lang") return word;
   if (settings.values[word].is_null()) throw JsonError("this tokenizer class needs a " + word);
   return content_of(settings.values[word]);
 }

@@ -1,5 +1,7 @@
 #include "tokenizer/loaders/tiktoken.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -18,9 +20,9 @@ namespace {
 constexpr std::pair<std::string_view, std::string_view> kPatterns[] = {
     {"gpt2", patterns::kGpt2},     {"cl100k", patterns::kCl100k}, {"o200k", patterns::kO200k},
     {"llama3", patterns::kLlama3}, {"qwen2", patterns::kQwen2},   {"qwen3.5", patterns::kQwen35},
-    {"tekken", patterns::kTekken}};
+    {"tekken", patterns::kTekken}, {"kimi", patterns::kKimi}};
 constexpr const char* kPatternHelp =
-    "Name it with ‹--pattern›: gpt2, cl100k, o200k, llama3, qwen2, qwen3.5, tekken, or a regex.";
+    "Name it with ‹--pattern›: gpt2, cl100k, o200k, llama3, qwen2, qwen3.5, tekken, kimi, or a regex.";
 
 struct Rank {
   std::string bytes;
@@ -50,6 +52,48 @@ RankFileTokens llama3_tokens() {
   return tokens;
 }
 
+/// Each group of ids has some named tokens, and reserved ones that count up in the gaps.
+RankFileTokens llama4_tokens() {
+  constexpr std::pair<TokenId, std::string_view> kNamed[] = {{200000, "begin_of_text"},
+                                                             {200001, "end_of_text"},
+                                                             {200002, "fim_prefix"},
+                                                             {200003, "fim_middle"},
+                                                             {200004, "fim_suffix"},
+                                                             {200005, "header_start"},
+                                                             {200006, "header_end"},
+                                                             {200007, "eom"},
+                                                             {200008, "eot"},
+                                                             {200009, "step"},
+                                                             {200016, "python_start"},
+                                                             {200017, "python_end"},
+                                                             {200018, "finetune_right_pad"},
+                                                             {200080, "image_start"},
+                                                             {200081, "image_end"},
+                                                             {200084, "tile_x_separator"},
+                                                             {200085, "tile_y_separator"},
+                                                             {200090, "image"},
+                                                             {200092, "patch"},
+                                                             {201142, "reasoning_thinking_start"},
+                                                             {201143, "reasoning_thinking_end"}};
+  constexpr struct {
+    TokenId first, stop;
+    std::string_view prefix;
+    unsigned first_number;
+  } kGroups[] = {{200010, 200016, "text_post_train_", 0},
+                 {200019, 200080, "text_post_train_", 8},
+                 {200080, 201134, "vision_", 0},
+                 {201134, 201142, "reasoning_", 0},
+                 {201144, 202048, "", 0}};
+  RankFileTokens tokens;
+  for (const auto& [id, name] : kNamed) tokens[id] = fmt::format("<|{}|>", name);
+  for (auto [id, stop, prefix, number] : kGroups) {
+    for (; id < stop; ++id) {
+      if (!tokens.contains(id)) tokens[id] = fmt::format("<|{}reserved_special_token_{}|>", prefix, number++);
+    }
+  }
+  return tokens;
+}
+
 struct KnownFile {
   std::string_view pattern;
   RankFileTokens tokens;
@@ -72,6 +116,8 @@ KnownFile recognize(std::uint64_t digest) {
       return {"o200k", {{199999, kEnd}, {200018, "<|endofprompt|>"}}};
     case 0x0FCF1FC59D821E2C:
       return {"llama3", llama3_tokens()};
+    case 0xDB5A4E70E0418710:
+      return {"o200k", llama4_tokens()};
     default:
       return {};
   }
@@ -103,44 +149,53 @@ bool is_rank_file(std::string_view text) {
   return parse_rank(text.substr(0, text.find('\n'))).has_value();
 }
 
+bool RankReader::add(std::string_view bytes, std::uint64_t id) {
+  if (model_.vocabulary.token(static_cast<TokenId>(id))) return false;
+  model_.vocabulary.add(byte_alphabet::spell(bytes), id);
+  if (model_.vocabulary.size() == ids_.size()) return false;
+  ids_.push_back(static_cast<TokenId>(id));
+  digest_ += hash64(bytes, id);
+  single_bytes_ += bytes.size() == 1 ? 1 : 0;
+  return true;
+}
+
+std::uint64_t RankReader::finish() {
+  if (single_bytes_ != 256) throw JsonError("some single bytes have no rank");
+  model_.options = Json::object({{"type", "BPE"}, {"ignore_merges", true}});
+  std::ranges::sort(ids_);
+  add_merges_by_cutting(ids_, [](TokenId /*id*/) { return true; }, model_);
+  return digest_;
+}
+
 namespace {
 
-/// Returns a hash that tells the known files apart.
 std::uint64_t read_ranks(std::string_view text, ModelSpec& model) {
-  std::vector<TokenId> ids;
-  std::uint64_t digest = 0;
+  RankReader reader(model);
   std::size_t number = 0;
-  std::size_t single_bytes = 0;
   for (const std::string_view line : lines_of(text)) {
     ++number;
     if (line.empty()) continue;
     const std::optional<Rank> rank = parse_rank(line);
-    const bool is_free = rank && !model.vocabulary.token(static_cast<TokenId>(rank->id));
-    if (is_free) model.vocabulary.add(byte_alphabet::spell(rank->bytes), rank->id);
-    if (!is_free || model.vocabulary.size() == ids.size()) {
+    if (!rank || !reader.add(rank->bytes, rank->id)) {
       throw JsonError("line " + std::to_string(number) +
                       (rank ? " repeats a token or a rank: " : " is no token and rank: ") + quote(line));
     }
-    ids.push_back(static_cast<TokenId>(rank->id));
-    digest += hash64(rank->bytes, rank->id);
-    single_bytes += rank->bytes.size() == 1 ? 1 : 0;
   }
-  if (single_bytes != 256) throw JsonError("some single bytes have no rank");
-  model.options = Json::object({{"type", "BPE"}, {"ignore_merges", true}});
-  std::ranges::sort(ids);
-  add_merges_by_cutting(ids, [](TokenId /*id*/) { return true; }, model);
-  return digest;
+  return reader.finish();
 }
 
 }  // namespace
+
+void set_rank_stages(std::string_view pattern, Stages& stages) {
+  stages.pre_tokenizer = stage::sequence("pretokenizers", {split_for(pattern), stage::byte_level()});
+  stages.post_processor = stages.decoder = stage::byte_level();
+}
 
 RankFileTokens read_rank_file(std::string_view text, const std::string& pattern, TokenizerSpec& spec) {
   const Json digest =
       spec.model.read_once("ranks", text, [&] { return Json(std::to_string(read_ranks(text, spec.model))); });
   KnownFile known = recognize(std::stoull(digest.as_string()));
-  const Json split = split_for(pattern.empty() ? known.pattern : pattern);
-  spec.stages.pre_tokenizer = stage::sequence("pretokenizers", {split, stage::byte_level()});
-  spec.stages.post_processor = spec.stages.decoder = stage::byte_level();
+  set_rank_stages(pattern.empty() ? known.pattern : pattern, spec.stages);
   return std::move(known.tokens);
 }
 

@@ -1,5 +1,6 @@
 #include "tokenizer/saving/saved_files.h"
 
+#include "tokenizer/loaders/recipes.h"
 #include "tokenizer/saving/write_tokenizer_json.h"
 
 namespace tokenmill {
@@ -9,7 +10,13 @@ using Files = std::map<std::string, std::string>;
 
 /// A model's own class would rebuild the stages by its rules. The general one takes the file as it is.
 Files fast_files(const TokenizerEngine& engine, Json& config) {
-  config.set("tokenizer_class", "PreTrainedTokenizerFast");
+  // Only a translation model's own class can switch languages. It makes the same stages, unless they have
+  // changed.
+  const Json& changes = engine.source().changes;
+  if (!find_recipe(config["tokenizer_class"].string_or(""))["defaults"].contains("src_lang") ||
+      changes.contains("pre_tokenizer") || changes["config"].contains("add_eos_token") ||
+      changes["config"].contains("add_bos_token"))
+    config.set("tokenizer_class", "PreTrainedTokenizerFast");
   for (const char* key : {"add_bos_token", "add_eos_token", "fast_tokenizer_files", "fix_mistral_regex"}) {
     config.erase(key);
   }

@@ -28,7 +28,8 @@ WideChars classify_wide(const PieceMatcher& matcher, const char* block, Mask non
   Mask by_kind[static_cast<int>(CharKind::end)] = {};
   const auto note = [&](const char* start, Mask bit) {
     const char32_t c = utf8::decode(start).value;
-    by_kind[static_cast<int>(matcher.is_fenced_cjk(c) ? CharKind::unmatched : matcher.kind(c))] |= bit;
+    const bool is_apart = matcher.is_fenced_cjk(c) || matcher.is_han(c);
+    by_kind[static_cast<int>(is_apart ? CharKind::unmatched : matcher.kind(c))] |= bit;
   };
   if ((continuations & 1) != 0) {
     const char* start = block - 1;

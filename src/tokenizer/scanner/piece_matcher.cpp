@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/utf8.h"
+#include "unicode/code_point_set.h"
 #include "unicode/properties.h"
 
 namespace tokenmill {
@@ -32,6 +33,7 @@ class PieceMatcher::Match {
         in_cjk_(matcher.is_fenced_cjk(first_.value)) {}
 
   std::size_t piece_end() const {
+    if (matcher_.is_han(first_.value)) return han_run();
     if (first_kind_ == number) return digits(start_);
     if (rules_.contractions != SplitRules::Contractions::word_suffix) {
       if (const std::size_t size = matcher_.contraction_size(text_, start_)) return start_ + size;
@@ -70,6 +72,13 @@ class PieceMatcher::Match {
   std::size_t digits(std::size_t at) const {
     if (rules_.max_digits == 0) return skip(at, bit(number));
     for (unsigned i = 0; i < rules_.max_digits && peek(at).kind == number; ++i) at += peek(at).size;
+    return at;
+  }
+
+  std::size_t han_run() const {
+    std::size_t at = start_;
+    for (utf8::Char c{}; at < text_.size() && matcher_.is_han((c = utf8::decode(&text_[at])).value);)
+      at += c.size;
     return at;
   }
 
@@ -150,7 +159,14 @@ PieceMatcher::PieceMatcher(const SplitRules& rules) : rules_(rules), kinds_(0x10
     std::fill(kinds_.begin() + c, kinds_.begin() + stop, classify(c));
     c = stop;
   }
+  // A run of like properties may hold Han characters and others.
+  for (char32_t c = 0; rules.han_runs && c < kinds_.size(); ++c) kinds_[c] = classify(c);
   kinds_['\n'] = kinds_['\r'] = line_end;
+}
+
+bool PieceMatcher::is_in_han_script(char32_t c) {
+  static const unicode::CodePointSet han = unicode::CodePointSet::named("Han").value();
+  return (c >= 0x4E00 && c <= 0x9FFF) || han.contains(c);
 }
 
 CharKind PieceMatcher::classify(char32_t c) const {
@@ -161,8 +177,9 @@ CharKind PieceMatcher::classify(char32_t c) const {
   if (rules_.fence == SplitRules::Fence::numerals && properties.has(unicode::Flag::numeric)) return number;
   if (category == Lu || category == Lt) return upper;
   if (category == Ll) return lower;
-  if (category == Lm || category == Lo) return caseless;
+  if (category == Lm || category == Lo) return is_han(c) ? unmatched : caseless;
   if (category >= Mn && category <= Me) {
+    if (is_han(c)) return other;
     if (rules_.word == SplitRules::Word::upper_then_lower) return mark;
     return rules_.word == SplitRules::Word::letters ? other : caseless;
   }

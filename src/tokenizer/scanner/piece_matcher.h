@@ -42,11 +42,15 @@ class PieceMatcher {
            ((c >= 0x4E00 && c <= 0x9FA5) || (c >= 0x3040 && c <= 0x30FF));
   }
 
+  /// Whether it starts a run of Han characters, if it starts a piece. There is none before U+2E80.
+  bool is_han(char32_t c) const { return rules_.han_runs && c >= 0x2E80 && is_in_han_script(c); }
+
   const SplitRules& rules() const { return rules_; }
 
  private:
   class Match;
 
+  static bool is_in_han_script(char32_t c);
   CharKind classify(char32_t c) const;
 
   SplitRules rules_;

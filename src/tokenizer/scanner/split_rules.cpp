@@ -30,6 +30,9 @@ std::optional<SplitRules> rules_for_pattern(std::string_view pattern) {
                       .max_digits = 1,
                       .slashes_as_line_ends = true};
   }
+  if (pattern == patterns::kKimi)
+    return SplitRules{
+        .contractions = Contractions::word_suffix, .word = Word::upper_then_lower, .han_runs = true};
   return std::nullopt;
 }
 

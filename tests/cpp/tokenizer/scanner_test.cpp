@@ -43,7 +43,7 @@ void expect_windows_agree(const Scanner& scanner, const std::string& label) {
 TEST(PatternScanner, CutsWhereTheMatcherDoes) {
   using namespace patterns;
   std::vector<SplitRules> families{smollm_rules(), deepseek_v3_rules()};
-  for (const auto pattern : {kGpt2, kLlama3, kCl100k, kQwen2, kQwen35, kO200k, kTekken}) {
+  for (const auto pattern : {kGpt2, kLlama3, kCl100k, kQwen2, kQwen35, kO200k, kTekken, kKimi}) {
     families.push_back(*rules_for_pattern(pattern));
   }
   for (const simd::Isa isa : simd::available_isas()) {

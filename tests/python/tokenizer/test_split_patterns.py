@@ -8,10 +8,11 @@ import tokenizers
 import tokenmill
 from compare import assert_same_ids, load_both
 from random_texts import random_text
-from random_tokenizers import KNOWN_SPLITS, configuration, numbered, sequence, split
+from random_tokenizers import KIMI_SPLIT, KNOWN_SPLITS, ODD_HAN, configuration, numbered, sequence, split
 
 SPLITS = {name: list(map(split, regexes)) for name, regexes in KNOWN_SPLITS.items()}
 SPLITS["smollm"] = [{"type": "Digits", "individual_digits": True}, *SPLITS["gpt2"]]
+SPLITS["kimi"] = [split(KIMI_SPLIT)]
 # A group hides a pattern from the scanner, and sends it through PCRE2.
 SPLITS["o200k-unrecognized"] = [split(f"(?:{KNOWN_SPLITS['o200k'][0]})")]
 
@@ -24,7 +25,7 @@ def word_level(splits, words=()):
 @pytest.mark.parametrize("name", SPLITS)
 def test_pieces_are_the_references(name, tmp_path):
     rng = random.Random(name)
-    texts = [random_text(rng, max_fragments=80) for _ in range(1500)]
+    texts = [random_text(rng, ODD_HAN if name == "kimi" else (), 80) for _ in range(1500)]
     texts += ["".join(texts[:300]), "".join(texts[:300]).replace(" ", "")]
     cut = load_both(word_level(SPLITS[name]), tmp_path)[1].pre_tokenizer.pre_tokenize_str
     words = (piece for text in texts for piece, _ in cut(text))

@@ -10,7 +10,7 @@ import transformers
 from transformers.models.auto import tokenization_auto
 
 import tokenmill
-from model_folders import NAMES, assert_like_transformers, trained_json, write_random_folder
+from model_folders import NAMES, add_language, assert_like_transformers, trained_json, write_random_folder
 from random_texts import random_text
 
 ROUNDS = int(os.environ.get("TOKENMILL_ROUNDS", "4"))
@@ -37,7 +37,10 @@ CLASSES = {
     "GPTNeoXTokenizer": ("byte-level", "", PREFIX),
     "GemmaTokenizer": ("bpe", "tokenizer.model", []),
     "LlamaTokenizer": ("bpe", "tokenizer.model", [*PREFIX, "legacy"]),
+    "MBart50Tokenizer": ("unigram", "sentencepiece.bpe.model", []),
+    "MBartTokenizer": ("unigram", "sentencepiece.bpe.model", []),
     "MPNetTokenizer": ("word-piece", "", BERT),
+    "NllbTokenizer": ("bpe", "sentencepiece.bpe.model", ["legacy_behaviour"]),
     "PreTrainedTokenizerFast": ("bpe", "tokenizer.model", ["legacy"]),
     "Qwen2Tokenizer": ("byte-level", "", PREFIX),
     "Qwen3_5Tokenizer": ("byte-level", "", PREFIX),
@@ -46,6 +49,7 @@ CLASSES = {
     "TokenizersBackend": ("unigram", "tokenizer.model", ["legacy"]),
     "WhisperTokenizer": ("byte-level", "", PREFIX),
     "XLMRobertaTokenizer": ("unigram", "sentencepiece.bpe.model", PREFIX),
+    "XLNetTokenizer": ("unigram", "spiece.model", ["do_lower_case", "keep_accents"]),
 }
 
 
@@ -61,8 +65,11 @@ def test_a_class_is_rebuilt_as_in_transformers(name, seed, tmp_path):
     folder = write_random_folder(tmp_path / "model", rng, name, *CLASSES[name])
     if name == "Qwen3_5Tokenizer":  # transformers reads no other file for it.
         (folder / "tokenizer.json").write_text(trained_json("byte-level"))
+    if name.startswith(("MBart", "Nllb")):
+        add_language(folder, rng, "eng_Latn" if name == "NllbTokenizer" else "en_XX")
     reference = transformers.AutoTokenizer.from_pretrained(folder)
     extra = [*NAMES, "<image>", "<extra_id_1>", "MKT", "<null_1>", "``"]
+    extra += ["en_XX", "eng_Latn", "<eod>"] * name.startswith(("MBart", "Nllb", "XLNet"))
     texts = [random_text(rng, extra) + "." * (name == "ByT5Tokenizer") for _ in range(60)]
     ours = tokenmill.Tokenizer.load(folder)
     assert_like_transformers(ours, reference, texts)
@@ -115,7 +122,7 @@ def test_each_model_type_gets_its_class_or_a_refusal_that_names_it(declared, tmp
 
 def test_every_other_class_is_refused_by_name_with_a_remedy(tmp_path):
     (tmp_path / "tokenizer.json").write_text(trained_json("unigram"))
-    for name in ["NllbTokenizer", "MBartTokenizerFast", "XLNetTokenizer", "MarianTokenizer"]:
+    for name in ["PegasusTokenizer", "BigBirdTokenizerFast", "MarianTokenizer"]:
         write_json(tmp_path, "tokenizer_config.json", {"tokenizer_class": name})
         with pytest.raises(tokenmill.TokenizerError, match=f"{name[:6]}.*\n.*tokenizer.json itself"):
             tokenmill.Tokenizer.load(tmp_path)

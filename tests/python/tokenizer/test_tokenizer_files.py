@@ -11,8 +11,18 @@ import tiktoken
 import tokenizers
 
 import tokenmill
-from model_folders import ESM_TOKENS, rank_file, sentencepiece_model, trained_json, write_vocabulary
+from model_folders import (
+    ESM_TOKENS,
+    rank_file,
+    sentencepiece_model,
+    tekken_file,
+    trained_json,
+    write_kimi_config,
+    write_vocabulary,
+)
 from random_texts import random_text
+from random_tokenizers import KIMI_SPLIT, KNOWN_SPLITS
+from tokenmill.chat import Encoder
 
 load = tokenmill.Tokenizer.load
 GPT2_PATTERN = r"""'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"""
@@ -88,6 +98,94 @@ def test_an_unknown_rank_file_needs_its_pattern(ranks, cli, sample_tokenizer, tm
         load(sample_tokenizer, pattern="o200k")
     printed = cli("encode", "-t", path, "--pattern", "o200k", "the thing").stdout
     assert json.loads(printed) == load(path, pattern="o200k").encode("the thing")
+
+
+def encoding_of(ranks, pattern, specials):
+    numbered = {token: rank for rank, token in enumerate(ranks)}
+    return tiktoken.Encoding("own", pat_str=pattern, mergeable_ranks=numbered, special_tokens=specials)
+
+
+@pytest.mark.parametrize("specials", [None, ["<unk>", "</s>", "<s>", "[THINK]"]])
+def test_a_tekken_file_has_its_ranks_after_special_tokens_that_no_text_spells(
+    ranks, texts, specials, tmp_path
+):
+    (tmp_path / "model").mkdir()
+    content = tekken_file(ranks, "v13" if specials else "v3", specials)
+    for path in (tmp_path / "model/tekken.json", tmp_path / "any.json"):
+        path.write_text(json.dumps(content))
+    reference = encoding_of(ranks[:-5], KNOWN_SPLITS["tekken"][0], {})
+    expected = [
+        [2 if specials else 1, *(30 + rank for rank in reference.encode(text))] for text in texts[:300]
+    ]
+    ours = load(tmp_path / "any.json")
+    for tokenizer in (ours, load(tmp_path / "model"), stored_copy(ours, tmp_path)):
+        assert tokenizer(texts[:300]).input_ids == expected
+    assert [ours.decode(ids, skip_special_tokens=True) for ids in expected] == texts[:300]
+    assert (len(ours), ours.convert_ids_to_tokens(29)) == (25 + len(ranks), "<SPECIAL_29>")
+
+    ours.add_tokens(["<new>"])
+    ours.chat_template = "<s>{{ messages[0].content }}</s>"
+    ours.save_pretrained(tmp_path / "saved")
+    saved = load(tmp_path / "saved")
+    assert saved.encode("<new></s>") == [ours.bos_token_id, len(ours) - 1, *ours.encode("</s>")[1:]]
+    rendered = saved.apply_chat_template([{"role": "user", "content": "a"}])
+    assert rendered["input_ids"] == [*ours.encode("a"), ours.eos_token_id]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": "v99"}, 'version "v99" is not supported'),
+        ({"version": "v11"}, "special_tokens"),
+        ({"count": 3}, "more special tokens than"),
+        ({"count": 10**12}, "more than 100,000"),
+        ({"unused": -1}, "does not fit default_vocab_size"),
+        ({"unused": 500}, "single bytes have no rank"),
+        ({"specials": ["<s>", "<s>"]}, "twice"),
+        ({"specials": ["<s>", "STOP"]}, "has no brackets"),
+    ],
+)
+def test_a_tekken_file_that_cannot_be_reproduced_is_refused(ranks, changes, message, tmp_path):
+    (tmp_path / "tekken.json").write_text(json.dumps(tekken_file(ranks, **changes)))
+    with pytest.raises(tokenmill.TokenizerError, match=message):
+        load(tmp_path)
+
+
+@pytest.fixture
+def kimi(ranks, tmp_path):
+    (tmp_path / "kimi").mkdir()
+    (tmp_path / "kimi/tiktoken.model").write_bytes(rank_file(ranks))
+    return tmp_path / "kimi", write_kimi_config(tmp_path / "kimi", len(ranks))
+
+
+def test_kimis_folder_loads_without_its_code(kimi, ranks, texts, tmp_path):
+    folder, specials = kimi
+    reference = encoding_of(ranks, KIMI_SPLIT, specials)
+    texts = [*texts[:300], " ".join(specials)]
+    ours = load(folder)
+    ours.save_pretrained(tmp_path / "saved")
+    for tokenizer in (ours, stored_copy(ours, tmp_path), load(tmp_path / "saved")):
+        assert tokenizer(texts).input_ids == [reference.encode(text, allowed_special="all") for text in texts]
+    assert (ours.eos_token, len(ours)) == ("[EOS]", reference.n_vocab)
+
+
+@pytest.mark.parametrize("variable", ["tools | tojson", "tools_ts_str"])
+def test_tools_that_kimis_code_would_rewrite_are_refused(kimi, variable):
+    source = f"{{% if tools %}}{{{{ {variable} }}}}{{% endif %}}"
+    source += "{% for m in messages %}<|im_user|>{{ m.role }}<|im_middle|>{{ m.content }}[EOS]{% endfor %}"
+    (kimi[0] / "chat_template.jinja").write_text(source)
+    ours = load(kimi[0])
+    messages = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+    tools = [{"type": "function", "function": {"name": "f", "description": "d", "parameters": {}}}]
+    plain = ours.apply_chat_template(messages, chat_template=source)["input_ids"]
+    assert Encoder(ours).encode(messages)["input_ids"] == plain
+    for encode in (ours.apply_chat_template, Encoder(ours).encode):
+        with pytest.raises(tokenmill.DataError, match="Kimi's code"):
+            encode(messages, tools)
+    if variable != "tools_ts_str":
+        tools = json.loads(json.dumps(tools, sort_keys=True))
+        expected = ours.apply_chat_template(messages, tools, chat_template=source)["input_ids"]
+        assert Encoder(ours).encode(messages, tools)["input_ids"] == expected
 
 
 def test_vocabulary_files_load_without_a_configuration(texts, tmp_path):
