@@ -1,6 +1,8 @@
 #include "media.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,7 +10,10 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "encoders/chat/media/transformers_processor.h"
 #include "rows.h"
+#include "tokenizer/engine.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill::python {
 namespace {
@@ -65,7 +70,66 @@ std::tuple<Members...> result_or_fault(const nb::object& reply) {
   return nb::cast<std::tuple<Members...>>(reply);
 }
 
+class LentProcessor final : public chat::TransformersProcessor {
+ public:
+  LentProcessor(const Tokenizer& tokenizer, const std::map<std::string, std::string>& settings) {
+    const nb::gil_scoped_acquire locked;
+    nb::dict files;
+    for (const auto& [name, bytes] : tokenizer.engine().files())
+      files[name.c_str()] = nb::bytes(bytes.data(), bytes.size());
+    expander_ = share(nb::module_::import_("tokenmill._chat.processors").attr("Expander")(files, settings));
+  }
+
+  std::string version() const override {
+    const nb::gil_scoped_acquire locked;
+    return nb::cast<std::string>(expander_->attr("version"));
+  }
+
+  std::array<std::string, 3> placeholders() const override {
+    ThreadState::keep();
+    const nb::gil_scoped_acquire locked;
+    const auto [image, video, audio] =
+        result_or_fault<std::string, std::string, std::string>(call("placeholders"));
+    return {image, video, audio};
+  }
+
+  Reply process(std::string_view text, std::span<const chat::MediaItem* const> items) const override {
+    using Edit = std::tuple<std::size_t, std::size_t, std::string>;
+    ThreadState::keep();
+    const nb::gil_scoped_acquire locked;
+    nb::list media;
+    for (const chat::MediaItem* item : items) {
+      nb::list files;
+      for (const MediaFile& file : item->files) files.append(file_tuple(file, file.bytes));
+      media.append(nb::make_tuple(chat::kMediumNames[chat::index_of(item->medium)], files));
+    }
+    auto [edits, ids] = result_or_fault<std::vector<Edit>, std::vector<TokenId>>(call("expand", text, media));
+    Reply reply{{}, std::move(ids)};
+    for (auto& [begin, end, written] : edits) reply.edits.push_back({{begin, end}, std::move(written)});
+    return reply;
+  }
+
+ private:
+  /// What stops a build is shown as our own errors are, without a traceback.
+  template <typename... Arguments>
+  nb::object call(const char* method, const Arguments&... arguments) const try {
+    return expander_->attr(method)(arguments...);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("tokenmill._core").attr("Error"))) throw;
+    const auto [cause, remedy] = nb::cast<std::tuple<std::string, std::string>>(error.value().attr("args"));
+    throw Error(cause, remedy);
+  }
+
+  std::shared_ptr<nb::object> expander_;
+};
+
 }  // namespace
+
+void lend_media_processors() {
+  chat::TransformersProcessor::lend([](const Tokenizer& tokenizer, const auto& settings) {
+    return std::make_unique<const LentProcessor>(tokenizer, settings);
+  });
+}
 
 MediaHeader read_media_header(const MediaFile& file) {
   const Buffer<char> start =

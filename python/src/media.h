@@ -15,4 +15,7 @@ MediaHeader read_media_header(const MediaFile& file);
 /// Needs the GIL, which the hook itself does not.
 std::pair<MediaHook, std::string> load_media_hook(nb::handle given);
 
+/// Lets chat encoders ask transformers about the media of a model that has no rule.
+void lend_media_processors();
+
 }  // namespace tokenmill::python

@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "media.h"
 
 NB_MODULE(_core, module) {
   using namespace tokenmill::python;
@@ -22,6 +23,7 @@ NB_MODULE(_core, module) {
   bind_chat(module);
   bind_remote(module);
   lend_readers();
+  lend_media_processors();
   bind_cli(module);
   bind_text_batch(module);
 }

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from tokenmill import _core
 from tokenmill._arguments import build_options, loaded
+from tokenmill._chat.collator import MediaCollator
 from tokenmill._chat.media import Media
 from tokenmill._chat.options import ChatOptions, checked
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Encoder", "Media", "Row"]
+__all__ = ["Encoder", "Media", "MediaCollator", "Row"]
 
 _Conversation = Sequence[Any] | Mapping[str, Any]
 

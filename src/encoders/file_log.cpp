@@ -1,29 +1,65 @@
 #include "encoders/file_log.h"
 
-#include "base/mapped_file.h"
+#include "base/file.h"
 #include "records/fingerprint.h"
 
 namespace tokenmill {
+namespace {
+
+/// A change within the same tick of the clock would leave a file's times alone, so a new file is hashed too.
+constexpr char kHashMark = '#';
+
+/// Without the inode, which some mounts number anew each time.
+std::string stamp_of(const FileSignature& signature) {
+  return signature.inode.substr(0, signature.inode.rfind('-'));
+}
+
+std::string hash_of_file(const std::string& path) try {
+  if (!std::filesystem::is_regular_file(path)) return {};
+  return hash_input({path}, kWholeInput, [] {}).hex();
+} catch (const std::filesystem::filesystem_error&) {
+  return {};  // Its reader says why.
+}
+
+bool is_as_logged(const std::string& path, std::string_view logged) {
+  const std::size_t mark = logged.find(kHashMark);
+  return stamp_of(signature_of({path})) == logged.substr(0, mark) &&
+         (mark == logged.npos || hash_of_file(path) == logged.substr(mark + 1));
+}
+
+}  // namespace
 
 void log_file(const std::string& path, std::string& log) {
-  log.append(path).append(1, '\0').append(signature_of({path}).content).append(1, '\0');
+  const FileSignature signature = signature_of({path});
+  log.append(path).append(1, '\0').append(stamp_of(signature));
+  if (signature.trusted != signature.inode) log.append(1, kHashMark).append(hash_of_file(path));
+  log += '\0';
+}
+
+void FileLogCheck::add(std::string_view block) {
+  constexpr std::size_t kEntriesPerPoll = 1024;
+  if (!holds_) return;
+  rest_ += block;
+  std::size_t done = 0;
+  for (std::size_t count = 1; holds_; ++count) {
+    const std::size_t middle = rest_.find('\0', done);
+    const std::size_t end = middle == rest_.npos ? middle : rest_.find('\0', middle + 1);
+    if (end == rest_.npos) break;
+    holds_ = is_as_logged(rest_.substr(done, middle - done),
+                          std::string_view(rest_).substr(middle + 1, end - middle - 1));
+    done = end + 1;
+    if (count % kEntriesPerPoll == 0) poll_();
+  }
+  rest_.erase(0, done);
 }
 
 bool are_as_logged(const std::filesystem::path& log, const std::function<void()>& poll) {
-  constexpr std::size_t kEntriesPerPoll = 1024;
-  const MappedFile file(File::open(log));
-  std::string_view rest = file.bytes();
-  std::string present;
-  for (std::size_t count = 1; !rest.empty(); ++count) {
-    present.clear();
-    log_file(std::string(rest.substr(0, rest.find('\0'))), present);
-    if (!rest.starts_with(present)) return false;
-    rest.remove_prefix(present.size());
-    if (count % kEntriesPerPoll != 0) continue;
-    MappedFile::release(file.bytes());
-    poll();
-  }
-  return true;
+  const File file = File::open(log);
+  FileLogCheck check(poll);
+  std::string block(std::size_t{1} << 20, '\0');
+  for (std::uint64_t at = 0, size = 0; (size = file.read_at(block, at)) != 0; at += size)
+    check.add(std::string_view(block).substr(0, size));
+  return check.holds();
 }
 
 }  // namespace tokenmill

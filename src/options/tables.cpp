@@ -195,7 +195,7 @@ std::vector<Option> chat_options() {
        member(&O::parse_arguments)},
       {"model_name", "TEXT", "replaces {{NAME}}; twice for Chinese and English", member(&O::model_name)},
       {"model_author", "TEXT", "replaces {{AUTHOR}} likewise", member(&O::model_author)},
-      {"media", "FAMILY", "qwen2_vl, qwen2_5_vl, llava1_5 or qwen2_audio [default: the model's]",
+      {"media", "FAMILY", "such as qwen3_vl or gemma3, or processor [default: the model's]",
        member(&O::media)},
       {"media_dir", "DIR", "where relative paths of media start [default: .]", member(&O::media_dir)},
       {"media_settings",

@@ -12,6 +12,7 @@
 #include "pipeline/cache.h"
 #include "pipeline/checkpoint.h"
 #include "pipeline/input_splits.h"
+#include "pipeline/media_log.h"
 #include "pipeline/publish.h"
 #include "pipeline/reading.h"
 #include "pipeline/shard_date.h"
@@ -51,7 +52,8 @@ class Builder {
     if (!is_url(location)) return if_up_to_date(location).has_value();
     const std::optional<Manifest> found = manifest_at(location);
     return found && has_key(*found) && !first_missing(*found, sizes_below(location)) &&
-           has_inputs(parse_sources(read_listed(location, std::string(kSourcesFile), found->all_files())));
+           has_inputs(parse_sources(read_listed(location, std::string(kSourcesFile), found->all_files()))) &&
+           has_same_media(location, *found);
   } catch (const DatasetError&) {
     return false;
   }
@@ -94,6 +96,8 @@ class Builder {
            .memory = job_.options.memory ? std::optional(*job_.options.memory / 4) : std::nullopt,
            .checkpoint_interval = job_.checkpoint_interval},
           job_.rows_before.has_value());
+      for (const std::string& split : job_.splits())
+        copy_media_log(unsplit_folder(staging), staging.folder() / split);
     }
     const fs::path output = cached ? place.parent_path() / cache_name(staging) : place;
     staging.publish_as(output);
@@ -125,7 +129,7 @@ class Builder {
     Hasher hasher;
     const Dataset dataset = Dataset::open(staging.folder());
     for (const auto& [name, file] : manifest_of(dataset).parts[0].files) {
-      if (name != kSourcesFile) hasher.update(file.xxh128);
+      if (name != kSourcesFile && name != kMediaLog) hasher.update(file.xxh128);
     }
     return cache_prefix() + "-" + hasher.hex().substr(0, kNameDigits);
   }
@@ -148,19 +152,20 @@ class Builder {
       if (!has_key(manifest_of(dataset))) return std::nullopt;
       std::vector<Source> sources;
       for_each_source(dataset, [&](const Source& source) { sources.push_back(source); });
-      if (has_inputs(sources) && is_fit_for_reuse(dataset, poll_)) return dataset;
+      if (has_inputs(sources) && has_same_media(folder, manifest_of(dataset)) &&
+          is_fit_for_reuse(dataset, poll_))
+        return dataset;
     } catch (const DatasetError&) {
       return std::nullopt;
     }
     return std::nullopt;
   }
 
+  bool has_same_media(const std::string& location, const Manifest& found) const {
+    return !job_.encoder.schema().reads_media || are_media_unchanged(location, found, poll_);
+  }
+
   bool has_key(const Manifest& found) const {
-    // Media files are not hashed, so rebuild if any row has media or any record was dropped or truncated.
-    const Json& counts = found.records["counts"];
-    const bool lost_any = found.records["read"] != found.records["kept"] || counts.contains("cut") ||
-                          counts.contains("answers_without_row");
-    if (job_.encoder.schema().reads_media && (has_media(found) || lost_any)) return false;
     // Rows that tell the date are made anew on another day. A shard must tell the time that all shards do.
     const std::string date = found.records["date"].string_or("");
     const std::size_t compared = clock_ && clock_->is_agreed ? date.size() : date.find('T');

@@ -6,6 +6,7 @@
 
 #include "encoders/file_log.h"
 #include "pipeline/checkpoint.h"
+#include "pipeline/media_log.h"
 #include "pipeline/memory_plan.h"
 #include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
@@ -70,13 +71,15 @@ class BuildRun {
     }
     manifest_.records = state_.record_counts.to_json();
     writer_->finish(manifest_);
+    // A hook may read any other file too.
+    if (file_log_ && !job_.options.media_hook) keep_media_log(*file_log_, staging_.folder());
     return progress_.resumed_bytes;
   }
 
  private:
   void open_files(const Json& saved) {
     writer_.emplace(staging_, manifest_.columns, saved);
-    if (job_.encoder.schema().reads_media) file_log_.emplace(staging_.scratch() / "media.log", saved);
+    if (job_.encoder.schema().reads_media) file_log_.emplace(staging_.scratch() / kMediaLog, saved);
   }
 
   bool resume() {

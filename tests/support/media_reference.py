@@ -32,29 +32,57 @@ def grids_of(row):
     ]
 
 
-def processor_encoder(job):
-    from transformers import AutoProcessor, video_processing_utils, video_utils
+def processor_arguments(processor, settings):
+    """tokenmill's media settings, as transformers' users give them."""
+    settings, arguments = dict(settings), {}
+    for prefix, kind in [("", "image"), ("video_", "video")]:
+        names = {prefix + "min_pixels": "shortest_edge", prefix + "max_pixels": "longest_edge"}
+        if limits := {edge: settings.pop(name) for name, edge in names.items() if name in settings}:
+            size = getattr(processor, f"{kind}s_kwargs", {}).get("size")
+            size = size or dict(getattr(processor, f"{kind}_processor").size)
+            arguments[f"{kind}s_kwargs"] = {"size": size | limits}
+    for name, value in settings.items():
+        is_for_video = name == "fps" or name.endswith("_frames")
+        setattr(processor.video_processor if is_for_video else processor.image_processor, name, value)
+        if name in ("fps", "num_frames"):
+            processor.video_processor.do_sample_frames = True
+            setattr(processor.video_processor, "num_frames" if name == "fps" else "fps", None)
+    return arguments
+
+
+def decode_with_decord():
+    from transformers import video_processing_utils, video_utils
 
     # Its default decoder, torchcodec, needs the system's FFmpeg; decord is one of its others.
     video_processing_utils.is_torchcodec_usable = lambda **_: True
     video_processing_utils.load_video = lambda video, backend, **rest: video_utils.load_video(
         video, backend="decord", **rest
     )
+
+
+def processor_encoder(job):
+    from transformers import AutoProcessor
+
+    decode_with_decord()
     processor = AutoProcessor.from_pretrained(job["folder"])
-    if settings := job["options"].get("media_settings"):
-        video = processor.video_processor
-        for part, prefix in [(processor.image_processor, ""), (video, "video_")]:
-            limits = {
-                "shortest_edge": settings[prefix + "min_pixels"],
-                "longest_edge": settings[prefix + "max_pixels"],
-            }
-            part.size = type(part.size)(**limits)
-        video.do_sample_frames = True
-        for name in ("fps", "min_frames", "max_frames"):
-            setattr(video, name, settings[name])
+    arguments = processor_arguments(processor, job["options"].get("media_settings", {}))
 
     def encode(messages):
-        row = processor.apply_chat_template(messages, tokenize=True, return_dict=True, return_tensors="pt")
+        parts = [part for message in messages for part in message["content"]]
+        if processor.chat_template is None:
+            texts = ["".join(part.get("text", "") for part in message["content"]) for message in messages]
+            images = [part["image"] for part in parts if "image" in part]
+            row = processor([images], "<image>" * len(images) + texts[0], texts[1], return_tensors="pt")
+        else:
+            # It refuses to sample a list of frames.
+            has_list = any(isinstance(part.get("video"), list) for part in parts)
+            row = processor.apply_chat_template(
+                messages,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+                processor_kwargs=arguments | ({"do_sample_frames": False} if has_list else {}),
+            )
         return {"input_ids": row["input_ids"][0].tolist(), "grids": grids_of(row)}
 
     return encode

@@ -24,8 +24,7 @@ _PACKAGES = {"PIL.Image": "pillow", "av": "av", "soundfile": "soundfile"}
 _EXIF_ORIENTATION = 0x0112
 # Pillow reads the headers of JPEG and PNG from front to back, so a file's start will do.
 _SEQUENTIAL_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG")
-# Twice what any built-in family listens to.
-_COUNTED_SECONDS = 60
+_BLOCK_SAMPLES = 1 << 18
 # What libsndfile says of an Ogg file without an end, and of a FLAC file that was written to a pipe.
 _UNKNOWN_LENGTHS = (0, 2**63 - 1)
 
@@ -41,7 +40,7 @@ class Header(NamedTuple):
 
 
 @functools.cache
-def _library(name: str) -> Any:
+def library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError as error:
@@ -50,7 +49,7 @@ def _library(name: str) -> Any:
 
 
 def _read_image(file: BinaryIO) -> Header:
-    pillow = _library("PIL.Image")
+    pillow = library("PIL.Image")
     try:
         image = pillow.open(file)
     except pillow.UnidentifiedImageError:
@@ -64,7 +63,7 @@ def _is_turned(image: Any) -> bool:
         return False
     try:
         # A PNG's own method would decode the whole image, in search of more EXIF data.
-        return _library("PIL.Image").Image.getexif(image).get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
+        return library("PIL.Image").Image.getexif(image).get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
     except Exception:  # Damaged EXIF data leave the pixels readable.
         return False
 
@@ -79,13 +78,13 @@ def _read_image_start(start: bytes) -> Header | None:
     return None
 
 
-def _open_container(file: BinaryIO) -> Any:
+def open_container(file: BinaryIO) -> Any:
     # A playlist may name other places.
-    return _library("av").open(file, options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+    return library("av").open(file, options={"protocol_whitelist": "none"}, metadata_errors="ignore")
 
 
-def _read_video(file: BinaryIO) -> Header:
-    with _open_container(file) as container:
+def read_video(file: BinaryIO) -> Header:
+    with open_container(file) as container:
         if not container.streams.video:
             raise ValueError("it has no video stream")
         stream = container.streams.video[0]
@@ -96,12 +95,12 @@ def _read_video(file: BinaryIO) -> Header:
 
 
 def _read_audio(file: BinaryIO) -> Header:
-    soundfile = _library("soundfile")
+    soundfile = library("soundfile")
     with contextlib.suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
-        frames, most = sound.frames, _COUNTED_SECONDS * sound.samplerate
+        frames = sound.frames
         # An MP3 file's length is only an estimate.
-        if sound.format == "MP3" and (counted := len(sound.read(min(frames, most), "int16"))) < most:
-            frames = counted
+        if sound.format == "MP3":
+            frames = sum(iter(lambda: len(sound.read(_BLOCK_SAMPLES, "int16")), 0))
         if frames not in _UNKNOWN_LENGTHS:
             return Header(frames=frames, rate=sound.samplerate)
     file.seek(0)
@@ -110,18 +109,16 @@ def _read_audio(file: BinaryIO) -> Header:
 
 def _decode_audio(file: BinaryIO) -> Header:
     """For what libsndfile lacks, such as AAC, and for headers that do not count samples."""
-    with _open_container(file) as container:
+    with open_container(file) as container:
         if not container.streams.audio:
             raise ValueError("it has no audio stream")
         frames = rate = 0
         for frame in container.decode(audio=0):
             frames, rate = frames + frame.samples, frame.sample_rate
-            if frames >= _COUNTED_SECONDS * rate:
-                break
         return Header(frames=frames, rate=rate)
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.encode(errors="backslashreplace").decode()
 
@@ -130,7 +127,7 @@ def read_header(kind: str, path: bytes, content: bytes) -> Header | str:
     """With a path, `content` may hold an image's start. A text says why the file cannot be read."""
     if path and (header := _read_image_start(content)):
         return header
-    read = {"image": _read_image, "video": _read_video, "audio": _read_audio}[kind]
+    read = {"image": _read_image, "video": read_video, "audio": _read_audio}[kind]
     try:
         with open(os.fsdecode(path), "rb") if path else io.BytesIO(content) as file:
             if not file.read(1):
@@ -140,7 +137,7 @@ def read_header(kind: str, path: bytes, content: bytes) -> Header | str:
     except (Error, MemoryError):
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
-        return _cause(error)
+        return cause_of(error)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -153,6 +150,14 @@ class Media:
     """Its position among the record's media of that type, from 0."""
     file: Path | BinaryIO | list[Path | BinaryIO]
     """A path, the bytes that the record holds, or a list of those for a video's frames."""
+
+
+def media_of(kind: str, files: list[tuple[str, bytes, bytes]], index: int) -> Media:
+    """From the engine's type, path and bytes of each file."""
+    opened: list[Path | BinaryIO] = [
+        Path(os.fsdecode(path)) if path else io.BytesIO(content) for _, path, content in files
+    ]
+    return Media(kind, index, opened[0] if files[0][0] == kind else opened)
 
 
 Expansion = str | Sequence[int] | Mapping[str, Any]
@@ -210,13 +215,10 @@ class Hook:
     def __call__(
         self, kind: str, files: list[tuple[str, bytes, bytes]], index: int
     ) -> tuple[str, list[int], list[int]] | str:
-        opened: list[Path | BinaryIO] = [
-            Path(os.fsdecode(path)) if path else io.BytesIO(content) for _, path, content in files
-        ]
         try:
-            result = self._function(Media(kind, index, opened[0] if files[0][0] == kind else opened))
+            result = self._function(media_of(kind, files, index))
         except (OSError, ValueError) as error:
-            return _cause(error)
+            return cause_of(error)
         fields = result if isinstance(result, Mapping) else {"tokens": result}
         if "tokens" not in fields or fields.keys() - {"tokens", "grid"}:
             raise Error(f'the media hook must give "tokens" and perhaps "grid", not the keys {[*fields]}')

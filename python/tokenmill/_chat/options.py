@@ -24,7 +24,7 @@ class ChatOptions(TypedDict, total=False):
     parse_arguments: bool
     model_name: str | Sequence[str] | None
     model_author: str | Sequence[str] | None
-    media: Literal["qwen2_vl", "qwen2_5_vl", "llava1_5", "qwen2_audio"] | None
+    media: str | None
     media_dir: str | os.PathLike[str] | None
     media_settings: Mapping[str, float | str]
     media_hook: str | Callable[[Any], Any] | None

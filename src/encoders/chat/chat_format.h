@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "base/json.h"
+#include "encoders/chat/media/families.h"
+#include "encoders/chat/media/text_edits.h"
 #include "encoders/chat/traced_chat.h"
 #include "jinja/clock.h"
 #include "tokenmill/chat.h"
@@ -14,8 +17,10 @@ namespace tokenmill::chat {
 /// A medium's tokens in a row.
 struct MediaRun {
   /// Borrows from the conversation.
-  MediaItem item;
+  const MediaItem* item;
   std::size_t start;
+  std::size_t tokens;
+  std::vector<std::int64_t> grid;
   /// Whether a token on either side, such as <|vision_start|>, belongs to it.
   bool has_markers;
 };
@@ -38,6 +43,8 @@ struct Row {
   bool is_desirable = true;
   /// A format leaves this empty.
   std::vector<MediaRun> media{};
+  /// The tokens of each of the request's edits.
+  std::vector<Range> edited{};
 };
 
 struct RowRequest {
@@ -49,6 +56,8 @@ struct RowRequest {
   bool add_generation_prompt = false;
   /// Whether other rows train the answers whose weight is 0 here, whatever the record says on them.
   bool is_one_of_several = false;
+  /// For a model's own template: what its media change in the rendered text. It may be empty.
+  std::function<std::vector<TextEdit>(const TracedChat&)> edits_for{};
 };
 
 /// The answers that are trained unless the record says otherwise.
@@ -56,16 +65,6 @@ inline ChatOptions::Train train_of(const ChatOptions& options) {
   return options.train.value_or(options.pairs || options.unpaired ? ChatOptions::Train::last
                                                                   : ChatOptions::Train::all);
 }
-
-/// How a named template takes images, video and audio.
-struct MediaStyle {
-  /// Empty for text only. "qwen2_vl", "qwen2_5_vl", "llava1_5" and "qwen2_audio" are built in, and any other
-  /// needs a hook.
-  std::string family;
-  /// By medium, the text for a tag; empty if the model takes no such medium. {{NUMBER}} counts from 1 within
-  /// the medium, and {{MEDIA}} is the place of a hook's ids in a family that has no placeholder token.
-  std::array<std::string, 3> tags{};
-};
 
 /// A way to write conversations as ids. It is immutable, and many threads use it at once.
 class ChatFormat {

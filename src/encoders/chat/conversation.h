@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "jinja/value.h"
+#include "tokenmill/media.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill::chat {
@@ -75,14 +76,16 @@ struct MediaItem {
   std::size_t order = 0;
   /// What a named template writes for the tag.
   std::string_view written{};
-  /// The id that a format writes once, and the run that takes its place: a hook's ids, or else itself
-  /// repeated.
+  /// The id that a format writes once, and whose place the run takes.
   TokenId placeholder = 0;
-  std::uint64_t tokens = 0;
-  std::span<const TokenId> ids{};
-  /// What a row keeps.
+  /// One, or one for each of a video's frames.
+  std::vector<MediaFile> files{};
+  std::vector<MediaHeader> headers{};
+  /// What a hook has said, with its text among the ids.
+  MediaExpansion hooked{};
+  /// What a row keeps. `index` is its position among the conversation's media of its type.
   Data path{};
-  std::span<const std::int64_t> grid{};
+  std::size_t index = 0;
 };
 
 /// Borrows from an Arena and from the record.

@@ -155,7 +155,9 @@ Row JinjaFormat::encode(const RowRequest& request) const try {
                                is_replica_ ? Data() : conversation.variables};
   if (!is_replica_ && !request.add_generation_prompt) check_calls_trained(request);
   TracedChat chat = trace_chat(rendered);
-  const std::vector<Answer> answers = answers_in(rendered, request, chat);
+  std::vector<Answer> answers = answers_in(rendered, request, chat);
+  const std::vector<Range> edited =
+      request.edits_for ? apply_edits(request.edits_for(chat), chat, answers) : std::vector<Range>();
 
   PlacedTokens tokens = placer_->encode(chat);
   Row row{{}, std::vector(tokens.ids.size(), request.frame_weight), {}, {}, true, chat.text.size(), {}};
@@ -174,6 +176,7 @@ Row JinjaFormat::encode(const RowRequest& request) const try {
     const Range range = untrained_tokens(chat, tokens, bytes);
     std::fill(row.weights.data() + range.begin, row.weights.data() + range.end, 0);
   }
+  for (const Range& bytes : edited) row.edited.push_back(tokens.covering(bytes));
   row.ids = std::move(tokens.ids);
   row.left_out = std::move(chat.left_out);
   row.notes.add("special_tokens_in_text", tokens.markers_in_data);

@@ -55,11 +55,7 @@ class RowMaker::Job {
   }
 
  private:
-  Row encode(const RowRequest& request) const {
-    Row row = maker_.format_->encode(request);
-    maker_.media_.expand(request, row);
-    return row;
-  }
+  Row encode(const RowRequest& request) const { return maker_.media_.encode(*maker_.format_, request); }
 
   Row encode_whole(const Conversation& conversation, std::span<const float> weights,
                    bool is_one_of_several = false) const {

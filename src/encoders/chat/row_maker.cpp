@@ -58,7 +58,7 @@ Json RowMaker::identity() const {
   return Json::object(
       {{"chat_template", format_->identity()},
        {"split_special_tokens", split_special_tokens_ ? Json(*split_special_tokens_) : Json()},
-       {"media", media_.family()}});
+       {"media", media_.identity()}});
 }
 
 std::vector<std::int32_t> labels_of(const Row& row) {

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "encoders/chat/jinja_format.h"
-#include "encoders/chat/media/processor.h"
+#include "encoders/chat/media/families.h"
 #include "encoders/chat/named/built_in.h"
 #include "encoders/chat/named/named_format.h"
 #include "tokenizer/engine.h"

@@ -82,11 +82,14 @@ std::vector<std::string> default_columns(std::span<const WeightedDataset> mix,
                                          const LoaderSettings& settings) {
   const bool has_no_mask =
       settings.version == 1 ? settings.layout == BatchLayout::packed : settings.isolates_rows();
+  const bool is_text_only =
+      std::ranges::none_of(mix, [](const auto& source) { return has_media(manifest_of(source.dataset)); });
   std::vector<std::string> names;
   for (const auto& [dataset, weight] : mix) {
     for (std::size_t i = 0; i < dataset.columns().size(); ++i) {
       const std::string& name = dataset.columns()[i].name;
       if (settings.layout == BatchLayout::windows && !follows_ids(dataset, i)) continue;
+      if (is_text_only && role_in(dataset, i) == ColumnRole::media) continue;
       if (role_in(dataset, i) == ColumnRole::header) continue;
       // Given a mask, transformers would let packed rows attend to each other.
       if (has_no_mask && name == kAttentionMask) continue;

@@ -8,8 +8,8 @@
 #include "encoders/chat/media/media_places.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/media/media_sources.h"
+#include "encoders/chat/media/run_planner.h"
 #include "encoders/chat/media/tag_writer.h"
-#include "encoders/chat/media/token_counts.h"
 #include "jinja/strings.h"
 #include "records/record.h"
 #include "tokenizer/engine.h"
@@ -21,13 +21,10 @@ namespace {
 constexpr const char* kUseHook = "Supply the tokens with ‹--media-hook›";
 
 std::string choose_family(const Tokenizer& tokenizer, const ChatOptions& options, const MediaStyle* style) {
-  if (options.media.empty()) return style != nullptr ? style->family : own_media_family(tokenizer);
-  if (style != nullptr)
+  if (style == nullptr) return own_media_family(tokenizer, options.media);
+  if (!options.media.empty())
     throw std::invalid_argument("‹--media› is for Jinja templates; a named one has its own family");
-  if (find_media_family(options.media) == nullptr)
-    throw std::invalid_argument("unknown media family " + quote(options.media) + "; there are " +
-                                media_family_names());
-  return options.media;
+  return style->family;
 }
 
 /// ms-swift reads more from a record with media than the tags.
@@ -57,45 +54,72 @@ MediaExpander::MediaExpander(const Tokenizer& tokenizer, const ChatOptions& opti
     : tokenizer_(tokenizer),
       style_(style),
       family_(choose_family(tokenizer, options, style)),
-      processor_(tokenizer, find_media_family(family_), style != nullptr, options.media_settings),
+      processor_(tokenizer, family_, style, options.media_settings),
       folder_(options.media_dir),
       reader_(services.media_reader),
       hook_(services.media_hook) {
   if (!folder_.empty() && !std::filesystem::is_directory(folder_))
     throw std::invalid_argument("‹--media-dir›: " + printable(folder_.string()) + " is no folder");
+  if (!hook_ && processor_.asks_transformers())
+    transformers_ = TransformersProcessor::make(tokenizer, options.media_settings);
+}
+
+std::string MediaExpander::identity() const {
+  return transformers_ ? family_ + " in transformers " + transformers_->version() : family_;
+}
+
+bool MediaExpander::is_left_to_transformers(Medium medium) const {
+  return !hook_ && processor_.recipe(medium) != nullptr && !processor_.recipe(medium)->rule;
 }
 
 bool MediaExpander::takes(Medium medium) const {
   const std::size_t i = index_of(medium);
-  return takes_any() && !(style_ != nullptr ? style_->tags[i] : processor_.tokens[i]).empty();
+  return (hook_ || processor_.recipe(medium) != nullptr) && !is_left_to_transformers(medium) &&
+         !(style_ != nullptr ? style_->tags[i] : processor_.placeholders[i]).empty();
 }
 
-void MediaExpander::check_taken(Medium medium) const {
+std::string MediaExpander::placeholder_for(Medium medium) const {
   const std::size_t i = index_of(medium);
   const std::string_view type = kMediumNames[i];
   const auto refuse = [&](const std::string& cause, const std::string& remedy) {
     throw BadRecord("media", fmt::format("the conversation has media ({}), but {}", quote(type), cause),
                     remedy);
   };
-  if (!takes_any() && !family_.empty())
-    refuse("only the model's own code can count them for " + quote(family_), kUseHook);
+  const std::string needs_own_code = "only the model's own code can count them for " + quote(family_);
+  const std::string takes_none = quote(family_) + " takes none of that type";
+  if (!takes_any() && !family_.empty()) refuse(needs_own_code, kUseHook);
   if (!takes_any()) {
     refuse(style_ != nullptr ? "the template is for text"
                              : "the model has no processor that says how to count them",
            style_ != nullptr ? "Use a template for such media" : "Name its family with ‹--media›");
   }
-  const std::string& token = processor_.tokens[i];
-  const bool lacks_tag = style_ != nullptr && style_->tags[i].empty() && !family_.empty();
-  if (lacks_tag || (!hook_ && processor_.family->tokens[i].empty()))
-    refuse(quote(family_) + " takes none of that type", "Take it out");
-  if (style_ != nullptr && processor_.family == nullptr) return;
-  if (!hook_ && !processor_.unsupported.empty())
-    refuse("tokenmill cannot follow the model's processor in " + processor_.unsupported, kUseHook);
-  if (token.empty() || !tokenizer_.token_to_id(token)) {
+  const MediaRecipe* recipe = processor_.recipe(medium);
+  const bool lacks_tag = style_ != nullptr && style_->tags[i].empty() && processor_.takes_any();
+  if (lacks_tag || (!hook_ && recipe == nullptr)) refuse(takes_none, "Take it out");
+  std::string placeholder = processor_.placeholders[i];
+  if (is_left_to_transformers(medium)) {
+    if (style_ != nullptr && !recipe->unsupported.empty())
+      refuse("tokenmill cannot follow the model's processor in " + recipe->unsupported, kUseHook);
+    if (!transformers_) refuse(needs_own_code, "Use the command that pip installs, with transformers");
+    try {
+      placeholder = transformers_->placeholders()[i];
+    } catch (const std::invalid_argument& fault) {
+      refuse(needs_own_code + ", and transformers says " + quote(fault.what(), 200), kUseHook);
+    }
+    if (placeholder.empty()) refuse(takes_none, "Take it out");
+  }
+  const auto check_token = [&](const std::string& token) {
+    if (!token.empty() && tokenizer_.token_to_id(token)) return;
     refuse(token.empty() ? "no placeholder is known for them" : "the tokenizer has no token " + quote(token),
            style_ != nullptr ? "Use the model's own tokenizer"
                              : fmt::format("Name it with ‹--media-setting {}_token=TOKEN›", type));
-  }
+  };
+  const bool is_counted = !hook_ && recipe->rule;
+  if (is_counted && !recipe->reads_header) return {};
+  if (is_counted && !recipe->id) check_token(recipe->token);
+  const std::string_view tag = style_ != nullptr ? style_->tags[i] : std::string_view();
+  if (style_ == nullptr || (!tag.empty() && tag.find(kMediaSlot) == tag.npos)) check_token(placeholder);
+  return placeholder;
 }
 
 void MediaExpander::prepare(Conversation& conversation, Arena& arena, std::string* file_log) const {
@@ -104,94 +128,76 @@ void MediaExpander::prepare(Conversation& conversation, Arena& arena, std::strin
   if (style_ != nullptr) {
     write_parts_as_tags(conversation, arena);
     check_swift_extras(conversation);
-  } else {
-    write_parts_for_template(conversation, processor_.tokens, arena);
   }
-  std::uint64_t tokens = 0;
+  std::array<std::string, 3> placeholders;
   for (const Medium medium : kAllMedia) {
     std::vector<MediaItem>& items = conversation.media[index_of(medium)];
-    if (!items.empty()) check_taken(medium);
+    if (items.empty()) continue;
+    placeholders[index_of(medium)] = placeholder_for(medium);
     for (std::size_t i = 0; i < items.size(); ++i) {
-      plan(medium, i, items[i], arena, file_log);
-      tokens += items[i].tokens;
-      if (tokens > kMaxMediaTokens) reject_many_media_tokens();
+      items[i].medium = medium;
+      items[i].index = i;
+      plan(items[i], placeholders[index_of(medium)], arena, file_log);
     }
   }
+  if (style_ == nullptr) write_parts_for_template(conversation, placeholders, arena);
 }
 
-void MediaExpander::plan(Medium medium, std::size_t index, MediaItem& item, Arena& arena,
-                         std::string* file_log) const {
-  item.medium = medium;
-  if (style_ != nullptr) {
-    const std::string& tag = style_->tags[index_of(medium)];
-    const std::string number = std::to_string(index + 1);
-    item.written = arena.copy(jinja::replace(arena, jinja::string(tag.empty() ? kMediaSlot : tag),
-                                             jinja::string("{{NUMBER}}"), jinja::string(number), -1)
-                                  .text());
-  }
-  const bool has_slot = item.written.find(kMediaSlot) != item.written.npos;
-  if (!hook_ && has_slot)
-    throw BadRecord("media", "the template's tag has a place for a hook's ids", kUseHook);
-  item.placeholder = has_slot
-                         ? kMediaMark
-                         : tokenizer_.token_to_id(processor_.tokens[index_of(medium)]).value_or(kMediaMark);
+void MediaExpander::write_tag(MediaItem& item, Arena& arena) const {
+  std::string tag = style_->tags[index_of(item.medium)];
+  // A run without tokens still has a place.
+  if (item.placeholder == kMediaMark && tag.find(kMediaSlot) == tag.npos) tag += kMediaSlot;
+  if (tag.empty() || tag.find(kMediaSlot) != tag.npos) item.placeholder = kMediaMark;
+  const std::string number = std::to_string(item.index + 1);
+  item.written = arena.copy(jinja::replace(arena, jinja::string(tag.empty() ? kMediaSlot : tag),
+                                           jinja::string("{{NUMBER}}"), jinja::string(number), -1)
+                                .text());
+}
 
-  std::vector<MediaFile> files;
+void MediaExpander::plan(MediaItem& item, const std::string& placeholder, Arena& arena,
+                         std::string* file_log) const {
+  const Medium medium = item.medium;
+  item.placeholder = tokenizer_.token_to_id(placeholder).value_or(kMediaMark);
+  if (style_ != nullptr) write_tag(item, arena);
+  item.files.clear();
   if (medium == Medium::video && item.source.is(Kind::list) && item.source.size != 0) {
     for (const Data& frame : item.source.list())
-      files.push_back(find_media_file(Medium::image, frame, folder_, file_log));
+      item.files.push_back(find_media_file(Medium::image, frame, folder_, file_log));
   } else {
-    files.push_back(find_media_file(medium, item.source, folder_, file_log));
+    item.files.push_back(find_media_file(medium, item.source, folder_, file_log));
   }
-  item.path = path_of(item.source, files, arena);
+  item.path = path_of(item.source, item.files, arena);
   try {
-    hook_ ? ask_hook(files, index, item, arena) : count(files, item, arena);
+    hook_ ? ask_hook(item) : read_headers(item);
   } catch (const std::invalid_argument& fault) {
-    const bool is_guess = files[0].path.empty() && location_of(item.source);
+    const bool is_guess = item.files[0].path.empty() && location_of(item.source);
     throw BadRecord("media_unreadable", "cannot read " + describe_media(medium, item.source) +
                                             (is_guess ? ", which is no file, as base64: " : ": ") +
                                             quote(fault.what(), 200));
-  } catch (const BadRecord& fault) {
-    throw BadRecord(fault.reason(),
-                    "cannot take " + describe_media(medium, item.source) + ": " + fault.what(),
-                    std::string(fault.remedy()));
   }
 }
 
-void MediaExpander::ask_hook(const std::vector<MediaFile>& files, std::size_t index, MediaItem& item,
-                             Arena& arena) const {
-  const MediaExpansion expansion = hook_(std::string(kMediumNames[index_of(item.medium)]), files, index);
-  std::vector<TokenId> ids = tokenizer_.encode(expansion.text, false);
-  ids.insert(ids.end(), expansion.ids.begin(), expansion.ids.end());
+void MediaExpander::ask_hook(MediaItem& item) const {
+  item.hooked = hook_(std::string(kMediumNames[index_of(item.medium)]), item.files, item.index);
+  std::vector<TokenId>& ids = item.hooked.ids;
+  const std::vector<TokenId> of_text = tokenizer_.encode(item.hooked.text, false);
+  ids.insert(ids.begin(), of_text.begin(), of_text.end());
   const auto beyond = std::ranges::find_if(ids, [this](TokenId id) { return id >= tokenizer_.id_limit(); });
   if (beyond != ids.end())
     throw Error(fmt::format("the media hook gave the id {}, which the tokenizer lacks", *beyond));
-  item.tokens = ids.size();
-  item.ids = arena.copy<TokenId>(ids);
-  item.grid = arena.copy<std::int64_t>(expansion.grid);
 }
 
-void MediaExpander::count(const std::vector<MediaFile>& files, MediaItem& item, Arena& arena) const {
+void MediaExpander::read_headers(MediaItem& item) const {
+  if (!processor_.recipe(item.medium)->reads_header) return;
   if (!reader_) {
     throw Error("this tokenmill was built without Python, so it cannot read images, audio or video",
                 "Use the command that pip installs, with the extra [media].");
   }
-  std::vector<MediaHeader> headers;
-  headers.reserve(files.size());
-  for (const MediaFile& file : files) headers.push_back(reader_(file));
-  const TokenCount counted = item.medium == Medium::image   ? count_image(processor_, headers[0])
-                             : item.medium == Medium::audio ? count_audio(processor_, headers[0])
-                             : item.source.is(Kind::list)   ? count_frames(processor_, headers)
-                                                            : count_video(processor_, headers[0]);
-  item.tokens = counted.tokens;
-  item.grid = arena.copy<std::int64_t>(counted.grid);
+  item.headers.clear();
+  for (const MediaFile& file : item.files) item.headers.push_back(reader_(file));
 }
 
-void MediaExpander::expand(const RowRequest& request, Row& row) const {
-  const MediaFamily* family = processor_.family;
-  // A processor, unlike a tokenizer, adds BOS to a rendered chat that has none.
-  if (family != nullptr && style_ == nullptr) add_missing_prefix(row, tokenizer_.engine().prefix_ids());
-  if (!request.conversation.has_media()) return;
+Row MediaExpander::encode(const ChatFormat& format, const RowRequest& request) const {
   std::vector<const MediaItem*> items;
   for (const std::vector<MediaItem>& listed : request.conversation.media) {
     for (const MediaItem& item : listed) {
@@ -199,7 +205,27 @@ void MediaExpander::expand(const RowRequest& request, Row& row) const {
     }
   }
   std::ranges::sort(items, {}, &MediaItem::order);
-  insert_runs(row, items, family != nullptr && family->rule != MediaFamily::Rule::llava);
+  const bool is_named = style_ != nullptr;
+  const bool asks = std::ranges::any_of(
+      items, [this](const MediaItem* item) { return is_left_to_transformers(item->medium); });
+  RunPlanner planner(tokenizer_, processor_, items, is_named);
+  if (hook_) {
+    planner.take_hooked();
+  } else if (is_named || !asks) {
+    planner.count();
+    if (asks) planner.ask_alone(*transformers_);
+  }
+  RowRequest edited = request;
+  if (!is_named && !items.empty()) {
+    edited.edits_for = [&](const TracedChat& chat) {
+      return planner.edits_for(chat, asks ? transformers_.get() : nullptr);
+    };
+  }
+  Row row = format.encode(edited);
+  if (!items.empty()) planner.insert_into(row);
+  // A processor, unlike a tokenizer, adds BOS to a rendered chat that has none.
+  add_missing_prefix(row, processor_.prefix);
+  return row;
 }
 
 }  // namespace tokenmill::chat

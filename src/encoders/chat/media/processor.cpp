@@ -3,207 +3,229 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <vector>
+#include <set>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "encoders/chat/conversation.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/loaders/model_files.h"
+#include "tokenizer/token_roles.h"
 
 namespace tokenmill::chat {
 namespace {
 
-using Rule = MediaFamily::Rule;
+using UserSettings = std::map<std::string, std::string>;
 
-constexpr MediaFamily kFamilies[] = {
-    {"qwen2_vl", "Qwen2VLProcessor", Rule::qwen_vision, {"<|image_pad|>", "<|video_pad|>", ""}},
-    {"qwen2_5_vl", "Qwen2_5_VLProcessor", Rule::qwen_vision, {"<|image_pad|>", "<|video_pad|>", ""}},
-    {"llava1_5", "LlavaProcessor", Rule::llava, {"<image>", "", ""}},
-    {"qwen2_audio", "Qwen2AudioProcessor", Rule::qwen_audio, {"", "", "<|AUDIO|>"}}};
+/// A user's setting, and the key under which a medium's rule looks for it.
+struct SettingName {
+  std::string_view name;
+  Medium medium;
+  std::string_view key;
+};
 
-/// Products of two such numbers are still exact in a double.
-constexpr double kLargestSetting = 1e12;
+constexpr SettingName kSettingNames[] = {{"min_pixels", Medium::image, "min_pixels"},
+                                         {"max_pixels", Medium::image, "max_pixels"},
+                                         {"min_pixels", Medium::video, "image_min_pixels"},
+                                         {"max_pixels", Medium::video, "image_max_pixels"},
+                                         {"shrink_to_pixels", Medium::image, "shrink_to_pixels"},
+                                         {"max_patches", Medium::image, "max_patches"},
+                                         {"max_slice_nums", Medium::image, "max_slice_nums"},
+                                         {"max_soft_tokens", Medium::image, "max_soft_tokens"},
+                                         {"video_min_pixels", Medium::video, "min_pixels"},
+                                         {"video_max_pixels", Medium::video, "max_pixels"},
+                                         {"video_max_slice_nums", Medium::video, "max_slice_nums"},
+                                         {"video_max_soft_tokens", Medium::video, "max_soft_tokens"},
+                                         {"fps", Medium::video, "fps"},
+                                         {"num_frames", Medium::video, "num_frames"},
+                                         {"min_frames", Medium::video, "min_frames"},
+                                         {"max_frames", Medium::video, "max_frames"}};
+
+constexpr std::string_view kProcessorParts[] = {"image_processor", "video_processor", "feature_extractor"};
+constexpr std::string_view kCompanyKeys[] = {"", "with_images", "with_video"};
 
 /// transformers 5 nests each part in the processor's file, and earlier versions gave each a file.
-Json part_config(const Tokenizer& tokenizer, std::string_view part) {
-  if (Json nested = read_model_file(tokenizer, "processor_config.json")[part]; nested.is_object())
-    return nested;
-  Json own = part == "video_processor" ? read_model_file(tokenizer, "video_preprocessor_config.json")
-                                       : Json::object();
+Json part_config(const Tokenizer& tokenizer, const Json& whole, Medium medium) {
+  if (const Json& nested = whole[kProcessorParts[index_of(medium)]]; nested.is_object()) return nested;
+  Json own =
+      medium == Medium::video ? read_model_file(tokenizer, "video_preprocessor_config.json") : Json::object();
   return own.as_object().empty() ? read_model_file(tokenizer, "preprocessor_config.json") : own;
-}
-
-void take_number(const Json& config, std::string_view key, double& target) {
-  if (config[key].is_null()) return;
-  target = config[key].as_number();
-  if (!(target > 0 && target <= kLargestSetting)) throw JsonError(std::string(key) + " is out of range");
-}
-
-void read_vision(const Json& config, bool as_swift, Processor::Vision& vision, std::string& unsupported) {
-  take_number(config, "patch_size", vision.patch);
-  take_number(config, "merge_size", vision.merge);
-  take_number(config, "temporal_patch_size", vision.frames_per_step);
-  if (as_swift) {
-    // qwen-vl-utils resizes for these alone.
-    if (vision.patch != 14 || vision.merge != 2 || vision.frames_per_step != 2)
-      unsupported = "its patch sizes";
-    return;
-  }
-  if (!config["do_resize"].bool_or(true)) unsupported = "do_resize=false";
-  take_number(config["size"], "shortest_edge", vision.min_pixels);
-  take_number(config["size"], "longest_edge", vision.max_pixels);
-  take_number(config, "min_pixels", vision.min_pixels);
-  take_number(config, "max_pixels", vision.max_pixels);
-}
-
-void read_qwen_vision(const Tokenizer& tokenizer, Processor& processor) {
-  constexpr double kVideoTokens = 128'000;
-  const Json video = part_config(tokenizer, "video_processor");
-  read_vision(part_config(tokenizer, "image_processor"), processor.is_swift, processor.image,
-              processor.unsupported);
-  read_vision(video, processor.is_swift, processor.video, processor.unsupported);
-  if (processor.is_swift) {
-    processor.image.max_pixels = 16'384 * 784;
-    processor.fps = 2;
-    processor.video_tokens = kVideoTokens;
-    return;
-  }
-  take_number(video, "min_frames", processor.min_frames);
-  take_number(video, "max_frames", processor.max_frames);
-  if (video["do_sample_frames"].bool_or(false)) {
-    take_number(video, "fps", processor.fps);
-    take_number(video, "num_frames", processor.frames);
-  }
-  if (video["cap_pixels_per_frame"].bool_or(false))
-    take_number(video, "max_video_tokens", processor.video_tokens = kVideoTokens);
-}
-
-void read_llava(const Tokenizer& tokenizer, Processor& processor) {
-  const Json image = part_config(tokenizer, "image_processor");
-  if (!image["do_center_crop"].bool_or(true)) processor.unsupported = "do_center_crop=false";
-  const bool is_square = image["crop_size"].is_number();
-  take_number(is_square ? image : image["crop_size"], is_square ? "crop_size" : "height", processor.crop[0]);
-  take_number(is_square ? image : image["crop_size"], is_square ? "crop_size" : "width", processor.crop[1]);
-  const Json own = read_model_file(tokenizer, "processor_config.json");
-  if (own["patch_size"].is_null()) return;
-  take_number(own, "patch_size", processor.image.patch);
-  const Json& extra = own["num_additional_image_tokens"];
-  processor.extra_tokens = (extra.is_null() ? 0 : static_cast<double>(extra.as_count())) -
-                           (own["vision_feature_select_strategy"] == Json("default") ? 1 : 0);
-}
-
-void read_audio(const Tokenizer& tokenizer, Processor& processor) {
-  const Json audio = part_config(tokenizer, "feature_extractor");
-  take_number(audio, "sampling_rate", processor.sampling_rate);
-  take_number(audio, "hop_length", processor.hop);
-  take_number(audio, "chunk_length", processor.seconds);
 }
 
 double parse_setting(const std::string& name, std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   const bool is_whole = name == "fps" || number == std::floor(number);
-  if (error != std::errc() || end != text.end() || !(number > 0 && number <= kLargestSetting) || !is_whole) {
+  if (error != std::errc() || end != text.end() || !(number > 0 && number <= kMaxMediaSetting) || !is_whole) {
     throw std::invalid_argument("the media setting " + name + " must be a " +
                                 (name == "fps" ? "" : "whole ") + "number above 0, not " + quote(text));
   }
   return number;
 }
 
-void apply_settings(const std::map<std::string, std::string>& settings, Processor& processor) {
-  std::map<std::string, double*> numbers;
-  if (processor.family != nullptr && processor.family->rule == Rule::qwen_vision) {
-    numbers = {{"min_pixels", &processor.image.min_pixels},
-               {"max_pixels", &processor.image.max_pixels},
-               {"video_min_pixels", &processor.video.min_pixels},
-               {"video_max_pixels", &processor.video.max_pixels},
-               {"fps", &processor.fps},
-               {"min_frames", &processor.min_frames},
-               {"max_frames", &processor.max_frames}};
-    if (processor.is_swift) numbers["shrink_to_pixels"] = &processor.shrink_to_pixels;
+Json user_layer(const UserSettings& given, Medium medium) {
+  Json layer = Json::object();
+  for (const SettingName& setting : kSettingNames) {
+    const auto found = given.find(std::string(setting.name));
+    if (setting.medium == medium && found != given.end())
+      layer.set(setting.key, parse_setting(found->first, found->second));
   }
-  std::vector<std::string> names;
-  names.reserve(numbers.size() + std::size(kAllMedia));
-  for (const auto& [name, target] : numbers) names.push_back(name);
-  for (const Medium medium : processor.is_swift ? std::span<const Medium>() : kAllMedia) {
-    const std::string& name = names.emplace_back(std::string(kMediumNames[index_of(medium)]) + "_token");
-    if (settings.contains(name)) processor.tokens[index_of(medium)] = settings.at(name);
+  if (layer.contains("fps") && layer.contains("num_frames"))
+    throw std::invalid_argument("the media settings fps and num_frames exclude each other");
+  if (layer.contains("fps") || layer.contains("num_frames")) {
+    layer.set("do_sample_frames", true);
+    layer.set(layer.contains("fps") ? "num_frames" : "fps", Json());
   }
-  for (const auto& [name, text] : settings) {
-    if (std::ranges::count(names, name) == 0) {
-      throw std::invalid_argument("there is no media setting " + quote(name) +
-                                  " for this model and template" +
-                                  (names.empty() ? "" : "; there are " + quote_list(names)));
+  // Some rules go by the user's limits alone.
+  layer.set("user", layer);
+  return layer;
+}
+
+std::string token_key(Medium medium) { return std::string(kMediumNames[index_of(medium)]) + "_token"; }
+
+/// The family's tokens, under the spellings that the model's files give them.
+Json tokens_of(const Tokenizer& tokenizer, const Json& family, const Json& whole, bool is_named) {
+  Json tokens = family["tokens"].is_null() ? Json::object() : family["tokens"];
+  if (is_named) return tokens;
+  const Json& config = tokenizer.engine().source().config;
+  for (const Json* holder : {&whole, &config["model_specific_special_tokens"], &config}) {
+    if (!holder->is_object()) continue;
+    for (const auto& [key, value] : holder->as_object()) {
+      if (key.ends_with("_token") && value.is_string()) tokens.set(key, value);
     }
-    if (numbers.contains(name)) *numbers[name] = parse_setting(name, text);
   }
-  if (settings.contains("fps")) processor.frames = 0;
-  for (Processor::Vision* vision : {&processor.image, &processor.video}) {
-    // ms-swift turns its limits into whole tokens.
-    for (double* pixels : {&vision->min_pixels, &vision->max_pixels})
-      *pixels = processor.is_swift ? std::floor(*pixels / 784) * 784 : *pixels;
-  }
-  if (processor.is_swift && processor.image.min_pixels > processor.image.max_pixels)
-    throw std::invalid_argument("the media setting max_pixels is below min_pixels");
+  return tokens;
 }
 
-}  // namespace
-
-const MediaFamily* find_media_family(std::string_view name) {
-  const auto* found = std::ranges::find(kFamilies, name, &MediaFamily::name);
-  return found == std::end(kFamilies) ? nullptr : found;
-}
-
-std::string media_family_names() {
-  std::string names;
-  for (const MediaFamily& family : kFamilies) (names += names.empty() ? "" : ", ") += family.name;
-  return names;
-}
-
-std::string own_media_family(const Tokenizer& tokenizer) {
-  const Json whole = read_model_file(tokenizer, "processor_config.json");
-  const Json part = read_model_file(tokenizer, "preprocessor_config.json");
-  // A tokenizer that was saved alone still names its processor, but has lost the limits.
-  if (whole.as_object().empty() && part.as_object().empty()) return {};
-  for (const Json& config : {whole, part, tokenizer.engine().source().config}) {
-    if (!config["processor_class"].is_string()) continue;
-    const std::string& name = config["processor_class"].as_string();
-    const auto* found = std::ranges::find(kFamilies, name, &MediaFamily::processor_class);
-    return found == std::end(kFamilies) ? name : std::string(found->name);
+/// The first setting in the model's files that is not as the rule needs it.
+std::string unmet_requirement(const RuleSettings& settings) {
+  if (settings.own("requires").is_null()) return {};
+  for (const auto& [key, wanted] : settings.own("requires").as_object()) {
+    const Json& found = settings.find({key});
+    if (!found.is_null() && found != wanted) return key + "=" + found.dump();
   }
   return {};
 }
 
-std::optional<std::string> processor_template(const Tokenizer& tokenizer) {
-  if (find_media_family(own_media_family(tokenizer)) == nullptr) return std::nullopt;
-  for (const char* name : {"processor_config.json", "chat_template.json"}) {
-    if (const Json source = read_model_file(tokenizer, name)["chat_template"]; source.is_string())
-      return source.as_string();
-  }
-  return std::nullopt;
+TokenId id_in_rule(const Json& id, const Tokenizer& tokenizer) {
+  const std::int64_t number = id.as_integer();
+  // kMediaMark has the bits of -1.
+  if (number == -1 || number < INT32_MIN || std::cmp_greater_equal(number, tokenizer.id_limit()))
+    throw JsonError("the id " + id.dump() + " is out of range");
+  return static_cast<TokenId>(number);
 }
 
-Processor::Processor(const Tokenizer& tokenizer, const MediaFamily* built_in, bool as_swift,
-                     const std::map<std::string, std::string>& settings)
-    : family(built_in), is_swift(as_swift) {
-  try {
-    for (const Medium medium : kAllMedia) {
-      const std::size_t i = index_of(medium);
-      const Json& named = tokenizer.engine().source().config[std::string(kMediumNames[i]) + "_token"];
-      if (family != nullptr) tokens[i] = family->tokens[i];
-      if (named.is_string() && !as_swift && (family == nullptr || !tokens[i].empty()))
-        tokens[i] = named.as_string();
-    }
-    if (family != nullptr) {
-      constexpr void (*kReaders[])(const Tokenizer&, Processor&) = {read_qwen_vision, read_llava, read_audio};
-      kReaders[static_cast<int>(family->rule)](tokenizer, *this);
-    }
-  } catch (const JsonError& error) {
-    throw TokenizerError("cannot read the processor's settings in " + printable(tokenizer.name()) + ": " +
-                         error.what());
+void read_ids(const RuleSettings& settings, const Tokenizer& tokenizer, MediaRecipe& recipe) {
+  if (!settings.own("id").is_null()) recipe.id = id_in_rule(settings.own("id"), tokenizer);
+  if (recipe.id && !settings.own("wording").is_null()) throw JsonError("a wording needs a token, not an id");
+  for (const auto& [key, ids] :
+       {std::pair("head_ids", &recipe.head_ids), std::pair("tail_ids", &recipe.tail_ids)}) {
+    if (settings.own(key).is_null()) continue;
+    for (const Json& id : settings.own(key).as_array()) ids->push_back(id_in_rule(id, tokenizer));
   }
-  apply_settings(settings, *this);
+}
+
+MediaRecipe make_recipe(const RuleSettings& settings, Medium medium, const Json& tokens, bool is_named) {
+  MediaRecipe recipe;
+  const auto text_of = [&](std::string_view key, const std::string& fallback) {
+    return with_tokens(settings.own(key).string_or(fallback), tokens);
+  };
+  recipe.token = text_of("token", tokens[token_key(medium)].string_or(""));
+  recipe.placeholder = text_of("placeholder", recipe.token);
+  recipe.replaces = text_of("replaces", "");
+  recipe.has_markers = settings.own("markers").bool_or(false);
+  recipe.reads_header = settings.own("rule") != Json("none");
+  recipe.unsupported = unmet_requirement(settings);
+  if (settings.own("rule") == Json(kProcessorFamily) || !recipe.unsupported.empty()) return recipe;
+  recipe.rule = make_media_rule(settings);
+  recipe.wording = Wording(settings.own("wording"), tokens);
+  if (medium == Medium::video) recipe.sample = make_frame_sampler(settings);
+  if (medium == Medium::image && is_named)
+    recipe.shrink_to_pixels = settings.optional({"shrink_to_pixels"}).value_or(0);
+  return recipe;
+}
+
+std::vector<TokenId> prefix_of(const Tokenizer& tokenizer, const Json& family) {
+  const TokenizerEngine& engine = tokenizer.engine();
+  if (family["bos"] == Json("never")) return {};
+  const std::optional<TokenId> bos = role_id(engine, "bos_token");
+  if (family["bos"] == Json("always") && bos) return {*bos};
+  return {engine.prefix_ids().begin(), engine.prefix_ids().end()};
+}
+
+void check_all_known(const UserSettings& given, const std::set<std::string>& known) {
+  for (const auto& [name, text] : given) {
+    if (known.contains(name)) continue;
+    const std::vector<std::string> names(known.begin(), known.end());
+    throw std::invalid_argument("there is no media setting " + quote(name) + " for this model and template" +
+                                (names.empty() ? "" : "; there are " + quote_list(names)));
+  }
+}
+
+}  // namespace
+
+Processor::Processor(const Tokenizer& tokenizer, const std::string& family, const MediaStyle* style,
+                     const UserSettings& given) try {
+  const bool is_named = style != nullptr;
+  const bool is_other_class = !is_named && !family.empty() && find_media_family(family).is_null();
+  const Json& row = find_media_family(is_other_class ? kProcessorFamily : family);
+  const Json whole = read_model_file(tokenizer, "processor_config.json");
+  Json tokens = tokens_of(tokenizer, row, whole, is_named);
+  if (!is_named && !row.is_null()) prefix = prefix_of(tokenizer, row);
+  std::set<std::string> known;
+  for (const Medium medium : kAllMedia) {
+    const std::string_view name = kMediumNames[index_of(medium)];
+    const auto renamed = is_named ? given.end() : given.find(token_key(medium));
+    if (!is_named) known.insert(token_key(medium));
+    if (renamed != given.end()) tokens.set(renamed->first, renamed->second);
+    const Json& own = row[name];
+    if (row.is_null() || renamed != given.end())
+      placeholders[index_of(medium)] = tokens[token_key(medium)].string_or("");
+    if (own.is_null() && !(is_named && style->rules.contains(name))) continue;
+
+    std::set<std::string> asked;
+    RuleSettings settings(asked);
+    Json files = part_config(tokenizer, whole, medium);
+    settings.add(own);
+    if (files.as_object().empty()) settings.add(own["released"]);
+    files.set("processor", whole);
+    settings.add(std::move(files), true);
+    settings.add(own["forced"]);
+    if (is_named) settings.add(own["swift"]);
+    if (is_named) settings.add(style->rules[name]);
+    settings.add(user_layer(given, medium));
+    for (std::size_t company = 0; company < std::size(kCompanyKeys); ++company) {
+      RuleSettings varied = settings;
+      varied.add(settings.own(kCompanyKeys[company]));
+      read_ids(varied, tokenizer,
+               recipes_[index_of(medium)][company].emplace(make_recipe(varied, medium, tokens, is_named)));
+    }
+    placeholders[index_of(medium)] = recipe(medium)->placeholder;
+    for (const SettingName& setting : kSettingNames) {
+      // transformers' processor is told all but ms-swift's own, and refuses what it lacks.
+      const bool is_passed_on = !recipe(medium)->rule && setting.name != "shrink_to_pixels";
+      if (setting.medium == medium && (is_passed_on || asked.contains(std::string(setting.key))))
+        known.emplace(setting.name);
+    }
+  }
+  check_all_known(given, known);
+} catch (const JsonError& error) {
+  throw TokenizerError("cannot read the processor's settings in " + printable(tokenizer.name()) + ": " +
+                       error.what());
+}
+
+const MediaRecipe* Processor::recipe(Medium medium, Company company) const {
+  const std::optional<MediaRecipe>& found = recipes_[index_of(medium)][static_cast<std::size_t>(company)];
+  return found ? &*found : nullptr;
+}
+
+bool Processor::takes_any() const {
+  return std::ranges::any_of(kAllMedia, [this](Medium medium) { return recipe(medium) != nullptr; });
+}
+
+bool Processor::asks_transformers() const {
+  return std::ranges::any_of(
+      kAllMedia, [this](Medium medium) { return recipe(medium) != nullptr && !recipe(medium)->rule; });
 }
 
 }  // namespace tokenmill::chat

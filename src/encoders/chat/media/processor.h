@@ -5,76 +5,66 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "tokenmill/tokenizer.h"
+#include "encoders/chat/conversation.h"
+#include "encoders/chat/media/families.h"
+#include "encoders/chat/media/rules.h"
+#include "encoders/chat/media/wording.h"
 
 namespace tokenmill::chat {
 
-/// Models whose placeholders are counted alike.
-struct MediaFamily {
-  enum class Rule : std::uint8_t { qwen_vision, llava, qwen_audio };
-
-  std::string_view name;
-  std::string_view processor_class;
-  Rule rule;
-  /// By medium, the placeholder; empty if the models take no such medium.
-  std::array<std::string_view, 3> tokens;
-};
-
-/// Null unless it is built in.
-const MediaFamily* find_media_family(std::string_view name);
-/// For messages.
-std::string media_family_names();
-
-/// The family of the model's own processor or, if that is not built in, the processor's class. Empty if the
-/// model has none.
-std::string own_media_family(const Tokenizer& tokenizer);
-
-/// The template that a built-in processor would take in place of the tokenizer's.
-std::optional<std::string> processor_template(const Tokenizer& tokenizer);
-
-/// All that decides the length of a placeholder's run.
-struct Processor {
-  struct Vision {
-    double min_pixels;
-    double max_pixels;
-    double patch = 14;
-    double merge = 2;
-    double frames_per_step = 2;
-  };
-
-  /// Takes the model's processor files or, with `as_swift`, ms-swift's limits; then the user's settings.
-  /// Throws std::invalid_argument for a setting, and TokenizerError for a file.
-  Processor(const Tokenizer& tokenizer, const MediaFamily* built_in, bool as_swift,
-            const std::map<std::string, std::string>& settings);
-
-  const MediaFamily* family;
-  bool is_swift;
-  /// A setting of the model's that is not reproduced, if any.
-  std::string unsupported;
-  /// By medium.
-  std::array<std::string, 3> tokens;
-
-  Vision image{56 * 56, 1280 * 784};
-  Vision video{128 * 784, 768 * 784};
+/// How one medium becomes tokens.
+struct MediaRecipe {
+  /// Empty if it is left to the model's processor in transformers.
+  MediaRule rule;
+  FrameSampler sample;
+  Wording wording;
+  /// What a template writes for the medium, and what its runs repeat.
+  std::string placeholder;
+  std::string token;
+  /// For a named template: what the runs repeat if it is no token, and ids around them. One below 0 is
+  /// stored as its bits.
+  std::optional<TokenId> id;
+  std::vector<TokenId> head_ids;
+  std::vector<TokenId> tail_ids;
+  /// A text around the placeholder that goes with it, if the template has written it.
+  std::string replaces;
+  /// Whether the template's token on either side, such as <|vision_start|>, belongs to the medium.
+  bool has_markers = false;
+  /// False if no token depends on the file.
+  bool reads_header = true;
   /// ms-swift's `max_pixels` option, which shrinks an image before all else. 0 for none.
   double shrink_to_pixels = 0;
-  /// With neither, all frames are taken.
-  double fps = 0;
-  double frames = 0;
-  double min_frames = 4;
-  double max_frames = 768;
-  /// Bounds a frame's pixels by the count of frames. 0 for no bound.
-  double video_tokens = 0;
+  /// A setting of the model's that is not reproduced, if any.
+  std::string unsupported;
+};
 
-  /// LLaVA's crop, and the tokens that it has beyond its patches.
-  std::array<double, 2> crop{336, 336};
-  double extra_tokens = 0;
+/// A family, with the model's settings and the user's.
+class Processor {
+ public:
+  /// What else a row has.
+  enum class Company : std::uint8_t { none, images, video };
 
-  double sampling_rate = 16'000;
-  double hop = 160;
-  double seconds = 30;
+  /// `style` is null for a Jinja template. Throws std::invalid_argument for a user's setting, and
+  /// TokenizerError for a file or a template's rules.
+  Processor(const Tokenizer& tokenizer, const std::string& family, const MediaStyle* style,
+            const std::map<std::string, std::string>& settings);
+
+  /// Null if the models take no such medium.
+  const MediaRecipe* recipe(Medium medium, Company company = Company::none) const;
+  bool takes_any() const;
+  /// Whether any medium is left to transformers.
+  bool asks_transformers() const;
+
+  /// By medium, also where only a hook knows the rest. Empty if none is known.
+  std::array<std::string, 3> placeholders;
+  /// What a rendered chat starts with, if the template has not written it.
+  std::vector<TokenId> prefix;
+
+ private:
+  /// By medium and company.
+  std::array<std::array<std::optional<MediaRecipe>, 3>, 3> recipes_;
 };
 
 }  // namespace tokenmill::chat

@@ -111,13 +111,6 @@ std::vector<std::string> texts_of(const Json& list) {
   return texts;
 }
 
-MediaStyle media_of(const Json& given) {
-  check_keys(given, {"family", "image", "video", "audio"});
-  MediaStyle style{given.at("family").as_string()};
-  for (std::size_t i = 0; i < style.tags.size(); ++i) style.tags[i] = given[kMediumNames[i]].string_or("");
-  return style;
-}
-
 }  // namespace
 
 bool Piece::has(Slot slot) const { return std::ranges::count(segments, slot, &Segment::slot) != 0; }
@@ -145,7 +138,7 @@ Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const
   in.read("non_thinking_prefix", it.non_thinking_prefix, &Json::as_string);
   in.read("history_thinking_prefix", it.history_thinking_prefix, &Json::as_string);
   in.read("preserve_thinking", it.preserve_thinking, &Json::as_bool);
-  in.read("media", it.media, media_of);
+  in.read("media", it.media, read_media_style);
   in.check_for_others();
 
   if (!has_slot(it.prompt, Slot::query)) throw JsonError(R"("prompt" has no {{QUERY}})");

@@ -1,0 +1,204 @@
+"""Joins a batch's ids with what the model's processor makes of its media."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from tokenmill._chat.media import Media
+from tokenmill._chat.processor_inputs import KINDS, inputs_for, placeholder_of, with_settings
+from tokenmill._core import DataError
+
+if TYPE_CHECKING:
+    from tokenmill._loader.loader import Loader
+    from tokenmill._loader.sequences import Sequences
+
+_Items = Sequence[Mapping[str, Any]]
+_LISTS = [kind + ending for kind in KINDS for ending in ("s", "")]
+_IGNORED = -100
+
+
+class MediaCollator:
+    """Adds pixels, sound features and token types to the batches of `data`, and checks that they fit the ids.
+
+    Call it with a `Loader`'s batch, or give it to a trainer in the place of `Sequences.collate`. It returns
+    torch tensors, as `model(**batch)` takes them, and raises DataError where a run is not what the processor
+    makes of its file.
+
+    Args:
+        data: A `Sequences` or a `Loader`, in the padded layout.
+        processor: The model's, from transformers. A copy gets the build's media settings.
+        media_dir: Where relative paths start, if not where they did for the build.
+    """
+
+    def __init__(
+        self, data: Sequences | Loader, processor: Any, *, media_dir: str | os.PathLike[str] | None = None
+    ) -> None:
+        datasets = [dataset for dataset, _ in data._mix]
+        builds = [
+            (dataset.manifest.get("build") or {}).get("options", {})
+            for dataset in datasets
+            if "media" in dataset.columns
+        ]
+        if not builds:
+            raise ValueError('no dataset has the column "media"; build chats with the model\'s own folder')
+        if media_dir is None:
+            media_dir = _shared(builds, "media_dir", "Pass media_dir.") or ""
+        settings = _shared(builds, "media_settings", "Build them alike.") or {}
+        self._folder = Path(media_dir)
+        self._processor = with_settings(processor, settings)
+        self._collate = getattr(data, "collate", None)
+
+    def __call__(self, batch: Mapping[str, Any] | _Items) -> dict[str, Any]:
+        import torch
+
+        if not isinstance(batch, Mapping):
+            if self._collate is None:
+                raise TypeError("a MediaCollator for a Loader takes its batches, not a list of rows")
+            batch = self._collate(batch)
+        if "attention_mask" not in batch or "position_ids" in batch:
+            raise ValueError('a model places media only in rows of their own\n  Use layout="padded".')
+        joined = {
+            name: torch.as_tensor(value)
+            for name, value in batch.items()
+            if name not in _LISTS and not isinstance(value, list)
+        }
+        ids = joined["input_ids"]
+        is_feature = self._is_feature(ids) & joined["attention_mask"].bool()
+        listed: Sequence[_Items] = batch.get("media") or [[]] * len(ids)
+        rows = [row for row, items in enumerate(listed) if items]
+        if int(is_feature[rows].sum()) != int(is_feature.sum()):
+            raise DataError(
+                'a row has placeholders, but the batch lists no "media" for it\n'
+                "  Keep that column: under Trainer, pass remove_unused_columns=False."
+            )
+        output = self._process(batch, rows)
+        theirs = output.pop("input_ids")
+        places = []
+        for number, row in enumerate(rows):
+            pair = is_feature[row].nonzero()[:, 0], self._is_feature(theirs[number]).nonzero()[:, 0]
+            _check_row(ids[row], theirs[number], *pair, listed[row])
+            places.append((row, *pair))
+        for name, value in output.items():
+            if name == "cross_attention_mask":
+                joined[name] = _carried_on(value, ids, places)
+            elif name == "token_type_ids" and "labels" in output:
+                # PaliGemma's tell the answer from the prompt, which attends both ways.
+                joined[name] = (joined["labels"] != _IGNORED).long().cummax(1).values
+            elif name in ("attention_mask", "labels"):
+                continue
+            elif torch.is_tensor(value) and value.shape == theirs.shape and not value.is_floating_point():
+                joined[name] = _scattered(value, ids, places)
+            elif name != "video_metadata":
+                joined[name] = value
+        return joined
+
+    def _is_feature(self, ids: Any) -> Any:
+        """Where a model puts a medium's features, or its processor's markers for them."""
+        import torch
+
+        processor = self._processor
+        known = [
+            number
+            for kind in KINDS
+            for number in getattr(
+                processor, f"{kind}_token_ids", [getattr(processor, f"{kind}_token_id", None)]
+            )
+            if number is not None
+        ]
+        tokens = [token for kind in KINDS if (token := placeholder_of(processor, kind))]
+        return torch.isin(ids, torch.tensor(known + processor.tokenizer.convert_tokens_to_ids(tokens)))
+
+    def _process(self, batch: Mapping[str, Any], rows: list[int]) -> dict[str, Any]:
+        """Without media, the processor still shows which token types the model wants."""
+        media = [[self._find(item, batch, row) for item in batch["media"][row]] for row in rows]
+        texts = [self._text_for(batch["media"][row]) for row in rows] or ["."]
+        try:
+            inputs = inputs_for(self._processor, media)
+        except (OSError, ValueError) as error:
+            raise DataError(f"cannot load a batch's media: {error}\n  Build the dataset again.") from error
+        return dict(self._processor(text=texts, **inputs, padding=True, return_tensors="pt"))
+
+    def _text_for(self, items: _Items) -> str:
+        """Some models treat media that touch each other as one group."""
+        text, end = "", None
+        for item in items:
+            if not (placeholder := placeholder_of(self._processor, item["type"])):
+                raise DataError(f"{type(self._processor).__name__} takes no {item['type']}")
+            text += ("" if end in (None, item["start"]) else "\n") + placeholder
+            end = item["start"] + item["tokens"]
+        return text
+
+    def _find(self, item: Mapping[str, Any], batch: Mapping[str, Any], row: int) -> Media:
+        kind, source = item["type"], item["path"]
+        if "index" in item:
+            kept = next((batch[name][row] for name in (kind + "s", kind) if name in batch), None)
+            if not kept:
+                raise DataError(
+                    f"a record holds its {kind} as bytes, and the dataset has not kept them\n"
+                    f'  Put them into the field {kind}s, and build with keep=["{kind}s"].'
+                )
+            source = kept[item["index"]] if isinstance(kept, list) else kept
+        return Media(kind, 0, [*map(self._open, source)] if isinstance(source, list) else self._open(source))
+
+    def _open(self, source: str | Mapping[str, Any]) -> Path | BinaryIO:
+        """As the build has found it."""
+        if isinstance(source, Mapping):
+            if coded := next(filter(None, map(source.get, ("bytes", "data", "base64"))), None):
+                return io.BytesIO(base64.b64decode(coded.rpartition(",")[2]))
+            return self._open(source.get("path") or source["url"])
+        path = self._folder / source.removeprefix("file://")
+        if os.path.isfile(path):
+            return path
+        if source.startswith("data:") or (len(source) >= 88 and not {*"._-"} & {*source}):
+            return self._open({"data": source})
+        raise DataError(f"the file {str(path)!r} is gone\n  Say where relative paths start with media_dir.")
+
+
+def _shared(builds: _Items, option: str, remedy: str) -> Any:
+    values = [build.get(option) or None for build in builds]
+    if any(value != values[0] for value in values):
+        raise ValueError(f"the datasets were built with different {option}\n  {remedy}")
+    return values[0]
+
+
+def _check_row(ours: Any, theirs: Any, our_places: Any, their_places: Any, items: _Items) -> None:
+    """From each medium's first feature to its last, all ids must be the processor's."""
+    faulty = items
+    if len(our_places) == len(their_places):
+        faulty = []
+        for item in items:
+            inside = (our_places >= item["start"]) & (our_places < item["start"] + item["tokens"])
+            mine, other = our_places[inside], their_places[inside]
+            if len(mine) and not ours[mine[0] : mine[-1] + 1].equal(theirs[other[0] : other[-1] + 1]):
+                faulty.append(item)
+    if faulty:
+        names = ", ".join(repr(item["path"] or f"an embedded {item['type']}") for item in faulty)
+        raise DataError(
+            f"the ids for {names} are not the processor's: the row has {len(our_places):,} media tokens, and "
+            f"the processor makes {len(their_places):,}\n"
+            "  Build again if a file has changed, and use the processor of the model that the build named."
+        )
+
+
+def _scattered(values: Any, ids: Any, places: list[tuple[int, Any, Any]]) -> Any:
+    """The processor's value at each feature, and 0 elsewhere."""
+    spread = values.new_zeros(ids.shape)
+    for number, (row, ours, theirs) in enumerate(places):
+        spread[row, ours] = values[number, theirs]
+    return spread
+
+
+def _carried_on(values: Any, ids: Any, places: list[tuple[int, Any, Any]]) -> Any:
+    """Each token sees what the last image before it does."""
+    if len(places) != len(ids):
+        raise DataError("this model needs an image in every row of a batch, or in none")
+    spread = values.new_zeros((*ids.shape, *values.shape[2:]))
+    for number, (row, ours, theirs) in enumerate(places):
+        for our_place, their_place in zip(ours.tolist(), theirs.tolist(), strict=True):
+            spread[row, our_place:] = values[number, their_place]
+    return spread

@@ -1,0 +1,127 @@
+"""Loads media as a processor of transformers takes them."""
+
+from __future__ import annotations
+
+import copy
+import io
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tokenmill._chat.media import Media, library, open_container, read_video
+
+KINDS = ("image", "video", "audio")
+_LIMITS = {"min_pixels": "shortest_edge", "max_pixels": "longest_edge"}
+_FRAME_SETTINGS = ("fps", "num_frames", "min_frames", "max_frames")
+
+
+def placeholder_of(processor: Any, kind: str) -> str:
+    """Empty if the model takes no such medium."""
+    parts = ["feature_extractor", "audio_processor"] if kind == "audio" else [f"{kind}_processor"]
+    token = getattr(processor, f"{kind}_token", None)
+    return str(token) if token and any(getattr(processor, part, None) for part in parts) else ""
+
+
+def with_settings(processor: Any, settings: Mapping[str, Any]) -> Any:
+    """A copy that follows a build's media settings."""
+    processor = copy.copy(processor)
+    for name, text in settings.items():
+        if name.endswith("_token") or name == "shrink_to_pixels":
+            continue
+        is_video = name.startswith("video_") or name in _FRAME_SETTINGS
+        key, owner = name.removeprefix("video_"), "video_processor" if is_video else "image_processor"
+        value = float(text) if key == "fps" else int(float(text))
+        part: Any = copy.copy(getattr(processor, owner, None))
+        if key in _LIMITS and hasattr(part, "merge_size"):
+            # Some processors pass limits of their own, whatever the part says.
+            passed = "videos_kwargs" if is_video else "images_kwargs"
+            arguments = dict(getattr(processor, passed, {}))
+            size = {**dict(arguments.pop("size", part.size)), _LIMITS[key]: value}
+            part.size = type(part.size)(**size)
+            setattr(processor, passed, arguments)
+            if getattr(part, key, None) is not None:
+                setattr(part, key, value)
+        elif hasattr(part, key):
+            setattr(part, key, value)
+        else:
+            raise ValueError(f"{type(processor).__name__} has no setting {name!r}")
+        if key in ("fps", "num_frames"):
+            part.do_sample_frames = True
+            setattr(part, "num_frames" if key == "fps" else "fps", None)
+        setattr(processor, owner, part)
+    return processor
+
+
+def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any]:
+    """The arguments for a batch, but for its text. Files are opened here, so the processor fetches nothing."""
+    files = {kind: [[item.file for item in row if item.type == kind] for row in rows] for kind in KINDS}
+    inputs: dict[str, Any] = {}
+    if any(files["image"]):
+        inputs["images"] = [[*map(_load_image, row)] for row in files["image"]]
+    if videos := [_load_video(processor.video_processor, file) for row in files["video"] for file in row]:
+        inputs["videos"], inputs["video_metadata"] = map(list, zip(*videos, strict=True))
+        inputs["do_sample_frames"] = False
+    if any(files["audio"]):
+        inputs["audio"] = [sound for row in files["audio"] for sound in _load_sounds(processor, row)]
+    return inputs
+
+
+def _load_image(file: Any) -> Any:
+    from transformers.image_utils import load_image
+
+    with library("PIL.Image").open(file) as image:
+        return load_image(image)
+
+
+def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
+    """The frames that the processor would choose. PyAV reads them, as it has read the header."""
+    import numpy as np
+    from transformers.video_utils import VideoMetadata
+
+    if isinstance(file, list):
+        frames = np.stack([np.asarray(_load_image(frame)) for frame in file])
+        return frames, VideoMetadata(len(file), frames_indices=[*range(len(file))])
+    with open(file, "rb") if isinstance(file, Path) else file as opened:
+        header = read_video(opened)
+        duration = header.frames / header.rate
+        metadata = VideoMetadata(header.frames, header.rate, header.width, header.height, duration)
+        chosen = range(header.frames)
+        if getattr(video_processor, "do_sample_frames", False):
+            asked = {name: getattr(video_processor, name, None) for name in ("fps", "num_frames")}
+            chosen = video_processor.sample_frames(metadata=metadata, **asked)
+        metadata.frames_indices = [*map(int, chosen)]
+        opened.seek(0)
+        return np.stack(_decode_frames(opened, metadata.frames_indices)), metadata
+
+
+def _decode_frames(file: BinaryIO, numbers: list[int]) -> list[Any]:
+    wanted, found = set(numbers), {}
+    with open_container(file) as container:
+        for number, frame in enumerate(container.decode(video=0)):
+            if number in wanted:
+                found[number] = frame.to_ndarray(format="rgb24")
+            if len(found) == len(wanted):
+                return [found[number] for number in numbers]
+    raise ValueError("the video has fewer frames than its header says")
+
+
+def _load_sounds(processor: Any, files: Sequence[Any]) -> list[Any]:
+    extractor = getattr(processor, "feature_extractor", None) or processor.audio_processor
+    sounds = [_load_sound(file, extractor.sampling_rate) for file in files]
+    if not sounds or getattr(processor, "audio_kwargs", {}).get("truncation", True):
+        return sounds
+    # Only the longest sound of a call loses its last, partial window. No row may depend on its neighbours.
+    whole = max(map(len, sounds)) // (hop := getattr(extractor, "hop_length", 1)) * hop
+    return [sound[:whole] for sound in sounds]
+
+
+def _load_sound(file: Path | io.BytesIO, rate: int) -> Any:
+    from transformers.audio_utils import load_audio
+
+    if isinstance(file, Path):
+        return load_audio(os.path.abspath(file), sampling_rate=rate)
+    with tempfile.NamedTemporaryFile() as saved:
+        Path(saved.name).write_bytes(file.getvalue())
+        return load_audio(saved.name, sampling_rate=rate)
