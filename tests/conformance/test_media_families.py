@@ -12,7 +12,7 @@ import pytest
 from transformers import AutoProcessor, AutoTokenizer
 
 import tokenmill
-from chats import chat, trained
+from chats import CHATML, chat, save_tokenizer, trained
 from media_cases import ask_references, asking, dialogue, make_files, with_parts
 from media_families import (
     MODELS,
@@ -29,8 +29,8 @@ from tokenmill.chat import Encoder, MediaCollator
 SWEEP = jobs(count=int(os.environ.get("TOKENMILL_MEDIA_SWEEP", 24)), seed=1)
 SMALL, WIDE, CLIP = "image-98-70.png", "image-1100-500.png", "video-64-48-7-5.mp4"
 SOUNDS = ["audio-1281-16000.wav", "audio-16100-16000.wav"]
-# Its processor writes the text around the prompt itself.
-ONLY_BY_RULE = ["paligemma"]
+# Their processors write BOS, or more, where neither the template nor the tokenizer does.
+ONLY_BY_RULE = ["paligemma", "mllama", "emu3"]
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def batch_for(name):
     """Rows with one image, with several, with none, and with each other medium."""
     parts, other = MODELS[name]["config"], SMALL if name == "other-uncropped" else WIDE
     records = [asking(other), asking(SMALL, other)]
-    if name not in ("paligemma", "mllama"):
+    if name != "paligemma":
         records += [{"messages": chat("No picture.", "None.")}, dialogue(other, SMALL, SMALL)]
     if name == "mllama":
         records.append(
@@ -91,6 +91,7 @@ def beside_processors(folders, media, media_python, repository, tmp_path_factory
             "records": [*records[:3], *records[-6:]],
             "asks": name not in ONLY_BY_RULE,
             "batch": batch_for(name),
+            "sounds": [*map(asking, SOUNDS)] if "feature_extractor" in MODELS[name]["config"] else [],
         }
         for job, (name, _, options, records) in SWEEP.items()
     }
@@ -129,6 +130,13 @@ def test_any_model_goes_through_its_processor(expected, beside_processors, job):
 @pytest.mark.parametrize("job", SWEEP)
 def test_a_collated_batch_is_the_processor_s(beside_processors, job):
     assert beside_processors[job]["differences"] == []
+
+
+def test_a_processor_that_transformers_lacks_is_refused_by_name(tmp_path, media):
+    folder = save_tokenizer(tmp_path, CHATML)
+    (folder / "preprocessor_config.json").write_text('{"processor_class": "MiniCPMVProcessor"}')
+    with pytest.raises(tokenmill.DataError, match=r'own code .* "MiniCPMVProcessor".*\n.*media_hook'):
+        Encoder(folder, media_dir=media).encode(asking(SMALL))
 
 
 def test_a_released_model_s_own_files(tmp_path):
@@ -189,6 +197,8 @@ def test_the_collator_finds_embedded_images_in_a_kept_column(llava, tmp_path):
 
 def test_the_example_learns_from_pixels(repository, tmp_path):
     command = [sys.executable, repository / "examples/train_image_chat.py", tmp_path]
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    output = subprocess.run(
+        command, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, capture_output=True, text=True
+    ).stdout
     seeing, blind = map(float, re.findall(r"^loss with .*: (\S+)$", output, re.MULTILINE))
     assert seeing < 0.1 and blind > 3 * seeing + 0.2

@@ -251,6 +251,7 @@ MODELS = {
         image_seq_len=4,
     ),
 }
+# Its processor changes the template for a video.
 TAKE_NO_VIDEO = ["smolvlm"]
 # These stack a row's images or videos, and so take only one size.
 TAKE_ONE_SIZE = ["other-uncropped"]

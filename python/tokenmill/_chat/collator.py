@@ -70,22 +70,25 @@ class MediaCollator:
         ids = joined["input_ids"]
         is_feature = self._is_feature(ids) & joined["attention_mask"].bool()
         listed: Sequence[_Items] = batch.get("media") or [[]] * len(ids)
-        rows = [row for row, items in enumerate(listed) if items]
-        if int(is_feature[rows].sum()) != int(is_feature.sum()):
+        if any(has_some and not items for has_some, items in zip(is_feature.any(1), listed, strict=True)):
             raise DataError(
                 'a row has placeholders, but the batch lists no "media" for it\n'
                 "  Keep that column: under Trainer, pass remove_unused_columns=False."
             )
-        output = self._process(batch, rows)
+        output = self._process(batch, listed)
         theirs = output.pop("input_ids")
-        places = []
-        for number, row in enumerate(rows):
-            pair = is_feature[row].nonzero()[:, 0], self._is_feature(theirs[number]).nonzero()[:, 0]
-            _check_row(ids[row], theirs[number], *pair, listed[row])
-            places.append((row, *pair))
+        places = [
+            (ours.nonzero()[:, 0], other.nonzero()[:, 0])
+            for ours, other in zip(is_feature, self._is_feature(theirs), strict=True)
+        ]
+        for row, items in enumerate(listed):
+            _check_row(ids[row], theirs[row], *places[row], items)
         for name, value in output.items():
             if name == "cross_attention_mask":
                 joined[name] = _carried_on(value, ids, places)
+            elif name == "mm_token_type_ids" and hasattr(self._processor, "create_mm_token_type_ids"):
+                # They may go by markers that the template has written.
+                joined[name] = torch.tensor(self._processor.create_mm_token_type_ids(ids))
             elif name == "token_type_ids" and "labels" in output:
                 # PaliGemma's tell the answer from the prompt, which attends both ways.
                 joined[name] = (joined["labels"] != _IGNORED).long().cummax(1).values
@@ -113,10 +116,10 @@ class MediaCollator:
         tokens = [token for kind in KINDS if (token := placeholder_of(processor, kind))]
         return torch.isin(ids, torch.tensor(known + processor.tokenizer.convert_tokens_to_ids(tokens)))
 
-    def _process(self, batch: Mapping[str, Any], rows: list[int]) -> dict[str, Any]:
-        """Without media, the processor still shows which token types the model wants."""
-        media = [[self._find(item, batch, row) for item in batch["media"][row]] for row in rows]
-        texts = [self._text_for(batch["media"][row]) for row in rows] or ["."]
+    def _process(self, batch: Mapping[str, Any], listed: Sequence[_Items]) -> dict[str, Any]:
+        """Even without media, the processor shows which token types the model wants."""
+        media = [[self._find(item, batch, row) for item in items] for row, items in enumerate(listed)]
+        texts = [self._text_for(items) or "." for items in listed]
         try:
             inputs = inputs_for(self._processor, media)
         except (OSError, ValueError) as error:
@@ -185,20 +188,18 @@ def _check_row(ours: Any, theirs: Any, our_places: Any, their_places: Any, items
         )
 
 
-def _scattered(values: Any, ids: Any, places: list[tuple[int, Any, Any]]) -> Any:
+def _scattered(values: Any, ids: Any, places: list[tuple[Any, Any]]) -> Any:
     """The processor's value at each feature, and 0 elsewhere."""
     spread = values.new_zeros(ids.shape)
-    for number, (row, ours, theirs) in enumerate(places):
-        spread[row, ours] = values[number, theirs]
+    for row, (ours, theirs) in enumerate(places):
+        spread[row, ours] = values[row, theirs]
     return spread
 
 
-def _carried_on(values: Any, ids: Any, places: list[tuple[int, Any, Any]]) -> Any:
+def _carried_on(values: Any, ids: Any, places: list[tuple[Any, Any]]) -> Any:
     """Each token sees what the last image before it does."""
-    if len(places) != len(ids):
-        raise DataError("this model needs an image in every row of a batch, or in none")
     spread = values.new_zeros((*ids.shape, *values.shape[2:]))
-    for number, (row, ours, theirs) in enumerate(places):
+    for row, (ours, theirs) in enumerate(places):
         for our_place, their_place in zip(ours.tolist(), theirs.tolist(), strict=True):
-            spread[row, our_place:] = values[number, their_place]
+            spread[row, our_place:] = values[row, their_place]
     return spread

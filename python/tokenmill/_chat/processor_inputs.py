@@ -64,7 +64,7 @@ def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any
         inputs["videos"], inputs["video_metadata"] = map(list, zip(*videos, strict=True))
         inputs["do_sample_frames"] = False
     if any(files["audio"]):
-        inputs["audio"] = [sound for row in files["audio"] for sound in _load_sounds(processor, row)]
+        inputs["audio"] = _load_sounds(processor, [row for row in files["audio"] if row])
     return inputs
 
 
@@ -88,7 +88,8 @@ def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
         duration = header.frames / header.rate
         metadata = VideoMetadata(header.frames, header.rate, header.width, header.height, duration)
         chosen = range(header.frames)
-        if getattr(video_processor, "do_sample_frames", False):
+        # SmolVLM's processor turns sampling on by itself.
+        if video_processor.do_sample_frames or type(video_processor).__name__ == "SmolVLMVideoProcessor":
             asked = {name: getattr(video_processor, name, None) for name in ("fps", "num_frames")}
             chosen = video_processor.sample_frames(metadata=metadata, **asked)
         metadata.frames_indices = [*map(int, chosen)]
@@ -107,14 +108,14 @@ def _decode_frames(file: BinaryIO, numbers: list[int]) -> list[Any]:
     raise ValueError("the video has fewer frames than its header says")
 
 
-def _load_sounds(processor: Any, files: Sequence[Any]) -> list[Any]:
+def _load_sounds(processor: Any, rows: list[list[Any]]) -> list[Any]:
     extractor = getattr(processor, "feature_extractor", None) or processor.audio_processor
-    sounds = [_load_sound(file, extractor.sampling_rate) for file in files]
-    if not sounds or getattr(processor, "audio_kwargs", {}).get("truncation", True):
-        return sounds
-    # Only the longest sound of a call loses its last, partial window. No row may depend on its neighbours.
-    whole = max(map(len, sounds)) // (hop := getattr(extractor, "hop_length", 1)) * hop
-    return [sound[:whole] for sound in sounds]
+    rows = [[_load_sound(file, extractor.sampling_rate) for file in row] for row in rows]
+    if len(rows) > 1 and not getattr(processor, "audio_kwargs", {}).get("truncation", True):
+        # Only the longest sound of a call loses its last, partial window. Each row was counted alone.
+        hop = getattr(extractor, "hop_length", 1)
+        rows = [[sound[: max(map(len, row)) // hop * hop] for sound in row] for row in rows]
+    return [sound for row in rows for sound in row]
 
 
 def _load_sound(file: Path | io.BytesIO, rate: int) -> Any:

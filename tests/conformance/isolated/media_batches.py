@@ -44,13 +44,18 @@ def own_batch(job):
     return processor(images, texts, answers, return_tensors="pt", **arguments)
 
 
-def differences(job):
-    """The names of the tensors that are not the processor's."""
+def collated(job, records):
     with tempfile.TemporaryDirectory() as scratch:
-        records = [{"messages": messages} for messages in job["batch"]]
         chats = tokenmill.build(records, job["folder"], Path(scratch, "data"), kind="chat", **job["options"])
         data = tokenmill.Sequences(chats, 100_000, "padded", shuffle=False, padding="longest")
-        ours = MediaCollator(data, AutoProcessor.from_pretrained(job["folder"]))(list(data))
+        return MediaCollator(data, AutoProcessor.from_pretrained(job["folder"]))(list(data))
+
+
+def differences(job):
+    """The names of the tensors that are not the processor's."""
+    if job["sounds"]:
+        collated(job, job["sounds"])  # A short sound must keep its count beside another row's long one.
+    ours = collated(job, [{"messages": messages} for messages in job["batch"]])
     theirs = {name: value for name, value in own_batch(job).items() if name != "video_metadata"}
     is_token = ours["attention_mask"].bool()
 

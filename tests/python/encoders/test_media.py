@@ -416,13 +416,20 @@ def test_what_else_ms_swift_would_read_is_refused(qwen, more):
         Encoder(qwen, "qwen2_vl").encode(asking(SMALL) | more)
 
 
-@pytest.mark.parametrize("name", ["minicpmv2_6", "mplug_owl3", "emu3_chat", "Florence2Processor"])
-def test_families_with_their_own_code_are_refused_by_name(tmp_path, name):
-    folder = save_tokenizer(tmp_path, CHATML)
-    write(folder / "preprocessor_config.json", '{"processor_class": "Florence2Processor"}')
-    encoder = Encoder(folder, None if name.endswith("Processor") else name)
+def test_a_family_with_its_own_code_is_refused_by_name(tmp_path):
+    encoder = Encoder(save_tokenizer(tmp_path, CHATML), "emu3_chat")
     assert encoder.encode(chat("Hi", "Hello"))["input_ids"]
-    with pytest.raises(tokenmill.DataError, match=f'own code .* "{name}"\n.*media_hook'):
+    with pytest.raises(tokenmill.DataError, match=r'own code .* "emu3_chat"\n.*media_hook'):
+        encoder.encode(asking(SMALL))
+
+
+def test_only_media_need_transformers_for_a_model_without_a_rule(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    folder = save_tokenizer(tmp_path, CHATML)
+    write(folder / "preprocessor_config.json", '{"processor_class": "Llama4Processor"}')
+    encoder = Encoder(folder)
+    assert encoder.encode(chat("Hi", "Hello"))["input_ids"]
+    with pytest.raises(tokenmill.Error, match=r"processor in transformers.*\n.*Install transformers"):
         encoder.encode(asking(SMALL))
 
 

@@ -137,7 +137,7 @@ class TestReuse:
 
         def build(cwd=tmp_path):
             done = cli("build", source, "-o", tmp_path / "out", *flags, *request.param, cwd=cwd)
-            return "up to date" in done.stderr
+            return done.stderr.startswith("reused")
 
         assert not build()
         return build
@@ -166,7 +166,7 @@ def test_a_dataset_that_a_hook_has_made_is_not_reused(cli, model, tmp_path):
     hook = write(tmp_path / "hook.py", "def expand(media): return [7]")
     for flags, expected in [([], True), (["--media-hook", f"{hook}:expand"], False)]:
         command = ["build", source, "--as", "chat", "-t", model("pixtral"), "-o", tmp_path / "out", *flags]
-        assert ["up to date" in cli(*command).stderr for _ in range(2)] == [False, expected]
+        assert [cli(*command).stderr.startswith("reused") for _ in range(2)] == [False, expected]
 
 
 def test_a_long_sound_is_counted_to_its_end(model, media):

@@ -134,7 +134,7 @@ const std::string_view kMediaFamilies = R"json({
   },
   "image": {
     "rule": "codes", "requires": {"do_resize": true, "spatial_factor": 8},
-    "min_pixels": 262144, "max_pixels": 1048576,
+    "min_pixels": 262144, "max_pixels": 1048576, "forced": {"patch_size": 8, "merge_size": 1},
     "wording": "{{boi_token}}{{ROWS}}*{{COLUMNS}}{{image_wrapper_token}}{{RUN}}{{OVERVIEW}}{{eof_token}}{{eoi_token}}"
   }
 },
@@ -212,7 +212,7 @@ const std::string_view kMediaFamilies = R"json({
     "image_token": "<image>", "fake_image_token": "<fake_token_around_image>", "global_image_token": "<global-img>"
   },
   "image": {
-    "rule": "splits", "do_resize": true, "do_image_splitting": true,
+    "rule": "splits", "requires": {"size.height": null}, "do_resize": true, "do_image_splitting": true,
     "size": {"longest_edge": 1456}, "max_image_size": {"longest_edge": 364}, "processor": {"image_seq_len": 169},
     "wording": {
       "cell": "{{fake_image_token}}<row_{{ROW}}_col_{{COLUMN}}>{{RUN}}", "row_gap": "\n",

@@ -49,7 +49,8 @@ std::vector<PlacedRun> place_runs(const Row& row, std::span<const PlannedRun> ru
     const std::size_t others = items - std::min(items, claim.waiting.size());
     check_pairing(claim.medium, claim.found + others, claim.waiting.size() + others);
   }
-  std::ranges::sort(placed, {}, [](const PlacedRun& run) { return run.first.begin; });
+  std::ranges::stable_sort(placed, {},
+                           [](const PlacedRun& run) { return std::pair(run.first.begin, run.first.end); });
   return placed;
 }
 

@@ -152,14 +152,13 @@ MediaRule clip_rule(const RuleSettings& settings) {
 }
 
 MediaRule codes_rule(const RuleSettings& settings) {
-  return [limits = PixelLimits::of(settings)](const MediaShape& shape) {
-    constexpr double kStep = 8;
-    const Pixels fitted = fit_pixels(shape.size(), kStep, limits);
-    const double rows = fitted.height / kStep;
-    const double columns = fitted.width / kStep;
+  return [limits = PixelLimits::of(settings), step = Patching(settings).step(),
+          extra = settings.optional({"extra_tokens"}).value_or(0)](const MediaShape& shape) {
+    const Pixels fitted = fit_pixels(shape.size(), step, limits);
+    const double rows = fitted.height / step;
+    const double columns = fitted.width / step;
     // Each line has one more token for its end.
-    return MediaLayout{
-        .tokens = 1, .rows = rows, .columns = columns, .overview = rows, .grid = {rows, columns}};
+    return MediaLayout{1, rows, columns, rows + extra, {}, {rows, columns}};
   };
 }
 

@@ -83,6 +83,12 @@ Json user_layer(const UserSettings& given, Medium medium) {
 
 std::string token_key(Medium medium) { return std::string(kMediumNames[index_of(medium)]) + "_token"; }
 
+/// Which of a family's tokens its template writes for the medium.
+std::string placeholder_key(const Json& keys, Medium medium) {
+  const std::string given = keys["placeholder"].string_or(keys["token"].string_or(""));
+  return given.empty() ? token_key(medium) : std::string(trim(given, "{}"));
+}
+
 /// The family's tokens, under the spellings that the model's files give them.
 Json tokens_of(const Tokenizer& tokenizer, const Json& family, const Json& whole, bool is_named) {
   Json tokens = family["tokens"].is_null() ? Json::object() : family["tokens"];
@@ -177,10 +183,12 @@ Processor::Processor(const Tokenizer& tokenizer, const std::string& family, cons
     const std::string_view name = kMediumNames[index_of(medium)];
     const auto renamed = is_named ? given.end() : given.find(token_key(medium));
     if (!is_named) known.insert(token_key(medium));
-    if (renamed != given.end()) tokens.set(renamed->first, renamed->second);
     const Json& own = row[name];
-    if (row.is_null() || renamed != given.end())
-      placeholders[index_of(medium)] = tokens[token_key(medium)].string_or("");
+    if (row.is_null()) placeholders[index_of(medium)] = tokens[token_key(medium)].string_or("");
+    if (renamed != given.end()) {
+      placeholders[index_of(medium)] = renamed->second;
+      tokens.set(placeholder_key(own, medium), renamed->second);
+    }
     if (own.is_null() && !(is_named && style->rules.contains(name))) continue;
 
     std::set<std::string> asked;
@@ -189,6 +197,7 @@ Processor::Processor(const Tokenizer& tokenizer, const std::string& family, cons
     settings.add(own);
     if (files.as_object().empty()) settings.add(own["released"]);
     files.set("processor", whole);
+    if (is_named) files.set("model", read_model_file(tokenizer, kModelConfig));
     settings.add(std::move(files), true);
     settings.add(own["forced"]);
     if (is_named) settings.add(own["swift"]);

@@ -51,7 +51,9 @@ double RuleSettings::number(Names names) const {
 }
 
 double RuleSettings::view_tokens() const {
-  if (const Json& given = own("tokens"); !given.is_null()) return positive_setting(given, "tokens");
+  const Json& given = own("tokens");
+  if (given.is_string()) return number({given.as_string()});
+  if (!given.is_null()) return positive_setting(given, "tokens");
   return number(
       {"processor.image_seq_length", "processor.image_seq_len", "image_seq_length", "image_feature_size"});
 }

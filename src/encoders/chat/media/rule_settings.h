@@ -37,7 +37,7 @@ class RuleSettings {
   double number(Names names) const;
   bool flag(std::string_view name, bool fallback = false) const { return find({name}).bool_or(fallback); }
 
-  /// The tokens of one view of an image, under any of their names.
+  /// The tokens of one view of an image, under any of their names or under the one that "tokens" gives.
   double view_tokens() const;
 
  private:

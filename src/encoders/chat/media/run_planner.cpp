@@ -214,7 +214,7 @@ void RunPlanner::insert_into(Row& row) {
   std::size_t done = 0;
   for (const std::size_t edit : order) {
     PlannedRun& run = runs_[edited_[edit]];
-    const Range place{std::max(row.edited[edit].begin, done), row.edited[edit].end};
+    const Range place{std::max(row.edited[edit].begin, done), std::max(row.edited[edit].end, done)};
     run.place = place;
     run.ids = with_whole_runs(std::span(row.ids).subspan(place.begin, place.end - place.begin), run.token,
                               texts_[edited_[edit]].runs);
