@@ -90,7 +90,7 @@ def beside_processors(folders, media, media_python, repository, tmp_path_factory
             "options": options,
             "records": [*records[:3], *records[-6:]],
             "asks": name not in ONLY_BY_RULE,
-            "batch": batch_for(name),
+            "batch": [*map(with_parts, records[1:])] if "sound" in job else batch_for(name),
             "sounds": [*map(asking, SOUNDS)] if "feature_extractor" in MODELS[name]["config"] else [],
         }
         for job, (name, _, options, records) in SWEEP.items()
@@ -104,12 +104,12 @@ def beside_processors(folders, media, media_python, repository, tmp_path_factory
     return json.loads(files[1].read_bytes())
 
 
-@pytest.mark.parametrize("job", [job for job in SWEEP if not job.startswith("other")])
+@pytest.mark.parametrize("job", [job for job in SWEEP if not job.startswith("other") and "sound" not in job])
 def test_a_rule_gives_the_processor_s_ids(folders, media, expected, job):
     name, _, options, records = SWEEP[job]
     encoder = Encoder(folders[name], media_dir=media, replica=True, **options)
     pairs = [
-        pair for pair in zip(records, expected[job], strict=True) if not needs_transformers(name, pair[0])
+        pair for pair in zip(records, expected[job], strict=True) if not needs_transformers(job, pair[0])
     ]
     differing = [
         (record, summary(ours), summary(theirs))

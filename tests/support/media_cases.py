@@ -157,12 +157,17 @@ def write_image(path, width, height, orientation=None):
     Image.new("L", (width, height), 90).save(path, **({"exif": exif} if orientation else {}))
 
 
-def write_video(path, width, height, frames, rate):
-    """`rate` is in frames per 1,001 seconds or, below 1,000, per second."""
+def write_video(path, width, height, frames, rate, samples=0):
+    """`rate` is in frames per 1,001 seconds or, below 1,000, per second. `samples` are of a sound track."""
     codec = "libvpx" if path.suffix == ".webm" else "mpeg4"
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, Fraction(rate, 1001 if rate >= 1000 else 1))
         stream.width, stream.height = width, height
+        if samples:
+            track = container.add_stream("pcm_s16le", 16000, layout="mono")
+            sound = av.AudioFrame.from_ndarray(numpy.arange(samples).astype("i2")[None], "s16", "mono")
+            sound.sample_rate = 16000
+            container.mux([*track.encode(sound), *track.encode()])
         frame = av.VideoFrame.from_ndarray(numpy.zeros((height * 3 // 2, width), "u1"), "yuv420p")
         for frame.pts in range(frames):
             container.mux(stream.encode(frame))

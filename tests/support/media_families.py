@@ -317,11 +317,20 @@ def jobs(count=4, seed=0):
     ]:
         records = [asking(wide), asking(clip), asking("video-64-32-100-30000.mp4")]
         found[f"{name} with settings"] = (name, None, {"media_settings": settings}, records)
+    for name in ("qwen2_5_omni", "qwen3_omni"):
+        film = "video-64-48-25-5-80100.avi"
+        records = [asking(film), dialogue(sound, film, small)]
+        found[f"{name} with sound"] = (
+            name,
+            None,
+            {"media_settings": {"audio_in_video": 1, "fps": 1}},
+            records,
+        )
     return found
 
 
-def needs_transformers(name, record):
-    return name.startswith("other") or (name.startswith("glm4v") and "videos" in record)
+def needs_transformers(job, record):
+    return job.startswith("other") or ("videos" in record and (job.startswith("glm4v") or "sound" in job))
 
 
 def summary(row):

@@ -5,6 +5,7 @@ requirements/swift.txt, it asks ms-swift instead. Each record's result is a row,
 """
 
 import copy
+import functools
 import importlib
 import json
 import os
@@ -32,6 +33,20 @@ def grids_of(row):
     ]
 
 
+def with_sound_tracks(processor, videos, audio, audio_from_video_indices):
+    """It would ask torchcodec for them."""
+    import decord
+
+    alone, videos = iter(audio or []), [video for row in videos for video in row]
+    sounds = [
+        next(alone)
+        if number is None
+        else decord.AudioReader(videos[number], sample_rate=16000)[:].asnumpy()[0]
+        for number in audio_from_video_indices
+    ]
+    return type(processor)._resolve_audio_from_video(processor, videos, sounds, audio_from_video_indices)
+
+
 def processor_arguments(processor, settings):
     """tokenmill's media settings, as transformers' users give them."""
     settings, arguments = dict(settings), {}
@@ -41,6 +56,9 @@ def processor_arguments(processor, settings):
             size = getattr(processor, f"{kind}s_kwargs", {}).get("size")
             size = size or dict(getattr(processor, f"{kind}_processor").size)
             arguments[f"{kind}s_kwargs"] = {"size": size | limits}
+    if settings.pop("audio_in_video", None):
+        arguments["fps"] = settings["fps"]
+        processor._resolve_audio_from_video = functools.partial(with_sound_tracks, processor)
     for name, value in settings.items():
         is_for_video = name == "fps" or name.endswith("_frames")
         setattr(processor.video_processor if is_for_video else processor.image_processor, name, value)
@@ -81,6 +99,7 @@ def processor_encoder(job):
                 tokenize=True,
                 return_dict=True,
                 return_tensors="pt",
+                load_audio_from_video="audio_in_video" in job["options"].get("media_settings", {}),
                 processor_kwargs=arguments | ({"do_sample_frames": False} if has_list else {}),
             )
         return {"input_ids": row["input_ids"][0].tolist(), "grids": grids_of(row)}

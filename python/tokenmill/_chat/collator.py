@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tokenmill._chat.media import Media
-from tokenmill._chat.processor_inputs import KINDS, inputs_for, placeholder_of, with_settings
+from tokenmill._chat.processor_inputs import KINDS, hears_videos, inputs_for, placeholder_of, with_settings
 from tokenmill._core import DataError
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ class MediaCollator:
                 joined[name] = _scattered(value, ids, places)
             elif name != "video_metadata":
                 joined[name] = value
+        if hears_videos(self._processor) and "video_grid_thw" in output:
+            joined["use_audio_in_video"] = True
         return joined
 
     def _is_feature(self, ids: Any) -> Any:

@@ -94,7 +94,7 @@ def read_video(file: BinaryIO) -> Header:
         return Header(stream.height, stream.width, frames=frames, rate=float(rate))
 
 
-def _read_audio(file: BinaryIO) -> Header:
+def read_audio(file: BinaryIO) -> Header:
     soundfile = library("soundfile")
     with contextlib.suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
         frames = sound.frames
@@ -127,7 +127,7 @@ def read_header(kind: str, path: bytes, content: bytes) -> Header | str:
     """With a path, `content` may hold an image's start. A text says why the file cannot be read."""
     if path and (header := _read_image_start(content)):
         return header
-    read = {"image": _read_image, "video": read_video, "audio": _read_audio}[kind]
+    read = {"image": _read_image, "video": read_video, "audio": read_audio}[kind]
     try:
         with open(os.fsdecode(path), "rb") if path else io.BytesIO(content) as file:
             if not file.read(1):

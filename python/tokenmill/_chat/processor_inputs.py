@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import copy
 import io
+import itertools
+import math
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tokenmill._chat.media import Media, library, open_container, read_video
+from tokenmill._chat.media import Media, library, open_container, read_audio, read_video
 
 KINDS = ("image", "video", "audio")
 _LIMITS = {"min_pixels": "shortest_edge", "max_pixels": "longest_edge"}
@@ -24,11 +26,18 @@ def placeholder_of(processor: Any, kind: str) -> str:
     return str(token) if token and any(getattr(processor, part, None) for part in parts) else ""
 
 
+def hears_videos(processor: Any) -> bool:
+    return bool(getattr(processor, "load_audio_from_video", False))
+
+
 def with_settings(processor: Any, settings: Mapping[str, Any]) -> Any:
     """A copy that follows a build's media settings."""
     processor = copy.copy(processor)
     for name, text in settings.items():
         if name.endswith("_token") or name == "shrink_to_pixels":
+            continue
+        if name == "audio_in_video" and hasattr(processor, "load_audio_from_video"):
+            processor.load_audio_from_video = True
             continue
         is_video = name.startswith("video_") or name in _FRAME_SETTINGS
         key, owner = name.removeprefix("video_"), "video_processor" if is_video else "image_processor"
@@ -63,9 +72,23 @@ def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any
     if videos := [_load_video(processor.video_processor, file) for row in files["video"] for file in row]:
         inputs["videos"], inputs["video_metadata"] = map(list, zip(*videos, strict=True))
         inputs["do_sample_frames"] = False
-    if any(files["audio"]):
-        inputs["audio"] = _load_sounds(processor, [row for row in files["audio"] if row])
+        # The Omni processors time a video's frames by this argument alone.
+        if hasattr(processor, "load_audio_from_video") and (fps := processor.video_processor.fps):
+            inputs["fps"] = fps
+    heard = ("audio", "video") if videos and hears_videos(processor) else ("audio",)
+    sounds = [[item for item in row if item.type in heard] for row in rows]
+    if any(sounds):
+        inputs["audio"] = _load_sounds(processor, [row for row in sounds if row])
+    if "video" in heard:
+        numbers = itertools.count()
+        inputs["audio_from_video_indices"] = [
+            next(numbers) if item.type == "video" else None for row in sounds for item in row
+        ]
     return inputs
+
+
+def _opened(file: Path | io.BytesIO) -> BinaryIO:
+    return file.open("rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())
 
 
 def _load_image(file: Any) -> Any:
@@ -83,7 +106,7 @@ def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
     if isinstance(file, list):
         frames = np.stack([np.asarray(_load_image(frame)) for frame in file])
         return frames, VideoMetadata(len(file), frames_indices=[*range(len(file))])
-    with open(file, "rb") if isinstance(file, Path) else file as opened:
+    with _opened(file) as opened:
         header = read_video(opened)
         duration = header.frames / header.rate
         metadata = VideoMetadata(header.frames, header.rate, header.width, header.height, duration)
@@ -108,9 +131,9 @@ def _decode_frames(file: BinaryIO, numbers: list[int]) -> list[Any]:
     raise ValueError("the video has fewer frames than its header says")
 
 
-def _load_sounds(processor: Any, rows: list[list[Any]]) -> list[Any]:
+def _load_sounds(processor: Any, items: list[list[Media]]) -> list[Any]:
     extractor = getattr(processor, "feature_extractor", None) or processor.audio_processor
-    rows = [[_load_sound(file, extractor.sampling_rate) for file in row] for row in rows]
+    rows = [[_load_sound(item.file, extractor.sampling_rate) for item in row] for row in items]
     if len(rows) > 1 and not getattr(processor, "audio_kwargs", {}).get("truncation", True):
         # Only the longest sound of a call loses its last, partial window. Each row was counted alone.
         hop = getattr(extractor, "hop_length", 1)
@@ -118,7 +141,23 @@ def _load_sounds(processor: Any, rows: list[list[Any]]) -> list[Any]:
     return [sound for row in rows for sound in row]
 
 
-def _load_sound(file: Path | io.BytesIO, rate: int) -> Any:
+def _load_sound(file: Any, rate: int) -> Any:
+    """With the length that the build has counted, from which decoders stray by a few samples."""
+    import numpy as np
+
+    if isinstance(file, list):
+        raise ValueError("a list of frames has no sound")
+    with _opened(file) as opened:
+        header = read_audio(opened)
+    try:
+        sound = _load_with_transformers(file, rate)
+    except Exception:  # Without torchcodec, it reads only what libsndfile does, and its errors vary.
+        sound = _decode_sound(file, rate)
+    length = math.ceil(header.frames * (rate / header.rate))
+    return np.pad(sound[:length], (0, max(length - len(sound), 0)))
+
+
+def _load_with_transformers(file: Path | io.BytesIO, rate: int) -> Any:
     from transformers.audio_utils import load_audio
 
     if isinstance(file, Path):
@@ -126,3 +165,14 @@ def _load_sound(file: Path | io.BytesIO, rate: int) -> Any:
     with tempfile.NamedTemporaryFile() as saved:
         Path(saved.name).write_bytes(file.getvalue())
         return load_audio(saved.name, sampling_rate=rate)
+
+
+def _decode_sound(file: Path | io.BytesIO, rate: int) -> Any:
+    import numpy as np
+
+    resampler = library("av").AudioResampler("fltp", rate=rate)
+    with _opened(file) as opened, open_container(opened) as container:
+        frames = itertools.chain(container.decode(audio=0), [None])
+        return np.concatenate(
+            [part.to_ndarray().mean(0) for frame in frames for part in resampler.resample(frame)]
+        )

@@ -32,6 +32,7 @@ def own_batch(job):
     arguments |= {"padding": True, "padding_side": "right"}
     if processor.chat_template is not None:
         options = {"tokenize": True, "return_dict": True, "return_tensors": "pt"}
+        options["load_audio_from_video"] = "audio_in_video" in job["options"].get("media_settings", {})
         return processor.apply_chat_template(job["batch"], **options, processor_kwargs=arguments)
     images = [
         [part["image"] for part in question["content"] if "image" in part] for question, _ in job["batch"]
@@ -68,7 +69,7 @@ def differences(job):
         # Two decoders may round a video's colors differently.
         return one.shape == other.shape and torch.allclose(one.float(), other.float(), atol=0.05)
 
-    extra = ours.keys() - theirs.keys() - {"labels"}
+    extra = ours.keys() - theirs.keys() - {"labels", "use_audio_in_video"}
     return sorted(extra | {name for name in theirs if name not in ours or not is_same(name)})
 
 

@@ -34,14 +34,14 @@ def among_media(media, monkeypatch):
     monkeypatch.chdir(media)
 
 
-@pytest.mark.parametrize("job", [job for job in jobs() if not job.startswith("other")])
+@pytest.mark.parametrize("job", [job for job in jobs() if not job.startswith("other") and "sound" not in job])
 def test_ids_equal_the_processor_s(repository, model, media, job):
     name, _, options, records = jobs()[job]
     make_files(media, records)
     encoder = Encoder(model(name), replica=True, **options)
     expected = json.loads((repository / "tests/data/media-family-digests.json").read_bytes())[job]
     for record, digest in zip(records, expected, strict=True):
-        assert needs_transformers(name, record) or summary(encode(encoder, record)) == digest, record
+        assert needs_transformers(job, record) or summary(encode(encoder, record)) == digest, record
 
 
 def test_the_model_s_own_family_wins_over_a_named_one(model):

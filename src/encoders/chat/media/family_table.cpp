@@ -59,7 +59,9 @@ const std::string_view kMediaFamilies = R"json({
   "base": "qwen2_vl", "processor": "Qwen2_5OmniProcessor",
   "tokens": {"image_token": "<|IMAGE|>", "video_token": "<|VIDEO|>", "audio_token": "<|AUDIO|>"},
   "image": {"released": {"max_pixels": 12845056}},
-  "video": {"forced": {"min_pixels": 100352, "max_pixels": 602112}},
+  "video": {
+    "forced": {"min_pixels": 100352, "max_pixels": 602112}, "requires": {"do_resize": true, "audio_in_video": null}
+  },
   "audio": {
     "rule": "whisper", "markers": true, "sampling_rate": 16000, "hop_length": 160, "chunk_length": 30,
     "released": {"chunk_length": 300}
@@ -71,6 +73,7 @@ const std::string_view kMediaFamilies = R"json({
   "image": {"released": {"patch_size": 16, "max_pixels": 12845056}, "swift": {"requires": {"merge_size": 2}}},
   "video": {
     "forced": {"min_pixels": 131072, "max_pixels": 786432}, "released": {"patch_size": 16},
+    "requires": {"do_resize": true, "audio_in_video": null},
     "swift": {"requires": {"merge_size": 2, "temporal_patch_size": 2}}
   },
   "audio": {

@@ -36,6 +36,7 @@ constexpr SettingName kSettingNames[] = {{"min_pixels", Medium::image, "min_pixe
                                          {"video_max_pixels", Medium::video, "max_pixels"},
                                          {"video_max_slice_nums", Medium::video, "max_slice_nums"},
                                          {"video_max_soft_tokens", Medium::video, "max_soft_tokens"},
+                                         {"audio_in_video", Medium::video, "audio_in_video"},
                                          {"fps", Medium::video, "fps"},
                                          {"num_frames", Medium::video, "num_frames"},
                                          {"min_frames", Medium::video, "min_frames"},
