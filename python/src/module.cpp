@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "media.h"
 
 NB_MODULE(_core, module) {
   using namespace tokenmill::python;
@@ -26,6 +27,7 @@ NB_MODULE(_core, module) {
   bind_remote(module);
   lend_readers();
   lend_uploads();
+  lend_media_processors();
   bind_cli(module);
   bind_text_batch(module);
 }
