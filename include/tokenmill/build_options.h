@@ -101,6 +101,8 @@ struct BuildOptions {
 
   /// Without one, a chat template beyond tokenmill's own evaluator is refused.
   JinjaFallback jinja_fallback;
+  /// Without one, the only named templates are the built-in ones and files.
+  TemplateConverter template_converter;
   /// Chats with images, audio or video need one of these. The hook wins; name it in ChatOptions::media_hook.
   MediaReader media_reader;
   MediaHook media_hook;

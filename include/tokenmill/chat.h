@@ -14,13 +14,17 @@ namespace tokenmill {
 /// python/tokenmill/_chat/jinja.py describes. Any thread may call it.
 using JinjaFallback = std::function<std::string(const std::string& request)>;
 
+/// Gives the definition of one of ms-swift's templates. Requests and replies are JSON, as
+/// python/tokenmill/_swift/cache.py describes.
+using TemplateConverter = std::function<std::string(const std::string& request)>;
+
 /// The options of `tokenmill build --as chat`, which docs/chat.md describes.
 struct ChatOptions {
   enum class Train : std::uint8_t { all, last, everything };
   enum class TooLong : std::uint8_t { drop, cut, cut_left, turns, split };
   enum class SwiftVersion : std::uint8_t { v2_6_1, v3_0_0, v3_10_0, v4_5_2 };
 
-  /// A file, Jinja text, a built-in name, or that of one of the tokenizer's templates. Empty means its
+  /// A file, Jinja text, a built-in name, one of ms-swift's, or that of one of the tokenizer's templates. Empty means its
   /// default.
   std::string chat_template;
   /// More variables for the template, each as JSON or else as plain text.

@@ -28,6 +28,7 @@ using namespace nb::literals;
 /// `watcher` is None, or takes a Progress.
 void add_services(BuildOptions& options, nb::handle watcher) {
   options.jinja_fallback = render_with_jinja2;
+  options.template_converter = convert_template;
   options.media_reader = read_media_header;
   options.progress = [watcher, poll = signal_poll()](const Progress& progress) {
     poll();

@@ -27,7 +27,7 @@ namespace {
 using namespace nb::literals;
 
 using ChatColumns =
-    std::tuple<std::vector<TokenId>, std::vector<std::int32_t>, std::vector<float>, std::string, bool>;
+    std::tuple<std::vector<std::int32_t>, std::vector<std::int32_t>, std::vector<float>, std::string, bool>;
 using ByteRanges = std::vector<std::pair<std::size_t, std::size_t>>;
 
 const std::string kInMemory = "conversation";
@@ -65,8 +65,11 @@ std::pair<std::vector<ChatColumns>, std::map<std::string_view, std::uint64_t>> e
   chat::Notes notes;
   std::vector<ChatColumns> rows;
   const auto take = [&](std::span<const chat::Row> made) {
-    for (const chat::Row& row : made)
-      rows.emplace_back(row.ids, chat::labels_of(row), row.weights, chat::media_json(row), row.is_desirable);
+    for (const chat::Row& row : made) {
+      const std::span<const TokenId> ids = chat::input_ids_of(row);
+      rows.emplace_back(std::vector<std::int32_t>(ids.begin(), ids.end()), chat::labels_of(row), row.weights,
+                        chat::media_json(row), row.is_desirable);
+    }
   };
   try {
     const std::vector<Value> values =
@@ -95,14 +98,21 @@ std::tuple<std::string, ByteRanges, std::string> render_chat(const chat::Rendere
   }
 }
 
+std::string ask_python(const char* module, const char* function, const std::string& request) {
+  const nb::gil_scoped_acquire locked;
+  const nb::object reply = nb::module_::import_(module).attr(function)(nb::bytes(request.data(), request.size()));
+  const auto bytes = nb::cast<nb::bytes>(reply);
+  return {bytes.c_str(), bytes.size()};
+}
+
 }  // namespace
 
 std::string render_with_jinja2(const std::string& request) {
-  const nb::gil_scoped_acquire locked;
-  const nb::object reply =
-      nb::module_::import_("tokenmill._chat.jinja").attr("render")(nb::bytes(request.data(), request.size()));
-  const auto bytes = nb::cast<nb::bytes>(reply);
-  return {bytes.c_str(), bytes.size()};
+  return ask_python("tokenmill._chat.jinja", "render", request);
+}
+
+std::string convert_template(const std::string& request) {
+  return ask_python("tokenmill._swift.cache", "answer", request);
 }
 
 void bind_chat(nb::module_& module) {
@@ -112,6 +122,7 @@ void bind_chat(nb::module_& module) {
           "__init__",
           [](chat::RowMaker* self, const Tokenizer& tokenizer, BuildOptions options) {
             options.jinja_fallback = render_with_jinja2;
+            options.template_converter = convert_template;
             options.media_reader = read_media_header;
             options.kind = "chat";
             new (self) chat::RowMaker(tokenizer, RowOptions(options), options.chat, ChatServices(options));

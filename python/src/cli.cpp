@@ -46,6 +46,9 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
   const auto jinja_fallback = [](const std::string& request) {
     return without_traceback([&] { return render_with_jinja2(request); });
   };
+  const auto convert = [](const std::string& request) {
+    return without_traceback([&] { return convert_template(request); });
+  };
   const auto read_media = [](const MediaFile& file) {
     try {
       return read_media_header(file);
@@ -60,7 +63,7 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
   const auto load_writer = [] { return without_traceback(load_table_writer); };
   const nb::gil_scoped_release unlocked;
   return cli::run(words, {download, table_opener(), load_sentence_splitter, corpus_downloaders(),
-                          jinja_fallback, read_media, load_hook, load_writer});
+                          jinja_fallback, convert, read_media, load_hook, load_writer});
 }
 
 }  // namespace

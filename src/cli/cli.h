@@ -21,6 +21,7 @@ struct Plugins {
   std::function<SentenceSplitter(const std::string& language, bool keep_newlines)> load_sentence_splitter;
   calibration::Downloaders download_corpus{};
   JinjaFallback jinja_fallback;
+  TemplateConverter convert_template{};
   MediaReader read_media{};
   /// Gives the hook of that name, and a text that changes when its code does.
   std::function<std::pair<MediaHook, std::string>(const std::string& name)> load_media_hook{};

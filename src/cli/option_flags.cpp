@@ -90,6 +90,7 @@ void OptionFlags::finish(const Plugins& plugins) {
     options.input_tokenizer = Tokenizer::load(*input_tokenizer_, loading);
   }
   options.jinja_fallback = plugins.jinja_fallback;
+  options.template_converter = plugins.convert_template;
   options.media_reader = plugins.read_media;
   if (options.chat.media_hook.empty()) return;
   require(plugins.load_media_hook != nullptr, "--media-hook needs the command that pip installs");

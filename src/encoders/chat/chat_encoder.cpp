@@ -28,12 +28,15 @@ class ChatEncoder final : public Encoder {
     for (const std::string& side : sides) {
       const bool is_rejected = &side != sides.data();
       schema_.roles.push_back(is_rejected ? ColumnRole::rejected_ids : ColumnRole::ids);
-      schema_.roles.push_back(is_rejected ? ColumnRole::rejected_labels : ColumnRole::labels);
+      const bool is_seq2seq = maker_.format().is_seq2seq();
+      schema_.roles.push_back(is_rejected  ? ColumnRole::rejected_labels
+                              : is_seq2seq ? ColumnRole::decoder_labels
+                                           : ColumnRole::labels);
       if (has_scale_) schema_.roles.push_back(ColumnRole::weights);
       if (schema_.reads_media) schema_.roles.push_back(ColumnRole::media);
       const std::string ids = side + std::string(kInputIds);
       schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
-      schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, ids});
+      schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, is_seq2seq ? "" : ids});
       if (has_scale_)
         schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
       if (schema_.reads_media)
@@ -55,7 +58,7 @@ class ChatEncoder final : public Encoder {
       output.check_stop();
       ColumnBatch* column = output.columns.data();
       for (const chat::Row& row : rows) {
-        column++->append_ids(row.ids);
+        column++->append_ids(chat::input_ids_of(row));
         column++->append_bytes(bytes_of<std::int32_t>(chat::labels_of(row)));
         if (has_scale_) column++->append_bytes(bytes_of<float>(row.weights));
         if (schema_.reads_media) column++->append_bytes(chat::media_json(row));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -36,9 +37,18 @@ struct Row {
   std::vector<LeftOut> left_out{};
   /// Of unpaired preference data.
   bool is_desirable = true;
+  /// Whether the trained ids at its end are a decoder's labels, and no input.
+  bool is_seq2seq = false;
   /// A format leaves this empty.
   std::vector<MediaRun> media{};
 };
+
+/// All its ids, or those that an encoder-decoder's encoder takes.
+inline std::span<const TokenId> input_ids_of(const Row& row) {
+  if (!row.is_seq2seq) return row.ids;
+  const auto answer = std::ranges::find_if(row.weights, [](float weight) { return weight > 0; });
+  return std::span(row.ids).first(static_cast<std::size_t>(answer - row.weights.begin()));
+}
 
 struct RowRequest {
   const Conversation& conversation;
@@ -87,6 +97,9 @@ class ChatFormat {
   /// Null for a model's own template, which gets media as content parts. Any other format gets them as tags,
   /// and passes its texts through a TagWriter. The caller expands the placeholders.
   virtual const MediaStyle* media_style() const { return nullptr; }
+  virtual bool is_seq2seq() const { return false; }
+  /// Whether the first token of a row that was cut on the left may be trained.
+  virtual bool trains_first_token() const { return false; }
 };
 
 }  // namespace tokenmill::chat

@@ -1,7 +1,6 @@
 #include "encoders/chat/row_maker.h"
 
 #include "base/require.h"
-#include "encoders/chat/named/swift_behaviour.h"
 #include "encoders/chat/template_source.h"
 #include "store/label_column.h"
 
@@ -47,11 +46,11 @@ RowMaker::RowMaker(const Tokenizer& tokenizer, const RowOptions& options, const 
     : tokenizer_(tokenizer),
       options_(checked(options, own)),
       split_special_tokens_(splitting_for(tokenizer, options, own.replica)),
-      format_(make_format(tokenizer, options_, services.jinja_fallback, split_special_tokens_)),
+      format_(make_format(tokenizer, options_, services, split_special_tokens_)),
       table_(options_, options.keep),
       losses_(options_),
       limit_{options.max_length, options_.too_long, format_->media_style() != nullptr,
-             !named::SwiftBehaviour(options_.swift_version).masks_first_token_after_truncation},
+             format_->trains_first_token()},
       media_(tokenizer, own, services, format_->media_style()) {}
 
 Json RowMaker::identity() const {
@@ -66,6 +65,7 @@ std::vector<std::int32_t> labels_of(const Row& row) {
   const std::vector<TokenId>& targets = row.targets.empty() ? row.ids : row.targets;
   for (std::size_t i = 0; i < labels.size(); ++i)
     labels[i] = row.weights[i] > 0 ? static_cast<std::int32_t>(targets[i]) : kIgnoreIndex;
+  if (row.is_seq2seq) labels.erase(labels.begin(), labels.begin() + std::ssize(input_ids_of(row)));
   return labels;
 }
 

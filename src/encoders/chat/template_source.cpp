@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/cache_root.h"
 #include "base/file.h"
 #include "base/near_names.h"
 #include "base/printable.h"
@@ -15,6 +16,7 @@
 #include "encoders/chat/media/processor.h"
 #include "encoders/chat/named/built_in.h"
 #include "encoders/chat/named/named_format.h"
+#include "encoders/chat/named/swift_behaviour.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
@@ -76,16 +78,50 @@ Chosen read_template_file(const std::string& file) {
   return defaults_of(templates_in(fields), file);
 }
 
-[[noreturn]] void reject_choice(const std::string& choice, const SourcesByName& own) {
-  std::vector<std::string> names = named::built_in_names();
-  for (const auto& [name, source] : own) names.push_back(name);
-  const std::string near = suggest(choice, names);
-  throw TokenizerError("the chat template " + quote(choice, 300) + " is no file and no known name" + near,
-                       "The names are " + quote_list(names) +
-                           ". For another of ms-swift's, make a file with: python -m tokenmill.swift NAME");
+/// A reply of the converter, as tokenmill/_swift/cache.py describes it. Null without a converter.
+Json ask_converter(const std::string& name, const ChatOptions& options, const TemplateConverter& convert) {
+  if (!convert) return {};
+  Json request = Json::object({{"name", name}});
+  if (options.swift_version) request.set("version", named::SwiftBehaviour(options.swift_version).name);
+  if (const auto style = options.template_variables.find("agent_template");
+      style != options.template_variables.end())
+    request.set("agent_template", style->second);
+  try {
+    request.set("cache", cache_root().string());
+  } catch (const Error&) {
+    request.set("cache", Json());  // Then each use converts anew.
+  }
+  return Json::parse(convert(request.dump()));
 }
 
-Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
+/// Whether ms-swift's own definition, if it is at hand, can do more than the built-in one.
+bool is_better_converted(const ChatOptions& options) {
+  const auto style = options.template_variables.find("agent_template");
+  return !named::SwiftBehaviour(options.swift_version).is_current ||
+         (style != options.template_variables.end() && style->second.find("hermes") > 1 &&
+          style->second.find("llama3") > 1);
+}
+
+[[noreturn]] void reject_choice(const std::string& choice, const SourcesByName& own, const Json& reply) {
+  if (!reply["refusal"].is_null()) {
+    throw TokenizerError("cannot use the chat template " + quote(choice) + ": " +
+                             printable(reply["refusal"].as_string()),
+                         printable(reply["remedy"].string_or("")));
+  }
+  std::vector<std::string> names = named::built_in_names();
+  for (const auto& [name, source] : own) names.push_back(name);
+  const std::string listed = quote_list(names);
+  if (!reply["names"].is_null()) {
+    for (const Json& name : reply["names"].as_array()) names.push_back(name.as_string());
+  }
+  const std::string near = suggest(choice, names);
+  throw TokenizerError("the chat template " + quote(choice, 300) + " is no file and no known name" + near,
+                       "The names are " + listed + ", and those of ms-swift. " +
+                           printable(reply["remedy"].string_or("")));
+}
+
+Chosen choose_template(const Tokenizer& tokenizer, const ChatOptions& options, const TemplateConverter& convert) {
+  const std::string& choice = options.chat_template;
   if (choice.find("{{") != choice.npos || choice.find("{%") != choice.npos) {
     if (!utf8::is_valid(choice)) throw std::invalid_argument("the chat template is not UTF-8 text");
     return TemplateSources{choice};
@@ -100,10 +136,14 @@ Chosen choose_template(const Tokenizer& tokenizer, const std::string& choice) {
       return sources;
     }
     if (own.contains(choice)) return TemplateSources{own.at(choice)};
-    if (std::optional<Json> fields = named::find_built_in(choice)) return std::move(*fields);
-    if (std::error_code unreadable; std::filesystem::is_regular_file(choice, unreadable))
+    const std::optional<Json> built_in = named::find_built_in(choice);
+    if (built_in && !is_better_converted(options)) return *built_in;
+    if (std::error_code unreadable; !built_in && std::filesystem::is_regular_file(choice, unreadable))
       return read_template_file(choice);
-    reject_choice(choice, own);
+    const Json reply = utf8::is_valid(choice) ? ask_converter(choice, options, convert) : Json();
+    if (!reply["definition"].is_null()) return reply["definition"];
+    if (built_in && named::is_built_in_for(choice, named::SwiftBehaviour(options.swift_version))) return *built_in;
+    reject_choice(choice, own, reply);
   } catch (const JsonError& error) {
     throw TokenizerError("cannot read the chat template of " +
                          printable(choice.empty() ? tokenizer.name() : choice) + ": " + error.what());
@@ -127,11 +167,11 @@ std::string template_to_apply(const Tokenizer& tokenizer, const std::optional<st
 }
 
 std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
-                                              const JinjaFallback& fallback,
+                                              const ChatServices& services,
                                               std::optional<bool> split_special_tokens) {
-  const Chosen chosen = choose_template(tokenizer, options.chat_template);
+  const Chosen chosen = choose_template(tokenizer, options, services.template_converter);
   if (const auto* sources = std::get_if<TemplateSources>(&chosen))
-    return std::make_unique<JinjaFormat>(*sources, tokenizer, options, fallback, split_special_tokens);
+    return std::make_unique<JinjaFormat>(*sources, tokenizer, options, services.jinja_fallback, split_special_tokens);
   return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options,
                            split_special_tokens);
 }

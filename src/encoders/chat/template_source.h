@@ -5,7 +5,7 @@
 #include <string>
 
 #include "encoders/chat/chat_format.h"
-#include "tokenmill/chat.h"
+#include "encoders/row_options.h"
 
 namespace tokenmill::chat {
 
@@ -15,9 +15,9 @@ std::string template_to_apply(const Tokenizer& tokenizer, const std::optional<st
                               bool has_tools);
 
 /// The format that `options.chat_template` chooses: Jinja text, one of the tokenizer's templates, a built-in
-/// named one, or a file of either kind. Throws TokenizerError and std::invalid_argument.
+/// named one, a file of either kind, or one of ms-swift's. Throws TokenizerError and std::invalid_argument.
 std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const ChatOptions& options,
-                                              const JinjaFallback& fallback,
+                                              const ChatServices& services,
                                               std::optional<bool> split_special_tokens);
 
 }  // namespace tokenmill::chat

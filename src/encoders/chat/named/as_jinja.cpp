@@ -36,8 +36,9 @@ constexpr std::string_view kJinjaBody = R"jinja(
   {%- endfor %}
 {%- endmacro %}
 {%- set has_system = messages[0].role in ('system', 'developer') %}
-{%- set given_system = text(messages[0].content) if has_system else usual_system %}
+{%- set given_system = rewritten('system', text(messages[0].content), []) if has_system else usual_system %}
 {%- set turns = messages[1:] if has_system else messages %}
+{%- set texts = turns | map(attribute='content') | list %}
 {%- for message in turns %}
   {%- if message.role == 'user' %}{%- set state.question = loop.index0 %}{%- endif %}
   {%- if message.role != 'assistant' %}{%- set state.last = loop.index0 %}{%- endif %}
@@ -48,10 +49,15 @@ constexpr std::string_view kJinjaBody = R"jinja(
 {%- if tools and style == 'hermes' %}
   {%- set system = (given_system or '') ~ tools_start ~ tools | map('tojson') | join('\n') ~ tools_end %}
 {%- else %}{%- set system = given_system %}{%- endif %}
+{%- set plain_system = system %}
+{%- set is_default = not has_system and system is not none %}
+{%- set system = (own_system(system, is_default) or none) if own_system is defined else system %}
 {%- set thinks = enable_thinking if enable_thinking is defined else thinks_by_default %}
 {%- set about_last = add_generation_prompt or trains_last %}
 {%- set kept = preserve_thinking if preserve_thinking is defined else keeps_by_default %}
 {%- set keeps_history = kept if kept is not none else (not about_last or not (is_thinking or thinks)) %}
+{%- set usual_words = own_response_prefix() if own_response_prefix is defined else thinking_prefix if thinks else plain_prefix %}
+{%- set opening_words = response_prefix_given if response_prefix_given is not none else usual_words %}
 {{- opening ~ (with_system(system) if system and not system_in_prompt else without_system(system or '')) }}
 {%- for message in turns %}
   {%- set before = turns[loop.index0 - 1].role if not loop.first else 'system' %}
@@ -61,19 +67,23 @@ constexpr std::string_view kJinjaBody = R"jinja(
       {%- if loop.first and tools and style == 'llama3' %}
         {{- tools_start }}{%- for tool in tools %}{{- tool | tojson(indent=4) ~ '\n\n' }}{%- endfor %}
       {%- endif %}
-      {{- text(message.content) }}
+      {{- rewritten('user', text(message.content), texts if loop.last else []) }}
     {%- endset %}
-    {{- ('' if loop.first else separator) ~ prompt(query, state.round, system if loop.index0 == state.last else none) }}
+    {%- set query = first_query(plain_system, is_default, query) if loop.first and first_query is defined else query %}
+    {%- set asked = prompt(query, state.round, system if loop.index0 == state.last else none) %}
+    {%- set is_bare = loop.last and not opening_words and asked.endswith(newline_ends) %}
+    {{- ('' if loop.first else separator) ~ (asked[:-1] if is_bare else asked) }}
     {%- set state.round = state.round + 1 %}
   {%- elif message.role == 'assistant' and before in ('user', 'tool') %}
     {%- set thought = message.reasoning_content if writes_reasoning else none %}
     {%- set said = ('<think>\n' ~ thought.strip('\n') ~ '\n</think>\n\n' if thought else '') ~ text(message.content) %}
-    {%- set first = said or calls(message) %}
+    {%- set said = rewritten('assistant', said, texts if loop.last else []) if said or not message.tool_calls else '' %}
+    {%- set first = answer(said or calls(message)) %}
     {%- set is_history = loop.index0 < state.question %}
     {%- if is_history and not keeps_history %}
-      {%- set first = history_prefix ~ first.split('</think>')[-1].strip() %}
-    {%- elif adds_prefix and (prefixes_history or not about_last or not is_history)
-             and not first.startswith(plain_prefix) and not first.startswith('<think>') %}
+      {%- set first = history_prefix ~ first.split(thought_end)[-1].strip() %}
+    {%- elif adds_prefix and (prefixes_after_results or before == 'user') and (prefixes_history or not about_last or not is_history)
+             and not first.startswith(plain_prefix) and not first.startswith(thought_start) %}
       {%- set first = plain_prefix ~ first %}
     {%- endif %}
     {{- (space if first else '') ~ first ~ (calls(message) if said else '') }}
@@ -94,7 +104,7 @@ constexpr std::string_view kJinjaBody = R"jinja(
   {%- endif %}
 {%- endfor %}
 {%- if turns[-1].role != 'assistant' %}
-  {{- response_prefix_given if response_prefix_given is not none else thinking_prefix if thinks else plain_prefix }}
+  {{- opening_words[:-1] if opening_words.endswith(newline_ends) else opening_words }}
 {%- endif %})jinja";
 
 std::string literal(std::string_view text) { return jinja_literal(jinja::string(text)); }
@@ -125,6 +135,7 @@ class JinjaWriter {
                                                                 : ""));
     set("tools_end", literal(is_hermes ? kHermesToolsEnd : ""));
     write_thinking();
+    write_steps();
     std::string media;
     for (std::size_t i = 0; i < it_.media.tags.size(); ++i) {
       const std::string& tag = it_.media.tags[i];
@@ -151,6 +162,32 @@ class JinjaWriter {
     set("plain_prefix", literal(it_.non_thinking_prefix));
     set("history_prefix", literal(it_.history_thinking_prefix));
     set("response_prefix_given", thinking.response_prefix ? literal(*thinking.response_prefix) : "none");
+  }
+
+  void write_steps() {
+    Arena arena;
+    const Data shared = settings_.scope_for({}, arena).variables;
+    const Steps& steps = it_.steps;
+    if (steps.system || steps.first_query || steps.response_prefix) {
+      for (const std::string_view name : {"options", "files", "model_name"}) set(name, jinja_literal(shared[name]));
+      set("record", std::string("{'enable_thinking': enable_thinking | default(none), "
+                                "'reasoning_effort': reasoning_effort | default(none)}"));
+    }
+    const auto step = [&](std::string_view signature, const Step& one, std::string_view otherwise = {}) {
+      if (one || !otherwise.empty())
+        source_ += fmt::format("{{%- macro {} %}}{}{{% endmacro %}}\n", signature, one ? one.source() : otherwise);
+    };
+    step("rewritten(role, text, texts_if_last)", steps.message, "{{ text }}");
+    step("answer(text)", steps.answer, "{{ text }}");
+    step("own_system(system, is_default)", steps.system);
+    step("first_query(system, is_default, query)", steps.first_query);
+    step("own_response_prefix()", steps.response_prefix);
+    std::string ends;
+    for (const std::string& end : it_.drops_newline.after) ends += literal(end) + ",";
+    set("newline_ends", "(" + ends + ")");
+    set("thought_start", literal(it_.thought_marks[0]));
+    set("thought_end", literal(it_.thought_marks[1]));
+    set("prefixes_after_results", it_.prefixes_after_results);
   }
 
   void set(std::string_view name, const std::string& value) {
@@ -230,12 +267,18 @@ bool renders_alike(const std::string& source, const Definition& it, const Tokeni
   return false;
 }
 
+bool is_beyond_jinja(const Definition& it) {
+  return it.steps.prefixed || it.steps.shortened || it.decoder_prefix || it.always_answers;
+}
+
 }  // namespace
 
 std::string write_as_jinja(const Settings& settings, const Tokenizer& tokenizer,
                            const Surroundings& surroundings, RowOf row_of) {
   std::string_view cause = "that ms-swift version writes earlier reasoning in its own way";
-  if (!settings.swift.has_fixed_thinking_prefixes || !settings.definition.is_thinking) {
+  if (is_beyond_jinja(settings.definition)) {
+    cause = "it has rules of its own";
+  } else if (!settings.swift.has_fixed_thinking_prefixes || !settings.definition.is_thinking) {
     JinjaWriter writer(settings, tokenizer, surroundings);
     for (const std::string_view space : {"", " "}) {
       std::string source = writer.write(space);

@@ -1,5 +1,7 @@
 #include "encoders/chat/named/built_in.h"
 
+#include <algorithm>
+
 #include "base/near_names.h"
 #include "base/printable.h"
 
@@ -114,6 +116,12 @@ std::vector<std::string> built_in_names() {
   std::vector<std::string> names;
   for (const auto& [name, fields] : all_built_in().as_object()) names.push_back(name);
   return names;
+}
+
+bool is_built_in_for(std::string_view name, const SwiftBehaviour& swift) {
+  constexpr std::pair<std::string_view, std::string_view> kOthers[] = {
+      {"2.6.1", "llava1_5_hf"}, {"2.6.1", "mplug_owl3"}, {"3.0.0", "llava1_5_hf"}};
+  return std::ranges::count(kOthers, std::pair(swift.name, name)) == 0;
 }
 
 Json with_base(const Json& fields) {

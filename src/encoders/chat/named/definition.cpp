@@ -102,13 +102,61 @@ class DefinitionReader {
   const Json& fields_;
   const Tokenizer& tokenizer_;
   const Data& tokens_;
-  std::vector<std::string> keys_{"base"};
+  std::vector<std::string> keys_{"base", "swift_version"};
 };
 
 std::vector<std::string> texts_of(const Json& list) {
   std::vector<std::string> texts;
   for (const Json& text : list.as_array()) texts.push_back(text.as_string());
   return texts;
+}
+
+std::vector<std::string> exactly(std::size_t count, const Json& list) {
+  std::vector<std::string> texts = texts_of(list);
+  if (texts.size() != count || std::ranges::count(texts, "") != 0)
+    throw JsonError("there must be " + std::to_string(count) + " texts");
+  return texts;
+}
+
+Steps steps_of(const Json& given) {
+  constexpr std::pair<const char*, Step Steps::*> kSteps[] = {{"message", &Steps::message},
+                                                              {"answer", &Steps::answer},
+                                                              {"system", &Steps::system},
+                                                              {"first_query", &Steps::first_query},
+                                                              {"prefixed", &Steps::prefixed},
+                                                              {"shortened", &Steps::shortened},
+                                                              {"response_prefix", &Steps::response_prefix},
+                                                              {"tools_system", &Steps::tools_system},
+                                                              {"tools_query", &Steps::tools_query},
+                                                              {"calls", &Steps::calls},
+                                                              {"results", &Steps::results},
+                                                              {"unasked_results", &Steps::unasked_results}};
+  Steps steps;
+  std::vector<std::string> names;
+  for (const auto& [name, step] : kSteps) {
+    names.emplace_back(name);
+    if (!given[name].is_null()) steps.*step = Step(given[name].as_string());
+  }
+  check_keys(given, names);
+  return steps;
+}
+
+NewlineRule newline_rule_of(const Json& given) {
+  check_keys(given, {"after", "before"});
+  NewlineRule rule{texts_of(given.at("after")), given.at("before").as_string()};
+  if (!std::ranges::all_of(rule.after, [](const std::string& end) { return end.ends_with('\n'); }))
+    throw JsonError(R"(a text of "after" ends with no newline)");
+  return rule;
+}
+
+/// Only names, since a definition may be someone else's and its steps can put a file into the rows.
+std::vector<std::string> model_files_of(const Json& list) {
+  std::vector<std::string> names = texts_of(list);
+  for (const std::string& name : names) {
+    if (name.starts_with('.') || name.find('/') != name.npos)
+      throw JsonError(quote(name) + " is no plain name of a file");
+  }
+  return names;
 }
 
 MediaStyle media_of(const Json& given) {
@@ -140,6 +188,18 @@ Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const
   in.read("auto_add_bos", it.auto_add_bos, &Json::as_bool);
   in.read("stop_words", it.stop_words, texts_of);
   in.read("agent_template", it.agent_template, &Json::as_string);
+  in.read_pieces("tool_prompt", it.tool_prompt, {Slot::query, Slot::round0, Slot::round1});
+  in.read("react_keywords", it.react_keywords,
+          [](const Json& list) { return exactly(list.as_array().empty() ? 0 : 3, list); });
+  in.read("thought_marks", it.thought_marks, [](const Json& list) { return exactly(2, list); });
+  in.read("prefixes_after_results", it.prefixes_after_results, &Json::as_bool);
+  in.read("puts_media_first", it.puts_media_first, &Json::as_bool);
+  in.read("steps", it.steps, steps_of);
+  in.read("model_files", it.model_files, model_files_of);
+  in.read("drops_newline", it.drops_newline, newline_rule_of);
+  in.read("trains_last", it.trains_last, &Json::as_bool);
+  in.read("always_answers", it.always_answers, &Json::as_bool);
+  in.read_pieces("decoder_prefix", it.decoder_prefix, {});
   in.read("is_thinking", it.is_thinking, &Json::as_bool);
   in.read("thinking_prefix", it.thinking_prefix, &Json::as_string);
   in.read("non_thinking_prefix", it.non_thinking_prefix, &Json::as_string);
@@ -154,7 +214,7 @@ Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const
     if (it.system_prefix) throw JsonError(R"("prefix" has {{SYSTEM}}, so there can be no "system_prefix")");
     it.system_prefix = it.prefix;
   }
-  if (it.default_system && !it.takes_system())
+  if (it.default_system && !it.takes_system() && !it.steps.system)
     throw JsonError(R"(there is a "default_system", but no {{SYSTEM}} to put it in)");
   return it;
 }

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "encoders/chat/chat_format.h"
+#include "encoders/chat/named/steps.h"
 
 namespace tokenmill::chat::named {
 
@@ -30,7 +31,13 @@ using Pieces = std::vector<Piece>;
 
 bool has_slot(const Pieces& pieces, Slot slot);
 
-/// A named template, bound to a tokenizer. docs/named-templates.md describes the fields.
+/// A piece that ends with one of `after` loses its last byte if the next one holds `before`, or none follows.
+struct NewlineRule {
+  std::vector<std::string> after;
+  std::string before;
+};
+
+/// A named template, bound to a tokenizer. docs/template-files.md describes the fields.
 struct Definition {
   Pieces prefix;
   std::optional<Pieces> system_prefix;
@@ -41,6 +48,10 @@ struct Definition {
   bool auto_add_bos = false;
   std::vector<std::string> stop_words;
   std::string agent_template;
+  /// Takes the place of `prompt` for a tool's result, where no step writes results.
+  std::optional<Pieces> tool_prompt;
+  /// The keywords of an action, its input and its result. Empty if they mean nothing to the template.
+  std::vector<std::string> react_keywords{"Action:", "Action Input:", "Observation:"};
 
   bool is_thinking = false;
   std::string thinking_prefix;
@@ -48,7 +59,19 @@ struct Definition {
   std::string history_thinking_prefix;
   std::optional<bool> preserve_thinking;
 
+  std::vector<std::string> thought_marks{"<think>", "</think>"};
+  bool prefixes_after_results = true;
+
   MediaStyle media;
+  bool puts_media_first = false;
+
+  Steps steps;
+  std::vector<std::string> model_files;
+  NewlineRule drops_newline;
+  bool trains_last = false;
+  bool always_answers = false;
+  /// Given for an encoder-decoder.
+  std::optional<Pieces> decoder_prefix;
 
   bool takes_system() const { return system_prefix || has_slot(prompt, Slot::system); }
 };

@@ -18,9 +18,37 @@ void for_data_in(const Draft& draft, Range range, FunctionRef<void(Range)> take)
   }
 }
 
+/// `part` lies within the text of `from`.
+void copy_text(const Draft& from, std::string_view part, Draft& to) {
+  const auto begin = static_cast<std::size_t>(part.data() - from.written.text.data());
+  const std::size_t size = to.written.text.size();
+  for_data_in(from, {begin, begin + part.size()}, [&](Range data) {
+    to.written.marks.push_back({jinja::checked_size(size + data.begin), jinja::checked_size(size + data.end), 0});
+  });
+  to.written.text += part;
+}
+
 }  // namespace
 
-Draft with_media_written(const Draft& draft, const Conversation& conversation) {
+Draft without_newlines(const Draft& draft, const NewlineRule& rule) {
+  Draft result;
+  const std::vector<Draft::Stretch>& stretches = draft.stretches;
+  const auto text_of = [&](std::size_t i) {
+    const std::size_t begin = i == 0 ? 0 : stretches[i - 1].end;
+    return std::string_view(draft.written.text).substr(begin, stretches[i].end - begin);
+  };
+  for (std::size_t i = 0; i < stretches.size(); ++i) {
+    std::string_view text = text_of(i);
+    if (std::ranges::any_of(rule.after, [&](const std::string& end) { return text.ends_with(end); }) &&
+        (i + 1 == stretches.size() || text_of(i + 1).find(rule.before) != text.npos))
+      text.remove_suffix(1);
+    copy_text(draft, text, result);
+    result.stretches.push_back({result.written.text.size(), stretches[i].weight, stretches[i].ids});
+  }
+  return result;
+}
+
+Draft with_media_written(const Draft& draft, const Conversation& conversation, bool has_marks) {
   Draft result;
   std::string& text = result.written.text;
   const std::string_view given = draft.written.text;
@@ -30,14 +58,12 @@ Draft with_media_written(const Draft& draft, const Conversation& conversation) {
     if (!stretch.ids.empty()) result.stretches.push_back({text.size(), stretch.weight, stretch.ids});
     writer.write(
         given.substr(begin, stretch.end - begin), [&](TagWriter::Piece piece, std::string_view part) {
+          if (piece == TagWriter::Piece::mark && !has_marks) return;
           if (piece == TagWriter::Piece::text) {
-            const auto from = static_cast<std::size_t>(part.data() - given.data());
-            for_data_in(draft, {from, from + part.size()}, [&](Range data) {
-              result.written.marks.push_back({jinja::checked_size(text.size() + data.begin),
-                                              jinja::checked_size(text.size() + data.end), 0});
-            });
+            copy_text(draft, part, result);
+          } else {
+            text += part;
           }
-          text += part;
           result.stretches.push_back({text.size(), piece == TagWriter::Piece::text ? stretch.weight : 0,
                                       std::span(&kMediaMark, piece == TagWriter::Piece::mark ? 1 : 0)});
         });

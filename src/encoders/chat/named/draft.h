@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "encoders/chat/chat_format.h"
+#include "encoders/chat/named/definition.h"
 #include "encoders/chat/placed_tokens.h"
 #include "jinja/strings.h"
 
@@ -24,8 +25,10 @@ struct Draft {
   std::vector<Stretch> stretches;
 };
 
-/// A copy of the draft in which each media tag is replaced by the template's text for it.
-Draft with_media_written(const Draft& draft, const Conversation& conversation);
+/// A copy of the draft in which each media tag is replaced by the template's text for it. Without
+/// `has_marks`, the tags that stand for nothing but a run leave no trace.
+Draft with_media_written(const Draft& draft, const Conversation& conversation, bool has_marks);
+Draft without_newlines(const Draft& draft, const NewlineRule& rule);
 
 /// Encodes each run of text of one weight on its own.
 class DraftEncoder {

@@ -33,7 +33,7 @@ class Drafter {
                       {Loss::messages, LeftOut::kNoMessage, "all but the last exchange"});
     if (has_system && !wrote_system_)
       left_out.push_back({Loss::messages, LeftOut::kNoMessage, "the system text"});
-    return std::move(draft_);
+    return it_.drops_newline.after.empty() ? std::move(draft_) : without_newlines(draft_, it_.drops_newline);
   }
 
  private:
@@ -82,7 +82,7 @@ class Drafter {
     }
     query_ = round.is_from_user() ? round.query : round.results.texts[0];
     const bool takes_system = is_last && round.is_from_user() && dialogue_.system.is_given();
-    for (const Piece& piece : it_.prompt) {
+    for (const Piece& piece : !round.is_from_user() && it_.tool_prompt ? *it_.tool_prompt : it_.prompt) {
       if (takes_system || !piece.has(Slot::system) || piece.has(Slot::query))
         add(piece, trains_frame_, takes_system);
     }

@@ -4,7 +4,9 @@
 
 #include "base/printable.h"
 #include "base/require.h"
+#include "encoders/chat/length_limit.h"
 #include "encoders/chat/markup.h"
+#include "encoders/chat/media/tag_writer.h"
 #include "encoders/chat/named/as_jinja.h"
 #include "encoders/chat/named/drafting.h"
 #include "encoders/chat/named/thinking.h"
@@ -40,6 +42,19 @@ std::vector<std::string> frames_of(const Definition& it, const Tokenizer& tokeni
   return frames;
 }
 
+std::vector<TokenId> ids_of(const Pieces& pieces, const TokenizerEngine& engine) {
+  Buffer<TokenId> ids;
+  for (const Piece& piece : pieces)
+    piece.ids.empty() ? static_cast<void>(engine.encode(piece.segments[0].text, ids)) : ids.append(piece.ids);
+  return {ids.begin(), ids.end()};
+}
+
+void insert_ids(Row& row, std::size_t at, std::span<const TokenId> ids, float weight) {
+  const auto offset = static_cast<std::ptrdiff_t>(std::min(at, row.ids.size()));
+  row.ids.insert(row.ids.begin() + offset, ids.begin(), ids.end());
+  row.weights.insert(row.weights.begin() + offset, ids.size(), weight);
+}
+
 class NamedFormat final : public ChatFormat {
  public:
   NamedFormat(const std::string& name, const Json& fields, const Tokenizer& tokenizer,
@@ -51,11 +66,13 @@ class NamedFormat final : public ChatFormat {
         encoder_(tokenizer, control_) {
     const TokenizerEngine& engine = tokenizer.engine();
     if (settings_.definition.auto_add_bos) take_own_ids(engine);
-    for (const Piece& piece : settings_.definition.suffix) {
-      Buffer<TokenId> ids;
-      piece.ids.empty() ? static_cast<void>(engine.encode(piece.segments[0].text, ids))
-                        : ids.append(piece.ids);
-      suffix_.insert(suffix_.end(), ids.begin(), ids.end());
+    suffix_ = ids_of(settings_.definition.suffix, engine);
+    if (is_seq2seq()) {
+      decoder_prefix_ = ids_of(*settings_.definition.decoder_prefix, engine);
+      require(!options.pairs && !options.loss_scale && settings_.train != Train::everything &&
+                  options.too_long == ChatOptions::TooLong::drop && !settings_.definition.chat_sep,
+              "an encoder-decoder's template has one round, and takes no ‹--pairs›, ‹--loss-scale›, "
+              "‹--train everything› or ‹--too-long›");
     }
     has_stop_ = !closing_.empty() || std::ranges::any_of(suffix_, [&](TokenId id) {
       return id == engine.eos_id() || engine.added_tokens().find(id) != nullptr;
@@ -80,18 +97,26 @@ class NamedFormat final : public ChatFormat {
   Row encode(const RowRequest& request) const override try {
     Arena arena;
     std::vector<LeftOut> left_out;
-    Dialogue dialogue = arrange(request, settings_, arena, left_out);
-    const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, arena, left_out);
+    const Conversation& conversation = request.conversation;
+    const StepScope scope = settings_.scope_for(conversation, arena);
+    Dialogue dialogue = arrange(request, settings_, scope, left_out);
+    const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, scope, left_out);
     Draft draft = write_draft(
         dialogue, settings_,
         {opening_, closing_, added_stop_, stop_words_, response_prefix, request.add_generation_prompt},
         left_out);
-    if (request.conversation.has_media()) draft = with_media_written(draft, request.conversation);
+    const bool puts_media_first = settings_.definition.puts_media_first;
+    if (conversation.has_media()) draft = with_media_written(draft, conversation, !puts_media_first);
     Row row = encoder_.encode(draft);
+    if (puts_media_first) mark_media(request, row);
+    row.is_seq2seq = is_seq2seq();
+    if (row.is_seq2seq && has_trained(row)) insert_ids(row, input_ids_of(row).size(), decoder_prefix_, 1);
     row.answers = trained_runs(row.weights);
     train_separators(row);
-    if (!row.targets.empty() && request.conversation.has_media())
-      throw BadRecord("media", "that ms-swift version's labels for this row cannot be reproduced with media");
+    for (std::size_t i = 0; i < row.targets.size(); ++i) {
+      if (row.ids[i] == kMediaMark && row.weights[i] > 0)
+        throw BadRecord("media", "that ms-swift version would train the place of a medium in this row");
+    }
     if (!row.ids.empty() && settings_.swift.masks_first_token) row.weights[0] = 0;
     row.has_stop = has_stop_ || !added_stop_.empty();
     if (!row.has_stop && !settings_.is_replica && !request.add_generation_prompt && !row.answers.empty())
@@ -113,8 +138,19 @@ class NamedFormat final : public ChatFormat {
   }
   bool parses_arguments() const override { return true; }
   const MediaStyle* media_style() const override { return &settings_.definition.media; }
+  bool is_seq2seq() const override { return settings_.definition.decoder_prefix.has_value(); }
+  bool trains_first_token() const override { return !settings_.swift.masks_first_token_after_truncation; }
 
  private:
+  /// All runs go after the row's first token, wherever their tags stood.
+  static void mark_media(const RowRequest& request, Row& row) {
+    for (const std::vector<MediaItem>& items : request.conversation.media) {
+      for (const MediaItem& item : items) {
+        if (item.message < request.weights.size()) insert_ids(row, 1, {&kMediaMark, 1}, 0);
+      }
+    }
+  }
+
   void take_own_ids(const TokenizerEngine& engine) {
     opening_.assign(engine.prefix_ids().begin(), engine.prefix_ids().end());
     const auto& suffix = engine.suffix_ids();
@@ -149,6 +185,7 @@ class NamedFormat final : public ChatFormat {
   std::vector<TokenId> closing_;
   std::vector<TokenId> suffix_;
   std::vector<TokenId> added_stop_;
+  std::vector<TokenId> decoder_prefix_;
   std::vector<std::string> stop_words_;
   bool has_stop_ = false;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/printable.h"
+#include "encoders/chat/named/opening.h"
+#include "encoders/chat/named/tool_writer.h"
 #include "encoders/chat/own_tags.h"
 #include "jinja/printing.h"
 #include "jinja/strings.h"
@@ -13,23 +15,24 @@ namespace {
 
 class Arranger {
  public:
-  Arranger(const RowRequest& request, const Settings& settings, Arena& arena, std::vector<LeftOut>& left_out)
+  Arranger(const RowRequest& request, const Settings& settings, const StepScope& scope,
+           std::vector<LeftOut>& left_out)
       : request_(request),
         settings_(settings),
         definition_(settings.definition),
-        arena_(arena),
+        scope_(scope),
+        arena_(scope.arena),
+        tools_(settings, scope),
         left_out_(left_out) {}
 
   Dialogue arrange() && {
     std::span<const Message> messages =
         std::span(request_.conversation.messages).first(request_.weights.size());
     if (messages[0].role == Role::system) {
-      dialogue_.system = text_of(messages[0]);
+      dialogue_.system = rewritten("system", text_of(messages[0]));
       messages = messages.subspan(1);
     } else if (request_.conversation.has_empty_system) {
       if (definition_.takes_system()) dialogue_.system = jinja::string("");
-    } else if (definition_.default_system) {
-      dialogue_.system = jinja::string(*definition_.default_system);
     }
     if (messages.empty()) throw BadRecord("no_conversation", "the conversation has only a system message");
     rounds_.reserve(messages.size() / 2 + 1);
@@ -41,23 +44,28 @@ class Arranger {
       left_out_.push_back({Loss::fields, LeftOut::kNoMessage, "the documents"});
     end_calls();
     end_results();
-    if (const Data& tools = request_.conversation.tools; jinja::is_true(tools))
-      style().offer(arena_, tools.list(), dialogue_.system, rounds_[0].query);
-    if (dialogue_.system.is_given() && !definition_.takes_system()) {
-      throw BadRecord("system_unsupported",
-                      "the chat template " + quote(settings_.name) + " has no place for a system text");
+    if (definition_.always_answers && rounds_.back().answer.empty())
+      rounds_.back().answer.push_back({jinja::string(""), {}, position_});
+    for (Round& round : rounds_) {
+      if (definition_.steps.answer && round.answer.size() == 1)
+        round.answer[0].text = definition_.steps.answer.run(scope_, {{"text", round.answer[0].text}});
     }
+    write_opening(dialogue_, request_.conversation.tools, settings_, scope_, left_out_);
     return std::move(dialogue_);
   }
 
  private:
-  const ToolStyle& style() const {
-    if (!settings_.swift.has_tools) {
-      throw BadRecord("tools_unsupported",
-                      "the conversation has tools, which tokenmill cannot write as that ms-swift version did",
-                      "Choose a later one, such as ‹--swift-version 3.10.0›");
+  Data rewritten(std::string_view role, const Data& text) {
+    if (!definition_.steps.message) return text;
+    // Only the last message sees the others, or a long chat would take quadratic time.
+    std::vector<Data> all;
+    if (role != "system" && position_ + 1 == request_.weights.size()) {
+      for (const Message& message : std::span(request_.conversation.messages).first(position_ + 1)) {
+        if (message.role != Role::system) all.push_back(text_of(message));
+      }
     }
-    return ToolStyle::of(definition_);
+    return definition_.steps.message.run(
+        scope_, {{"role", jinja::string(role)}, {"text", text}, {"texts_if_last", jinja::list(arena_, all)}});
   }
 
   [[noreturn]] static void reject_order(const std::string& cause) {
@@ -81,7 +89,7 @@ class Arranger {
     const std::string_view bare = without_result_tags(text.text());
     if (settings_.is_replica || bare.size() == text.size) return text;
     const Data sample = jinja::string("");
-    const std::string_view frame = style().write_results(arena_, {&sample, 1}).texts[0].text();
+    const std::string_view frame = tools_.write_results({&sample, 1}, {}).texts[0].text();
     return frame.find(kResultStart) == frame.npos ? text : jinja::substring(arena_, text, bare);
   }
 
@@ -90,13 +98,14 @@ class Arranger {
     if (message.role != Role::tool) end_results();
     if (message.role == Role::assistant) return add_answer(message);
     end_calls();
-    if (message.role == Role::tool) return results_.push_back(result_of(message));
+    if (message.role == Role::tool) return results_.push_back(rewritten("tool", result_of(message)));
+    const Data query = rewritten("user", text_of(message));
     if (rounds_.empty() || !rounds_.back().answer.empty()) {
       dialogue_.last_question = rounds_.size();
       if (settings_.is_replica || request_.add_generation_prompt) dialogue_.last_answered = rounds_.size();
-      rounds_.push_back({.query = text_of(message)});
+      rounds_.push_back({.query = query});
     } else if (rounds_.back().is_from_user()) {
-      rounds_.back().query = jinja::concatenate(arena_, rounds_.back().query, text_of(message));
+      rounds_.back().query = jinja::concatenate(arena_, rounds_.back().query, query);
     } else {
       reject_order("a user's message follows a tool's result");
     }
@@ -152,11 +161,15 @@ class Arranger {
     const bool is_for_another_row = request_.is_one_of_several && request_.weights[position_] == 0;
     const Training forced = is_for_another_row ? Training{false} : Training();
     const Data& calls = message.fields["tool_calls"];
-    for (const AnswerPart& part : texts_of(message, forced.or_else(message.training))) {
+    std::vector<AnswerPart> parts = texts_of(message, forced.or_else(message.training));
+    if (parts.size() > 1 && (definition_.steps.message || definition_.steps.answer))
+      throw BadRecord("weighted", "the chat template rewrites whole answers, and this one has untrained parts");
+    for (AnswerPart& part : parts) {
       if (part.text.size == 0 && jinja::is_true(calls) &&
           !(message.later_calls && message.later_calls->follow_text))
         continue;
       end_calls();
+      part.text = rewritten("assistant", part.text);
       add_part(part);
     }
     if (!jinja::is_true(calls)) return;
@@ -181,20 +194,26 @@ class Arranger {
 
   void end_calls() {
     if (calls_.empty()) return;
-    add_part({style().write_calls(arena_, calls_), std::exchange(calls_training_, {}), calls_position_});
+    const std::vector<AnswerPart>& answer = rounds_.back().answer;
+    const Data text = tools_.write_calls(calls_, answer.empty() ? jinja::none() : answer.back().text);
+    add_part({text, std::exchange(calls_training_, {}), calls_position_});
+    if (calls_round_ != rounds_.size()) round_calls_.clear();
+    calls_round_ = rounds_.size();
+    round_calls_.insert(round_calls_.end(), calls_.begin(), calls_.end());
     calls_.clear();
   }
 
   void end_results() {
     if (results_.empty()) return;
     if (rounds_.empty()) reject_order("a tool's result comes first");
-    ToolStyle::Results written = style().write_results(arena_, results_);
+    if (calls_round_ != rounds_.size()) round_calls_.clear();
+    ToolStyle::Results written = tools_.write_results(results_, round_calls_);
     std::vector<AnswerPart>& answer = rounds_.back().answer;
     if (answer.empty()) {
       add_unasked(written);
     } else {
       if (answer.size() == 1) {
-        std::vector<Data> observations = write_observations(arena_, results_, answer[0].text);
+        std::vector<Data> observations = tools_.write_observations(results_, answer[0].text);
         if (!observations.empty()) written = {std::move(observations)};
       }
       if (written.as_query && !definition_.chat_sep) reject_order("a tool's result needs a second round");
@@ -206,9 +225,12 @@ class Arranger {
   /// Results that follow a user's message go into its query, as if they opened another turn.
   void add_unasked(const ToolStyle::Results& results) {
     const char* const cause = "a tool's result follows a user's message";
-    if (!results.as_query || !settings_.swift.allows_tool_result_after_user) reject_order(cause);
+    if (!settings_.swift.allows_tool_result_after_user) reject_order(cause);
     Data& query = rounds_.back().query;
     const auto append = [&](const Data& text) { query = jinja::concatenate(arena_, query, text); };
+    if (const Step& step = definition_.steps.unasked_results; step && !tools_.is_built_in())
+      return append(step.run(scope_, {{"results", jinja::list(arena_, results_)}}));
+    if (!results.as_query) reject_order(cause);
     const Pieces none;
     for (const Pieces* pieces :
          {definition_.chat_sep ? &*definition_.chat_sep : &none, &definition_.prompt}) {
@@ -230,7 +252,9 @@ class Arranger {
   const RowRequest& request_;
   const Settings& settings_;
   const Definition& definition_;
+  const StepScope& scope_;
   Arena& arena_;
+  ToolWriter tools_;
   std::vector<LeftOut>& left_out_;
   /// The position of the message that is being added.
   std::size_t position_ = 0;
@@ -241,13 +265,16 @@ class Arranger {
   Training calls_training_;
   std::size_t calls_position_ = 0;
   std::vector<Data> results_;
+  /// All calls of the latest round that has any, and the count of rounds up to it.
+  std::vector<ToolCall> round_calls_;
+  std::size_t calls_round_ = 0;
 };
 
 }  // namespace
 
-Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena,
+Dialogue arrange(const RowRequest& request, const Settings& settings, const StepScope& scope,
                  std::vector<LeftOut>& left_out) {
-  return Arranger(request, settings, arena, left_out).arrange();
+  return Arranger(request, settings, scope, left_out).arrange();
 }
 
 }  // namespace tokenmill::chat::named

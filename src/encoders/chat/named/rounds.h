@@ -37,7 +37,7 @@ struct Dialogue {
 };
 
 /// Throws BadRecord.
-Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena,
+Dialogue arrange(const RowRequest& request, const Settings& settings, const StepScope& scope,
                  std::vector<LeftOut>& left_out);
 
 }  // namespace tokenmill::chat::named

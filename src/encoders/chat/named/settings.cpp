@@ -1,11 +1,14 @@
 #include "encoders/chat/named/settings.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/near_names.h"
 #include "base/printable.h"
 #include "base/require.h"
+#include "base/utf8.h"
 #include "encoders/chat/named/built_in.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/printing.h"
@@ -28,14 +31,43 @@ std::optional<std::string_view> text_in(const Data& variables, std::string_view 
   return value.text();
 }
 
-void check_variable_names(const ChatOptions& options) {
+void check_variable_names(const ChatOptions& options, const Json& steps) {
   const std::vector<std::string> known = {
       "default_system",  "agent_template",          "enable_thinking",           "preserve_thinking",
       "response_prefix", "add_non_thinking_prefix", "disable_ignore_empty_think"};
   for (const auto& [name, value] : options.template_variables) {
-    require(name.ends_with("_token") || std::ranges::count(known, name) != 0,
+    const bool is_read_by_steps = steps.dump().find("options." + name + " ") != std::string::npos;
+    require(name.ends_with("_token") || std::ranges::count(known, name) != 0 || is_read_by_steps,
             "a named template has no variable " + quote(name) + suggest(name, known));
   }
+}
+
+/// A converted definition names the version that it was taken from.
+SwiftBehaviour behaviour_for(const Json& fields, const ChatOptions& options) {
+  if (fields["swift_version"].is_null()) return SwiftBehaviour(options.swift_version);
+  const std::string& own = fields["swift_version"].as_string();
+  const auto* const found = std::ranges::find(SwiftBehaviour::kNames, own);
+  if (found == SwiftBehaviour::kNames.end())
+    throw JsonError("its swift_version " + quote(own) + " is none that tokenmill follows");
+  const auto version = static_cast<ChatOptions::SwiftVersion>(found - SwiftBehaviour::kNames.begin());
+  require(options.swift_version.value_or(version) == version,
+          "the chat template is that of ms-swift " + own + ", so ‹--swift-version› cannot name another");
+  return SwiftBehaviour(version);
+}
+
+/// A dict of the texts of those files that the model's folder has.
+Data read_model_texts(const std::filesystem::path& folder, const std::vector<std::string>& names, Arena& arena) {
+  constexpr std::uint64_t kMaxBytes = 1 << 20;
+  std::vector<Data> members;
+  for (const std::string& name : names) {
+    std::error_code unreadable;
+    if (std::filesystem::file_size(folder / name, unreadable) > kMaxBytes) continue;
+    const std::string text = read_file(folder / name);
+    require(utf8::is_valid(text), printable((folder / name).string()) + " is not UTF-8 text");
+    for (const std::string_view one : {std::string_view(name), std::string_view(text)})
+      members.push_back(jinja::string(arena.copy(one)));
+  }
+  return jinja::dict(arena, members);
 }
 
 void drop_chatml_newline(Pieces& suffix) {
@@ -64,18 +96,22 @@ Thinking Thinking::with(const Data& variables) const {
 Settings::Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
                    const ChatOptions& options)
     : name(std::move(template_name)),
-      swift(options.swift_version),
+      swift(behaviour_for(fields, options)),
       train(options.row_per_answer ? Train::last : train_of(options)),
       stores_weights(options.loss_scale),
       is_replica(options.replica),
       always_trains_suffix(options.replica || options.swift_version) {
-  check_variable_names(options);
-  const Data variables = template_variables(tokenizer, options, arena_);
   Json all = with_base(fields);
+  check_variable_names(options, all["steps"]);
+  const Data& variables = variables_ = template_variables(tokenizer, options, arena_);
   for (const std::string_view key : {"default_system", "agent_template"}) {
     if (const auto text = text_in(variables, key)) all.set(key, *text);
   }
   definition = read_definition(all, tokenizer, variables);
+  if (definition.trains_last) train = Train::last;
+  const std::filesystem::path folder = (std::filesystem::path(tokenizer.name()) / "").parent_path();
+  files_ = read_model_texts(folder, definition.model_files, arena_);
+  model_name_ = jinja::string(arena_.copy(std::string_view(folder.filename().native())));
   thinking = thinking.with(variables);
   adds_non_thinking_prefix = flag_in(variables, "add_non_thinking_prefix").value_or(true);
 
@@ -90,7 +126,7 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
   }
   require(swift.has_thinking || !definition.is_thinking,
           "ms-swift had no thinking templates such as " + quote(name) + " in that version");
-  if (!swift.has_chatml_newline) drop_chatml_newline(definition.suffix);
+  if (!swift.has_chatml_newline && fields["swift_version"].is_null()) drop_chatml_newline(definition.suffix);
   weighing = Weighing(rules);
   require(weighing.is_binary() || stores_weights,
           "labels cannot hold the weights of ‹--weigh›; pass ‹--loss-scale› to store them");
@@ -103,8 +139,18 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
                            {"weigh", Json::Array(rules.begin(), rules.end())},
                            {"swift_version", swift.name},
                            {"always_trains_suffix", always_trains_suffix}});
+  if (files_.size != 0)
+    identity.set("model_files", hash128(jinja::to_json(arena_, jinja::list(arena_, {files_, model_name_})).text()));
   // A file's name is left out, so that moving the file asks for no new build.
   if (find_built_in(name)) identity.set("name", name);
+}
+
+StepScope Settings::scope_for(const Conversation& conversation, Arena& arena) const {
+  const bool has_own = swift.reads_record_template_kwargs && conversation.variables.is_given();
+  return {arena, jinja::dict(arena, {{"options", variables_},
+                                     {"record", has_own ? conversation.variables : jinja::dict(arena, {})},
+                                     {"files", files_},
+                                     {"model_name", model_name_}})};
 }
 
 }  // namespace tokenmill::chat::named

@@ -36,6 +36,9 @@ class Settings {
                            definition.non_thinking_prefix.starts_with("<think>"));
   }
 
+  /// For the steps of one row.
+  StepScope scope_for(const Conversation& conversation, Arena& arena) const;
+
   std::string name;
   Definition definition;
   SwiftBehaviour swift;
@@ -51,6 +54,9 @@ class Settings {
 
  private:
   Arena arena_;
+  Data variables_;
+  Data files_;
+  Data model_name_;
 };
 
 }  // namespace tokenmill::chat::named

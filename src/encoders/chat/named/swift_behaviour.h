@@ -18,7 +18,9 @@ class SwiftBehaviour {
   explicit SwiftBehaviour(std::optional<ChatOptions::SwiftVersion> version)
       : version_(version.value_or(v4_5_2)) {}
 
-  std::string_view name = std::array{"2.6.1", "3.0.0", "3.10.0", "4.5.2"}[static_cast<std::size_t>(version_)];
+  static constexpr std::array<std::string_view, 4> kNames{"2.6.1", "3.0.0", "3.10.0", "4.5.2"};
+  std::string_view name = kNames[static_cast<std::size_t>(version_)];
+  bool is_current = version_ == v4_5_2;
 
   /// Leaves out a round without text, and writes no separator before an empty query.
   bool skips_empty_rounds = version_ < v3_0_0;
@@ -26,6 +28,7 @@ class SwiftBehaviour {
   bool opens_with_tokenizer_suffix = version_ == v3_0_0;
   bool closes_with_tokenizer_suffix = version_ >= v3_10_0;
 
+  /// Whether it has the built-in styles for tools.
   bool has_tools = version_ >= v3_10_0;
   bool has_thinking = version_ >= v3_10_0;
   /// An answer that ends with a stop word gets no suffix.

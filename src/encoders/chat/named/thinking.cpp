@@ -16,25 +16,25 @@ Thinking thinking_for(const Conversation& conversation, const Settings& settings
   }
 }
 
-bool has_thought(std::string_view answer) {
-  const std::size_t end = answer.rfind("</think>");
+bool has_thought(std::string_view answer, const Definition& it) {
+  const std::size_t end = answer.rfind(it.thought_marks[1]);
   const std::string_view thought = jinja::strip_spaces(answer.substr(0, end));
-  return end != answer.npos && !thought.empty() && thought != "<think>";
+  return end != answer.npos && !thought.empty() && thought != it.thought_marks[0];
 }
 
-Data without_thought(Arena& arena, const Data& answer) {
-  constexpr std::string_view kEnd = "</think>";
+Data without_thought(Arena& arena, const Data& answer, std::string_view mark) {
   const std::string_view text = answer.text();
-  const std::size_t end = text.rfind(kEnd);
+  const std::size_t end = text.rfind(mark);
   return jinja::substring(arena, answer,
-                          jinja::strip_spaces(text.substr(end == text.npos ? 0 : end + kEnd.size())));
+                          jinja::strip_spaces(text.substr(end == text.npos ? 0 : end + mark.size())));
 }
 
 }  // namespace
 
 std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, const Settings& settings,
-                                 Arena& arena, std::vector<LeftOut>& left_out) {
+                                 const StepScope& scope, std::vector<LeftOut>& left_out) {
   const Definition& it = settings.definition;
+  Arena& arena = scope.arena;
   const Thinking thinking = thinking_for(request.conversation, settings);
   const bool is_enabled = thinking.is_enabled.value_or(it.is_thinking && it.non_thinking_prefix.empty());
   const bool is_about_last = request.add_generation_prompt || settings.train == Train::last;
@@ -46,19 +46,44 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
   const std::size_t last_turn =
       settings.swift.last_turn_spans_tool_calls ? dialogue.last_question : dialogue.rounds.size() - 1;
 
-  for (std::size_t i = 0; i < dialogue.rounds.size(); ++i) {
-    if (dialogue.rounds[i].answer.empty()) continue;
-    Data& text = dialogue.rounds[i].answer[0].text;
+  const auto first_results = std::ranges::find_if_not(dialogue.rounds, &Round::is_from_user);
+  const std::size_t answered = dialogue.rounds.size() - (dialogue.rounds.back().answer.empty() ? 1 : 0);
+
+  for (std::size_t i = 0; i < answered; ++i) {
+    Round& round = dialogue.rounds[i];
+    if (round.answer.empty()) continue;
+    Data& text = round.answer[0].text;
     const bool is_history = i < last_turn;
-    if (is_history && !keeps_history && has_thought(text.text()))
-      left_out.push_back({Loss::reasoning, dialogue.rounds[i].answer[0].message, "the reasoning"});
-    if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
-        !text.text().starts_with(prefix) && !text.text().starts_with("<think>"))
+    const auto run = [&](const Step& step) {
+      const auto number = [](auto count) { return jinja::integer(static_cast<std::int64_t>(count)); };
+      return step.run(scope, {{"text", text},
+                              {"is_history", jinja::boolean(is_history)},
+                              {"has_tools", jinja::boolean(jinja::is_true(request.conversation.tools))},
+                              {"parts", number(round.answer.size())},
+                              {"round", number(i)},
+                              {"rounds", number(dialogue.rounds.size())},
+                              {"answers", number(answered)},
+                              {"rounds_before_results", number(first_results - dialogue.rounds.begin())}});
+    };
+    const bool had_thought = !keeps_history && has_thought(text.text(), it);
+    if (settings.adds_non_thinking_prefix && it.steps.prefixed) {
+      text = run(it.steps.prefixed);
+    } else if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
+               (it.prefixes_after_results || round.is_from_user()) && !text.text().starts_with(prefix) &&
+               !text.text().starts_with(it.thought_marks[0])) {
       text = jinja::concatenate(arena, jinja::string(prefix), text);
-    if (is_history && !keeps_history)
-      text =
-          jinja::concatenate(arena, jinja::string(it.history_thinking_prefix), without_thought(arena, text));
+    }
+    if (!keeps_history && it.steps.shortened) {
+      text = run(it.steps.shortened);
+    } else if (!keeps_history && is_history) {
+      text = jinja::concatenate(arena, jinja::string(it.history_thinking_prefix),
+                                without_thought(arena, text, it.thought_marks[1]));
+    }
+    if (had_thought && !has_thought(text.text(), it))
+      left_out.push_back({Loss::reasoning, round.answer[0].message, "the reasoning"});
   }
+  if (it.steps.response_prefix && !thinking.response_prefix)
+    return answered == dialogue.rounds.size() ? "" : it.steps.response_prefix.run(scope, {}).text();
   return thinking.response_prefix.value_or(is_enabled || is_fixed ? it.thinking_prefix : prefix);
 }
 

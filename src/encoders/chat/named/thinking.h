@@ -8,6 +8,6 @@ namespace tokenmill::chat::named {
 /// as far as the template and the settings ask for either. Returns what opens an answer yet to be written.
 /// Throws BadRecord.
 std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, const Settings& settings,
-                                 Arena& arena, std::vector<LeftOut>& left_out);
+                                 const StepScope& scope, std::vector<LeftOut>& left_out);
 
 }  // namespace tokenmill::chat::named

@@ -80,31 +80,29 @@ class Llama3Style final : public ToolStyle {
 
 }  // namespace
 
-Data as_data(Arena& arena, const Data& text) { return jinja::marked(arena, text, 0); }
-
-const ToolStyle& ToolStyle::of(const Definition& definition) {
+const ToolStyle& ToolStyle::built_in(const std::string& name) {
   static const HermesStyle hermes;
   static const Llama3Style llama3;
-  const std::string& name = definition.agent_template;
   if (name == "hermes") return hermes;
   if (name == "llama3") return llama3;
   throw BadRecord("tools_unsupported",
                   "the conversation has tools, " +
                       (name.empty() ? "and the chat template has no style for them"
                                     : "which tokenmill cannot write in the style " + quote(name)),
-                  "Use the model's own template, or the style llama3 or hermes, with "
+                  "Use the model's own template, or name a style, as with "
                   "‹--template-variable agent_template=hermes›");
 }
 
-std::vector<Data> write_observations(Arena& arena, std::span<const Data> results, Data& answer) {
-  constexpr std::string_view kObservation = "Observation:";
+std::vector<Data> write_observations(Arena& arena, std::span<const std::string> keywords,
+                                     std::span<const Data> results, Data& answer) {
   const std::string_view text = answer.text();
-  if (text.find("Action:") == text.npos || text.find("Action Input:") == text.npos) return {};
-  if (!text.ends_with(kObservation))
-    answer = concatenated(arena, {answer, string(text.ends_with('\n') ? "" : "\n"), string(kObservation)});
+  if (keywords.empty() || text.find(keywords[0]) == text.npos || text.find(keywords[1]) == text.npos) return {};
+  const std::string_view observation = keywords[2];
+  if (!text.ends_with(observation))
+    answer = concatenated(arena, {answer, string(text.ends_with('\n') ? "" : "\n"), string(observation)});
   std::vector<Data> texts;
   for (const Data& result : results) {
-    if (!texts.empty()) texts.push_back(string(kObservation));
+    if (!texts.empty()) texts.push_back(string(observation));
     texts.push_back(result);
     if (!result.text().ends_with('\n')) texts.push_back(string("\n"));
   }

@@ -21,20 +21,17 @@ inline constexpr std::string_view kLlama3ToolsStart =
     "arguments that best answers the given prompt.\n\nRespond in the format {\"name\": function "
     "name, \"parameters\": dictionary of argument name and its value}. Do not use variables.\n\n";
 
-/// The record's text, marked as such.
-Data as_data(Arena& arena, const Data& text);
-
 struct ToolCall {
   Data name;
   Data arguments;
 };
 
 /// How a family of models is told of tools, calls them and gets their results. ms-swift calls this an agent
-/// template. Every method throws BadRecord.
+/// template. A definition has steps for any that is not built in. Every method throws BadRecord.
 class ToolStyle {
  public:
-  /// Throws BadRecord if the definition has no style, or one that is not known here.
-  static const ToolStyle& of(const Definition& definition);
+  /// Throws BadRecord for any other name.
+  static const ToolStyle& built_in(const std::string& name);
 
   virtual ~ToolStyle() = default;
 
@@ -52,6 +49,7 @@ class ToolStyle {
 
 /// ReAct's keywords in an answer override the style: the results then go on within the same turn. Returns
 /// them, and completes the answer; returns nothing for any other answer.
-std::vector<Data> write_observations(Arena& arena, std::span<const Data> results, Data& answer);
+std::vector<Data> write_observations(Arena& arena, std::span<const std::string> keywords,
+                                     std::span<const Data> results, Data& answer);
 
 }  // namespace tokenmill::chat::named
