@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
+#include "store/id_range.h"
 #include "tokenizer/models/vocabulary.h"
 
 namespace tokenmill {
@@ -77,7 +78,7 @@ class Tally {
     for (const T value : ids) {
       const auto id = static_cast<std::uint64_t>(std::int64_t{value});
       if (id >= size) [[unlikely]] {
-        is_sound = is_sound && in_range(value);
+        is_sound = is_sound && (in_range(value) || +value == spare_id_of(reader_.manifest()));
         if (!in_range(value)) continue;
         own_.token_counts.resize(size = id + 1);
         counts = own_.token_counts.data();

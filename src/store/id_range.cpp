@@ -11,6 +11,7 @@
 #include "simd/integers.h"
 #include "store/dtype.h"
 #include "store/label_column.h"
+#include "store/media_column.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -39,10 +40,14 @@ std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype) {
   return dataset.id_limit.value_or(dtype == Dtype::uint16 ? UINT16_MAX : std::uint64_t{1} << 32);
 }
 
-bool are_below(const Cell& cell, std::uint64_t limit) {
+std::int32_t spare_id_of(const Manifest& manifest) {
+  return std::ranges::count(manifest.roles, ColumnRole::media) != 0 ? kMediumId : 0;
+}
+
+bool are_below(const Cell& cell, std::uint64_t limit, std::int32_t spare) {
   return with_type(cell.dtype, [&]<typename T>(T) {
     if constexpr (std::is_integral_v<T>)
-      return !find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, 0);
+      return !find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, spare);
     return false;
   });
 }
@@ -56,7 +61,7 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
 
   const std::uint64_t limit = id_limit_of(dataset, cell.dtype);
   // A bare pair may be one of labels.
-  const std::int32_t allowed = has_labels || !dataset.id_limit ? kIgnoreIndex : 0;
+  const std::int32_t allowed = has_labels || !dataset.id_limit ? kIgnoreIndex : spare_id_of(manifest);
   const auto wrong = with_type(cell.dtype, [&]<typename T>(T) -> std::optional<std::int64_t> {
     if constexpr (std::is_integral_v<T>) {
       return find_outside<T>({static_cast<const T*>(cell.data), cell.size}, limit - 1, allowed);

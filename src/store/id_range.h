@@ -15,7 +15,10 @@ void check_id_range(const StoredDataset& dataset, std::uint64_t row, std::size_t
 /// The limit that it uses.
 std::uint64_t id_limit_of(const StoredDataset& dataset, Dtype dtype);
 
-/// Whether all numbers are integers from 0 to `limit` - 1.
-bool are_below(const Cell& cell, std::uint64_t limit);
+/// The number that may stand among the ids without being a token's: kMediumId in chats with media, or else 0.
+std::int32_t spare_id_of(const Manifest& manifest);
+
+/// Whether all numbers are `spare`, or integers from 0 to `limit` - 1.
+bool are_below(const Cell& cell, std::uint64_t limit, std::int32_t spare = 0);
 
 }  // namespace tokenmill

@@ -7,6 +7,7 @@
 #include "base/json_number.h"
 #include "base/printable.h"
 #include "store/dtype.h"
+#include "store/id_range.h"
 #include "store/stored_dataset.h"
 #include "tokenizer/engine.h"
 #include "tokenmill/error.h"
@@ -32,9 +33,17 @@ RowDecoder::RowDecoder(Dataset dataset, const std::optional<Tokenizer>& tokenize
   guessed_eod_ = engine.eos_id();
 }
 
-void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const {
+bool RowDecoder::take_ids(const Cell& cell, Buffer<TokenId>& ids) const {
   ids.clear();
-  if (!append_as_ids(reader_.read_any_ids(row), tokenizer_.id_limit(), ids)) {
+  if (append_as_ids(cell, tokenizer_.id_limit(), ids)) return true;
+  const std::int32_t spare = spare_id_of(reader_.manifest());
+  if (!are_below(cell, tokenizer_.id_limit(), spare)) return false;
+  ids.resize(static_cast<std::size_t>(std::remove(ids.begin(), ids.end(), static_cast<TokenId>(spare)) - ids.begin()));
+  return true;
+}
+
+void RowDecoder::append_text(std::uint64_t row, Buffer<TokenId>& ids, Buffer<char>& text) const {
+  if (!take_ids(reader_.read_any_ids(row), ids)) {
     throw DatasetError(
         fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
                     dataset_.stored().locate(row).part.columns[0].file().name(), tokenizer_.id_limit()),
@@ -59,8 +68,7 @@ void RowDecoder::append_part(std::uint64_t row, std::uint64_t begin, std::uint64
   const std::uint64_t size = reader_.size(row);
   if (begin == 0 && end >= size) return append_text(row, ids, text);
   const auto read = [&](std::uint64_t first, std::uint64_t count) {
-    ids.clear();
-    if (!append_as_ids(reader_.read(row, 0, first, count), tokenizer_.id_limit(), ids))
+    if (!take_ids(reader_.read(row, 0, first, count), ids))
       throw DatasetError(fmt::format("row {} holds an id outside the tokenizer's", row));
     return ids.span();
   };

@@ -28,6 +28,9 @@ class RowDecoder {
   const DatasetReader& reader() const noexcept { return reader_; }
 
  private:
+  /// Sets `ids` to those of tokens. Returns false if the cell has a number that is no id.
+  bool take_ids(const Cell& cell, Buffer<TokenId>& ids) const;
+
   Dataset dataset_;
   DatasetReader reader_{dataset_};
   Tokenizer tokenizer_;

@@ -91,7 +91,7 @@ class Verifier {
         const std::string prefix =
             stored.is_pair() ? stored.path : stored.path / manifest.parts[p].folder / column.name;
         const ColumnReader& reader = stored.parts[p]->columns[c];
-        if (check_index(reader, prefix + ".idx") && c == 0) check_ids(reader, prefix + ".bin");
+        if (check_index(reader, prefix + ".idx") && c == 0) check_ids(reader, prefix + ".bin", spare_id_of(manifest));
       }
     }
   }
@@ -109,7 +109,7 @@ class Verifier {
     return ordered;
   }
 
-  void check_ids(const ColumnReader& reader, const fs::path& file) {
+  void check_ids(const ColumnReader& reader, const fs::path& file, std::int32_t spare) {
     const Dtype dtype = reader.index()->dtype();
     if (dtype == Dtype::float32 || dtype == Dtype::float64) return;
     const std::uint64_t limit = *id_limit_;
@@ -118,7 +118,7 @@ class Verifier {
       const Cell cell = reader.cell(row);
       for (std::size_t at = 0; at < cell.size; at += kBlock) {
         const char* data = &cell.bytes()[at * size_of(dtype)];
-        if (!are_below({data, std::min(kBlock, cell.size - at), dtype}, limit)) {
+        if (!are_below({data, std::min(kBlock, cell.size - at), dtype}, limit, spare)) {
           return report(file, fmt::format("has an id outside 0 to {} in row {}", limit - 1, row));
         }
         if (released == nullptr) released = data;

@@ -173,7 +173,8 @@ def survey(name, folder):
         fields = convert(LIBRARY, name)
     except Refusal as refusal:
         return {"left": str(refusal)}
-    model = find_model(VERSION, name, LIBRARY.own_classes(name)) if "media" in fields else None
+    __import__("os").environ.get("NOMEDIA") and fields.pop("media",0) and [fields.pop(k,0) for k in ("max_media","max_media_types")]
+    model = find_model(VERSION, name, LIBRARY.own_classes(name)) if "media" in fields and not __import__("os").environ.get("NOMEDIA") else None
     tally, rng = Tally(), random.Random(name)
     for kind in ("bytes", "pieces"):
         pair = Pair(name, fields, model or Model(""), kind, folder)

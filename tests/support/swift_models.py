@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import MagicMock
 
+import soundfile
 import torch
 import transformers
 
@@ -114,6 +115,11 @@ class OwlImages:
         return f"Cut to {h} rows {w} columns with a global view\n" + "\n".join(rows) + f"\nglobal_view{img_token}"
 
 
+def read_sound(path, **_):
+    """In place of torchaudio."""
+    return torch.from_numpy(soundfile.read(path, dtype="float32")[0])
+
+
 def cog(side, padding, media="image", frames=1):
     def conversation(tokenizer, images, **_):
         return {"token_type_ids": torch.ones(frames * (side**2 + 2) * len(images), dtype=int), "images": []}
@@ -214,7 +220,8 @@ MODELS = {
     **dict.fromkeys(["InternLMXComposer2_5Template", "LlavaVideoHfTemplate", "Internvl2Template"], Model("image video")),
     **dict.fromkeys(["ChatGLM4VTemplate", "InternvlTemplate"], Model("image", limit="one")),
     "Llama3_1OmniTemplate": Model("audio"),
-    "StepAudio2MiniTemplate": Model("audio"),
+    "StepAudio2MiniTemplate": Model("audio", SWIFT, with_parts(own={"load_audio": read_sound})),
+    "ValleyTemplate": Model("image video", SWIFT, with_parts(own={"process_images": MagicMock()}), ids={"<a>": 151666}),
     "Qwen2AudioTemplate": Model("audio", SWIFT, SOUND),
     "Qwen3ASRTemplate": Model("audio", PROCESSOR, SOUND),
     "DeepseekVLTemplate": DEEPSEEK,

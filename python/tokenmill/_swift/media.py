@@ -38,7 +38,7 @@ def media_fields(probe: Probe) -> tuple[dict[str, Any], str]:
             tag = tag.replace(rule["token"] * rule["tokens"], rule["token"])
         media[medium] = tag
         media["rules"].update({medium: rule} if rule else {})
-    fields = {"media": media, "media_limit": known.limit, "puts_media_first": known.comes_first}
+    fields = {"media": media, **known.limit, "puts_media_first": known.comes_first}
     return {key: one for key, one in fields.items() if one}, known.lacks
 
 

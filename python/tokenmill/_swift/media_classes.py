@@ -3,7 +3,7 @@
 A class is looked up by its own name alone, since one that derives from it may count otherwise.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 Rule = dict[str, Any]
 
@@ -15,7 +15,7 @@ class Media(NamedTuple):
     # Where the family's run holds more of the text than ms-swift's does.
     tags: dict[str, str] = {}  # noqa: RUF012
     # ms-swift garbles a row with more.
-    limit: Literal["one", "one_type"] | None = None
+    limit: dict[str, int] = {}  # noqa: RUF012
     comes_first: bool = False
     # Why a medium that ms-swift takes is missing.
     lacks: str = ""
@@ -33,16 +33,27 @@ def _fixed(token: str, count: int, wording: str | None = None, **more: Any) -> R
     return {"rule": "fixed", "token": token, "tokens": count, "wording": wording, **more}
 
 
+def _ocr(size: int, most: int, has_line_ends: bool = True) -> Media:
+    tiles = {"size": size, "min_patches": 2, "max_patches": most, "tokens": 1, "has_line_ends": has_line_ends}
+    return _own({"rule": "views", "token": "<image>", **tiles})
+
+
+def _valley(frames: int) -> Rule:
+    start, *rest = [151665, -200, 151666] * frames
+    return {**_NEGATIVE, "head_ids": [start], "tail_ids": rest[1:], "sampling": "count", "num_frames": 1}
+
+
 # The converter reads the count from the tag.
 def _repeated(token: str) -> Rule:
     return {"rule": "fixed", "token": token}
 
 
+_ONE, _ONE_TYPE = {"max_media": 1}, {"max_media_types": 1}
 _TAG_ONLY = {"rule": "none"}
 _NEGATIVE = {"rule": "fixed", "id": -200, "tokens": 1}
 _GLM_MARKERS = "<|begin_of_image|>{{RUN}}<|end_of_image|>"
 _DEEPSEEK = _fixed("<image_placeholder>", 576, requires={"processor.num_image_tokens": 576})
-_CHATGLM = _own(_fixed("<|endoftext|>", 1, _GLM_MARKERS), limit="one")
+_CHATGLM = _own(_fixed("<|endoftext|>", 1, _GLM_MARKERS), limit=_ONE)
 _GLM = Media("glm4v", {"image": {"wording": _GLM_MARKERS}})
 _INTERNVL2 = _of("internvl2", "image video", tags={"video": "Frame1: {{MEDIA}}\n"})
 _GEMMA3N = {
@@ -70,6 +81,8 @@ _COG_PADDING = {
 _CURRENT = {
     "ChatGLM4VTemplate": _CHATGLM,
     "DeepseekJanus": _own({**_DEEPSEEK, "wording": "<begin_of_image>{{RUN}}<end_of_image>"}),
+    "DeepseekOCR": _ocr(640, 9),
+    "DeepseekOCR2": _ocr(768, 6, has_line_ends=False),
     "DeepseekVLTemplate": _own(_DEEPSEEK),
     "DiffusionGemmaTemplate": _of("gemma4", "image video audio"),
     "DocOwl2Template": _own(_NEGATIVE),
@@ -92,7 +105,7 @@ _CURRENT = {
     "InternLMXComposer2_5Template": _own(_TAG_ONLY, "image video"),
     "Internvl2Template": _INTERNVL2,
     "Internvl3_5GPTTemplate": _INTERNVL2,
-    "InternvlTemplate": _of("internvl2", limit="one"),
+    "InternvlTemplate": _of("internvl2", limit=_ONE),
     "InternvlhfTemplate": _of("internvl", "image video"),
     "LLava1_6YiHfTemplate": _of("llava_next"),
     "LLavaLlama3HfTemplate": _own(_TAG_ONLY),
@@ -112,13 +125,14 @@ _CURRENT = {
         {
             "image": {},
             "video": {},
-            "audio": {"rule": "whisper", "token": "<unk>", "sampling_rate": 16000, "hop_length": 160},
+            "audio": {"rule": "strides", "token": "<unk>"},
         },
+        {"audio": "<|audio_start|>{{MEDIA}}<|audio_end|>"},
     ),
-    "MiniCPMV2_5Template": _of("minicpmv2_5", limit="one"),
+    "MiniCPMV2_5Template": _of("minicpmv2_5", limit=_ONE),
     "MiniCPMV2_6Template": _MINICPM,
     "MiniCPMV4_5Template": _MINICPM,
-    "MiniCPMV4_6Template": _of("minicpmv4_6", "image video", limit="one_type"),
+    "MiniCPMV4_6Template": _of("minicpmv4_6", "image video", limit=_ONE_TYPE),
     "MinimaxM3VLTemplate": _of("processor", "image video", tags=dict.fromkeys(["image", "video"], "{{MEDIA}}")),
     "Mistral2503Template": _of("mistral3"),
     "Mistral2506Template": _of("mistral3"),
@@ -139,6 +153,18 @@ _CURRENT = {
     "Qwen3VLTemplate": _QWEN3,
     "Qwen3_5Template": _QWEN3,
     "Qwen3_8Template": _QWEN3,
+    "StepAudio2MiniTemplate": _own(
+        {
+            "rule": "spans",
+            "token": "<audio_patch>",
+            "wording": {"cell": "<audio_start>{{RUN}}<audio_end>", "tail": "<audio_start>{{OVERVIEW}}<audio_end>"},
+        },
+        "audio",
+    ),
+    "UnlimitedOCR": _ocr(640, 32),
+    "ValleyTemplate": Media(
+        "", {"image": _valley(1), "video": _valley(8)}, dict.fromkeys(["image", "video"], "{{MEDIA}}")
+    ),
     "YiVLTemplate": _own(_NEGATIVE),
     "mPlugOwl2Template": _own(_NEGATIVE),
     "mPlugOwl3Template": _of("mplug_owl3", "image video"),
@@ -152,7 +178,9 @@ _FIRST_OF_3 = {
         ["LlavaHfTemplate", "Llava1_6HfTemplate", "LLava1_6YiHfTemplate", "LlavaLlama3_1HfTemplate"], _own(_TAG_ONLY)
     ),
     "GLM4VTemplate": _CHATGLM,
-    "Qwen2VLTemplate": _of("qwen2_vl", lacks="that version resizes a video's frames in a way of its own"),
+    "Qwen2VLTemplate": Media(
+        "qwen2_vl", {"image": {"rule": "refitted"}, "video": {"rule": "refitted", "sampling": "pairs"}}
+    ),
     "mPlugOwl3Template": _of("mplug_owl3"),
     "mPlugOwl3_241101Template": _of("mplug_owl3_241101"),
 }
@@ -164,5 +192,5 @@ def find_media(version: str, template: str, class_name: str) -> Media | None:
     if template in _COG_PADDING:
         medium = "video" if template.endswith("video") else "image"
         rule = _fixed(*_COG_PADDING[template], sampling="count", num_frames=1)
-        return _own(rule, medium, limit="one", comes_first=True)
+        return _own(rule, medium, limit=_ONE, comes_first=True)
     return BY_VERSION[version].get(class_name)

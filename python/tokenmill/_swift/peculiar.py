@@ -102,7 +102,7 @@ def _shorten(fields: Fields, test: str, kept: str) -> None:
 
 
 def _youtu(probe: Probe, fields: Fields) -> None:
-    is_due = "parts == 1 and round == answers - 1 and '<think>' not in text and '</think>' not in text"
+    is_due = "is_last_whole and '<think>' not in text and '</think>' not in text"
     fields["steps"]["prefixed"] = choose(is_due, say(literal(fields["non_thinking_prefix"]), "text"), _TEXT)
     _shorten(fields, "parts == 1 and round < rounds_before_results - 1", "text.split('</think>')[-1].strip()")
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/require.h"
 #include "encoders/chat/media/media_rows.h"
 #include "encoders/chat/row_maker.h"
 #include "encoders/id_dtype.h"
@@ -35,7 +36,7 @@ class ChatEncoder final : public Encoder {
       if (has_scale_) schema_.roles.push_back(ColumnRole::weights);
       if (schema_.reads_media) schema_.roles.push_back(ColumnRole::media);
       const std::string ids = side + std::string(kInputIds);
-      schema_.columns.push_back({ids, ColumnLayout::ragged, choose_id_dtype(tokenizer, options)});
+      schema_.columns.push_back({ids, ColumnLayout::ragged, id_dtype(tokenizer, options)});
       schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, is_seq2seq ? "" : ids});
       if (has_scale_)
         schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
@@ -80,6 +81,14 @@ class ChatEncoder final : public Encoder {
   }
 
  private:
+  Dtype id_dtype(const Tokenizer& tokenizer, const RowOptions& options) const {
+    const chat::MediaStyle* style = maker_.format().media_style();
+    if (style == nullptr || !style->has_negative_ids()) return choose_id_dtype(tokenizer, options);
+    require(options.dtype.value_or(Dtype::int32) == Dtype::int32,
+            "the chat template writes ids below 0, so ‹--dtype› must be int32");
+    return Dtype::int32;
+  }
+
   chat::RowMaker maker_;
   bool has_scale_;
   bool has_label_;

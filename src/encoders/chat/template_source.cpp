@@ -141,8 +141,14 @@ Chosen choose_template(const Tokenizer& tokenizer, const ChatOptions& options, c
     if (std::error_code unreadable; !built_in && std::filesystem::is_regular_file(choice, unreadable))
       return read_template_file(choice);
     const Json reply = utf8::is_valid(choice) ? ask_converter(choice, options, convert) : Json();
-    if (!reply["definition"].is_null()) return reply["definition"];
-    if (built_in && named::is_built_in_for(choice, named::SwiftBehaviour(options.swift_version))) return *built_in;
+    const bool fits = built_in && named::is_built_in_for(choice, named::SwiftBehaviour(options.swift_version));
+    if (Json converted = reply["definition"]; !converted.is_null()) {
+      if (fits && built_in->contains("media") && !converted.contains("media"))
+        converted.set("media", (*built_in)["media"]);
+      return converted;
+    }
+    // A style that could not be converted is refused in the first record with tools.
+    if (fits) return *built_in;
     reject_choice(choice, own, reply);
   } catch (const JsonError& error) {
     throw TokenizerError("cannot read the chat template of " +
@@ -172,7 +178,7 @@ std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const 
   const Chosen chosen = choose_template(tokenizer, options, services.template_converter);
   if (const auto* sources = std::get_if<TemplateSources>(&chosen))
     return std::make_unique<JinjaFormat>(*sources, tokenizer, options, services.jinja_fallback, split_special_tokens);
-  return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options,
+  return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options, services.jinja_fallback,
                            split_special_tokens);
 }
 

@@ -118,7 +118,7 @@ std::vector<std::string> exactly(std::size_t count, const Json& list) {
   return texts;
 }
 
-Steps steps_of(const Json& given) {
+Steps steps_of(const Json& given, const JinjaFallback& fallback) {
   constexpr std::pair<const char*, Step Steps::*> kSteps[] = {{"message", &Steps::message},
                                                               {"answer", &Steps::answer},
                                                               {"system", &Steps::system},
@@ -135,7 +135,7 @@ Steps steps_of(const Json& given) {
   std::vector<std::string> names;
   for (const auto& [name, step] : kSteps) {
     names.emplace_back(name);
-    if (!given[name].is_null()) steps.*step = Step(given[name].as_string());
+    if (!given[name].is_null()) steps.*step = Step(given[name].as_string(), fallback);
   }
   check_keys(given, names);
   return steps;
@@ -174,7 +174,7 @@ bool has_slot(const Pieces& pieces, Slot slot) {
   return std::ranges::any_of(pieces, [slot](const Piece& piece) { return piece.has(slot); });
 }
 
-Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens) {
+Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens, const JinjaFallback& fallback) {
   Definition it;
   DefinitionReader in(fields, tokenizer, tokens);
   std::string about;
@@ -194,7 +194,9 @@ Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const
   in.read("thought_marks", it.thought_marks, [](const Json& list) { return exactly(2, list); });
   in.read("prefixes_after_results", it.prefixes_after_results, &Json::as_bool);
   in.read("puts_media_first", it.puts_media_first, &Json::as_bool);
-  in.read("steps", it.steps, steps_of);
+  in.read("steps", it.steps, [&](const Json& given) { return steps_of(given, fallback); });
+  in.read("max_media", it.max_media, &Json::as_count);
+  in.read("max_media_types", it.max_media_types, &Json::as_count);
   in.read("model_files", it.model_files, model_files_of);
   in.read("drops_newline", it.drops_newline, newline_rule_of);
   in.read("trains_last", it.trains_last, &Json::as_bool);

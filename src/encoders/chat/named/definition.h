@@ -64,6 +64,9 @@ struct Definition {
 
   MediaStyle media;
   bool puts_media_first = false;
+  /// The most media in a row, and the most types of them.
+  std::uint64_t max_media = UINT64_MAX;
+  std::uint64_t max_media_types = 3;
 
   Steps steps;
   std::vector<std::string> model_files;
@@ -78,6 +81,6 @@ struct Definition {
 
 /// `tokens` is a dict with bos_token, eos_token and the like. Throws JsonError, and TokenizerError for a
 /// token that the tokenizer lacks.
-Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens);
+Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens, const JinjaFallback& fallback);
 
 }  // namespace tokenmill::chat::named

@@ -92,6 +92,9 @@ class Drafter {
     const bool is_trained = part.training.loss.value_or(settings_.train != Train::last || is_in_last_round);
     trains_suffix_ |= is_trained && part.training.scale != 0;
     if (part.text.size == 0 && settings_.swift.splits_at_empty_answer) return end_stretch(is_trained ? 1 : 0);
+    // An empty answer parts no texts, but it does follow the prompt.
+    if (part.text.size == 0 && !it_.drops_newline.after.empty() && !draft_.stretches.empty())
+      return end_stretch(draft_.stretches.back().weight);
     if (!is_trained || !part.training.scale) return add_text(part.text, is_trained);
     if (!settings_.stores_weights && *part.training.scale != 0 && *part.training.scale != 1)
       throw BadRecord("weighted", "a message has a weight that labels cannot hold",

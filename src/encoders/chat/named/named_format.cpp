@@ -4,6 +4,7 @@
 
 #include "base/printable.h"
 #include "base/require.h"
+#include "base/text.h"
 #include "encoders/chat/length_limit.h"
 #include "encoders/chat/markup.h"
 #include "encoders/chat/media/tag_writer.h"
@@ -58,8 +59,8 @@ void insert_ids(Row& row, std::size_t at, std::span<const TokenId> ids, float we
 class NamedFormat final : public ChatFormat {
  public:
   NamedFormat(const std::string& name, const Json& fields, const Tokenizer& tokenizer,
-              const ChatOptions& options, std::optional<bool> split_special_tokens)
-      : settings_(name, fields, tokenizer, options),
+const ChatOptions& options, const JinjaFallback& fallback, std::optional<bool> split_special_tokens)
+      : settings_(name, fields, tokenizer, options, fallback),
         tokenizer_(tokenizer),
         stops_(tokenizer, options),
         control_(tokenizer, split_special_tokens, stops_, frames_of(settings_.definition, tokenizer)),
@@ -98,6 +99,7 @@ class NamedFormat final : public ChatFormat {
     Arena arena;
     std::vector<LeftOut> left_out;
     const Conversation& conversation = request.conversation;
+    check_media_limits(conversation);
     const StepScope scope = settings_.scope_for(conversation, arena);
     Dialogue dialogue = arrange(request, settings_, scope, left_out);
     const std::string_view response_prefix = settle_thinking(dialogue, request, settings_, scope, left_out);
@@ -142,6 +144,20 @@ class NamedFormat final : public ChatFormat {
   bool trains_first_token() const override { return !settings_.swift.masks_first_token_after_truncation; }
 
  private:
+  void check_media_limits(const Conversation& conversation) const {
+    const Definition& it = settings_.definition;
+    std::uint64_t all = 0;
+    std::uint64_t types = 0;
+    for (const std::vector<MediaItem>& items : conversation.media) {
+      all += items.size();
+      types += items.empty() ? 0 : 1;
+    }
+    if (all <= it.max_media && types <= it.max_media_types) return;
+    const std::string most = all > it.max_media ? count_of(it.max_media, "media file")
+                                                : count_of(it.max_media_types, "type") + " of media";
+    throw BadRecord("media", "the chat template takes at most " + most + " in a record");
+  }
+
   /// All runs go after the row's first token, wherever their tags stood.
   static void mark_media(const RowRequest& request, Row& row) {
     for (const std::vector<MediaItem>& items : request.conversation.media) {
@@ -194,10 +210,10 @@ class NamedFormat final : public ChatFormat {
 }  // namespace named
 
 std::unique_ptr<const ChatFormat> make_named_format(const std::string& name, const Json& fields,
-                                                    const Tokenizer& tokenizer, const ChatOptions& options,
+                                                    const Tokenizer& tokenizer, const ChatOptions& options, const JinjaFallback& fallback,
                                                     std::optional<bool> split_special_tokens) {
   try {
-    return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, split_special_tokens);
+    return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, fallback, split_special_tokens);
   } catch (const JsonError& error) {
     throw TokenizerError("cannot use the chat template " + quote(name, 300) + ": " + error.what());
   }

@@ -94,7 +94,7 @@ Thinking Thinking::with(const Data& variables) const {
 }
 
 Settings::Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
-                   const ChatOptions& options)
+                   const ChatOptions& options, const JinjaFallback& fallback)
     : name(std::move(template_name)),
       swift(behaviour_for(fields, options)),
       train(options.row_per_answer ? Train::last : train_of(options)),
@@ -107,7 +107,7 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
   for (const std::string_view key : {"default_system", "agent_template"}) {
     if (const auto text = text_in(variables, key)) all.set(key, *text);
   }
-  definition = read_definition(all, tokenizer, variables);
+  definition = read_definition(all, tokenizer, variables, fallback);
   if (definition.trains_last) train = Train::last;
   const std::filesystem::path folder = (std::filesystem::path(tokenizer.name()) / "").parent_path();
   files_ = read_model_texts(folder, definition.model_files, arena_);

@@ -28,7 +28,7 @@ class Settings {
  public:
   /// Throws JsonError for a fault in the fields, TokenizerError and std::invalid_argument.
   Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
-           const ChatOptions& options);
+           const ChatOptions& options, const JinjaFallback& fallback);
 
   /// Whether an answer's reasoning goes into its text, between <think> tags.
   bool writes_reasoning() const {

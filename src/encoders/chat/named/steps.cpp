@@ -6,10 +6,10 @@
 
 namespace tokenmill::chat::named {
 
-Step::Step(const std::string& source) try {
+Step::Step(const std::string& source, const JinjaFallback& fallback) try {
   // A Renderer would keep quiet about this until its first use.
   static_cast<void>(jinja::Template(source));
-  renderer_ = std::make_shared<const Renderer>(source, nullptr);
+  renderer_ = std::make_shared<const Renderer>(source, fallback);
 } catch (const jinja::Unsupported& lack) {
   throw JsonError(std::string("a step calls for ") + lack.what());
 }

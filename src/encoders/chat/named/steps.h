@@ -24,7 +24,7 @@ class Step {
 
   Step() = default;
   /// Throws JsonError.
-  explicit Step(const std::string& source);
+  Step(const std::string& source, const JinjaFallback& fallback);
 
   explicit operator bool() const { return renderer_ != nullptr; }
   const std::string& source() const { return renderer_->source(); }

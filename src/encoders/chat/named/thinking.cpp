@@ -48,6 +48,8 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
 
   const auto first_results = std::ranges::find_if_not(dialogue.rounds, &Round::is_from_user);
   const std::size_t answered = dialogue.rounds.size() - (dialogue.rounds.back().answer.empty() ? 1 : 0);
+  std::size_t up_to_last_whole = answered;
+  while (up_to_last_whole != 0 && dialogue.rounds[up_to_last_whole - 1].answer.size() != 1) --up_to_last_whole;
 
   for (std::size_t i = 0; i < answered; ++i) {
     Round& round = dialogue.rounds[i];
@@ -61,8 +63,7 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
                               {"has_tools", jinja::boolean(jinja::is_true(request.conversation.tools))},
                               {"parts", number(round.answer.size())},
                               {"round", number(i)},
-                              {"rounds", number(dialogue.rounds.size())},
-                              {"answers", number(answered)},
+                              {"is_last_whole", jinja::boolean(i + 1 == up_to_last_whole)},
                               {"rounds_before_results", number(first_results - dialogue.rounds.begin())}});
     };
     const bool had_thought = !keeps_history && has_thought(text.text(), it);
