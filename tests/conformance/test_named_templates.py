@@ -8,9 +8,11 @@ import subprocess
 
 import pytest
 
+import swift_table
 import tokenmill
 from chats import TOOLS, chat
 from swift_cases import (
+    CURRENT,
     EARLIER,
     ask_swift,
     ask_tokenmill,
@@ -18,9 +20,9 @@ from swift_cases import (
     earlier_jobs,
     job_of,
     plain_record,
-    random_jobs,
     stand_in,
 )
+from swift_records import tool_record
 from tokenmill.chat import Encoder
 
 load = functools.cache(tokenmill.Tokenizer.load)
@@ -98,39 +100,52 @@ def test_built_in_templates_with_their_models_tokenizers(swift_python, tokenizer
     compare(jobs, ask_swift(swift_python, jobs))
 
 
-def test_every_declarative_template_converts(convert, swift_python, opened, framed, bare_folder, tmp_path):
-    done = convert("--all", "-o", tmp_path)
-    assert done.returncode == 0 and "left out 147 with code of their own: " in done.stderr
-    definitions = {file.stem: json.loads(file.read_bytes()) for file in tmp_path.iterdir()}
-    assert len(definitions) == 89
-    jobs = []
-    for name, fields in definitions.items():
-        # ms-swift cannot put tools into a template that has no system text or no second round.
-        style = (
-            fields.get("agent_template")
-            if fields["system_prefix"] and fields["chat_sep"] is not None
-            else "none"
-        )
-        for folder in (opened, framed, bare_folder("llama2")):
-            jobs += random_jobs(name, folder, 3, 12, style)
-    for job in jobs:
-        # Without a system text ms-swift writes the slot itself, which docs/departures.md lists.
-        if job["template"] == "mistral_nemo":
-            job["options"].setdefault("template_variables", {})["default_system"] = "Be brief."
+def test_every_template_is_as_the_table_says(media_python, swift_python):
+    by_version = {version: swift_table.run_census(version, media_python, swift_python) for version in swift_table.PINS}
+    for version, least in (("4.5.2", 200), ("3.0.0", 95)):
+        assert swift_table.faults_of(by_version[version]) == {}
+        assert sum(map(swift_table.is_whole, by_version[version].values())) >= least
+    assert swift_table.page_of(by_version) == swift_table.PAGE.read_text("utf-8")
+
+
+def test_converted_templates_with_their_models_tokenizers(convert, swift_python, bare_folder, tmp_path):
+    models = {"gemma3_text": "gemma2", "deepseek_v3_1": "deepseek-v3", "qwen3_coder": "qwen3", "zephyr": "mistral-v1"}
+    assert convert(*models, "-o", tmp_path).returncode == 0
+    rng = random.Random(0)
+    jobs = [
+        job_of(name, bare_folder(model), {}, [plain_record(rng) for _ in range(30)]) for name, model in models.items()
+    ]
+    for job in jobs[1:3]:
+        job["records"] += [tool_record(rng, CURRENT) for _ in range(20)]
     compare(jobs, ask_swift(swift_python, jobs), lambda job: tmp_path / f"{job['template']}.json")
+
+
+def test_a_name_is_converted_on_first_use(swift_python, repository, opened, tmp_path):
+    records = [tool_record(random.Random(seed), CURRENT) for seed in range(5)]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "TOKENMILL_CACHE": str(tmp_path / "cache")}
+    flags = ["--as", "chat", "-t", opened, "--chat-template", "glm4", "--replica", "-o", tmp_path / "out"]
+    subprocess.run([swift_python, "-m", "tokenmill", "build", tmp_path / "in.jsonl", *flags], env=variables, check=True)
+    expected = ask_swift(swift_python, [job_of("glm4", opened, {}, records)])[0]
+    dataset = tokenmill.open(tmp_path / "out")
+    assert [[{name: dataset[i][name].tolist() for name in rows[0]}] for i, rows in enumerate(expected)] == expected
+    assert len([*(tmp_path / "cache/ms-swift/4.5.2").iterdir()]) == 1
 
 
 def test_the_converter_refuses_by_name_and_keeps_files(swift_python, repository, tmp_path):
     (tmp_path / "gemma.json").write_text("mine")
     script = """
+from swift.template import Template, TemplateMeta, register_template
 from tokenmill.swift import _main
-print([_main(words.split()) for words in ("phi4 glm4", "gema", "phi4 gemma", "zephyr")])"""
+register_template(TemplateMeta("own", [], ["{{QUERY}}:"], [], template_cls=type("Own", (Template,), {})))
+print([_main(words.split()) for words in ("phi4 emu3_gen", "own", "gema", "phi4 gemma", "zephyr")])"""
     variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run(
         [swift_python, "-c", script], env=variables, cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stdout.endswith("zephyr.json\n[1, 1, 1, 0]\n")
-    assert "'glm4' cannot be converted, since it has code of its own (GLM4Template)" in done.stderr
+    assert done.stdout.endswith("zephyr.json\n[1, 1, 1, 1, 0]\n")
+    assert "'emu3_gen' cannot be converted, since its ids are the codes" in done.stderr
+    assert "it has code of its own (Own)" in done.stderr
     assert "did you mean gemma" in done.stderr and "pass --force" in done.stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["gemma.json", "zephyr.json"]
     assert (tmp_path / "gemma.json").read_text() == "mine"

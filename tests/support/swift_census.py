@@ -1,4 +1,4 @@
-"""Compares every template of the ms-swift that `import swift` finds: swift_census.py RESULT.json [NAME]...
+"""Compares every template of the ms-swift that `import swift` finds. swift_table.py runs it.
 
 It runs beside ms-swift, with torchvision. Each template is converted, and then meets seeded records of each
 kind under two stand-in tokenizers. ms-swift's whole `encode` gives the expected rows.
@@ -8,15 +8,15 @@ import copy
 import functools
 import inspect
 import json
+import os
 import random
 import re
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import tokenizers
+import torchvision
 import transformers
 
 import swift_reference
@@ -24,11 +24,11 @@ import tokenmill
 from chats import chat
 from media_cases import make_files
 from swift_cases import WORDS, any_options, any_record, as_kept, plain_record
-from swift_models import Model, Processor, find_model
+from swift_models import Model, Processor, find_model, read_video
 from swift_records import media_records, own_records, tool_record
 from tokenmill._swift.convert import convert
 from tokenmill._swift.library import Refusal, load_library
-from tokenmill._swift.probe import with_stubs
+from tokenmill._swift.probe import Stub, with_stubs
 from tokenmill.chat import Encoder
 
 LIBRARY = load_library()
@@ -52,16 +52,17 @@ def trained(kind):
     return one.to_str()
 
 
-def make_tokenizer(kind, markers, model):
+def make_tokenizer(kind, markers, model, fixed, size):
     fields = json.loads(trained(kind))
     pieces = sorted(fields["model"]["vocab"], key=fields["model"]["vocab"].get)
     pieces += [f"<0x{byte:02X}>" for byte in range(256)] if kind == "pieces" else []
     named = {"user_token": "<_user>", "bot_token": "<_bot>", **model.roles}
     special = sorted({*markers, *ROLES.values(), *named.values(), *model.ids, *model.tokens.split()})
-    # The ids have gaps, so that those which templates name are there.
-    fixed = {"<last>": 9000, **model.ids}
-    free = (i for i in range(9000) if i not in fixed.values())
-    fields["model"]["vocab"] = {**{one: next(free) for one in dict.fromkeys(pieces + special)}, **fixed}
+    pieces = [one for one in dict.fromkeys(pieces + special) if one not in fixed]
+    pieces += [f"#{i}" for i in range(len(pieces), max([size, *fixed.values()]))]
+    for token, place in fixed.items():
+        pieces.insert(place, token)
+    fields["model"]["vocab"] = {one: i for i, one in enumerate(pieces)}
     inner = tokenizers.Tokenizer.from_str(json.dumps(fields))
     inner.add_special_tokens(special)
     if kind == "pieces":
@@ -77,7 +78,15 @@ class Pair:
     def __init__(self, name, fields, model, kind, folder):
         sources = [inspect.getsource(one) for one in LIBRARY.own_classes(name)]
         frame = [fields.get(key) for key in ("prefix", "system_prefix", "prompt", "chat_sep", "suffix")]
-        tokenizer = make_tokenizer(kind, MARKER.findall(str([sources, frame]).replace("\\n", " ")), model)
+        markers = MARKER.findall(str([sources, frame]).replace("\\n", " "))
+        # A class that names a token's id is told the stand-in's. Where its code spells the id, that is the token's.
+        cls = LIBRARY.template_class(name)
+        tokens = {place: token for token, place in model.ids.items()}
+        named = {key: tokens[one] for key in dir(cls) if type(one := getattr(cls, key)) is int and one in tokens}
+        fixed = {token: place for token, place in model.ids.items() if token not in named.values()}
+        size = max(map(int, re.findall(r"\[(\d+)\]", str(frame))), default=0) + 1
+        tokenizer = make_tokenizer(kind, markers, model, fixed, size)
+        self.ids = {key: tokenizer.convert_tokens_to_ids(token) for key, token in named.items()}
         self.name, self.folder = name, folder / f"{name}-{kind}"
         self.parts = model.build(tokenizer)
         (self.parts.get("inner") or tokenizer).save_pretrained(self.folder)
@@ -88,11 +97,11 @@ class Pair:
 
     def their_encoder(self, options):
         if VERSION.startswith("2"):
-            return functools.partial(LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, mock.MagicMock()))
+            return functools.partial(LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, Stub()))
         make = swift_reference.current_encoder if VERSION.startswith("4") else swift_reference.encoder_of_version_3
         encode = with_stubs(make, self.name, self.processor, options)
-        encode.__self__.model = self.parts.get("model") or mock.MagicMock()
-        vars(encode.__self__).update(self.parts.get("own", {}))
+        encode.__self__.model = self.parts.get("model") or Stub()
+        vars(encode.__self__).update(self.parts.get("own", {}), **self.ids)
         return encode
 
     def compare(self, options, records, tally):
@@ -173,8 +182,7 @@ def survey(name, folder):
         fields = convert(LIBRARY, name)
     except Refusal as refusal:
         return {"left": str(refusal)}
-    __import__("os").environ.get("NOMEDIA") and fields.pop("media",0) and [fields.pop(k,0) for k in ("max_media","max_media_types")]
-    model = find_model(VERSION, name, LIBRARY.own_classes(name)) if "media" in fields and not __import__("os").environ.get("NOMEDIA") else None
+    model = find_model(VERSION, name, LIBRARY.own_classes(name)) if "media" in fields else None
     tally, rng = Tally(), random.Random(name)
     for kind in ("bytes", "pieces"):
         pair = Pair(name, fields, model or Model(""), kind, folder)
@@ -185,29 +193,21 @@ def survey(name, folder):
             records = [*media_records(rng, model, fields, kind == "bytes")]
             make_files(folder, [record for _, record in records])
             pair.compare({}, records, tally)
-    missing = [one for one in (model.media.split() if model else []) if not tally.equal[one]]
+    media = model.media.split() if model else ["media"] * ("media" in fields)
+    unchecked = {kind: tally.failures.get(kind, "it was not compared") for kind in media if not tally.equal[kind]}
     return {
-        "remarks": fields["about"].split(". ")[1:],
+        "remarks": [one.replace("It takes", "it takes") for one in fields["about"].split(". ")[1:]],
         "equal": dict(+tally.equal),
-        "differences": tally.differences,
-        "unchecked": {one: tally.failures.get(one) for one in missing} if model or "media" not in fields else {"media": ""},
-        "failures": {kind: cause for kind, cause in tally.failures.items() if not tally.equal[kind]},
+        "faults": {**unchecked, **tally.differences} if +tally.equal else {"all": tally.failures},
         "counted_by": model.how if model else "",
     }
 
 
-if __name__ == "__main__":
-    import contextlib
-    import time
-    import traceback
-
-    result, results = Path(sys.argv[1]).absolute(), {}
-    with tempfile.TemporaryDirectory() as place, contextlib.chdir(place):
-        for one in sys.argv[2:] or LIBRARY.names():
-            start = time.process_time()
-            try:
-                results[one] = survey(one, Path(place))
-            except Exception:
-                results[one] = {"crash": traceback.format_exc()}
-            results[one]["seconds"] = round(time.process_time() - start, 1)
-            result.write_text(json.dumps({"version": VERSION, "templates": results}))
+def main(result, *names):
+    torchvision.io.read_video = read_video
+    result, results = Path(result).absolute(), {}
+    with tempfile.TemporaryDirectory() as place:
+        os.chdir(place)
+        for name in names or LIBRARY.names():
+            results[name] = survey(name, Path(place))
+    result.write_text(json.dumps(results))

@@ -7,11 +7,13 @@ import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import NamedTuple
-from unittest.mock import MagicMock
 
+import decord
 import soundfile
 import torch
 import transformers
+
+from tokenmill._swift.probe import Stub
 
 SWIFT, PROCESSOR, STAND_IN = "ms-swift", "transformers", "stand-in"
 
@@ -149,9 +151,16 @@ def deepseek_ocr(size, most, **more):
         return [image] * math.prod(grid), grid
 
     def transform(**_):
-        return MagicMock(mean=(0.5,) * 3, return_value=torch.zeros(1))
+        return Stub(mean=(0.5,) * 3, return_value=torch.zeros(1))
 
     return Model("image", STAND_IN, with_parts(own={"_dynamic_preprocess": tiles, "_BasicImageTransform": transform}), **more)
+
+
+def read_video(file, **_):
+    """In place of what torchvision once had."""
+    reader = decord.VideoReader(file)
+    frames = torch.from_numpy(reader[:].asnumpy()).permute(0, 3, 1, 2)
+    return frames, None, {"video_fps": reader.get_avg_fps()}
 
 
 def qwen(version, ids=(151655, 151656), media="image video", **more):
@@ -221,7 +230,7 @@ MODELS = {
     **dict.fromkeys(["ChatGLM4VTemplate", "InternvlTemplate"], Model("image", limit="one")),
     "Llama3_1OmniTemplate": Model("audio"),
     "StepAudio2MiniTemplate": Model("audio", SWIFT, with_parts(own={"load_audio": read_sound})),
-    "ValleyTemplate": Model("image video", SWIFT, with_parts(own={"process_images": MagicMock()}), ids={"<a>": 151666}),
+    "ValleyTemplate": Model("image video", SWIFT, with_parts(own={"process_images": Stub()}), ids={"<a>": 151666}),
     "Qwen2AudioTemplate": Model("audio", SWIFT, SOUND),
     "Qwen3ASRTemplate": Model("audio", PROCESSOR, SOUND),
     "DeepseekVLTemplate": DEEPSEEK,
@@ -386,14 +395,14 @@ class Processor:
     """As ms-swift's loaders make it: what it lacks comes from the tokenizer. Without `inner`, all else is a mock."""
 
     def __init__(self, tokenizer, folder, inner=None, config=None, **parts):
-        config = config or MagicMock(torch_dtype=torch.float32)
+        config = config or Stub(torch_dtype=torch.float32)
         self.model_info = SimpleNamespace(
             config=config, task_type="causal_lm", max_model_len=None, torch_dtype=torch.float32, model_dir=str(folder)
         )
         self.model_meta = SimpleNamespace(is_multimodal=False, is_reward=False)
-        vars(self).update(parts, tokenizer=tokenizer, inner=inner, mock=MagicMock())
+        vars(self).update(parts, tokenizer=tokenizer, inner=inner, mock=Stub())
         self.mock.return_value.pixel_values = [0]
-        self.mock._process_image.return_value = (MagicMock(),) * 3
+        self.mock._process_image.return_value = (Stub(),) * 3
 
     def __call__(self, *arguments, **options):
         return (self.inner or self.mock)(*arguments, **options)

@@ -63,6 +63,9 @@ def _frame(probe: Probe) -> Fields:
         "stop_words": [word for word in getattr(meta, "stop_words", []) if isinstance(word, str)],
         **{key: getattr(meta, key) for key in _COPIED if getattr(meta, key, None)},
     }
+    # Version 3.0 loses the piece for the system text, and so takes only an empty one.
+    if getattr(meta, "is_post_system", False) and "{{SYSTEM}}" not in str(fields["prompt"]):
+        fields["system_prefix"] = meta.prefix
     if getattr(meta, "preserve_thinking", None) is not None:
         fields["preserve_thinking"] = meta.preserve_thinking
     if getattr(meta, "response_prefix", None):

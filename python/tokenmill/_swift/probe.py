@@ -20,6 +20,15 @@ _NAMED_TOKENS = {"user_token": "<user>", "bot_token": "<bot>"}
 _SETTINGS = ("REASONING_EFFORT", "THINKING_MODE", "THINKING_BUDGET", "SEED_USE_THINKING", "SEED_USE_BUDGET_INTERVAL")
 
 
+class Stub(mock.MagicMock):
+    """Stands for a model's parts. A search through one never ends, so it bears only so many calls."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        if self.call_count == 500:
+            raise RuntimeError("it needs the model's own processor")
+        return super().__call__(*arguments, **options)
+
+
 class Written(NamedTuple):
     """The texts that a template puts into its pieces."""
 
@@ -45,13 +54,13 @@ class Probe:
 
     def whole_template(self, **options: Any) -> Any:
         folder, tokenizer = stand_in()
-        processor = mock.MagicMock(tokenizer=tokenizer)
+        processor = Stub(tokenizer=tokenizer)
         processor.model_info.configure_mock(task_type="causal_lm", max_model_len=None, model_dir=folder.name)
         processor.model_meta.configure_mock(is_multimodal=False, is_reward=False)
         for name in ("image_token", "video_token", "audio_token"):
             processor.configure_mock(**{name: None, f"{name}_id": None})
         try:
-            return with_stubs(self.library.make, self.name, processor, mock.MagicMock(), **self._style, **options)
+            return with_stubs(self.library.make, self.name, processor, Stub(), **self._style, **options)
         except Exception as error:
             raise Refusal(f"ms-swift cannot set it up without its model ({error!r})") from error
 
@@ -75,7 +84,7 @@ def with_stubs(function: Any, *arguments: Any, **options: Any) -> Any:
                 if not error.name or error.name in sys.modules or len(stubs) == 8:
                     raise
                 stubs.append(error.name)
-                sys.modules[error.name] = mock.MagicMock(__path__=[], __spec__=None)
+                sys.modules[error.name] = Stub(__path__=[], __spec__=None)
     finally:
         for name in stubs:
             del sys.modules[name]

@@ -163,7 +163,7 @@ def test_a_template_without_a_stop_gets_one_or_asks(tokenizer, sample_tokenizer,
         ("qwen", [*TWO[:2], {**TWO[2], "loss_scale": 2}], {}, "loss_scale=True"),
         ("llama", {"messages": TWO, "tools": TOOLS}, {}, "no style for them.*\n.*agent_template"),
         ("qwen", CALLING, {"template_variables": {"agent_template": "glm4"}}, 'in the style "glm4"'),
-        ("qwen", CALLING, {"swift_version": "3.0.0"}, "a later one"),
+        ("qwen", CALLING, {"swift_version": "3.0.0"}, "Install that version"),
     ],
 )
 def test_a_record_that_cannot_be_written_is_refused(template, record, options, cause, tokenizer):

@@ -80,6 +80,14 @@ FileSampler utils_sampler(const RuleSettings& settings) {
   };
 }
 
+/// That of ms-swift 3.0.
+FileSampler pairs_sampler(const RuleSettings& settings) {
+  return [fps = settings.number({"fps"}), least = ceil_to(settings.number({"min_frames"}), 2),
+          most = floor_to(settings.number({"max_frames"}), 2)](double all, double rate) {
+    return Frames{std::min(std::max(round_to(all / rate * fps, 2), least), most)};
+  };
+}
+
 /// Every n-th frame, for a rate of about n.
 FileSampler seconds_sampler(const RuleSettings& settings) {
   return [most = settings.number({"max_frames"})](double all, double rate) {
@@ -104,7 +112,7 @@ constexpr std::pair<std::string_view, FileSampler (*)(const RuleSettings&)> kSam
     {"utils", utils_sampler},
     {"count", count_sampler},
     {"seconds", seconds_sampler},
-    {"each_second", each_second_sampler}};
+    {"each_second", each_second_sampler}, {"pairs", pairs_sampler}};
 
 }  // namespace
 

@@ -130,6 +130,22 @@ MediaRule utils_patches_rule(const RuleSettings& settings) {
   };
 }
 
+/// ms-swift 3.0 resizes as qwen-vl-utils then did, and lets the processor resize again.
+MediaRule refitted_rule(const RuleSettings& settings) {
+  constexpr double kArea = 28 * 28;
+  constexpr double kVideoTokens = 24'576;
+  const bool is_video = !settings.own("sampling").is_null();
+  const PixelLimits tokens{settings.number({"min_tokens"}), settings.number({"max_tokens"})};
+  return [=, patching = Patching(settings), second = PixelLimits::of(settings)](const MediaShape& shape) {
+    if (shape.is_list) reject_media_size("that ms-swift version takes no list of frames");
+    PixelLimits first{tokens.least * kArea, tokens.most * kArea};
+    if (is_video)
+      first.most = std::max(std::min(first.most, kVideoTokens * kArea / shape.frames.count * 2), first.least * 1.05);
+    const Pixels size = fit_pixels(shape.size(), is_video ? 2 : 28, first, true);
+    return patching.lay_out(fit_pixels(size, patching.step(), second), shape.frames);
+  };
+}
+
 MediaRule clip_rule(const RuleSettings& settings) {
   return [patching = Patching(settings), given = PixelLimits::of(settings), cap = video_token_cap(settings),
           is_video = !settings.own("sampling").is_null()](const MediaShape& shape) {

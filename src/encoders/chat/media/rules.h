@@ -68,6 +68,7 @@ FrameSampler make_frame_sampler(const RuleSettings& settings);
 // In patch_rules.cpp.
 MediaRule patches_rule(const RuleSettings& settings);
 MediaRule utils_patches_rule(const RuleSettings& settings);
+MediaRule refitted_rule(const RuleSettings& settings);
 MediaRule clip_rule(const RuleSettings& settings);
 MediaRule codes_rule(const RuleSettings& settings);
 MediaRule soft_tokens_rule(const RuleSettings& settings);
@@ -81,6 +82,10 @@ MediaRule anchors_rule(const RuleSettings& settings);
 MediaRule crop_rule(const RuleSettings& settings);
 MediaRule any_resolution_rule(const RuleSettings& settings);
 MediaRule pooled_rule(const RuleSettings& settings);
+// In swift_rules.cpp.
+MediaRule views_rule(const RuleSettings& settings);
+MediaRule strides_rule(const RuleSettings& settings);
+MediaRule spans_rule(const RuleSettings& settings);
 // In audio_rules.cpp.
 MediaRule whisper_rule(const RuleSettings& settings);
 MediaRule chunks_rule(const RuleSettings& settings);

@@ -156,7 +156,7 @@ class Arranger {
   }
 
   void add_answer(const Message& message) {
-    if (rounds_.empty()) rounds_.emplace_back();
+    if (rounds_.empty()) rounds_.push_back({.is_asked = false});
     dialogue_.last_answered = dialogue_.last_question;
     const bool is_for_another_row = request_.is_one_of_several && request_.weights[position_] == 0;
     const Training forced = is_for_another_row ? Training{false} : Training();

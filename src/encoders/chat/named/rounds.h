@@ -21,6 +21,8 @@ struct Round {
   /// The tool results that open the round. Empty if a user's query does.
   ToolStyle::Results results{};
   std::vector<AnswerPart> answer{};
+  /// False for the empty query that is put before an opening answer.
+  bool is_asked = true;
 
   bool is_from_user() const { return results.texts.empty(); }
 };

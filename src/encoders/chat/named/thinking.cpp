@@ -70,7 +70,7 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
     if (settings.adds_non_thinking_prefix && it.steps.prefixed) {
       text = run(it.steps.prefixed);
     } else if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
-               (it.prefixes_after_results || round.is_from_user()) && !text.text().starts_with(prefix) &&
+               (it.prefixes_after_results || (round.is_from_user() && round.is_asked)) && !text.text().starts_with(prefix) &&
                !text.text().starts_with(it.thought_marks[0])) {
       text = jinja::concatenate(arena, jinja::string(prefix), text);
     }
