@@ -100,7 +100,8 @@ def test_built_in_templates_with_their_models_tokenizers(swift_python, tokenizer
     compare(jobs, ask_swift(swift_python, jobs))
 
 
-def test_every_template_is_as_the_table_says(media_python, swift_python):
+def test_every_template_is_as_the_table_says(swift_python, repository):
+    media_python = os.environ.get("MEDIA_PYTHON", repository / ".venv-media/bin/python")
     by_version = {version: swift_table.run_census(version, media_python, swift_python) for version in swift_table.PINS}
     for version, least in (("4.5.2", 200), ("3.0.0", 95)):
         assert swift_table.faults_of(by_version[version]) == {}

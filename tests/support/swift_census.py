@@ -15,8 +15,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import decord
 import tokenizers
-import torchvision
 import transformers
 
 import swift_reference
@@ -24,11 +24,11 @@ import tokenmill
 from chats import chat
 from media_cases import make_files
 from swift_cases import WORDS, any_options, any_record, as_kept, plain_record
-from swift_models import Model, Processor, find_model, read_video
+from swift_models import Model, Processor, find_model, lend_libraries
 from swift_records import media_records, own_records, tool_record
 from tokenmill._swift.convert import convert
 from tokenmill._swift.library import Refusal, load_library
-from tokenmill._swift.probe import Stub, with_stubs
+from tokenmill._swift.probe import model_stub, with_stubs
 from tokenmill.chat import Encoder
 
 LIBRARY = load_library()
@@ -46,6 +46,7 @@ def trained(kind):
         one.decoder = tokenizers.decoders.ByteLevel()
     else:
         one.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+        one.decoder = tokenizers.decoders.Metaspace(prepend_scheme="first", split=False)
     alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet() if kind == "bytes" else []
     trainer = tokenizers.trainers.BpeTrainer(vocab_size=420, initial_alphabet=alphabet, show_progress=False)
     one.train_from_iterator([*WORDS, *["a", "\n\n", " User", "assistant\n", ": "] * 20], trainer)
@@ -92,15 +93,17 @@ class Pair:
         (self.parts.get("inner") or tokenizer).save_pretrained(self.folder)
         (self.folder / "SYSTEM_PROMPT.txt").write_text("It is {today}, the day after {yesterday}.")
         (self.folder / "definition.json").write_text(json.dumps(fields))
-        self.processor = Processor(tokenizer, self.folder, **self.parts)
+        self.processor = Processor(tokenizer, self.folder, bool(model.media), **self.parts)
         self.tokenizer = tokenmill.Tokenizer.load(self.folder)
 
     def their_encoder(self, options):
         if VERSION.startswith("2"):
-            return functools.partial(LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, Stub()))
+            return functools.partial(LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, model_stub()))
         make = swift_reference.current_encoder if VERSION.startswith("4") else swift_reference.encoder_of_version_3
-        encode = with_stubs(make, self.name, self.processor, options)
-        encode.__self__.model = self.parts.get("model") or Stub()
+        with LIBRARY.own_placeholders(self.name) as placeholders:
+            encode = with_stubs(make, self.name, self.processor, options)
+        encode.__self__.placeholder_tokens = placeholders
+        encode.__self__.model = self.parts.get("model") or model_stub()
         vars(encode.__self__).update(self.parts.get("own", {}), **self.ids)
         return encode
 
@@ -110,6 +113,8 @@ class Pair:
         own = Encoder(self.tokenizer, self.folder / "definition.json", replica=True, **own_options)
         theirs = self.their_encoder(options)
         for kind, record in records:
+            # Some templates change what its frames are, for all.
+            decord.bridge.set_bridge("native")
             try:
                 rows = with_stubs(lambda: theirs(copy.deepcopy(record)))  # noqa: B023
             except Exception as error:
@@ -174,6 +179,8 @@ def text_jobs(name, fields, rng):
             options.update({"template_variables": {"default_system": "Be brief."}} if is_current else {})
         if "first_query" in fields.get("steps", {}):
             records = [one for one in records if [*(m["role"] for m in one["messages"] if m["role"] != "system")][0] == "user"]
+        if "always_answers" in fields:
+            records = [one for one in records if one["messages"][-1]["role"] == "assistant"] + [{"messages": chat("Who?")}]
         yield options, [(kind_of(record), record) for record in records]
 
 
@@ -204,7 +211,7 @@ def survey(name, folder):
 
 
 def main(result, *names):
-    torchvision.io.read_video = read_video
+    lend_libraries()
     result, results = Path(result).absolute(), {}
     with tempfile.TemporaryDirectory() as place:
         os.chdir(place)

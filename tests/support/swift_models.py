@@ -3,7 +3,9 @@
 A builder takes a tokenizer and returns the parts of a processor. `how` says what counts the media's tokens.
 """
 
+import importlib
 import math
+import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -11,7 +13,9 @@ from typing import NamedTuple
 import decord
 import soundfile
 import torch
+import torchvision
 import transformers
+from transformers.video_utils import load_video
 
 from tokenmill._swift.probe import Stub
 
@@ -89,6 +93,15 @@ def minicpm_grid(size, most):
     return min(grids, key=lambda grid: abs(math.log(size[0] / size[1]) - math.log(grid[0] / grid[1])), default=(0, 0))
 
 
+class DotsImages:
+    """The model's processor is Qwen2-VL's of transformers 4, which took videos too."""
+
+    merge_size = 2
+
+    def __call__(self, videos, **options):
+        return transformers.Qwen2VLImageProcessor()(**options)
+
+
 class OwlImages:
     """mPLUG-Owl3's choice of a grid, and its two wordings."""
 
@@ -120,6 +133,20 @@ class OwlImages:
 def read_sound(path, **_):
     """In place of torchaudio."""
     return torch.from_numpy(soundfile.read(path, dtype="float32")[0])
+
+
+def lend_libraries():
+    """What ms-swift calls to make pixels and spectra, and is not installed."""
+    torchvision.io.read_video = read_video
+    videos = importlib.import_module("transformers.video_processing_utils")
+    videos.is_torchcodec_available = lambda: True
+    videos.load_video = lambda video, backend, **options: load_video(video, backend="pyav", **options)
+    # transformers 4 insists on each model's own class of tokenizer.
+    transformers.ProcessorMixin.check_argument_for_proper_class = lambda *_: None
+    for module in [one for name, one in sys.modules.items() if name.endswith(("internlm", "dynamic_module_utils"))]:
+        if module.__name__.startswith(("swift.", "transformers.dynamic")):
+            module.get_class_from_dynamic_module = lambda *_, **__: Stub()
+    sys.modules["whisper"] = Stub(__spec__=None, log_mel_spectrogram=lambda *_, **__: torch.zeros(1, 1))
 
 
 def cog(side, padding, media="image", frames=1):
@@ -197,6 +224,28 @@ def glm(media, start):
     return Model(media, PROCESSOR, real("Glm4vProcessor", image="Glm4vImageProcessor", video="Glm4vVideoProcessor"), ids=ids)
 
 
+def with_plain_sizes(model):
+    """transformers once took an image's sides as tensors too."""
+
+    def build(tokenizer):
+        parts = model.build(tokenizer)
+        count = parts["inner"]._get_number_of_features
+        return {**parts, "_get_number_of_features": lambda *sides: count(*map(int, sides))}
+
+    return model._replace(build=build)
+
+
+def with_nested_sizes(model):
+    """Pixtral's image processor once gave a list for each text."""
+
+    def build(tokenizer):
+        parts = model.build(tokenizer)
+        process = parts["inner"].image_processor
+        return {**parts, "image_processor": lambda *given, **more: {k: [v] for k, v in process(*given, **more).items()}}
+
+    return model._replace(build=build)
+
+
 def named(**tokens):
     return {f"{role}_token": token for role, token in tokens.items()}
 
@@ -244,7 +293,9 @@ MODELS = {
     "Qwen3_5Template": qwen("3", (248056, 248057)),
     "LLavaOneVision1_5Template": qwen("2_5_"),
     "MiMoV2Template": qwen("2_5_", media="image"),
-    "DotsOCRTemplate": qwen("2_5_", media="image")._replace(ids={"<|imgpad|>": 151665}),
+    "DotsOCRTemplate": Model(
+        "image", PROCESSOR, with_parts(image_processor=lambda _: DotsImages()), ids={"<|imgpad|>": 151665}
+    ),
     "Qwen2_5OmniTemplate": omni("Qwen2_5OmniProcessor", 14, "IMAGE VIDEO AUDIO vision_bos vision_eos audio_bos audio_eos"),
     "Qwen3OmniTemplate": omni(
         "Qwen3OmniMoeProcessor", 16, "image_pad video_pad audio_pad vision_start vision_end audio_start audio_end"
@@ -303,6 +354,7 @@ MODELS = {
         real("Idefics3Processor", image="Idefics3ImageProcessor"),
         ids={"<image>": 128257},
         tokens="<fake_token_around_image>",
+        limit="one",
     ),
     "InternvlhfTemplate": Model(
         "image video",
@@ -381,6 +433,8 @@ MODELS = {
 
 # What differs in version 3.0.0. Its mPLUG-Owl3 leaves -100 among the ids for every second frame of a video.
 FIRST_OF_3 = {
+    "LlavaOneVisionHfTemplate": with_plain_sizes(MODELS["LlavaOneVisionHfTemplate"]),
+    "PixtralTemplate": with_nested_sizes(MODELS["PixtralTemplate"]),
     "GLM4VTemplate": MODELS["ChatGLM4VTemplate"],
     **{name: MODELS[name]._replace(media="image") for name in ("mPlugOwl3Template", "mPlugOwl3_241101Template")},
 }
@@ -394,12 +448,12 @@ def find_model(version, name, classes):
 class Processor:
     """As ms-swift's loaders make it: what it lacks comes from the tokenizer. Without `inner`, all else is a mock."""
 
-    def __init__(self, tokenizer, folder, inner=None, config=None, **parts):
+    def __init__(self, tokenizer, folder, has_media, inner=None, config=None, **parts):
         config = config or Stub(torch_dtype=torch.float32)
         self.model_info = SimpleNamespace(
             config=config, task_type="causal_lm", max_model_len=None, torch_dtype=torch.float32, model_dir=str(folder)
         )
-        self.model_meta = SimpleNamespace(is_multimodal=False, is_reward=False)
+        self.model_meta = SimpleNamespace(is_multimodal=has_media, is_reward=False)
         vars(self).update(parts, tokenizer=tokenizer, inner=inner, mock=Stub())
         self.mock.return_value.pixel_values = [0]
         self.mock._process_image.return_value = (Stub(),) * 3

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/swift-templates.md"
 # What each version needs in front of the media environment's packages.
 PINS = {
-    "4.5.2": ["transformers==5.16.1", "huggingface_hub==1.33.0"],
+    "4.5.2": ["transformers==5.16.1", "huggingface_hub==1.33.0", "qwen-omni-utils==0.0.9"],
     "3.0.0": ["transformers==4.57.6", "huggingface_hub==0.36.2", "tokenizers==0.22.2", "qwen-vl-utils==0.0.8"],
 }
 KINDS = ("text", "system", "turns", "tools", "image", "video", "audio")

@@ -82,7 +82,7 @@ def find_difference(probe: Probe, fields: Record, records: list[Record], skips_m
                 compared += expected is not None
                 if expected is not None and _own_row(encoder, record) != expected:
                     return f"it would give other ids or labels than ms-swift for {json.dumps(record['messages'])}"
-    return "" if compared else "ms-swift cannot run it without its model"
+    return "" if compared else "ms-swift runs the model's own code for every row"
 
 
 def _their_row(probe: Probe, template: Any, record: Record, fields: Record) -> list[Any] | None:

@@ -6,6 +6,7 @@ import importlib
 import types
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 Record = dict[str, Any]
 
@@ -50,12 +51,18 @@ class Library:
     def overrides(self, name: str, *methods: str) -> bool:
         return any(method in vars(one) for one in self.own_classes(name) for method in methods)
 
+    def own_placeholders(self, name: str) -> Any:
+        """A new template writes its tokenizer's ids into a list of its class. This lends it a copy."""
+        cls = self.template_class(name)
+        return mock.patch.object(cls, "placeholder_tokens", [*getattr(cls, "placeholder_tokens", [])], create=True)
+
     def make(self, name: str, processor: Any, model: Any, **options: Any) -> Any:
         """A template for training, with no length limit."""
-        if self.release >= (4, 0):
-            template = self._module.get_template(processor, template_type=name, **options)
-        else:
-            template = self._module.get_template(name, processor, **options)
+        with self.own_placeholders(name):
+            if self.release >= (4, 0):
+                template = self._module.get_template(processor, template_type=name, **options)
+            else:
+                template = self._module.get_template(name, processor, **options)
         template.model = model
         template.set_mode("train")
         if getattr(template, "_agent_template", None) or "agent_template" in vars(template):

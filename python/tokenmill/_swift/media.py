@@ -6,7 +6,7 @@ import sys
 from typing import Any
 from unittest import mock
 
-from tokenmill._swift.media_classes import BY_VERSION, find_media
+from tokenmill._swift.media_classes import BY_VERSION, TEXT_ONLY, find_media
 from tokenmill._swift.probe import Probe
 
 _MEDIA = ("image", "video", "audio")
@@ -17,7 +17,7 @@ _NUMBER = 8765
 def keeps_text_rows(probe: Probe) -> bool:
     """Whether the class's code for media is known to leave a row of text alone. Much of it needs a model."""
     name = probe.library.template_class(probe.name).__name__
-    return name != "FlorenceTemplate" and find_media("4.5.2", probe.name, name) is not None
+    return name in TEXT_ONLY or (name != "FlorenceTemplate" and find_media("4.5.2", probe.name, name) is not None)
 
 
 def media_fields(probe: Probe) -> tuple[dict[str, Any], str]:
@@ -50,7 +50,7 @@ def _tag(probe: Probe, medium: str) -> str:
     stub.fetch_video.return_value = ((stub, stub), stub)
     inputs = mock.MagicMock(chat_template_kwargs={})
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(sys.modules, {"qwen_vl_utils": stub}))
+        stack.enter_context(mock.patch.dict(sys.modules, dict.fromkeys(["qwen_vl_utils", "qwen_omni_utils"], stub)))
         for module in {sys.modules[one.__module__] for one in probe.library.own_classes(probe.name)}:
             for name in filter(re.compile("load_(audio|video)|_process_image").match, [*vars(module)]):
                 stack.enter_context(mock.patch.object(module, name, lambda *_, **__: [stub]))

@@ -53,7 +53,7 @@ _TAG_ONLY = {"rule": "none"}
 _NEGATIVE = {"rule": "fixed", "id": -200, "tokens": 1}
 _GLM_MARKERS = "<|begin_of_image|>{{RUN}}<|end_of_image|>"
 _DEEPSEEK = _fixed("<image_placeholder>", 576, requires={"processor.num_image_tokens": 576})
-_CHATGLM = _own(_fixed("<|endoftext|>", 1, _GLM_MARKERS), limit=_ONE)
+_CHATGLM = _own(_fixed("<|begin_of_image|>", 1, "{{RUN}}<|endoftext|><|end_of_image|>"), limit=_ONE)
 _GLM = Media("glm4v", {"image": {"wording": _GLM_MARKERS}})
 _INTERNVL2 = _of("internvl2", "image video", tags={"video": "Frame1: {{MEDIA}}\n"})
 _GEMMA3N = {
@@ -84,7 +84,6 @@ _CURRENT = {
     "DeepseekOCR": _ocr(640, 9),
     "DeepseekOCR2": _ocr(768, 6, has_line_ends=False),
     "DeepseekVLTemplate": _own(_DEEPSEEK),
-    "DiffusionGemmaTemplate": _of("gemma4", "image video audio"),
     "DocOwl2Template": _own(_NEGATIVE),
     "DotsOCRTemplate": Media("qwen2_vl", {"image": {"token": "<|imgpad|>"}}),
     "FlorenceTemplate": _own(_TAG_ONLY, comes_first=True),
@@ -98,8 +97,8 @@ _CURRENT = {
     "Gemma3VisionTemplate": _of("gemma3"),
     "Gemma3nTemplate": Media("", _GEMMA3N),
     "Gemma4Template": _of("gemma4", "image video audio"),
-    "HunYuanVLTemplate": _of("processor"),
-    "Idefics3Template": _of("idefics3"),
+    "HunYuanVLTemplate": _own({"rule": "codes", "token": "<｜hy_place▁holder▁no▁102｜>", "extra_tokens": 2}),
+    "Idefics3Template": _of("idefics3", limit=_ONE),
     "InternLMXComposer2Template": _own(_TAG_ONLY),
     "InternLMXComposer2_4khdTemplate": _own(_TAG_ONLY),
     "InternLMXComposer2_5Template": _own(_TAG_ONLY, "image video"),
@@ -179,11 +178,14 @@ _FIRST_OF_3 = {
     ),
     "GLM4VTemplate": _CHATGLM,
     "Qwen2VLTemplate": Media(
-        "qwen2_vl", {"image": {"rule": "refitted"}, "video": {"rule": "refitted", "sampling": "pairs"}}
+        "qwen2_vl", {"image": {"rule": "refitted"}, "video": {"rule": "refitted", "sampling": "pairs", "min_pixels": 3136}}
     ),
     "mPlugOwl3Template": _of("mplug_owl3"),
     "mPlugOwl3_241101Template": _of("mplug_owl3_241101"),
 }
+
+# Their media need the model's own code, which a row of text does not reach.
+TEXT_ONLY = ("ERNIE_VLTemplate", "KimiK25Template", "KimiVLTemplate", "MiDashengLMTemplate", "Molmo2Template", "Phi4MMTemplate", "SailVLTemplate")
 
 BY_VERSION = {"4.5.2": _CURRENT, "3.0.0": _FIRST_OF_3}
 

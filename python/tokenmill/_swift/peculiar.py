@@ -22,6 +22,9 @@ LEFT = {
     "Qwen3RerankerTemplate": "it scores pairs of texts, and trains no token",
     "Qwen3VLRerankerTemplate": "it scores pairs of texts, and trains no token",
     "JinaRerankerM0Template": "it scores pairs of texts, and trains no token",
+    "DiffusionGemmaTemplate": "it cuts a row into a prompt and a canvas, by a count of pieces",
+    "KimiK3Template": "it rewrites each message in a markup that tokenmill does not follow",
+    "SeedTemplate": "its system text depends on the count of tokens in each answer's reasoning",
     "MolmoTemplate": "each row starts with ids from the model's own code",
 }
 
@@ -135,7 +138,6 @@ _BY_CLASS: dict[str, Callable[[Probe, Fields], None]] = {
     "DeepseekV4Template": lambda _, fields: _shorten(
         fields, "is_history and not has_tools", "text.split('</think>')[-1].strip()"
     ),
-    "DiffusionGemmaTemplate": _set(trains_last=True),
     "ErnieThinkingTemplate": _ernie,
     "FlorenceTemplate": _florence,
     "GLM4Template": _glm4,

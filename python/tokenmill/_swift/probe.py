@@ -54,13 +54,13 @@ class Probe:
 
     def whole_template(self, **options: Any) -> Any:
         folder, tokenizer = stand_in()
-        processor = Stub(tokenizer=tokenizer)
+        processor = Stub(tokenizer=tokenizer, _construct_prompts=list)
         processor.model_info.configure_mock(task_type="causal_lm", max_model_len=None, model_dir=folder.name)
         processor.model_meta.configure_mock(is_multimodal=False, is_reward=False)
         for name in ("image_token", "video_token", "audio_token"):
             processor.configure_mock(**{name: None, f"{name}_id": None})
         try:
-            return with_stubs(self.library.make, self.name, processor, Stub(), **self._style, **options)
+            return with_stubs(self.library.make, self.name, processor, model_stub(), **self._style, **options)
         except Exception as error:
             raise Refusal(f"ms-swift cannot set it up without its model ({error!r})") from error
 
@@ -71,6 +71,10 @@ class Probe:
             self.library.encode(template, record)
         first, *rounds = (call.kwargs for call in spy.call_args_list)
         return Written(first["system"] or "", [one["query"] for one in rounds], [one["response"] for one in rounds])
+
+
+def model_stub() -> Stub:
+    return Stub(**{"visual_tokenizer.dtype": None})
 
 
 def with_stubs(function: Any, *arguments: Any, **options: Any) -> Any:

@@ -10,6 +10,7 @@ from tokenmill._swift.patterns import choose, fill, fill_with_loops, literal, re
 from tokenmill._swift.tool_forms import VALUE_FORMS, with_macros
 
 _NAME, _KEY, _OTHER_KEY, _NUMBER = "⟦name⟧", "⟦key1⟧", "⟦key2⟧", 7070707
+_PIECE_END = "\ufdd3"
 _TRICKY = {"b": "x <y>\n", "a": [1.5, None, {"z": "é", "n": None}], "C": None, "d": True, "e": "s", "f": {}}
 # What may stand before a call, with the test that tells it from those after it.
 _BEFORE = (
@@ -31,7 +32,7 @@ def call_and_result_steps(agent: Any) -> dict[str, str]:
         raise Refusal("it writes calls in a form of its own")
     steps = {
         "calls": _prefix(agent) + calls,
-        "results": _results(lambda messages: agent._format_tool_responses("", messages)[1]),
+        "results": _results(lambda messages: agent._format_tool_responses("", messages)[1], _PIECE_END),
     }
     with contextlib.suppress(AttributeError, NotImplementedError):
         steps["unasked_results"] = _results(agent._format_standalone_tool_responses)
@@ -95,10 +96,10 @@ def _prefix(agent: Any) -> str:
     return source
 
 
-def _results(write: Any) -> str:
+def _results(write: Any, gap: str = "") -> str:
     results = [f'⟦"result{i}⟧' for i in range(2)]
     pieces = write([{"role": "tool", "content": one} for one in results])
     if not all(isinstance(piece, str) for piece in pieces):
         raise Refusal("it writes ids between results")
     holes = [{one: "result", literal(one): "result | tojson"} for one in results]
-    return fill_with_loops("".join(pieces), {}, "result in results", holes)
+    return fill_with_loops(gap.join(pieces), {}, "result in results", holes)

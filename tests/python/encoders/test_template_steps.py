@@ -55,7 +55,6 @@ def texts_of(tokenizer, row):
         ({"steps": {"system": "{{ files['note.txt'] }}"}, "model_files": ["note.txt"]}, chat("a", "b"), "S:N\nQ:a\nA:b|", "b|"),
         ({"steps": {"system": "", "first_query": "{{ system }}{{ query }}"}}, chat("a", "b", system="s"), "Q:sa\nA:b|", "b|"),
         ({"steps": {"prefixed": "{{ round }}{{ text }}"}}, chat(*"abcd"), "Q:a\nA:0b|Q:c\nA:1d|", "0b|1d|"),
-        ({"trains_last": True}, chat(*"abcd"), "Q:a\nA:b|Q:c\nA:d|", "d|"),
         ({"always_answers": True}, chat("a"), "Q:a\nA:|", "|"),
         (
             {"prompt": "{{QUERY}}>\n", "drops_newline": {"after": [">\n"], "before": "!"}},

@@ -192,7 +192,6 @@ Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const
   in.read("max_media_types", it.max_media_types, &Json::as_count);
   in.read("model_files", it.model_files, model_files_of);
   in.read("drops_newline", it.drops_newline, newline_rule_of);
-  in.read("trains_last", it.trains_last, &Json::as_bool);
   in.read("always_answers", it.always_answers, &Json::as_bool);
   in.read_pieces("decoder_prefix", it.decoder_prefix, {});
   in.read("is_thinking", it.is_thinking, &Json::as_bool);

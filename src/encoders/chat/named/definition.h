@@ -71,7 +71,6 @@ struct Definition {
   Steps steps;
   std::vector<std::string> model_files;
   NewlineRule drops_newline;
-  bool trains_last = false;
   bool always_answers = false;
   /// Given for an encoder-decoder.
   std::optional<Pieces> decoder_prefix;

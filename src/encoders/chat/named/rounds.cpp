@@ -89,8 +89,9 @@ class Arranger {
     const std::string_view bare = without_result_tags(text.text());
     if (settings_.is_replica || bare.size() == text.size) return text;
     const Data sample = jinja::string("");
-    const std::string_view frame = tools_.write_results({&sample, 1}, {}).texts[0].text();
-    return frame.find(kResultStart) == frame.npos ? text : jinja::substring(arena_, text, bare);
+    const auto has_tag = [](const Data& piece) { return piece.text().find(kResultStart) != kResultStart.npos; };
+    const bool adds_tags = std::ranges::any_of(tools_.write_results({&sample, 1}, {}).texts, has_tag);
+    return adds_tags ? jinja::substring(arena_, text, bare) : text;
   }
 
   void add(const Message& message) {

@@ -108,7 +108,6 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
     if (const auto text = text_in(variables, key)) all.set(key, *text);
   }
   definition = read_definition(all, tokenizer, variables, fallback);
-  if (definition.trains_last) train = Train::last;
   const std::filesystem::path folder = (std::filesystem::path(tokenizer.name()) / "").parent_path();
   files_ = read_model_texts(folder, definition.model_files, arena_);
   model_name_ = jinja::string(arena_.copy(std::string_view(folder.filename().native())));

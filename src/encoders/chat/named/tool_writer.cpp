@@ -1,5 +1,7 @@
 #include "encoders/chat/named/tool_writer.h"
 
+#include <algorithm>
+
 #include "records/record.h"
 
 namespace tokenmill::chat::named {
@@ -33,8 +35,16 @@ Data ToolWriter::write_calls(std::span<const ToolCall> calls, const Data& before
 ToolStyle::Results ToolWriter::write_results(std::span<const Data> results,
                                              std::span<const ToolCall> calls) const {
   if (is_built_in()) return built_in().write_results(scope_.arena, results);
-  if (it_.steps.results)
-    return {{it_.steps.results.run(scope_, {{"results", jinja::list(scope_.arena, results)}, {"calls", listed(calls)}})}};
+  if (it_.steps.results) {
+    // Rules weigh each piece on its own. A noncharacter parts them.
+    constexpr std::string_view kPieceEnd = "\uFDD3";
+    if (std::ranges::any_of(results, [&](const Data& one) { return one.text().find(kPieceEnd) != kPieceEnd.npos; }))
+      throw BadRecord("tools_unsupported", "a tool's result holds the noncharacter U+FDD3");
+    Arena& arena = scope_.arena;
+    const Data text = it_.steps.results.run(scope_, {{"results", jinja::list(arena, results)}, {"calls", listed(calls)}});
+    const std::span<const Data> pieces = jinja::split(arena, text, jinja::string(kPieceEnd), -1).list();
+    return {{pieces.begin(), pieces.end()}};
+  }
   if (results.size() > 1)
     throw BadRecord("tools_unsupported", "the chat template takes only one tool's result at a time");
   return {{results[0]}, true};
