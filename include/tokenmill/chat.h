@@ -24,8 +24,8 @@ struct ChatOptions {
   enum class TooLong : std::uint8_t { drop, cut, cut_left, turns, split };
   enum class SwiftVersion : std::uint8_t { v2_6_1, v3_0_0, v3_10_0, v4_5_2 };
 
-  /// A file, Jinja text, a built-in name, one of ms-swift's, or that of one of the tokenizer's templates. Empty means its
-  /// default.
+  /// A file, Jinja text, a built-in name, one of ms-swift's, or that of one of the tokenizer's templates.
+  /// Empty means its default.
   std::string chat_template;
   /// More variables for the template, each as JSON or else as plain text.
   std::map<std::string, std::string> template_variables;

@@ -100,7 +100,8 @@ std::tuple<std::string, ByteRanges, std::string> render_chat(const chat::Rendere
 
 std::string ask_python(const char* module, const char* function, const std::string& request) {
   const nb::gil_scoped_acquire locked;
-  const nb::object reply = nb::module_::import_(module).attr(function)(nb::bytes(request.data(), request.size()));
+  const nb::object reply =
+      nb::module_::import_(module).attr(function)(nb::bytes(request.data(), request.size()));
   const auto bytes = nb::cast<nb::bytes>(reply);
   return {bytes.c_str(), bytes.size()};
 }

@@ -36,7 +36,10 @@ struct RowOptions {
 /// The code that a caller lends to the chat encoder. Each may be empty.
 struct ChatServices {
   explicit ChatServices(const BuildOptions& all)
-      : jinja_fallback(all.jinja_fallback), template_converter(all.template_converter), media_reader(all.media_reader), media_hook(all.media_hook) {}
+      : jinja_fallback(all.jinja_fallback),
+        template_converter(all.template_converter),
+        media_reader(all.media_reader),
+        media_hook(all.media_hook) {}
 
   JinjaFallback jinja_fallback;
   TemplateConverter template_converter;

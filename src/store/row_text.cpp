@@ -38,7 +38,8 @@ bool RowDecoder::take_ids(const Cell& cell, Buffer<TokenId>& ids) const {
   if (append_as_ids(cell, tokenizer_.id_limit(), ids)) return true;
   const std::int32_t spare = spare_id_of(reader_.manifest());
   if (!are_below(cell, tokenizer_.id_limit(), spare)) return false;
-  ids.resize(static_cast<std::size_t>(std::remove(ids.begin(), ids.end(), static_cast<TokenId>(spare)) - ids.begin()));
+  ids.resize(static_cast<std::size_t>(std::remove(ids.begin(), ids.end(), static_cast<TokenId>(spare)) -
+                                      ids.begin()));
   return true;
 }
 

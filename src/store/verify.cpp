@@ -91,7 +91,8 @@ class Verifier {
         const std::string prefix =
             stored.is_pair() ? stored.path : stored.path / manifest.parts[p].folder / column.name;
         const ColumnReader& reader = stored.parts[p]->columns[c];
-        if (check_index(reader, prefix + ".idx") && c == 0) check_ids(reader, prefix + ".bin", spare_id_of(manifest));
+        if (check_index(reader, prefix + ".idx") && c == 0)
+          check_ids(reader, prefix + ".bin", spare_id_of(manifest));
       }
     }
   }

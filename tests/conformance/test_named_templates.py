@@ -102,7 +102,9 @@ def test_built_in_templates_with_their_models_tokenizers(swift_python, tokenizer
 
 def test_every_template_is_as_the_table_says(swift_python, repository):
     media_python = os.environ.get("MEDIA_PYTHON", repository / ".venv-media/bin/python")
-    by_version = {version: swift_table.run_census(version, media_python, swift_python) for version in swift_table.PINS}
+    by_version = {
+        version: swift_table.run_census(version, media_python, swift_python) for version in swift_table.PINS
+    }
     for version, least in (("4.5.2", 200), ("3.0.0", 95)):
         assert swift_table.faults_of(by_version[version]) == {}
         assert sum(map(swift_table.is_whole, by_version[version].values())) >= least
@@ -110,11 +112,17 @@ def test_every_template_is_as_the_table_says(swift_python, repository):
 
 
 def test_converted_templates_with_their_models_tokenizers(convert, swift_python, bare_folder, tmp_path):
-    models = {"gemma3_text": "gemma2", "deepseek_v3_1": "deepseek-v3", "qwen3_coder": "qwen3", "zephyr": "mistral-v1"}
+    models = {
+        "gemma3_text": "gemma2",
+        "deepseek_v3_1": "deepseek-v3",
+        "qwen3_coder": "qwen3",
+        "zephyr": "mistral-v1",
+    }
     assert convert(*models, "-o", tmp_path).returncode == 0
     rng = random.Random(0)
     jobs = [
-        job_of(name, bare_folder(model), {}, [plain_record(rng) for _ in range(30)]) for name, model in models.items()
+        job_of(name, bare_folder(model), {}, [plain_record(rng) for _ in range(30)])
+        for name, model in models.items()
     ]
     for job in jobs[1:3]:
         job["records"] += [tool_record(rng, CURRENT) for _ in range(20)]
@@ -124,12 +132,20 @@ def test_converted_templates_with_their_models_tokenizers(convert, swift_python,
 def test_a_name_is_converted_on_first_use(swift_python, repository, opened, tmp_path):
     records = [tool_record(random.Random(seed), CURRENT) for seed in range(5)]
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-    variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "TOKENMILL_CACHE": str(tmp_path / "cache")}
+    variables = {
+        **os.environ,
+        "PYTHONPATH": str(repository / "python"),
+        "TOKENMILL_CACHE": str(tmp_path / "cache"),
+    }
     flags = ["--as", "chat", "-t", opened, "--chat-template", "glm4", "--replica", "-o", tmp_path / "out"]
-    subprocess.run([swift_python, "-m", "tokenmill", "build", tmp_path / "in.jsonl", *flags], env=variables, check=True)
+    subprocess.run(
+        [swift_python, "-m", "tokenmill", "build", tmp_path / "in.jsonl", *flags], env=variables, check=True
+    )
     expected = ask_swift(swift_python, [job_of("glm4", opened, {}, records)])[0]
     dataset = tokenmill.open(tmp_path / "out")
-    assert [[{name: dataset[i][name].tolist() for name in rows[0]}] for i, rows in enumerate(expected)] == expected
+    assert [
+        [{name: dataset[i][name].tolist() for name in rows[0]}] for i, rows in enumerate(expected)
+    ] == expected
     assert len([*(tmp_path / "cache/ms-swift/4.5.2").iterdir()]) == 1
 
 

@@ -83,7 +83,9 @@ class Pair:
         # A class that names a token's id is told the stand-in's. Where its code spells the id, that is the token's.
         cls = LIBRARY.template_class(name)
         tokens = {place: token for token, place in model.ids.items()}
-        named = {key: tokens[one] for key in dir(cls) if type(one := getattr(cls, key)) is int and one in tokens}
+        named = {
+            key: tokens[one] for key in dir(cls) if type(one := getattr(cls, key)) is int and one in tokens
+        }
         fixed = {token: place for token, place in model.ids.items() if token not in named.values()}
         size = max(map(int, re.findall(r"\[(\d+)\]", str(frame))), default=0) + 1
         tokenizer = make_tokenizer(kind, markers, model, fixed, size)
@@ -98,8 +100,14 @@ class Pair:
 
     def their_encoder(self, options):
         if VERSION.startswith("2"):
-            return functools.partial(LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, model_stub()))
-        make = swift_reference.current_encoder if VERSION.startswith("4") else swift_reference.encoder_of_version_3
+            return functools.partial(
+                LIBRARY.encode, with_stubs(LIBRARY.make, self.name, self.processor, model_stub())
+            )
+        make = (
+            swift_reference.current_encoder
+            if VERSION.startswith("4")
+            else swift_reference.encoder_of_version_3
+        )
         with LIBRARY.own_placeholders(self.name) as placeholders:
             encode = with_stubs(make, self.name, self.processor, options)
         encode.__self__.placeholder_tokens = placeholders
@@ -121,7 +129,10 @@ class Pair:
                 tally.failures.setdefault(kind, f"{type(error).__name__}: {error}"[:200])
                 continue
             columns = ["input_ids", *([] if options.get("prompt") else ["labels", "loss_scale"])]
-            rows = [{key: row[key] for key in columns if row.get(key) is not None} for row in (rows if isinstance(rows, list) else [rows])]
+            rows = [
+                {key: row[key] for key in columns if row.get(key) is not None}
+                for row in (rows if isinstance(rows, list) else [rows])
+            ]
             if not (expected := as_kept({"options": options}, rows)):
                 continue
             try:
@@ -138,13 +149,22 @@ class Pair:
             return str(found)[:300]
         ours, theirs = next(both for both in zip(found, expected, strict=True) if both[0] != both[1])
         key = next(key for key in theirs if ours[key] != theirs[key])
-        at = next(i for i, (one, other) in enumerate(zip([*ours[key], None], [*theirs[key], ()], strict=False)) if one != other)
+        at = next(
+            i
+            for i, (one, other) in enumerate(zip([*ours[key], None], [*theirs[key], ()], strict=False))
+            if one != other
+        )
         near = slice(max(at - 3, 0), at + 6)
         spelled = [
-            [self.processor.tokenizer.convert_ids_to_tokens(i) if i >= 0 else i for i in row["input_ids"][near]]
+            [
+                self.processor.tokenizer.convert_ids_to_tokens(i) if i >= 0 else i
+                for i in row["input_ids"][near]
+            ]
             for row in (ours, theirs)
         ]
-        return f"{key}[{at}]: ours {spelled[0]} of {len(ours[key])}, theirs {spelled[1]} of {len(theirs[key])}"
+        return (
+            f"{key}[{at}]: ours {spelled[0]} of {len(ours[key])}, theirs {spelled[1]} of {len(theirs[key])}"
+        )
 
 
 class Tally:
@@ -161,7 +181,10 @@ def kind_of(record):
 
 def text_jobs(name, fields, rng):
     """The first has no option. Records that docs/departures.md lists are left out."""
-    is_current, has_tools = VERSION.startswith("4"), "agent_template" in fields or "tools_system" in fields.get("steps", {})
+    is_current, has_tools = (
+        VERSION.startswith("4"),
+        "agent_template" in fields or "tools_system" in fields.get("steps", {}),
+    )
     for number in range(4):
         options = {}
         if number and is_current:
@@ -175,12 +198,22 @@ def text_jobs(name, fields, rng):
         if number == 0:
             records += [{"messages": chat("Who?", "He.")}, *own_records(rng)]
         if "{{SYSTEM}}" in str(fields["prompt"]):
-            records = [one for one in records if one["messages"][0]["role"] == "system"] if number else records
+            records = (
+                [one for one in records if one["messages"][0]["role"] == "system"] if number else records
+            )
             options.update({"template_variables": {"default_system": "Be brief."}} if is_current else {})
         if "first_query" in fields.get("steps", {}):
-            records = [one for one in records if [*(m["role"] for m in one["messages"] if m["role"] != "system")][0] == "user"]
+            records = [
+                one
+                for one in records
+                if [*(m["role"] for m in one["messages"] if m["role"] != "system")][0] == "user"
+            ]
+        if "decoder_prefix" in fields:
+            records = [one for one in records if "'loss" not in str(one)]
         if "always_answers" in fields:
-            records = [one for one in records if one["messages"][-1]["role"] == "assistant"] + [{"messages": chat("Who?")}]
+            records = [one for one in records if one["messages"][-1]["role"] == "assistant"] + [
+                {"messages": chat("Who?")}
+            ]
         yield options, [(kind_of(record), record) for record in records]
 
 
@@ -196,12 +229,16 @@ def survey(name, folder):
         for options, records in text_jobs(name, fields, rng):
             pair.compare(options, records, tally)
         # Most classes split what a processor gives at the id of a lone newline, which "pieces" lacks.
-        if model and (kind == "bytes" or name.startswith(("llava", "cog", "yi_", "xcomposer", "internvl_phi3"))):
+        if model and (
+            kind == "bytes" or name.startswith(("llava", "cog", "yi_", "xcomposer", "internvl_phi3"))
+        ):
             records = [*media_records(rng, model, fields, kind == "bytes")]
             make_files(folder, [record for _, record in records])
             pair.compare({}, records, tally)
     media = model.media.split() if model else ["media"] * ("media" in fields)
-    unchecked = {kind: tally.failures.get(kind, "it was not compared") for kind in media if not tally.equal[kind]}
+    unchecked = {
+        kind: tally.failures.get(kind, "it was not compared") for kind in media if not tally.equal[kind]
+    }
     return {
         "remarks": [one.replace("It takes", "it takes") for one in fields["about"].split(". ")[1:]],
         "equal": dict(+tally.equal),

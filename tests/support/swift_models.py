@@ -39,7 +39,11 @@ def real(processor, *, image=None, video=None, sound=None, sizes=None, config=No
 
     def build(tokenizer):
         names = {"image_processor": image, "video_processor": video, "feature_extractor": sound}
-        parts = {key: getattr(transformers, name)(**(sizes or {}).get(key[:5], {})) for key, name in names.items() if name}
+        parts = {
+            key: getattr(transformers, name)(**(sizes or {}).get(key[:5], {}))
+            for key, name in names.items()
+            if name
+        }
         built = getattr(transformers, processor)(tokenizer=tokenizer, **parts, **settings)
         return {"inner": built, "config": config(tokenizer) if config else None}
 
@@ -77,20 +81,31 @@ class MiniCpmImages:
         sizes = [image.size for image in (images if self.is_2_5 else images[0])]
         return Pixels(image_sizes=[sizes], pixel_values=[], tgt_sizes=[], temporal_ids=[])
 
-    def get_slice_image_placeholder(self, size, image_idx=0, max_slice_nums=None, use_image_id=False, run=None):
+    def get_slice_image_placeholder(
+        self, size, image_idx=0, max_slice_nums=None, use_image_id=False, run=None
+    ):
         run = "<unk>" * (run or (96 if self.is_2_5 else 64))
         columns, rows = minicpm_grid(size, max_slice_nums or 9)
         cell = f"<image>{run}</image>" if self.is_2_5 else f"<slice>{run}</slice>"
         slices = "\n".join([cell * columns] * rows)
         start = f"<image_id>{image_idx}</image_id>" if use_image_id else ""
-        return f"{start}<image>{run}</image>" + (f"<slice>{slices}</slice>" if slices and self.is_2_5 else slices)
+        return f"{start}<image>{run}</image>" + (
+            f"<slice>{slices}</slice>" if slices and self.is_2_5 else slices
+        )
 
 
 def minicpm_grid(size, most):
     wanted = min(math.ceil(size[0] * size[1] / 448**2), most)
     totals = [total for total in (wanted - 1, wanted, wanted + 1) if 1 < total <= most and wanted > 1]
-    grids = [(columns, total // columns) for total in totals for columns in range(1, total + 1) if total % columns == 0]
-    return min(grids, key=lambda grid: abs(math.log(size[0] / size[1]) - math.log(grid[0] / grid[1])), default=(0, 0))
+    grids = [
+        (columns, total // columns)
+        for total in totals
+        for columns in range(1, total + 1)
+        if total % columns == 0
+    ]
+    return min(
+        grids, key=lambda grid: abs(math.log(size[0] / size[1]) - math.log(grid[0] / grid[1])), default=(0, 0)
+    )
 
 
 class DotsImages:
@@ -119,15 +134,25 @@ class OwlImages:
             return shared / (grid[0] * grid[1] * 384**2 + width * height - shared + 1e-5)
 
         def score(grid):
-            return 100 * overlap(grid, grid[1] * 384, int(height / width * grid[1] * 384)) + overlap(grid, width, height)
+            return 100 * overlap(grid, grid[1] * 384, int(height / width * grid[1] * 384)) + overlap(
+                grid, width, height
+            )
 
         return max([(2, 2), (1, 3), (1, 4), (3, 1), (4, 1), (2, 3), (3, 2)], key=score)
 
     def cut_prompt_template(self, img_token, h, w):
         if self.is_later:
-            return f"<|start_cut|>{h}*{w}\n" + "\n".join([" ".join([img_token] * w)] * h) + f"\n{img_token}<|end_cut|>"
+            return (
+                f"<|start_cut|>{h}*{w}\n"
+                + "\n".join([" ".join([img_token] * w)] * h)
+                + f"\n{img_token}<|end_cut|>"
+            )
         rows = (" ".join(f"subimg({i},{j}){img_token}" for j in range(w)) for i in range(h))
-        return f"Cut to {h} rows {w} columns with a global view\n" + "\n".join(rows) + f"\nglobal_view{img_token}"
+        return (
+            f"Cut to {h} rows {w} columns with a global view\n"
+            + "\n".join(rows)
+            + f"\nglobal_view{img_token}"
+        )
 
 
 def read_sound(path, **_):
@@ -143,7 +168,9 @@ def lend_libraries():
     videos.load_video = lambda video, backend, **options: load_video(video, backend="pyav", **options)
     # transformers 4 insists on each model's own class of tokenizer.
     transformers.ProcessorMixin.check_argument_for_proper_class = lambda *_: None
-    for module in [one for name, one in sys.modules.items() if name.endswith(("internlm", "dynamic_module_utils"))]:
+    for module in [
+        one for name, one in sys.modules.items() if name.endswith(("internlm", "dynamic_module_utils"))
+    ]:
         if module.__name__.startswith(("swift.", "transformers.dynamic")):
             module.get_class_from_dynamic_module = lambda *_, **__: Stub()
     sys.modules["whisper"] = Stub(__spec__=None, log_mel_spectrogram=lambda *_, **__: torch.zeros(1, 1))
@@ -180,7 +207,12 @@ def deepseek_ocr(size, most, **more):
     def transform(**_):
         return Stub(mean=(0.5,) * 3, return_value=torch.zeros(1))
 
-    return Model("image", STAND_IN, with_parts(own={"_dynamic_preprocess": tiles, "_BasicImageTransform": transform}), **more)
+    return Model(
+        "image",
+        STAND_IN,
+        with_parts(own={"_dynamic_preprocess": tiles, "_BasicImageTransform": transform}),
+        **more,
+    )
 
 
 def read_video(file, **_):
@@ -200,28 +232,51 @@ def qwen(version, ids=(151655, 151656), media="image video", **more):
 
 def omni(name, patch, tokens):
     roles = ("image", "video", "audio", "vision_bos", "vision_eos", "audio_bos", "audio_eos")
-    sizes = {"image": {"patch_size": patch}, "video": {"patch_size": patch}, "featu": {"feature_size": 128, "chunk_length": 300}}
-    parts = {"image": "Qwen2VLImageProcessor", "video": "Qwen2VLVideoProcessor", "sound": "WhisperFeatureExtractor"}
+    sizes = {
+        "image": {"patch_size": patch},
+        "video": {"patch_size": patch},
+        "featu": {"feature_size": 128, "chunk_length": 300},
+    }
+    parts = {
+        "image": "Qwen2VLImageProcessor",
+        "video": "Qwen2VLVideoProcessor",
+        "sound": "WhisperFeatureExtractor",
+    }
     named = {f"{role}_token": f"<|{token}|>" for role, token in zip(roles, tokens.split(), strict=True)}
     return Model("image video audio", PROCESSOR, real(name, **parts, sizes=sizes, config=own_ids), named)
 
 
 def llava(name, **more):
     sizes = {"image": {"size": {"shortest_edge": 336}, "crop_size": {"height": 336, "width": 336}}}
-    settings = {"patch_size": 14, "vision_feature_select_strategy": "default", "num_additional_image_tokens": 1}
+    settings = {
+        "patch_size": 14,
+        "vision_feature_select_strategy": "default",
+        "num_additional_image_tokens": 1,
+    }
     image = "CLIPImageProcessor" if name == "Llava" else f"{name}ImageProcessor"
     return Model("image", PROCESSOR, real(f"{name}Processor", image=image, sizes=sizes, **settings), **more)
 
 
 def pixtral(edge, patch, merge):
     sizes = {"image": {"size": {"longest_edge": edge}, "patch_size": patch}}
-    build = real("PixtralProcessor", image="PixtralImageProcessor", sizes=sizes, patch_size=patch, spatial_merge_size=merge)
+    build = real(
+        "PixtralProcessor",
+        image="PixtralImageProcessor",
+        sizes=sizes,
+        patch_size=patch,
+        spatial_merge_size=merge,
+    )
     return Model("image", PROCESSOR, build, ids={"[IMG]": 10}, tokens="[IMG_BREAK] [IMG_END]")
 
 
 def glm(media, start):
     ids = {"<|begin_of_image|>": start, "<|end_of_image|>": start + 1} if start else {}
-    return Model(media, PROCESSOR, real("Glm4vProcessor", image="Glm4vImageProcessor", video="Glm4vVideoProcessor"), ids=ids)
+    return Model(
+        media,
+        PROCESSOR,
+        real("Glm4vProcessor", image="Glm4vImageProcessor", video="Glm4vVideoProcessor"),
+        ids=ids,
+    )
 
 
 def with_plain_sizes(model):
@@ -241,7 +296,10 @@ def with_nested_sizes(model):
     def build(tokenizer):
         parts = model.build(tokenizer)
         process = parts["inner"].image_processor
-        return {**parts, "image_processor": lambda *given, **more: {k: [v] for k, v in process(*given, **more).items()}}
+        return {
+            **parts,
+            "image_processor": lambda *given, **more: {k: [v] for k, v in process(*given, **more).items()},
+        }
 
     return model._replace(build=build)
 
@@ -271,15 +329,28 @@ MODELS = {
     "cogvlm2": cog(48, "<|reserved_special_token_0|>"),
     "cogvlm2_video": cog(8, "<|reserved_special_token_0|>", "video", 24),
     **dict.fromkeys(
-        """GLMEdgeVTemplate GOT_OCR2Template GOT_OCR2HfTemplate InternLMXComposer2Template LLavaLlama3HfTemplate
-        LLavaTemplate YiVLTemplate mPlugOwl2Template DocOwl2Template""".split(),
+        [
+            "GLMEdgeVTemplate",
+            "GOT_OCR2Template",
+            "GOT_OCR2HfTemplate",
+            "InternLMXComposer2Template",
+            "LLavaLlama3HfTemplate",
+            "LLavaTemplate",
+            "YiVLTemplate",
+            "mPlugOwl2Template",
+            "DocOwl2Template",
+        ],
         Model("image"),
     ),
-    **dict.fromkeys(["InternLMXComposer2_5Template", "LlavaVideoHfTemplate", "Internvl2Template"], Model("image video")),
+    **dict.fromkeys(
+        ["InternLMXComposer2_5Template", "LlavaVideoHfTemplate", "Internvl2Template"], Model("image video")
+    ),
     **dict.fromkeys(["ChatGLM4VTemplate", "InternvlTemplate"], Model("image", limit="one")),
     "Llama3_1OmniTemplate": Model("audio"),
     "StepAudio2MiniTemplate": Model("audio", SWIFT, with_parts(own={"load_audio": read_sound})),
-    "ValleyTemplate": Model("image video", SWIFT, with_parts(own={"process_images": Stub()}), ids={"<a>": 151666}),
+    "ValleyTemplate": Model(
+        "image video", SWIFT, with_parts(own={"process_images": Stub()}), ids={"<a>": 151666}
+    ),
     "Qwen2AudioTemplate": Model("audio", SWIFT, SOUND),
     "Qwen3ASRTemplate": Model("audio", PROCESSOR, SOUND),
     "DeepseekVLTemplate": DEEPSEEK,
@@ -296,9 +367,13 @@ MODELS = {
     "DotsOCRTemplate": Model(
         "image", PROCESSOR, with_parts(image_processor=lambda _: DotsImages()), ids={"<|imgpad|>": 151665}
     ),
-    "Qwen2_5OmniTemplate": omni("Qwen2_5OmniProcessor", 14, "IMAGE VIDEO AUDIO vision_bos vision_eos audio_bos audio_eos"),
+    "Qwen2_5OmniTemplate": omni(
+        "Qwen2_5OmniProcessor", 14, "IMAGE VIDEO AUDIO vision_bos vision_eos audio_bos audio_eos"
+    ),
     "Qwen3OmniTemplate": omni(
-        "Qwen3OmniMoeProcessor", 16, "image_pad video_pad audio_pad vision_start vision_end audio_start audio_end"
+        "Qwen3OmniMoeProcessor",
+        16,
+        "image_pad video_pad audio_pad vision_start vision_end audio_start audio_end",
     ),
     "PaddleOCRTemplate": Model(
         "image",
@@ -336,7 +411,15 @@ MODELS = {
             sound="Gemma4AudioFeatureExtractor",
             config=own_ids,
         ),
-        named(image="<|image|>", video="<|video|>", audio="<|audio|>", boi="<|image>", eoi="<image|>", boa="<|audio>", eoa="<audio|>"),
+        named(
+            image="<|image|>",
+            video="<|video|>",
+            audio="<|audio|>",
+            boi="<|image>",
+            eoi="<image|>",
+            boa="<|audio>",
+            eoa="<audio|>",
+        ),
     ),
     "GLM4VTemplate": glm("image", 151339),
     "GLM4_5VTemplate": glm("image video", None),
@@ -344,7 +427,10 @@ MODELS = {
     "HunYuanVLTemplate": Model(
         "image",
         PROCESSOR,
-        lambda tokenizer: {**real("HunYuanVLProcessor", image="HunYuanVLImageProcessor")(tokenizer), "pad_id": 0},
+        lambda tokenizer: {
+            **real("HunYuanVLProcessor", image="HunYuanVLImageProcessor")(tokenizer),
+            "pad_id": 0,
+        },
         named(image="<｜hy_place▁holder▁no▁102｜>", image_start="<start>", image_end="<end>"),
         {"<｜hy_place▁holder▁no▁102｜>": 120120},
     ),
@@ -367,7 +453,9 @@ MODELS = {
         ),
         named(start_image="<img>", end_image="</img>", context_image="<IMG_CONTEXT>", video="<video>"),
     ),
-    "Llama3_2VisionTemplate": Model("image", PROCESSOR, real("MllamaProcessor", image="MllamaImageProcessor")),
+    "Llama3_2VisionTemplate": Model(
+        "image", PROCESSOR, real("MllamaProcessor", image="MllamaImageProcessor")
+    ),
     "Llama4Template": Model(
         "image",
         PROCESSOR,
@@ -409,8 +497,18 @@ MODELS = {
     "MinimaxM3VLTemplate": Model(
         "image video",
         PROCESSOR,
-        real("MiniMaxM3VLProcessor", image="MiniMaxM3VLImageProcessor", video="MiniMaxM3VLVideoProcessor", config=own_ids),
-        named(image="]<]image[>[", video="]<]video[>[", vision_start="]<]start of image[>[", vision_end="]<]end of image[>["),
+        real(
+            "MiniMaxM3VLProcessor",
+            image="MiniMaxM3VLImageProcessor",
+            video="MiniMaxM3VLVideoProcessor",
+            config=own_ids,
+        ),
+        named(
+            image="]<]image[>[",
+            video="]<]video[>[",
+            vision_start="]<]start of image[>[",
+            vision_end="]<]end of image[>[",
+        ),
     ),
     "MuseGlimmerTemplate": Model(
         "image video",
@@ -425,9 +523,14 @@ MODELS = {
         real("Florence2Processor", image="CLIPImageProcessor", sizes={"image": {"image_seq_length": 577}}),
         named(image="<image>"),
     ),
-    "mPlugOwl3Template": Model("image video", STAND_IN, with_parts(image_processor=lambda _: OwlImages(False))),
+    "mPlugOwl3Template": Model(
+        "image video", STAND_IN, with_parts(image_processor=lambda _: OwlImages(False))
+    ),
     "mPlugOwl3_241101Template": Model(
-        "image video", STAND_IN, with_parts(image_processor=lambda _: OwlImages(True)), tokens="<|start_cut|> <|end_cut|>"
+        "image video",
+        STAND_IN,
+        with_parts(image_processor=lambda _: OwlImages(True)),
+        tokens="<|start_cut|> <|end_cut|>",
     ),
 }
 
@@ -436,7 +539,10 @@ FIRST_OF_3 = {
     "LlavaOneVisionHfTemplate": with_plain_sizes(MODELS["LlavaOneVisionHfTemplate"]),
     "PixtralTemplate": with_nested_sizes(MODELS["PixtralTemplate"]),
     "GLM4VTemplate": MODELS["ChatGLM4VTemplate"],
-    **{name: MODELS[name]._replace(media="image") for name in ("mPlugOwl3Template", "mPlugOwl3_241101Template")},
+    **{
+        name: MODELS[name]._replace(media="image")
+        for name in ("mPlugOwl3Template", "mPlugOwl3_241101Template")
+    },
 }
 
 
@@ -451,7 +557,11 @@ class Processor:
     def __init__(self, tokenizer, folder, has_media, inner=None, config=None, **parts):
         config = config or Stub(torch_dtype=torch.float32)
         self.model_info = SimpleNamespace(
-            config=config, task_type="causal_lm", max_model_len=None, torch_dtype=torch.float32, model_dir=str(folder)
+            config=config,
+            task_type="causal_lm",
+            max_model_len=None,
+            torch_dtype=torch.float32,
+            model_dir=str(folder),
         )
         self.model_meta = SimpleNamespace(is_multimodal=has_media, is_reward=False)
         vars(self).update(parts, tokenizer=tokenizer, inner=inner, mock=Stub())

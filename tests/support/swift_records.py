@@ -23,12 +23,18 @@ LEVELS = ["no_think", "low", "medium", "high", "xhigh", "max"]
 def any_value(rng, depth=0):
     kinds = [None, True, 3, -2.5, some_text(rng), "a<b\n&c", "é"]
     if depth < 2:
-        kinds += [[any_value(rng, depth + 1) for _ in range(rng.randrange(3))], any_members(rng, any_value, depth)]
+        kinds += [
+            [any_value(rng, depth + 1) for _ in range(rng.randrange(3))],
+            any_members(rng, any_value, depth),
+        ]
     return rng.choice(kinds)
 
 
 def any_members(rng, make, depth):
-    return {key: make(rng, depth + 1) for key in rng.sample(["city", "Days", "b", "items", "名"], rng.randrange(4))}
+    return {
+        key: make(rng, depth + 1)
+        for key in rng.sample(["city", "Days", "b", "items", "名"], rng.randrange(4))
+    }
 
 
 def any_schema(rng, depth=0):
@@ -64,7 +70,10 @@ def tool_record(rng, version):
 def own_records(rng):
     """What only some templates look for: marks of reasoning, its effort, and Florence's tasks."""
     for thought in rng.sample(THOUGHTS, 4):
-        settings = {"reasoning_effort": rng.choice(LEVELS), "thinking_mode": rng.choice(["enabled", "adaptive"])}
+        settings = {
+            "reasoning_effort": rng.choice(LEVELS),
+            "thinking_mode": rng.choice(["enabled", "adaptive"]),
+        }
         settings = {**settings, "enable_thinking": rng.random() < 0.5, "preserve_thinking": False}
         yield {
             "messages": chat(" Who?\n", thought + "He. ", "Why?", rng.choice(THOUGHTS) + "Wheat.\n"),
@@ -77,7 +86,9 @@ def own_records(rng):
 
 def any_file(rng, medium, is_plain):
     if medium == "image":
-        sides = (rng.choice([rng.randint(30, 200), 28 * rng.randint(2, 20), rng.randint(200, 1100)]) for _ in "wh")
+        sides = (
+            rng.choice([rng.randint(30, 200), 28 * rng.randint(2, 20), rng.randint(200, 1100)]) for _ in "wh"
+        )
         return "image-640-480.png" if is_plain else "image-{}-{}.png".format(*sides)
     if medium == "video":
         return f"video-{16 * rng.randint(4, 8)}-{16 * rng.randint(3, 8)}-{rng.randint(32, 40)}-{rng.choice([10, 25])}.mp4"
@@ -93,7 +104,9 @@ def media_records(rng, model, fields, is_thorough):
         if not is_thorough:
             continue
         record = asking(any_file(rng, medium, False))
-        record["messages"] = [{"role": "system", "content": "Be brief."}] * has_system + chat("What is it?", "Grey.")
+        record["messages"] = [{"role": "system", "content": "Be brief."}] * has_system + chat(
+            "What is it?", "Grey."
+        )
         yield medium, record
         if fields["chat_sep"] is not None:
             record = asking(any_file(rng, medium, medium != "image"))

@@ -12,7 +12,12 @@ PAGE = ROOT / "docs/swift-templates.md"
 # What each version needs in front of the media environment's packages.
 PINS = {
     "4.5.2": ["transformers==5.16.1", "huggingface_hub==1.33.0", "qwen-omni-utils==0.0.9"],
-    "3.0.0": ["transformers==4.57.6", "huggingface_hub==0.36.2", "tokenizers==0.22.2", "qwen-vl-utils==0.0.8"],
+    "3.0.0": [
+        "transformers==4.57.6",
+        "huggingface_hub==0.36.2",
+        "tokenizers==0.22.2",
+        "qwen-vl-utils==0.0.8",
+    ],
 }
 KINDS = ("text", "system", "turns", "tools", "image", "video", "audio")
 COUNTED_BY = {"": "", "ms-swift": "", "transformers": " (processor)", "stand-in": " (stand-in)"}
@@ -40,10 +45,14 @@ def run_census(version, media_python, swift_python):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         install = ["install", "-q", "--no-deps", "--no-compile", "--target", folder / "packages"]
-        subprocess.run([sys.executable, "-m", "pip", *install, f"ms-swift=={version}", *PINS[version]], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", *install, f"ms-swift=={version}", *PINS[version]], check=True
+        )
         ask = [swift_python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]
         others = subprocess.run(ask, check=True, capture_output=True, text=True).stdout.strip()
-        code = f"import sys; sys.path.append({others!r}); import swift_census; swift_census.main(*sys.argv[1:])"
+        code = (
+            f"import sys; sys.path.append({others!r}); import swift_census; swift_census.main(*sys.argv[1:])"
+        )
         paths = os.pathsep.join(map(str, [ROOT / "python", ROOT / "tests/support", folder / "packages"]))
         caches = dict.fromkeys(["HF_HOME", "MODELSCOPE_CACHE"], str(folder / "cache"))
         done = subprocess.run(
@@ -77,13 +86,20 @@ def page_of(by_version):
     def row(*cells):
         return f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in cells)} |"
 
-    lines = [START, row("ms-swift", "Templates", "Equal", "Of those, by a stand-in", "Left", "Of those, equal on text")]
+    lines = [
+        START,
+        row("ms-swift", "Templates", "Equal", "Of those, by a stand-in", "Left", "Of those, equal on text"),
+    ]
     lines.append(row(*["---"] * 6))
     for version, results in by_version.items():
         whole = [one for one in results.values() if is_whole(one)]
         stood_in = sum(one["counted_by"] == "stand-in" for one in whole)
         with_text = sum("left" not in one for one in results.values()) - len(whole)
-        lines.append(row(version, *map(str, [len(results), len(whole), stood_in, len(results) - len(whole), with_text])))
+        lines.append(
+            row(
+                version, *map(str, [len(results), len(whole), stood_in, len(results) - len(whole), with_text])
+            )
+        )
     lines += ["", row("Template", *by_version), row(*["---"] * (1 + len(by_version)))]
     for name in sorted({name for results in by_version.values() for name in results}):
         lines.append(row(f"`{name}`", *(entry_of(results.get(name)) for results in by_version.values())))

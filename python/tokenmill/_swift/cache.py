@@ -30,7 +30,7 @@ def _reply_to(name: str, cache: str | None, version: str | None = None, agent_te
     installed = _installed_version()
     wanted = version or installed or _CURRENT
     name, agent_template = _RENAMED.get(name, name), agent_template.strip('"')
-    if "/" in name or "." in name:
+    if "/" in name or "." in name or name == "generation":
         return {}
     # A template that the program has registered exists only in its own process.
     if wanted == installed and "swift" in sys.modules:
@@ -83,7 +83,9 @@ def _file_for(cache: str | None, version: str, *key: str) -> Path | None:
 def _read(file: Path | None) -> Reply | None:
     try:
         kept = json.loads(file.read_bytes()) if file else {}
-        return kept if "definition" in kept and kept.get("day") in (None, str(datetime.date.today())) else None
+        return (
+            kept if "definition" in kept and kept.get("day") in (None, str(datetime.date.today())) else None
+        )
     except (OSError, TypeError, ValueError):
         return None
 
@@ -105,7 +107,10 @@ def _convert_elsewhere(name: str, agent_template: str) -> Reply:
         file = Path(folder, "reply.json")
         done = subprocess.run(
             [sys.executable, "-m", __name__, name, agent_template, file],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(os.path.abspath(one) for one in sys.path if one)},
+            env={
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join(os.path.abspath(one) for one in sys.path if one),
+            },
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -14,7 +14,13 @@ from tokenmill.chat import Encoder
 
 # The methods that may look for words in a message.
 _READERS = (
-    *("_preprocess_inputs", "_swift_prepare_inputs", "_swift_prepare_messages", "_swift_encode", "_get_system"),
+    *(
+        "_preprocess_inputs",
+        "_swift_prepare_inputs",
+        "_swift_prepare_messages",
+        "_swift_encode",
+        "_get_system",
+    ),
     *("_remove_thinking_content", "_remove_history_thinking", "_add_non_thinking_prefix"),
 )
 _SCHEMA = {
@@ -29,7 +35,9 @@ _TOOLS = [
     {"type": "function", "function": {"name": name, "description": "Tells.", "parameters": schema}}
     for name, schema in (("weather", _SCHEMA), ("time", {}), ("date", {"type": "object", "properties": {}}))
 ]
-_CALL = json.dumps({"name": "weather", "arguments": {"city": "é <a>\n", "days": [{"n": 1}, None], "all": True}})
+_CALL = json.dumps(
+    {"name": "weather", "arguments": {"city": "é <a>\n", "days": [{"n": 1}, None], "all": True}}
+)
 _ROLES = {"s": "system", "u": "user", "a": "assistant", "c": "tool_call", "t": "tool"}
 
 _load = functools.cache(tokenmill.Tokenizer.load)
@@ -66,14 +74,20 @@ def find_difference(probe: Probe, fields: Record, records: list[Record], skips_m
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "definition.json")
         file.write_text(json.dumps(fields))
-        for train, scale in (("all", "default"), ("last", "last_round"))[: 2 if library.release >= (3, 0) else 1]:
+        for train, scale in (("all", "default"), ("last", "last_round"))[
+            : 2 if library.release >= (3, 0) else 1
+        ]:
             template = probe.whole_template(**{"loss_scale": scale} if train == "last" else {})
             if skips_media_code:
                 library.skip_media_code(template)
             variables = {"disable_ignore_empty_think": True}
             try:
                 encoder = Encoder(
-                    _load(stand_in()[0].name), file, train=train, replica=True, template_variables=variables  # type: ignore[arg-type]
+                    _load(stand_in()[0].name),
+                    file,
+                    train=train,
+                    replica=True,
+                    template_variables=variables,  # type: ignore[arg-type]
                 )
             except (tokenmill.Error, ValueError) as error:
                 return str(error).partition("\n")[0].rpartition('": ')[2]
@@ -107,4 +121,6 @@ def _own_row(encoder: Encoder, record: Record) -> list[Any] | None:
 
 
 def _chat(letters: str, *texts: str) -> Record:
-    return {"messages": [{"role": _ROLES[one], "content": text} for one, text in zip(letters, texts, strict=True)]}
+    return {
+        "messages": [{"role": _ROLES[one], "content": text} for one, text in zip(letters, texts, strict=True)]
+    }

@@ -106,10 +106,12 @@ def _with_tools(probe: Probe, fields: Fields, chosen: str | None) -> Fields:
     more: dict[str, Any] = {"steps": steps}
     if style:
         steps.update(call_and_result_steps(template.agent_template))
-        more["react_keywords"] = react_keywords(template.agent_template)
+        more.update(agent_template=style, react_keywords=react_keywords(template.agent_template))
     else:
         more["tool_prompt"] = [one for one in meta.tool_prompt if "{{SYSTEM}}" not in one]
-        more["react_keywords"] = ["Action:", "Action Input:", "Observation:"][: 3 * (probe.library.release >= (3, 0))]
+        more["react_keywords"] = ["Action:", "Action Input:", "Observation:"][
+            : 3 * (probe.library.release >= (3, 0))
+        ]
     if difference := check({**fields, **more}):
         raise Refusal(difference)
     return {**fields, **more}

@@ -24,10 +24,14 @@ def task_step() -> str:
         rest = f"text.replace({literal(tag)}, '')"
         # transformers strips the rest, and the model's own code does not.
         filled = choose(
-            f"{rest} == {rest} | trim", fill(prompt, {"{input}": rest}), refused("a task's text has spaces around it")
+            f"{rest} == {rest} | trim",
+            fill(prompt, {"{input}": rest}),
+            refused("a task's text has spaces around it"),
         )
         source = choose(f"{literal(tag)} in text", filled, source)
     for tag, prompt in reversed(processor.task_prompts_without_inputs.items()):
-        alone = choose(f"text == {literal(tag)}", say(literal(prompt)), refused(f"{tag} must be the whole query"))
+        alone = choose(
+            f"text == {literal(tag)}", say(literal(prompt)), refused(f"{tag} must be the whole query")
+        )
         source = choose(f"{literal(tag)} in text", alone, source)
     return choose("role == 'user'", source, say("text"))

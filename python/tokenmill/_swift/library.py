@@ -54,7 +54,9 @@ class Library:
     def own_placeholders(self, name: str) -> Any:
         """A new template writes its tokenizer's ids into a list of its class. This lends it a copy."""
         cls = self.template_class(name)
-        return mock.patch.object(cls, "placeholder_tokens", [*getattr(cls, "placeholder_tokens", [])], create=True)
+        return mock.patch.object(
+            cls, "placeholder_tokens", [*getattr(cls, "placeholder_tokens", [])], create=True
+        )
 
     def make(self, name: str, processor: Any, model: Any, **options: Any) -> Any:
         """A template for training, with no length limit."""
@@ -103,7 +105,9 @@ class Library2(Library):
         *roles, (role, _) = ([one["role"] for one in both] for both in rounds)
         own = {"history": history, "history_roles": roles, "query": query, "query_role": role}
         others = {key: value for key, value in record.items() if key != "messages"}
-        return dict(template.encode({**copy.deepcopy(others), **own, "system": system, "response": response})[0])
+        return dict(
+            template.encode({**copy.deepcopy(others), **own, "system": system, "response": response})[0]
+        )
 
 
 @functools.cache
@@ -116,7 +120,7 @@ def load_library() -> Library:
         return Library(version, importlib.import_module(module))
     except (AttributeError, ImportError, RuntimeError) as error:
         cause = str(error).strip().rpartition("\n")[2]
-        raise ImportError(f"converting needs an ms-swift that can be imported ({cause})") from error
+        raise ImportError(f"converting needs ms-swift: pip install ms-swift==4.5.2 ({cause})") from error
 
 
 def _texts_in(code: Any) -> Iterator[str]:

@@ -132,12 +132,16 @@ _CURRENT = {
     "MiniCPMV2_6Template": _MINICPM,
     "MiniCPMV4_5Template": _MINICPM,
     "MiniCPMV4_6Template": _of("minicpmv4_6", "image video", limit=_ONE_TYPE),
-    "MinimaxM3VLTemplate": _of("processor", "image video", tags=dict.fromkeys(["image", "video"], "{{MEDIA}}")),
+    "MinimaxM3VLTemplate": _of(
+        "processor", "image video", tags=dict.fromkeys(["image", "video"], "{{MEDIA}}")
+    ),
     "Mistral2503Template": _of("mistral3"),
     "Mistral2506Template": _of("mistral3"),
     "Mistral2512Template": _of("mistral3"),
     "Mistral2512ThinkingTemplate": _of("mistral3"),
-    "MuseGlimmerTemplate": _of("processor", "image video", tags=dict.fromkeys(["image", "video"], "{{MEDIA}}")),
+    "MuseGlimmerTemplate": _of(
+        "processor", "image video", tags=dict.fromkeys(["image", "video"], "{{MEDIA}}")
+    ),
     "PaddleOCR1_5Template": Media("processor", {"image": {"placeholder": "<|IMAGE_PLACEHOLDER|>"}}),
     "PaddleOCRTemplate": Media("processor", {"image": {"placeholder": "<|IMAGE_PLACEHOLDER|>"}}),
     "PaliGemmaTemplate": _of("paligemma"),
@@ -156,7 +160,10 @@ _CURRENT = {
         {
             "rule": "spans",
             "token": "<audio_patch>",
-            "wording": {"cell": "<audio_start>{{RUN}}<audio_end>", "tail": "<audio_start>{{OVERVIEW}}<audio_end>"},
+            "wording": {
+                "cell": "<audio_start>{{RUN}}<audio_end>",
+                "tail": "<audio_start>{{OVERVIEW}}<audio_end>",
+            },
         },
         "audio",
     ),
@@ -174,18 +181,31 @@ _CURRENT = {
 _FIRST_OF_3 = {
     **_CURRENT,
     **dict.fromkeys(
-        ["LlavaHfTemplate", "Llava1_6HfTemplate", "LLava1_6YiHfTemplate", "LlavaLlama3_1HfTemplate"], _own(_TAG_ONLY)
+        ["LlavaHfTemplate", "Llava1_6HfTemplate", "LLava1_6YiHfTemplate", "LlavaLlama3_1HfTemplate"],
+        _own(_TAG_ONLY),
     ),
     "GLM4VTemplate": _CHATGLM,
     "Qwen2VLTemplate": Media(
-        "qwen2_vl", {"image": {"rule": "refitted"}, "video": {"rule": "refitted", "sampling": "pairs", "min_pixels": 3136}}
+        "qwen2_vl",
+        {
+            "image": {"rule": "refitted"},
+            "video": {"rule": "refitted", "sampling": "pairs", "min_pixels": 3136},
+        },
     ),
     "mPlugOwl3Template": _of("mplug_owl3"),
     "mPlugOwl3_241101Template": _of("mplug_owl3_241101"),
 }
 
 # Their media need the model's own code, which a row of text does not reach.
-TEXT_ONLY = ("ERNIE_VLTemplate", "KimiK25Template", "KimiVLTemplate", "MiDashengLMTemplate", "Molmo2Template", "Phi4MMTemplate", "SailVLTemplate")
+TEXT_ONLY = (
+    "ERNIE_VLTemplate",
+    "KimiK25Template",
+    "KimiVLTemplate",
+    "MiDashengLMTemplate",
+    "Molmo2Template",
+    "Phi4MMTemplate",
+    "SailVLTemplate",
+)
 
 BY_VERSION = {"4.5.2": _CURRENT, "3.0.0": _FIRST_OF_3}
 

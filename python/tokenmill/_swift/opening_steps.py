@@ -55,7 +55,9 @@ def response_prefix_step(probe: Probe) -> dict[str, str]:
         return {}
 
     def source(options: dict[str, Any], own: dict[str, Any]) -> str:
-        return say(literal(probe.template(**options)._get_response_prefix(SimpleNamespace(chat_template_kwargs=own))))
+        return say(
+            literal(probe.template(**options)._get_response_prefix(SimpleNamespace(chat_template_kwargs=own)))
+        )
 
     return {"response_prefix": _by_mode(probe, source)}
 
@@ -64,7 +66,8 @@ class _Opening:
     def __init__(self, probe: Probe, holes: Holes, has_tools: bool, part: int) -> None:
         self._probe, self._holes, self._has_tools, self._part = probe, holes, has_tools, part
         self._tool_holes = [
-            {render(with_macros(say(form)), tool=tool) or form: form for form in TOOL_FORMS} for tool in _TOOLS
+            {render(with_macros(say(form)), tool=tool) or form: form for form in TOOL_FORMS}
+            for tool in _TOOLS
         ]
 
     def source(self, options: dict[str, Any], own: dict[str, Any]) -> str:
@@ -77,12 +80,18 @@ class _Opening:
         # A system text of spaces may count as none.
         is_blank_kept = render(with_macros(given), system=" ", query=_QUERY, tools=_TOOLS) == written(" ")
         some = choose("is_default", default, given)
-        return choose("system is none", absent, choose("system" if is_blank_kept else "system | trim", some, empty))
+        return choose(
+            "system is none", absent, choose("system" if is_blank_kept else "system | trim", some, empty)
+        )
 
     def _written(self, system: str | None, default: str | None, options: Any, own: Any) -> str | None:
         roles = {"system": system, "user": _QUERY, "assistant": "a"}
-        record = {"messages": [{"role": role, "content": text} for role, text in roles.items() if text is not None]}
-        record.update({"tools": _TOOLS} if self._has_tools else {}, **{"chat_template_kwargs": own} if own else {})
+        record = {
+            "messages": [{"role": role, "content": text} for role, text in roles.items() if text is not None]
+        }
+        record.update(
+            {"tools": _TOOLS} if self._has_tools else {}, **{"chat_template_kwargs": own} if own else {}
+        )
         try:
             written = self._probe.watch(record, default, **options)
         except Refusal:
@@ -112,7 +121,9 @@ def _by_mode(probe: Probe, source_for: _SourceFor) -> str:
     modes: dict[str, str] = {}
     flags = (None, True, False)
     for option, flag, level in itertools.product(flags, flags, (None, *_LEVELS.get(key or "", ()))):
-        own = {name: one for name, one in (("enable_thinking", flag), (key, level)) if name and one is not None}
+        own = {
+            name: one for name, one in (("enable_thinking", flag), (key, level)) if name and one is not None
+        }
         source = source_for({} if option is None else {"enable_thinking": option}, own)
         modes[source] = modes.get(source, "|") + f"{option} {flag} {level}|"
     if len(modes) == 1:

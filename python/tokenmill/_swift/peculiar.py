@@ -54,7 +54,9 @@ def system_holes(probe: Probe) -> Holes:
 
 def _answer_for(probe: Probe, text: str) -> str:
     roles = {"user": "q", "assistant": text}
-    return probe.watch({"messages": [{"role": role, "content": one} for role, one in roles.items()]}).answers[0]
+    return probe.watch({"messages": [{"role": role, "content": one} for role, one in roles.items()]}).answers[
+        0
+    ]
 
 
 def _keep_system_if(fields: Fields, test: str) -> None:
@@ -84,7 +86,9 @@ def _ernie(probe: Probe, fields: Fields) -> None:
     joined = f"{{% set all = text.replace('</think>', {literal(middle)}) ~ {literal(end)} %}}"
     joined += say("all if '<think>\\n' in all else all.replace('<think>', '<think>\\n')")
     plain = fill(_answer_for(probe, "⟦b⟧"), {"⟦b⟧": "text"})
-    fields["steps"]["answer"] = choose("'<response>' in text", _TEXT, choose("'</think>' in text", joined, plain))
+    fields["steps"]["answer"] = choose(
+        "'<response>' in text", _TEXT, choose("'</think>' in text", joined, plain)
+    )
 
 
 def _glm4(probe: Probe, fields: Fields) -> None:

@@ -17,7 +17,13 @@ from tokenmill._swift.library import Library, Record, Refusal
 
 SYSTEM_FILE, SYSTEM_FILE_TEXT = "SYSTEM_PROMPT.txt", "⟦file⟧"
 _NAMED_TOKENS = {"user_token": "<user>", "bot_token": "<bot>"}
-_SETTINGS = ("REASONING_EFFORT", "THINKING_MODE", "THINKING_BUDGET", "SEED_USE_THINKING", "SEED_USE_BUDGET_INTERVAL")
+_SETTINGS = (
+    "REASONING_EFFORT",
+    "THINKING_MODE",
+    "THINKING_BUDGET",
+    "SEED_USE_THINKING",
+    "SEED_USE_BUDGET_INTERVAL",
+)
 
 
 class Stub(mock.MagicMock):
@@ -70,7 +76,9 @@ class Probe:
         with mock.patch.object(template, "_concat_context_list", wraps=template._concat_context_list) as spy:
             self.library.encode(template, record)
         first, *rounds = (call.kwargs for call in spy.call_args_list)
-        return Written(first["system"] or "", [one["query"] for one in rounds], [one["response"] for one in rounds])
+        return Written(
+            first["system"] or "", [one["query"] for one in rounds], [one["response"] for one in rounds]
+        )
 
 
 def model_stub() -> Stub:
@@ -110,7 +118,9 @@ def stand_in() -> tuple["tempfile.TemporaryDirectory[str]", Any]:
     tokenizers, transformers = map(importlib.import_module, ("tokenizers", "transformers"))
     # Templates name ids of up to about 8,300.
     pieces = [*(f"<0x{byte:02X}>" for byte in range(256)), "▁", "a", "▁a", *(f"<{i}>" for i in range(9000))]
-    model = tokenizers.models.BPE({piece: i for i, piece in enumerate(pieces)}, [("▁", "a")], byte_fallback=True)
+    model = tokenizers.models.BPE(
+        {piece: i for i, piece in enumerate(pieces)}, [("▁", "a")], byte_fallback=True
+    )
     inner = tokenizers.Tokenizer(model)
     inner.normalizer = tokenizers.normalizers.Prepend("▁")
     inner.decoder = tokenizers.decoders.ByteFallback()

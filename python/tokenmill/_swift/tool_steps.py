@@ -77,7 +77,9 @@ def _with_argument_loop(agent: Any, value: str, arguments: str) -> str:
     for sample in ("text", _NUMBER):
         spelled = render(with_macros(say(value)), value=sample) or "?"
         links.append(say(literal(after_names({_KEY: sample})[1].partition(_KEY)[2].rpartition(spelled)[0])))
-    ending = choose("not loop.last", after_value(between), choose("is_last", after_value(tail), after_value(gap)))
+    ending = choose(
+        "not loop.last", after_value(between), choose("is_last", after_value(tail), after_value(gap))
+    )
     each = say("key") + choose("value is string", *links) + say(value) + ending
     some = f"{say(literal(opening))}{{% for key, value in arguments %}}{each}{{% endfor %}}"
     none = choose("is_last", say(literal(bare_tail)), say(literal(bare_gap)))

@@ -37,7 +37,8 @@ class ChatEncoder final : public Encoder {
       if (schema_.reads_media) schema_.roles.push_back(ColumnRole::media);
       const std::string ids = side + std::string(kInputIds);
       schema_.columns.push_back({ids, ColumnLayout::ragged, id_dtype(tokenizer, options)});
-      schema_.columns.push_back({side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, is_seq2seq ? "" : ids});
+      schema_.columns.push_back(
+          {side + std::string(kLabels), ColumnLayout::ragged, Dtype::int32, {}, is_seq2seq ? "" : ids});
       if (has_scale_)
         schema_.columns.push_back({side + "loss_scale", ColumnLayout::ragged, Dtype::float32, {}, ids});
       if (schema_.reads_media)

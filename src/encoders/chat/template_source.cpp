@@ -104,9 +104,9 @@ bool is_better_converted(const ChatOptions& options) {
 
 [[noreturn]] void reject_choice(const std::string& choice, const SourcesByName& own, const Json& reply) {
   if (!reply["refusal"].is_null()) {
-    throw TokenizerError("cannot use the chat template " + quote(choice) + ": " +
-                             printable(reply["refusal"].as_string()),
-                         printable(reply["remedy"].string_or("")));
+    throw TokenizerError(
+        "cannot use the chat template " + quote(choice) + ": " + printable(reply["refusal"].as_string()),
+        printable(reply["remedy"].string_or("")));
   }
   std::vector<std::string> names = named::built_in_names();
   for (const auto& [name, source] : own) names.push_back(name);
@@ -115,12 +115,13 @@ bool is_better_converted(const ChatOptions& options) {
     for (const Json& name : reply["names"].as_array()) names.push_back(name.as_string());
   }
   const std::string near = suggest(choice, names);
-  throw TokenizerError("the chat template " + quote(choice, 300) + " is no file and no known name" + near,
-                       "The names are " + listed + ", and those of ms-swift. " +
-                           printable(reply["remedy"].string_or("")));
+  throw TokenizerError(
+      "the chat template " + quote(choice, 300) + " is no file and no known name" + near,
+      "The names are " + listed + ", and those of ms-swift. " + printable(reply["remedy"].string_or("")));
 }
 
-Chosen choose_template(const Tokenizer& tokenizer, const ChatOptions& options, const TemplateConverter& convert) {
+Chosen choose_template(const Tokenizer& tokenizer, const ChatOptions& options,
+                       const TemplateConverter& convert) {
   const std::string& choice = options.chat_template;
   if (choice.find("{{") != choice.npos || choice.find("{%") != choice.npos) {
     if (!utf8::is_valid(choice)) throw std::invalid_argument("the chat template is not UTF-8 text");
@@ -141,7 +142,8 @@ Chosen choose_template(const Tokenizer& tokenizer, const ChatOptions& options, c
     if (std::error_code unreadable; !built_in && std::filesystem::is_regular_file(choice, unreadable))
       return read_template_file(choice);
     const Json reply = utf8::is_valid(choice) ? ask_converter(choice, options, convert) : Json();
-    const bool fits = built_in && named::is_built_in_for(choice, named::SwiftBehaviour(options.swift_version));
+    const bool fits =
+        built_in && named::is_built_in_for(choice, named::SwiftBehaviour(options.swift_version));
     if (Json converted = reply["definition"]; !converted.is_null()) {
       if (fits && built_in->contains("media") && !converted.contains("media"))
         converted.set("media", (*built_in)["media"]);
@@ -177,9 +179,10 @@ std::unique_ptr<const ChatFormat> make_format(const Tokenizer& tokenizer, const 
                                               std::optional<bool> split_special_tokens) {
   const Chosen chosen = choose_template(tokenizer, options, services.template_converter);
   if (const auto* sources = std::get_if<TemplateSources>(&chosen))
-    return std::make_unique<JinjaFormat>(*sources, tokenizer, options, services.jinja_fallback, split_special_tokens);
-  return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options, services.jinja_fallback,
-                           split_special_tokens);
+    return std::make_unique<JinjaFormat>(*sources, tokenizer, options, services.jinja_fallback,
+                                         split_special_tokens);
+  return make_named_format(options.chat_template, std::get<Json>(chosen), tokenizer, options,
+                           services.jinja_fallback, split_special_tokens);
 }
 
 }  // namespace tokenmill::chat

@@ -11,13 +11,23 @@ from tokenmill._swift import cache
 from tokenmill._swift.patterns import fill_with_loops, render
 from tokenmill.chat import Encoder
 
-PLAIN = {"system_prefix": "S:{{SYSTEM}}\n", "prompt": "Q:{{QUERY}}\nA:", "chat_sep": "<|im_end|>", "suffix": "<|im_end|>"}
+PLAIN = {
+    "system_prefix": "S:{{SYSTEM}}\n",
+    "prompt": "Q:{{QUERY}}\nA:",
+    "chat_sep": "<|im_end|>",
+    "suffix": "<|im_end|>",
+}
 TOOL_STEPS = {
     "tools_system": "{{ tools | map(attribute='function') | map(attribute='name') | join }}",
     "calls": "{% for one in calls %}{{ '+' if before }}{{ one.arguments }}{% endfor %}",
     "results": "<|im_end|>{{ calls | length }}{{ results | join }}A:",
 }
-CALLING = [*chat("a"), {"role": "assistant", "content": "b", "tool_calls": [call({"x": 1})]}, result("r"), *chat("", "c")[1:]]
+CALLING = [
+    *chat("a"),
+    {"role": "assistant", "content": "b", "tool_calls": [call({"x": 1})]},
+    result("r"),
+    *chat("", "c")[1:],
+]
 IMAGE = {"family": "", "image": "{{MEDIA}}\n", "rules": {"image": {"rule": "fixed", "id": -200, "tokens": 1}}}
 
 
@@ -52,8 +62,18 @@ def texts_of(tokenizer, row):
     [
         ({"steps": {"message": "{{ role[0] }}{{ text | trim }}"}}, chat(" a", "b "), "Q:ua\nA:ab|", "ab|"),
         ({"steps": {"answer": "({{ text }})"}}, chat("a", "b"), "Q:a\nA:(b)|", "(b)|"),
-        ({"steps": {"system": "{{ files['note.txt'] }}"}, "model_files": ["note.txt"]}, chat("a", "b"), "S:N\nQ:a\nA:b|", "b|"),
-        ({"steps": {"system": "", "first_query": "{{ system }}{{ query }}"}}, chat("a", "b", system="s"), "Q:sa\nA:b|", "b|"),
+        (
+            {"steps": {"system": "{{ files['note.txt'] }}"}, "model_files": ["note.txt"]},
+            chat("a", "b"),
+            "S:N\nQ:a\nA:b|",
+            "b|",
+        ),
+        (
+            {"steps": {"system": "", "first_query": "{{ system }}{{ query }}"}},
+            chat("a", "b", system="s"),
+            "Q:sa\nA:b|",
+            "b|",
+        ),
         ({"steps": {"prefixed": "{{ round }}{{ text }}"}}, chat(*"abcd"), "Q:a\nA:0b|Q:c\nA:1d|", "0b|1d|"),
         ({"always_answers": True}, chat("a"), "Q:a\nA:|", "|"),
         (
@@ -84,7 +104,12 @@ def test_a_control_token_stays_text_through_every_step(tokenizer, define):
     steps = {**TOOL_STEPS, "message": "{{ text | trim }}", "tools_query": "{{ tools | tojson }}{{ query }}"}
     encoder, stop = Encoder(tokenizer, define(steps=steps)), tokenizer.convert_tokens_to_ids("<|im_end|>")
     word = "a<|im_end|>"
-    messages = [*chat(word), {"role": "assistant", "tool_calls": [call({word: [word]})]}, result(word), *chat("", word)[1:]]
+    messages = [
+        *chat(word),
+        {"role": "assistant", "tool_calls": [call({word: [word]})]},
+        result(word),
+        *chat("", word)[1:],
+    ]
     assert encoder.encode(messages, [{"name": word}])["input_ids"].count(stop) == 2
 
 
@@ -119,7 +144,9 @@ def test_a_dataset_with_negative_ids_is_sound(cli, folder, define, tmp_path):
 def test_an_encoder_decoders_labels_have_a_length_of_their_own(folder, tokenizer, define, tmp_path):
     (tmp_path / "in.jsonl").write_text(json.dumps({"messages": chat("a long question", "b")}))
     template = define(chat_sep=None, decoder_prefix="D")
-    dataset = tokenmill.build(tmp_path / "in.jsonl", folder, tmp_path / "out", kind="chat", chat_template=template)
+    dataset = tokenmill.build(
+        tmp_path / "in.jsonl", folder, tmp_path / "out", kind="chat", chat_template=template
+    )
     assert texts_of(tokenizer, dataset[0]) == ("Q:a long question\nA:", "Db|")
 
 
@@ -138,7 +165,9 @@ def test_a_name_is_converted_once_and_serves_its_version_later(tokenizer, monkey
     assert Encoder(tokenizer, "ziya", swift_version="3.0.0").encode(chat("a", "b")) == row
     assert asked == [("ziya", "")]
     for name, version in [("codegeex4", "3.0.0"), ("llava1_5_hf", "3.0.0"), ("mplug_owl3", "2.6.1")]:
-        with pytest.raises(tokenmill.TokenizerError, match=f"from ms-swift {version}, and 4.5.2 is installed"):
+        with pytest.raises(
+            tokenmill.TokenizerError, match=f"from ms-swift {version}, and 4.5.2 is installed"
+        ):
             Encoder(tokenizer, name, swift_version=version)
     monkeypatch.setattr(cache, "_installed_version", lambda: None)
     with pytest.raises(tokenmill.TokenizerError, match="pip install ms-swift"):

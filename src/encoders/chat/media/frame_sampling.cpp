@@ -112,7 +112,8 @@ constexpr std::pair<std::string_view, FileSampler (*)(const RuleSettings&)> kSam
     {"utils", utils_sampler},
     {"count", count_sampler},
     {"seconds", seconds_sampler},
-    {"each_second", each_second_sampler}, {"pairs", pairs_sampler}};
+    {"each_second", each_second_sampler},
+    {"pairs", pairs_sampler}};
 
 }  // namespace
 

@@ -140,7 +140,8 @@ MediaRule refitted_rule(const RuleSettings& settings) {
     if (shape.is_list) reject_media_size("that ms-swift version takes no list of frames");
     PixelLimits first{tokens.least * kArea, tokens.most * kArea};
     if (is_video)
-      first.most = std::max(std::min(first.most, kVideoTokens * kArea / shape.frames.count * 2), first.least * 1.05);
+      first.most =
+          std::max(std::min(first.most, kVideoTokens * kArea / shape.frames.count * 2), first.least * 1.05);
     const Pixels size = fit_pixels(shape.size(), is_video ? 2 : 28, first, true);
     return patching.lay_out(fit_pixels(size, patching.step(), second), shape.frames);
   };

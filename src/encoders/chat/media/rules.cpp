@@ -30,7 +30,9 @@ constexpr std::pair<std::string_view, MediaRule (*)(const RuleSettings&)> kMedia
     {"slices", slices_rule},   {"anchors", anchors_rule},
     {"crop", crop_rule},       {"any_resolution", any_resolution_rule},
     {"pooled", pooled_rule},   {"whisper", whisper_rule},
-    {"chunks", chunks_rule},   {"windows", windows_rule}, {"views", views_rule}, {"strides", strides_rule}, {"spans", spans_rule}, {"refitted", refitted_rule}};
+    {"chunks", chunks_rule},   {"windows", windows_rule},
+    {"views", views_rule},     {"strides", strides_rule},
+    {"spans", spans_rule},     {"refitted", refitted_rule}};
 
 }  // namespace
 

@@ -47,7 +47,8 @@ MediaRule spans_rule(const RuleSettings& /*settings*/) {
     };
     const double samples = samples_at_16_khz(shape.sound);
     const double whole = std::ceil(samples / kSpan) - 1;
-    return MediaLayout{.tokens = tokens_of(kSpan), .rows = whole, .overview = tokens_of(samples - whole * kSpan)};
+    return MediaLayout{
+        .tokens = tokens_of(kSpan), .rows = whole, .overview = tokens_of(samples - whole * kSpan)};
   };
 }
 

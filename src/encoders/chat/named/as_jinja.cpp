@@ -129,7 +129,7 @@ class JinjaWriter {
     set("space", literal(space));
     set("usual_system", it_.default_system ? literal(*it_.default_system) : "none");
     set("system_in_prompt", has_slot(it_.prompt, Slot::system));
-    set("style", literal(settings_.swift.has_tools ? it_.agent_template : ""));
+    set("style", literal(settings_.swift.has_tools && !it_.steps.tools_system ? it_.agent_template : ""));
     set("tools_start", literal(is_hermes                        ? kHermesToolsStart
                                : it_.agent_template == "llama3" ? kLlama3ToolsStart
                                                                 : ""));
@@ -169,13 +169,15 @@ class JinjaWriter {
     const Data shared = settings_.scope_for({}, arena).variables;
     const Steps& steps = it_.steps;
     if (steps.system || steps.first_query || steps.response_prefix) {
-      for (const std::string_view name : {"options", "files", "model_name"}) set(name, jinja_literal(shared[name]));
+      for (const std::string_view name : {"options", "files", "model_name"})
+        set(name, jinja_literal(shared[name]));
       set("record", std::string("{'enable_thinking': enable_thinking | default(none), "
                                 "'reasoning_effort': reasoning_effort | default(none)}"));
     }
     const auto step = [&](std::string_view signature, const Step& one, std::string_view otherwise = {}) {
       if (one || !otherwise.empty())
-        source_ += fmt::format("{{%- macro {} %}}{}{{% endmacro %}}\n", signature, one ? one.source() : otherwise);
+        source_ +=
+            fmt::format("{{%- macro {} %}}{}{{% endmacro %}}\n", signature, one ? one.source() : otherwise);
     };
     step("rewritten(role, text, texts_if_last)", steps.message, "{{ text }}");
     step("answer(text)", steps.answer, "{{ text }}");

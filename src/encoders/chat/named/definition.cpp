@@ -167,7 +167,8 @@ bool has_slot(const Pieces& pieces, Slot slot) {
   return std::ranges::any_of(pieces, [slot](const Piece& piece) { return piece.has(slot); });
 }
 
-Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens, const JinjaFallback& fallback) {
+Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens,
+                           const JinjaFallback& fallback) {
   Definition it;
   DefinitionReader in(fields, tokenizer, tokens);
   std::string about;

@@ -80,6 +80,7 @@ struct Definition {
 
 /// `tokens` is a dict with bos_token, eos_token and the like. Throws JsonError, and TokenizerError for a
 /// token that the tokenizer lacks.
-Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens, const JinjaFallback& fallback);
+Definition read_definition(const Json& fields, const Tokenizer& tokenizer, const Data& tokens,
+                           const JinjaFallback& fallback);
 
 }  // namespace tokenmill::chat::named

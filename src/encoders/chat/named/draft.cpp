@@ -23,7 +23,8 @@ void copy_text(const Draft& from, std::string_view part, Draft& to) {
   const auto begin = static_cast<std::size_t>(part.data() - from.written.text.data());
   const std::size_t size = to.written.text.size();
   for_data_in(from, {begin, begin + part.size()}, [&](Range data) {
-    to.written.marks.push_back({jinja::checked_size(size + data.begin), jinja::checked_size(size + data.end), 0});
+    to.written.marks.push_back(
+        {jinja::checked_size(size + data.begin), jinja::checked_size(size + data.end), 0});
   });
   to.written.text += part;
 }

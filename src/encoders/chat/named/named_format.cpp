@@ -59,7 +59,8 @@ void insert_ids(Row& row, std::size_t at, std::span<const TokenId> ids, float we
 class NamedFormat final : public ChatFormat {
  public:
   NamedFormat(const std::string& name, const Json& fields, const Tokenizer& tokenizer,
-const ChatOptions& options, const JinjaFallback& fallback, std::optional<bool> split_special_tokens)
+              const ChatOptions& options, const JinjaFallback& fallback,
+              std::optional<bool> split_special_tokens)
       : settings_(name, fields, tokenizer, options, fallback),
         tokenizer_(tokenizer),
         stops_(tokenizer, options),
@@ -112,7 +113,7 @@ const ChatOptions& options, const JinjaFallback& fallback, std::optional<bool> s
     Row row = encoder_.encode(draft);
     if (puts_media_first) mark_media(request, row);
     row.is_seq2seq = is_seq2seq();
-    if (row.is_seq2seq && has_trained(row)) insert_ids(row, input_ids_of(row).size(), decoder_prefix_, 1);
+    if (row.is_seq2seq && has_trained(row)) open_labels(dialogue.rounds.back(), row);
     row.answers = trained_runs(row.weights);
     train_separators(row);
     for (std::size_t i = 0; i < row.targets.size(); ++i) {
@@ -156,6 +157,13 @@ const ChatOptions& options, const JinjaFallback& fallback, std::optional<bool> s
     const std::string most = all > it.max_media ? count_of(it.max_media, "media file")
                                                 : count_of(it.max_media_types, "type") + " of media";
     throw BadRecord("media", "the chat template takes at most " + most + " in a record");
+  }
+
+  /// The labels start at the first trained token, so an untrained part would pass for input.
+  void open_labels(const Round& last, Row& row) const {
+    if (std::ranges::any_of(last.answer, &Training::is_off, &AnswerPart::training))
+      throw BadRecord("weighted", "an encoder-decoder's answer can only be trained as a whole");
+    insert_ids(row, input_ids_of(row).size(), decoder_prefix_, 1);
   }
 
   /// All runs go after the row's first token, wherever their tags stood.
@@ -210,10 +218,12 @@ const ChatOptions& options, const JinjaFallback& fallback, std::optional<bool> s
 }  // namespace named
 
 std::unique_ptr<const ChatFormat> make_named_format(const std::string& name, const Json& fields,
-                                                    const Tokenizer& tokenizer, const ChatOptions& options, const JinjaFallback& fallback,
+                                                    const Tokenizer& tokenizer, const ChatOptions& options,
+                                                    const JinjaFallback& fallback,
                                                     std::optional<bool> split_special_tokens) {
   try {
-    return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, fallback, split_special_tokens);
+    return std::make_unique<named::NamedFormat>(name, fields, tokenizer, options, fallback,
+                                                split_special_tokens);
   } catch (const JsonError& error) {
     throw TokenizerError("cannot use the chat template " + quote(name, 300) + ": " + error.what());
   }

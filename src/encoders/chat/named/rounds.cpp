@@ -89,7 +89,9 @@ class Arranger {
     const std::string_view bare = without_result_tags(text.text());
     if (settings_.is_replica || bare.size() == text.size) return text;
     const Data sample = jinja::string("");
-    const auto has_tag = [](const Data& piece) { return piece.text().find(kResultStart) != kResultStart.npos; };
+    const auto has_tag = [](const Data& piece) {
+      return piece.text().find(kResultStart) != kResultStart.npos;
+    };
     const bool adds_tags = std::ranges::any_of(tools_.write_results({&sample, 1}, {}).texts, has_tag);
     return adds_tags ? jinja::substring(arena_, text, bare) : text;
   }
@@ -164,7 +166,8 @@ class Arranger {
     const Data& calls = message.fields["tool_calls"];
     std::vector<AnswerPart> parts = texts_of(message, forced.or_else(message.training));
     if (parts.size() > 1 && (definition_.steps.message || definition_.steps.answer))
-      throw BadRecord("weighted", "the chat template rewrites whole answers, and this one has untrained parts");
+      throw BadRecord("weighted",
+                      "the chat template rewrites whole answers, and this one has untrained parts");
     for (AnswerPart& part : parts) {
       if (part.text.size == 0 && jinja::is_true(calls) &&
           !(message.later_calls && message.later_calls->follow_text))

@@ -56,7 +56,8 @@ SwiftBehaviour behaviour_for(const Json& fields, const ChatOptions& options) {
 }
 
 /// A dict of the texts of those files that the model's folder has.
-Data read_model_texts(const std::filesystem::path& folder, const std::vector<std::string>& names, Arena& arena) {
+Data read_model_texts(const std::filesystem::path& folder, const std::vector<std::string>& names,
+                      Arena& arena) {
   constexpr std::uint64_t kMaxBytes = 1 << 20;
   std::vector<Data> members;
   for (const std::string& name : names) {
@@ -68,6 +69,17 @@ Data read_model_texts(const std::filesystem::path& folder, const std::vector<std
       members.push_back(jinja::string(arena.copy(one)));
   }
   return jinja::dict(arena, members);
+}
+
+/// The definition's steps for tools are those of its own style.
+void choose_style(std::string_view style, Json& fields) {
+  if (fields["agent_template"] == Json(style)) return;
+  fields.set("agent_template", style);
+  if (Json steps = fields["steps"]; steps.is_object()) {
+    steps.erase("tools_system");
+    fields.set("steps", std::move(steps));
+  }
+  for (const char* key : {"react_keywords", "tool_prompt"}) fields.erase(key);
 }
 
 void drop_chatml_newline(Pieces& suffix) {
@@ -104,9 +116,8 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
   Json all = with_base(fields);
   check_variable_names(options, all["steps"]);
   const Data& variables = variables_ = template_variables(tokenizer, options, arena_);
-  for (const std::string_view key : {"default_system", "agent_template"}) {
-    if (const auto text = text_in(variables, key)) all.set(key, *text);
-  }
+  if (const auto text = text_in(variables, "default_system")) all.set("default_system", *text);
+  if (const auto style = text_in(variables, "agent_template")) choose_style(*style, all);
   definition = read_definition(all, tokenizer, variables, fallback);
   const std::filesystem::path folder = (std::filesystem::path(tokenizer.name()) / "").parent_path();
   files_ = read_model_texts(folder, definition.model_files, arena_);
@@ -139,7 +150,8 @@ Settings::Settings(std::string template_name, const Json& fields, const Tokenize
                            {"swift_version", swift.name},
                            {"always_trains_suffix", always_trains_suffix}});
   if (files_.size != 0)
-    identity.set("model_files", hash128(jinja::to_json(arena_, jinja::list(arena_, {files_, model_name_})).text()));
+    identity.set("model_files",
+                 hash128(jinja::to_json(arena_, jinja::list(arena_, {files_, model_name_})).text()));
   // A file's name is left out, so that moving the file asks for no new build.
   if (find_built_in(name)) identity.set("name", name);
 }

@@ -15,7 +15,8 @@ Step::Step(const std::string& source, const JinjaFallback& fallback) try {
 }
 
 Data Step::run(const StepScope& scope, Arguments arguments) const try {
-  std::vector<Data> members(scope.variables.items, scope.variables.items + 2 * std::size_t{scope.variables.size});
+  std::vector<Data> members(scope.variables.items,
+                            scope.variables.items + 2 * std::size_t{scope.variables.size});
   for (const auto& [name, value] : arguments) members.insert(members.end(), {jinja::string(name), value});
   return renderer_->render(jinja::dict(scope.arena, members)).store(scope.arena);
 } catch (const jinja::Failure& failure) {
@@ -25,7 +26,8 @@ Data Step::run(const StepScope& scope, Arguments arguments) const try {
 Data as_data(Arena& arena, const Data& value) {
   if (value.is(Kind::string)) return jinja::marked(arena, value, 0);
   if (!value.is_sequence() && !value.is(Kind::dict)) return value;
-  std::vector<Data> items(value.items, value.items + (value.is(Kind::dict) ? 2 : 1) * std::size_t{value.size});
+  std::vector<Data> items(value.items,
+                          value.items + (value.is(Kind::dict) ? 2 : 1) * std::size_t{value.size});
   for (Data& item : items) item = as_data(arena, item);
   return value.is(Kind::dict) ? jinja::dict(arena, items) : jinja::list(arena, items);
 }

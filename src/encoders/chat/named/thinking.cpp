@@ -49,7 +49,8 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
   const auto first_results = std::ranges::find_if_not(dialogue.rounds, &Round::is_from_user);
   const std::size_t answered = dialogue.rounds.size() - (dialogue.rounds.back().answer.empty() ? 1 : 0);
   std::size_t up_to_last_whole = answered;
-  while (up_to_last_whole != 0 && dialogue.rounds[up_to_last_whole - 1].answer.size() != 1) --up_to_last_whole;
+  while (up_to_last_whole != 0 && dialogue.rounds[up_to_last_whole - 1].answer.size() != 1)
+    --up_to_last_whole;
 
   for (std::size_t i = 0; i < answered; ++i) {
     Round& round = dialogue.rounds[i];
@@ -70,8 +71,8 @@ std::string_view settle_thinking(Dialogue& dialogue, const RowRequest& request, 
     if (settings.adds_non_thinking_prefix && it.steps.prefixed) {
       text = run(it.steps.prefixed);
     } else if (settings.adds_non_thinking_prefix && (prefixes_history || !is_history) &&
-               (it.prefixes_after_results || (round.is_from_user() && round.is_asked)) && !text.text().starts_with(prefix) &&
-               !text.text().starts_with(it.thought_marks[0])) {
+               (it.prefixes_after_results || (round.is_from_user() && round.is_asked)) &&
+               !text.text().starts_with(prefix) && !text.text().starts_with(it.thought_marks[0])) {
       text = jinja::concatenate(arena, jinja::string(prefix), text);
     }
     if (!keeps_history && it.steps.shortened) {

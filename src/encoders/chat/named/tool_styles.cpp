@@ -96,7 +96,8 @@ const ToolStyle& ToolStyle::built_in(const std::string& name) {
 std::vector<Data> write_observations(Arena& arena, std::span<const std::string> keywords,
                                      std::span<const Data> results, Data& answer) {
   const std::string_view text = answer.text();
-  if (keywords.empty() || text.find(keywords[0]) == text.npos || text.find(keywords[1]) == text.npos) return {};
+  if (keywords.empty() || text.find(keywords[0]) == text.npos || text.find(keywords[1]) == text.npos)
+    return {};
   const std::string_view observation = keywords[2];
   if (!text.ends_with(observation))
     answer = concatenated(arena, {answer, string(text.ends_with('\n') ? "" : "\n"), string(observation)});

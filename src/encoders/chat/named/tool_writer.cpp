@@ -8,9 +8,10 @@ namespace tokenmill::chat::named {
 
 const ToolStyle& ToolWriter::built_in() const {
   if (!settings_.swift.has_tools) {
-    throw BadRecord("tools_unsupported",
-                    "the conversation has tools, and no built-in style writes them as that ms-swift version did",
-                    "Install that version, so that its own is converted");
+    throw BadRecord(
+        "tools_unsupported",
+        "the conversation has tools, and no built-in style writes them as that ms-swift version did",
+        "Install that version, so that its own is converted");
   }
   return ToolStyle::built_in(it_.agent_template);
 }
@@ -19,14 +20,16 @@ Data ToolWriter::listed(std::span<const ToolCall> calls) const {
   Arena& arena = scope_.arena;
   std::vector<Data> all;
   for (const ToolCall& call : calls)
-    all.push_back(jinja::dict(arena, {{"name", as_data(arena, call.name)}, {"arguments", as_data(arena, call.arguments)}}));
+    all.push_back(jinja::dict(
+        arena, {{"name", as_data(arena, call.name)}, {"arguments", as_data(arena, call.arguments)}}));
   return jinja::list(arena, all);
 }
 
 Data ToolWriter::write_calls(std::span<const ToolCall> calls, const Data& before) const {
   if (is_built_in()) return built_in().write_calls(scope_.arena, calls);
   if (!it_.steps.calls) {
-    throw BadRecord("tools_unsupported", "the conversation has tool calls, which the chat template cannot write",
+    throw BadRecord("tools_unsupported",
+                    "the conversation has tool calls, which the chat template cannot write",
                     "Write them out in the answer's text");
   }
   return it_.steps.calls.run(scope_, {{"calls", listed(calls)}, {"before", before}});
@@ -38,10 +41,12 @@ ToolStyle::Results ToolWriter::write_results(std::span<const Data> results,
   if (it_.steps.results) {
     // Rules weigh each piece on its own. A noncharacter parts them.
     constexpr std::string_view kPieceEnd = "\uFDD3";
-    if (std::ranges::any_of(results, [&](const Data& one) { return one.text().find(kPieceEnd) != kPieceEnd.npos; }))
+    if (std::ranges::any_of(results,
+                            [&](const Data& one) { return one.text().find(kPieceEnd) != kPieceEnd.npos; }))
       throw BadRecord("tools_unsupported", "a tool's result holds the noncharacter U+FDD3");
     Arena& arena = scope_.arena;
-    const Data text = it_.steps.results.run(scope_, {{"results", jinja::list(arena, results)}, {"calls", listed(calls)}});
+    const Data text =
+        it_.steps.results.run(scope_, {{"results", jinja::list(arena, results)}, {"calls", listed(calls)}});
     const std::span<const Data> pieces = jinja::split(arena, text, jinja::string(kPieceEnd), -1).list();
     return {{pieces.begin(), pieces.end()}};
   }

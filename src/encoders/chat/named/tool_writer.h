@@ -12,8 +12,7 @@ class ToolWriter {
   ToolWriter(const Settings& settings, const StepScope& scope)
       : settings_(settings), it_(settings.definition), scope_(scope) {}
 
-  /// A definition that names a style has no use for its steps.
-  bool is_built_in() const { return !it_.agent_template.empty() || !it_.steps.tools_system; }
+  bool is_built_in() const { return !it_.steps.tools_system; }
   const ToolStyle& built_in() const;
 
   /// `before` is the answer's text so far, or None.
