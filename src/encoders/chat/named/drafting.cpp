@@ -33,7 +33,7 @@ class Drafter {
                       {Loss::messages, LeftOut::kNoMessage, "all but the last exchange"});
     if (has_system && !wrote_system_)
       left_out.push_back({Loss::messages, LeftOut::kNoMessage, "the system text"});
-    return std::move(draft_);
+    return it_.drops_newline.after.empty() ? std::move(draft_) : without_newlines(draft_, it_.drops_newline);
   }
 
  private:
@@ -82,7 +82,7 @@ class Drafter {
     }
     query_ = round.is_from_user() ? round.query : round.results.texts[0];
     const bool takes_system = is_last && round.is_from_user() && dialogue_.system.is_given();
-    for (const Piece& piece : it_.prompt) {
+    for (const Piece& piece : !round.is_from_user() && it_.tool_prompt ? *it_.tool_prompt : it_.prompt) {
       if (takes_system || !piece.has(Slot::system) || piece.has(Slot::query))
         add(piece, trains_frame_, takes_system);
     }
@@ -92,6 +92,9 @@ class Drafter {
     const bool is_trained = part.training.loss.value_or(settings_.train != Train::last || is_in_last_round);
     trains_suffix_ |= is_trained && part.training.scale != 0;
     if (part.text.size == 0 && settings_.swift.splits_at_empty_answer) return end_stretch(is_trained ? 1 : 0);
+    // An empty answer parts no texts, but it does follow the prompt.
+    if (part.text.size == 0 && !it_.drops_newline.after.empty() && !draft_.stretches.empty())
+      return end_stretch(draft_.stretches.back().weight);
     if (!is_trained || !part.training.scale) return add_text(part.text, is_trained);
     if (!settings_.stores_weights && *part.training.scale != 0 && *part.training.scale != 1)
       throw BadRecord("weighted", "a message has a weight that labels cannot hold",

@@ -21,6 +21,8 @@ struct Round {
   /// The tool results that open the round. Empty if a user's query does.
   ToolStyle::Results results{};
   std::vector<AnswerPart> answer{};
+  /// False for the empty query that is put before an opening answer.
+  bool is_asked = true;
 
   bool is_from_user() const { return results.texts.empty(); }
 };
@@ -37,7 +39,7 @@ struct Dialogue {
 };
 
 /// Throws BadRecord.
-Dialogue arrange(const RowRequest& request, const Settings& settings, Arena& arena,
+Dialogue arrange(const RowRequest& request, const Settings& settings, const StepScope& scope,
                  std::vector<LeftOut>& left_out);
 
 }  // namespace tokenmill::chat::named

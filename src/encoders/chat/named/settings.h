@@ -28,13 +28,16 @@ class Settings {
  public:
   /// Throws JsonError for a fault in the fields, TokenizerError and std::invalid_argument.
   Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
-           const ChatOptions& options);
+           const ChatOptions& options, const JinjaFallback& fallback);
 
   /// Whether an answer's reasoning goes into its text, between <think> tags.
   bool writes_reasoning() const {
     return !is_replica && (definition.thinking_prefix.starts_with("<think>") ||
                            definition.non_thinking_prefix.starts_with("<think>"));
   }
+
+  /// For the steps of one row.
+  StepScope scope_for(const Conversation& conversation, Arena& arena) const;
 
   std::string name;
   Definition definition;
@@ -51,6 +54,9 @@ class Settings {
 
  private:
   Arena arena_;
+  Data variables_;
+  Data files_;
+  Data model_name_;
 };
 
 }  // namespace tokenmill::chat::named
