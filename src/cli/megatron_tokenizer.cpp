@@ -48,40 +48,48 @@ void MegatronTokenizerFlags::add_to(std::vector<Flag>& flags) {
   using Text = const std::string&;
   const auto refuse = [](Text) { throw std::invalid_argument("tokenmill cannot reproduce its ids"); };
   const auto ignore = [](Text) {};
-  flags.insert(flags.end(),
-               {
-                   {"--tokenizer-type", "TYPE",
-                    "GPT2BPETokenizer, HuggingFaceTokenizer, NullTokenizer and Megatron's other six",
-                    [this](Text v) { type_ = kTypes[parse_choice(v, kTypes)]; }, Flag::required},
-                   {"--tokenizer-model", "NAME",
-                    "a hub id or folder, a SentencePiece file or a tiktoken .json", store(model_)},
-                   {"--vocab-file", "FILE", "for GPT-2 and BERT", store(vocab_file_)},
-                   {"--merge-file", "FILE", "for GPT-2", store(merge_file_)},
-                   {"--vocab-size", "N", "for NullTokenizer and TikTokenizer",
-                    [this](Text v) { vocab_size_ = parse_count(v, 1, kMaxIds); }},
-                   {"--tokenizer-special-tokens,--tiktoken-special-tokens", "TOKEN", "",
-                    collect(special_tokens_), Flag::list},
-                   {"--tokenizer-hf-no-include-special-tokens", "", "", turn(add_special_tokens_, false)},
-                   {"--tiktoken-pattern", "v1|v2", "",
-                    [this](Text v) { tiktoken_pattern_ = parse_choice(v, {"v1", "v2"}) == 0 ? "v1" : "v2"; }},
-                   {"--tiktoken-num-special-tokens", "N", "",
-                    [this](Text v) { tiktoken_special_count_ = parse_count(v, 1, 1 << 20); }},
-                   {"--null-tokenizer-eod-id", "N", "",
-                    [this](Text v) { null_eod_ = static_cast<TokenId>(parse_count(v, 0, kMaxIds - 1)); }},
-                   {"--tokenizer-sentencepiece-legacy", "", "", refuse},
-                   {"--tokenizer-metadata", "FILE", "", refuse},
-                   // transformers 5 has no slow tokenizers, and a tokenizer that needs its own code is
-                   // refused as it loads.
-                   {"--tokenizer-hf-no-use-fast,--tokenizer-hf-use-fast,--tokenizer-hf-include-special-"
-                    "tokens,--trust-remote-code",
-                    "", "", ignore},
-                   {"--null-tokenizer-pad-id,--padded-vocab-size", "N", "", ignore},
-               });
+  flags.insert(
+      flags.end(),
+      {
+          {"--tokenizer-type", "TYPE",
+           "GPT2BPETokenizer, HuggingFaceTokenizer, NullTokenizer and Megatron's other six",
+           [this](Text v) { type_ = kTypes[parse_choice(v, kTypes)]; }, Flag::required},
+          {"--tokenizer-model,--tokenizer-model-file", "NAME",
+           "a hub id or folder, a SentencePiece file or a tiktoken .json", store(model_)},
+          {"--vocab-file", "FILE", "for GPT-2 and BERT", store(vocab_file_)},
+          {"--merge-file", "FILE", "for GPT-2", store(merge_file_)},
+          {"--vocab-size", "N", "for NullTokenizer and TikTokenizer",
+           [this](Text v) { vocab_size_ = parse_count(v, 1, kMaxIds); }},
+          {"--tokenizer-special-tokens,--tiktoken-special-tokens", "TOKEN", "", collect(special_tokens_),
+           Flag::list},
+          {"--tokenizer-hf-no-include-special-tokens", "", "", turn(add_special_tokens_, false)},
+          {"--tiktoken-pattern", "v1|v2", "",
+           [this](Text v) { tiktoken_pattern_ = parse_choice(v, {"v1", "v2"}) == 0 ? "v1" : "v2"; }},
+          {"--tiktoken-num-special-tokens", "N", "",
+           [this](Text v) { tiktoken_special_count_ = parse_count(v, 1, 1 << 20); }},
+          {"--null-tokenizer-eod-id", "N", "",
+           [this](Text v) { null_eod_ = static_cast<TokenId>(parse_count(v, 0, kMaxIds - 1)); }},
+          {"--tokenizer-eod-id", "N", "",
+           [this](Text v) { sentencepiece_eod_ = static_cast<TokenId>(parse_count(v, 0, kMaxIds - 1)); }},
+          {"--tokenizer-sentencepiece-legacy", "", "", refuse},
+          {"--tokenizer-metadata", "FILE", "", refuse},
+          // transformers 5 has no slow tokenizers, and a tokenizer that needs its own code is
+          // refused as it loads.
+          {"--tokenizer-hf-no-use-fast,--tokenizer-hf-use-fast,--tokenizer-hf-include-special-"
+           "tokens,--trust-remote-code",
+           "", "", ignore},
+          {"--null-tokenizer-pad-id,--padded-vocab-size", "N", "", ignore},
+      });
 }
 
 std::string MegatronTokenizerFlags::need(const std::string& value, const char* flag) const {
   if (value.empty()) throw std::invalid_argument(fmt::format("{} needs {}", type_, flag));
   return value;
+}
+
+std::string MegatronTokenizerFlags::sentencepiece_file() const {
+  const bool takes_one = type_.ends_with("SentencePieceTokenizer") || type_ == "Llama2Tokenizer";
+  return takes_one ? need(model_, "--tokenizer-model") : "";
 }
 
 MegatronTokenizer MegatronTokenizerFlags::load(const Plugins& plugins) const {
@@ -98,12 +106,15 @@ MegatronTokenizer MegatronTokenizerFlags::load(const Plugins& plugins) const {
     const Tokenizer tokenizer = load_ranks();
     return {tokenizer, false, false, tokenizer.token_to_id("</s>"), tokenizer.id_limit()};
   }
-  if (type_.ends_with("SentencePieceTokenizer") || type_ == "Llama2Tokenizer") {
-    if (!std::filesystem::is_regular_file(need(model_, "--tokenizer-model")) || !special_tokens_.empty()) {
+  if (!sentencepiece_file().empty()) {
+    if (!std::filesystem::is_regular_file(model_) || !special_tokens_.empty()) {
       throw std::invalid_argument(type_ + " takes a SentencePiece file, and no special tokens");
     }
     const Tokenizer tokenizer = Tokenizer::load(model_);
-    return {tokenizer, false, true, tokenizer.engine().eos_id(), tokenizer.id_limit()};
+    if (sentencepiece_eod_ >= tokenizer.id_limit())
+      throw std::invalid_argument("--tokenizer-eod-id is not an id of " + printable(model_));
+    return {tokenizer, false, true, sentencepiece_eod_ ? sentencepiece_eod_ : tokenizer.engine().eos_id(),
+            tokenizer.id_limit()};
   }
 
   std::vector<std::string> special = special_tokens_;

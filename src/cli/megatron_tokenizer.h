@@ -16,6 +16,8 @@ class MegatronTokenizerFlags {
   void add_to(std::vector<Flag>& flags);
   /// Throws std::invalid_argument if a flag that the type needs is missing.
   MegatronTokenizer load(const Plugins& plugins) const;
+  /// Empty unless the type takes one.
+  std::string sentencepiece_file() const;
 
  private:
   Tokenizer load_vocabulary_files(const TokenizerOptions& options) const;
@@ -32,6 +34,7 @@ class MegatronTokenizerFlags {
   std::string tiktoken_pattern_ = "v2";
   std::uint64_t tiktoken_special_count_ = 1000;
   std::optional<TokenId> null_eod_;
+  std::optional<TokenId> sentencepiece_eod_;
 };
 
 }  // namespace tokenmill::cli

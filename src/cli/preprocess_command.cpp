@@ -12,6 +12,7 @@
 #include "pipeline/build_job.h"
 #include "store/bare_pairs.h"
 #include "store/dataset_reader.h"
+#include "store/staging.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::cli {
@@ -91,7 +92,9 @@ class PreprocessCommand final : public Command {
     const fs::path prefix = prefix_ + ending;
     const Dataset dataset = build_beside(prefix, inputs, encoder);
     if (partitions_ == 1) {
-      move_pair(dataset.path() / kInputIds, prefix);
+      Staging(resolve_output(prefix), check_interrupt).take_turn([&] {
+        move_pair(dataset.path() / kInputIds, prefix);
+      });
     } else {
       write_partitions(dataset, ending);
     }

@@ -21,7 +21,9 @@ struct DocumentRange {
 void write_pair(const Dataset& dataset, std::span<const DocumentRange> ranges,
                 const std::filesystem::path& prefix, const std::function<void()>& poll);
 
-/// Moves a pair whose files are synced. At no moment does the new prefix have two files that do not match.
+/// Publishes a pair whose files are synced, and may leave them at `from` too. At every moment `to` has both
+/// old files or both new ones. Only on a file system without links can a crash leave the .bin alone.
+/// No other process may be publishing to `to`.
 void move_pair(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace tokenmill

@@ -57,6 +57,10 @@ class GPTDatasetConfig:
     sequence_parallel_size: int = 0
     context_parallel_size: int | None = None
     hybrid_context_parallel: bool = False
+    dynamic_context_parallel: bool = False
+    sft_mock_dataset_config_json: str | None = None
+    varlen_mock_dataset_config_json: str | None = None
+    varlen_sbhd_validation: bool = False
 
 
 def own_config(config: Any) -> GPTDatasetConfig:

@@ -26,43 +26,31 @@ bool has_tokens(const Dataset& dataset, RowRange rows) {
   return rows.size() != 0;
 }
 
-/// SentencePiece neither reads nor prints its control pieces.
-std::vector<TokenId> unprinted_ids(const MegatronTokenizer& tokenizer) {
-  std::vector<TokenId> ids;
-  if (!tokenizer.tokenizer || !tokenizer.split_special_tokens) return ids;
-  for (const char* role : {"bos_token", "eos_token", "pad_token"}) {
-    const Json& token = tokenizer.tokenizer->engine().source().config[role];
-    const Json& text = token.is_object() ? token["content"] : token;
-    if (!text.is_string()) continue;
-    if (const auto id = tokenizer.tokenizer->token_to_id(text.as_string())) ids.push_back(*id);
-  }
-  return ids;
-}
-
-void append_text(std::span<const TokenId> ids, const MegatronTokenizer& tokenizer, Buffer<char>& text) {
-  if (!tokenizer.tokenizer) {
+void append_text(std::span<const TokenId> ids, const SampleDecoder& decoder, Buffer<char>& text) {
+  if (decoder.pieces) {
+    decoder.pieces->decode(ids, text);
+  } else if (decoder.tokenizer.tokenizer) {
+    decoder.tokenizer.tokenizer->engine().decode(ids, text);
+  } else {
     text.append(fmt::to_string(fmt::join(ids, " ")));
-    return;
   }
-  tokenizer.tokenizer->engine().decode(ids, text);
 }
 
 }  // namespace
 
-SplitSamples::SplitSamples(std::span<const WeightedDataset> data, std::size_t split,
-                           const DetokenizeOptions& options)
+SplitSamples::SplitSamples(const SplitData& data, const DetokenizeOptions& options)
     : length_(options.length) {
   double total = 0;
-  for (const WeightedDataset& source : data) total += source.weight;
+  for (const WeightedDataset& source : data.datasets) total += source.weight;
   std::vector<double> shares;
   std::vector<std::uint64_t> sizes;
-  for (const auto& [dataset, weight] : data) {
-    const std::optional<RowRange> rows = legacy_splits(options.split, dataset.size()).at(split);
+  for (const auto& [dataset, weight] : data.datasets) {
+    const std::optional<RowRange> rows = legacy_splits(data.shares, dataset.size()).at(data.part);
     if (!rows || !has_tokens(dataset, *rows)) continue;
     const double share = shares.emplace_back(weight / total);
     const double samples = std::ceil(static_cast<double>(options.global_batch) * share * kSurplus);
     GptIndexOptions index{*rows, length_, options.global_batch, options.seed, false, false, {}};
-    if (options.weighted) index.samples = static_cast<std::uint64_t>(samples);
+    if (data.weighted) index.samples = static_cast<std::uint64_t>(samples);
     sizes.push_back(indices_.emplace_back(dataset, index).size());
   }
   if (indices_.size() > 1) blend_.emplace(normalized(shares), sizes, std::nullopt, std::filesystem::path());
@@ -78,26 +66,25 @@ std::uint64_t SplitSamples::tokens() const noexcept {
   return total;
 }
 
-void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const MegatronTokenizer& tokenizer,
+void SplitSamples::decode(std::uint64_t first, std::uint64_t end, const SampleDecoder& decoder,
                           Buffer<char>& text) const {
-  const std::vector<TokenId> unprinted = unprinted_ids(tokenizer);
+  const std::size_t vocab_size = decoder.tokenizer.vocab_size;
   Buffer<TokenId> ids;
   for (std::uint64_t item = first; item < end; ++item) {
     const Blend::Item found = blend_ ? blend_->at(item) : Blend::Item{0, item};
     const GptIndex& index = indices_[found.dataset];
     ids.clear();
     index.read(found.sample, [&](std::uint64_t row, const Cell& cell) {
-      if (append_as_ids(cell, tokenizer.vocab_size, ids)) return;
+      if (append_as_ids(cell, vocab_size, ids)) return;
       throw DatasetError(fmt::format("row {} of {} holds an id outside the tokenizer's {} ids", row,
-                                     printable(index.dataset().path().string()), tokenizer.vocab_size),
+                                     printable(index.dataset().path().string()), vocab_size),
                          "The data was made with another tokenizer, or it is damaged.");
     });
-    for (const TokenId id : unprinted) ids.commit(std::remove(ids.begin(), ids.end(), id));
-    append_text(ids.span(), tokenizer, text);
+    append_text(ids.span(), decoder, text);
   }
 }
 
-void SplitSamples::write(const MegatronTokenizer& tokenizer, const File& out, unsigned threads,
+void SplitSamples::write(const SampleDecoder& decoder, const File& out, unsigned threads,
                          const std::function<void(const Progress&)>& progress) const {
   const std::uint64_t each = divide_up(kBlockIds, length_);
   // Blocks take their places in the file in turn, and are then written side by side.
@@ -108,7 +95,7 @@ void SplitSamples::write(const MegatronTokenizer& tokenizer, const File& out, un
     std::exception_ptr failure;
     try {
       text.prepare(8 * kBlockIds);
-      decode(block * each, std::min((block + 1) * each, size()), tokenizer, text);
+      decode(block * each, std::min((block + 1) * each, size()), decoder, text);
     } catch (...) {
       failure = std::current_exception();
     }

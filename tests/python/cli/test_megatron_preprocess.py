@@ -184,6 +184,7 @@ def test_sentencepiece_adds_no_bos(preprocess, tmp_path, sample_texts, kind):
         "--append-eod",
     ]
     assert preprocess(documents, *flags) == expected(documents, reference.encode, reference.eos_id())
+    assert preprocess(documents, *flags, "--tokenizer-eod-id", 7) == expected(documents, reference.encode, 7)
 
 
 def test_tiktoken_ranks_follow_the_special_tokens(preprocess, tmp_path, sample_texts):

@@ -48,6 +48,13 @@ def test_items_are_megatrons(tmp_path, seed):
     assert digest(tokenmill_splits(fields, sizes)) == DIGESTS[seed]
 
 
+def test_the_fields_of_megatron_core_0_21_change_no_item(tmp_path):
+    fields, sizes = random_case(0, tmp_path)
+    fields |= {"sft_mock_dataset_config_json": None, "varlen_mock_dataset_config_json": None}
+    fields |= {"format": "numpy", "dynamic_context_parallel": True, "varlen_sbhd_validation": False}
+    assert digest(tokenmill_splits(fields, sizes)) == DIGESTS[0]
+
+
 @pytest.mark.parametrize(
     ("samples", "keeps_tail", "documents", "starts", "order"),
     [
