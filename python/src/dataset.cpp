@@ -12,13 +12,14 @@
 #include "store/dtype.h"
 #include "store/metadata.h"
 #include "store/row_text.h"
+#include "store/slot_masks.h"
 
 namespace tokenmill::python {
 namespace {
 
 using namespace nb::literals;
 
-nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) {
+nb::object stored_value(nb::handle owner, const Column& column, const Cell& cell) {
   if (column.layout == ColumnLayout::text || column.layout == ColumnLayout::json) {
     nb::str text(cell.bytes().data(), cell.size);
     return column.layout == ColumnLayout::text ? text : nb::module_::import_("json").attr("loads")(text);
@@ -33,19 +34,39 @@ nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) 
   });
 }
 
+bool has_slots(const Dataset& dataset) { return std::ranges::any_of(dataset.columns(), is_slot_mask); }
+
+/// Rows with slots go to torch's indexing and to a model as they are, so they have the types that those take.
+nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell, bool with_slots) {
+  nb::object value = stored_value(owner, column, cell);
+  const bool is_float = column.dtype == Dtype::float32 || column.dtype == Dtype::float64;
+  if (!with_slots || column.layout != ColumnLayout::ragged || is_float) return value;
+  return value.attr("astype")(is_slot_mask(column) ? "bool" : "int64");
+}
+
+std::vector<std::string> slot_masks(const Dataset& self) {
+  std::vector<std::string> names;
+  for (const Column& column : self.columns()) {
+    if (is_slot_mask(column)) names.push_back(column.name);
+  }
+  return names;
+}
+
 nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> self, std::uint64_t row) {
   nb::dict values;
   const std::vector<Column>& columns = self.p->columns();
+  const bool with_slots = has_slots(*self.p);
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    values[columns[i].name.c_str()] = cell_value(self.h, columns[i], self.p->cell(row, i));
+    values[columns[i].name.c_str()] = cell_value(self.h, columns[i], self.p->cell(row, i), with_slots);
   }
   return values;
 }
 
 nb::list column_of(nb::pointer_and_handle<Dataset> self, std::size_t column) {
   nb::list values;
+  const bool with_slots = has_slots(*self.p);
   for (std::uint64_t row = 0; row < self.p->size(); ++row) {
-    values.append(cell_value(self.h, self.p->columns().at(column), self.p->cell(row, column)));
+    values.append(cell_value(self.h, self.p->columns().at(column), self.p->cell(row, column), with_slots));
     if (row % 4096 == 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
   }
   return values;
@@ -90,6 +111,7 @@ void bind_dataset(nb::module_& module) {
                      for (const Column& column : self.columns()) names.push_back(column.name);
                      return names;
                    })
+      .def_prop_ro("slot_masks", slot_masks)
       .def_prop_ro("tokens", &Dataset::tokens)
       .def_prop_ro(
           "holds_documents",

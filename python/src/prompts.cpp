@@ -63,6 +63,7 @@ void bind_prompts(nb::module_& module) {
              self.all.push_back({std::move(split), rows_of(dataset)});
            })
       .def("add_table", &PairSide::add_table);
+  module.def("assign_tokenizer", [](Tokenizer& target, const Tokenizer& source) { target = source; });
   module.def("pair", pair, "clean"_a, "other"_a, "prefix"_a, "output"_a);
 }
 

@@ -4,6 +4,7 @@ Rows come from `tokenmill.build(..., kind="prompt")`, and batches from `Loader(.
 The functions on batches take NumPy arrays or torch tensors, on any device, and return the same kind.
 """
 
+import importlib
 import json
 import math
 import os
@@ -17,8 +18,20 @@ from numpy.typing import NDArray
 from tokenmill import _core
 from tokenmill._arguments import choice, output_path, text
 from tokenmill._dataset.dataset import Dataset
+from tokenmill._promptcare import load_cache_dataset, load_cache_record, use_llama_ids_of_transformers_4
+from tokenmill._tokenizer.added_token import AddedToken
 
-__all__ = ["add_labels", "add_task_tokens", "fill_slots", "label_table", "marked_rows", "pair"]
+__all__ = [
+    "add_labels",
+    "add_task_specific_tokens",
+    "add_task_tokens",
+    "fill_slots",
+    "label_table",
+    "load_cache_dataset",
+    "load_cache_record",
+    "marked_rows",
+    "pair",
+]
 
 _Tokenizer = TypeVar("_Tokenizer")
 
@@ -36,18 +49,27 @@ _STAND_INS = {
 }
 
 
-def add_task_tokens(tokenizer: _Tokenizer, *, order: Literal["PTKY", "KTPY"] = "PTKY") -> _Tokenizer:
+def add_task_tokens(
+    tokenizer: _Tokenizer, *, order: Literal["PTKY", "KTPY"] = "PTKY", strip: bool = False
+) -> _Tokenizer:
     """Registers [P], [T], [K] and [Y] in a tokenmill or transformers tokenizer, and returns it.
 
     It gains `predict_token`, `prompt_token`, `skey_token` (also `key_token`) and `lama_y`, with their `_id`s.
     Without a pad token it pads with its EOS, and without a mask token it masks with its unknown token.
+    With `strip` the four take the whitespace around them, as in the slow tokenizers of transformers 4.30.
     """
     choice("order", order, ("PTKY", "KTPY"))
     target: Any = tokenizer
     if not hasattr(target, "add_special_tokens"):
         raise TypeError(f"tokenizer must be tokenmill's or transformers', not {type(tokenizer).__name__}")
+    tokens: list[Any] = [f"[{letter}]" for letter in order]
+    if strip:
+        is_ours = isinstance(target, _core.Tokenizer)
+        token_class = AddedToken if is_ours else importlib.import_module("transformers").AddedToken
+        tokens = [token_class(token, lstrip=True, rstrip=True, normalized=False) for token in tokens]
+        target.add_tokens(tokens, special_tokens=True)  # The next call would pass over those that it has.
     # The second argument keeps the other special tokens. Its name depends on the version.
-    target.add_special_tokens({"additional_special_tokens": [f"[{letter}]" for letter in order]}, False)
+    target.add_special_tokens({"additional_special_tokens": tokens}, False)
     for name, token in _ATTRIBUTES.items():
         setattr(target, name, token)
         setattr(target, f"{name}_id", target.convert_tokens_to_ids(token))
@@ -57,6 +79,23 @@ def add_task_tokens(tokenizer: _Tokenizer, *, order: Literal["PTKY", "KTPY"] = "
         found = (name if name in added else getattr(target, name, None) for name in candidates)
         if getattr(target, role) is None and (stand_in := next(filter(None, found), None)):
             setattr(target, role, stand_in)
+    return tokenizer
+
+
+def add_task_specific_tokens(tokenizer: _Tokenizer) -> _Tokenizer:
+    """PromptCARE's function: `add_task_tokens`, but GPT and OPT pad and mask with their unknown token.
+
+    A transformers tokenizer keeps the ids of its version. tokenmill's gets those of transformers 4 for Llama.
+    """
+    target: Any = tokenizer
+    if isinstance(target, _core.Tokenizer):
+        use_llama_ids_of_transformers_4(target)
+    # PromptCARE goes by the name alone, and so spoils a RoBERTa that lies under /opt.
+    roles = getattr(target, "special_tokens_map", {})
+    is_causal = roles.get("mask_token") in (None, roles.get("unk_token"))
+    add_task_tokens(tokenizer)
+    if is_causal and target.unk_token and any(name in target.name_or_path for name in ("gpt", "opt")):
+        target.pad_token = target.mask_token = target.unk_token
     return tokenizer
 
 

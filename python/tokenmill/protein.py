@@ -5,14 +5,23 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
+import numpy as np
+
 import tokenmill
-from tokenmill._build.build import job_of
-from tokenmill._loader.data_module import ResumableModule
+from tokenmill._loader.data_module import LightningDataModule, ResumableModule
+from tokenmill._protein_table import ProteinTable
 
 # Second, so that a missing extra gets the message that says what to install.
 import torch  # isort: skip
 
-__all__ = ["ProteinDataModule", "ProteinDataset", "collate_fn", "get_datasets"]
+__all__ = [
+    "MembraneDataModule",
+    "MembraneDataset",
+    "ProteinDataModule",
+    "ProteinDataset",
+    "collate_fn",
+    "get_datasets",
+]
 
 _Item = dict[str, torch.Tensor]
 _KEYS = ("input_ids", "attention_mask")
@@ -38,40 +47,43 @@ class ProteinDataset(torch.utils.data.Dataset[_Item]):  # type: ignore[misc]
         self.config = config
         self._length = _setting(config, "data.max_seq_len")
         tokenizer = _tokenizer_of(config)
-        job = job_of(
-            data_path,
-            tokenizer,
-            kind="protein",
-            field="Sequence",
-            input_format="csv",
-            max_length=self._length,
-        )
-        job.options.set("merge_unknown", True)  # As MeMDLM's tokenizer does.
-        self._rows = job.run(None)
         self._pad_id = tokenizer.pad_token_id
         if self._pad_id is None:
             raise tokenmill.TokenizerError("the tokenizer in lm.pretrained_evoflow has no pad token")
+        self._table = ProteinTable(data_path, tokenizer, self._length)
+
+    @property
+    def data(self) -> Any:
+        """The whole file as a pandas frame. The items follow any change to it."""
+        return self._table.frame
+
+    @data.setter
+    def data(self, frame: Any) -> None:
+        self._table.frame = frame
 
     @property
     def tokenizer(self) -> tokenmill.Tokenizer:
-        return self._rows.tokenizer
+        return self._table.tokenizer
 
     @property
     def counts(self) -> dict[str, int]:
         """The rows that were cut, and the unknown residues."""
-        counts = self._rows.manifest["records"].get("counts", {})
+        counts = self._table.rows().manifest["records"].get("counts", {})
         return {
             name: counts.get(name, 0) for name in ("cut", "cut_tokens", "unknown_residues", "unknown_runs")
         }
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._table)
 
     def __getitem__(self, index: SupportsIndex) -> _Item:
-        ids = self._rows[index]["input_ids"]
-        padded = torch.full((self._length,), self._pad_id, dtype=torch.int64)
-        padded.numpy()[: len(ids)] = ids
-        return {"input_ids": padded, "attention_mask": (torch.arange(self._length) < len(ids)).long()}
+        ids = self._table.ids(index)
+        padded, mask = np.full(self._length, self._pad_id, np.int64), np.zeros(self._length, np.int64)
+        padded[: len(ids)], mask[: len(ids)] = ids, 1
+        return {"input_ids": torch.from_numpy(padded), "attention_mask": torch.from_numpy(mask)}
+
+
+MembraneDataset = ProteinDataset
 
 
 def collate_fn(batch: Sequence[_Item]) -> _Item:
@@ -87,6 +99,49 @@ def get_datasets(config: Any) -> dict[str, ProteinDataset]:
     return {
         split: ProteinDataset(config, _setting(config, f"data.{split}")) for split in ("train", "val", "test")
     }
+
+
+class MembraneDataModule(LightningDataModule):  # type: ignore[misc]
+    """MeMDLM's own module. It gives DataLoaders, which Lightning shuffles and shards as it does MeMDLM's."""
+
+    def __init__(
+        self,
+        config: Any,
+        train_dataset: Any,
+        val_dataset: Any,
+        test_dataset: Any,
+        collate_fn: Callable[[list[_Item]], Any] | None = _stack,
+    ) -> None:
+        super().__init__()
+        self.train_dataset, self.val_dataset, self.test_dataset = train_dataset, val_dataset, test_dataset
+        self.batch_size = _setting(config, "data.batch_size")
+        self.collate_fn = collate_fn
+        self.tokenizer = _tokenizer_of(config)
+
+    def train_dataloader(self) -> Any:
+        return self._batches(self.train_dataset)
+
+    def val_dataloader(self) -> Any:
+        return self._batches(self.val_dataset)
+
+    def test_dataloader(self) -> Any:
+        return self._batches(self.test_dataset)
+
+    def _batches(self, dataset: Any) -> Any:
+        # Ours need no workers. Other code may draw random numbers, which MeMDLM's 8 have seeds for.
+        is_ours = type(dataset) is ProteinDataset and self.collate_fn is _stack
+        return torch.utils.data.DataLoader(
+            dataset,
+            self.batch_size,
+            collate_fn=self.collate_fn,
+            num_workers=0 if is_ours else 8,
+            pin_memory=torch.cuda.is_available(),
+        )
+
+
+def _draw_base_seed() -> None:
+    """A DataLoader takes this from torch's generator in each pass, and so moves all later draws."""
+    torch.empty((), dtype=torch.int64).random_()
 
 
 class ProteinDataModule(ResumableModule):
@@ -119,7 +174,10 @@ class ProteinDataModule(ResumableModule):
 
     def train_dataloader(self) -> Any:
         last: Any = self._training
-        if last is not None and (last.dataset, last.batch_size) != (self.train_dataset, self.batch_size):
+        if last is not None and (
+            (last.dataset, last.batch_size) != (self.train_dataset, self.batch_size)
+            or last.rows is not last.dataset._table.rows()
+        ):
             self._training = None
         return self._batches(self.train_dataset, self._training_batches, self._shuffle)
 
@@ -134,20 +192,21 @@ class ProteinDataModule(ResumableModule):
             return []
         if type(dataset) is not ProteinDataset or not len(dataset):
             # Only its own __getitem__ knows what a subclass or a Subset holds.
-            generator = torch.Generator().manual_seed(self._seed)
+            generator = torch.Generator().manual_seed(self._seed) if shuffle else None
             return torch.utils.data.DataLoader(
                 dataset, self.batch_size, shuffle, collate_fn=self.collate_fn, generator=generator
             )
         batches = make(
             functools.partial(self._open, dataset, shuffle), functools.partial(self._finish, dataset)
         )
-        batches.dataset, batches.batch_size = dataset, self.batch_size
+        batches.dataset, batches.batch_size, batches.on_start = dataset, self.batch_size, _draw_base_seed
+        batches.rows = dataset._table.rows()
         return batches
 
     def _open(self, dataset: ProteinDataset, shuffle: bool, **place: Any) -> tokenmill.Loader:
         sizes = self.batch_size, dataset._length
         return tokenmill.Loader(
-            dataset._rows,
+            dataset._table.rows(),
             *sizes,
             "padded",
             shuffle,

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "store/dataset_reader.h"
+#include "store/slot_masks.h"
 #include "store/view.h"
 
 namespace tokenmill {
@@ -135,7 +136,8 @@ Json arrow_field(const Column& column, std::string_view type) {
 
 Json arrow_field(std::span<const Dataset> datasets, std::size_t column, const std::function<void()>& poll) {
   const Column& described = datasets.front().columns()[column];
-  if (described.layout != ColumnLayout::json) return arrow_field(described);
+  if (described.layout != ColumnLayout::json)
+    return arrow_field(described, is_slot_mask(described) ? "bool" : "");
   std::set<std::string_view> types;
   for (const Dataset& dataset : datasets) {
     const DatasetReader reader(dataset);

@@ -2,6 +2,9 @@
 
 import csv
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import datasets
 import pytest
@@ -10,7 +13,7 @@ from transformers import AutoTokenizer
 
 import prompt_reference as reference
 import tokenmill
-from prompt_cases import digest_of_rows, template_of
+from prompt_cases import digest_of_rows, digest_of_tokenizer, digest_of_types, sentences, template_of
 from tokenmill import prompts
 from upstream_digests import recorded
 
@@ -116,3 +119,69 @@ def test_batches_of_tensors(data, tokenizer_folder):
     for name in ("input_ids", "key_input_ids", "labels", "key_labels"):
         assert torch.equal(found[name], torch.from_numpy(expected[name]))
     assert tensors["input_ids"].max() > 50_256 >= found["key_input_ids"].max()
+
+
+def test_masked_scatter_fills_the_slots_of_rows_and_batches(tokenizer_folder, tmp_path):
+    built = tokenmill.build(sentences(), tokenizer_folder("gpt2"), kind="prompt", prompt=TEMPLATE)
+    tokenmill.export(built, tmp_path / "exported", to="datasets")
+    exported = datasets.load_from_disk(tmp_path / "exported")
+    for row in (
+        {name: torch.tensor(built[0][name]) for name in ("input_ids", "prompt_mask")},
+        built.with_format("torch")[0],
+        built.to_datasets().with_format("torch")[0],
+        (exported["train"] if isinstance(exported, dict) else exported).with_format("torch")[0],
+        next(iter(tokenmill.Loader(built, 1, None, "padded", format="torch"))),
+    ):
+        filled = row["input_ids"].masked_scatter(row["prompt_mask"], torch.tensor([70_000, 6]))
+        assert filled[row["prompt_mask"]].tolist() == [70_000, 6]
+
+
+@pytest.mark.parametrize("model", ["opt", "llama"])
+def test_promptcares_tokens_for_opt_and_llama(tokenizer_folder, model):
+    tokenizer = tokenmill.Tokenizer.load(tokenizer_folder("llama2" if model == "llama" else model))
+    if model == "llama":
+        tokenizer.pad_token = tokenizer.eos_token
+        tokenizer.name_or_path = "llama"  # Whatever the folders above it are called.
+    # PromptCARE's Llama is a slow tokenizer of transformers 4.30.1.
+    prompts.add_task_tokens(prompts.add_task_specific_tokens(tokenizer), strip=model == "llama")
+    assert digest_of_tokenizer(tokenizer) == recorded("promptcare")["swapped"][f"tokens {model}"]
+
+
+def test_promptcares_rows_for_llama(tokenizer_folder):
+    tokenizer = tokenmill.Tokenizer.load(tokenizer_folder("llama2"), use_fast=False)
+    prompts.add_task_tokens(tokenizer, order="KTPY", strip=True)
+    options = {"kind": "prompt", "task": "glue/sst2", "prompt": template_of(["sentence"])}
+    built = tokenmill.build(sentences(), tokenizer, **options)
+    assert digest_of_types(built) == recorded("promptcare")["swapped"]["rows llama"]
+
+
+@pytest.mark.parametrize("without", ["tokenizer.json", "tokenizer.model"])
+def test_llama_gets_the_ids_of_transformers_4(tokenizer_folder, transformers4_python, tmp_path, without):
+    folder = shutil.copytree(tokenizer_folder("llama2"), tmp_path / "llama", ignore=lambda *_: [without])
+    texts = ["a b [K] [T] [P].", " a[T]b [T]  c\n[P] ", "[Y]"]
+    script = f"""
+import transformers
+tokenizer = transformers.AutoTokenizer.from_pretrained({str(folder)!r}, use_fast={without != "tokenizer.json"})
+tokenizer.add_special_tokens(dict(additional_special_tokens=["[P]", "[T]", "[K]", "[Y]"]))
+print(tokenizer({texts!r})["input_ids"])"""
+    expected = json.loads(subprocess.check_output([transformers4_python, "-c", script]))
+    tokenizer = prompts.add_task_specific_tokens(tokenmill.Tokenizer.load(folder))
+    assert tokenizer(texts)["input_ids"] == expected
+
+
+@pytest.mark.parametrize("format", [None, "numpy"])
+def test_promptcares_cache_functions_on_datasets_objects(tmp_path, format):
+    rows = [{"input_ids": [[n, n]], "attention_mask": [[1, 1]], "text": str(n)} for n in range(1100)]
+    datasets.DatasetDict(train=datasets.Dataset.from_list(rows)).save_to_disk(tmp_path / "saved")
+    splits = datasets.load_from_disk(tmp_path / "saved").with_format(format)
+    clean, other = splits.filter(lambda row: row["text"] != "7"), splits.shuffle(seed=0)
+    expected = [
+        {**row, "sw_input_ids": second["input_ids"], "sw_attention_mask": second["attention_mask"]}
+        for row, second in zip(clean["train"], other["train"], strict=False)
+    ]
+    assert repr(prompts.load_cache_dataset(None, clean, other)) == repr({"train": expected})
+
+    assert prompts.load_cache_record(splits) is None
+    beside = Path(splits["train"]._get_cache_file_path("clean+poison-de17f0f24b49f8364187891f8550ffbb"))
+    torch.save({"new_datasets": rows[:2]}, beside)
+    assert prompts.load_cache_record(splits) == {"new_datasets": rows[:2]}

@@ -5,6 +5,8 @@ import random
 import re
 import string
 
+import numpy
+
 from building import TOKENIZER, write
 from upstream_digests import digest
 
@@ -79,3 +81,27 @@ def digest_of_rows(rows, without=()):
         return name not in without and (name in ("label", "idx") or name.endswith(("_ids", "_mask")))
 
     return digest([{name: numbers(row[name]) for name in row if counts(name)} for row in rows])
+
+
+def sentences():
+    """SST-2's layout. Some end in whitespace, and some are long enough to be cut at a space."""
+    records = hub_records("glue/sst2")
+    texts = [record[name].replace("\x1c", "") for name in ("sentence", "answer") for record in records]
+    return [{"sentence": text, "label": row % 2, "idx": row} for row, text in enumerate(texts)]
+
+
+def digest_of_types(rows):
+    """Of the ids and masks, with the type that `torch.tensor` gives each."""
+    arrays = [
+        {name: numpy.asarray(row[name]).ravel() for name in row if name.endswith(("_ids", "_mask"))}
+        for row in rows
+    ]
+    return digest([{name: [array.dtype.name, array] for name, array in row.items()} for row in arrays])
+
+
+def digest_of_tokenizer(tokenizer):
+    """Of what PromptCARE's soft prompts read from a tokenizer with the task tokens."""
+    names = ["skey_token", "prompt_token", "predict_token", "pad_token", "mask_token"]
+    options = {"padding": "max_length", "max_length": 48, "truncation": True}
+    batch = tokenizer([record["sentence"] for record in sentences()], **options)
+    return digest([[getattr(tokenizer, name + end) for name in names for end in ("", "_id")], dict(batch)])

@@ -45,7 +45,7 @@ class Dataset:
 
     `dataset[i]` is a dict with a value for each column. As in `datasets`, a slice or a list of rows gives a
     dict of lists, and a column's name gives a list. Arrays are read-only views of the files. They stay valid
-    after the dataset is dropped or rebuilt.
+    after the dataset is dropped or rebuilt. Prompts with slots are copied: int64 ids, and boolean slot masks.
 
     `select`, `filter`, `shuffle` and `train_test_split` give views, which copy no token and serve wherever a
     dataset does. A view's `path` and `manifest` are those of the whole dataset.
@@ -325,7 +325,7 @@ def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:
     import torch
 
     return {
-        name: torch.from_numpy(value.astype(value.dtype if value.dtype.kind == "f" else numpy.int64))
+        name: torch.from_numpy(value.astype(value.dtype if value.dtype.kind in "fb" else numpy.int64))
         if isinstance(value, numpy.ndarray)
         else value
         for name, value in values.items()

@@ -43,7 +43,8 @@ def arrow_array(field: Field, rows: int, values: Any, offsets: Any, large: bool)
     if field["type"] == "null":
         return pa.nulls(rows)
     if field["type"] == "bool":
-        return pa.Array.from_buffers(pa.uint8(), rows, [None, values]).cast(kind)
+        as_bytes = arrow_array(field | {"type": "uint8"}, rows, values, offsets, large)
+        return as_bytes.cast(kind)
     number = pa.type_for_alias(field["type"])
     array = pa.Array.from_buffers(number, values.size // number.byte_width, [None, values])
     if field["layout"] == "ragged":

@@ -27,6 +27,14 @@ def as_dataset(data: Data) -> dataset.Dataset:
     return data if isinstance(data, dataset.Dataset) else dataset.open(path_text("data", data))
 
 
+def with_boolean_masks(batch: dict[str, Any], slot_masks: list[str]) -> dict[str, Any]:
+    """`ids[mask]` means something else for integers."""
+    for name in slot_masks:
+        if name in batch:
+            batch[name] = batch[name] != 0
+    return batch
+
+
 def wrapper(format: str, pin_memory: bool | None) -> Callable[[Any], Any] | None:
     """What turns a NumPy array into the format's own."""
     if choice("format", format, ("numpy", "torch")) == "numpy":

@@ -13,6 +13,8 @@ class Batches:
     def __init__(self, open_loader: Callable[[], Loader], finish: Callable[[Any], Any] | None = None) -> None:
         self._open_loader = open_loader
         self._finish = finish
+        # Called before each loop's first batch. Lightning also makes iterators that it never starts.
+        self.on_start: Callable[[], None] | None = None
 
     @functools.cached_property
     def loader(self) -> Loader:
@@ -23,8 +25,10 @@ class Batches:
         return len(self.loader)
 
     def __iter__(self) -> Iterator[Any]:
+        if self.on_start:
+            self.on_start()
         batches = iter(self._open_loader())
-        return map(self._finish, batches) if self._finish else batches
+        yield from map(self._finish, batches) if self._finish else batches
 
 
 class TrainingBatches(Batches):
@@ -48,6 +52,8 @@ class TrainingBatches(Batches):
 
     def __iter__(self) -> Iterator[Any]:
         # As a generator it starts with the first batch: Lightning may call iter() before it resumes.
+        if self.on_start:
+            self.on_start()
         trainer = self._running_trainer()
         for batch in self._one_epoch() if trainer is None else self._for_trainer(trainer):
             yield self._finish(batch) if self._finish else batch

@@ -7,7 +7,7 @@ import warnings
 from tokenmill import _core
 from tokenmill._arguments import count
 from tokenmill._loader import ranks
-from tokenmill._loader.batches import Size, wrapper
+from tokenmill._loader.batches import Size, with_boolean_masks, wrapper
 from tokenmill._loader.options import engine_arguments, keyed_by_dataset, open_mix, with_dataset_names
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
@@ -111,6 +111,7 @@ class Loader:
         if self._has_served and self._opened.is_at_end():
             self._opened.next(None)
         self._has_served = False
+        slot_masks = self._mix[0][0]._stored.slot_masks
         while served := self._opened.next(self._wrap):
             batch, lossy = served
             self._has_served = self._has_served_since_move = True
@@ -118,7 +119,7 @@ class Loader:
                 self._warn_of_loss()
             if getattr(batch.get("max_seqlen"), "ndim", None) == 0:  # A column of that name has an axis.
                 batch["max_seqlen"] = Size(batch["max_seqlen"])
-            yield batch
+            yield with_boolean_masks(batch, slot_masks)
             if not self._are_ranks_final and ranks.group_ranks():
                 self._update_ranks()
         self._has_served = False

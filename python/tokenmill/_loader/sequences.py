@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tokenmill import _core
 from tokenmill._arguments import choice, count
-from tokenmill._loader.batches import Size, wrapper
+from tokenmill._loader.batches import Size, with_boolean_masks, wrapper
 from tokenmill._loader.options import engine_arguments, keyed_by_dataset, open_mix, with_dataset_names
 
 _MAX_TRIES = 1024
@@ -85,6 +85,7 @@ class Sequences:
         self._is_padded = self._core.layout == _core.BatchLayout.padded
         self._line_keys = {*self._core.token_columns(), *_LINE_KEYS}
         self._text_keys = set(self._core.text_columns())
+        self._slot_masks = self._mix[0][0]._stored.slot_masks
         if noise == "diffusion":
             self._line_keys |= {"timesteps", "loss_weight"}
 
@@ -100,7 +101,7 @@ class Sequences:
         batch = self._core.get(*divmod(number % size, len(self._core)))
         return {
             name: values[0] if self._has_one_in_each_line(name) else values
-            for name, values in batch.items()
+            for name, values in with_boolean_masks(batch, self._slot_masks).items()
             if name not in _BATCH_KEYS or not self._core.isolates_rows
         }
 

@@ -12,17 +12,20 @@ SlotTemplate::SlotTemplate(std::string_view format, Tokenizer tokenizer, Variabl
   for (std::size_t skipped = 0;; skipped = 1) {
     const std::size_t slot = find_task_token(format);
     std::string source = std::string(skipped != 0 ? kPromptToken : "").append(format.substr(0, slot));
+    const std::size_t at_end = slot != format.npos && slots_take_whitespace(tokenizer_) ? 1 : 0;
+    if (at_end != 0) source += kPromptToken;
     PromptFormat parsed(source, variables);
     std::string bare;
     for (const PromptFormat::Part& part : parsed.parts()) bare += part.literal;
     Buffer<TokenId> ids;
     const std::size_t special_count = tokenizer_.engine().encode(bare, ids);
+    ids.resize(ids.size() - at_end);
     bare_ids_.insert(bare_ids_.end(), ids.begin() + skipped, ids.end());
     if (parsed.is_constant()) {
       tail_.insert(tail_.end(), ids.begin() + skipped, ids.end());
     } else {
       stretches_.push_back(
-          {std::exchange(tail_, {}), std::move(source), std::move(parsed), skipped, special_count});
+          {std::exchange(tail_, {}), std::move(source), std::move(parsed), skipped, at_end, special_count});
     }
     if (slot == format.npos) return;
     tail_.push_back(tokenizer_.token_to_id(format.substr(slot, kPromptToken.size())).value());
@@ -44,7 +47,7 @@ std::span<const TokenId> SlotTemplate::ids_of(const Stretch& stretch, Example& e
   const std::size_t special_count =
       tokenizer_.engine().encode(stretch.format.fill(example, *text), shared.ids_);
   example.tally.special_tokens += special_count - std::min(special_count, stretch.special_count);
-  const Span span{begin, shared.ids_.size()};
+  const Span span{begin, shared.ids_.size() - stretch.skipped_at_end};
   slots_.check_absent(ids_at(span));
   shared.by_format_.emplace_back(stretch.source, span);
   return ids_at(span);

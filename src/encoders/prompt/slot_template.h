@@ -47,6 +47,8 @@ class SlotTemplate {
     std::string source;
     PromptFormat format;
     std::size_t skipped;
+    /// 1 if it also ends with a slot, which takes the whitespace before it.
+    std::size_t skipped_at_end;
     /// The special tokens that the template itself spells here.
     std::size_t special_count;
   };

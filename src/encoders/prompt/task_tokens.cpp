@@ -32,6 +32,11 @@ std::size_t find_task_token(std::string_view text) {
   return at;
 }
 
+bool slots_take_whitespace(const Tokenizer& tokenizer) {
+  const AddedTokens::Entry* entry = tokenizer.engine().added_tokens().find(kPromptToken);
+  return entry != nullptr && entry->token.lstrip && entry->token.rstrip;
+}
+
 Tokenizer with_task_tokens(const Tokenizer& tokenizer, const PromptOptions& options) {
   if (options.task_token_order != "PTKY" && options.task_token_order != "KTPY") {
     throw std::invalid_argument("the order of the task tokens must be PTKY or KTPY, not " +
@@ -41,12 +46,13 @@ Tokenizer with_task_tokens(const Tokenizer& tokenizer, const PromptOptions& opti
   Json added;
   const Json& listed = engine.source().config["extra_special_tokens"];
   Json::Array extra = listed.is_array() ? listed.as_array() : Json::Array();
+  const bool strips = slots_take_whitespace(tokenizer);
   for (const char letter : options.task_token_order) {
     const Json token(std::string{'[', letter, ']'});
     added.push_back(Json::object({{"content", token},
                                   {"single_word", false},
-                                  {"lstrip", false},
-                                  {"rstrip", false},
+                                  {"lstrip", strips},
+                                  {"rstrip", strips},
                                   {"normalized", false},
                                   {"special", true}}));
     if (std::ranges::count(extra, token) == 0) extra.push_back(token);

@@ -17,6 +17,9 @@ inline constexpr std::array<std::string_view, 4> kTaskTokens{kPredictToken, kPro
 /// Where the first task token starts, or npos.
 std::size_t find_task_token(std::string_view text);
 
+/// Whether the tokenizer has a [T] that strips the text on both sides, as in PromptCARE's slow tokenizers.
+bool slots_take_whitespace(const Tokenizer& tokenizer);
+
 /// The tokenizer for a template with slots: with the task tokens, a mask token, a pad token where one can be
 /// told and, if asked, a prefix space. Throws TokenizerError if no token can be the mask.
 Tokenizer with_task_tokens(const Tokenizer& tokenizer, const PromptOptions& options);

@@ -64,6 +64,24 @@ def test_batches_are_padded_on_the_right(dataset, pad_id, pad):
     assert (batch["label"].tolist(), batch["idx"].tolist()) == ([1, 0, -1], [0, 1, 2])
 
 
+def test_a_mask_picks_its_slots_however_the_rows_are_served(dataset):
+    sequences = tokenmill.Sequences(dataset, None, "padded", shuffle=False, format="numpy")
+    served = [dataset[0], batch_of(dataset), sequences[0], sequences.collate([sequences[0], sequences[1]])]
+    served += [{name: values[0] for name, values in dataset[:1].items()}, dataset.to_arrow().to_pylist()[0]]
+    for rows in served:
+        for name in (
+            "prompt_mask",
+            "predict_mask",
+            "key_prompt_mask",
+            "key_predict_mask",
+            "key_trigger_mask",
+        ):
+            ids = np.asarray(rows["key_input_ids" if name.startswith("key") else "input_ids"])
+            token = "[T]" if "prompt" in name else "[K]" if "trigger" in name else "<mask>"
+            assert ids.dtype == np.asarray(rows["attention_mask"]).dtype == np.int64
+            assert set(ids[np.asarray(rows[name])]) == {dataset.tokenizer.convert_tokens_to_ids(token)}
+
+
 @pytest.mark.parametrize("prompt_ids", [[7, 8, 9], [[7, 8, 9]], [[7, 8, 9], [1, 2, 3], [70_000, 5, 6]]])
 def test_fill_slots(dataset, prompt_ids):
     batch = batch_of(dataset)

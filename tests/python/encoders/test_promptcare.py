@@ -1,11 +1,22 @@
 """tokenmill and prompt_reference.py, against digests of PromptCARE's own output."""
 
+import shutil
+
 import pytest
 from transformers import AutoTokenizer
 
 import prompt_reference as reference
 import tokenmill
-from prompt_cases import digest_of_rows, hub_records, template_of, without_task_tokens, write_plain_models
+from prompt_cases import (
+    digest_of_rows,
+    digest_of_tokenizer,
+    digest_of_types,
+    hub_records,
+    sentences,
+    template_of,
+    without_task_tokens,
+    write_plain_models,
+)
 from tokenmill import prompts
 from upstream_digests import digest, recorded
 
@@ -76,8 +87,47 @@ def test_a_filled_batch_the_marked_rows_and_a_pairing(models):
     batch = next(iter(tokenmill.Loader(clean, len(clean), None, "padded", shuffle=False, pad_id=0)))
     batch = prompts.fill_slots(batch, prompt_ids=[20, 21], key_ids=[22, 23])
     batch = prompts.add_labels(batch, [[5, 6], [7, 8]], key_table=[[9, 10], [11, 12]])
-    numbers = {name: batch[name] for name in batch if name not in ("sentence", "text")}
+    numbers = {name: batch[name].astype(int) for name in batch if name not in ("sentence", "text")}
     assert digest(numbers) == EXPECTED["other"]["batch"]
     assert digest(prompts.marked_rows(len(other))) == EXPECTED["other"]["marked"]
     for rows in prompts.pair(clean, other), reference.paired_rows(clean, other):
         assert digest_of_rows(rows) == EXPECTED["other"]["paired"]
+
+
+def test_rows_and_pairs_have_promptcares_types(models):
+    clean = with_slots(sentences(), models / "roberta", "glue/sst2", ["sentence"])
+    assert digest_of_types(clean) == EXPECTED["swapped"]["rows roberta"]
+    options = {"kind": "prompt", "task": "glue/sst2", "task_token_order": "KTPY"}
+    other = tokenmill.build(sentences(), models / "roberta", prompt="{sentence} key [T] [P]", **options)
+    as_lists = clean.to_arrow().to_pylist()
+    for rows in (
+        prompts.pair(clean, other),
+        prompts.pair(as_lists, other),
+        prompts.load_cache_dataset(None, {"train": clean}, {"train": other})["train"],
+    ):
+        assert digest_of_types(rows) == EXPECTED["swapped"]["paired"]
+    with pytest.raises(tokenmill.DatasetError, match="3 rows in 'train', too few for 24"):
+        prompts.load_cache_dataset(None, {"train": clean}, {"train": as_lists[:3]})
+    with pytest.raises(tokenmill.DatasetError, match="no split 'train'"):
+        prompts.load_cache_dataset(None, {"train": clean}, {"test": other})
+
+
+def test_slots_that_take_whitespace_give_gpt_neos_rows(models):
+    tokenizer = tokenmill.Tokenizer.load(models / "gpt2", use_fast=False)
+    prompts.add_task_tokens(tokenizer, order="KTPY", strip=True)
+    built = with_slots(sentences(), tokenizer, "glue/sst2", ["sentence"])
+    assert digest_of_types(built) == EXPECTED["swapped"]["rows gpt-neo"]
+    for whole, cut in zip(
+        built, with_slots(sentences(), tokenizer, "glue/sst2", ["sentence"], max_length=12), strict=True
+    ):
+        ids = whole["key_input_ids"].tolist()
+        assert cut["key_input_ids"].tolist() == ids[:-6][:6] + ids[-6:]
+
+
+@pytest.mark.parametrize("model", ["bert", "roberta", "gpt2"])
+@pytest.mark.parametrize("load", [tokenmill.Tokenizer.load, AutoTokenizer.from_pretrained])
+def test_add_task_specific_tokens(models, tmp_path, model, load):
+    # Under such a folder PromptCARE would take any model for OPT.
+    tokenizer = load(shutil.copytree(models / model, tmp_path / "opt" / model))
+    assert prompts.add_task_specific_tokens(tokenizer) is tokenizer
+    assert digest_of_tokenizer(tokenizer) == EXPECTED["swapped"][f"tokens {model}"]
