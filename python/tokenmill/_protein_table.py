@@ -62,10 +62,12 @@ class ProteinTable:
             refusal = _data_error(str(error).partition("\n")[0], error.file, error.line)
         try:
             sequences = self._read_frame()[_COLUMN].tolist()
-        except (KeyError, ValueError, OSError):
-            if rows is None:
-                raise refusal from None
-            return rows
+        except Exception as error:
+            if refusal:
+                raise refusal from error
+            if rows is None or isinstance(error, ImportError):
+                raise
+            return rows  # Such as a table with semicolons, which pandas does not take.
         if refusal and "" in sequences and "empty" in str(refusal):
             raise refusal  # It has the line.
         return self._build_from(sequences)

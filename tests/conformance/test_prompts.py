@@ -159,9 +159,10 @@ def test_promptcares_rows_for_llama(tokenizer_folder):
 def test_llama_gets_the_ids_of_transformers_4(tokenizer_folder, transformers4_python, tmp_path, without):
     folder = shutil.copytree(tokenizer_folder("llama2"), tmp_path / "llama", ignore=lambda *_: [without])
     texts = ["a b [K] [T] [P].", " a[T]b [T]  c\n[P] ", "[Y]"]
+    is_fast = without != "tokenizer.json"
     script = f"""
 import transformers
-tokenizer = transformers.AutoTokenizer.from_pretrained({str(folder)!r}, use_fast={without != "tokenizer.json"})
+tokenizer = transformers.AutoTokenizer.from_pretrained({str(folder)!r}, use_fast={is_fast})
 tokenizer.add_special_tokens(dict(additional_special_tokens=["[P]", "[T]", "[K]", "[Y]"]))
 print(tokenizer({texts!r})["input_ids"])"""
     expected = json.loads(subprocess.check_output([transformers4_python, "-c", script]))

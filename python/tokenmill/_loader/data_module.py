@@ -23,7 +23,7 @@ def _lightning() -> Any:
 
 
 if TYPE_CHECKING:
-    from lightning.pytorch import LightningDataModule
+    from lightning.pytorch import LightningDataModule as LightningDataModule
 else:
     LightningDataModule = _lightning().LightningDataModule
 
