@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from chat_jobs import ChatBuild, LabelledChatBuild, MappedChats, SwiftChats
+from decontaminate_cases import DECONTAMINATE_CASES
 from dedup_cases import DEDUP_CASES
 from export_cases import EXPORT_CASES
 from filter_cases import FILTER_CASES
@@ -234,6 +235,7 @@ CASES = [
     *TRAINING_CASES,
     *EXPORT_CASES,
     *DEDUP_CASES,
+    *DECONTAMINATE_CASES,
     *FILTER_CASES,
     *REMOTE_CASES,
     *map(loader_checks, ["windows", "packed"]),

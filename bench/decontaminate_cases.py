@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import zstandard
-from curation_jobs import Curate
 
+from curation_jobs import Curate
 from inputs import Corpus, corpus_files, in_data
 from measure import Case, Target
 from process import Command, Environment

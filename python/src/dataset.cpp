@@ -18,13 +18,14 @@
 #include "store/remote/mirror.h"
 #include "store/remote/remote_dataset.h"
 #include "store/row_text.h"
+#include "store/slot_masks.h"
 
 namespace tokenmill::python {
 namespace {
 
 using namespace nb::literals;
 
-nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) {
+nb::object stored_value(nb::handle owner, const Column& column, const Cell& cell) {
   if (column.layout == ColumnLayout::text || column.layout == ColumnLayout::json) {
     nb::str text(cell.bytes().data(), cell.size);
     return column.layout == ColumnLayout::text ? text : nb::module_::import_("json").attr("loads")(text);
@@ -39,22 +40,42 @@ nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell) 
   });
 }
 
+bool has_slots(const Dataset& dataset) { return std::ranges::any_of(dataset.columns(), is_slot_mask); }
+
+/// Rows with slots go to torch's indexing and to a model as they are, so they have the types that those take.
+nb::object cell_value(nb::handle owner, const Column& column, const Cell& cell, bool with_slots) {
+  nb::object value = stored_value(owner, column, cell);
+  const bool is_float = column.dtype == Dtype::float32 || column.dtype == Dtype::float64;
+  if (!with_slots || column.layout != ColumnLayout::ragged || is_float) return value;
+  return value.attr("astype")(is_slot_mask(column) ? "bool" : "int64");
+}
+
+std::vector<std::string> slot_masks(const Dataset& self) {
+  std::vector<std::string> names;
+  for (const Column& column : self.columns()) {
+    if (is_slot_mask(column)) names.push_back(column.name);
+  }
+  return names;
+}
+
 /// What an array keeps alive: the dataset, or a copy of a remote cell, which leaves the cache free to evict.
-nb::object owned_value(nb::pointer_and_handle<Dataset> self, std::uint64_t row, std::size_t position) {
+nb::object owned_value(nb::pointer_and_handle<Dataset> self, std::uint64_t row, std::size_t position,
+                       bool with_slots) {
   const Column& column = self.p->columns().at(position);
   const ReadScope scope;
   Cell cell = self.p->cell(row, position);
-  if (!metadata_of(*self.p).is_remote()) return cell_value(self.h, column, cell);
+  if (!metadata_of(*self.p).is_remote()) return cell_value(self.h, column, cell, with_slots);
   const nb::bytes copy(cell.data, cell.bytes().size());
   cell.data = copy.data();
-  return cell_value(copy, column, cell);
+  return cell_value(copy, column, cell, with_slots);
 }
 
 nb::typed<nb::dict, nb::str, nb::any> row_of(nb::pointer_and_handle<Dataset> self, std::uint64_t row) {
   nb::dict values;
   const std::vector<Column>& columns = self.p->columns();
+  const bool with_slots = has_slots(*self.p);
   for (std::size_t i = 0; i < columns.size(); ++i)
-    values[columns[i].name.c_str()] = owned_value(self, row, i);
+    values[columns[i].name.c_str()] = owned_value(self, row, i, with_slots);
   return values;
 }
 
@@ -62,10 +83,12 @@ nb::list column_of(nb::pointer_and_handle<Dataset> self, std::size_t column) {
   constexpr std::uint64_t kRowsAtOnce = 4096;
   const DatasetReader reader(*self.p);
   nb::list values;
+  const bool with_slots = has_slots(*self.p);
   for (std::uint64_t first = 0; first < reader.rows(); first += kRowsAtOnce) {
     const std::uint64_t end = std::min(reader.rows(), first + kRowsAtOnce);
     const RowsInUse rows(reader, first, end, column);
-    for (std::uint64_t row = first; row < end; ++row) values.append(owned_value(self, row, column));
+    for (std::uint64_t row = first; row < end; ++row)
+      values.append(owned_value(self, row, column, with_slots));
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
   return values;
@@ -142,6 +165,7 @@ void bind_dataset(nb::module_& module) {
                      for (const Column& column : self.columns()) names.push_back(column.name);
                      return names;
                    })
+      .def_prop_ro("slot_masks", slot_masks)
       .def_prop_ro("tokens", &Dataset::tokens)
       .def_prop_ro(
           "holds_documents",

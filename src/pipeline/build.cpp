@@ -161,7 +161,8 @@ class Builder {
     if (!has_key(manifest_of(dataset))) return false;
     std::vector<Source> sources;
     for_each_source(dataset, [&](const Source& source) { sources.push_back(source); });
-    return has_inputs(sources) && has_same_media(folder, manifest_of(dataset)) && is_fit_for_reuse(dataset, poll_);
+    return has_inputs(sources) && has_same_media(folder, manifest_of(dataset)) &&
+           is_fit_for_reuse(dataset, poll_);
   } catch (const DatasetError&) {
     return false;
   }

@@ -8,8 +8,8 @@
 #include "base/threads.h"
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
-#include "store/read_plan.h"
 #include "store/id_range.h"
+#include "store/read_plan.h"
 #include "tokenizer/models/vocabulary.h"
 
 namespace tokenmill {
