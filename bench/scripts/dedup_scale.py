@@ -6,6 +6,7 @@ The task has the count of "rows", their "shape", and the command's "flags".
 import resource
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import tokenmill
@@ -14,7 +15,7 @@ from task import TASK, report_seconds, save
 ROWS = TASK["rows"]
 DOCUMENT = " ".join(f"word{i * i % 997}" for i in range(150))
 # Each gives a row's text, and the count of rows that must be kept.
-SHAPES = {
+SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "short": (lambda i: f"Row {i % (ROWS * 9 // 10)} is short.", ROWS * 9 // 10),
     "copies": (lambda i: DOCUMENT, 1),
     "near-copies": (lambda i: f"{DOCUMENT} visitor{i}", 1),

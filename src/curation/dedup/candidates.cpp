@@ -19,13 +19,13 @@ struct Holder {
   std::uint64_t row;
   std::uint64_t check;
 
-  static Holder of(std::uint64_t row, std::string_view text, std::uint64_t seed) {
-    return {row, hash64_of_block(text, ~seed) >> (64 - kBitsBesideRow)};
+  /// Each key takes other bits, so two texts that pass for equal in one bucket still meet in the next.
+  static Entry entry(std::uint64_t key, std::uint64_t row, std::uint64_t second_hash) {
+    return {key, row << kBitsBesideRow | second_hash * (key | 1) >> (64 - kBitsBesideRow)};
   }
   static Holder of(std::uint64_t value) {
     return {value >> kBitsBesideRow, value & ((std::uint64_t{1} << kBitsBesideRow) - 1)};
   }
-  std::uint64_t value() const { return row << kBitsBesideRow | check; }
 };
 
 /// The rows that the next one with a band's key is paired with. All pairs would take quadratic time. The
@@ -66,13 +66,14 @@ void Search::write_keys(std::size_t row_range, const Work& work) const {
     const std::string_view text = compared.text.view();
     if (mode_ == Mode::lines) {
       for (const RemovableLine& line : lines.find(text))
-        keys.add({key_of_line(line.content), Holder::of(row, line.content, 0).value()});
+        keys.add(Holder::entry(key_of_line(line.content), row, hash64(line.content, 1)));
       continue;
     }
-    const std::uint64_t holder = Holder::of(row, text, compared.media).value();
-    keys.add({hash64_of_block(text, compared.media) | kWholeKey, holder});
+    const std::uint64_t second_hash = hash64_of_block(text, ~compared.media);
+    keys.add(Holder::entry(hash64_of_block(text, compared.media) | kWholeKey, row, second_hash));
     if (mode_ == Mode::exact) continue;
-    for (const std::uint64_t key : sketcher.keys_of(compared)) keys.add({key & ~kWholeKey, holder});
+    for (const std::uint64_t key : sketcher.keys_of(compared))
+      keys.add(Holder::entry(key & ~kWholeKey, row, second_hash));
   }
   keys.finish();
 }

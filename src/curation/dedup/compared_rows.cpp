@@ -49,7 +49,7 @@ std::vector<std::string> ComparedRows::answers(std::uint64_t row) const {
     std::vector<TokenId> ids;
     with_type(labels.dtype, [&]<typename T>(T) {
       for (const T label : std::span(static_cast<const T*>(labels.data), labels.size)) {
-        const auto id = static_cast<std::int64_t>(label);
+        const auto id = static_cast<std::int64_t>(+label);
         if (id >= 0 && std::cmp_less(id, tokenizer.id_limit())) ids.push_back(static_cast<TokenId>(id));
       }
     });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <future>
 #include <utility>
 
@@ -27,7 +28,7 @@ constexpr std::size_t kMaxTaskParts = 256;
 /// A writer's entries twice over, a merger's blocks, and the rows that a verifier remembers.
 constexpr std::uint64_t kBytesPerThread = std::uint64_t{32} << 20;
 
-struct Stopped {};
+struct Stopped : std::exception {};
 
 /// Only the calling thread may poll, and a part can take minutes, so that thread takes none.
 void run_parts(std::size_t count, const Work& work,
@@ -36,7 +37,7 @@ void run_parts(std::size_t count, const Work& work,
   std::atomic<std::size_t> finished = 0;
   Work own = work;
   own.poll = [&] {
-    if (stops) throw Stopped();  // NOLINT(hicpp-exception-baseclass)
+    if (stops) throw Stopped();
   };
   const auto threads =
       static_cast<unsigned>(std::clamp<std::uint64_t>(work.memory / kBytesPerThread, 1, work.threads));

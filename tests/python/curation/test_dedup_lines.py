@@ -12,8 +12,8 @@ PROGRAMS = [
     '"""Tools for mills.\n\nThey are all free to use.\n"""\nimport os, sys, re\nfrom a import b\n\n'
     "# Licensed under the usual terms\ndef f(a, b):\n    return a + b\nif a in b:\n\tpass on it\n"
     "x = f(1, 2)\nprint(x, y, z)\nassert x is not None",
-    "/*\nCopyright the mill's authors\n*/\n#include <sys/types.h>\nstatic inline unsigned int\nmain(int c, char **v)\n"
-    "{\nint x, y, z;\n}",
+    "/*\nCopyright the mill's authors\n*/\n#include <sys/types.h>\nstatic inline unsigned int\n"
+    "main(int c, char **v)\n{\nint x, y, z;\n}",
     "```\nRun this by hand first\nmake all install\n```",
     "SELECT a, b FROM t\nLEFT JOIN u ON c\nWHERE a IS NULL;",
     "pip install numpy pandas",
