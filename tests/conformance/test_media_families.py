@@ -195,6 +195,20 @@ def test_the_collator_finds_embedded_images_in_a_kept_column(llava, tmp_path):
     assert batch.keys() == expected.keys() and batch["pixel_values"].equal(expected["pixel_values"])
 
 
+def test_a_loader_s_mix_finds_each_dataset_s_files(folders, tmp_path):
+    model, mix = folders["llava_next"], {}
+    for name, record in [("a", asking(SMALL)), ("b", asking(WIDE)), ("c", {"messages": chat("a", "b")})]:
+        (tmp_path / name).mkdir()
+        make_files(tmp_path / name, record)
+        mix[tokenmill.build([record], model, kind="chat", media_dir=tmp_path / name)] = 1
+    loader = tokenmill.Loader(mix, 3, 8192, "padded")
+    collate = MediaCollator(loader, AutoProcessor.from_pretrained(model))
+    assert sorted(collate(next(iter(loader)))["image_sizes"].tolist()) == [[70, 98], [500, 1100]]
+    make_files(tmp_path / "c", SMALL)
+    with pytest.raises(tokenmill.DataError, match="several datasets"):
+        collate(next(iter(loader)))
+
+
 def test_the_example_learns_from_pixels(repository, tmp_path):
     command = [sys.executable, repository / "examples/train_image_chat.py", tmp_path]
     output = subprocess.run(

@@ -38,28 +38,31 @@ class MediaCollator:
     def __init__(
         self, data: Sequences | Loader, processor: Any, *, media_dir: str | os.PathLike[str] | None = None
     ) -> None:
-        datasets = [dataset for dataset, _ in data._mix]
-        builds = [
-            (dataset.manifest.get("build") or {}).get("options", {})
-            for dataset in datasets
-            if "media" in dataset.columns
-        ]
-        if not builds:
+        manifests = [dataset.manifest for dataset, _ in data._mix if "media" in dataset.columns]
+        if not manifests:
             raise ValueError('no dataset has the column "media"; build chats with the model\'s own folder')
-        if media_dir is None:
-            media_dir = _shared(builds, "media_dir", "Pass media_dir.") or ""
-        settings = _shared(builds, "media_settings", "Build them alike.") or {}
-        self._folder = Path(media_dir)
-        self._processor = with_settings(processor, settings)
+        # A validation split has no counts of its own.
+        counted = [each for each in manifests if "media_tokens" in each["records"].get("counts", {})]
+        settings = [_option(each, "media_settings") or {} for each in counted or manifests]
+        if any(each != settings[0] for each in settings):
+            raise ValueError("the datasets were built with different media_settings\n  Build them alike.")
+        folders = (
+            [_option(each, "media_dir") or "" for each in manifests] if media_dir is None else [media_dir]
+        )
+        self._folders = [*dict.fromkeys(map(Path, folders))]
+        self._processor = with_settings(processor, settings[0])
         self._collate = getattr(data, "collate", None)
 
     def __call__(self, batch: Mapping[str, Any] | _Items) -> dict[str, Any]:
+        if isinstance(batch, Mapping):
+            return self._join(batch)
+        if self._collate is None:
+            raise TypeError("a MediaCollator for a Loader takes its batches, not a list of rows")
+        return self._join(self._collate(batch))
+
+    def _join(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         import torch
 
-        if not isinstance(batch, Mapping):
-            if self._collate is None:
-                raise TypeError("a MediaCollator for a Loader takes its batches, not a list of rows")
-            batch = self._collate(batch)
         if "attention_mask" not in batch or "position_ids" in batch:
             raise ValueError('a model places media only in rows of their own\n  Use layout="padded".')
         joined = {
@@ -156,19 +159,23 @@ class MediaCollator:
             if coded := next(filter(None, map(source.get, ("bytes", "data", "base64"))), None):
                 return io.BytesIO(base64.b64decode(coded.rpartition(",")[2]))
             return self._open(source.get("path") or source["url"])
-        path = self._folder / source.removeprefix("file://")
-        if os.path.isfile(path):
-            return path
+        paths = [folder / source.removeprefix("file://") for folder in self._folders]
+        if found := [*filter(os.path.isfile, paths)]:
+            if not all(path.samefile(found[0]) for path in found):
+                raise DataError(
+                    f"{source!r} is in the media folders of several datasets\n"
+                    "  Build them with one media_dir, and paths that start there."
+                )
+            return found[0]
         if source.startswith("data:") or (len(source) >= 88 and not {*"._-"} & {*source}):
             return self._open({"data": source})
-        raise DataError(f"the file {str(path)!r} is gone\n  Say where relative paths start with media_dir.")
+        raise DataError(
+            f"the file {str(paths[0])!r} is gone\n  Say where relative paths start with media_dir."
+        )
 
 
-def _shared(builds: _Items, option: str, remedy: str) -> Any:
-    values = [build.get(option) or None for build in builds]
-    if any(value != values[0] for value in values):
-        raise ValueError(f"the datasets were built with different {option}\n  {remedy}")
-    return values[0]
+def _option(manifest: Mapping[str, Any], name: str) -> Any:
+    return (manifest.get("build") or {}).get("options", {}).get(name)
 
 
 def _check_row(ours: Any, theirs: Any, our_places: Any, their_places: Any, items: _Items) -> None:

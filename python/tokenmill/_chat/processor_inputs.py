@@ -64,7 +64,7 @@ def with_settings(processor: Any, settings: Mapping[str, Any]) -> Any:
 
 
 def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any]:
-    """The arguments for a batch, but for its text. Files are opened here, so the processor fetches nothing."""
+    """All arguments but the text. Files are opened here, so the processor fetches nothing."""
     files = {kind: [[item.file for item in row if item.type == kind] for row in rows] for kind in KINDS}
     inputs: dict[str, Any] = {}
     if any(files["image"]):

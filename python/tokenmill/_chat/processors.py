@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.metadata
+import itertools
 import tempfile
 import threading
 from collections.abc import Mapping
@@ -113,8 +114,7 @@ def _place(text: str, written: list[tuple[str, str]]) -> list[_Edit]:
         begin = content.index(old.encode(), done.get(old, 0))
         done[old] = begin + len(old.encode())
         edits.append((begin, done[old], new))
-    ordered = sorted(edits)
-    if any(one[1] > other[0] for one, other in zip(ordered, ordered[1:], strict=False)):
+    if any(one[1] > other[0] for one, other in itertools.pairwise(sorted(edits))):
         raise ValueError("its placeholders overlap")
     return edits
 

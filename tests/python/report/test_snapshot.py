@@ -70,7 +70,7 @@ def test_labels_show_a_change_that_ids_do_not(cli, model, tmp_path):
         ("qwen2_vl", None, "image", "<|image_pad|>", 20),
         ("qwen2_vl", "qwen2_5_vl", "image", "<|image_pad|>", 20),
         ("qwen2_vl", "qwen2_5", "text", "five tonnes", 1),
-        ("qwen2_vl", "mplug_owl3", "text", "five tonnes", 1),
+        ("qwen2_vl", "emu3_chat", "text", "five tonnes", 1),
         ("llava1_5_hf", "llava1_5_hf", "image", "<image>", 576),
         ("qwen2_audio", None, "audio", "<|AUDIO|>", 25),
         ("qwen2_audio", "qwen2_audio", "audio", "<|AUDIO|>", 1),

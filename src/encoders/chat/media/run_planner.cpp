@@ -57,7 +57,8 @@ RunPlanner::RunPlanner(const Tokenizer& tokenizer, const Processor& processor,
 }
 
 void RunPlanner::add_tokens(std::uint64_t count) {
-  if ((tokens_ += count) > kMaxMediaTokens) reject_many_media_tokens();
+  tokens_ += count;
+  if (tokens_ > kMaxMediaTokens) reject_many_media_tokens();
 }
 
 void RunPlanner::take_hooked() {
