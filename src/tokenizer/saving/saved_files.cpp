@@ -8,15 +8,19 @@ namespace {
 
 using Files = std::map<std::string, std::string>;
 
+/// Only a translation model's own class can switch languages. It makes the same stages, unless they have
+/// changed.
+bool keeps_class(const TokenizerSource& source) {
+  const Json& changed = source.changes["config"];
+  return find_recipe(source.config["tokenizer_class"].string_or(""))["defaults"].contains("src_lang") &&
+         !source.changes.contains("pre_tokenizer") && !changed.contains("add_bos_token") &&
+         !changed.contains("add_eos_token") && !changed.contains("eos_token") &&
+         !changed.contains("unk_token");
+}
+
 /// A model's own class would rebuild the stages by its rules. The general one takes the file as it is.
 Files fast_files(const TokenizerEngine& engine, Json& config) {
-  // Only a translation model's own class can switch languages. It makes the same stages, unless they have
-  // changed.
-  const Json& changes = engine.source().changes;
-  if (!find_recipe(config["tokenizer_class"].string_or(""))["defaults"].contains("src_lang") ||
-      changes.contains("pre_tokenizer") || changes["config"].contains("add_eos_token") ||
-      changes["config"].contains("add_bos_token"))
-    config.set("tokenizer_class", "PreTrainedTokenizerFast");
+  if (!keeps_class(engine.source())) config.set("tokenizer_class", "PreTrainedTokenizerFast");
   for (const char* key : {"add_bos_token", "add_eos_token", "fast_tokenizer_files", "fix_mistral_regex"}) {
     config.erase(key);
   }
