@@ -14,7 +14,7 @@ import numpy as np
 import tokenmill
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
-from made_datasets import write_zero_pair
+from made_datasets import write_zero_pair  # type: ignore[import-not-found]
 
 LENGTH, WINDOWS, SOURCES, WINDOWS_IN_BLOCK = 2048, 1 << 19, 20, 128
 
@@ -31,9 +31,7 @@ def describe(data: Path, shuffle: Any, batch_size: int) -> str:
 
 
 def main() -> None:
-    print(
-        "| Global batch | `shuffle` | Blocks in a batch | Off the sources' shares | Steps between neighbours |"
-    )
+    print("| Global batch | `shuffle` | Blocks in a batch | Off the sources' shares | Steps to a neighbour |")
     with tempfile.TemporaryDirectory() as folder:
         data = write_zero_pair(Path(folder, "zeros"), np.full(WINDOWS, LENGTH))
         for batch_size, shuffle in itertools.product([256, 4096], [True, "blocks"]):
