@@ -13,7 +13,8 @@ using FourFloats = float __attribute__((vector_size(16)));
 /// Sums as many strips of `kCount` vectors as fit after column `at`, each in registers, and moves `at` on.
 template <typename Vector, std::size_t kCount>
 void add_strips(std::span<float> sum, std::span<const char* const> rows, std::size_t& at) {
-  constexpr std::size_t kLanes = sizeof(Vector) / sizeof(float);
+  constexpr std::size_t kBytes = sizeof(Vector);
+  constexpr std::size_t kLanes = kBytes / sizeof(float);
   for (; at + kCount * kLanes <= sum.size(); at += kCount * kLanes) {
     Vector strip[kCount];
     for (std::size_t i = 0; i < kCount; ++i) std::memcpy(&strip[i], &sum[at + i * kLanes], sizeof(Vector));
