@@ -9,6 +9,7 @@
 #include "base/printable.h"
 #include "base/scratch.h"
 #include "base/utf8.h"
+#include "io/read_scope.h"
 #include "store/dtype.h"
 #include "store/record_rows.h"
 #include "store/view.h"
@@ -112,6 +113,7 @@ void Corpus::read(std::uint64_t row, RowText& into) const {
   const std::size_t member = member_of(row);
   const Opened& input = open(member);
   row -= first_rows_[member];
+  const ReadScope scope;
   into.text.clear();
   into.preamble = into.media = 0;
   if (template_text.exists()) {
@@ -132,9 +134,11 @@ void Corpus::read(std::uint64_t row, RowText& into) const {
 
 void Corpus::append_other_side(const Opened& input, std::uint64_t own_row, std::size_t column,
                                RowText& into) const {
+  // Labels are padded with -100, and some templates' ids have a negative number for an image.
   Scratch<TokenId> ids;
-  if (!append_as_ids(input.dataset->cell(own_row, column), tokenizer().id_limit(), *ids))
-    throw DatasetError(fmt::format("row {} holds an id outside the tokenizer's", own_row), kDamageRemedy);
+  append_as_ids(input.dataset->cell(own_row, column), tokenizer().id_limit(), *ids);
+  ids->commit(
+      std::remove_if(ids->begin(), ids->end(), [&](TokenId id) { return id >= tokenizer().id_limit(); }));
   Scratch<char> whole;
   Scratch<char> side;
   tokenizer().engine().decode(ids->span(), *whole);

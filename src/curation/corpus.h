@@ -56,6 +56,7 @@ class Corpus {
   void require_exact_text(std::string_view user) const;
 
   void read(std::uint64_t row, RowText& into) const;
+  /// Hold a ReadScope, or what is read of a remote input stays on the disk.
   Cell cell(std::uint64_t row, std::size_t column = 0) const;
   /// Whether both are rows of one record, as the turns of a chat can be.
   bool share_record(std::uint64_t row, std::uint64_t other) const;

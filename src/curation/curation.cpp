@@ -214,7 +214,7 @@ std::uint64_t bytes_to_share(std::span<const DatasetName> inputs, const std::str
 }
 
 Json try_curation(std::span<const DatasetName> inputs, const MakeCuration& make, std::uint64_t sample_rows,
-                  RewriteOptions writing) {
+                  const RewriteOptions& writing) {
   require(sample_rows != 0 && sample_rows <= UINT32_MAX, "‹--sample› must be from 1 to 4,294,967,295 rows");
   const Corpora corpora = read_corpora(inputs);
   Corpora samples;

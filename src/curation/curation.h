@@ -69,6 +69,6 @@ inline constexpr std::uint64_t kDefaultSampleRows = 10'000;
 /// Decides about so many rows of each split, spread evenly, and keeps nothing. Returns what would be the
 /// history's entry, with `rows_total` added; for splits, an object with one for each under "splits".
 Json try_curation(std::span<const DatasetName> inputs, const MakeCuration& make, std::uint64_t sample_rows,
-                  RewriteOptions writing);
+                  const RewriteOptions& writing);
 
 }  // namespace tokenmill::curation

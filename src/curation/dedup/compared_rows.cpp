@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "io/read_scope.h"
 #include "store/dtype.h"
 #include "tokenmill/error.h"
 
@@ -41,6 +42,7 @@ bool ComparedRows::share_record(std::uint64_t row, std::uint64_t other) const {
 std::vector<std::string> ComparedRows::answers(std::uint64_t row) const {
   const Place place = place_of(row);
   const std::vector<ColumnRole>& roles = place.corpus.manifest().roles;
+  const ReadScope scope;
   std::vector<std::string> texts;
   for (std::size_t column = 0; column < roles.size() && !has_only_ids_; ++column) {
     if (!is_labels(roles[column]) && roles[column] != ColumnRole::decoder_labels) continue;
@@ -88,6 +90,7 @@ ComparedRows::Place RowReader::go_to(std::uint64_t row) {
 void RowReader::read(std::uint64_t row, ComparedRow& into) {
   const ComparedRows::Place place = go_to(row);
   if (rows_.has_only_ids()) {
+    const ReadScope scope;
     into.ids.clear();
     if (!append_as_ids(place.corpus.cell(place.row), std::uint64_t{1} << 32, into.ids))
       throw DatasetError("row " + std::to_string(place.row) + " holds numbers that are no ids");
