@@ -2,14 +2,16 @@
 
 import json
 import multiprocessing
+import os
 import pickle
 import random
+from pathlib import Path
 
 import numpy
 import pytest
 
 import tokenmill
-from building import TOKENIZER, column_files
+from building import TOKENIZER, column_files, texts_of
 from made_datasets import counting_rows, write_legacy_pair, write_pair, write_zero_pair
 from remote_reading import assert_same_batches, files_of, plain
 
@@ -206,3 +208,21 @@ def test_credentials_are_used_and_never_shown_or_pickled(web):
     assert all("authorization" in r.headers and r.path.endswith("?sig=SECRET") for r in web.relay.requests)
     assert b"SECRET" not in pickle.dumps(loader)
     assert "SECRET" not in repr([dataset, loader.report(), loader.state_dict(), dataset.inspect()])
+
+
+def test_curation_needs_no_copy(web, data, cache, tmp_path):
+    def files_without_a_name():
+        links = (os.path.realpath(link) for link in Path("/proc/self/fd").iterdir())
+        return [link for link in links if link.startswith(str(cache)) and link.endswith("(deleted)")]
+
+    remote, local = tokenmill.open(f"{web.url}/text"), tokenmill.open(data / "text")
+    items = [{"text": text} for text in texts_of(local)[:200]]
+    for name, options in {"dedup": {}, "decontaminate": {"against": items}}.items():
+        operation = getattr(tokenmill, name)
+        results = [
+            operation(one, tmp_path / f"{name}{n}", **options) for n, one in enumerate((remote, local))
+        ]
+        assert column_files(results[0].path) == column_files(results[1].path), name
+    assert files_without_a_name() == []
+    remote.to_arrow()
+    assert files_without_a_name() != []
