@@ -1,17 +1,20 @@
 """Trains the tiny models in tests/fuzz/seeds/classifier, and writes fastText's scores to tests/data.
 
-Run it with the packages of requirements/curation.txt, and tests/support on PYTHONPATH.
+Run it with the packages of requirements/curation.txt.
 """
 
+import importlib
 import json
 import random
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from fasttext_models import predict, train
-
 ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests/support"))
+reference = importlib.import_module("fasttext_models")
+
 MODELS = ROOT / "tests/fuzz/seeds/classifier"
 WORDS = {
     "en": "the cat and a dog have gone with that internationalization of things",
@@ -44,12 +47,12 @@ MODELS.mkdir(exist_ok=True)
 with tempfile.TemporaryDirectory() as folder:
     corpus = Path(folder, "labelled.txt")
     corpus.write_text("".join(f"__label__{name} {sentence(name)}\n" for name in languages))
-    train(corpus, SETTINGS, MODELS)
+    reference.train(corpus, SETTINGS, MODELS)
     labels = [*languages, *map(str, range(256))]
     corpus.write_text(
         "".join(f"__label__{name} {sentence(name if name in WORDS else 'en')}\n" for name in labels)
     )
-    train(corpus, MANY_LABELS, MODELS)
+    reference.train(corpus, MANY_LABELS, MODELS)
 
 texts = [sentence(*draw.sample(list(WORDS), 2)) for _ in range(8)]
 texts += [
@@ -63,7 +66,7 @@ texts += [
 expected = {
     name: [
         [each["top"], round(each["scores"][each["top"]], 7), round(each["scores"].get("de", 0), 7)]
-        for each in predict(MODELS / name, texts)
+        for each in reference.predict(MODELS / name, texts)
     ]
     for name in [*SETTINGS, *MANY_LABELS]
 }

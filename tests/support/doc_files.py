@@ -12,7 +12,13 @@ from chats import CHATML, save_tokenizer
 from doc_pages import ROOT
 from media_cases import save_model, write_image
 from proteins import write_csv, write_esm
-from rule_cases import prose
+
+# It passes the quality rules, and the tiny model that stands in for lid.176.ftz finds it English.
+PAGE = (
+    "The cat and a dog have gone to the mill with the boy. They like that place, and the things in it.\n"
+    "A wheel of oak turns with the water. The stones have a sound that the cat cannot stand.\n"
+    "One of the men feeds a dog there. When the sun has gone, both walk home with a sack of flour."
+)
 
 
 def write(path, text):
@@ -33,7 +39,7 @@ def write_inputs(folder, texts, chats, proteins):
     for name in ["c4-train.00000-of-01024.json.gz", "c4-validation.00000-of-00008.json.gz"]:
         write(folder / "cache/corpora" / name, jsonl(documents))
     write(folder / "cache/corpora/wiki.test.raw", "\n".join(texts)[:8000])
-    write(folder / "pages.jsonl", jsonl([{"text": prose()}, *documents]))
+    write(folder / "pages.jsonl", jsonl([{"text": PAGE}, *documents]))
     write(folder / "chats.jsonl", jsonl(chats))
 
     sentences = [text[:80] for text in texts]
