@@ -4,6 +4,7 @@ python relay.py TARGET_PORT PORT DELAY      serves until it is killed, so a benc
 """
 
 import asyncio
+import collections
 import contextlib
 import re
 import sys
@@ -45,6 +46,7 @@ class Relay:
     def __init__(self, target_port, port=0):
         self.target_port = target_port
         self.reset()
+        self._tasks = set()
         self._loop = asyncio.new_event_loop()
         starting = asyncio.start_server(self._serve, "127.0.0.1", port, backlog=1024, limit=1 << 20)
         self._server = self._loop.run_until_complete(starting)
@@ -71,6 +73,9 @@ class Relay:
         self._loop.close()
 
     async def _serve(self, client, to_client):
+        # The loop keeps no task alive whose client has hung up.
+        self._tasks.add(task := asyncio.current_task())
+        task.add_done_callback(self._tasks.discard)
         with (
             contextlib.suppress(OSError, EOFError, asyncio.CancelledError),
             contextlib.closing(to_client),
@@ -147,5 +152,7 @@ async def _body(stream, headers, to_end=False):
 if __name__ == "__main__":
     relay = Relay(int(sys.argv[1]), int(sys.argv[2]))
     relay.delay = float(sys.argv[3])
+    # Nobody reads them, and the collector would walk them again and again.
+    relay.requests = collections.deque(maxlen=0)
     print(relay.url, flush=True)
     threading.Event().wait()

@@ -188,7 +188,8 @@ class Servers:
         self._askers[url, version] = ask
         with contextlib.ExitStack() as opened:
             opened.callback(reply.close)
-            pieces, offset = [], reply.offset
+            pieces: list[bytes] = []
+            offset = reply.offset
             while offset < end and (piece := reply.read(min(end - offset, 4 << 20))):
                 offset += len(piece)
                 pieces = [*pieces, piece] if offset > start else []
@@ -229,7 +230,7 @@ async def _in_thread(call: Callable[[], T]) -> T:
 
     def hand_over(give: Callable[[Any], None], value: Any) -> None:
         with contextlib.suppress(RuntimeError):  # The loop is closed.
-            loop.call_soon_threadsafe(lambda: result.done() or give(value))
+            loop.call_soon_threadsafe(lambda: None if result.done() else give(value))
 
     def run() -> None:
         try:
