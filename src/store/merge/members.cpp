@@ -57,6 +57,12 @@ std::string fingerprint_in(const Manifest& manifest) {
   return manifest.tokenizer ? manifest.tokenizer->fingerprint : "";
 }
 
+/// The location of one that is open lacks the credentials of its URL.
+Tokenizer tokenizer_of_member(const Member& member) {
+  const Dataset* const opened = member.opened ? member.opened->dataset() : nullptr;
+  return (opened != nullptr ? *opened : Dataset::open(member.location)).tokenizer();
+}
+
 /// `accepted` has the fingerprints of the tokenizers that are known to be the first's.
 void check_alike(const Member& first, const Member& other, std::set<std::string>& accepted) {
   const Manifest& a = first.manifest;
@@ -68,10 +74,8 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
                        "Give both to `tokenmill build`, which encodes them anew.");
   };
   if (accepted.insert(fingerprint_in(b)).second) {
-    require(
-        a.tokenizer && b.tokenizer &&
-            act_alike(Dataset::open(first.location).tokenizer(), Dataset::open(other.location).tokenizer()),
-        "tokenizers", describe_tokenizer);
+    require(a.tokenizer && b.tokenizer && act_alike(tokenizer_of_member(first), tokenizer_of_member(other)),
+            "tokenizers", describe_tokenizer);
   }
   require(a.columns == b.columns, "columns", describe_columns);
   require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });

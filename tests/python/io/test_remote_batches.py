@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import pickle
 import random
+from pathlib import Path
 
 import numpy
 import pytest
@@ -178,6 +179,17 @@ def test_commands_and_operations_need_no_copy(web, data, cli, tmp_path, monkeypa
         results = [operation(source, tmp_path / f"{name}{n}") for n, source in enumerate((remote, local))]
         assert column_files(results[0].path) == column_files(results[1].path), name
     assert remote.inspect(tokenizer=TOKENIZER) == local.inspect(tokenizer=TOKENIZER) | {"path": url}
+
+
+def test_other_readers_keep_no_rows_on_the_disk(web, data, tmp_path, cache):
+    remote, local = tokenmill.open(f"{web.url}/single"), tokenmill.open(data / "single")
+    assert remote.search("2998 ") and tokenmill.diff(remote, local)["equal"]
+    for n, source in enumerate((remote, local)):
+        tokenmill.export(source, tmp_path / f"exported{n}", to="nanogpt")
+        tokenmill.build(source, TOKENIZER, tmp_path / f"built{n}")
+    assert column_files(tmp_path / "built0") == column_files(tmp_path / "built1")
+    assert column_files(tmp_path / "exported0") == column_files(tmp_path / "exported1") != {}
+    assert f"{cache}/.temporary" not in Path("/proc/self/maps").read_text()
 
 
 def _rest_of(loader, results):

@@ -206,23 +206,23 @@ def test_a_reader_ends_cleanly_while_the_server_is_silent(web, cache, ending):
             return Fault(delay=3600)
 
     web.relay.fault = fault
-    script = (
-        f"import sys, tokenmill\nloader = tokenmill.Loader('{web.url}/single', length=512, shuffle=False)\n"
-    )
-    script += (
-        "batches = iter(loader); next(batches); sys.stdin.read()" if ending == "exit" else "list(loader)"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+    script = f"""
+import sys, tokenmill
+batches = iter(tokenmill.Loader("{web.url}/single", length=512, shuffle=False, drop_last=True))
+next(batches)
+print(flush=True)
+{"sys.stdin.read()" if ending == "exit" else "list(batches)"}
+"""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         try:
-            assert asked.wait(120)
+            assert process.stdout.readline() and asked.wait(120)
             if ending != "exit":
                 process.send_signal(signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
             said = process.communicate(timeout=50)[1].decode()
         finally:
             process.kill()
-    assert said.endswith("KeyboardInterrupt\n") if ending == "interrupt" else not said
+    assert said.endswith("KeyboardInterrupt\n") if ending == "interrupt" else not said, said
     assert ending != "exit" or process.returncode == 0
     assert not list(cache.iterdir())
 
