@@ -182,6 +182,17 @@ def test_commands_and_operations_need_no_copy(web, data, cli, tmp_path, monkeypa
     assert remote.inspect(tokenizer=TOKENIZER) == local.inspect(tokenizer=TOKENIZER) | {"path": url}
 
 
+def test_other_readers_keep_no_rows_on_the_disk(web, data, tmp_path, cache):
+    remote, local = tokenmill.open(f"{web.url}/single"), tokenmill.open(data / "single")
+    assert remote.search("2998 ") and tokenmill.diff(remote, local)["equal"]
+    for n, source in enumerate((remote, local)):
+        tokenmill.export(source, tmp_path / f"exported{n}", to="nanogpt")
+        tokenmill.build(source, TOKENIZER, tmp_path / f"built{n}")
+    assert column_files(tmp_path / "built0") == column_files(tmp_path / "built1")
+    assert column_files(tmp_path / "exported0") == column_files(tmp_path / "exported1") != {}
+    assert f"{cache}/.temporary" not in Path("/proc/self/maps").read_text()
+
+
 def _rest_of(loader, results):
     results.put([plain(batch) for batch in loader])
 
