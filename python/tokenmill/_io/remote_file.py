@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import io
 import weakref
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +10,7 @@ from typing import Any
 
 from tokenmill._core import Error
 from tokenmill._io import hub_files, remote, remote_replies, urls
-from tokenmill._io.remote_ranges import RemoteRanges
+from tokenmill._io.remote_ranges import RemoteRanges, Seekable
 from tokenmill._io.remote_replies import Reply
 
 _BLOCK = 4 << 20
@@ -123,14 +122,13 @@ def _take(reply: Reply, count: int) -> bytes:
     return b"".join(pieces)
 
 
-class RemoteFile(io.RawIOBase):
+class RemoteFile(Seekable):
     """For one thread at a time. Faults raise tokenmill.Error."""
 
     def __init__(self, url: str, size: int | None, version: str) -> None:
         self._url = url
         self._size = size
         self._version = version
-        self._position = 0
         parsed = urls.parse(url)
         self._is_web = parsed.is_web
         self._source = _Source(parsed, size)
@@ -206,15 +204,8 @@ class RemoteFile(io.RawIOBase):
         self._position += count
         return count
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._source.size or 0)[whence]
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
+    def _length(self) -> int:
+        return self._source.size or 0
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -15,12 +15,28 @@ _MAX_GAP = 64 << 10
 _MAX_STREAMS = 8
 
 
-class RemoteRanges(io.RawIOBase):
+class Seekable(io.RawIOBase):
+    _position = 0
+
+    def _length(self) -> int:
+        raise NotImplementedError
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._length())[whence]
+        return self._position
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+class RemoteRanges(Seekable):
     """Fetches just what is read, until `plan` says what will be. For one thread at a time."""
 
     def __init__(self, fetch: Callable[[int, int], bytes], size: int, head: bytes, block: int) -> None:
         self._fetch, self._size, self._block = fetch, size, block
-        self._position = 0
         # What was read of the file's two ends is not fetched again.
         self._head, self._tail = head, b""
         self._spans: list[Span] = []
@@ -72,15 +88,8 @@ class RemoteRanges(io.RawIOBase):
             self._position += len(piece)
         return self._position - first
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
+    def _length(self) -> int:
+        return self._size
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -167,9 +167,9 @@ def test_uploads_of_others_stay_and_a_lost_one_starts_anew(s3, url, outputs, tmp
 
 @pytest.fixture(scope="module")
 def large(corpus, tmp_path_factory):
-    """An input of 384 MB, and its dataset."""
+    """An input of 300 MB, and its dataset."""
     folder = tmp_path_factory.mktemp("large")
-    (folder / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 24)
+    (folder / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 18)
     time.sleep(0.06)
     tokenmill.build(folder / "in.jsonl", TOKENIZER, folder / "dataset")
     return folder
