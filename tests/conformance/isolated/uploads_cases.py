@@ -27,6 +27,7 @@ from replacing import (
     files_at,
     seen_at,
 )
+from seaweed import S3_PORT
 from tokenmill._io import retry, s3_uploads, uploads
 from web_servers import CloudStorage, Hub, serving
 
@@ -165,14 +166,13 @@ def test_uploads_of_others_stay_and_a_lost_one_starts_anew(s3, url, outputs, tmp
     assert unfinished(s3, url) == [key]
 
 
-@pytest.fixture(scope="module")
-def large(corpus, tmp_path_factory):
-    """An input of 300 MB, and its dataset."""
-    folder = tmp_path_factory.mktemp("large")
-    (folder / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * 18)
+@pytest.fixture
+def large(corpus, tmp_path, verb):
+    """An input and its dataset, of 220 MB for a build and 500 MB for a shuffle."""
+    (tmp_path / "in.jsonl").write_bytes((corpus / "a.jsonl").read_bytes() * (8 if verb == "build" else 18))
     time.sleep(0.06)
-    tokenmill.build(folder / "in.jsonl", TOKENIZER, folder / "dataset")
-    return folder
+    tokenmill.build(tmp_path / "in.jsonl", TOKENIZER, tmp_path / "dataset")
+    return tmp_path
 
 
 @pytest.mark.parametrize("verb", ["build", "select"])
@@ -198,15 +198,17 @@ def test_a_large_output_takes_little_disk_and_goes_on_after_a_kill(
 
     threading.Thread(target=watch, daemon=True).start()
     s3.relay.delay = 0.05
-    assert is_killed_at(s3, lambda _: sent() > total * 0.7, [*command, url])
+    assert is_killed_at(s3, lambda _: sent() > total * 0.6, [*command, url])
     s3.relay.requests.clear()
     subprocess.run([*command, url], check=True)
     done.set()
     print(json.dumps({"output": total, "most on disk": max(held), "sent after the kill": sent()}))
     # A shuffle sends its buckets 16 pieces at a time.
     assert max(held) < (8 if verb == "build" else 18) * uploads._PIECE_BYTES < total * 0.7
-    assert sent() < total * 0.6
-    s3.get(f"{url}/", f"{tmp_path}/copy/", recursive=True)
+    assert sent() < total * 0.7
+    # Past the relay, which holds a reply back until it has all of it.
+    direct = type(s3)(client_kwargs={"endpoint_url": f"http://127.0.0.1:{S3_PORT}"})
+    direct.get(f"{url}/", f"{tmp_path}/copy/", recursive=True)
     tokenmill.open(tmp_path / "copy").verify()
     assert (tmp_path / "copy/manifest.json").read_text() == (local / "manifest.json").read_text()
     assert unfinished(s3, url) == []
