@@ -117,7 +117,7 @@ def copy_of(output, folder):
 
 @contextlib.contextmanager
 def after_each_change(call):
-    """Calls `call(function, arguments)` after each change to a store, of which there is then one at a time."""
+    """Calls `call(function, arguments)` after each change to a store. Changes then come one at a time."""
     turn, inner = threading.RLock(), []
     originals = {name: getattr(uploads, name) for name in CHANGES}
 

@@ -1,4 +1,4 @@
-"""Remote outputs on SeaweedFS, behind a relay that delays, fails and cuts requests, and kills their sender."""
+"""Remote outputs on SeaweedFS, behind a relay that delays, fails and cuts requests, or kills the sender."""
 
 import itertools
 import json
