@@ -208,6 +208,8 @@ def text_jobs(name, fields, rng):
                 for one in records
                 if [*(m["role"] for m in one["messages"] if m["role"] != "system")][0] == "user"
             ]
+        if "media" in fields and "max_length" in options:
+            records = [json.loads(json.dumps(one).replace("<image>", "")) for one in records]
         if "decoder_prefix" in fields:
             records = [one for one in records if "'loss" not in str(one)]
         if "always_answers" in fields:

@@ -5,6 +5,7 @@ A builder takes a tokenizer and returns the parts of a processor. `how` says wha
 
 import importlib
 import math
+import re
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -32,6 +33,8 @@ class Model(NamedTuple):
     tokens: str = ""
     # ms-swift garbles a row with more: "one" medium, or "one_type" of media.
     limit: str = ""
+    # Its processor takes only videos with sides that are multiples of this.
+    video_step: int = 16
 
 
 def real(processor, *, image=None, video=None, sound=None, sizes=None, config=None, **settings):
@@ -176,12 +179,12 @@ def lend_libraries():
     sys.modules["whisper"] = Stub(__spec__=None, log_mel_spectrogram=lambda *_, **__: torch.zeros(1, 1))
 
 
-def cog(side, padding, media="image", frames=1):
+def cog(side, padding):
     def conversation(tokenizer, images, **_):
-        return {"token_type_ids": torch.ones(frames * (side**2 + 2) * len(images), dtype=int), "images": []}
+        return {"token_type_ids": torch.ones((side**2 + 2) * len(images), dtype=int), "images": []}
 
     model = SimpleNamespace(build_conversation_input_ids=conversation, dtype=None)
-    return Model(media, STAND_IN, with_parts(model=model), {"pad_token": padding}, limit="one")
+    return Model("image", STAND_IN, with_parts(model=model), {"pad_token": padding}, limit="one")
 
 
 def minicpm(media="image video", is_2_5=False, **more):
@@ -304,6 +307,21 @@ def with_nested_sizes(model):
     return model._replace(build=build)
 
 
+def with_bare_videos(model):
+    """transformers 4.57 and 5.27 take the markers around Qwen3-VL's video for part of it, and 5.16 does not."""
+
+    def build(tokenizer):
+        parts = model.build(tokenizer)
+        inner = parts["inner"]
+
+        def process(text, **options):
+            return inner(text=[re.sub(r"<.vision_(start|end).>", "", one) for one in text], **options)
+
+        return {**parts, "process": process}
+
+    return model._replace(build=build)
+
+
 def named(**tokens):
     return {f"{role}_token": token for role, token in tokens.items()}
 
@@ -327,7 +345,6 @@ MODELS = {
     **dict.fromkeys(["cogagent_chat", "cogagent_vqa"], cog(16, "<unk>")),
     "cogvlm": cog(35, "<unk>"),
     "cogvlm2": cog(48, "<|reserved_special_token_0|>"),
-    "cogvlm2_video": cog(8, "<|reserved_special_token_0|>", "video", 24),
     **dict.fromkeys(
         [
             "GLMEdgeVTemplate",
@@ -360,8 +377,8 @@ MODELS = {
     "UnlimitedOCR": deepseek_ocr(640, 32),
     "Qwen2VLTemplate": qwen("2"),
     "Qwen2_5VLTemplate": qwen("2_5_"),
-    "Qwen3VLTemplate": qwen("3"),
-    "Qwen3_5Template": qwen("3", (248056, 248057)),
+    "Qwen3VLTemplate": with_bare_videos(qwen("3")),
+    "Qwen3_5Template": with_bare_videos(qwen("3", (248056, 248057))),
     "LLavaOneVision1_5Template": qwen("2_5_"),
     "MiMoV2Template": qwen("2_5_", media="image"),
     "DotsOCRTemplate": Model(
@@ -509,11 +526,17 @@ MODELS = {
             vision_start="]<]start of image[>[",
             vision_end="]<]end of image[>[",
         ),
+        video_step=56,
     ),
     "MuseGlimmerTemplate": Model(
         "image video",
         PROCESSOR,
-        real("MuseGlimmerProcessor", image="MuseGlimmerImageProcessor", video="MuseGlimmerVideoProcessor"),
+        real(
+            "MuseGlimmerProcessor",
+            image="MuseGlimmerImageProcessor",
+            video="MuseGlimmerVideoProcessor",
+            sizes={"video": {"return_metadata": True}},
+        ),
         ids={"<|patch|>": 200092, "<|video|>": 200091},
         tokens="<|image_start|> <|image_end|> <|vid_frame_separator|> <|vid_start|> <|vid_end|>",
     ),
@@ -569,7 +592,7 @@ class Processor:
         self.mock._process_image.return_value = (Stub(),) * 3
 
     def __call__(self, *arguments, **options):
-        return (self.inner or self.mock)(*arguments, **options)
+        return vars(self).get("process", self.inner or self.mock)(*arguments, **options)
 
     def __getattr__(self, name):
         if name == "apply_chat_template":

@@ -84,14 +84,15 @@ def own_records(rng):
     yield {"messages": [{"role": "system", "content": " Be brief.\n"}, *chat("Who?", "He.")]}
 
 
-def any_file(rng, medium, is_plain):
+def any_file(rng, model, medium, is_plain):
     if medium == "image":
         sides = (
             rng.choice([rng.randint(30, 200), 28 * rng.randint(2, 20), rng.randint(200, 1100)]) for _ in "wh"
         )
         return "image-640-480.png" if is_plain else "image-{}-{}.png".format(*sides)
     if medium == "video":
-        return f"video-{16 * rng.randint(4, 8)}-{16 * rng.randint(3, 8)}-{rng.randint(32, 40)}-{rng.choice([10, 25])}.mp4"
+        step = model.video_step
+        return f"video-{step * rng.randint(4, 8)}-{step * rng.randint(3, 8)}-{rng.randint(32, 40)}-{rng.choice([10, 25])}.mp4"
     return f"audio-{rng.randint(4000, 40000) if is_plain else rng.randint(400_000, 520_000)}-16000.wav"
 
 
@@ -100,18 +101,18 @@ def media_records(rng, model, fields, is_thorough):
     media = model.media.split()
     has_system = bool(fields.get("system_prefix"))
     for medium in media:
-        yield medium, asking(any_file(rng, medium, True))
+        yield medium, asking(any_file(rng, model, medium, True))
         if not is_thorough:
             continue
-        record = asking(any_file(rng, medium, False))
+        record = asking(any_file(rng, model, medium, False))
         record["messages"] = [{"role": "system", "content": "Be brief."}] * has_system + chat(
             "What is it?", "Grey."
         )
         yield medium, record
         if fields["chat_sep"] is not None:
-            record = asking(any_file(rng, medium, medium != "image"))
+            record = asking(any_file(rng, model, medium, medium != "image"))
             yield medium, {**record, "messages": chat("Who?", "He.") + record["messages"]}
     if model.limit != "one" and is_thorough:
-        yield media[0], asking(*(any_file(rng, media[0], one) for one in (False, True)))
+        yield media[0], asking(*(any_file(rng, model, media[0], one) for one in (False, True)))
         if len(media) > 1 and model.limit != "one_type":
-            yield "mixed", asking(*(any_file(rng, medium, True) for medium in reversed(media)))
+            yield "mixed", asking(*(any_file(rng, model, medium, True) for medium in reversed(media)))

@@ -37,6 +37,10 @@ lists the kinds of rows that ms-swift takes, all of which are equal. A template 
 | none | ms-swift alone. Stubs take the place of the code that makes pixels |
 | processor | transformers' processor for the model, with its default or released settings |
 | stand-in | A stand-in for code that comes with the model, written after its published source |
+
+ms-swift 4.5.2 runs on transformers 5.16.1, and 3.0.0 on 4.57.6. Where a template needs another release's processor to
+work, an adapter in `tests/support/swift_models.py` gives it that form. Rows that [depart on purpose](departures.md) are
+not among the records.
 """
 
 

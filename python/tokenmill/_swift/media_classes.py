@@ -75,7 +75,6 @@ _COG_PADDING = {
     "cogagent_vqa": ("<unk>", 258),
     "cogvlm": ("<unk>", 1227),
     "cogvlm2": ("<|reserved_special_token_0|>", 2306),
-    "cogvlm2_video": ("<|reserved_special_token_0|>", 24 * 66),
 }
 
 _CURRENT = {
@@ -203,8 +202,6 @@ TEXT_ONLY = (
     "KimiVLTemplate",
     "MiDashengLMTemplate",
     "Molmo2Template",
-    "Phi4MMTemplate",
-    "SailVLTemplate",
 )
 
 BY_VERSION = {"4.5.2": _CURRENT, "3.0.0": _FIRST_OF_3}
@@ -212,7 +209,5 @@ BY_VERSION = {"4.5.2": _CURRENT, "3.0.0": _FIRST_OF_3}
 
 def find_media(version: str, template: str, class_name: str) -> Media | None:
     if template in _COG_PADDING:
-        medium = "video" if template.endswith("video") else "image"
-        rule = _fixed(*_COG_PADDING[template], sampling="count", num_frames=1)
-        return _own(rule, medium, limit=_ONE, comes_first=True)
+        return _own(_fixed(*_COG_PADDING[template]), limit=_ONE, comes_first=True)
     return BY_VERSION[version].get(class_name)

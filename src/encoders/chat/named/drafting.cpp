@@ -75,7 +75,7 @@ class Drafter {
 
   void add_prompt(const Round& round, bool is_last) {
     if (round.results.as_query) {
-      add(*it_.chat_sep, trains_frame_);
+      if (it_.chat_sep) add(*it_.chat_sep, trains_frame_);
     } else if (!round.is_from_user()) {
       for (const Data& text : round.results.texts) add_text(text, trains_frame_);
       return;

@@ -220,7 +220,8 @@ class Arranger {
         std::vector<Data> observations = tools_.write_observations(results_, answer[0].text);
         if (!observations.empty()) written = {std::move(observations)};
       }
-      if (written.as_query && !definition_.chat_sep) reject_order("a tool's result needs a second round");
+      if (written.as_query && !definition_.chat_sep && !definition_.tool_prompt)
+        reject_order("a tool's result needs a second round");
       rounds_.push_back({.results = std::move(written)});
     }
     results_.clear();
