@@ -1,6 +1,7 @@
 """Writes docs/swift-templates.md: every template of ms-swift, compared with the real one.
 
-MEDIA_PYTHON=.venv-media/bin/python SWIFT_PYTHON=.venv-swift/bin/python .venv/bin/python scripts/make_template_table.py
+export MEDIA_PYTHON=.venv-media/bin/python SWIFT_PYTHON=.venv-swift/bin/python
+.venv/bin/python scripts/make_template_table.py
 """
 
 import importlib

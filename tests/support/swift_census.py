@@ -17,6 +17,7 @@ from pathlib import Path
 
 import decord
 import tokenizers
+import torch
 import transformers
 
 import swift_reference
@@ -39,7 +40,7 @@ ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_tok
 
 @functools.cache
 def trained(kind):
-    """ "bytes" is like Qwen's. "pieces" is like Llama 2's, with a BOS and a space before each encoded piece."""
+    """One is like Qwen's. The other is like Llama 2's, with a BOS and a space before each encoded piece."""
     one = tokenizers.Tokenizer(tokenizers.models.BPE(byte_fallback=kind == "pieces"))
     if kind == "bytes":
         one.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -80,7 +81,7 @@ class Pair:
         sources = [inspect.getsource(one) for one in LIBRARY.own_classes(name)]
         frame = [fields.get(key) for key in ("prefix", "system_prefix", "prompt", "chat_sep", "suffix")]
         markers = MARKER.findall(str([sources, frame]).replace("\\n", " "))
-        # A class that names a token's id is told the stand-in's. Where its code spells the id, that is the token's.
+        # A class that names a token's id is told the stand-in's. An id that its code spells is kept.
         cls = LIBRARY.template_class(name)
         tokens = {place: token for token, place in model.ids.items()}
         named = {
@@ -128,6 +129,9 @@ class Pair:
             except Exception as error:
                 tally.failures.setdefault(kind, f"{type(error).__name__}: {error}"[:200])
                 continue
+            # Version 2 hands some models their ids as a tensor, beside the pixels.
+            if "_data" in rows and "input_ids" not in rows:
+                rows["input_ids"] = torch.as_tensor(rows["_data"]["input_ids"]).flatten().tolist()
             columns = ["input_ids", *([] if options.get("prompt") else ["labels", "loss_scale"])]
             rows = [
                 {key: row[key] for key in columns if row.get(key) is not None}
@@ -206,7 +210,7 @@ def text_jobs(name, fields, rng):
             records = [
                 one
                 for one in records
-                if [*(m["role"] for m in one["messages"] if m["role"] != "system")][0] == "user"
+                if next(m["role"] for m in one["messages"] if m["role"] != "system") == "user"
             ]
         if "media" in fields and "max_length" in options:
             records = [json.loads(json.dumps(one).replace("<image>", "")) for one in records]

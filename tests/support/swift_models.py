@@ -308,7 +308,7 @@ def with_nested_sizes(model):
 
 
 def with_bare_videos(model):
-    """transformers 4.57 and 5.27 take the markers around Qwen3-VL's video for part of it, and 5.16 does not."""
+    """transformers 4.57 and 5.27 drop the markers around Qwen3-VL's whole video, and 5.16 does not."""
 
     def build(tokenizer):
         parts = model.build(tokenizer)
@@ -575,7 +575,7 @@ def find_model(version, name, classes):
 
 
 class Processor:
-    """As ms-swift's loaders make it: what it lacks comes from the tokenizer. Without `inner`, all else is a mock."""
+    """As in ms-swift, what it lacks comes from the tokenizer. Without `inner`, all else is a stub."""
 
     def __init__(self, tokenizer, folder, has_media, inner=None, config=None, **parts):
         config = config or Stub(torch_dtype=torch.float32)

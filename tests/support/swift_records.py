@@ -92,7 +92,8 @@ def any_file(rng, model, medium, is_plain):
         return "image-640-480.png" if is_plain else "image-{}-{}.png".format(*sides)
     if medium == "video":
         step = model.video_step
-        return f"video-{step * rng.randint(4, 8)}-{step * rng.randint(3, 8)}-{rng.randint(32, 40)}-{rng.choice([10, 25])}.mp4"
+        size = f"{step * rng.randint(4, 8)}-{step * rng.randint(3, 8)}"
+        return f"video-{size}-{rng.randint(32, 40)}-{rng.choice([10, 25])}.mp4"
     return f"audio-{rng.randint(4000, 40000) if is_plain else rng.randint(400_000, 520_000)}-16000.wav"
 
 

@@ -25,12 +25,13 @@ COUNTED_BY = {"": "", "ms-swift": "", "transformers": " (processor)", "stand-in"
 START = """\
 # ms-swift's templates
 
-`scripts/make_template_table.py` writes this page. It converts each template, and compares tokenmill's ids and labels
-with those of ms-swift's own `encode` on seeded records. Weights, length limits and generation prompts vary too.
-[Named templates](named-templates.md) tells how to use them.
+`scripts/make_template_table.py` writes this page. It converts each template, and compares tokenmill's ids
+and labels with those of ms-swift's own `encode` on seeded records. Weights, length limits and generation
+prompts vary too. [Named templates](named-templates.md) tells how to use them.
 
-Both sides use two stand-in tokenizers with the template's markers, one like Qwen's and one like Llama 2's. An entry
-lists the kinds of rows that ms-swift takes, all of which are equal. A template is **left** if any kind is missing.
+Both sides use two stand-in tokenizers with the template's markers, one like Qwen's and one like Llama 2's.
+An entry lists the kinds of rows that ms-swift takes, all of which are equal. A template is **left** if any
+kind is missing.
 
 | Mark | What counts a medium's tokens on ms-swift's side |
 | --- | --- |
@@ -38,9 +39,9 @@ lists the kinds of rows that ms-swift takes, all of which are equal. A template 
 | processor | transformers' processor for the model, with its default or released settings |
 | stand-in | A stand-in for code that comes with the model, written after its published source |
 
-ms-swift 4.5.2 runs on transformers 5.16.1, and 3.0.0 on 4.57.6. Where a template needs another release's processor to
-work, an adapter in `tests/support/swift_models.py` gives it that form. Rows that [depart on purpose](departures.md) are
-not among the records.
+ms-swift 4.5.2 runs on transformers 5.16.1, and 3.0.0 on 4.57.6. Where a template needs another release's
+processor to work, an adapter in `tests/support/swift_models.py` gives it that form. Rows that [depart on
+purpose](departures.md) are not among the records.
 """
 
 

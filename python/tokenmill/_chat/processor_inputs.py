@@ -90,7 +90,8 @@ def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
         chosen = range(header.frames)
         # SmolVLM's processor turns sampling on by itself.
         if video_processor.do_sample_frames or type(video_processor).__name__ == "SmolVLMVideoProcessor":
-            asked = {name: getattr(video_processor, name, None) for name in ("fps", "num_frames")}
+            names = ("fps", "num_frames", "temporal_patch_size")
+            asked = {name: getattr(video_processor, name, None) for name in names}
             chosen = video_processor.sample_frames(metadata=metadata, **asked)
         metadata.frames_indices = [*map(int, chosen)]
         opened.seek(0)

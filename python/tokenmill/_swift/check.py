@@ -80,22 +80,19 @@ def find_difference(probe: Probe, fields: Record, records: list[Record], skips_m
             template = probe.whole_template(**{"loss_scale": scale} if train == "last" else {})
             if skips_media_code:
                 library.skip_media_code(template)
-            variables = {"disable_ignore_empty_think": True}
+            options: dict[str, Any] = {
+                "train": train,
+                "template_variables": {"disable_ignore_empty_think": True},
+            }
             try:
-                encoder = Encoder(
-                    _load(stand_in()[0].name),
-                    file,
-                    train=train,
-                    replica=True,
-                    template_variables=variables,  # type: ignore[arg-type]
-                )
+                encoder = Encoder(_load(stand_in()[0].name), file, replica=True, **options)
             except (tokenmill.Error, ValueError) as error:
                 return str(error).partition("\n")[0].rpartition('": ')[2]
             for record in records:
                 expected = _their_row(probe, template, record, fields)
                 compared += expected is not None
                 if expected is not None and _own_row(encoder, record) != expected:
-                    return f"it would give other ids or labels than ms-swift for {json.dumps(record['messages'])}"
+                    return f"its row would differ from ms-swift's for {json.dumps(record['messages'])}"
     return "" if compared else "ms-swift runs the model's own code for every row"
 
 

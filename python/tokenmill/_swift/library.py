@@ -68,7 +68,7 @@ class Library:
         template.model = model
         template.set_mode("train")
         if getattr(template, "_agent_template", None) or "agent_template" in vars(template):
-            # As after its first row with a call: until then it writes results in ChatML, whatever the template.
+            # As after its first row with a call: until then it writes all results in ChatML.
             template.agent_template.template_meta = template.template_meta
         return template
 

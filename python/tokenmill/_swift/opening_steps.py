@@ -86,7 +86,7 @@ class _Opening:
 
     def _written(self, system: str | None, default: str | None, options: Any, own: Any) -> str | None:
         roles = {"system": system, "user": _QUERY, "assistant": "a"}
-        record = {
+        record: dict[str, Any] = {
             "messages": [{"role": role, "content": text} for role, text in roles.items() if text is not None]
         }
         record.update(
@@ -129,6 +129,7 @@ def _by_mode(probe: Probe, source_for: _SourceFor) -> str:
     if len(modes) == 1:
         return next(iter(modes))
     chosen = f"(record.get('{key}') or options.{key} | default(none))" if key else "none"
-    mode = f"'|' ~ options.enable_thinking | default(none) ~ ' ' ~ record.get('enable_thinking') ~ ' ' ~ {chosen} ~ '|'"
+    flags_given = "options.enable_thinking | default(none) ~ ' ' ~ record.get('enable_thinking')"
+    mode = f"'|' ~ {flags_given} ~ ' ' ~ {chosen} ~ '|'"
     branches = "{% el".join(f"if mode in {literal(names)} %}}{source}" for source, names in modes.items())
     return f"{{% set mode = {mode} %}}{{% {branches}{{% else %}}{_REFUSED}{{% endif %}}"

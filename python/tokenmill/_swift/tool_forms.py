@@ -33,7 +33,8 @@ _MACROS = {
 {%- if value is string %}{{ '<|"|>' ~ value ~ '<|"|>' }}
 {%- elif value is mapping %}{{ '{' }}
   {%- for key, one in value | dictsort(true) %}
-    {{- ('' if loop.first else ',') ~ (quoted(key) if quotes_keys else key) ~ ':' ~ quoted(one, quotes_keys) }}
+    {{- ('' if loop.first else ',') ~ (quoted(key) if quotes_keys else key) ~ ':' }}
+    {{- quoted(one, quotes_keys) }}
   {%- endfor %}{{ '}' }}
 {%- elif value is iterable %}{{ '[' }}
   {%- for one in value %}{{ ('' if loop.first else ',') ~ quoted(one, quotes_keys) }}{% endfor %}{{ ']' }}
@@ -47,7 +48,8 @@ _MACROS = {
 {%- endfor %}""",
     "declared(properties, skipped=[])": """
 {{- '{' }}
-{%- for key, one in properties | dictsort(true) | selectattr(1, 'mapping') | rejectattr(0, 'in', skipped) | list %}
+{%- for key, one in properties | dictsort(true) | selectattr(1, 'mapping')
+                 | rejectattr(0, 'in', skipped) | list %}
   {%- set kind = one.get('type') | upper if one.get('type') is string else '' %}
   {{- ('' if loop.first else ',') ~ key ~ ':{' }}
   {{- 'description:' ~ quoted(one.description | string) ~ ',' if one.description else '' }}
@@ -57,8 +59,9 @@ _MACROS = {
   {%- endif %}
   {{- 'nullable:true,' if one.nullable else '' }}
   {%- if kind == 'OBJECT' %}
-    {{- 'properties:' ~ (declared(one.properties) if one.properties is mapping
-                         else declared(one, ['description', 'type', 'properties', 'required', 'nullable'])) ~ ',' }}
+    {%- set known = ['description', 'type', 'properties', 'required', 'nullable'] %}
+    {{- 'properties:' ~ (declared(one.properties) if one.properties is mapping else declared(one, known)) }}
+    {{- ',' }}
     {{- 'required:' ~ quoted(one.required) ~ ',' if one.required else '' }}
   {%- endif %}
   {{- 'type:' ~ quoted(kind) ~ '}' }}
@@ -77,12 +80,15 @@ _MACROS = {
   {{- '' if key in known else '\n<' ~ key ~ '>' ~ one | tojson ~ '</' ~ key ~ '>' }}
 {%- endfor %}""",
     "description_tag(fields)": r"""
-{{- '\n<description>' ~ fields.description.strip() ~ '</description>' if 'description' in fields else '' }}""",
+{{- '\n<description>' ~ fields.description.strip() ~ '</description>'
+    if 'description' in fields else '' }}""",
     "function_tags(function)": r"""
 {%- set schema = function.get('parameters') %}
 {{- '<name>' ~ function.name ~ '</name>' ~ description_tag(function) ~ '\n<parameters>' }}
-{%- for key, one in (schema.properties.items() if schema is mapping and schema.properties is mapping else []) %}
-  {{- '\n<parameter>\n<name>' ~ key ~ '</name>' ~ ('\n<type>' ~ one.type ~ '</type>' if 'type' in one else '') }}
+{%- set has_properties = schema is mapping and schema.properties is mapping %}
+{%- for key, one in (schema.properties.items() if has_properties else []) %}
+  {{- '\n<parameter>\n<name>' ~ key ~ '</name>' }}
+  {{- ('\n<type>' ~ one.type ~ '</type>' if 'type' in one else '') }}
   {{- description_tag(one) ~ other_tags(one, ['name', 'type', 'description']) ~ '\n</parameter>' }}
 {%- endfor %}
 {{- other_tags(schema, ['type', 'properties']) ~ '\n</parameters>' }}

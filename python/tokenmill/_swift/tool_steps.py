@@ -11,7 +11,14 @@ from tokenmill._swift.tool_forms import VALUE_FORMS, with_macros
 
 _NAME, _KEY, _OTHER_KEY, _NUMBER = "⟦name⟧", "⟦key1⟧", "⟦key2⟧", 7070707
 _PIECE_END = "\ufdd3"
-_TRICKY = {"b": "x <y>\n", "a": [1.5, None, {"z": "é", "n": None}], "C": None, "d": True, "e": "s", "f": {}}
+_TRICKY: dict[str, Any] = {
+    "b": "x <y>\n",
+    "a": [1.5, None, {"z": "é", "n": None}],
+    "C": None,
+    "d": True,
+    "e": "s",
+    "f": {},
+}
 # What may stand before a call, with the test that tells it from those after it.
 _BEFORE = (
     ("before is none", None),

@@ -46,12 +46,15 @@ class Drafter {
     draft_.stretches.reserve(2 + 3 * dialogue_.rounds.size());
   }
 
+  static bool has_query(const Round& round) {
+    return (round.is_from_user() ? round.query : round.results.texts[0]).size != 0;
+  }
+
   void add_round(std::size_t index) {
     const Round& round = dialogue_.rounds[index];
     const Round* next = index + 1 < dialogue_.rounds.size() ? &round + 1 : nullptr;
     const bool skips_empty = settings_.swift.skips_empty_rounds;
-    if (skips_empty && round.query.size == 0 && (round.answer.empty() || round.answer[0].text.size == 0))
-      return;
+    if (skips_empty && !has_query(round) && (round.answer.empty() || round.answer[0].text.size == 0)) return;
     add_prompt(round, next == nullptr);
     const bool is_last =
         settings_.swift.last_turn_spans_tool_calls ? index >= dialogue_.last_answered : next == nullptr;
@@ -75,7 +78,8 @@ class Drafter {
 
   void add_prompt(const Round& round, bool is_last) {
     if (round.results.as_query) {
-      if (it_.chat_sep) add(*it_.chat_sep, trains_frame_);
+      if (it_.chat_sep && (has_query(round) || !settings_.swift.skips_empty_rounds))
+        add(*it_.chat_sep, trains_frame_);
     } else if (!round.is_from_user()) {
       for (const Data& text : round.results.texts) add_text(text, trains_frame_);
       return;

@@ -14,6 +14,7 @@ void write_opening(Dialogue& dialogue, const Data& tools, const Settings& settin
   const std::string_view own = system.is_given() ? jinja::strip_spaces(system.text()) : "";
   const bool is_default = !system.is_given() && it.default_system;
   if (is_default) system = jinja::string(*it.default_system);
+  if (settings.swift.skips_empty_rounds && system.size == 0) system = {};
 
   const ToolWriter writer(settings, scope);
   const bool has_tools = jinja::is_true(tools);
