@@ -57,7 +57,7 @@ def text_records(probe: Probe) -> Iterator[Record]:
                 yield from (_chat("sua", text, text, text), _chat("uaua", "Who?", text, "Why?", "So."))
 
 
-def tool_records() -> Iterator[Record]:
+def tool_records(has_calls: bool) -> Iterator[Record]:
     for record in (
         _chat("ua", "Who?", "He."),
         _chat("suata", " Be brief. ", "Rain?", "Let me see.", "None.", "No."),
@@ -65,7 +65,8 @@ def tool_records() -> Iterator[Record]:
         _chat("suactaua", "", "Rain?", "<think>a</think> Wait.", _CALL, "Yes.", "Yes.", "Sure?", "Yes."),
         _chat("uata", "Rain?", "Action: f\nAction Input: {}", "Yes.", "Yes."),
     ):
-        yield {**record, "tools": _TOOLS}
+        if has_calls or "tool_call" not in str(record):
+            yield {**record, "tools": _TOOLS}
 
 
 def find_difference(probe: Probe, fields: Record, records: list[Record], skips_media_code: bool) -> str:
@@ -103,7 +104,7 @@ def _their_row(probe: Probe, template: Any, record: Record, fields: Record) -> l
     except Exception:
         return None
     ids, labels = row.get("input_ids"), row.get("labels")
-    has_system = record["messages"][0]["role"] == "system"
+    has_system = record["messages"][0]["role"] == "system" or probe.library.release < (3, 0)
     if not isinstance(labels, list) or set(labels) <= {-100}:
         return None
     return None if "{{SYSTEM}}" in str(fields["prompt"]) and not has_system else [ids, labels]

@@ -95,7 +95,7 @@ def _with_tools(probe: Probe, fields: Fields, chosen: str | None) -> Fields:
         return fields
 
     def check(candidate: Fields) -> str:
-        return find_difference(probe, candidate, [*tool_records()], keeps_text_rows(probe))
+        return find_difference(probe, candidate, [*tool_records(bool(style))], keeps_text_rows(probe))
 
     # The built-in styles are faster, and a dataset's Jinja template has them too.
     if style in _BUILT_IN_STYLES and not check({**fields, "agent_template": style}):
