@@ -45,7 +45,7 @@ purpose](departures.md) are not among the records.
 """
 
 
-def run_census(version, media_python, swift_python):
+def run_census(version, media_python, swift_python, *names):
     """The media environment has torchvision, and ms-swift's has the rest."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -61,7 +61,7 @@ def run_census(version, media_python, swift_python):
         paths = os.pathsep.join(map(str, [ROOT / "python", ROOT / "tests/support", folder / "packages"]))
         caches = dict.fromkeys(["HF_HOME", "MODELSCOPE_CACHE"], str(folder / "cache"))
         done = subprocess.run(
-            [media_python, "-c", code, folder / "result"],
+            [media_python, "-c", code, folder / "result", *names],
             env={**os.environ, **caches, "PYTHONPATH": paths},
             capture_output=True,
             text=True,
