@@ -33,6 +33,13 @@ bool is_other_side(ColumnRole role) {
   return role == ColumnRole::rejected_ids || role == ColumnRole::decoder_labels;
 }
 
+/// Whether that column says so of an answer, as for KTO.
+bool is_undesirable(const Dataset& dataset, std::uint64_t row, std::size_t column) {
+  return dataset.columns()[column] == Column{"label", ColumnLayout::fixed, Dtype::uint8} &&
+         manifest_of(dataset).traits.row_type == RowType::example &&
+         dataset.cell(row, column).bytes()[0] == 0;
+}
+
 }  // namespace
 
 Corpus::Corpus(std::string split, std::vector<Member> members)
@@ -57,27 +64,34 @@ const Corpus::Opened& Corpus::open(std::size_t member) const {
           "Run the command again.");
     }
     opened.has_long_records = has_long_records(members_[member].manifest);
-    if (manifest().tokenizer) opened.decoder.emplace(dataset, tokenizer());
+    if (manifest().tokenizer) {
+      opened.decoder.emplace(dataset, tokenizer());
+      opened.template_text = &template_of(dataset);
+    }
     opened.is_open = true;
   });
   return opened;
 }
 
-const Corpus::Decoding& Corpus::decoding() const {
+const Tokenizer& Corpus::tokenizer() const {
   if (!manifest().tokenizer) {
-    throw DatasetError(
-        printable(shown_location(members_[0].location)) +
-            " does not say which tokenizer made it, so its text is unknown",
-        "Make a dataset of it first: tokenmill build PAIR -t TOKENIZER --input-tokenizer TOKENIZER");
+    throw DatasetError(printable(shown_location(members_[0].location)) +
+                           " does not say which tokenizer made it, so its text is unknown",
+                       "Build a dataset from it first, with ‹--input-tokenizer›.");
   }
-  std::call_once(decoding_once_, [&] {
-    const Tokenizer loaded = dataset_of(members_[0]).tokenizer();
-    decoding_.emplace(Decoding{loaded, TemplateText(manifest(), loaded)});
-  });
-  return decoding_.value();
+  std::call_once(tokenizer_once_, [&] { tokenizer_ = dataset_of(members_[0]).tokenizer(); });
+  return tokenizer_.value();
 }
 
-const Tokenizer& Corpus::tokenizer() const { return decoding().tokenizer; }
+const TemplateText& Corpus::template_of(const Dataset& dataset) const {
+  const Manifest& own = manifest_of(dataset);
+  const std::string& fingerprint = own.tokenizer.value().fingerprint;
+  const std::string key = fingerprint + own.build["options"].dump();
+  const std::lock_guard lock(templates_mutex_);
+  if (const auto known = templates_.find(key); known != templates_.end()) return known->second;
+  const bool is_the_first = fingerprint == manifest().tokenizer.value().fingerprint;
+  return templates_.try_emplace(key, own, is_the_first ? tokenizer() : dataset.tokenizer()).first->second;
+}
 
 std::uint64_t Corpus::start_of(std::uint64_t part, std::uint64_t parts) const {
   if (part == 0) return 0;
@@ -91,7 +105,7 @@ std::uint64_t Corpus::start_of(std::uint64_t part, std::uint64_t parts) const {
 bool Corpus::is_plain_text() const {
   const auto is_seen = [](ColumnRole role) { return is_other_side(role) || role == ColumnRole::media; };
   return std::ranges::none_of(manifest().roles, is_seen) &&
-         !(manifest().tokenizer && decoding().template_text.exists());
+         !(manifest().tokenizer && open(0).template_text->exists());
 }
 
 void Corpus::require_exact_text(std::string_view user) const {
@@ -100,7 +114,7 @@ void Corpus::require_exact_text(std::string_view user) const {
   Buffer<char> text;
   tokenizer().engine().encode(kProbe, ids);
   tokenizer().engine().decode(ids.span(), text);
-  if (text.view().ends_with(kProbe) && manifest().traits.decoding == tokenmill::Decoding::text) return;
+  if (text.view().ends_with(kProbe) && manifest().traits.decoding == Decoding::text) return;
   throw DatasetError(
       fmt::format("{} needs the text as it was, but the tokenizer {} does not give back its lines, "
                   "case and spacing",
@@ -109,9 +123,10 @@ void Corpus::require_exact_text(std::string_view user) const {
 }
 
 void Corpus::read(std::uint64_t row, RowText& into) const {
-  const TemplateText& template_text = decoding().template_text;
+  tokenizer();
   const std::size_t member = member_of(row);
   const Opened& input = open(member);
+  const TemplateText& template_text = *input.template_text;
   row -= first_rows_[member];
   const ReadScope scope;
   into.text.clear();
@@ -126,6 +141,7 @@ void Corpus::read(std::uint64_t row, RowText& into) const {
   for (std::size_t column = 1; column < manifest().roles.size(); ++column) {
     const ColumnRole role = manifest().roles[column];
     if (is_other_side(role)) append_other_side(input, row, column, into);
+    if (is_undesirable(*input.dataset, row, column)) into.media = hash64("undesirable", into.media);
     if (role != ColumnRole::media) continue;
     const std::string_view media = input.dataset->cell(row, column).bytes();
     if (media != "[]") into.media = hash64(media, into.media);
@@ -142,10 +158,11 @@ void Corpus::append_other_side(const Opened& input, std::uint64_t own_row, std::
   Scratch<char> whole;
   Scratch<char> side;
   tokenizer().engine().decode(ids->span(), *whole);
-  decoding().template_text.strip(whole->view(), *side);
+  input.template_text->strip(whole->view(), *side);
   // The sides of a pair start with the same prompt, whose lines are there already.
   const std::string_view text = side->view();
   const std::size_t shared = std::ranges::mismatch(text, into.text).in1 - text.begin();
+  into.media = hash64("lines", into.media + std::ranges::count(text.substr(0, shared), '\n'));
   into.text.push_back('\n');
   into.text.append(text.substr(text.substr(0, shared).rfind('\n') + 1));
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,7 +27,7 @@ struct RowText {
   Buffer<char> text;
   /// How many of its first bytes are a chat's system message and tools.
   std::size_t preamble = 0;
-  /// A hash of what the row shows besides text, such as images. 0 if there is nothing.
+  /// A hash of what sets the row apart besides its text, such as images. 0 if there is nothing.
   std::uint64_t media = 0;
   /// Scratch space.
   Buffer<TokenId> ids;
@@ -47,6 +48,11 @@ class Corpus {
   std::uint64_t tokens() const noexcept { return first_tokens_.back(); }
   /// Where the `part`-th of `parts` runs of about equally many tokens starts. For `parts` it is rows().
   std::uint64_t start_of(std::uint64_t part, std::uint64_t parts) const;
+
+  /// Whether this is one of several splits, and the dataset of that manifest. It is not held against itself.
+  bool is_the_split(const Manifest& other) const {
+    return !split_.empty() && other.dump() == manifest().dump();
+  }
 
   /// Throws DatasetError if the inputs carry none.
   const Tokenizer& tokenizer() const;
@@ -71,16 +77,13 @@ class Corpus {
     std::atomic<bool> is_open = false;
     std::optional<Dataset> dataset;
     std::optional<RowDecoder> decoder;
+    const TemplateText* template_text = nullptr;
     bool has_long_records = false;
-  };
-  struct Decoding {
-    Tokenizer tokenizer;
-    TemplateText template_text;
   };
 
   std::size_t member_of(std::uint64_t row) const;
   const Opened& open(std::size_t member) const;
-  const Decoding& decoding() const;
+  const TemplateText& template_of(const Dataset& dataset) const;
   void append_other_side(const Opened& input, std::uint64_t own_row, std::size_t column, RowText& into) const;
 
   std::string split_;
@@ -89,8 +92,11 @@ class Corpus {
   std::vector<std::uint64_t> first_rows_{0};
   std::vector<std::uint64_t> first_tokens_{0};
   mutable std::deque<Opened> opened_;
-  mutable std::once_flag decoding_once_;
-  mutable std::optional<Decoding> decoding_;
+  mutable std::once_flag tokenizer_once_;
+  mutable std::optional<Tokenizer> tokenizer_;
+  /// Inputs that are fit to merge may have been built with different templates.
+  mutable std::mutex templates_mutex_;
+  mutable std::map<std::string, TemplateText> templates_;
 };
 
 /// One for each split of the inputs, or a single one.

@@ -1,7 +1,5 @@
 #include "curation/curation.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -33,8 +31,7 @@ std::string folder_of_shards(const std::string& output) {
 }
 
 std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
-  return location_in(folder_of_shards(output),
-                     fmt::format("{}work-{}-{}", kHiddenPrefix, rewrite.whole_key(), shard.count));
+  return location_in(folder_of_shards(output), work_folder_name(rewrite.whole_key(), shard.count));
 }
 
 void check_can_be_shared(const Corpora& corpora, const std::string& folder) {

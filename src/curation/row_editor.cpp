@@ -28,6 +28,10 @@ RowEditor::RowEditor(const Corpus& corpus)
 
 std::string_view RowEditor::encode(std::string_view text) {
   const AddedIds& added = corpus_.manifest().added;
+  // A row that was truncated inside a character decodes with this at its end.
+  constexpr std::string_view kReplacement = "\uFFFD";
+  if (text.ends_with(kReplacement) && !corpus_.manifest().build["options"]["max_length"].is_null())
+    text.remove_suffix(kReplacement.size());
   ids_.clear();
   ids_.append(added.prefix);
   corpus_.tokenizer().engine().encode(text, ids_, options_);

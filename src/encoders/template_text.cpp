@@ -79,7 +79,7 @@ void TemplateText::learn_chat(const Manifest& manifest, const Tokenizer& tokeniz
   BuildOptions options;
   options.kind = "chat";
   options.dtype = Dtype::int32;
-  options.chat.accept_loss = {"all"};
+  options.chat.replica = true;
   options.chat.train = ChatOptions::Train::last;
   if (const Json& variables = manifest.build["options"]["template_variables"]; variables.is_object()) {
     for (const auto& [name, value] : variables.as_object())
@@ -106,6 +106,7 @@ void TemplateText::learn_chat(const Manifest& manifest, const Tokenizer& tokeniz
     const std::vector<std::string> pieces = probe_at("1999-01-12T01:11:11", letters, has_tools);
     const std::vector<std::string> later = probe_at("2088-12-28T22:22:22", letters, has_tools);
     if (found.empty() && pieces.size() == 5) opening_of_user_ = trim(common_end(pieces[0], pieces[2]));
+    if (!has_tools && pieces.size() == 4) learn_end_of_system(trim(pieces[1]), found);
     for (std::size_t i = 0; i < std::min(pieces.size(), later.size()); ++i) {
       const std::vector<std::string> lines = lines_of(pieces[i]);
       const std::vector<std::string> later_lines = lines_of(later[i]);
@@ -122,6 +123,16 @@ void TemplateText::learn_chat(const Manifest& manifest, const Tokenizer& tokeniz
     }
   }
   for (const std::string& piece : found) add_piece(piece);
+}
+
+void TemplateText::learn_end_of_system(std::string_view piece, std::span<const std::string> of_plain_chat) {
+  if (piece.empty()) return;
+  const auto has_it = [&](const std::string& other) { return other.find(piece) != other.npos; };
+  if (of_plain_chat.empty() || std::ranges::none_of(of_plain_chat.subspan(1), has_it)) {
+    end_of_system_ = piece;
+  } else if (const std::string_view shared = common_end(opening_of_user_, piece); !shared.empty()) {
+    opening_of_user_ = std::string(shared);
+  }
 }
 
 void TemplateText::learn_prompt(const Manifest& manifest) {
@@ -165,11 +176,14 @@ void TemplateText::cut_pieces(std::string_view text, Buffer<char>& out) const {
 
 std::size_t TemplateText::strip(std::string_view row, Buffer<char>& text) const {
   const std::size_t start = text.size();
-  if (const std::size_t turn = opening_of_user_.empty() ? row.npos : row.find(opening_of_user_);
-      turn != row.npos) {
+  const auto end_of = [&](const std::string& mark) {
+    const std::size_t at = mark.empty() ? row.npos : row.find(mark);
+    return at == row.npos ? 0 : at + mark.size();
+  };
+  if (const std::size_t end = std::max(end_of(end_of_system_), end_of(opening_of_user_)); end != 0) {
     Scratch<char> preamble;
-    cut_pieces(row.substr(0, turn + opening_of_user_.size()), *preamble);
-    row.remove_prefix(turn + opening_of_user_.size());
+    cut_pieces(row.substr(0, end), *preamble);
+    row.remove_prefix(end);
     for (const auto each : std::views::split(preamble->view(), '\n')) {
       const std::string_view line = trim({each.begin(), each.end()});
       const auto starts = [&](const std::string& dated) { return line.starts_with(dated); };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ class TemplateText {
 
  private:
   void learn_chat(const Manifest& manifest, const Tokenizer& tokenizer);
+  void learn_end_of_system(std::string_view piece, std::span<const std::string> of_plain_chat);
   void learn_prompt(const Manifest& manifest);
   void add_piece(std::string_view piece);
   void cut_pieces(std::string_view text, Buffer<char>& out) const;
@@ -35,6 +37,8 @@ class TemplateText {
   /// By their first byte, the longest first.
   std::vector<std::vector<std::string>> pieces_{256};
   std::string opening_of_user_;
+  /// Empty unless it stands nowhere else. Llama 2 has it inside the first turn.
+  std::string end_of_system_;
   /// What stands before the first turn varies with the date and the tools, so it is known line by line.
   std::set<std::string, std::less<>> preamble_lines_;
   std::vector<std::string> starts_of_dated_lines_;

@@ -61,8 +61,13 @@ std::string funnel_bars(const Manifest& manifest) {
   for (const auto& [reason, count] : members_of(by_build)) read += count_in(count);
   most = std::max(most, read);
   std::string html =
-      "<table><tr><th>step</th><th></th><th>rows left</th><th>rows dropped</th><th>tokens left</th></tr>" +
-      funnel_bar("build", read, built, most, {});
+      "<table><tr><th>step</th><th></th><th>rows left</th><th>rows dropped</th><th>tokens left</th></tr>";
+  // The histories of several inputs follow each other, and do not tell what each one's build read.
+  const auto is_break = [](const Json& step, const Json& next) {
+    return step["rows_out"] != next["rows_in"];
+  };
+  if (std::ranges::adjacent_find(manifest.history, is_break) == manifest.history.end())
+    html += funnel_bar("build", read, built, most, {});
   for (const Json& step : manifest.history) {
     html += funnel_bar(text_in(step["operation"]), count_in(step["rows_in"]), count_in(step["rows_out"]),
                        most, step["tokens_out"]);

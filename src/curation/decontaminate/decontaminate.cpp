@@ -67,10 +67,8 @@ class Decontamination final : public Curation {
         items_(std::move(items)),
         options_(options) {
     plan_.side_inputs = items_->datasets;
-    is_evaluation_set_ =
-        !rows->split().empty() && std::ranges::any_of(items_->datasets, [&](const auto& dataset) {
-          return dataset->manifest().dump() == rows->manifest().dump();
-        });
+    is_evaluation_set_ = std::ranges::any_of(
+        items_->datasets, [&](const auto& dataset) { return rows->is_the_split(dataset->manifest()); });
   }
 
   void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
@@ -101,9 +99,14 @@ class Decontamination final : public Curation {
     std::uint64_t too_short = 0;
     Json::Array first_found;
     Json::Array first_too_short;
+    std::uint64_t common = 0;
+    Json::Array first_common;
+    const std::vector<bool> is_common = index_->find_common_items();
     for (std::size_t item = 0; item < findings_.size(); ++item) {
       if (!index_->is_looked_for(item) && ++too_short <= kMaxListedItems)
         first_too_short.push_back(describe_item(item));
+      if (findings_[item].rows == 0 && is_common[item] && ++common <= kMaxListedItems)
+        first_common.push_back(describe_item(item));
       if (findings_[item].rows == 0 || ++found > kMaxListedItems) continue;
       Json entry = describe_item(item);
       entry.set("rows", findings_[item].rows);
@@ -113,6 +116,8 @@ class Decontamination final : public Curation {
     step.set("findings", Json::object({{"items", findings_.size()},
                                        {"items_found", found},
                                        {"items_too_short_to_look_for", too_short},
+                                       {"items_taken_for_stock_phrases", common},
+                                       {"stock_phrases", std::move(first_common)},
                                        {"found", std::move(first_found)},
                                        {"too_short", std::move(first_too_short)}}));
   }
@@ -155,7 +160,7 @@ class Decontamination final : public Curation {
       if (index.is_looked_for(item)) return;
     }
     throw DataError(items_->files[0], 0, "no item has five words of its own, so there is nothing to look for",
-                    "Check ‹--field›: it must name the items' text.");
+                    "Name a field with longer text with ‹--field›, or lower ‹--ngram›.");
   }
 
   void mark_stock_phrases(const Work& work) {

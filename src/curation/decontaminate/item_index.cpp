@@ -72,6 +72,17 @@ void ItemIndex::mark_frequent(std::uint32_t phrase) {
   for (const Place& place : places_of(phrase)) flag(place, kInManyRows);
 }
 
+std::vector<bool> ItemIndex::find_common_items() const {
+  std::vector<bool> is_common(is_looked_for_.size());
+  for (const Text& text : texts_) {
+    const auto flags = std::span(word_flags_).subspan(text.begin, text.end - text.begin);
+    const auto common = static_cast<std::size_t>(std::ranges::count_if(
+        flags, [](std::uint8_t word) { return (word & (kInManyRows | kInManyItems)) == kInManyRows; }));
+    if (5 * common >= 4 * flags.size()) is_common[text.item] = true;
+  }
+  return is_common;
+}
+
 std::vector<Overlap> ItemIndex::overlaps(const RowPhrases& row, double min_share) const {
   struct Shared {
     const Place* place;
@@ -106,15 +117,16 @@ std::vector<Overlap> ItemIndex::overlaps(const RowPhrases& row, double min_share
       }
       has_short_text |=
           place->is_short &&
-          (!is_frequent_[hit->phrase] || (text.is_main && text.own_weight >= kMinOtherWords * kWordWeight &&
-                                          5 * own >= 4 * std::size_t{text.own_weight}));
+          (!is_frequent_[hit->phrase] ||
+           ((text.is_question || (text.is_main && text.own_weight >= kMinOtherWords * kWordWeight)) &&
+            5 * own >= 4 * std::size_t{text.own_weight}));
       if (hit->first <= overlap.end && hit->end > overlap.end) overlap.end = hit->end;
     }
     // An n-gram that is mostly a stock phrase would be found wherever its last word happens to follow that.
     const std::size_t whole = ngram_ * kWordWeight;
     const bool has_rare_phrase = all >= whole && 2 * rare >= whole;
-    const bool has_most_of_text =
-        all >= whole && 2 * own >= whole && 5 * own >= 4 * std::size_t{text.own_weight};
+    const bool has_most_of_text = all >= whole && (text.is_main ? 2 * own >= whole : own >= 2 * whole) &&
+                                  5 * own >= 4 * std::size_t{text.own_weight};
     if (!has_short_text && !has_rare_phrase && !has_most_of_text && counted < kWordsOfNoPhrase * kWordWeight)
       continue;
     if (static_cast<double>(counted) < min_share * text.counted_weight) continue;

@@ -56,6 +56,8 @@ class ItemIndex {
 
   /// Call it, before overlaps(), for each phrase that too many rows have.
   void mark_frequent(std::uint32_t phrase);
+  /// For each item, whether too many rows have one of its texts nearly whole.
+  std::vector<bool> find_common_items() const;
   /// One for each item, in their order. A row must have `min_share` of the words of one of the item's texts.
   std::vector<Overlap> overlaps(const RowPhrases& row, double min_share) const;
 
@@ -68,6 +70,8 @@ class ItemIndex {
     std::uint32_t end;
     /// Whether it is the item's longest, apart from stock phrases.
     bool is_main = false;
+    bool is_question = false;
+    bool is_choice = false;
     /// The weight of its words, without those that many items have, and without those that most have.
     std::uint32_t own_weight = 0;
     std::uint32_t counted_weight = 0;

@@ -23,6 +23,10 @@ bool is_one_ascii_word(std::string_view text) {
   return std::ranges::all_of(trim(text), [](unsigned char c) { return c > ' ' && c < 0x80; });
 }
 
+bool asks(std::string_view field, std::string_view text) {
+  return trim(text).ends_with('?') || trim(text).ends_with("？") || ascii_lower(field) == "question";
+}
+
 /// "Janet's e-mail" as "Janets email", which is what deleting punctuation makes of it.
 std::string without_inner_punctuation(std::string_view text) {
   std::string joined;
@@ -73,16 +77,17 @@ class ItemIndex::Builder {
   /// Returns a hash of what there is to look for, so that copies of an item count once.
   std::uint64_t add_item(std::uint32_t item) {
     const std::size_t first = words_.size();
-    for (const auto& [field, text] : items_.all[item].texts) {
-      if (!index_.by_letter_ && is_one_ascii_word(text)) continue;
-      add_text(item, field, text);
+    for (const Item::Text& given : items_.all[item].texts) {
+      if (!index_.by_letter_ && is_one_ascii_word(given.text)) continue;
+      add_text(item, given, given.text);
       const std::uint64_t as_given = hash_of_words(split_.hashes());
-      if (!index_.by_letter_) add_text(item, field, without_inner_punctuation(text), as_given);
+      if (!index_.by_letter_) add_text(item, given, without_inner_punctuation(given.text), as_given);
     }
     return hash_of_words(std::span(words_).subspan(first));
   }
 
-  void add_text(std::uint32_t item, std::uint32_t field, std::string_view text, std::uint64_t unless = 0) {
+  void add_text(std::uint32_t item, const Item::Text& given, std::string_view text,
+                std::uint64_t unless = 0) {
     index_.split(text, Words::Spans::no, split_);
     const std::span<const std::uint64_t> words = split_.hashes();
     if (split_.weight() < std::min(index_.ngram_, kMinMainWords) * kWordWeight ||
@@ -94,7 +99,12 @@ class ItemIndex::Builder {
     words_.insert(words_.end(), words.begin(), words.end());
     for (const std::uint64_t word : words)
       index_.word_flags_.push_back(static_cast<std::uint8_t>(weight_of(word)));
-    index_.texts_.push_back({item, field, begin, static_cast<std::uint32_t>(words_.size())});
+    index_.texts_.push_back({.item = item,
+                             .field = given.field,
+                             .begin = begin,
+                             .end = static_cast<std::uint32_t>(words_.size()),
+                             .is_question = asks(items_.fields[given.field], given.text),
+                             .is_choice = given.is_choice});
     is_variant_.push_back(unless != 0);
     split_.ngrams(index_.ngram_, ngrams_);
     for (std::uint32_t i = 0; i < ngrams_.size(); ++i) {
@@ -150,7 +160,10 @@ class ItemIndex::Builder {
       for (std::uint32_t begin = text.begin, end = begin; begin < text.end; begin = ++end) {
         while (end < text.end && (index_.word_flags_[end] & kInManyItems) == 0) ++end;
         const std::size_t words = weight_without(begin, end, 0) / kWordWeight;
-        if (words < (text.is_main ? kMinMainWords : kMinOtherWords) || words >= index_.ngram_) continue;
+        if (words <
+                ((text.is_main && !text.is_choice) || text.is_question ? kMinMainWords : kMinOtherWords) ||
+            words >= index_.ngram_)
+          continue;
         index_.places_.push_back({hash_of_words(std::span(words_).subspan(begin, end - begin)), begin,
                                   static_cast<std::uint16_t>(end - begin), true});
       }

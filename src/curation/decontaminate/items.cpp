@@ -20,12 +20,26 @@
 namespace tokenmill::curation {
 namespace {
 
+/// What sets a chat up is shared with other chats, and is no part of the test.
+bool is_setting(std::string_view name) {
+  constexpr std::string_view kNames[] = {"system", "system_prompt", "developer", "tools", "functions"};
+  return std::ranges::count(kNames, ascii_lower(name)) != 0;
+}
+
 void add_strings(const Json& value, std::uint32_t field, Item& item) {
   if (value.is_string()) item.texts.push_back({field, value.as_string()});
   if (value.is_array()) {
-    for (const Json& each : value.as_array()) add_strings(each, field, item);
+    for (const Json& each : value.as_array()) {
+      add_strings(each, field, item);
+      if (each.is_string()) item.texts.back().is_choice = value.as_array().size() > 1;
+    }
   } else if (value.is_object()) {
-    for (const auto& [name, each] : value.as_object()) add_strings(each, field, item);
+    for (const char* speaker : {"role", "from"}) {
+      if (value[speaker].is_string() && is_setting(value[speaker].as_string())) return;
+    }
+    for (const auto& [name, each] : value.as_object()) {
+      if (!is_setting(name)) add_strings(each, field, item);
+    }
   }
 }
 
@@ -98,6 +112,7 @@ class ItemReader {
         throw BadRecord("too_large", fmt::format("the records have more than {} fields", kMaxFields - 2),
                         "Name those to look for with ‹--field›");
     });
+    std::erase_if(others, is_setting);
     names.insert(names.end(), others.begin(), others.end());
     return names;
   }
@@ -158,8 +173,9 @@ class ItemReader {
       const std::string_view text = read.text.view().substr(read.preamble);
       item.texts.push_back({number_of("text"), std::string(text)});
       if (corpus.is_plain_text()) continue;
-      // Turns end in a line break, and the first one asks the question.
-      item.texts.push_back({number_of("text"), std::string(text.substr(0, text.find('\n')))});
+      // Each turn has its own lines, and may be shorter than an n-gram.
+      for (std::string& line : split_at(text, '
+')) item.texts.push_back({number_of("text"), std::move(line)});
     }
   }
 
@@ -167,8 +183,8 @@ class ItemReader {
     Hasher hasher;
     for (const Item& item : items_.all) {
       hasher.update(fmt::format("{}:{}\n", items_.files[item.file], item.line));
-      for (const auto& [field, text] : item.texts) {
-        hasher.update(fmt::format("{}:{}\n", items_.fields[field], text.size()));
+      for (const auto& [field, text, is_choice] : item.texts) {
+        hasher.update(fmt::format("{}:{}:{}\n", items_.fields[field], text.size(), is_choice));
         hasher.update(text);
       }
     }

@@ -18,6 +18,8 @@ struct Item {
     /// A position in Items::fields.
     std::uint32_t field;
     std::string text;
+    /// One string of a list of them.
+    bool is_choice = false;
   };
 
   /// A position in Items::files.

@@ -185,6 +185,7 @@ MakeCuration deduplication(DedupOptions options) {
     Corpora against;
     for (const DatasetName& name : options.against)
       std::ranges::move(read_corpora({&name, 1}), std::back_inserter(against));
+    std::erase_if(against, [&](const auto& other) { return corpus->is_the_split(other->manifest()); });
     const Corpora corpora = in_order_of_claim(against, corpus, all);
     if (options.lines) return std::make_unique<LineRemoval>(corpora, against.size());
     return std::make_unique<CopyRemoval>(options.exact ? Mode::exact : Mode::near, threshold, corpora,

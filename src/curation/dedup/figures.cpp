@@ -32,7 +32,7 @@ struct Gap {
         signs += text.substr(0, size);
         is_punctuation = is_punctuation && ++marks <= kMaxPunctuationMarks && category >= Category::Pc &&
                          category <= Category::Po &&
-                         std::u32string_view(U"#%&*/").find(c) == std::string::npos;
+                         std::u32string_view(U"#%&*/[]{}").find(c) == std::string::npos;
       }
       text.remove_prefix(size);
     }
@@ -53,26 +53,38 @@ std::uint64_t hash_of_wording(std::span<const std::uint64_t> words) {
   return sum;
 }
 
-Figures Figures::of(std::string_view text, Words& words) {
+Figures Figures::of(std::string_view text, bool is_example, Words& words) {
   words.split(text, Words::Spans::yes);
   const std::span<const std::uint64_t> hashes = words.hashes();
   const std::span<const WordSpan> spans = words.spans();
-  Figures figures{words.weight() <= kMaxShortWords * kWordWeight, 0, 0};
+  Figures figures{words.weight() <= kMaxShortWords * kWordWeight, 0, 0, {}};
+  const bool counts_numbers = figures.is_short || is_example;
   for (std::size_t i = 0; i <= hashes.size(); ++i) {
     const std::uint64_t before = i > 0 ? hashes[i - 1] : 0;
     const std::uint64_t after = i < hashes.size() ? hashes[i] : 0;
     const bool joins_numbers = is_number(before) && is_number(after);
+    if (counts_numbers && is_number(after)) figures.each.push_back(after);
     if (!figures.is_short && !joins_numbers) continue;
     const std::size_t begin = i > 0 ? spans[i - 1].end : 0;
     const Gap gap(text.substr(begin, (i < hashes.size() ? spans[i].begin : text.size()) - begin));
-    if (joins_numbers && gap.is_operator())
+    if (joins_numbers && gap.is_operator()) {
       figures.sums = hash64(gap.signs, (figures.sums + before) * 3 + after);
-    const bool is_minus = is_number(after) && gap.signs.ends_with('-');
-    if (!gap.is_punctuation || is_minus || (joins_numbers && !gap.has_space))
+      figures.each.push_back(hash64(gap.signs, before * 3 + after));
+    }
+    // As in -5, .5 and !x.
+    const char sign = i < hashes.size() && spans[i].begin > begin ? text[spans[i].begin - 1] : ' ';
+    const bool is_prefix = (is_number(after) && (gap.signs.ends_with('-') || sign == '.')) || sign == '!';
+    if (!gap.is_punctuation || is_prefix || (joins_numbers && !gap.has_space))
       figures.all = hash64(gap.signs, figures.all + i);
     if (is_number(after)) figures.all = hash64({}, figures.all + after);
   }
+  std::ranges::sort(figures.each);
   return figures;
+}
+
+bool Figures::are_replaced_in(const Figures& other) const {
+  return is_short == other.is_short && !std::ranges::includes(each, other.each) &&
+         !std::ranges::includes(other.each, each);
 }
 
 }  // namespace tokenmill::curation

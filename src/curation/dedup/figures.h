@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "curation/words.h"
 
@@ -19,9 +20,13 @@ struct Figures {
   bool is_short;
   std::uint64_t all;
   std::uint64_t sums;
+  /// Sorted hashes of each number of a short text or an example, or else of each sum.
+  std::vector<std::uint64_t> each;
 
   /// `words` is scratch space.
-  static Figures of(std::string_view text, Words& words);
+  static Figures of(std::string_view text, bool is_example, Words& words);
+  /// For texts whose wording differs too. A damaged copy may lack a figure, but has none in its place.
+  bool are_replaced_in(const Figures& other) const;
   bool agree_with(const Figures& other) const { return is_short ? all == other.all : sums == other.sums; }
 };
 

@@ -30,6 +30,21 @@ bool starts_with_identifier(std::string_view line) {
   return end != line.end() && (*end == '=' || *end == '_' || (*end == '(' && end != line.begin()));
 }
 
+/// A command, a setting or a query, in small letters.
+bool looks_like_command(std::string_view line) {
+  if (line.starts_with("- ")) line.remove_prefix(2);
+  if (line.starts_with("./")) return true;
+  if (line.empty() || !is_small_letter(line[0]) || line.size() > kMaxSearchedBytes) return false;
+  constexpr std::string_view kClauses[] = {"select ",    "where ",      "group by ",
+                                           "order by ",  "having ",     "insert into ",
+                                           "left join ", "inner join ", "create table "};
+  constexpr std::string_view kSigns[] = {" -", " +", " /",  " ./",  " | ", " > ",
+                                         "$",  "_",  ".sh", ".tar", ".py"};
+  return line.substr(0, line.find(' ')).ends_with(':') ||
+         std::ranges::any_of(kClauses, [&](std::string_view start) { return line.starts_with(start); }) ||
+         std::ranges::any_of(kSigns, [&](std::string_view sign) { return line.find(sign) != line.npos; });
+}
+
 bool looks_like_code(const RemovableLine& line) {
   const std::string_view content = line.content;
   if (line.whole.starts_with('\t') || line.whole.starts_with("  ")) return true;
@@ -40,7 +55,9 @@ bool looks_like_code(const RemovableLine& line) {
   const auto starts = [&](std::string_view start) {
     return start[0] == content[0] && content.starts_with(start);
   };
-  if (std::ranges::any_of(kCodeStarts, starts) || starts_with_identifier(content)) return true;
+  if (std::ranges::any_of(kCodeStarts, starts) || starts_with_identifier(content) ||
+      looks_like_command(content))
+    return true;
   const auto holds = [&](std::string_view sign) {
     // Spaces are common, so the search is for what follows one.
     return content.find(sign[1]) != std::string_view::npos && content.find(sign) != std::string_view::npos;

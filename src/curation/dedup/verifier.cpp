@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::size_t kMaxRememberedBytes = std::size_t{128} << 10;
 
-/// Whether the answers share half of the words that they have together.
-bool are_alike_answers(const std::vector<std::uint64_t>& one, const std::vector<std::uint64_t>& other) {
-  const auto shared = static_cast<std::size_t>(std::ranges::count_if(
-      one, [&](std::uint64_t word) { return std::ranges::binary_search(other, word); }));
-  return 3 * shared >= one.size() + other.size();
-}
-
 }  // namespace
 
 void Verifier::ShingleTable::fill(Buffer<std::uint64_t>& shingles) {
@@ -58,7 +51,7 @@ void Verifier::load(std::uint64_t row, Known& known, ShingleTable& table) {
   table.fill(known.shingles);
   known.wording = hash_of_wording(words_.hashes());
   known.figures.reset();
-  known.answers.reset();
+  known.exchange.reset();
 }
 
 void Verifier::forget_if_large(Known& known) {
@@ -84,12 +77,11 @@ std::optional<double> Verifier::compare(Known& other) {
   if (taken_.row.media != other.row.media) return std::nullopt;
   double similarity = taken_table_.similarity_to(other.shingles.span());
   if (similarity < threshold_ || rows_.share_record(taken_.number, other.number)) return std::nullopt;
-  if (taken_.row.unit == 0 && taken_.wording == other.wording &&
-      !figures_of(taken_).agree_with(figures_of(other)))
-    return std::nullopt;
-  // A long passage outweighs the question about it, and its answer.
-  for (std::size_t i = 0; i < std::min(answers_of(taken_).size(), answers_of(other).size()); ++i) {
-    if (!are_alike_answers(answers_of(taken_)[i], answers_of(other)[i])) return std::nullopt;
+  if (taken_.row.unit == 0) {
+    const Figures& figures = figures_of(taken_);
+    if (taken_.wording == other.wording && !figures.agree_with(figures_of(other))) return std::nullopt;
+    if (figures.are_replaced_in(figures_of(other))) return std::nullopt;
+    if (exchange_of(taken_).differs_from(exchange_of(other))) return std::nullopt;
   }
   if (taken_.row.head() != other.row.head())
     similarity = std::min(similarity, similarity_with_preambles(other.row));
@@ -110,20 +102,13 @@ double Verifier::similarity_with_preambles(const ComparedRow& other) {
 }
 
 const Figures& Verifier::figures_of(Known& known) {
-  if (!known.figures) known.figures = Figures::of(known.row.body(), words_);
+  if (!known.figures) known.figures = Figures::of(known.row.body(), exchange_of(known).exists(), words_);
   return *known.figures;
 }
 
-const Verifier::Answers& Verifier::answers_of(Known& known) {
-  if (known.answers) return *known.answers;
-  Answers& answers = known.answers.emplace();
-  for (const std::string& text : rows_.answers(known.number)) {
-    known.row.split(text, words_);
-    auto& answer = answers.emplace_back(words_.hashes().begin(), words_.hashes().end());
-    std::ranges::sort(answer);
-    answer.erase(std::unique(answer.begin(), answer.end()), answer.end());
-  }
-  return answers;
+const Exchange& Verifier::exchange_of(Known& known) {
+  if (!known.exchange) known.exchange.emplace(known.row.body(), rows_.answers(known.number), words_);
+  return *known.exchange;
 }
 
 }  // namespace tokenmill::curation

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "base/buffer.h"
 #include "curation/dedup/compared_rows.h"
+#include "curation/dedup/exchange.h"
 #include "curation/dedup/figures.h"
 #include "curation/stages.h"
 #include "curation/words.h"
@@ -42,22 +42,20 @@ class Verifier {
     int shift_ = 0;
   };
 
-  using Answers = std::vector<std::vector<std::uint64_t>>;
-
   struct Known {
     std::uint64_t number = UINT64_MAX;
     ComparedRow row;
     Buffer<std::uint64_t> shingles;
     std::uint64_t wording = 0;
-    /// These two are found when first needed. The words of each answer are sorted.
+    /// These two are found when first needed.
     std::optional<Figures> figures;
-    std::optional<Answers> answers;
+    std::optional<Exchange> exchange;
   };
 
   void load(std::uint64_t row, Known& known, ShingleTable& table);
   std::optional<double> compare(Known& other);
   const Figures& figures_of(Known& known);
-  const Answers& answers_of(Known& known);
+  const Exchange& exchange_of(Known& known);
   double similarity_with_preambles(const ComparedRow& other);
   static void forget_if_large(Known& known);
 

@@ -120,7 +120,7 @@ class Filtering final : public curation::Curation {
       : Curation("filter", criteria.to_json(), rows), criteria_(std::move(criteria)) {
     rows->require_exact_text("filter");
     if (criteria_.settings.has(RuleSet::c4) && criteria_.scoring != Scoring::of_all)
-      curation::RowEditor::check(*rows, "the rule set c4");
+      curation::RowEditor::check(*rows, "the rule set c4, which ‹--rules› can leave out,");
     if (criteria_.scoring == Scoring::none) return;
     if (criteria_.classifier) {
       add_column("classifier_label", ColumnLayout::text);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/printable.h"
 #include "store/merge/provenance_merger.h"
+#include "store/merge/shard_steps.h"
 #include "store/remote/mirror.h"
 #include "store/staging.h"
 #include "store/upload/upload.h"
@@ -72,6 +73,17 @@ class TopFiles {
   std::vector<NamedText> files_;
 };
 
+/// The last shard removes it, unless one was run again afterwards.
+void remove_work_folder(const std::string& folder, const Json& shard, const FileSizes& present) {
+  const std::string name = work_folder_name(shard["key"].string_or(""), shard["count"].as_count());
+  if (name.find('/') != name.npos) return;
+  if (!is_url(folder)) fs::remove_all(fs::path(folder) / name);
+  for (const auto& [path, bytes] : present) {
+    if (is_url(folder) && path.starts_with(name + "/"))
+      RemoteStore::serving(folder).remove(location_in(folder, path));
+  }
+}
+
 }  // namespace
 
 void check_can_hold_parts(const std::string& folder) {
@@ -129,6 +141,7 @@ Manifest merge_in_place(const std::string& folder) {
   }
   top.add(std::string(kDroppedFile), std::move(dropped));
   top.write(manifest);
+  if (first.is_operation_shard()) remove_work_folder(folder, first.shard(), present);
   return manifest;
 }
 

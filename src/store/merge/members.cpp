@@ -94,7 +94,10 @@ void check_one_build(const Member& shard, const Member& other) {
   require(!other.shard().is_null(), "the second is no shard", "Merge the shards by themselves first.");
   const char* const remedy = "Build all shards with the same command, or merge each build's by themselves.";
   require(shard.shard()["count"] == other.shard()["count"], "their counts of shards differ", remedy);
-  require(shard.shard()["key"] == other.shard()["key"], "their options or tokenizers differ", remedy);
+  require(
+      shard.shard()["key"] == other.shard()["key"],
+      shard.is_operation_shard() ? "their options or inputs differ" : "their options or tokenizers differ",
+      remedy);
   require(shard.shard()["inputs"] == other.shard()["inputs"], "the names or sizes of their inputs differ",
           remedy);
 }

@@ -96,10 +96,13 @@ Manifest ProvenanceMerger::finish(std::span<const Member> members) {
   check_one_version(open_slices_);
   Manifest manifest = members[0].manifest;
   const Json options = std::exchange(manifest.build, Json::object())["options"];
-  const auto has_same_options = [&](const Member& member) {
-    return member.manifest.build["options"] == options;
-  };
-  if (std::ranges::all_of(members, has_same_options)) manifest.build.set("options", options);
+  Json shared = options;
+  for (const auto& [name, value] : members_of(options)) {
+    for (const Member& member : members) {
+      if (member.manifest.build["options"][name] != value) shared.erase(name);
+    }
+  }
+  manifest.build.set("options", std::move(shared));
   for (const Member& member : members.subspan(1)) {
     if (member.is_operation_shard()) {
       add_shard_step(manifest.history, member.manifest.history);

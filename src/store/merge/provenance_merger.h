@@ -33,7 +33,7 @@ class ProvenanceMerger {
   std::vector<Shift> add(const Member& member);
 
   /// The first member's manifest without parts, with the record counts and the history of all, and with the
-  /// build's options if all share them. It has no build key, so that no build takes the dataset for its own.
+  /// build's options that all share. It has no build key, so that no build takes the dataset for its own.
   Manifest finish(std::span<const Member> members);
 
   const std::vector<Source>& sources() const noexcept { return sources_; }

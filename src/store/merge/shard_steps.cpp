@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "store/manifest.h"
+#include "store/outputs.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -28,6 +29,10 @@ void add_examples(Json::Array& examples, const Json::Array& later) {
 const Json::Object& members_of(const Json& value) {
   static const Json::Object none;
   return value.is_object() ? value.as_object() : none;
+}
+
+std::string work_folder_name(std::string_view key, std::uint64_t shards) {
+  return std::string(kHiddenPrefix).append("work-").append(key).append("-").append(std::to_string(shards));
 }
 
 void add_shard_step(Json::Array& history, const Json::Array& later) try {

@@ -2,6 +2,9 @@
 // Each shard of an operation ends its history with an entry for its own rows. A merge makes one of them.
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "base/json.h"
 
@@ -15,6 +18,9 @@ void add_examples(Json::Array& examples, const Json::Array& later);
 
 /// None, unless it is an object.
 const Json::Object& members_of(const Json& value);
+
+/// The name of the hidden folder, beside an operation's shards, through which they share their work.
+std::string work_folder_name(std::string_view key, std::uint64_t shards);
 
 /// Adds the last entry of a later shard's history to the last one of `history`.
 void add_shard_step(Json::Array& history, const Json::Array& later);

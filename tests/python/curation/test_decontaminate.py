@@ -131,6 +131,19 @@ def test_a_phrase_of_many_rows_condemns_none_but_an_item_that_many_rows_have_doe
     assert clean([*with_phrase, *popular, items[0]], items)[0] == list(range(14, 14 + 43))
 
 
+def test_a_chats_system_message_tools_and_pleasantries_condemn_no_row(clean, rng):
+    system, tools, thanks = words(rng, 17), words(rng, 30), words(rng, 15)
+    items = [{"messages": chat(words(rng, 20), thanks, system=system), "tools": tools}]
+    assert clean([inside(rng, text) for text in [system, tools, *[thanks] * 11]], items)[0] == []
+
+
+def test_a_short_question_is_found_in_any_count_of_rows_and_a_common_saying_is_reported(clean, rng):
+    items = ["Who wrote the novel Moby Dick?", "but it could have been worse"]
+    dropped, result = clean([inside(rng, item) for item in items for _ in range(11)], items)
+    assert dropped == list(range(11))
+    assert [item["line"] for item in findings_of(result)["stock_phrases"]] == [2]
+
+
 def test_a_passage_that_several_questions_share_is_found(clean, rng):
     passages = [words(rng, 60) for _ in range(4)]
     items = [{"context": passage, "question": words(rng, 7)} for passage in passages for _ in range(6)]
@@ -152,6 +165,14 @@ def test_short_choices_and_addresses_are_not_looked_for(clean, rng):
     }
     texts = [inside(rng, text) for text in (item["choices"][0], url, item["choices"][1])]
     assert clean(texts, [item])[0] == [2]
+
+
+def test_a_short_question_is_looked_for_beside_a_longer_answer(clean, rng):
+    items = [
+        {"q": "Who was the first emperor of Rome?", "a": words(rng, 30)},
+        {"q": "Where?", "a": ["the United States of America", "no"]},
+    ]
+    assert clean([inside(rng, items[0]["q"]), inside(rng, items[1]["a"][0])], items)[0] == [0]
 
 
 def test_min_overlap_asks_for_a_share_of_the_item(clean, rng):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 from html.parser import HTMLParser
 
@@ -92,6 +93,15 @@ def test_shards_that_run_at_once_share_the_work(command, corpus, tmp_path):
     assert account_of(tokenmill.merge(tmp_path / "shards", in_place=True)) == account_of(whole)
 
 
+def test_the_merge_removes_the_work_of_a_shard_that_ran_again(corpus, tmp_path):
+    for index in (0, 1, 1):
+        shutil.rmtree(tmp_path / str(index), ignore_errors=True)
+        tokenmill.dedup(corpus / "b", tmp_path / str(index), shard=(index, 2))
+    assert list(tmp_path.glob(".tokenmill-work-*")) != []
+    tokenmill.merge(tmp_path, in_place=True)
+    assert list(tmp_path.glob(".*")) == []
+
+
 def test_shards_may_be_urls(operation, corpus, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKENMILL_CACHE", str(tmp_path / "cache"))
     url = f"memory://{tmp_path.name}"
@@ -115,7 +125,7 @@ def test_shards_of_other_runs_are_not_joined_or_replaced(corpus, tmp_path):
     with pytest.raises(tokenmill.DatasetError, match="holds shard 0/2"):
         shard(1, "0")
     shard(1, "1", ngram=12)
-    with pytest.raises(tokenmill.DatasetError, match="options or tokenizers differ"):
+    with pytest.raises(tokenmill.DatasetError, match="options or inputs differ"):
         tokenmill.merge(tmp_path, in_place=True)
     with pytest.raises(tokenmill.DatasetError, match="would lie in their input"):
         shard(0, corpus / "b/0")

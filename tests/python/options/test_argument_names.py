@@ -42,7 +42,7 @@ def optional_arguments(function):
     kinds = {one.name: one.annotation for one in parameters if one.default is not one.empty}
     if any("ChatOptions" in str(one.annotation) for one in parameters):
         kinds |= ChatOptions.__annotations__
-    switches = ("bool", "bool | None", bool, bool | None)
+    switches = ("bool", "bool | None", "bool | Literal['blocks']", bool, bool | None)
     return [name for name, kind in kinds.items() if kind not in switches]
 
 

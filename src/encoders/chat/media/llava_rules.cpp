@@ -86,8 +86,8 @@ double most_tiles(const RuleSettings& settings) {
 
 MediaRule crop_rule(const RuleSettings& settings) {
   const auto [rows, columns] = patches_in(crop_of(settings), settings);
-  return [layout = MediaLayout{.tokens = rows * columns + extra_tokens(settings),
-                               .grid = {1, rows, columns}}](const MediaShape& /*shape*/) { return layout; };
+  const MediaLayout layout{.tokens = rows * columns + extra_tokens(settings), .grid = {1, rows, columns}};
+  return [layout](const MediaShape& /*shape*/) -> const MediaLayout& { return layout; };
 }
 
 MediaRule any_resolution_rule(const RuleSettings& settings) {
