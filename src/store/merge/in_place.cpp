@@ -7,6 +7,7 @@
 #include "store/merge/provenance_merger.h"
 #include "store/merge/shard_steps.h"
 #include "store/remote/mirror.h"
+#include "store/remote/remote_store.h"
 #include "store/staging.h"
 #include "store/upload/upload.h"
 #include "store/upload/upload_mark.h"

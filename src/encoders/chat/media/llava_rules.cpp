@@ -86,8 +86,9 @@ double most_tiles(const RuleSettings& settings) {
 
 MediaRule crop_rule(const RuleSettings& settings) {
   const auto [rows, columns] = patches_in(crop_of(settings), settings);
-  const MediaLayout layout{.tokens = rows * columns + extra_tokens(settings), .grid = {1, rows, columns}};
-  return [layout](const MediaShape& /*shape*/) -> const MediaLayout& { return layout; };
+  return [rows = rows, columns = columns, extra = extra_tokens(settings)](const MediaShape& /*shape*/) {
+    return MediaLayout{.tokens = rows * columns + extra, .grid = {1, rows, columns}};
+  };
 }
 
 MediaRule any_resolution_rule(const RuleSettings& settings) {
