@@ -174,8 +174,8 @@ class ItemReader {
       item.texts.push_back({number_of("text"), std::string(text)});
       if (corpus.is_plain_text()) continue;
       // Each turn has its own lines, and may be shorter than an n-gram.
-      for (std::string& line : split_at(text, '
-')) item.texts.push_back({number_of("text"), std::move(line)});
+      for (std::string& line : split_at(text, '\n'))
+        item.texts.push_back({number_of("text"), std::move(line)});
     }
   }
 

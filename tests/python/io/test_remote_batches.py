@@ -228,7 +228,7 @@ def test_curation_needs_no_copy(web, data, cache, tmp_path):
 
     remote, local = tokenmill.open(f"{web.url}/text"), tokenmill.open(data / "text")
     items = [{"text": text} for text in texts_of(local)[:200]]
-    for name, options in {"dedup": {}, "decontaminate": {"against": items}}.items():
+    for name, options in {"dedup": {}, "decontaminate": {"against": items, "ngram": 2}}.items():
         operation = getattr(tokenmill, name)
         results = [
             operation(one, tmp_path / f"{name}{n}", **options) for n, one in enumerate((remote, local))
