@@ -1,4 +1,4 @@
-"""Finds the documents of one file of JSON Lines that overlap an evaluation set, with a peer, on one thread."""
+"""Finds the documents in JSON Lines that overlap an evaluation set, with a peer, on one thread."""
 
 import json
 import os

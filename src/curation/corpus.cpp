@@ -11,6 +11,7 @@
 #include "base/utf8.h"
 #include "io/read_scope.h"
 #include "store/dtype.h"
+#include "store/media_identity.h"
 #include "store/record_rows.h"
 #include "store/view.h"
 #include "tokenizer/engine.h"
@@ -63,6 +64,7 @@ const Corpus::Opened& Corpus::open(std::size_t member) const {
           printable(shown_location(members_[member].location)) + " was replaced while it was being read",
           "Run the command again.");
     }
+    opened.media_folder = members_[member].manifest.build["options"]["media_dir"].string_or("");
     opened.has_long_records = has_long_records(members_[member].manifest);
     if (manifest().tokenizer) {
       opened.decoder.emplace(dataset, tokenizer());
@@ -142,10 +144,8 @@ void Corpus::read(std::uint64_t row, RowText& into) const {
     const ColumnRole role = manifest().roles[column];
     if (is_other_side(role)) append_other_side(input, row, column, into);
     if (is_undesirable(*input.dataset, row, column)) into.media = hash64("undesirable", into.media);
-    if (role != ColumnRole::media) continue;
-    const std::string_view media = input.dataset->cell(row, column).bytes();
-    if (media != "[]") into.media = hash64(media, into.media);
   }
+  into.media = hash_of_media(input.decoder->reader(), row, into.media, input.media_folder);
 }
 
 void Corpus::append_other_side(const Opened& input, std::uint64_t own_row, std::size_t column,

@@ -78,6 +78,7 @@ class Corpus {
     std::optional<Dataset> dataset;
     std::optional<RowDecoder> decoder;
     const TemplateText* template_text = nullptr;
+    std::string media_folder;
     bool has_long_records = false;
   };
 

@@ -84,7 +84,7 @@ std::string excerpt_markup(const std::string& caption, const Json& entry) {
 
 std::string example_markup(const Json& example) {
   const std::string cause = text_in(example["cause"]);
-  const std::string own = excerpt_markup(origin_in(example) + (cause.empty() ? "" : ": " + cause), example);
+  std::string own = excerpt_markup(origin_in(example) + (cause.empty() ? "" : ": " + cause), example);
   if (!example["kept"].is_object()) return own;
   return side_by_side(own + excerpt_markup("kept: " + origin_in(example["kept"]), example["kept"]));
 }

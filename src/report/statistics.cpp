@@ -9,6 +9,7 @@
 #include "store/dataset_reader.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
+#include "store/media_identity.h"
 #include "store/read_plan.h"
 #include "tokenizer/models/vocabulary.h"
 
@@ -113,7 +114,7 @@ class Tally {
       hash = hash64_of_block(bytes, hash);
       more = hash64_of_block(bytes, more);
     }
-    hashes_.push_back(DuplicateFinder::Entry::of(hash, more, row));
+    hashes_.push_back(DuplicateFinder::Entry::of(hash_of_media(reader_, row, hash), more, row));
   }
 
   const InspectedColumn& inspected_;

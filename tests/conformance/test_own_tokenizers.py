@@ -25,7 +25,7 @@ load = tokenmill.Tokenizer.load
 
 @pytest.fixture(scope="module")
 def library(repository):
-    """library("a.b") imports a module. The libraries leave the path again, since transformers looks for one."""
+    """library("a.b") imports a module. They leave the path again, since transformers looks for one."""
     target = repository / "build/own-tokenizers"
     if not target.exists():
         pins = repository / "requirements/own-tokenizers.txt"

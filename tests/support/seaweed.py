@@ -11,8 +11,8 @@ from pathlib import Path
 from loopback import require_only_loopback
 
 KEY, SECRET = "dummy-key", "dummy/SECRET"
-# The server's parts also talk through sockets in /tmp that are named by their ports. With the default ports, two
-# servers would reach each other's parts, even from different network namespaces.
+# The server's parts also talk through sockets in /tmp that are named by their ports. With the default ports,
+# two servers would reach each other's parts, even from different network namespaces.
 S3_PORT = 10_000 + 4 * secrets.randbelow(2500)
 _PARTS = ("s3", "filer", "master", "volume")
 

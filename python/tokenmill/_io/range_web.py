@@ -107,7 +107,7 @@ class Web:
         return self._sessions[uses_environment]
 
     async def _read_whole(self, link: Link, reply: Any, version: str, transfer: Transfer) -> None:
-        """The server ignores ranges, as `python -m http.server` does. Its file is fetched once, to the disk."""
+        """The server ignores ranges, as `python -m http.server` does. The file is fetched to the disk."""
         size = reply.content_length
         if size is not None:
             transfer.describe(size, version)

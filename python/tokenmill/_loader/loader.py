@@ -199,8 +199,8 @@ class Loader:
     def report(self, *, tokens: bool = True) -> dict[str, Any]:
         """Accounts for every token of the current epoch, on all ranks, and for each of its `datasets`.
 
-        With data at a URL, `remote` has this process's `requests`, `repeated_requests` and `bytes` so far, and
-        the `waited_seconds` for batches. `tokens=False` gives only that, and reads no row's length.
+        With data at a URL, `remote` has this process's `requests`, `repeated_requests` and `bytes` so far,
+        and the `waited_seconds` for batches. `tokens=False` gives only that, and reads no row's length.
         """
         traffic = traffic_report(self._mix, self._waited_seconds)
         return (with_dataset_names(self._current.report(), self._mix) if tokens else {}) | traffic

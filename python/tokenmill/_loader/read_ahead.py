@@ -15,8 +15,8 @@ _GROWTH = 4
 
 
 class ReadAhead:
-    """A sampler that does not shuffle moves each call's items on by the same stride, also for one worker of one
-    rank among many. Of any other, only the items of the call at hand are known."""
+    """A sampler that does not shuffle moves each call's items on by the same stride, also for one worker of
+    one rank among many. Of any other, only the items of the call at hand are known."""
 
     def __init__(self, sequences: _core.Sequences, size: int) -> None:
         self._sequences, self._size = sequences, size

@@ -80,6 +80,11 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
   require(a.columns == b.columns, "columns", describe_columns);
   require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });
   require(describe_added(a) == describe_added(b), "added ids", describe_added);
+  // The rows' paths and counts of tokens hold only under these.
+  for (const char* option : {"media_dir", "media_settings"}) {
+    const auto describe = [&](const Manifest& manifest) { return printable(manifest.build["options"][option].dump()); };
+    require(!has_media(a) || !has_media(b) || describe(a) == describe(b), option, describe);
+  }
 }
 
 std::uint64_t index_of_shard(const Member& member) { return member.shard().at("index").as_count(); }

@@ -134,7 +134,8 @@ def test_sequences_in_torchs_workers(url, local, start):
 
 def test_ranks_share_the_disk_cache_and_a_kill_harms_nothing(s3, url, local, tmp_path):
     variables = {"TOKENMILL_DISK_CACHE": "64M", "TOKENMILL_CACHE": str(tmp_path)}
-    script = "import sys, tokenmill\nfor _ in tokenmill.Loader(sys.argv[1], drop_last=False, pad_id=0, **{}): print()"
+    script = "import sys, tokenmill\n"
+    script += "for _ in tokenmill.Loader(sys.argv[1], drop_last=False, pad_id=0, **{}): print()"
 
     def start(**options):
         command = [sys.executable, "-uc", script.format(json.dumps(options)), url]

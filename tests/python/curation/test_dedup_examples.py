@@ -106,7 +106,8 @@ def test_a_system_message_is_told_from_the_turns(model, tmp_path, start, turn):
 
 
 def test_commands_settings_and_queries_keep_their_lines(sample_tokenizer, tmp_path):
-    code = "apt-get install -y curl wget\nmkdir -p /opt/app\n- uses: actions/checkout@v4\nselect id, name, email\n"
+    code = "apt-get install -y curl wget\nmkdir -p /opt/app\n"
+    code += "- uses: actions/checkout@v4\nselect id, name, email\n"
     texts = [f"Notes on {name} follow here.\n{code}Share this page with a friend." for name in ("one", "two")]
     result = tokenmill.dedup(
         tokenmill.build(iter(texts), sample_tokenizer, tmp_path / "in"), tmp_path / "out", lines=True

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "jinja/printing.h"
 #include "records/record.h"
@@ -171,7 +172,12 @@ std::string media_json(const Row& row) {
     // Bytes are found again only by their place in the record.
     const bool is_embedded =
         std::ranges::any_of(item.files, [](const MediaFile& file) { return file.path.empty(); });
-    json += is_embedded ? fmt::format(R"(, "index": {}}})", item.index) : "}";
+    if (is_embedded) {
+      Hasher hasher;
+      for (const MediaFile& file : item.files) hasher.update(file.path.empty() ? file.bytes : file.path.native());
+      json += fmt::format(R"(, "index": {}, "xxh128": "{}")", item.index, hasher.hex());
+    }
+    json += '}';
   }
   return json + "]";
 }
