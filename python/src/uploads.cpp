@@ -33,6 +33,9 @@ class FsspecUploads final : public UploadStore {
   void write(std::string_view bytes, Text url) override { call_uploads("write", std::string(bytes), url); }
   void copy(Text from, Text to, std::uint64_t bytes) override { call_uploads("copy", from, to, bytes); }
   void remove(Text url) override { call_uploads("remove", url); }
+  std::map<std::string, std::uint64_t> sizes(Text folder) override {
+    return call_uploads<std::map<std::string, std::uint64_t>>("sizes", folder);
+  }
 
   std::uint64_t piece_bytes(Text url) override { return call_uploads<std::uint64_t>("piece_bytes", url); }
   std::string begin(Text url) override { return call_uploads<std::string>("begin", url); }

@@ -140,11 +140,11 @@ def has_changed(url: str, version: str) -> bool:
     return now is None or now[2] != version
 
 
-def list_files(url: str, survey: int = 0) -> list[Entry]:
+def list_files(url: str, survey: int = 0, *, may_be_glob: bool = True) -> list[Entry]:
     shown = urls.shown(url)
     if shown.startswith(("http://", "https://")):
         return []
-    wildcard = re.search(r"[*?[]", shown)
+    wildcard = re.search(r"[*?[]", shown) if may_be_glob else None
     pattern = shown[shown.rfind("/", 0, wildcard.start()) :] if wildcard else ""
     folder = url.rsplit("/", pattern.count("/"))[0].rstrip("/")
 

@@ -72,6 +72,10 @@ def remove(url: str) -> None:
     remote.remove(url)
 
 
+def sizes(folder: str) -> dict[str, int]:
+    return {name: size or 0 for _, size, _, name in remote.list_files(folder, may_be_glob=False)}
+
+
 def piece_bytes(url: str) -> int:
     # The hub must be told a file's hash before its first byte.
     return 0 if urls.parse(url).scheme == "hf" else _PIECE_BYTES
@@ -96,8 +100,8 @@ def send(piece: Path, url: str, upload: str, number: int) -> str:
 def holds(url: str, upload: str, receipts: list[str]) -> bool:
     if _is_s3(url):
         return s3_uploads.holds(url, upload, receipts)
-    sizes = {name: str(size) for _, size, _, name in remote.list_files(_piece(url, upload, ""))}
-    return all(sizes.get(str(number)) == size for number, size in enumerate(receipts))
+    stored = sizes(_piece(url, upload, ""))
+    return all(str(stored.get(str(number))) == size for number, size in enumerate(receipts))
 
 
 def join(url: str, upload: str, receipts: list[str]) -> None:

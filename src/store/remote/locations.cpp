@@ -9,6 +9,7 @@
 #include "base/printable.h"
 #include "store/remote/remote_store.h"
 #include "store/upload/upload_mark.h"
+#include "store/upload/upload_store.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -109,8 +110,9 @@ void check_as_merged(const std::string& location, std::string_view own_manifest,
 FileSizes sizes_below(const std::string& folder) {
   FileSizes sizes;
   if (is_url(folder)) {
-    for (const RemoteFile& file : RemoteStore::serving(folder).list(folder))
-      sizes[file.name] = file.bytes.value_or(0);
+    // Throws in a process that has no stores.
+    RemoteStore::serving(folder);
+    sizes.merge(UploadStore::installed->sizes(folder));
   } else if (fs::is_directory(folder)) {
     for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink), end;
          entry != end; ++entry) {

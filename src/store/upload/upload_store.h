@@ -28,6 +28,8 @@ class UploadStore {
   /// On the server, where it can.
   virtual void copy(const std::string& from, const std::string& to, std::uint64_t bytes) = 0;
   virtual void remove(const std::string& url) = 0;
+  /// Of the files at any depth, by their paths below the folder. Its name is never a glob.
+  virtual std::map<std::string, std::uint64_t> sizes(const std::string& folder) = 0;
 
   /// A multiple of the size of a checksum's block. 0 for a store that takes only whole files, by commit().
   virtual std::uint64_t piece_bytes(const std::string& url) = 0;
