@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <optional>
 #include <system_error>
@@ -16,6 +17,7 @@
 #include <unordered_set>
 
 #include "base/cache_root.h"
+#include "base/stop_scope.h"
 #include "base/utf8.h"
 #include "conversions.h"
 #include "io/io_lock.h"
@@ -25,6 +27,16 @@ namespace tokenmill::python {
 namespace {
 
 using Request = std::shared_ptr<RangeRequest>;
+
+/// Set by each thread, again and again, while it waits for a server.
+std::atomic<bool> is_server_awaited = false;
+
+/// For a thread that waits for its helpers. Unless a server holds those up, they will soon be done.
+void check_signals() {
+  if (PyGILState_GetThisThreadState() == nullptr || !is_server_awaited.exchange(false)) return;
+  const nb::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
 
 /// All of it needs lock_io().
 class PythonTransport final : public Transport {
@@ -52,6 +64,7 @@ class PythonTransport final : public Transport {
     const bool takes_signals = !WaitPoll::is_set() && PyGILState_GetThisThreadState() != nullptr;
     const std::function<void()> poll = signal_poll();
     while (!has_ended()) {
+      is_server_awaited = true;
       if (takes_signals) poll();
     }
   }
@@ -123,6 +136,7 @@ const std::shared_ptr<PythonTransport>& the_transport() {
 std::shared_ptr<Transport> python_transport() { return the_transport(); }
 
 void bind_transport(nb::module_& module) {
+  StopScope::check_signals = check_signals;
   using Outcome = RangeRequest::Outcome;
   nb::enum_<Outcome>(module, "RangeOutcome")
       .value("done", Outcome::done)

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "base/cgroup_limits.h"
+#include "base/stop_scope.h"
 
 namespace tokenmill {
 
@@ -31,22 +33,42 @@ void parallel_for(std::size_t count, unsigned threads, const std::function<void(
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::exception_ptr failure;
-  const auto work = [&](bool polls) {
+  std::atomic<bool> has_failed = false;
+  std::condition_variable ended;
+  std::size_t ended_helpers = 0;
+  const auto fail = [&] {
+    next = count;
+    const std::lock_guard lock(mutex);
+    if (!failure) failure = std::current_exception();
+    has_failed = true;
+  };
+  const auto work = [&, outer = StopScope::current()](bool polls) {
+    const StopScope scope(has_failed, outer);
     try {
       for (std::size_t i = next++; i < count; i = next++) {
         task(i);
         if (polls) poll();
       }
     } catch (...) {
-      next = count;
-      const std::lock_guard lock(mutex);
-      if (!failure) failure = std::current_exception();
+      fail();
     }
+  };
+  const auto help = [&] {
+    work(false);
+    const std::lock_guard lock(mutex);
+    ++ended_helpers;
+    ended.notify_one();
   };
   {
     std::vector<std::jthread> helpers;
-    for (std::size_t i = 1; i < std::min<std::size_t>(threads, count); ++i) helpers.emplace_back(work, false);
+    for (std::size_t i = 1; i < std::min<std::size_t>(threads, count); ++i) helpers.emplace_back(help);
     work(static_cast<bool>(poll));
+    try {
+      std::unique_lock lock(mutex);
+      wait_for_others(ended, lock, [&] { return has_failed || ended_helpers == helpers.size(); });
+    } catch (...) {
+      fail();
+    }
   }
   if (failure) std::rethrow_exception(failure);
 }

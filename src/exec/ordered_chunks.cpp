@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/stop_scope.h"
 #include "base/threads.h"
 
 namespace tokenmill {
@@ -30,7 +31,7 @@ void run_in_order(unsigned threads, const std::function<std::unique_ptr<ChunkWor
         error = std::current_exception();
       }
       lock.lock();
-      turn.wait(lock, [&] { return committed == ticket || failed; });
+      wait_for_others(turn, lock, [&] { return committed == ticket || failed; });
       if (failed) return;
       lock.unlock();
       if (error) std::rethrow_exception(error);

@@ -4,7 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "base/stop_scope.h"
 #include "io/io_lock.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
@@ -78,6 +80,7 @@ void await(Transport& transport, const std::shared_ptr<RangeRequest>& request) {
     if (request_ended().wait_for(lock, std::chrono::milliseconds(50), has_ended)) return true;
     lock.unlock();
     if (WaitPoll::is_set()) (*wait_poll)();
+    if (StopScope::is_stopped()) throw Error("a wait for a server was given up, since its job has failed");
     return false;
   });
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/stop_scope.h"
 #include "pipeline/work_times.h"
 #include "records/formats.h"
 
@@ -37,7 +38,10 @@ class Scheduler {
       std::vector<std::jthread> workers;
       guarded([&] {
         while (workers.size() < schedule_.threads)
-          workers.emplace_back([this] { guarded([this] { work(); }); });
+          workers.emplace_back([this] {
+            const StopScope scope(stopped_);
+            guarded([this] { work(); });
+          });
         serve();
       });
     }
