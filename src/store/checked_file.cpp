@@ -33,11 +33,11 @@ void CheckedFile::check_against(const CheckedFile& checksums, std::uint64_t star
 }
 
 const char* CheckedFile::read_remote(std::uint64_t offset, std::uint64_t size) const {
-  return remote_->read(offset, size);
+  return remote_->read_in_force(offset, size);
 }
 
 void CheckedFile::copy_remote(void* into, std::uint64_t offset, std::uint64_t size) const {
-  remote_->copy({static_cast<char*>(into), size}, offset);
+  remote_->copy_in_force({static_cast<char*>(into), size}, offset);
 }
 
 void CheckedFile::refuse_lost_file() const {

@@ -85,7 +85,7 @@ ByteRange PairIndex::bytes_of_starts(std::uint64_t first, std::uint64_t stop) co
 
 void PairIndex::want_size(std::uint64_t sequence) const {
   const auto [begin, end] = bytes_of_length(sequence);
-  file_.remote()->want({{begin, end}}, nullptr);
+  file_.remote()->in_force().want({{begin, end}}, nullptr);
 }
 
 std::uint64_t PairIndex::remote_size(std::uint64_t sequence, std::uint64_t limit) const {

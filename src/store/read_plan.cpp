@@ -32,7 +32,7 @@ bool ReadPlan::is_scattered(const DatasetReader& reader) noexcept {
 void ReadPlan::add(const CheckedFile& file, WantedRange range) {
   if (file.remote() == nullptr) return;
   range.end = std::min(range.end, file.size());
-  ranges_[file.remote()].push_back(range);
+  ranges_[&file.remote()->in_force()].push_back(range);
 }
 
 void ReadPlan::add_length(const DatasetReader& reader, std::uint64_t row, std::size_t column) {

@@ -11,6 +11,7 @@
 #include "io/read_scope.h"
 #include "store/remote/fetched_file.h"
 #include "store/remote/locations.h"
+#include "store/remote/mirror.h"
 #include "store/remote/remote_store.h"
 #include "store/remote/url.h"
 #include "store/replace.h"
@@ -131,14 +132,11 @@ void load_parts(const File* folder, StoredDataset& dataset) {
   }
 }
 
-/// Other tools may write or extend a manifest, and then it has no checksum, or not as its last line.
 void check_manifest_checksum(const StoredDataset& dataset) {
   const std::string_view text = dataset.manifest_text;
   const bool is_checked =
       std::ranges::any_of(dataset.parts, [](const auto& part) { return part->block_checksums.size() != 0; });
-  if (!is_checked || text.find("\n  \"xxh128\": \"") == text.npos || !text.ends_with("\"\n}\n") ||
-      matches_checksum(text))
-    return;
+  if (!is_checked || !ends_with_checksum(text) || matches_checksum(text)) return;
   throw DatasetError(
       printable((dataset.path / kManifestFile).string()) + " is damaged: it does not match its checksum",
       kDamageRemedy);
@@ -212,12 +210,12 @@ std::optional<std::pair<std::string, std::string>> split_pair_url(const std::str
 }
 
 /// False if neither half is there.
-bool load_remote_pair(StoredDataset& dataset, const std::shared_ptr<Transport>& transport) {
+bool load_remote_pair(StoredDataset& dataset, std::shared_ptr<Transport> transport) {
   const auto place = split_pair_url(dataset.absolute_path);
   if (!place) return false;
   const auto& [folder, name] = *place;
   dataset.path = fs::path(shown_location(folder)) / name;
-  dataset.remote = std::make_shared<RemoteDataset>(folder, dataset.path, transport);
+  dataset.remote = std::make_shared<RemoteDataset>(folder, dataset.path, std::move(transport));
   RemoteDataset& remote = *dataset.remote;
   const RemoteDataset::Request index = remote.ask(name + ".idx", 1);
   const RemoteDataset::Request data = remote.ask(name + ".bin", 1);
@@ -239,6 +237,38 @@ bool load_remote_pair(StoredDataset& dataset, const std::shared_ptr<Transport>& 
     return CheckedFile(remote.open(half.ends_with(".idx") ? index : data, half));
   });
   return true;
+}
+
+bool lists_block_checksums(const Part& part) { return part.files.contains(kBlockChecksumsFile); }
+
+/// Null for a dataset that lacks the block checksums that are needed.
+std::shared_ptr<const StoredDataset> open_remote(const std::string& url, std::shared_ptr<Transport> transport,
+                                                 std::optional<std::uint64_t> id_limit,
+                                                 bool needs_block_checksums) {
+  auto dataset = std::make_shared<StoredDataset>();
+  const std::string shown = shown_location(url);
+  dataset->path = shown;
+  dataset->absolute_path = url;
+  dataset->id_limit = id_limit;
+  dataset->remote = std::make_shared<RemoteDataset>(url, shown, transport);
+  const RemoteDataset::Request request = dataset->remote->ask(std::string(kManifestFile));
+  if (std::optional<std::string> text = manifest_in_force(url, dataset->remote->read_manifest(request))) {
+    dataset->manifest_text = std::move(*text);
+    parse_manifest(dataset->path, *dataset);
+    if (needs_block_checksums && !std::ranges::all_of(dataset->manifest.parts, lists_block_checksums))
+      return nullptr;
+    if (may_have_rebuilt_parts(dataset->manifest) &&
+        dataset->remote->exists(dataset->remote->ask(std::string(kRebuiltFlagFile), 1)))
+      follow_rebuilt_parts(url, dataset->manifest);
+    dataset->remote->pin_manifest(request, dataset->manifest_text, dataset->manifest);
+    load_parts(nullptr, *dataset);
+    check_manifest_checksum(*dataset);
+    return dataset;
+  }
+  if (load_remote_pair(*dataset, std::move(transport))) return dataset;
+  if (request->outcome() == RangeRequest::Outcome::denied) throw Error(request->message());
+  throw DatasetError(printable(shown) + " is not a dataset: it has no manifest.json",
+                     "Give a folder with a manifest.json, or the prefix of a .bin/.idx pair.");
 }
 
 [[noreturn]] void explain_absence(const fs::path& path) {
@@ -290,8 +320,11 @@ std::optional<fs::path> find_pair(const fs::path& path) {
 
 std::shared_ptr<const StoredDataset> StoredDataset::open(const fs::path& path,
                                                          std::optional<std::uint64_t> id_limit) {
-  if (is_url(path.native()))
-    return open_by_ranges(path, RemoteStore::serving(path.native()).transport(), id_limit);
+  if (is_url(path.native())) {
+    auto dataset = open_remote(path, RemoteStore::serving(path.native()).transport(), id_limit, true);
+    // Checksums of whole files cannot vouch for a range.
+    return dataset ? dataset : open(fetch_dataset(path), id_limit);
+  }
   while (true) {
     auto dataset = std::make_shared<StoredDataset>();
     dataset->id_limit = id_limit;
@@ -339,28 +372,7 @@ File StoredDataset::open_folder() const {
 std::shared_ptr<const StoredDataset> StoredDataset::open_by_ranges(const std::string& url,
                                                                    std::shared_ptr<Transport> transport,
                                                                    std::optional<std::uint64_t> id_limit) {
-  auto dataset = std::make_shared<StoredDataset>();
-  const std::string shown = shown_location(url);
-  dataset->path = shown;
-  dataset->absolute_path = url;
-  dataset->id_limit = id_limit;
-  dataset->remote = std::make_shared<RemoteDataset>(url, shown, transport);
-  const RemoteDataset::Request request = dataset->remote->ask(std::string(kManifestFile));
-  if (std::optional<std::string> text = manifest_in_force(url, dataset->remote->read_manifest(request))) {
-    dataset->manifest_text = std::move(*text);
-    parse_manifest(dataset->path, *dataset);
-    if (may_have_rebuilt_parts(dataset->manifest) &&
-        dataset->remote->exists(dataset->remote->ask(std::string(kRebuiltFlagFile), 1)))
-      follow_rebuilt_parts(url, dataset->manifest);
-    dataset->remote->pin_manifest(request, dataset->manifest_text, dataset->manifest);
-    load_parts(nullptr, *dataset);
-    check_manifest_checksum(*dataset);
-    return dataset;
-  }
-  if (load_remote_pair(*dataset, transport)) return dataset;
-  if (request->outcome() == RangeRequest::Outcome::denied) throw Error(request->message());
-  throw DatasetError(printable(shown) + " is not a dataset: it has no manifest.json",
-                     "Give a folder with a manifest.json, or the prefix of a .bin/.idx pair.");
+  return open_remote(url, std::move(transport), id_limit, false);
 }
 
 void StoredDataset::refuse_row(std::uint64_t row) const {

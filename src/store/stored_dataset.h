@@ -55,7 +55,8 @@ struct StoredView {
 /// What a Dataset is made of.
 class StoredDataset : public DatasetMetadata {
  public:
-  /// What a URL names is read by ranges. `id_limit` is for data that carries no tokenizer.
+  /// What a URL names is read by ranges, but a dataset without block checksums from a checked copy.
+  /// `id_limit` is for data that carries no tokenizer.
   static std::shared_ptr<const StoredDataset> open(const std::filesystem::path& path,
                                                    std::optional<std::uint64_t> id_limit = {});
   static std::shared_ptr<const StoredDataset> open_by_ranges(const std::string& url,

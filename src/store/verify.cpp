@@ -9,10 +9,12 @@
 #include "base/text.h"
 #include "io/read_scope.h"
 #include "store/block_checksums.h"
+#include "store/dataset_reader.h"
 #include "store/dtype.h"
 #include "store/id_range.h"
 #include "store/remote/locations.h"
 #include "store/remote/remote_dataset.h"
+#include "store/remote/remote_store.h"
 #include "store/replace.h"
 #include "store/stored_dataset.h"
 #include "tokenmill/error.h"
@@ -32,7 +34,9 @@ class Verifier {
       : id_limit_(id_limit), poll_(poll) {}
 
   std::vector<std::string> run(const fs::path& path) {
-    if (is_url(path.native())) return run_on_remote(Dataset::open(path));
+    // By ranges in any case, since a copy in the cache says nothing of what the server has now.
+    if (is_url(path.native()))
+      return run_on_remote(open_by_ranges(path, RemoteStore::serving(path.native()).transport()));
     note_fault([&] {
       if (const std::optional<File> folder = open_published(path)) check_checksums(*folder);
       if (faults_.empty()) check_contents(Dataset::open(path));
@@ -191,8 +195,13 @@ void check_checksums(const Dataset& dataset, const std::function<void()>& poll) 
   if (stored.remote) {
     const FileOpener files = files_of(dataset);
     const Checksums listed = stored.manifest.all_files();
-    for (const auto& [name, checksum] : listed)
-      stream_listed(files, stored.path, name, listed, [&](std::string_view /*block*/) { poll(); });
+    try {
+      for (const auto& [name, checksum] : listed)
+        stream_listed(files, stored.path, name, listed, [&](std::string_view /*block*/) { poll(); });
+    } catch (const DatasetError&) {
+      stored.remote->confirm();
+      throw;
+    }
     return;
   }
   const std::vector<std::string> faults = Verifier(std::nullopt, poll).run_on_checksums(stored.open_folder());

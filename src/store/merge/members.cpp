@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "store/metadata.h"
 #include "store/outputs.h"
+#include "store/remote/remote_dataset.h"
+#include "store/upload/rebuilt_parts.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -137,8 +139,10 @@ void order_shards(std::vector<Member>& members) {
 }
 
 void add_members(const std::string& location, std::vector<Member>& members) {
-  if (std::optional<Manifest> manifest = manifest_at(location))
+  if (std::optional<Manifest> manifest = manifest_at(location)) {
+    follow_flagged_parts(location, *manifest);
     return members.push_back({location, *manifest, manifest->rows()});
+  }
   const std::vector<std::string> inside = dataset_names(sizes_below(location));
   // A pair, or else the error that says what is amiss.
   if (inside.empty() || find_pair(location)) {
@@ -162,7 +166,13 @@ const Dataset* Member::view() const {
 void Member::read_file(const std::string& name, const Checksums& listed,
                        FunctionRef<void(std::string_view)> visit) const {
   const Dataset* const dataset = opened ? opened->dataset() : nullptr;
-  stream_listed(dataset != nullptr ? files_of(*dataset) : files_at(location), location, name, listed, visit);
+  try {
+    stream_listed(dataset != nullptr ? files_of(*dataset) : files_at(location), location, name, listed,
+                  visit);
+  } catch (const DatasetError&) {
+    if (dataset != nullptr && metadata_of(*dataset).is_remote()) metadata_of(*dataset).remote->confirm();
+    throw;
+  }
 }
 
 void refuse_pending_validation(const Member& member) {

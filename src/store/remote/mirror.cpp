@@ -1,5 +1,7 @@
 #include "store/remote/mirror.h"
 
+#include <map>
+
 #include "base/buffer.h"
 #include "base/printable.h"
 #include "base/text.h"
@@ -9,6 +11,8 @@
 #include "store/remote/remote_store.h"
 #include "store/staging.h"
 #include "store/upload/leftovers.h"
+#include "store/upload/rebuilt_parts.h"
+#include "store/upload/upload_mark.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -18,6 +22,20 @@ namespace fs = std::filesystem;
 
 bool is_mirror_of(const fs::path& folder, const std::string& text, const Manifest& manifest) {
   return read_location(folder / kManifestFile) == text && !first_missing(manifest, sizes_below(folder));
+}
+
+/// Where the files of parts that have been built anew are now, by the names that the manifest gives them.
+std::map<std::string, std::string> files_set_aside(const std::string& url, const Manifest& manifest) {
+  Manifest followed = manifest;
+  follow_flagged_parts(url, followed);
+  std::map<std::string, std::string> names;
+  for (std::size_t i = 0; i < manifest.parts.size(); ++i) {
+    const fs::path folder = manifest.parts[i].folder;
+    const fs::path aside = followed.parts[i].folder;
+    if (aside == folder) continue;
+    for (const auto& [name, checksum] : manifest.parts[i].files) names[folder / name] = aside / name;
+  }
+  return names;
 }
 
 /// The file gets its name only once it is checked.
@@ -61,7 +79,7 @@ fs::path fetch_dataset(const std::string& url) {
   const std::optional<std::string> text = manifest_text_at(url);
   if (!text) throw DatasetError(printable(shown) + " is not a dataset: it has no manifest.json");
   const Manifest manifest = Manifest::parse(*text, location_in(shown, kManifestFile));
-  if (!matches_checksum(*text))
+  if (ends_with_checksum(*text) && !matches_checksum(*text))
     throw DatasetError(printable(location_in(shown, kManifestFile)) + " does not match its checksum");
   fs::path place = mirror_of(url);
   if (is_mirror_of(place, *text, manifest)) return place;
@@ -74,9 +92,11 @@ fs::path fetch_dataset(const std::string& url) {
     replace_file(wanted, *text);
   }
   staging.keep(true);
+  const std::map<std::string, std::string> aside = files_set_aside(url, manifest);
   for (const auto& [name, checksum] : manifest.all_files()) {
+    const std::string& stored = aside.contains(name) ? aside.at(name) : name;
     if (!fs::exists(staging.folder() / name))
-      download(location_in(url, name), checksum, staging, staging.folder() / name);
+      download(location_in(url, stored), checksum, staging, staging.folder() / name);
   }
   replace_file(staging.folder() / kManifestFile, *text);
   staging.publish_as(place);

@@ -63,6 +63,15 @@ bool RemoteDataset::exists(const Request& request) const {
 }
 
 std::optional<std::string> RemoteDataset::read_manifest(const Request& request) const {
+  std::optional<std::string> text = read_whole(request);
+  if (!text || matches_checksum(*text)) return text;
+  // It may have been damaged on its way.
+  const auto again = std::make_shared<RangeRequest>(request->url(), 0, request->size(), true, traffic_);
+  transport_->start({&again, 1});
+  return read_whole(again);
+}
+
+std::optional<std::string> RemoteDataset::read_whole(const Request& request) const {
   if (!exists(request)) return std::nullopt;
   std::string text(request->bytes());
   if (text.size() == request->file_size()) return text;
@@ -82,7 +91,10 @@ void RemoteDataset::pin_manifest(const Request& request, const std::string& text
   known_urls_.emplace(kManifestFile, request->url());
   for (const Part& part : manifest.parts) {
     const std::string own = fs::path(part.folder) / kManifestFile;
-    if (part.folder != ".") known_urls_.emplace(own, location_in(url_, own));
+    if (part.folder != ".") {
+      known_urls_.emplace(own, location_in(url_, own));
+      parts_.emplace(part.folder, std::make_shared<const Part>(part));
+    }
     for (const auto& [name, file] : part.files) {
       total_bytes_ += file.bytes;
       if (name.ends_with(".idx")) index_bytes_ += file.bytes;
@@ -93,6 +105,11 @@ void RemoteDataset::pin_manifest(const Request& request, const std::string& text
 
 RangeFile::Source RemoteDataset::source_of(const std::string& name, std::uint64_t size) const {
   return {location_in(url_, name), size, transport_, traffic_};
+}
+
+std::shared_ptr<const Part> RemoteDataset::part_holding(const std::string& name) const {
+  const auto found = parts_.find(fs::path(name).parent_path());
+  return found == parts_.end() ? nullptr : found->second;
 }
 
 void RemoteDataset::place_on_disk(RangeFile::Source& source, std::string_view identity) {
@@ -120,7 +137,13 @@ std::unique_ptr<FetchedFile> RemoteDataset::open(const Part& part, const std::st
     source.granule = (blocks_in(listed.bytes) + 1) * kExtentBlockBytes;
     proof.xxh128 = listed.xxh128;
   }
-  if (part.folder != ".") proof.part = std::make_shared<const Part>(part);
+  if (!listed.blocks_at && proof.xxh128.empty()) {
+    // Nothing vouches for these bytes, so they must not go by the content's checksum. A wrong block checksum
+    // is found out and fetched again, so those may stay under their URL.
+    source.disk_key.file = hash64(shown(inner) + '\n' + listed.xxh128);
+    if (name != kBlockChecksumsFile) source.disk = nullptr;
+  }
+  proof.part = part_holding(inner);
   return std::make_unique<FetchedFile>(shared_from_this(), std::move(source), shown(inner), std::move(proof));
 }
 
@@ -135,13 +158,14 @@ std::unique_ptr<FetchedFile> RemoteDataset::open(const Request& found, const std
 }
 
 ReadAt RemoteDataset::open_unchecked(const std::string& name, std::uint64_t size) const {
-  const auto file = std::make_shared<FetchedFile>(shared_from_this(), source_of(name, size), shown(name),
-                                                  FetchedFile::Proof{.is_left_to_caller = true});
+  const auto file = std::make_shared<FetchedFile>(
+      shared_from_this(), source_of(name, size), shown(name),
+      FetchedFile::Proof{.part = part_holding(name), .is_left_to_caller = true});
   // A caller may read it in one call or in many.
   file->want({{0, std::min(size, read_memory() / 256)}}, nullptr);
   return [file](std::span<char> into, std::uint64_t offset) {
     into = into.first(std::min<std::uint64_t>(into.size(), file->size() - std::min(offset, file->size())));
-    file->copy(into, offset);
+    file->copy_in_force(into, offset);
     return into.size();
   };
 }

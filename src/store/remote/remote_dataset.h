@@ -53,7 +53,10 @@ class RemoteDataset : public std::enable_shared_from_this<RemoteDataset> {
   std::string shown(const std::string& name) const;
 
  private:
+  std::optional<std::string> read_whole(const Request& request) const;
   RangeFile::Source source_of(const std::string& name, std::uint64_t size) const;
+  /// Null unless the file is one of a part in a folder of its own.
+  std::shared_ptr<const Part> part_holding(const std::string& name) const;
   void place_on_disk(RangeFile::Source& source, std::string_view identity);
 
   std::string url_;
@@ -68,6 +71,8 @@ class RemoteDataset : public std::enable_shared_from_this<RemoteDataset> {
 
   /// Empty for a bare pair.
   std::string manifest_text_;
+  /// By their folders, but for the dataset's own.
+  std::map<std::string, std::shared_ptr<const Part>> parts_;
   std::uint64_t index_bytes_ = 0;
   std::uint64_t checksum_bytes_ = 0;
   std::uint64_t total_bytes_ = 0;

@@ -36,4 +36,15 @@ void follow_rebuilt_parts(const std::string& folder, Manifest& manifest) {
   });
 }
 
+void follow_flagged_parts(const std::string& folder, Manifest& manifest) {
+  if (!may_have_rebuilt_parts(manifest)) return;
+  try {
+    if (!files_at(folder)(std::string(kRebuiltFlagFile))) return;
+  } catch (const Error&) {
+    // Some servers refuse what they do not have. A part that has changed is still found out when it is read.
+    return;
+  }
+  follow_rebuilt_parts(folder, manifest);
+}
+
 }  // namespace tokenmill

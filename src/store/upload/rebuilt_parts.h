@@ -21,5 +21,7 @@ inline bool may_have_rebuilt_parts(const Manifest& manifest) { return !manifest.
 
 /// Leads the parts that have been built anew to the files that they have kept. `folder` is a path or a URL.
 void follow_rebuilt_parts(const std::string& folder, Manifest& manifest);
+/// The same, unless the flag is absent.
+void follow_flagged_parts(const std::string& folder, Manifest& manifest);
 
 }  // namespace tokenmill

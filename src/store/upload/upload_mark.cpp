@@ -79,7 +79,15 @@ std::optional<std::string> manifest_in_force(const std::string& folder, std::opt
 }
 
 std::optional<std::string> manifest_text_at(const std::string& folder) {
-  return manifest_in_force(folder, read_location(location_in(folder, kManifestFile)));
+  const std::string file = location_in(folder, kManifestFile);
+  std::optional<std::string> text = read_location(file);
+  // It may have been damaged on its way.
+  if (text && is_url(folder) && !matches_checksum(*text)) text = read_location(file);
+  return manifest_in_force(folder, std::move(text));
+}
+
+bool ends_with_checksum(std::string_view manifest) {
+  return manifest.find("\n  \"xxh128\": \"") != manifest.npos && manifest.ends_with("\"\n}\n");
 }
 
 std::string aside_folder(const std::string& folder, const Checksums& files) {

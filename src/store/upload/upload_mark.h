@@ -38,6 +38,9 @@ std::optional<std::string> manifest_in_force(const std::string& folder, std::opt
 /// The same, for a path or a URL whose file is yet to be read.
 std::optional<std::string> manifest_text_at(const std::string& folder);
 
+/// Other tools may write or extend a manifest, and then it has no checksum, or not as its last line.
+bool ends_with_checksum(std::string_view manifest);
+
 /// Where the files in a folder go when they are set aside. It follows from their checksums.
 std::string aside_folder(const std::string& folder, const Checksums& files);
 
