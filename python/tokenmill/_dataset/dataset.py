@@ -26,8 +26,8 @@ else:
     globals()["overload"] = lambda function: function
 
 
-# By how they are shown. A copy that this process makes has the credentials of its original.
-_pickled_urls: dict[str, str] = {}
+# By how they are shown. So a copy in this process, or in a fork of it, has the credentials of its original.
+_given_urls: dict[str, str] = {}
 
 
 class _Row(dict[str, "Any"]):
@@ -65,6 +65,8 @@ class Dataset:
         self._format = format
         self._absolute_path = stored.name if stored.is_remote else os.path.abspath(stored.name)
         self._tokenizer: Tokenizer | None = None
+        if stored.is_remote:
+            _given_urls[stored.name] = stored.url
 
     def __len__(self) -> int:
         return len(self._stored)
@@ -106,7 +108,10 @@ class Dataset:
         whole = _identity(_core.whole_of(self._stored))
         rows = rows_in_whole(self._stored)
         arguments = self._location_to_pickle(), self._format, whole, self._stored.vocab_size, rows
-        return _reopen, arguments, {"_split_seeds": self._split_seeds}
+        had_credentials = self._stored.is_remote and self._stored.url != _core.shown_location(
+            self._stored.url
+        )
+        return _reopen, (*arguments, had_credentials), {"_split_seeds": self._split_seeds}
 
     @property
     def path(self) -> Path:
@@ -247,7 +252,7 @@ class Dataset:
             return self._absolute_path
         from multiprocessing.context import get_spawning_popen
 
-        _pickled_urls[self._absolute_path] = self._stored.url
+        _given_urls[self._absolute_path] = self._stored.url
         return self._stored.url if get_spawning_popen() else self._absolute_path
 
     def _view(self, stored: _core.Dataset) -> Dataset:
@@ -269,21 +274,30 @@ class Dataset:
         return index % size
 
 
-class _Remote(Dataset):
-    """A dataset that was built to a URL. It is opened when something but its manifest is first asked for."""
+class _Unopened(Dataset):
+    """A dataset at a URL, which is opened when it is first used."""
 
-    def __init__(self, url: str, manifest: str) -> None:
-        self._url, self._manifest = url, manifest
-        self._format = "numpy"
+    def __init__(self, opener: Callable[[], _core.Dataset], format: str = "numpy") -> None:
+        self._opener = opener
+        self._format = format
         self._tokenizer = None
 
     @functools.cached_property
     def _stored(self) -> _core.Dataset:  # type: ignore[override]
-        return _core.Dataset.open(self._url)
+        return self._opener()
 
     @functools.cached_property
     def _absolute_path(self) -> str:  # type: ignore[override]
         return self._stored.name
+
+
+class _Remote(_Unopened):
+    """A dataset that was built to a URL. Its manifest and its length are known without opening it."""
+
+    def __init__(self, url: str, manifest: str) -> None:
+        super().__init__(functools.partial(_open_as_built, url, manifest))
+        self._url, self._manifest = url, manifest
+        _given_urls[_core.shown_location(url)] = url
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -316,23 +330,60 @@ def open(path: str | os.PathLike[str], *, vocab_size: int | None = None) -> Data
 
 
 def _identity(stored: _core.Dataset) -> list[Any]:
-    """For each part, the checksums of its rows."""
+    return _row_checksums(stored.manifest) if stored.manifest else [(len(stored), stored.tokens)]
+
+
+def _row_checksums(manifest: str) -> list[Any]:
+    """A list for each part."""
     import json
 
-    if not stored.manifest:
-        return [(len(stored), stored.tokens)]
     return [
         [file["xxh128"] for name, file in part["files"].items() if name.endswith((".bin", ".idx"))]
-        for part in json.loads(stored.manifest)["parts"]
+        for part in json.loads(manifest)["parts"]
     ]
 
 
-def _reopen(path: str, format: str, identity: list[Any], vocab_size: int | None, rows: Any) -> Dataset:
-    stored = _core.Dataset.open(_pickled_urls.get(path, path), vocab_size)
-    # Parts may have been appended since, and `rows` leaves those out.
+def _open_as_built(url: str, manifest: str) -> _core.Dataset:
+    import json
+
+    stored, identity = _core.Dataset.open(url), _row_checksums(manifest)
     if _identity(stored)[: len(identity)] != identity:
-        raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")
-    return Dataset(stored, format).select(rows)
+        raise _core.DatasetError(
+            f"{_core.shown_location(url)} has been replaced since it was built\n  Open it again."
+        )
+    # Parts may have been appended since.
+    rows = json.loads(manifest)["rows"]
+    return stored if len(stored) == rows else _core.view_of_range(stored, 0, rows)
+
+
+def _reopen(
+    path: str,
+    format: str,
+    identity: list[Any],
+    vocab_size: int | None,
+    rows: Any,
+    had_credentials: bool = False,
+) -> Dataset:
+    def opener() -> _core.Dataset:
+        from tokenmill._dataset.rows import view_of
+
+        location = _given_urls.get(path, path)
+        try:
+            stored = _core.Dataset.open(location, vocab_size)
+        except _core.Error as error:
+            if not had_credentials or location != _core.shown_location(location):
+                raise
+            raise type(error)(
+                f"{error}\n  A pickle leaves out the credentials in a URL. "
+                "Pass the URL itself, and open it in this process."
+            ) from None
+        # Parts may have been appended since, and `rows` leaves those out.
+        if _identity(stored)[: len(identity)] != identity:
+            raise _core.DatasetError(f"{path} has been rebuilt with other rows since it was pickled")
+        return view_of(stored, rows)
+
+    # A pool's worker dies of an error in unpickling, and its caller then waits for ever.
+    return _Unopened(opener, format) if _core.is_url(path) else Dataset(opener(), format)
 
 
 def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:
