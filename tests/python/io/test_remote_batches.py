@@ -13,6 +13,7 @@ import pytest
 import tokenmill
 from building import TOKENIZER, column_files, texts_of
 from made_datasets import counting_rows, write_legacy_pair, write_pair, write_zero_pair
+from relay import Fault
 from remote_reading import assert_same_batches, files_of, plain
 
 CASES = [
@@ -219,6 +220,18 @@ def test_credentials_are_used_and_never_shown_or_pickled(web):
     assert all("authorization" in r.headers and r.path.endswith("?sig=SECRET") for r in web.relay.requests)
     assert b"SECRET" not in pickle.dumps(loader)
     assert "SECRET" not in repr([dataset, loader.report(), loader.state_dict(), dataset.inspect()])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_pool_has_the_credentials_or_says_that_it_lacks_them(web):
+    web.relay.fault = lambda request: None if "authorization" in request.headers else Fault(status=401)
+    context = multiprocessing.get_context("fork")
+    with context.Pool(1) as earlier:
+        dataset = tokenmill.open(web.url.replace("//", "//me:SECRET@") + "/other")
+        with context.Pool(1) as later:
+            assert later.map_async(len, [dataset]).get(100) == [3000]
+        with pytest.raises(tokenmill.Error, match=r"(?s)401.*pickle leaves out the credentials"):
+            earlier.map_async(len, [dataset]).get(100)
 
 
 def test_curation_needs_no_copy(web, data, cache, tmp_path):

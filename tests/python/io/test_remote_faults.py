@@ -1,5 +1,6 @@
 """Slow, failing and changing servers, and the disk cache."""
 
+import contextlib
 import json
 import random
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy
 import pytest
@@ -41,6 +43,12 @@ def test_faults_that_pass_change_no_batch(web, data, layout):
     remote, local = loaders(web, data, layout=layout)
     assert_same_batches(remote, local)
     assert remote.report(tokens=False)["remote"]["repeated_requests"] > 0
+
+
+def test_a_manifest_that_was_damaged_on_its_way_is_fetched_again(web, data):
+    faults = [Fault(flip=40)]
+    web.relay.fault = lambda _: faults.pop() if faults else None
+    assert tokenmill.open(f"{web.url}/text").manifest == tokenmill.open(data / "text").manifest
 
 
 def test_throttling_is_waited_out_and_other_failures_are_not(web, data):
@@ -196,35 +204,106 @@ def test_a_wrong_size_is_refused(web, variable, value, monkeypatch):
         tokenmill.open(f"{web.url}/text")
 
 
-@pytest.mark.parametrize("ending", ["interrupt", "kill", "exit"])
-def test_a_reader_ends_cleanly_while_the_server_is_silent(web, cache, ending):
+@contextlib.contextmanager
+def _python(script):
+    # A shell's background jobs, and so their children, ignore SIGINT.
+    start = "import signal, sys, tokenmill\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", start + script], text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _fall_silent(web, is_spared):
+    """The event is set once a request for ids has been left without a reply."""
     asked = threading.Event()
 
     def fault(request):
-        if request.path.endswith(".bin") and not request.headers["range"].startswith("bytes=0-"):
+        if request.path.endswith("input_ids.bin") and not is_spared(request):
             asked.set()
             return Fault(delay=3600)
 
     web.relay.fault = fault
+    return asked
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "kill", "exit"])
+def test_a_reader_ends_cleanly_while_the_server_is_silent(web, cache, ending):
+    asked = _fall_silent(web, lambda request: request.headers["range"].startswith("bytes=0-"))
+    # It says that it is ready once all imports are done and the interrupt can be caught. Without padding, it
+    # needs no tokenizer, which would stay in the cache.
     script = f"""
-import sys, tokenmill
 batches = iter(tokenmill.Loader("{web.url}/single", length=512, shuffle=False, drop_last=True))
 next(batches)
-print(flush=True)
-{"sys.stdin.read()" if ending == "exit" else "list(batches)"}
+try:
+    print(flush=True)
+    {"sys.stdin.read()" if ending == "exit" else "list(batches)"}
+except KeyboardInterrupt:
+    sys.exit(3)
 """
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
-        try:
-            assert process.stdout.readline() and asked.wait(120)
-            if ending != "exit":
-                process.send_signal(signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
-            said = process.communicate(timeout=50)[1].decode()
-        finally:
-            process.kill()
-    assert said.endswith("KeyboardInterrupt\n") if ending == "interrupt" else not said, said
-    assert ending != "exit" or process.returncode == 0
+    with _python(script) as process:
+        assert process.stdout.readline() and asked.wait(120)
+        if ending != "exit":
+            process.send_signal(signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
+        said = process.communicate(timeout=50)[1]
+    assert (process.returncode, said) == ({"interrupt": 3, "kill": -signal.SIGKILL, "exit": 0}[ending], "")
     assert not list(cache.iterdir())
+
+
+def test_ctrl_c_ends_the_waits_of_an_operations_threads(web, tmp_path):
+    calls = ["filter(url, out", "select(url, out", f"build(url, {str(TOKENIZER)!r}, out"]
+    script = f'url, out = "{web.url}/single", "{tmp_path}/out"\n'
+    for call in calls:
+        script += f"""
+sys.stdin.readline()
+try:
+    tokenmill.{call}, threads=3, progress=False)
+except KeyboardInterrupt:
+    print("ended", flush=True)
+"""
+    with _python(script) as process:
+        watchdog = threading.Timer(100, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        for call in calls:
+            asked = _fall_silent(web, lambda _: False)
+            print(file=process.stdin, flush=True)
+            assert asked.wait(50), call
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            assert process.stdout.readline() == "ended\n", call
+        watchdog.cancel()
+
+
+def test_a_dataset_without_block_checksums_is_read_from_a_checked_copy(web, cli, tmp_path, monkeypatch):
+    released = Path(__file__).parents[2] / "data/format-1/text"
+    web.server.files |= files_of(released, "data/old")
+    monkeypatch.setenv("TOKENMILL_DISK_CACHE", "1MB")
+    name, url, expected = "data/old/input_ids.bin", f"{web.url}/old", tokenmill.open(released)
+    sound = web.server.files[name]
+    web.server.files[name] = damaged = bytes([sound[0] ^ 1]) + sound[1:]
+    with pytest.raises(tokenmill.DatasetError, match=r"old/input_ids\.bin does not match its checksum"):
+        tokenmill.open(url)
+    web.server.files[name] = sound
+    assert tokenmill.diff(url, expected)["equal"]
+    assert (tokenmill.merge(url, tmp_path / "new").path / "blocks.xxh3").exists()
+
+    # The copy serves from here on, but the command checks what the server has.
+    web.server.files[name] = damaged
+    assert plain(tokenmill.open(url)[0]) == plain(expected[0])
+    assert "input_ids.bin does not match its checksum" in cli("verify", url, status=1).stderr
+
+
+def test_the_disk_cache_keeps_no_bad_reply(web, data, monkeypatch):
+    monkeypatch.setenv("TOKENMILL_READ_MEMORY", "1M")
+    monkeypatch.setenv("TOKENMILL_DISK_CACHE", "1MB")
+    web.relay.fault = lambda request: Fault(flip=7) if request.path.endswith("sources.jsonl") else None
+    with pytest.raises(tokenmill.DatasetError, match=r"sources\.jsonl is damaged"):
+        tokenmill.open(f"{web.url}/single").origin(0)
+    web.relay.reset()
+    assert tokenmill.open(f"{web.url}/single").origin(0) == tokenmill.open(data / "single").origin(0)
 
 
 def test_a_trace_passes_over_only_a_missing_tokenizer(data, tmp_path):
