@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "store/dtype.h"
+#include "store/media_identity.h"
 #include "store/read_plan.h"
 
 namespace tokenmill {
@@ -84,7 +85,7 @@ void ContentHash::compute(std::uint64_t first, std::span<std::uint64_t> hashes) 
     } else {
       text.append(cell.bytes());
     }
-    hashes[i] = hash64(text.view(), seed_);
+    hashes[i] = hash_of_media(reader, first + i, hash64(text.view(), seed_));
   }
   reader.release_parts(first, first + hashes.size());
 }

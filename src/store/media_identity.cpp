@@ -30,7 +30,8 @@ std::uint64_t hash_of_media(const DatasetReader& reader, std::uint64_t row, std:
   }
   return seed;
 } catch (const JsonError& error) {
-  throw DatasetError("the media of row " + std::to_string(row) + " are damaged: " + error.what(), kDamageRemedy);
+  throw DatasetError("the media of row " + std::to_string(row) + " are damaged: " + error.what(),
+                     kDamageRemedy);
 }
 
 }  // namespace tokenmill

@@ -84,7 +84,9 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
   require(describe_added(a) == describe_added(b), "added ids", describe_added);
   // The rows' paths and counts of tokens hold only under these.
   for (const char* option : {"media_dir", "media_settings"}) {
-    const auto describe = [&](const Manifest& manifest) { return printable(manifest.build["options"][option].dump()); };
+    const auto describe = [&](const Manifest& manifest) {
+      return printable(manifest.build["options"][option].dump());
+    };
     require(!has_media(a) || !has_media(b) || describe(a) == describe(b), option, describe);
   }
 }

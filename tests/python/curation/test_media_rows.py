@@ -20,7 +20,11 @@ def build_pictures(tmp_path):
         for shade in shades:
             file = folder / f"{shade}.png"
             Image.new("RGB", (56, 56), (shade, 0, 0)).save(file)
-            image = "data:image/png;base64," + base64.b64encode(file.read_bytes()).decode() if embedded else file.name
+            image = (
+                "data:image/png;base64," + base64.b64encode(file.read_bytes()).decode()
+                if embedded
+                else file.name
+            )
             records.append({"query": "<image>Is it red?", "response": "Yes.", "images": [image]})
         return tokenmill.build(records, model, tmp_path / name, kind="chat", media_dir=folder)
 

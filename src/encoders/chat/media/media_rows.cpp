@@ -174,7 +174,8 @@ std::string media_json(const Row& row) {
         std::ranges::any_of(item.files, [](const MediaFile& file) { return file.path.empty(); });
     if (is_embedded) {
       Hasher hasher;
-      for (const MediaFile& file : item.files) hasher.update(file.path.empty() ? file.bytes : file.path.native());
+      for (const MediaFile& file : item.files)
+        hasher.update(file.path.empty() ? file.bytes : file.path.native());
       json += fmt::format(R"(, "index": {}, "xxh128": "{}")", item.index, hasher.hex());
     }
     json += '}';
