@@ -132,6 +132,7 @@ def in_parallel(work: Callable[..., Result], jobs: Iterable[tuple[object, ...]])
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fix", action="store_true", help="format the files, and check nothing")
+    parser.add_argument("--alone", action="store_true", help="only compile each C++ file by itself")
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT / folder for folder in CODE])
     arguments = parser.parse_args()
 
@@ -145,6 +146,11 @@ def main() -> int:
             results["clang-format"] = run("clang-format", "-i", *cxx)
         if python:
             results["ruff"] = run("ruff", "check", "--fix-only", *python) and run("ruff", "format", *python)
+    elif arguments.alone:
+        PASSED.mkdir(exist_ok=True)
+        units = units_with(cxx)
+        sources = {file: units[unit] for unit in units for file in included_by(unit) if file.suffix == ".cpp"}
+        results["file by file"] = compile_alone(sources)
     else:
         if python:
             results["ruff format"] = run("ruff", "format", "--diff", *python)
@@ -155,10 +161,6 @@ def main() -> int:
             units = units_with(cxx)
             PASSED.mkdir(exist_ok=True)
             results["clang-tidy"] = all(in_parallel(tidy, units.items()))
-            sources = {
-                file: units[unit] for unit in units for file in included_by(unit) if file.suffix == ".cpp"
-            }
-            results["file by file"] = compile_alone(sources)
 
     if not results:
         parser.error("found no C++ or Python file there")

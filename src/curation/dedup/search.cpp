@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/require.h"
+#include "base/stop_scope.h"
 #include "base/threads.h"
 
 namespace tokenmill::curation {
@@ -42,6 +43,7 @@ void run_parts(std::size_t count, const Work& work,
   const auto threads =
       static_cast<unsigned>(std::clamp<std::uint64_t>(work.memory / kBytesPerThread, 1, work.threads));
   std::future<void> all = std::async(std::launch::async, [&] {
+    const StopScope scope(stops);
     parallel_for(count, threads, [&](std::size_t part) {
       run(part, own);
       ++finished;

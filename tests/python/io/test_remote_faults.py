@@ -253,7 +253,7 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_ends_the_waits_of_an_operations_threads(web, tmp_path):
-    calls = ["filter(url, out", "select(url, out", f"build(url, {str(TOKENIZER)!r}, out"]
+    calls = ["dedup(url, out", "filter(url, out", "select(url, out", f"build(url, {str(TOKENIZER)!r}, out"]
     script = f'url, out = "{web.url}/single", "{tmp_path}/out"\n'
     for call in calls:
         script += f"""

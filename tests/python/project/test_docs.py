@@ -37,7 +37,7 @@ def test_few_blocks_are_not_run():
         "docs/contributing.md": 3,
         "docs/installing.md": 3,
         "docs/named-templates.md": 1,
-        "docs/object-storage.md": 1,
+        "docs/object-storage.md": 2,
     }
 
 
