@@ -174,6 +174,24 @@ def test_a_name_is_converted_once_and_serves_its_version_later(tokenizer, monkey
         Encoder(tokenizer, "glm4")
 
 
+def test_a_definition_sets_single_rules_of_its_version(tokenizer, define):
+    def trained(**rules):
+        file = define(swift_version="3.10.0", swift_rules=rules, suffix="<|im_start|>")
+        return texts_of(tokenizer, Encoder(tokenizer, file, replica=True).encode(chat(*"abcd")))[1]
+
+    assert trained() == "bd<|im_start|>"
+    assert trained(forces_suffix_labels=True) == "b<|im_start|>d<|im_start|>"
+    with pytest.raises(tokenmill.TokenizerError, match='no rule "other"'):
+        trained(other=True)
+
+
+def test_a_harmful_definition_needs_replica(tokenizer, define):
+    file = define(needs_replica="it loses answers")
+    with pytest.raises(ValueError, match=r"it loses answers; pass .*replica"):
+        Encoder(tokenizer, file)
+    assert texts_of(tokenizer, Encoder(tokenizer, file, replica=True).encode(chat("a", "b")))[1] == "b|"
+
+
 def test_a_list_is_found_in_a_text_for_two_items():
     holes = [{f"<{i}>": "one", f"[{i}]": "one | upper"} for i in range(2)]
     source = fill_with_loops('a{{ <0>=[0], <1>=[1]"\n<0>/<1>', {}, "one in all", holes)

@@ -102,7 +102,7 @@ class DefinitionReader {
   const Json& fields_;
   const Tokenizer& tokenizer_;
   const Data& tokens_;
-  std::vector<std::string> keys_{"base", "swift_version"};
+  std::vector<std::string> keys_{"base", "swift_version", "swift_rules", "needs_replica"};
 };
 
 std::vector<std::string> texts_of(const Json& list) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -53,6 +54,29 @@ SwiftBehaviour behaviour_for(const Json& fields, const ChatOptions& options) {
   require(options.swift_version.value_or(version) == version,
           "the chat template is that of ms-swift " + own + ", so ‹--swift-version› cannot name another");
   return SwiftBehaviour(version);
+}
+
+/// The releases of ms-swift 3 changed these rules one by one, so a definition may set each.
+SwiftBehaviour with_own_rules(SwiftBehaviour swift, const Json& rules) {
+  static const std::map<std::string_view, bool SwiftBehaviour::*> known{
+      {"opens_with_tokenizer_suffix", &SwiftBehaviour::opens_with_tokenizer_suffix},
+      {"closes_with_tokenizer_suffix", &SwiftBehaviour::closes_with_tokenizer_suffix},
+      {"has_stop_words", &SwiftBehaviour::has_stop_words},
+      {"reads_message_loss", &SwiftBehaviour::reads_message_loss},
+      {"masks_first_token", &SwiftBehaviour::masks_first_token},
+      {"splits_at_empty_answer", &SwiftBehaviour::splits_at_empty_answer},
+      {"forces_suffix_labels", &SwiftBehaviour::forces_suffix_labels},
+      {"masks_first_token_after_truncation", &SwiftBehaviour::masks_first_token_after_truncation},
+      {"trains_last_separator", &SwiftBehaviour::trains_last_separator},
+      {"last_turn_spans_tool_calls", &SwiftBehaviour::last_turn_spans_tool_calls},
+      {"has_fixed_thinking_prefixes", &SwiftBehaviour::has_fixed_thinking_prefixes}};
+  if (rules.is_null()) return swift;
+  for (const auto& [name, value] : rules.as_object()) {
+    const auto found = known.find(name);
+    if (found == known.end()) throw JsonError("its swift_rules have no rule " + quote(name));
+    swift.*found->second = value.as_bool();
+  }
+  return swift;
 }
 
 /// A dict of the texts of those files that the model's folder has.
@@ -108,13 +132,15 @@ Thinking Thinking::with(const Data& variables) const {
 Settings::Settings(std::string template_name, const Json& fields, const Tokenizer& tokenizer,
                    const ChatOptions& options, const JinjaFallback& fallback)
     : name(std::move(template_name)),
-      swift(behaviour_for(fields, options)),
+      swift(with_own_rules(behaviour_for(fields, options), fields["swift_rules"])),
       train(options.row_per_answer ? Train::last : train_of(options)),
       stores_weights(options.loss_scale),
       is_replica(options.replica),
       always_trains_suffix(options.replica || options.swift_version) {
   Json all = with_base(fields);
   check_variable_names(options, all["steps"]);
+  if (const Json& harm = all["needs_replica"]; !harm.is_null())
+    require(is_replica, printable(harm.as_string()) + "; pass ‹--replica› to get those rows all the same");
   const Data& variables = variables_ = template_variables(tokenizer, options, arena_);
   if (const auto text = text_in(variables, "default_system")) all.set("default_system", *text);
   if (const auto style = text_in(variables, "agent_template")) choose_style(*style, all);
