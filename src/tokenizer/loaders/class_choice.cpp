@@ -45,6 +45,13 @@ Json read_model_config(ModelFiles& files) {
   if (const Json& type = all["encoder"]["model_type"]; all["model_type"] == Json("encoder-decoder")) {
     kept.set("encoder", Json::object({{"model_type", type}}));
   }
+  // MiniCPM-V 1 and 2 have no processor's file, and keep an image's numbers here.
+  if (all["model_type"] == Json("minicpmv") && all.contains("vision_encoder")) {
+    for (const char* key :
+         {"vision_encoder", "query_num", "slice_mode", "max_slice_nums", "scale_resolution"}) {
+      if (all.contains(key)) kept.set(key, all[key]);
+    }
+  }
   files.replace(kModelConfig, kept.is_null() ? "" : kept.dump(2) + "\n");
   return kept;
 }

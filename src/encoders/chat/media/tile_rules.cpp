@@ -117,7 +117,11 @@ MediaRule splits_rule(const RuleSettings& settings) {
 
 MediaRule slices_rule(const RuleSettings& settings) {
   const double side = settings.number({"scale_resolution"});
-  const int most = settings.flag("slice_mode", true) ? tile_limit(settings, "max_slice_nums") : 1;
+  // MiniCPM-V 1 and 2 share a template, and only a setting of the later one asks for slices.
+  const Json& only_if = settings.own("slices_if");
+  const bool slices =
+      only_if.is_null() ? settings.flag("slice_mode", true) : settings.flag(only_if.as_string());
+  const int most = slices ? tile_limit(settings, "max_slice_nums") : 1;
   // Earlier models resample each view to one length.
   const bool is_resampled = settings.own("downsample_mode").is_null();
   const double fixed = is_resampled ? settings.view_tokens() : 0;
