@@ -111,6 +111,33 @@ def test_every_template_is_as_the_table_says(swift_python, repository):
     assert swift_table.page_of(by_version) == swift_table.PAGE.read_text("utf-8")
 
 
+@pytest.mark.parametrize(("version", "count"), [("3.3.0", 21), ("3.6.0", 24), ("3.10.0", 28), ("3.12.0", 28)])
+def test_a_sample_of_each_later_release_of_version_3(swift_python, repository, version, count):
+    names = """baichuan chatglm2 deepseek deepseek_r1 deepseek_v2_5 deepseek_v3_1 default gemma gemma3_text
+        glm4 glm4_0414 glm4_5 gpt_oss hunyuan internlm2 llama llama3 llama3_2 mistral_nemo phi3 phi4 qwen
+        qwen2_5 qwen3 qwen3_coder qwq yi_coder ziya"""
+    media_python = os.environ.get("MEDIA_PYTHON", repository / ".venv-media/bin/python")
+    results = swift_table.run_census(version, media_python, swift_python, *names.split())
+    assert swift_table.faults_of(results) == {}
+    assert sum("left" not in one for one in results.values()) == count
+
+
+def test_a_style_for_tools_is_converted_with_its_template(swift_python, repository, opened, tmp_path):
+    records = [tool_record(random.Random(seed), CURRENT) for seed in range(10)]
+    options = {"template_variables": {"agent_template": "react_en"}}
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    variables = {**os.environ, "PYTHONPATH": str(repository / "python"), "TOKENMILL_CACHE": str(tmp_path)}
+    flags = ["--as", "chat", "-t", opened, "--chat-template", "qwen2_5", "--replica", "-o", tmp_path / "out"]
+    flags += ["--template-variable", "agent_template=react_en"]
+    subprocess.run(
+        [swift_python, "-m", "tokenmill", "build", tmp_path / "in.jsonl", *flags], env=variables, check=True
+    )
+    expected = ask_swift(swift_python, [job_of("qwen2_5", opened, options, records)])[0]
+    dataset = tokenmill.open(tmp_path / "out")
+    found = [[{name: dataset[i][name].tolist() for name in ("input_ids", "labels")}] for i in range(10)]
+    assert found == expected
+
+
 def test_converted_templates_with_their_models_tokenizers(convert, swift_python, bare_folder, tmp_path):
     models = {
         "gemma3_text": "gemma2",

@@ -26,7 +26,7 @@ from chats import chat
 from media_cases import make_files
 from swift_cases import WORDS, any_options, any_record, as_kept, plain_record
 from swift_models import Model, Processor, find_model, lend_libraries
-from swift_records import media_records, own_records, tool_record
+from swift_records import media_records, own_records, tool_record, with_loss
 from tokenmill._swift.convert import convert
 from tokenmill._swift.library import Refusal, load_library
 from tokenmill._swift.probe import model_stub, with_stubs
@@ -34,6 +34,8 @@ from tokenmill.chat import Encoder
 
 LIBRARY = load_library()
 VERSION = LIBRARY.version
+IS_LATER_3 = VERSION.startswith("3") and VERSION != "3.0.0"
+LATER_3_OPTIONS = [{"max_length": 20, "too_long": cut} for cut in ("cut", "cut-left")] + [{"prompt": True}]
 MARKER = re.compile(r"<[^<>\s{}'\"]{1,40}>|\[/?[A-Za-z_]{3,20}\]")
 ROLES = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
 
@@ -94,6 +96,8 @@ class Pair:
         self.name, self.folder = name, folder / f"{name}-{kind}"
         self.parts = model.build(tokenizer)
         (self.parts.get("inner") or tokenizer).save_pretrained(self.folder)
+        if "config_file" in self.parts:
+            (self.folder / "config.json").write_text(json.dumps(self.parts["config_file"]))
         (self.folder / "SYSTEM_PROMPT.txt").write_text("It is {today}, the day after {yesterday}.")
         (self.folder / "definition.json").write_text(json.dumps(fields))
         self.processor = Processor(tokenizer, self.folder, bool(model.media), **self.parts)
@@ -189,9 +193,11 @@ def text_jobs(name, fields, rng):
         VERSION.startswith("4"),
         "agent_template" in fields or "tools_system" in fields.get("steps", {}),
     )
-    for number in range(4):
+    for number in range(4 + len(LATER_3_OPTIONS) * IS_LATER_3):
         options = {}
-        if number and is_current:
+        if number >= 4:
+            options = dict(LATER_3_OPTIONS[number - 4])
+        elif number and is_current:
             options = any_options(rng)
         elif number and not VERSION.startswith("2"):
             options = {"train": ["all", "last", "everything"][number % 3]}
@@ -199,12 +205,18 @@ def text_jobs(name, fields, rng):
             options = {}
         records = [plain_record(rng) for _ in range(4)] + [tool_record(rng, VERSION) for _ in range(3)]
         records += [any_record(rng, has_tools) for _ in range(6)] if is_current else []
+        if IS_LATER_3:
+            records += [with_loss(rng, plain_record(rng)) for _ in range(2)]
+            if options.get("prompt"):
+                if "raise_exception" in fields.get("steps", {}).get("response_prefix", ""):
+                    continue
+                records = [{**one, "messages": one["messages"][:-1]} for one in records]
         if number == 0:
             records += [{"messages": chat("Who?", "He.")}, *own_records(rng)]
         if "{{SYSTEM}}" in str(fields["prompt"]):
-            records = (
-                [one for one in records if one["messages"][0]["role"] == "system"] if number else records
-            )
+            # Without a system text, ms-swift 3.10 writes the slot's name into the row.
+            if number or IS_LATER_3:
+                records = [one for one in records if one["messages"][0]["role"] == "system"]
             options.update({"template_variables": {"default_system": "Be brief."}} if is_current else {})
         if "first_query" in fields.get("steps", {}):
             records = [
@@ -241,6 +253,8 @@ def survey(name, folder):
             records = [*media_records(rng, model, fields, kind == "bytes")]
             make_files(folder, [record for _, record in records])
             pair.compare({}, records, tally)
+            if model.sibling:
+                Pair(name, fields, model.sibling, kind, folder / "sibling").compare({}, records, tally)
     media = model.media.split() if model else ["media"] * ("media" in fields)
     unchecked = {
         kind: tally.failures.get(kind, "it was not compared") for kind in media if not tally.equal[kind]
@@ -258,6 +272,6 @@ def main(result, *names):
     result, results = Path(result).absolute(), {}
     with tempfile.TemporaryDirectory() as place:
         os.chdir(place)
-        for name in names or LIBRARY.names():
+        for name in filter(LIBRARY.find, names or LIBRARY.names()):
             results[name] = survey(name, Path(place))
     result.write_text(json.dumps(results))

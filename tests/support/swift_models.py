@@ -35,6 +35,8 @@ class Model(NamedTuple):
     limit: str = ""
     # Its processor takes only videos with sides that are multiples of this.
     video_step: int = 16
+    # Another model with the same template, which counts otherwise.
+    sibling: "Model | None" = None
 
 
 def real(processor, *, image=None, video=None, sound=None, sizes=None, config=None, **settings):
@@ -196,6 +198,22 @@ def minicpm(media="image video", is_2_5=False, **more):
         "audio_processor": lambda _: transformers.WhisperFeatureExtractor(),
     }
     return Model(media, STAND_IN, with_parts(**parts), tokens="<image_id> </image_id>", **more)
+
+
+def first_minicpm(**config):
+    """Version 2 has `slice_mode`, and the wording of 2.5. For version 1, ms-swift counts by itself."""
+
+    def placeholder(image, tokenizer):
+        return [image], MiniCpmImages(True).get_slice_image_placeholder(image.size, run=64)
+
+    parts = with_parts(
+        model=SimpleNamespace(get_slice_image_placeholder=placeholder, transform=Stub()),
+        config=SimpleNamespace(query_num=64, **config),
+        config_file={"model_type": "minicpmv", "vision_encoder": "siglip", "query_num": 64, **config},
+        im_start_id=id_of("<image>"),
+        im_end_id=id_of("</image>"),
+    )
+    return Model("image", STAND_IN, parts, limit="one")
 
 
 def deepseek_ocr(size, most, **more):
@@ -496,7 +514,7 @@ MODELS = {
     ),
     "PixtralTemplate": pixtral(1024, 16, 1),
     "Mistral2503Template": pixtral(1540, 14, 2),
-    "MiniCPMVTemplate": None,
+    "MiniCPMVTemplate": first_minicpm(slice_mode=True)._replace(sibling=first_minicpm()),
     "MiniCPMV2_5Template": minicpm("image", True, limit="one"),
     "MiniCPMV2_6Template": minicpm(),
     "MiniCPMO4_5Template": minicpm("image video audio"),

@@ -48,16 +48,17 @@ def any_schema(rng, depth=0):
 
 
 def tool_record(rng, version):
-    """With nested schemas and arguments. Versions before 3.10 have no role for calls."""
+    """With nested schemas and arguments. Versions before 3.4 have no role for calls."""
+    has_calls = tuple(map(int, version.split(".")[:2])) >= (3, 4)
     tools = []
     for name in ["weather", "时间", "f"][: rng.randint(1, 3)]:
         parameters = {"type": "object", "properties": any_members(rng, any_schema, 0), "required": ["b"]}
         function = {"name": name, "description": "Tells it.\n", "parameters": parameters}
         tools.append({"type": "function", "function": function} if rng.random() < 0.7 else function)
-    count = 1 if version.startswith(("2", "3.0")) else rng.randint(1, 3)
+    count = rng.randint(1, 3) if has_calls else 1
     calls = [{"name": "weather", "arguments": any_members(rng, any_value, 0)} for _ in range(count)]
     turns = [("system", some_text(rng))] * (rng.random() < 0.5) + [("user", "Rain?")]
-    if version.startswith(("2", "3.0")):
+    if not has_calls:
         turns += [("assistant", "Action: weather\nAction Input: {}")]
     else:
         turns += [("assistant", rng.choice(THOUGHTS) + some_text(rng))] * (rng.random() < 0.5)
@@ -65,6 +66,13 @@ def tool_record(rng, version):
     turns += [*(("tool", some_text(rng)) for _ in calls), ("assistant", "No.")]
     turns += [("user", "Sure?"), ("assistant", "Yes.")] * (rng.random() < 0.5)
     return {"messages": [{"role": role, "content": text} for role, text in turns], "tools": tools}
+
+
+def with_loss(rng, record):
+    for message in record["messages"]:
+        if message["role"] == "assistant" and rng.random() < 0.5:
+            message["loss"] = rng.random() < 0.5
+    return record
 
 
 def own_records(rng):

@@ -103,7 +103,7 @@ def encoder_of_version_3(name, processor, options):
         truncation_strategy=STRATEGIES[options.get("too_long", "drop")],
         loss_scale=BASES[options.get("train", "all")],
     )
-    template.set_mode("train")
+    template.set_mode("pt" if options.get("prompt") else "train")
     return template.encode
 
 

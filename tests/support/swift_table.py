@@ -41,7 +41,8 @@ kind is missing.
 
 ms-swift 4.5.2 runs on transformers 5.16.1, and 3.0.0 on 4.57.6. Where a template needs another release's
 processor to work, an adapter in `tests/support/swift_models.py` gives it that form. Rows that [depart on
-purpose](departures.md) are not among the records.
+purpose](departures.md) are not among the records. Version 3.0.0's `florence` loses the answers, so
+its rows need `--replica`.
 """
 
 
@@ -50,9 +51,8 @@ def run_census(version, media_python, swift_python, *names):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         install = ["install", "-q", "--no-deps", "--no-compile", "--target", folder / "packages"]
-        subprocess.run(
-            [sys.executable, "-m", "pip", *install, f"ms-swift=={version}", *PINS[version]], check=True
-        )
+        pins = PINS.get(version, PINS["3.0.0"])
+        subprocess.run([sys.executable, "-m", "pip", *install, f"ms-swift=={version}", *pins], check=True)
         ask = [swift_python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]
         others = subprocess.run(ask, check=True, capture_output=True, text=True).stdout.strip()
         code = (

@@ -10,6 +10,7 @@ from tokenmill._swift.opening_steps import opening_steps, response_prefix_step
 from tokenmill._swift.peculiar import LEFT, Fields, add_peculiarities, system_holes
 from tokenmill._swift.probe import Probe, quietly
 from tokenmill._swift.tool_steps import call_and_result_steps, react_keywords
+from tokenmill._swift.version_3 import add_thinking, rules_of
 
 _COPIED = (
     *("system_prefix", "default_system", "auto_add_bos", "is_thinking", "thinking_prefix"),
@@ -47,9 +48,11 @@ def _behaviours(library: Library) -> list[str]:
     """The versions that tokenmill follows, between which this one lies."""
     if library.release < (3, 0):
         return ["2.6.1"]
-    if library.release < (3, 10):
-        return ["3.0.0", "3.10.0"] if library.release > (3, 0) else ["3.0.0"]
-    return ["3.10.0"] if library.release == (3, 10) else ["4.5.2", "3.10.0"][: 1 + (library.release < (4, 5))]
+    if library.version == "3.0.0":
+        return ["3.0.0"]
+    if library.release < (4, 0):
+        return ["3.10.0"]
+    return ["4.5.2", "3.10.0"][: 1 + (library.release < (4, 5))]
 
 
 def _frame(probe: Probe) -> Fields:
@@ -80,6 +83,9 @@ def _frame(probe: Probe) -> Fields:
 def _text_fields(probe: Probe) -> Fields:
     fields = _frame(probe)
     fields["steps"] = {**opening_steps(probe, system_holes(probe), False), **response_prefix_step(probe)}
+    if probe.library.release[0] == 3 and probe.library.version != "3.0.0":
+        fields["swift_rules"] = rules_of(probe.library)
+        add_thinking(probe, fields)
     add_peculiarities(probe, fields)
     for version in _behaviours(probe.library):
         fields["swift_version"] = version

@@ -68,6 +68,12 @@ _GEMMA3N = {
 }
 _QWEN2, _QWEN3 = _of("qwen2_vl", "image video"), _of("qwen3_vl", "image video")
 _MINICPM = _of("minicpmv2_6", "image video")
+# Versions 1 and 2 differ only in the model's config.json.
+_FIRST_MINICPM = {
+    "tokens": "model.query_num",
+    "slices_if": "model.slice_mode",
+    "requires": {"model.max_slice_nums": 9, "model.scale_resolution": 448},
+}
 
 # The models' own code puts these counts of padding after the first token.
 _COG_PADDING = {
@@ -127,6 +133,7 @@ _CURRENT = {
         },
         {"audio": "<|audio_start|>{{MEDIA}}<|audio_end|>"},
     ),
+    "MiniCPMVTemplate": Media("minicpmv2_5", {"image": _FIRST_MINICPM}, limit=_ONE),
     "MiniCPMV2_5Template": _of("minicpmv2_5", limit=_ONE),
     "MiniCPMV2_6Template": _MINICPM,
     "MiniCPMV4_5Template": _MINICPM,

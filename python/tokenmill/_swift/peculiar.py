@@ -7,7 +7,6 @@ import datetime
 from collections.abc import Callable
 from typing import Any
 
-from tokenmill._swift.library import Refusal
 from tokenmill._swift.patterns import Holes, choose, fill, literal, say
 from tokenmill._swift.probe import SYSTEM_FILE, SYSTEM_FILE_TEXT, Probe
 
@@ -108,6 +107,10 @@ def _shorten(fields: Fields, test: str, kept: str) -> None:
     fields["steps"]["shortened"] = choose(test, shortened, _TEXT)
 
 
+def _hunyuan(probe: Probe, fields: Fields) -> None:
+    _shorten(fields, "is_history", "text.split('<answer>')[-1].rstrip().removesuffix('</answer>').strip()")
+
+
 def _youtu(probe: Probe, fields: Fields) -> None:
     is_due = "is_last_whole and '<think>' not in text and '</think>' not in text"
     fields["steps"]["prefixed"] = choose(is_due, say(literal(fields["non_thinking_prefix"]), "text"), _TEXT)
@@ -124,10 +127,12 @@ def _process_reward(probe: Probe, fields: Fields) -> None:
 def _florence(probe: Probe, fields: Fields) -> None:
     from tokenmill._swift.florence import task_step
 
-    if probe.library.release < (3, 1):
-        raise Refusal("that version of ms-swift loses the answer, so that its labels are one id")
     fields["steps"]["message"] = task_step()
     fields["decoder_prefix"] = [[0]]
+    if probe.library.version == "3.0.0":
+        fields["steps"]["message"] = choose("role == 'assistant'", "", task_step())
+        fields.update(decoder_prefix=[], suffix=[[0]])
+        fields["needs_replica"] = "ms-swift 3.0.0 loses Florence's answers, so that a row's labels are one id"
 
 
 def _set(**more: Any) -> Callable[[Probe, Fields], None]:
@@ -150,9 +155,7 @@ _BY_CLASS: dict[str, Callable[[Probe, Fields], None]] = {
     "Gemma3Template": _step(answer=say("text.strip('\\n')")),
     "Gemma4Template": _gemma4,
     "GptTemplate": _channels("<|channel|>"),
-    "HunyuanTemplate": lambda _, fields: _shorten(
-        fields, "is_history", "text.split('<answer>')[-1].rstrip().removesuffix('</answer>').strip()"
-    ),
+    "HunyuanTemplate": _hunyuan,
     "KimiK25Template": lambda _, fields: _keep_system_if(fields, "'<|im_middle|>' in system"),
     "Mistral2506Template": _set(model_files=[SYSTEM_FILE]),
     "MuseGlimmerTemplate": _channels(" to="),
@@ -160,5 +163,6 @@ _BY_CLASS: dict[str, Callable[[Probe, Fields], None]] = {
     "Qwen3VLEmbTemplate": _set(always_answers=True),
     "Qwen3_5Template": _qwen3_5,
     "QwenPRMTemplate": _process_reward,
+    "ThinkingWithAnswerTemplate": _hunyuan,
     "YoutuLLMTemplate": _youtu,
 }

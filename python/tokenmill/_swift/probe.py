@@ -58,9 +58,9 @@ class Probe:
             self.library.skip_media_code(self._made[key])
         return self._made[key]
 
-    def whole_template(self, **options: Any) -> Any:
-        folder, tokenizer = stand_in()
-        processor = Stub(tokenizer=tokenizer, _construct_prompts=list)
+    def whole_template(self, tokenizer: Any = None, **options: Any) -> Any:
+        folder, usual = stand_in()
+        processor = Stub(tokenizer=tokenizer or usual, _construct_prompts=list)
         processor.model_info.configure_mock(task_type="causal_lm", max_model_len=None, model_dir=folder.name)
         processor.model_meta.configure_mock(is_multimodal=False, is_reward=False)
         for name in ("image_token", "video_token", "audio_token"):

@@ -22,6 +22,10 @@ VALUE_FORMS = (
     ("value if value is string else value | tojson", "call.arguments.items()"),
     ("value", "call.arguments.items()"),
     ("value | tojson if value is iterable and value is not string else value", "call.arguments.items()"),
+    (
+        "value | tojson(ensure_ascii=true) if value is iterable and value is not string else value",
+        "call.arguments.items()",
+    ),
     ("character_data(value)", "call.arguments.items()"),
     ("quoted(value, false)", "call.arguments | dictsort(true)"),
     ("nested_tags(value)", "call.arguments.items() | rejectattr(1, 'none') | list"),
