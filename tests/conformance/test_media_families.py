@@ -195,6 +195,20 @@ def test_the_collator_finds_embedded_images_in_a_kept_column(llava, tmp_path):
     assert batch.keys() == expected.keys() and batch["pixel_values"].equal(expected["pixel_values"])
 
 
+@pytest.fixture(scope="module")
+def collator_faults(media_python, repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("collator")
+    paths = [repository / "python", repository / "tests/support", os.environ.get("PYTHONPATH", "")]
+    script = repository / "tests/conformance/isolated/media_collator.py"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    subprocess.run([media_python, script, "faults.json"], cwd=folder, env=environment, check=True)
+    return json.loads((folder / "faults.json").read_bytes())
+
+
+def test_the_collator_serves_or_names_each_odd_batch(collator_faults):
+    assert collator_faults and not any(collator_faults.values()), "\n".join(collator_faults.values())
+
+
 def test_a_loader_s_mix_finds_each_dataset_s_files(folders, tmp_path):
     model, mix = folders["llava_next"], {}
     for name, record in [("a", asking(SMALL)), ("b", asking(WIDE)), ("c", {"messages": chat("a", "b")})]:

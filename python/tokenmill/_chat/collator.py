@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import copy
 import io
 import os
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tokenmill._chat.media import Media
-from tokenmill._chat.processor_inputs import KINDS, hears_videos, inputs_for, placeholder_of, with_settings
+from tokenmill._chat.processor_inputs import (
+    KINDS,
+    Loading,
+    hears_videos,
+    inputs_for,
+    placeholder_of,
+    with_settings,
+)
+from tokenmill._chat.swift_inputs import GridLoading, StoredMedia, SwiftLoading
 from tokenmill._core import DataError
 
 if TYPE_CHECKING:
@@ -20,6 +29,11 @@ if TYPE_CHECKING:
 _Items = Sequence[Mapping[str, Any]]
 _LISTS = [kind + ending for kind in KINDS for ending in ("s", "")]
 _IGNORED = -100
+_REMEDY = "Build again if a file has changed, and use the processor of the model that the build named."
+_NAMED_REMEDY = (
+    "A named template sizes media as ms-swift does, which may not be as the processor does. Build every "
+    "dataset with the model's own template, or with media_settings under which the two agree."
+)
 
 
 class MediaCollator:
@@ -38,6 +52,11 @@ class MediaCollator:
     def __init__(
         self, data: Sequences | Loader, processor: Any, *, media_dir: str | os.PathLike[str] | None = None
     ) -> None:
+        if any("chosen_media" in dataset.columns for dataset, _ in data._mix):
+            raise ValueError(
+                "MediaCollator does not serve preference pairs\n"
+                '  Load the files that the columns "chosen_media" and "rejected_media" list in your own collator.'
+            )
         manifests = [dataset.manifest for dataset, _ in data._mix if "media" in dataset.columns]
         if not manifests:
             raise ValueError('no dataset has the column "media"; build chats with the model\'s own folder')
@@ -49,8 +68,14 @@ class MediaCollator:
         folders = (
             [_option(each, "media_dir") or "" for each in manifests] if media_dir is None else [media_dir]
         )
-        self._folders = [*dict.fromkeys(map(Path, folders))]
-        self._processor = with_settings(processor, settings[0])
+        self._folders = [*dict.fromkeys(Path(folder).absolute() for folder in folders)]
+        self._processor = _with_pad_token(with_settings(processor, settings[0]))
+        self._loading = _loading_for(counted or manifests, processor)
+        # A hook's grid means what its author likes.
+        self._has_own_grids = not any(_option(each, "media_hook") for each in manifests)
+        is_sized_apart = any(map(_is_named, manifests)) and not self._loading.resizes
+        self._remedy = f"{_REMEDY}\n  {_NAMED_REMEDY}" if is_sized_apart else _REMEDY
+        self._kept = {name for dataset, _ in data._mix for name in _LISTS if name in dataset.columns}
         self._collate = getattr(data, "collate", None)
 
     def __call__(self, batch: Mapping[str, Any] | _Items) -> dict[str, Any]:
@@ -85,7 +110,9 @@ class MediaCollator:
             for ours, other in zip(is_feature, self._is_feature(theirs), strict=True)
         ]
         for row, items in enumerate(listed):
-            _check_row(ids[row], theirs[row], *places[row], items)
+            _check_row(ids[row], theirs[row], *places[row], items, self._remedy)
+        if self._has_own_grids:
+            _check_grids([item for items in listed for item in items], output, self._remedy)
         for name, value in output.items():
             if name == "cross_attention_mask":
                 joined[name] = _carried_on(value, ids, places)
@@ -97,7 +124,7 @@ class MediaCollator:
                 joined[name] = (joined["labels"] != _IGNORED).long().cummax(1).values
             elif name in ("attention_mask", "labels"):
                 continue
-            elif torch.is_tensor(value) and value.shape == theirs.shape and not value.is_floating_point():
+            elif name.endswith("token_type_ids"):
                 joined[name] = _scattered(value, ids, places)
             elif name != "video_metadata":
                 joined[name] = value
@@ -126,10 +153,30 @@ class MediaCollator:
         media = [[self._find(item, batch, row) for item in items] for row, items in enumerate(listed)]
         texts = [self._text_for(items) or "." for items in listed]
         try:
-            inputs = inputs_for(self._processor, media)
-        except (OSError, ValueError) as error:
-            raise DataError(f"cannot load a batch's media: {error}\n  Build the dataset again.") from error
-        return dict(self._processor(text=texts, **inputs, padding=True, return_tensors="pt"))
+            inputs = inputs_for(self._processor, media, self._loading)
+        except (OSError, ValueError):
+            self._blame(listed, media)
+            raise
+        images = inputs.get("images")
+        # Mllama's processor pads a row without images only between rows that have some.
+        is_framed = type(self._processor).__name__ == "MllamaProcessor" and images and not all(images)
+        if images and is_framed:
+            image, text = next(filter(None, images))[:1], placeholder_of(self._processor, "image")
+            inputs["images"], texts = [image, *images, image], [text, *texts, text]
+        output = self._processor(text=texts, **inputs, padding=True, return_tensors="pt")
+        return {name: value[1:-1] if is_framed else value for name, value in output.items()}
+
+    def _blame(self, listed: Sequence[_Items], media: Sequence[Sequence[Media]]) -> None:
+        """Raises for the first medium that cannot be loaded alone."""
+        for items, row in zip(listed, media, strict=True):
+            for item, found in zip(items, row, strict=True):
+                try:
+                    inputs_for(self._processor, [[found]], self._loading)
+                except (OSError, ValueError) as error:
+                    raise DataError(
+                        f"cannot load {_names_of([item])}: {error}\n"
+                        "  The build reads only headers. Mend the file or remove its record, and build again."
+                    ) from error
 
     def _text_for(self, items: _Items) -> str:
         """Some models treat media that touch each other as one group."""
@@ -145,13 +192,19 @@ class MediaCollator:
         kind, source = item["type"], item["path"]
         if "index" in item:
             kept = next((batch[name][row] for name in (kind + "s", kind) if name in batch), None)
+            if not kept and {kind + "s", kind} & self._kept - batch.keys():
+                raise DataError(
+                    f"a record holds its {kind} as bytes, and the batch lacks the column that keeps them\n"
+                    f'  Name it in `columns`. In a mix, build every dataset with keep=["{kind}s?"].'
+                )
             if not kept:
                 raise DataError(
                     f"a record holds its {kind} as bytes, and the dataset has not kept them\n"
                     f'  Put them into the field {kind}s, and build with keep=["{kind}s"].'
                 )
             source = kept[item["index"]] if isinstance(kept, list) else kept
-        return Media(kind, 0, [*map(self._open, source)] if isinstance(source, list) else self._open(source))
+        file = [*map(self._open, source)] if isinstance(source, list) else self._open(source)
+        return StoredMedia(kind, 0, file, item["grid"])
 
     def _open(self, source: str | Mapping[str, Any]) -> Path | BinaryIO:
         """As the build has found it."""
@@ -178,7 +231,49 @@ def _option(manifest: Mapping[str, Any], name: str) -> Any:
     return (manifest.get("build") or {}).get("options", {}).get(name)
 
 
-def _check_row(ours: Any, theirs: Any, our_places: Any, their_places: Any, items: _Items) -> None:
+def _is_named(manifest: Mapping[str, Any]) -> bool:
+    return "swift_version" in (_option(manifest, "chat_template") or {})
+
+
+def _loading_for(manifests: Sequence[Mapping[str, Any]], processor: Any) -> type[Loading]:
+    if not all(map(_is_named, manifests)):
+        return Loading
+    has_grids = hasattr(getattr(processor, "image_processor", None), "merge_size") and all(
+        (_option(each, "media") or "").startswith("qwen") and not _option(each, "media_hook")
+        for each in manifests
+    )
+    return GridLoading if has_grids else SwiftLoading
+
+
+def _with_pad_token(processor: Any) -> Any:
+    """The processor must pad to make tensors, though its padding is thrown away."""
+    if processor.tokenizer.pad_token is None:
+        tokenizer = processor.tokenizer = copy.deepcopy(processor.tokenizer)
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
+    return processor
+
+
+def _names_of(items: _Items) -> str:
+    return ", ".join(repr(item["path"] or f"an embedded {item['type']}") for item in items)
+
+
+def _check_grids(items: _Items, output: Mapping[str, Any], remedy: str) -> None:
+    """Another shape can have as many tokens."""
+    for kind in KINDS:
+        ours, theirs = [item for item in items if item["type"] == kind], output.get(f"{kind}_grid_thw")
+        if theirs is None or len(theirs) != len(ours):
+            continue
+        for item, grid in zip(ours, theirs.tolist(), strict=True):
+            if len(item["grid"]) == len(grid) and item["grid"] != grid:
+                raise DataError(
+                    f"the grid for {_names_of([item])} is not the processor's: the row has {item['grid']}, "
+                    f"and the processor makes {grid}\n  {remedy}"
+                )
+
+
+def _check_row(
+    ours: Any, theirs: Any, our_places: Any, their_places: Any, items: _Items, remedy: str
+) -> None:
     """From each medium's first feature to its last, all ids must be the processor's."""
     faulty = items
     if len(our_places) == len(their_places):
@@ -189,11 +284,9 @@ def _check_row(ours: Any, theirs: Any, our_places: Any, their_places: Any, items
             if len(mine) and not ours[mine[0] : mine[-1] + 1].equal(theirs[other[0] : other[-1] + 1]):
                 faulty.append(item)
     if faulty:
-        names = ", ".join(repr(item["path"] or f"an embedded {item['type']}") for item in faulty)
         raise DataError(
-            f"the ids for {names} are not the processor's: the row has {len(our_places):,} media tokens, and "
-            f"the processor makes {len(their_places):,}\n"
-            "  Build again if a file has changed, and use the processor of the model that the build named."
+            f"the ids for {_names_of(faulty)} are not the processor's: the row has {len(our_places):,} media "
+            f"tokens, and the processor makes {len(their_places):,}\n  {remedy}"
         )
 
 

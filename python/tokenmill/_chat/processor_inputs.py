@@ -63,13 +63,31 @@ def with_settings(processor: Any, settings: Mapping[str, Any]) -> Any:
     return processor
 
 
-def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any]:
+class Loading:
+    """Loads images and videos as transformers does."""
+
+    resizes = False
+
+    def __init__(self, processor: Any) -> None:
+        self.processor = processor
+
+    def image(self, item: Media) -> Any:
+        return _load_image(item.file)
+
+    def video(self, item: Media) -> tuple[Any, Any]:
+        """The frames, and their metadata."""
+        return _load_video(self.processor.video_processor, item.file)
+
+
+def inputs_for(
+    processor: Any, rows: Sequence[Sequence[Media]], loading: type[Loading] = Loading
+) -> dict[str, Any]:
     """All arguments but the text. Files are opened here, so the processor fetches nothing."""
-    files = {kind: [[item.file for item in row if item.type == kind] for row in rows] for kind in KINDS}
-    inputs: dict[str, Any] = {}
-    if any(files["image"]):
-        inputs["images"] = [[*map(_load_image, row)] for row in files["image"]]
-    if videos := [_load_video(processor.video_processor, file) for row in files["video"] for file in row]:
+    load = loading(processor)
+    inputs: dict[str, Any] = {"do_resize": False} if load.resizes else {}
+    if any(images := [[load.image(item) for item in row if item.type == "image"] for row in rows]):
+        inputs["images"] = images
+    if videos := [load.video(item) for row in rows for item in row if item.type == "video"]:
         inputs["videos"], inputs["video_metadata"] = map(list, zip(*videos, strict=True))
         inputs["do_sample_frames"] = False
         # The Omni processors time a video's frames by this argument alone.
@@ -87,7 +105,7 @@ def inputs_for(processor: Any, rows: Sequence[Sequence[Media]]) -> dict[str, Any
     return inputs
 
 
-def _opened(file: Path | io.BytesIO) -> BinaryIO:
+def opened(file: Path | io.BytesIO) -> BinaryIO:
     return file.open("rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())
 
 
@@ -106,8 +124,8 @@ def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
     if isinstance(file, list):
         frames = np.stack([np.asarray(_load_image(frame)) for frame in file])
         return frames, VideoMetadata(len(file), frames_indices=[*range(len(file))])
-    with _opened(file) as opened:
-        header = read_video(opened)
+    with opened(file) as stream:
+        header = read_video(stream)
         duration = header.frames / header.rate
         metadata = VideoMetadata(header.frames, header.rate, header.width, header.height, duration)
         chosen = range(header.frames)
@@ -117,11 +135,11 @@ def _load_video(video_processor: Any, file: Any) -> tuple[Any, Any]:
             asked = {name: getattr(video_processor, name, None) for name in names}
             chosen = video_processor.sample_frames(metadata=metadata, **asked)
         metadata.frames_indices = [*map(int, chosen)]
-        opened.seek(0)
-        return np.stack(_decode_frames(opened, metadata.frames_indices)), metadata
+        stream.seek(0)
+        return np.stack(decode_frames(stream, metadata.frames_indices)), metadata
 
 
-def _decode_frames(file: BinaryIO, numbers: list[int]) -> list[Any]:
+def decode_frames(file: BinaryIO, numbers: list[int]) -> list[Any]:
     wanted, found = set(numbers), {}
     with open_container(file) as container:
         for number, frame in enumerate(container.decode(video=0)):
@@ -148,8 +166,8 @@ def _load_sound(file: Any, rate: int) -> Any:
 
     if isinstance(file, list):
         raise ValueError("a list of frames has no sound")
-    with _opened(file) as opened:
-        header = read_audio(opened)
+    with opened(file) as stream:
+        header = read_audio(stream)
     try:
         sound = _load_with_transformers(file, rate)
     except Exception:  # Without torchcodec, it reads only what libsndfile does, and its errors vary.
@@ -172,7 +190,7 @@ def _decode_sound(file: Path | io.BytesIO, rate: int) -> Any:
     import numpy as np
 
     resampler = library("av").AudioResampler("fltp", rate=rate)
-    with _opened(file) as opened, open_container(opened) as container:
+    with opened(file) as stream, open_container(stream) as container:
         frames = itertools.chain(container.decode(audio=0), [None])
         return np.concatenate(
             [part.to_ndarray().mean(0) for frame in frames for part in resampler.resample(frame)]
