@@ -55,7 +55,7 @@ class MediaCollator:
         if any("chosen_media" in dataset.columns for dataset, _ in data._mix):
             raise ValueError(
                 "MediaCollator does not serve preference pairs\n"
-                '  Load the files that the columns "chosen_media" and "rejected_media" list in your own collator.'
+                '  Write a collator for the files in the columns "chosen_media" and "rejected_media".'
             )
         manifests = [dataset.manifest for dataset, _ in data._mix if "media" in dataset.columns]
         if not manifests:

@@ -105,7 +105,8 @@ def inputs_for(
     return inputs
 
 
-def opened(file: Path | io.BytesIO) -> BinaryIO:
+def opened(file: Any) -> BinaryIO:
+    """Of a path, or of a BytesIO, which stays open."""
     return file.open("rb") if isinstance(file, Path) else io.BytesIO(file.getvalue())
 
 

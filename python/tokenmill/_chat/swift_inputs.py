@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +37,6 @@ class GridLoading(Loading):
     def video(self, item: Media) -> tuple[Any, Any]:
         import numpy as np
         import torch
-        from torchvision.transforms import InterpolationMode, functional
         from transformers.video_utils import VideoMetadata
 
         assert isinstance(item, StoredMedia)
@@ -55,7 +55,10 @@ class GridLoading(Loading):
             chosen = torch.linspace(0, header.frames - 1, count).round().long().tolist()
             file.seek(0)
             video = torch.from_numpy(np.stack(decode_frames(file, chosen))).permute(0, 3, 1, 2)
-        video = functional.resize(video, [height, width], InterpolationMode.BICUBIC, antialias=True)
+        transforms = importlib.import_module("torchvision.transforms.functional")
+        video = transforms.resize(
+            video, [height, width], transforms.InterpolationMode.BICUBIC, antialias=True
+        )
         # The processor takes the first video's order of axes for that of all.
         return video.permute(0, 2, 3, 1).numpy(), VideoMetadata(
             header.frames, header.rate, frames_indices=chosen

@@ -153,6 +153,22 @@ def check_a_named_template_s_pixels_are_those_of_qwen_vl_utils():
     assert [*map(float, batch["second_per_grid_ts"])] == [2 / rate for rate in rates]
 
 
+def check_the_later_qwen_models_take_a_named_template_s_grids():
+    records = [asking("image-20-33.png", "video-64-32-100-30.mp4"), asking(["image-112-56.png"] * 3)]
+    for name, image, video in [
+        ("qwen3_vl", "<|vision_start|><|image_pad|><|vision_end|>", "<|video_pad|>"),
+        ("qwen2_5_omni", "<|vision_bos|><|IMAGE|><|vision_eos|>", "<|vision_bos|><|VIDEO|><|vision_eos|>"),
+        ("qwen3_omni", *(f"<|vision_start|><|{kind}_pad|><|vision_end|>" for kind in ("image", "video"))),
+    ]:
+        template = Path(f"{name}.json")
+        template.write_text(
+            json.dumps({"base": "qwen", "media": {"family": name, "image": image, "video": video}})
+        )
+        chats = build(records, name, chat_template=str(template))
+        grids = [row["media"][-1]["grid"] for row in chats]
+        assert collate(chats, processor(name))["video_grid_thw"].tolist() == grids, name
+
+
 def check_a_named_template_s_text_rows_pass_alone():
     chats = build([TEXT, asking(SQUARE)], chat_template="qwen2_5_vl")
     assert "pixel_values" not in collate(chats.select([0]))
