@@ -27,9 +27,10 @@ class Library:
         return sorted(self._module.TEMPLATE_MAPPING)
 
     def find(self, name: str) -> str | None:
-        """Version 2 has hyphens in some names where later ones have underscores."""
+        """Version 2 has hyphens in some names where later ones have underscores, and lacks one "_hf"."""
         known = self._module.TEMPLATE_MAPPING
-        return next((one for one in (name, name.replace("_", "-")) if one in known), None)
+        earlier = "llava1_5" if name == "llava1_5_hf" else name.replace("_", "-")
+        return next((one for one in (name, earlier) if one in known), None)
 
     def meta(self, name: str) -> Any:
         return self._module.TEMPLATE_MAPPING[name]

@@ -1,6 +1,7 @@
 """What converted templates need of the encoder. tests/conformance compares them with ms-swift itself."""
 
 import json
+import types
 
 import pytest
 
@@ -8,6 +9,7 @@ import tokenmill
 from chats import TOOLS, call, chat, result, save_tokenizer
 from media_cases import asking, make_file
 from tokenmill._swift import cache
+from tokenmill._swift.library import Library
 from tokenmill._swift.patterns import fill_with_loops, render
 from tokenmill.chat import Encoder
 
@@ -178,3 +180,8 @@ def test_a_list_is_found_in_a_text_for_two_items():
     holes = [{f"<{i}>": "one", f"[{i}]": "one | upper"} for i in range(2)]
     source = fill_with_loops('a{{ <0>=[0], <1>=[1]"\n<0>/<1>', {}, "one in all", holes)
     assert render(source, all=[*"xyz"]) == 'a{{ x=X, y=Y, z=Z"\nx/y/z'
+
+
+def test_a_name_finds_its_spelling_in_version_2():
+    library = Library("2.6.1", types.SimpleNamespace(TEMPLATE_MAPPING={"llava1_5": 0, "qwen2-vl": 0}))
+    assert [*map(library.find, ["llava1_5_hf", "qwen2_vl", "qwen2_hf"])] == ["llava1_5", "qwen2-vl", None]
