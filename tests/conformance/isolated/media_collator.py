@@ -1,7 +1,7 @@
 """Gives MediaCollator odd batches: media_collator.py FAULTS.json
 
-It runs in the environment of requirements/media.txt, in an empty folder. Each check's result is its traceback,
-or empty.
+It runs in the environment of requirements/media.txt, in an empty folder. Each check's result is its
+traceback, or empty.
 """
 
 import base64
