@@ -62,6 +62,15 @@ std::uint64_t clear_cache() {
     freed += folder_bytes(entry);
     fs::remove_all(entry, absent);
   }
+  // By name, since the cache's folder may be one where the user has ms-swift itself.
+  for (const fs::directory_entry& version : fs::directory_iterator(cache_root() / "ms-swift", absent)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(version, absent)) {
+      const std::string name = entry.path().filename();
+      if (name.find_first_not_of("0123456789abcdef") != 32 || name.substr(32) != ".json") continue;
+      const std::uint64_t bytes = entry.file_size(absent);
+      if (!absent && fs::remove(entry, absent)) freed += bytes;
+    }
+  }
   // It is sparse, and those who have it open go on unharmed.
   if (struct stat status{}; stat(DiskCache::path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
                             fs::remove(DiskCache::path(), absent))

@@ -91,7 +91,9 @@ std::string MediaExpander::placeholder_for(Medium medium) const {
   if (!takes_any()) {
     refuse(style_ != nullptr ? "the template is for text"
                              : "the model has no processor that says how to count them",
-           style_ != nullptr ? "Use a template for such media" : "Name its family with ‹--media›");
+           style_ != nullptr ? "Use a template for such media"
+                             : "Pass the model's name or folder, which has its processor. Name its family "
+                               "with ‹--media› otherwise");
   }
   const MediaRecipe* recipe = processor_.recipe(medium);
   const bool lacks_tag = style_ != nullptr && style_->tags[i].empty() && processor_.takes_any();
