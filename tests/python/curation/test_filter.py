@@ -230,7 +230,9 @@ def test_chats_are_judged_by_their_turns_and_never_edited(build, repository, tmp
 
     template = repository / "examples/sample/chat_template.jinja"
     chats = build([chat(GOOD), chat("No.")], kind="chat", chat_template=str(template))
-    with pytest.raises(tokenmill.DatasetError, match="the rule set c4, which rules= can leave out, removes lines"):
+    with pytest.raises(
+        tokenmill.DatasetError, match="the rule set c4, which rules= can leave out, removes lines"
+    ):
         tokenmill.filter(chats, tmp_path / "out")
     result = tokenmill.filter(chats, tmp_path / "out", rules="gopher-quality")
     assert reasons_of(result) == {2: "gopher_short_doc"}
