@@ -25,8 +25,11 @@ MediaRule whisper_rule(const RuleSettings& settings) {
 
 MediaRule chunks_rule(const RuleSettings& settings) {
   return [rate = settings.number({"sampling_rate"}), hop = settings.number({"hop_length"}),
-          trims = settings.flag("trims")](const MediaShape& shape) {
+          window = settings.number({"n_fft"}), trims = settings.flag("trims")](const MediaShape& shape) {
     constexpr double kChunk = 100;
+    // The spectrogram mirrors half a window at each end.
+    if (2 * samples_at(rate, trims ? shape.sound : shape.longest) <= window)
+      reject_media_size("the sound is too short for the processor's window");
     // Sounds are padded to the longest, which loses its last window unless that is whole.
     const double windows = std::min(std::ceil(samples_at(rate, shape.sound) / hop),
                                     std::floor(samples_at(rate, trims ? shape.sound : shape.longest) / hop));

@@ -77,7 +77,8 @@ const std::string_view kMediaFamilies = R"json({
     "swift": {"requires": {"merge_size": 2, "temporal_patch_size": 2}}
   },
   "audio": {
-    "rule": "chunks", "markers": true, "sampling_rate": 16000, "hop_length": 160, "swift": {"trims": true}
+    "rule": "chunks", "markers": true, "sampling_rate": 16000, "hop_length": 160, "n_fft": 400,
+    "swift": {"trims": true}
   }
 },
 "glm4v": {
