@@ -9,8 +9,8 @@
 #include "base/require.h"
 #include "base/threads.h"
 #include "base/utf8.h"
+#include "pipeline/shard_date.h"
 #include "store/merge/shard_steps.h"
-#include "store/outputs.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
 #include "transform/publish_operation.h"
@@ -22,13 +22,6 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kDefaultWorkBytes = std::uint64_t{256} << 20;
 constexpr std::size_t kExcerptBytes = 400;
-
-/// The one that holds a shard's output, and those of the other shards.
-std::string folder_of_shards(const std::string& output) {
-  const std::string own =
-      is_url(output) ? output.substr(0, output.find_last_not_of('/') + 1) : resolve_output(output).string();
-  return own.substr(0, own.rfind('/') + 1);
-}
 
 std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
   return location_in(folder_of_shards(output), work_folder_name(rewrite.whole_key(), shard.count));

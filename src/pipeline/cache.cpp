@@ -65,8 +65,7 @@ std::uint64_t clear_cache() {
   // By name, since the cache's folder may be one where the user has ms-swift itself.
   for (const fs::directory_entry& version : fs::directory_iterator(cache_root() / "ms-swift", absent)) {
     for (const fs::directory_entry& entry : fs::directory_iterator(version, absent)) {
-      const std::string name = entry.path().filename();
-      if (name.find_first_not_of("0123456789abcdef") != 32 || name.substr(32) != ".json") continue;
+      if (entry.path().extension() != ".json" || !is_named_by_hash(entry.path().stem())) continue;
       const std::uint64_t bytes = entry.file_size(absent);
       if (!absent && fs::remove(entry, absent)) freed += bytes;
     }

@@ -26,11 +26,15 @@ bool holds_shards(const std::string& folder) {
 
 }  // namespace
 
+std::string folder_of_shards(const std::string& output) {
+  const std::string own =
+      is_url(output) ? output.substr(0, output.find_last_not_of('/') + 1) : resolve_output(output).string();
+  return own.substr(0, own.rfind('/') + 1);
+}
+
 void agree_on_date(const std::string& output, const std::string& key, jinja::Clock& clock) try {
   const bool is_remote = is_url(output);
-  const std::string own =
-      is_remote ? output.substr(0, output.find_last_not_of('/') + 1) : resolve_output(output).string();
-  const std::string folder = own.substr(0, own.rfind('/') + 1);
+  const std::string folder = folder_of_shards(output);
   const std::string file = location_in(folder, std::string(kHiddenPrefix) + "date-" + key);
   const std::string now = clock.text();
   // The date of an earlier day binds only as long as a shard may tell it.
