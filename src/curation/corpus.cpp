@@ -20,9 +20,7 @@
 namespace tokenmill::curation {
 namespace {
 
-Dataset dataset_of(const Member& member) {
-  return member.opened ? *member.opened->dataset() : Dataset::open(member.location);
-}
+Dataset dataset_of(const Member& member) { return *member.open()->dataset(); }
 
 std::uint64_t tokens_of(const Member& member) {
   const Manifest& manifest = member.manifest;

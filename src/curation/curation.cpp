@@ -74,7 +74,7 @@ std::shared_ptr<const Corpus> sample_of(const Corpus& corpus, std::uint64_t samp
     }
     first += member.rows;
     if (rows.listed.empty()) continue;
-    const Dataset whole = member.opened ? *member.opened->dataset() : Dataset::open(member.location);
+    const Dataset whole = *member.open()->dataset();
     members.push_back(Member::of(rows_of(view_of(whole, std::move(rows)))));
   }
   return std::make_shared<Corpus>(corpus.split(), std::move(members));

@@ -69,7 +69,7 @@ class Selection final : public Operation {
     for (const Member& member : plan_.inputs) {
       // Only a Megatron pair, or a merge of pairs, can have documents of several rows.
       if (member.manifest.tokenizer) continue;
-      const Dataset whole = whole_of(*open(member)->dataset());
+      const Dataset whole = whole_of(*member.open()->dataset());
       if (DatasetReader(whole).documents() >= whole.size()) continue;
       throw DatasetError(
           printable(shown_location(member.location)) +
@@ -103,10 +103,6 @@ class Selection final : public Operation {
     std::string_view reason{};
     std::string cause{};
   };
-
-  static std::shared_ptr<const RowSource> open(const Member& member) {
-    return member.opened ? member.opened : rows_of(Dataset::open(member.location));
-  }
 
   /// A shuffled view is read in the order of its files, and the writer puts its rows back into their own.
   void read_views_in_order() {
@@ -163,7 +159,7 @@ class Selection final : public Operation {
     constexpr std::uint64_t kRowsPerPoll = 1 << 16;
     std::uint64_t row = 0;
     for (const Member& member : plan_.inputs) {
-      const std::shared_ptr<const RowSource> input = open(member);
+      const std::shared_ptr<const RowSource> input = member.open();
       for (std::uint64_t own_row = 0; own_row < member.rows; ++own_row, ++row) {
         const ReadScope scope;
         if (judge(*input, own_row, row).reason.empty()) visit(sort_key(row), input->length(own_row, 0));

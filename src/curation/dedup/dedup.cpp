@@ -50,8 +50,7 @@ class Deduplication : public Curation {
     if (mode == Mode::near) plan_.options.set("threshold", threshold);
     plan_.options.set("revision", Json::array({kDedupRevision, kWordsRevision}));
     for (const auto& other : std::span(corpora).first(corpora.size() - 1)) {
-      for (const Member& member : other->members())
-        plan_.side_inputs.push_back(member.opened ? member.opened : rows_of(Dataset::open(member.location)));
+      for (const Member& member : other->members()) plan_.side_inputs.push_back(member.open());
     }
   }
 

@@ -168,6 +168,10 @@ Member Member::of(std::shared_ptr<const RowSource> rows) {
   return {rows->name(), rows->manifest(), rows->size(), std::move(rows)};
 }
 
+std::shared_ptr<const RowSource> Member::open() const {
+  return opened ? opened : rows_of(Dataset::open(location));
+}
+
 const Dataset* Member::view() const {
   const Dataset* const dataset = opened ? opened->dataset() : nullptr;
   return dataset != nullptr && metadata_of(*dataset).is_view() ? dataset : nullptr;

@@ -36,7 +36,7 @@ std::string fingerprint_of(const Member& member, const std::function<void()>& po
   if (!member.manifest.parts.empty())
     return hash128(member.manifest.dump() +
                    (member.view() != nullptr ? metadata_of(*member.view()).view_id : ""));
-  return (member.opened ? member.opened : rows_of(Dataset::open(member.location)))->fingerprint(poll);
+  return member.open()->fingerprint(poll);
 }
 
 }  // namespace
