@@ -1,4 +1,7 @@
-"""`encode` for each document, or one `encode_batch` for all, by each side's quickest call for ids."""
+"""`encode` for each document, or one `encode_batch` for all, by each side's quickest call for ids.
+
+`encode` gives a list of Python's integers on every side.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +31,9 @@ if side == "tokenmill":
     encode, encode_batch = ours.encode, ours.encode_batch
 elif side == "gigatoken":
     tokenizer = load(side)
-    encode, encode_batch = tokenizer.backend.encode, tokenizer.encode_batch
+    # It makes only arrays, and its own stand-ins for transformers and tiktoken call tolist() too.
+    encode_array = tokenizer.backend.encode
+    encode, encode_batch = lambda text: encode_array(text).tolist(), tokenizer.encode_batch
     rows_of = lambda rows: cut(rows.layout.content.data, rows.layout.offsets.data)  # noqa: E731
 elif side == "tokenizers":
     tokenizer = load(side)
@@ -38,6 +43,10 @@ elif side == "tiktoken":
     tokenizer = load(side)
     encode = tokenizer.encode_ordinary
     encode_batch = partial(tokenizer.encode_ordinary_batch, num_threads=THREADS)
+elif side == "tuetoken":
+    tokenizer = load(side)
+    encode, encode_batch = tokenizer.encode_ordinary, tokenizer.encode_ordinary_to_buffer
+    rows_of = lambda flat: cut(flat["data"], flat["offsets"])  # noqa: E731
 else:
     tokenizer = load(side)
     encode, encode_batch = lambda text: tokenizer.encode(text).ids, tokenizer.encode_batch_flat
