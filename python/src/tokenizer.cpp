@@ -147,7 +147,7 @@ Tokenizer unpack(const std::filesystem::path& name, const nb::dict& contents, st
   TokenizerFiles files;
   for (const auto& [file, content] : contents) {
     const auto bytes = nb::cast<nb::bytes>(content);
-    files[nb::cast<std::string>(file)] = std::make_shared<const std::string>(bytes.c_str(), bytes.size());
+    files[nb::cast<std::string>(file)] = own_content({bytes.c_str(), bytes.size()});
   }
   const nb::gil_scoped_release unlocked;
   return with_changes(Tokenizer(load_engine(name.string(), std::move(files))), Json::parse(changes));

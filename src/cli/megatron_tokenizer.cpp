@@ -24,10 +24,6 @@ const std::vector<std::string> kTypes{
     "HuggingFaceTokenizer", "SentencePieceTokenizer", "GPTSentencePieceTokenizer",
     "Llama2Tokenizer",      "TikTokenizer",           "NullTokenizer"};
 
-std::shared_ptr<const std::string> share(std::string text) {
-  return std::make_shared<const std::string>(std::move(text));
-}
-
 Tokenizer with_special_tokens(const Tokenizer& tokenizer, const std::vector<std::string>& tokens) {
   if (tokens.empty()) return tokenizer;
   const TokenizerEngine& engine = tokenizer.engine();
@@ -144,13 +140,13 @@ Tokenizer MegatronTokenizerFlags::load_vocabulary_files(const TokenizerOptions& 
   }
   Json config = Json::object({{"tokenizer_class", is_gpt2 ? "GPT2Tokenizer" : "BertTokenizer"}});
   TokenizerFiles files{
-      {is_gpt2 ? "vocab.json" : "vocab.txt", share(read_file(need(vocab_file_, "--vocab-file")))}};
+      {is_gpt2 ? "vocab.json" : "vocab.txt", read_content(need(vocab_file_, "--vocab-file"))}};
   if (is_gpt2) {
-    files["merges.txt"] = share(read_file(need(merge_file_, "--merge-file")));
+    files["merges.txt"] = read_content(need(merge_file_, "--merge-file"));
   } else {
     config.set("do_lower_case", lower_case);
   }
-  files["tokenizer_config.json"] = share(config.dump());
+  files["tokenizer_config.json"] = own_content(config.dump());
   return Tokenizer(load_engine(vocab_file_, std::move(files)));
 }
 
@@ -185,7 +181,7 @@ Tokenizer MegatronTokenizerFlags::load_ranks() const try {
     spec.stages.added_tokens.push_back({.content = special[id], .special = true});
   }
   spec.source.name = model_;
-  spec.source.files = {{"ranks", share(std::move(lines))}};
+  spec.source.files = {{"ranks", own_content(std::move(lines))}};
   return Tokenizer(std::make_shared<TokenizerEngine>(make_model(std::move(spec.model)),
                                                      std::move(spec.stages), std::move(spec.source)));
 } catch (const JsonError& error) {

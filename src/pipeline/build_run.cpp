@@ -57,7 +57,7 @@ class BuildRun {
       open_files({});
     }
     if (const auto& tokenizer = job_.carried_tokenizer())
-      writer_->add_tokenizer_files(tokenizer->engine().files());
+      writer_->start_tokenizer_files(tokenizer->engine().files());
     encode(plan);
 
     try {

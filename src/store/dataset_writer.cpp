@@ -1,5 +1,7 @@
 #include "store/dataset_writer.h"
 
+#include <algorithm>
+
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "base/without_sync.h"
@@ -58,6 +60,17 @@ void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_
   }
 }
 
+void DatasetWriter::start_tokenizer_files(std::map<std::string, std::string_view> files) {
+  // The disk takes as long for a large tokenizer as a small job does for all else.
+  constexpr std::size_t kMinBytesForThread = std::size_t{256} << 10;
+  const auto is_large = [](const auto& file) { return file.second.size() >= kMinBytesForThread; };
+  if (WithoutSync::holds() || std::ranges::none_of(files, is_large)) return add_tokenizer_files(files);
+  tokenizer_copy_ = std::async([this, copied = std::move(files)] {
+    add_tokenizer_files(copied);
+    for (const AppendFile& file : tokenizer_files_) file.file().sync();
+  });
+}
+
 Json DatasetWriter::save() {
   Json saved = Json::object({{"rows", rows_}});
   for (ColumnWriter& column : columns_) column.save(saved);
@@ -78,6 +91,7 @@ void DatasetWriter::finish(Manifest manifest) {
   for (ColumnWriter& column : columns_) column.finish(part.files, &blocks);
   origins_.finish(part.files, &blocks);
   for (AppendFile* file : {&blocks, &sources_, &dropped_}) file->finish(part.files);
+  if (tokenizer_copy_.valid()) tokenizer_copy_.get();
   for (AppendFile& file : tokenizer_files_) file.finish(manifest.tokenizer->files);
   if (origins_.size() == 0) {
     part.files.erase(std::string(kOriginFile));

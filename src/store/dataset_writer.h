@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <map>
 #include <memory>
 #include <span>
@@ -31,6 +32,8 @@ class DatasetWriter {
   /// Lines of dropped.jsonl.
   void add_dropped(std::string_view lines);
   void add_tokenizer_files(const std::map<std::string, std::string_view>& files);
+  /// The same, once, while rows are added. The bytes must outlive the writer, and finish() throws any error.
+  void start_tokenizer_files(std::map<std::string, std::string_view> files);
   /// Groups the first column's rows into Megatron documents of these sizes, where each row is not its own.
   /// The sizes must come to cover all rows.
   void add_documents(std::span<const std::int32_t> sizes) { columns_.front().append_documents(sizes); }
@@ -53,6 +56,8 @@ class DatasetWriter {
   AppendFile dropped_;
   std::deque<AppendFile> tokenizer_files_;
   std::uint64_t rows_;
+  /// The last member, since it waits for a thread that uses the others.
+  std::future<void> tokenizer_copy_;
 };
 
 /// Appends a line of dropped.jsonl.

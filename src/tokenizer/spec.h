@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/loaders/file_content.h"
 #include "tokenizer/models/model.h"
 
 namespace tokenmill {
@@ -35,7 +36,7 @@ struct Stages {
 };
 
 /// Files by the name that each needs in a folder.
-using TokenizerFiles = std::map<std::string, std::shared_ptr<const std::string>>;
+using TokenizerFiles = std::map<std::string, FileContent>;
 
 /// Where a tokenizer came from.
 struct TokenizerSource {

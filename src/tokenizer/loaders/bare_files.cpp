@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -22,10 +21,6 @@ namespace fs = std::filesystem;
 constexpr const char* kFormats =
     "tokenmill reads tokenizer.json, vocab.json with merges.txt, vocab.txt, tekken.json, and SentencePiece "
     "and tiktoken files.";
-
-std::shared_ptr<const std::string> share(std::string text) {
-  return std::make_shared<const std::string>(std::move(text));
-}
 
 /// GPT-2's own names are encoder.json and vocab.bpe, and Megatron's gpt2-vocab.json and gpt2-merges.txt.
 fs::path merges_beside(const fs::path& path) {
@@ -69,13 +64,13 @@ Json find_end_token(const Stages& stages) {
 }  // namespace
 
 ModelFiles wrap_file(const fs::path& path) {
-  const std::shared_ptr<const std::string> content = share(read_file(path));
+  const FileContent content = read_content(path);
   const std::string_view text = *content;
   if (text.starts_with("version https://git-lfs")) {
     throw TokenizerError("this is only a Git LFS pointer", "Run `git lfs pull` in its folder.");
   }
   if (const fs::path merges = merges_beside(path); !merges.empty()) {
-    return ModelFiles(TokenizerFiles{{"vocab.json", content}, {"merges.txt", share(read_file(merges))}});
+    return ModelFiles(TokenizerFiles{{"vocab.json", content}, {"merges.txt", read_content(merges)}});
   }
   if (is_rank_file(text)) return with_class({{"tiktoken.model", content}}, kTiktokenClass);
   // A SentencePiece file starts with a line feed and the size of its first piece, and then another.

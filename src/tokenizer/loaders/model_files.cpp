@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "base/json_lexer.h"
 #include "base/printable.h"
 #include "base/utf8.h"
@@ -48,7 +47,7 @@ std::string_view ModelFiles::read(const std::string& name) {
           name + " is missing; the slow tokenizer, as in calibration, cannot use tokenizer.json",
           "transformers 5 does not save that file. Copy it from the original model, or name that.");
     }
-    kept_[name] = folder_.empty() ? given_[name] : std::make_shared<std::string>(read_file(folder_ / name));
+    kept_[name] = folder_.empty() ? given_[name] : read_content(folder_ / name);
   }
   const std::string_view text = *kept_[name];
   if (text.starts_with("version https://git-lfs")) {
@@ -68,7 +67,7 @@ Json ModelFiles::read_object(const std::string& name) {
 
 void ModelFiles::replace(const std::string& name, std::string content) {
   kept_.erase(name);
-  if (!content.empty()) kept_[name] = std::make_shared<std::string>(std::move(content));
+  if (!content.empty()) kept_[name] = own_content(std::move(content));
 }
 
 std::vector<std::string> ModelFiles::names() const {

@@ -105,7 +105,7 @@ Tokenizer with_chat_template(const Tokenizer& tokenizer, const Json& chat_templa
     return with_changes(tokenizer,
                         Json::object({{"config", Json::object({{"chat_template", chat_template}})}}));
   source.config.set("chat_template", chat_template);
-  source.files["chat_template.jinja"] = std::make_shared<const std::string>(chat_template.as_string());
+  source.files["chat_template.jinja"] = own_content(chat_template.as_string());
   source.files.erase(kProcessorTemplate);
   return Tokenizer(std::make_shared<TokenizerEngine>(engine.model(), engine.stages(), std::move(source)));
 }
