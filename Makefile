@@ -68,7 +68,8 @@ clean:
 	rm -rf build dist .venv .venv-* python/tokenmill/_core.*
 
 build/release/configured: .venv/installed CMakePresets.json
-	"$(BIN)/cmake" --preset release -DTOKENMILL_PYTHON=ON -DPython_EXECUTABLE="$(BIN)/python"
+	"$(BIN)/cmake" --preset release -DTOKENMILL_PYTHON=ON -DPython_EXECUTABLE="$(BIN)/python" \
+	  -DTOKENMILL_LAUNCHER_DIR="$(BIN)"
 	@touch $@
 
 # pip adds the requirements, the command and a link to python/. It compiles nothing: CMake does that, once.

@@ -29,7 +29,7 @@ target_link_libraries(_core PRIVATE ${layers})
 target_compile_options(_core PRIVATE -Wall -Wextra)
 target_compile_definitions(_core PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")
 
-# torch and pyarrow bring their own copies of our libraries, so nothing but the init function is exported.
+# torch and pyarrow bring their own copies of our libraries, so only the entry points are exported.
 if(APPLE)
   target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
 else()
@@ -46,6 +46,8 @@ endif()
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 nanobind_add_stub(_core_stub INCLUDE_PRIVATE MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core)
+
+add_subdirectory(launcher)
 
 if(SKBUILD)
   set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/libs)

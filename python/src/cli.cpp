@@ -4,9 +4,14 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstdio>
+#include <cstdlib>
+
+#include "../launcher/entry.h"
 #include "bindings.h"
 #include "calibration.h"
 #include "chat.h"
+#include "cli/needs_plugins.h"
 #include "export.h"
 #include "media.h"
 #include "rows.h"
@@ -71,3 +76,11 @@ int run_cli(const std::vector<nb::bytes>& arguments) {
 void bind_cli(nb::module_& module) { module.def("run_cli", run_cli); }
 
 }  // namespace tokenmill::python
+
+void tokenmill_run_without_python(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (tokenmill::cli::needs_plugins(arguments)) return;
+  const int status = tokenmill::cli::run(arguments, {});
+  std::fflush(nullptr);
+  std::_Exit(status);
+}

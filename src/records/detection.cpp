@@ -24,12 +24,6 @@ constexpr std::size_t kHeadBytes = 512;
 
 std::string_view head_of(InputStream& stream) { return stream.peek(kHeadBytes).substr(0, kHeadBytes); }
 
-InputFormat columnar_format_of(std::string_view head) {
-  if (head.starts_with("PAR1\x15")) return InputFormat::parquet;
-  if (head.starts_with("ARROW1\0\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) return InputFormat::arrow;
-  return InputFormat::automatic;
-}
-
 void refuse_archives(std::string_view head) {
   const char* kind = head.starts_with("PK\3\4")             ? "a zip archive or a workbook"
                      : head.starts_with("7z\xBC\xAF")       ? "a 7z archive"
@@ -193,6 +187,12 @@ void detect_text(InputStream& stream, DetectedFormat& detected, const ReadOption
 }
 
 }  // namespace
+
+InputFormat columnar_format_of(std::string_view head) {
+  if (head.starts_with("PAR1\x15")) return InputFormat::parquet;
+  if (head.starts_with("ARROW1\0\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) return InputFormat::arrow;
+  return InputFormat::automatic;
+}
 
 DetectedFormat detect_format(InputStream& stream, FileStream& file, const ReadOptions& options) {
   const Input& input = file.input();

@@ -25,6 +25,9 @@ inline bool is_columnar(InputFormat format) {
   return format == InputFormat::parquet || format == InputFormat::arrow;
 }
 
+/// By a file's first bytes. Automatic if they are not those of a columnar format.
+InputFormat columnar_format_of(std::string_view head);
+
 /// Settles what the options leave open, from the name and the first bytes of `file`, which `stream` reads.
 /// Unless the format is columnar, `stream` then gives the decompressed text as UTF-8. Throws BadRecord.
 DetectedFormat detect_format(InputStream& stream, FileStream& file, const ReadOptions& options);

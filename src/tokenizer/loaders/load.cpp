@@ -131,6 +131,19 @@ std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, cons
   });
 }
 
+bool may_download(const std::string& name, const std::string& revision) {
+  if (fs::exists(name) || name == kByteIds) return false;
+  bool is_called = false;
+  TokenizerOptions options;
+  options.revision = revision;
+  options.download = [&](const std::string& /*id*/, const std::string& /*revision*/) {
+    is_called = true;
+    return fs::path();
+  };
+  locate_hub_model(name, options);
+  return is_called;
+}
+
 std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, TokenizerFiles files,
                                                    const TokenizerOptions& options) {
   return naming_errors(name, [&] { return build(name, ModelFiles(std::move(files)), {}, options); });

@@ -15,4 +15,7 @@ std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, cons
 std::shared_ptr<const TokenizerEngine> load_engine(const std::string& name, TokenizerFiles files,
                                                    const TokenizerOptions& options = {});
 
+/// Whether loading that name would call the downloader. It may throw what the load would.
+bool may_download(const std::string& name, const std::string& revision);
+
 }  // namespace tokenmill

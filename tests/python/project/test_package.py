@@ -19,9 +19,10 @@ def test_import_brings_no_slow_module():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads an ELF symbol table")
-def test_extension_exports_only_its_init_function():
+def test_extension_exports_only_its_entry_points():
     table = subprocess.check_output(["nm", "-D", "--defined-only", tokenmill._core.__file__], text=True)
-    assert [line.split()[-1] for line in table.splitlines()] == ["PyInit__core"]
+    names = [line.split()[-1] for line in table.splitlines()]
+    assert names == ["PyInit__core", "tokenmill_run_without_python"]
 
 
 @pytest.mark.parametrize("name", ["Error", "DataError", "TokenizerError", "DatasetError"])

@@ -225,3 +225,11 @@ def test_modelscope_serves_only_a_whole_copy(sample_tokenizer, tmp_path, monkeyp
     monkeypatch.setitem(sys.modules, "modelscope", None)
     with pytest.raises(tokenmill.TokenizerError, match="pip install modelscope"):
         load()
+
+
+def test_the_command_starts_python_only_to_ask_the_hub(hub, cli):
+    def starts_python(*flags):
+        variables = hub.variables | {"PYTHONPATH": "", "PYTHONPROFILEIMPORTTIME": "1"}
+        return "import time:" in cli("encode", "-t", "org/model", "a", *flags, env=variables).stderr
+
+    assert [starts_python(), starts_python(), starts_python("--revision", "v2")] == [True, False, True]
