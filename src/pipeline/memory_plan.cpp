@@ -69,6 +69,8 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
       large_chunk_bytes(32 * kMiB),
       max_record_bytes(options.max_record_size.value_or(default_record_limit(traits))),
       max_window_bytes(kLargestRecord),
+      ahead_bytes(64 * kMiB * threads),
+      max_page_bytes(2 * kLargestRecord),
       bounds_cache_(options.memory.has_value()) {
   if (!options.memory) return;
   const std::uint64_t free = memory_left(*options.memory);
@@ -81,6 +83,8 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
   backlog_bytes = std::min(backlog_bytes, share);
   large_chunk_bytes = std::min(large_chunk_bytes, share / threads / cost);
   max_window_bytes = std::clamp(share / threads, 8 * kMiB, max_window_bytes);
+  ahead_bytes = std::min(ahead_bytes, share);
+  max_page_bytes = free / 2;
   max_record_bytes = std::min(max_record_bytes, free / 2 / (options.max_record_size ? kUsualCost : cost));
   PieceCache::set_budget(std::min<std::uint64_t>(PieceCache::kDefaultBudget, share));
 }

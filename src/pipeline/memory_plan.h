@@ -29,6 +29,8 @@ class MemoryPlan {
   std::uint64_t large_chunk_bytes;
   std::uint64_t max_record_bytes;
   std::uint64_t max_window_bytes;
+  std::uint64_t ahead_bytes;
+  std::uint64_t max_page_bytes;
 
  private:
   bool bounds_cache_;

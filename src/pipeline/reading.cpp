@@ -51,7 +51,9 @@ ReadOptions read_options_of(const BuildJob& job, const MemoryPlan& plan) {
           job.open_table,
           options.encoding,
           options.csv_header_line,
-          options.skip_initial_space};
+          options.skip_initial_space,
+          plan.ahead_bytes,
+          plan.max_page_bytes};
 }
 
 void detect_ids(BuildOptions& options, const InputList& inputs, const TableOpener& open_table) try {

@@ -79,6 +79,7 @@ class Scheduler {
     std::size_t served = 0;
     /// What can be read ahead, and no worker has taken.
     RecordReader::Range ahead;
+    bool has_work_for_all = false;
     bool ended = false;
     /// In order; null while being read or encoded.
     std::deque<std::unique_ptr<EncodedChunk>> chunks;
@@ -162,7 +163,7 @@ class Scheduler {
     const bool has_room = backlog_ < schedule_.backlog_bytes;
     for (Lane* lane : open_) {
       const bool needed = lane == &lanes_.front() && lane->chunks.size() < schedule_.threads;
-      const bool is_free = lane->readers() == 0 || lane->has_block();
+      const bool is_free = lane->readers() == 0 || lane->has_block() || lane->has_work_for_all;
       if (is_free && lane->input < end_input_ && (has_room || needed)) return lane;
     }
     if (next_input_ >= end_input_ || !has_room || open_.size() == kMaxOpenInputs) return nullptr;
@@ -205,6 +206,10 @@ class Scheduler {
       backlog_ += result->memory();
       slot = std::move(result);
       while (!writing_ && is_next_ready() && !stopped_) write_next(lock);
+      if (!chunk.errand) continue;
+      lock.unlock();
+      times_.count(WorkTimes::in_parallel, std::exchange(chunk.errand, nullptr));
+      lock.lock();
     }
   }
 
@@ -222,6 +227,7 @@ class Scheduler {
     chunk.fault.reset();
     chunk.next.reset();
     chunk.source.reset();
+    chunk.has_work_for_all = false;
     if (turn.reader)
       times_.count(WorkTimes::in_parallel, [&] { turn.reader->read_ahead(turn.block, chunk); });
 
@@ -242,6 +248,7 @@ class Scheduler {
     lock.lock();
     ++lane.served;
     lane.ahead = {std::max(ahead.begin, lane.ahead.begin), ahead.end};
+    lane.has_work_for_all = chunk.has_work_for_all;
     lane.ended = !is_open || chunk.source.has_value();
     lane.reader = lane.ended ? nullptr : reader;
     if (lane.ended) std::erase(open_, &lane);

@@ -63,6 +63,12 @@ struct Chunk {
   std::optional<Position> next;
   /// Set in the input's last chunk only.
   std::optional<Source> source;
+
+  /// Work for later chunks, which a worker does after this one, while it holds up neither the reader nor the
+  /// writer. It may outlive the reader. If nobody runs it, the reader does the work when it needs the result.
+  std::function<void()> errand;
+  /// Whether the reader has work for every thread, so that they need not open later inputs.
+  bool has_work_for_all = false;
 };
 
 class RecordParser {
@@ -158,6 +164,10 @@ struct ReadOptions {
   std::optional<std::uint64_t> header_line{};
   /// Whether a space after a table's separator is dropped. If unset, it is where the header has one.
   std::optional<bool> skip_initial_space{};
+  /// What a reader's errands may hold in memory.
+  std::uint64_t ahead_bytes = std::uint64_t{64} << 20;
+  /// What the pages of a table that hold one row may take in memory.
+  std::uint64_t max_page_bytes = std::uint64_t{4} << 30;
 };
 
 }  // namespace tokenmill
