@@ -1,27 +1,12 @@
 #include "simd/piece_keys.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "simd/intrinsics.h"
 
 namespace tokenmill::simd {
 namespace {
-
-/// By piece size: the bytes to keep of 16 loaded, and the size to put on top.
-struct alignas(32) KeyShape {
-  std::uint64_t low_mask;
-  std::uint64_t high_mask;
-  std::uint64_t tag;
-};
-constexpr auto kKeyShapes = [] {
-  std::array<KeyShape, kMaxKeyBytes + 1> shapes{};
-  const auto ones = [](std::size_t bytes) { return bytes >= 8 ? ~0ULL : (1ULL << bytes * 8) - 1; };
-  for (std::size_t size = 0; size < shapes.size(); ++size)
-    shapes[size] = {ones(size), size > 8 ? ones(size - 8) : 0, std::uint64_t{size} << 56};
-  return shapes;
-}();
 
 std::size_t make_keys(const char* text, const std::uint16_t* bounds, std::size_t count, unsigned shift,
                       const KeyColumns& columns) {

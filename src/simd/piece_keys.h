@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +18,20 @@ inline constexpr std::uint64_t kHighKeyFactor = 0xD6E8FEB86659FD93;
 constexpr std::uint64_t hash_of_key(std::uint64_t low, std::uint64_t high) {
   return (low ^ low >> 29) * kLowKeyFactor + high * kHighKeyFactor;
 }
+
+/// By piece size: the bytes to keep of 16 loaded, and the size to put on top.
+struct alignas(32) KeyShape {
+  std::uint64_t low_mask;
+  std::uint64_t high_mask;
+  std::uint64_t tag;
+};
+inline constexpr auto kKeyShapes = [] {
+  std::array<KeyShape, kMaxKeyBytes + 1> shapes{};
+  const auto ones = [](std::size_t bytes) { return bytes >= 8 ? ~0ULL : (1ULL << bytes * 8) - 1; };
+  for (std::size_t size = 0; size < shapes.size(); ++size)
+    shapes[size] = {ones(size), size > 8 ? ones(size - 8) : 0, std::uint64_t{size} << 56};
+  return shapes;
+}();
 
 /// Each array needs room for this many entries more than it gets.
 inline constexpr std::size_t kKeyPadding = 8;

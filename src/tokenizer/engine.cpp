@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "tokenizer/cache/piece_stream.h"
 #include "tokenizer/loaders/model_files.h"
 #include "tokenizer/pre_tokenizers/pre_tokenizer.h"
 #include "tokenizer/saving/saved_files.h"

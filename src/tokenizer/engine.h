@@ -11,7 +11,7 @@
 
 #include "base/buffer.h"
 #include "tokenizer/added_tokens.h"
-#include "tokenizer/cache/piece_stream.h"
+#include "tokenizer/cache/piece_cache.h"
 #include "tokenizer/decoders/decoder.h"
 #include "tokenizer/plan.h"
 #include "tokenizer/post_processor.h"

@@ -4,6 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "tokenizer/cache/piece_stream.h"
+
 namespace tokenmill {
 namespace {
 

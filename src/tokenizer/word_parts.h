@@ -4,11 +4,13 @@
 #include <span>
 #include <string_view>
 
-#include "tokenizer/cache/piece_stream.h"
+#include "base/function_ref.h"
 #include "tokenizer/models/unigram.h"
 #include "tokenizer/scanner/word_scanner.h"
 
 namespace tokenmill {
+
+class PieceStream;
 
 /// Cuts the words of a Unigram model at punctuation that no token joins to a letter, so that "end," and
 /// "(end" need no entries of their own in the cache. A word's rounded sums run on across such a cut, and can

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "tokenizer/cache/piece_table.h"
+
 namespace tokenmill {
 namespace {
 
@@ -26,10 +28,10 @@ thread_local struct Lease : std::shared_ptr<PieceTable> {
   static inline thread_local bool has_ended = false;
 } lease;
 
-// A sparse table keeps nearly all frequent pieces in their home slot, the only one that the hot loop tries.
-// Pieces that come late are rare, so large tables are filled further.
+// In a sparse table most pieces lie in their home's cache line. Pieces that come late are rare, so large
+// tables are filled further.
 std::shared_ptr<PieceTable> make_table(std::size_t slots) {
-  return std::make_shared<PieceTable>(slots, slots >= kMaxSlots / 8 ? slots / 8 * 5 : slots / 8 * 3);
+  return std::make_shared<PieceTable>(slots, slots / 8 * (slots >= kMaxSlots / 8 ? 5 : 4));
 }
 
 }  // namespace
@@ -61,7 +63,7 @@ PieceTable& PieceCache::table() const {
 // which also lets it follow a corpus whose language changes.
 void PieceCache::replace(const PieceTable& full) const {
   const std::size_t others = PieceTable::total_bytes() - PieceTable::bytes_for(full.slot_count());
-  std::size_t slots = std::min(full.slot_count() * (full.slot_count() < kMaxSlots / 16 ? 8 : 4), kMaxSlots);
+  std::size_t slots = std::min(full.slot_count() * (full.slot_count() == kMinSlots ? 16 : 4), kMaxSlots);
   while (slots > kMinSlots && others + PieceTable::bytes_for(slots) > budget) slots /= 2;
   std::shared_ptr<PieceTable> fresh = make_table(slots);
   if (slots > full.slot_count()) fresh->absorb(full);

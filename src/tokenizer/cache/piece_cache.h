@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <memory>
 
-#include "tokenizer/cache/piece_table.h"
-
 namespace tokenmill {
+
+class PieceTable;
 
 /// Remembers the ids of the pieces that one tokenizer has met. Safe to share between threads and across fork.
 class PieceCache {

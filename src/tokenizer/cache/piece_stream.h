@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -9,12 +8,18 @@
 #include "base/function_ref.h"
 #include "base/scratch.h"
 #include "tokenizer/cache/piece_cache.h"
+#include "tokenizer/cache/piece_table.h"
 #include "tokenizer/scanner/scanner.h"
 
 namespace tokenmill {
 
-/// Turns pieces into ids through a cache, on one thread. Both the look-ups and the encoding of new pieces
-/// wait for memory, so both are done in batches, which may span many short texts.
+/// Turns pieces into ids through a cache, on one thread. Each step waits for memory, so each is done for many
+/// pieces at once, which may span many short texts:
+///
+/// 1. Every piece gets one place in a list of ids, and the table of single tokens fills most of these.
+/// 2. The others are gaps. Their slots in the large table are fetched while the next pieces take step 1.
+/// 3. The pieces that are in neither table are encoded, and added to them.
+/// 4. The list is copied to the output, with each gap's ids in its place.
 class PieceStream {
  public:
   /// Appends the ids of pieces that are not in the cache, and says where those of each end.
@@ -36,54 +41,44 @@ class PieceStream {
   Buffer<TokenId>& finish();
 
  private:
-  static constexpr std::size_t kBatch = 512;
-  /// New pieces are encoded once there are this many.
-  static constexpr std::size_t kEnoughMisses = 128;
-
-  /// How many look-ups before its own a slot is prefetched.
-  static constexpr std::size_t kAhead = 64;
-
-  /// A place in the ids that lacks those of a new piece, or that is marked.
   struct Gap {
-    std::size_t position;
-    std::size_t miss;
-    std::size_t* mark;
-  };
-  struct NewPiece {
     PieceKey key;
-    /// In long_pieces_, for a piece that is not its own key.
+    /// As in a slot. More ids than fit there are in `spilled_`, and these give their offset and count.
+    std::uint64_t ids[2];
+    std::uint32_t place;
+    std::uint32_t home;
+    /// In `long_pieces_`, for a piece that is not its own key.
     std::size_t offset;
   };
+  struct Mark {
+    std::size_t* size;
+    std::uint32_t place;
+    std::uint32_t gaps_before;
+  };
 
-  void push(PieceKey key);
-  void set_key(std::size_t place, PieceKey key);
-  PieceKey long_key(std::string_view piece);
-  void look_up();
-  void look_further(PieceKey key);
-  std::size_t number_of_miss(const NewPiece& piece);
-  std::string_view text_of(const NewPiece& piece);
-  void fill_gaps();
+  void set_long_key(Gap& gap, std::string_view piece);
+  void finish_if_full();
+  void look_up(std::size_t end);
+  std::string_view text_of(const Gap& gap);
+  void fill(Gap& gap, std::size_t begin, std::size_t end);
+  void settle();
+  void write_ids();
+  void set_marks(std::size_t start);
 
   const PieceCache& cache_;
   PieceTable* table_;
   Buffer<TokenId>& ids_;
   Miss miss_;
+  simd::FindSingleTokens find_singles_ = simd::single_token_finder();
 
-  simd::MakeKeys make_keys_ = simd::key_maker();
-  /// The keys that wait to be looked up, and their home slots.
-  std::uint64_t lows_[kBatch + simd::kKeyPadding];
-  std::uint64_t highs_[kBatch + simd::kKeyPadding];
-  std::uint32_t homes_[kBatch + kAhead];
-  std::size_t key_count_ = 0;
-  /// Copies of the pieces that are too long for a key, in order, and how much of that has been looked up.
-  Scratch<char> long_pieces_;
-  std::size_t long_done_ = 0;
-
+  Scratch<TokenId> places_;
   Scratch<Gap> gaps_;
-  NewPiece misses_[kEnoughMisses + kBatch];
-  std::size_t miss_count_ = 0;
-  /// By hash, the number of the last such miss: a new word often comes again at once.
-  std::array<std::uint16_t, 512> recent_misses_;
+  std::size_t looked_up_ = 0;
+  /// The numbers of the gaps that one look did not fill.
+  Scratch<std::uint32_t> open_;
+  Scratch<char> long_pieces_;
+  Scratch<TokenId> spilled_;
+  Scratch<Mark> marks_;
 };
 
 }  // namespace tokenmill

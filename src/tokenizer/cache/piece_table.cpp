@@ -34,6 +34,7 @@ PieceKey PieceKey::of(std::string_view piece) {
 PieceTable::PieceTable(std::size_t slot_count, std::size_t max_entries)
     : slots_(slot_count * sizeof(Slot), Pages::Fill::zeros),
       arena_(slot_count * kArenaPerSlot),
+      singles_(singles_for(slot_count) * sizeof(simd::SingleTokenSlot), Pages::Fill::zeros),
       index_{static_cast<Slot*>(slots_.data()), 64U - std::countr_zero(slot_count)},
       mask_(slot_count - 1),
       max_entries_(max_entries) {
@@ -45,7 +46,7 @@ PieceTable::~PieceTable() { table_bytes -= bytes_for(slot_count()); }
 std::size_t PieceTable::total_bytes() { return table_bytes; }
 
 bool PieceTable::find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids) const {
-  const Slot* const home = index_.home(key);
+  const std::size_t home = index_.home(key);
   for (std::size_t probe = 0; probe < kMaxProbes; ++probe) {
     const Slot* const slot = probed(home, probe);
     const std::uint64_t high = slot->high.load(memory_order_acquire);
@@ -71,12 +72,24 @@ bool PieceTable::find(PieceKey key, std::string_view piece, Buffer<TokenId>& ids
   return false;
 }
 
-void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
-  if (full()) return;
-  if (entries_.fetch_add(1, memory_order_relaxed) >= max_entries_) {
-    full_ = true;
-    return;
+void PieceTable::prefetch_further(std::uint32_t home, PieceKey key) const {
+  const void* next = probed(home, 2);
+  for (const Slot* slot : {probed(home, 1), probed(home, 0)}) {
+    const std::uint64_t high = slot->high.load(memory_order_acquire);
+    const TokenId* const stored = arena() + static_cast<std::uint32_t>(slot->ids[0]);
+    next = high == 0 ? slot : next;
+    next = high == (key.high | kInArena) ? stored : next;
   }
+  __builtin_prefetch(next, 0, 2);
+}
+
+bool PieceTable::make_room(std::size_t pieces) {
+  if (!full() && entries_.fetch_add(pieces, memory_order_relaxed) + pieces > max_entries_) full_ = true;
+  return !full();
+}
+
+void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
+  if (ids.size() == 1) simd::add_single_token(singles(), piece, ids[0]);
   const bool hashed = (key.high & kHashed) != 0;
   std::uint64_t high = key.high;
   std::uint64_t words[2] = {};
@@ -97,7 +110,7 @@ void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const To
     words[1] = ids.size();
   }
 
-  const Slot* const home = index_.home(key);
+  const std::size_t home = index_.home(key);
   for (std::size_t probe = 0; probe < kMaxProbes; ++probe) {
     Slot* const slot = probed(home, probe);
     std::uint64_t seen = slot->high.load(memory_order_relaxed);
@@ -111,6 +124,8 @@ void PieceTable::insert(PieceKey key, std::string_view piece, std::span<const To
 // comes from the top bits of its hash, so the copy writes in nearly ascending order. An entry that was at
 // home came first and is likely the more frequent, so it gets its home again.
 void PieceTable::absorb(const PieceTable& smaller) {
+  simd::add_single_tokens(singles(), smaller.singles());
+  const bool has_more_singles = singles().size() > smaller.singles().size();
   std::size_t entries = 0;
   std::size_t arena_used = 0;
   for (const Slot& old : std::span(smaller.index_.slots, smaller.slot_count())) {
@@ -123,12 +138,15 @@ void PieceTable::absorb(const PieceTable& smaller) {
       const std::size_t bytes = second * sizeof(TokenId) + ((high & kHashed) != 0 ? high & kBelowCount : 0);
       std::memcpy(arena() + arena_used, smaller.arena() + first, bytes);
       first = std::exchange(arena_used, arena_used + (bytes + 3) / sizeof(TokenId));
+    } else if (has_more_singles && second >> kCountShift == 1) {
+      const std::string_view piece(reinterpret_cast<const char*>(&key), key.high >> kCountShift);
+      simd::add_single_token(singles(), piece, static_cast<TokenId>(first));
     }
-    Slot* const home = index_.home(key);
+    Slot* const home = index_.slots + index_.home(key);
     Slot* slot = home;
     for (std::size_t probe = 1; slot->high.load(memory_order_relaxed) != 0; ++probe)
-      slot = probed(home, probe);
-    if (slot != home && smaller.index_.home(key) == &old) {
+      slot = probed(index_.home(key), probe);
+    if (slot != home && smaller.index_.slots + smaller.index_.home(key) == &old) {
       std::exchange(slot, home)->fill(home->high, home->low, home->ids[0], home->ids[1]);
     }
     slot->fill(high, key.low, first, second);

@@ -82,6 +82,17 @@ TEST_F(PieceCacheTest, AStreamKeepsPiecesIdsAndMarksInOrder) {
       } else if (choice < 100) {
         stream.add_id('!');
         expected += '!';
+      } else if (choice > 995) {
+        Window window{};
+        for (window.piece_count = 0; window.size < random() % 100'000; ++window.piece_count) {
+          std::string piece(1 + random() % (random() % 9 == 0 ? 30 : 3), '-');
+          piece[random() % piece.size()] = "-ab"[random() % 3];
+          if (window.size + piece.size() > Window::kCapacity) break;
+          window.size += piece.copy(window.bytes + window.size, piece.size());
+          window.bounds[window.piece_count + 1] = window.size;
+        }
+        stream.add(window);
+        std::ranges::remove_copy(window.text(), std::back_inserter(expected), '-');
       } else {
         // Dashes give no ids.
         std::string piece(choice == 100 ? 5000 : 1 + random() % (choice < 300 ? 200 : 4), '-');
