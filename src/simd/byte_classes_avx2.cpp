@@ -1,6 +1,7 @@
 #if defined(__x86_64__)
 
 #include <algorithm>
+#include <cstring>
 
 #include "simd/byte_classes_internal.h"
 #include "simd/intrinsics.h"
@@ -36,8 +37,35 @@ TOKENMILL_AVX2 std::uint64_t members(__m256i bytes, __m256i bits, const ByteSet&
   return top_bits(_mm256_cmpeq_epi8(_mm256_and_si256(rows, bits), bits));
 }
 
+/// With the sets in registers, and each half of a mask stored by itself.
+template <std::size_t kSets>
+TOKENMILL_AVX2 void build_ascii_masks(const char* text, std::size_t blocks, const ByteSet* sets,
+                                      std::uint64_t* masks) {
+  __m256i rows[kSets];
+  for (std::size_t set = 0; set < kSets; ++set) rows[set] = load_row(sets[set].rows[0]);
+  for (; blocks != 0; --blocks, masks += kSets + 1) {
+    for (std::size_t half = 0; half < 2; ++half, text += 32) {
+      const auto store = [&](std::size_t set, std::uint32_t bits) {
+        std::memcpy(reinterpret_cast<char*>(masks + set) + half * sizeof bits, &bits, sizeof bits);
+      };
+      const __m256i bytes = load(text);
+      const __m256i bits = row_bits(bytes);
+      for (std::size_t set = 0; set < kSets; ++set) {
+        const __m256i found = _mm256_and_si256(_mm256_shuffle_epi8(rows[set], bytes), bits);
+        store(set, top_bits(_mm256_cmpeq_epi8(found, bits)));
+      }
+      store(kSets, top_bits(bytes));
+    }
+  }
+}
+
 TOKENMILL_AVX2 void build_masks(const char* text, std::size_t blocks, std::span<const ByteSet> sets,
                                 std::uint64_t* masks) {
+  if (std::ranges::all_of(sets, &ByteSet::ascii_only)) {
+    if (sets.size() == 4) return build_ascii_masks<4>(text, blocks, sets.data(), masks);
+    if (sets.size() == 6) return build_ascii_masks<6>(text, blocks, sets.data(), masks);
+    if (sets.size() == 8) return build_ascii_masks<8>(text, blocks, sets.data(), masks);
+  }
   for (; blocks != 0; --blocks, text += 64) {
     const __m256i low = load(text);
     const __m256i high = load(text + 32);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tokenizer/scanner/bit_stream.h"
 #include "tokenizer/scanner/piece_matcher.h"
+#include "tokenizer/scanner/piece_starts.h"
 #include "tokenizer/scanner/scanner.h"
 
 namespace tokenmill {
@@ -20,16 +20,13 @@ class PatternScanner final : public Scanner {
   }
 
  private:
-  struct Findings;
-
-  template <bool kCased>
-  void find_starts(const Window& window, Findings& findings) const;
   void split_contractions(std::string_view text, Findings& findings) const;
   void repair(std::string_view text, Findings& findings) const;
   bool is_safe_cut(std::string_view text, std::size_t at) const;
 
   PieceMatcher matcher_;
   std::vector<simd::ByteSet> sets_;
+  simd::Isa isa_;
   const simd::ByteClassKernels* kernels_;
 };
 

@@ -20,7 +20,7 @@ void WordScanner::scan(Window& window, bool holds_end) const {
   kernels_->build_masks(window.bytes, blocks, sets_, masks);
 
   Mask starts[Window::kBlocks + 1];
-  Stream glue, loners, letters;
+  Stream<Mask> glue, loners, letters;
   for (std::size_t block = 0; block < blocks; ++block) {
     const Mask* of = masks + block * kStride;
     glue.next(of[kGlue]);

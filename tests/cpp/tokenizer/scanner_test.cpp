@@ -18,7 +18,11 @@ std::string random_text(std::mt19937& rng) {
   std::vector<std::string> chosen(2 + rng() % 12);
   for (std::string& fragment : chosen) fragment = fragments[rng() % fragments.size()];
   std::string text;
-  for (std::size_t size = 1 + rng() % 300; text.size() < size;) text += chosen[rng() % chosen.size()];
+  for (std::size_t size = 1 + rng() % 400; text.size() < size;) {
+    // Some runs cover whole blocks.
+    const std::string& fragment = chosen[rng() % chosen.size()];
+    for (auto count = rng() % 200 == 0 ? rng() % 200 : 1; count > 0; --count) text += fragment;
+  }
   return text;
 }
 
