@@ -7,6 +7,8 @@
 
 namespace tokenmill {
 
+class HashPart;
+
 /// XXH3, 64 bits.
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
 
@@ -24,6 +26,8 @@ class Hasher {
   ~Hasher();
 
   void update(std::string_view bytes);
+  /// The part must start where the bytes so far end.
+  void update(const HashPart& part);
   /// 32 hexadecimal digits, as `xxh128sum` prints them.
   std::string hex() const;
 

@@ -1,7 +1,5 @@
 #include "base/hash_kernels.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "base/hash_stripes.h"
 
 void tokenmill::update_hash_avx512(void* state, const char* bytes, std::size_t size) {
   XXH3_128bits_update(static_cast<XXH3_state_t*>(state), bytes, size);

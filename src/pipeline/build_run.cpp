@@ -114,10 +114,10 @@ class BuildRun {
     const ReadOptions reading = read_options_of(job_, plan);
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
-      run_schedule({inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads,
-                    plan.backlog_bytes,
-                    [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); },
-                    [this] { report(); }, [this](EncodedChunk& chunk) { write_late(chunk); }, spill});
+      run_schedule(
+          {inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads, plan.backlog_bytes,
+           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); },
+           [this](EncodedChunk& chunk) { write_late(chunk); }, spill, plan.later_input_bytes});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (has_checkpoint_ && can_checkpoint_) save_if_possible();
@@ -155,7 +155,7 @@ class BuildRun {
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
     if (resumable && timer_.is_due()) {
-      for (const LateWrite& task : std::exchange(chunk.late_writes, {})) task.run();
+      for (const auto& task : std::exchange(chunk.late_writes, {})) task();
       save();
     }
     can_checkpoint_ = resumable;
@@ -173,7 +173,7 @@ class BuildRun {
       late_chunks_.notify_all();
     };
     try {
-      for (const LateWrite& task : chunk.late_writes) task.run();
+      for (const auto& task : chunk.late_writes) task();
     } catch (...) {
       has_hole_ = true;
       count_down();

@@ -1,6 +1,6 @@
 #include "store/append_file.h"
 
-#include <algorithm>
+#include <stdexcept>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -10,9 +10,7 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kSmallWrite = std::size_t{32} << 10;
 constexpr std::size_t kMaxHeld = std::size_t{128} << 10;
-constexpr std::uint64_t kWriteBackWindow = std::uint64_t{2} << 20;
 
 }  // namespace
 
@@ -24,7 +22,7 @@ AppendFile::AppendFile(const std::filesystem::path& path, const Json& saved, Pie
     return;
   }
   const Json& state = saved.at(path.filename().string());
-  size_ = written_ = sent_to_disk_ = state.at("bytes").as_count();
+  size_ = written_ = state.at("bytes").as_count();
   if (sender != nullptr) pieces_ = std::make_unique<PieceFile>(path, *sender, state["pieces"], size_);
   if (sender == nullptr) file_ = File::touch(path);
   if ((!pieces_ && file_.size() < size_) || !hasher_.restore(from_hex(state.at("hasher").as_string()))) {
@@ -43,9 +41,9 @@ void AppendFile::read_at(std::span<char> into, std::uint64_t offset) const {
 
 void AppendFile::append(std::string_view bytes, LateWrites* late) {
   if (bytes.empty()) return;
-  hasher_.update(bytes);
-  size_ += bytes.size();
   const bool small = bytes.size() < kSmallWrite;
+  hash(bytes, small ? nullptr : late);
+  size_ += bytes.size();
   if (!small || held_.size() > kMaxHeld) {
     write(held_);
     held_.clear();
@@ -57,20 +55,29 @@ void AppendFile::append(std::string_view bytes, LateWrites* late) {
   }
 }
 
+void AppendFile::hash(std::string_view bytes, LateWrites* late) {
+  unhashed_.take_made([this](const HashPart& part) { hasher_.update(part); });
+  if (late == nullptr && unhashed_.empty()) return hasher_.update(bytes);
+  unhashed_.add(late, [bytes, offset = size_](HashPart& part) { part.prepare(bytes, offset); });
+}
+
 void AppendFile::write(std::string_view bytes, LateWrites* late) {
   if (pieces_) return pieces_->write(bytes);
-  const std::uint64_t end = written_ + bytes.size();
-  const std::uint64_t due = std::max(sent_to_disk_, end / kWriteBackWindow * kWriteBackWindow);
-  const LateWrite task{&file_, bytes, written_, sent_to_disk_, due - sent_to_disk_};
-  late != nullptr ? late->push_back(task) : task.run();
-  written_ = end;
-  sent_to_disk_ = due;
+  const auto task = [this, bytes, offset = written_] {
+    file_.write_at(bytes, offset);
+    early_sync_.note(bytes.size());
+  };
+  late != nullptr ? void(late->emplace_back(task)) : task();
+  written_ += bytes.size();
 }
 
 void AppendFile::flush() {
+  hash({}, nullptr);
+  if (!unhashed_.empty()) throw std::logic_error("a file is flushed before its late writes");
   write(held_);
   held_.clear();
   file().start_write_back();
+  early_sync_.finish();
 }
 
 void AppendFile::save(Json& saved) {

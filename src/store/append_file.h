@@ -9,11 +9,16 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/hash_part.h"
 #include "base/json.h"
+#include "store/early_sync.h"
 #include "store/late_writes.h"
 #include "store/manifest.h"
 
 namespace tokenmill {
+
+/// Fewer bytes are not worth a system call, or another thread.
+inline constexpr std::size_t kSmallWrite = std::size_t{32} << 10;
 
 class PieceFile;
 struct PieceSender;
@@ -29,7 +34,7 @@ class AppendFile {
   AppendFile& operator=(const AppendFile&) = delete;
   ~AppendFile();
 
-  /// With `late`, a large write is left there. The caller runs it before the file is saved or finished.
+  /// With `late`, the work on many bytes is left there. The caller does it before the file is flushed.
   void append(std::string_view bytes, LateWrites* late = nullptr);
 
   /// Writes what is still held here, and starts the write-back of the whole file.
@@ -47,16 +52,18 @@ class AppendFile {
   const File& file() const noexcept;
 
  private:
+  void hash(std::string_view bytes, LateWrites* late);
   void write(std::string_view bytes, LateWrites* late = nullptr);
 
   std::filesystem::path path_;
   /// One of the two is open.
   File file_;
   std::unique_ptr<PieceFile> pieces_;
+  EarlySync early_sync_{file_};
   Hasher hasher_;
+  LateResults<HashPart> unhashed_;
   std::uint64_t size_ = 0;
   std::uint64_t written_ = 0;
-  std::uint64_t sent_to_disk_ = 0;
   /// The file's last bytes, not yet written: many small inputs should not cost a system call each.
   std::string held_;
 };

@@ -21,6 +21,18 @@ void read_from(const AppendFile& file, std::uint64_t offset, FunctionRef<void(st
   }
 }
 
+void append_checksum(std::string_view block, std::string& checksums) {
+  const BlockChecksum checksum = checksum_of_block(block);
+  checksums += bytes_of<BlockChecksum>({&checksum, 1});
+}
+
+/// Returns the bytes after them.
+std::string_view sum_whole_blocks(std::string_view bytes, std::string& checksums) {
+  for (; bytes.size() >= kChecksumBlockBytes; bytes.remove_prefix(kChecksumBlockBytes))
+    append_checksum(bytes.substr(0, kChecksumBlockBytes), checksums);
+  return bytes;
+}
+
 }  // namespace
 
 ChecksummedFile::ChecksummedFile(const std::filesystem::path& path, const std::filesystem::path& scratch,
@@ -32,8 +44,25 @@ ChecksummedFile::ChecksummedFile(const std::filesystem::path& path, const std::f
 }
 
 void ChecksummedFile::append(std::string_view bytes, LateWrites* late) {
-  add_blocks(bytes);
+  add_summed();
+  if (bytes.size() < kSmallWrite) late = nullptr;
+  if (late == nullptr && summed_.empty()) {
+    add_blocks(bytes);
+  } else {
+    summed_.add(late, [bytes, offset = size()](Summed& summed) {
+      summed.head = bytes.substr(0, -offset % kChecksumBlockBytes);
+      summed.tail = sum_whole_blocks(bytes.substr(summed.head.size()), summed.checksums);
+    });
+  }
   data_.append(bytes, late);
+}
+
+void ChecksummedFile::add_summed() {
+  summed_.take_made([this](const Summed& summed) {
+    add_blocks(summed.head);
+    unspilled_ += summed.checksums;
+    add_blocks(summed.tail);
+  });
 }
 
 void ChecksummedFile::add_blocks(std::string_view bytes) {
@@ -41,16 +70,9 @@ void ChecksummedFile::add_blocks(std::string_view bytes) {
     const std::string_view rest = bytes.substr(0, kChecksumBlockBytes - unfinished_block_.size());
     bytes.remove_prefix(rest.size());
     if (unfinished_block_.append(rest).size() < kChecksumBlockBytes) return;
-    add_checksum(unfinished_block_);
+    append_checksum(unfinished_block_, unspilled_);
   }
-  for (; bytes.size() >= kChecksumBlockBytes; bytes.remove_prefix(kChecksumBlockBytes))
-    add_checksum(bytes.substr(0, kChecksumBlockBytes));
-  unfinished_block_ = bytes;
-}
-
-void ChecksummedFile::add_checksum(std::string_view block) {
-  const BlockChecksum checksum = checksum_of_block(block);
-  unspilled_ += bytes_of<BlockChecksum>({&checksum, 1});
+  unfinished_block_ = sum_whole_blocks(bytes, unspilled_);
   if (unspilled_.size() >= kMaxUnspilledBytes) spill();
 }
 
@@ -62,15 +84,17 @@ void ChecksummedFile::spill() {
 
 void ChecksummedFile::save(Json& saved) {
   data_.save(saved);
+  add_summed();
   spill();
   spilled_->save(saved);
 }
 
 void ChecksummedFile::finish(Checksums& files, AppendFile* blocks) {
   data_.finish(files);
+  add_summed();
   if (blocks == nullptr) return;
   files[path().filename()].blocks_at = blocks->size();
-  if (!unfinished_block_.empty()) add_checksum(unfinished_block_);
+  if (!unfinished_block_.empty()) append_checksum(unfinished_block_, unspilled_);
   if (spilled_) {
     spilled_->flush();
     read_from(*spilled_, 0, [blocks](std::string_view bytes) { blocks->append(bytes); });

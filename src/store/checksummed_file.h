@@ -26,11 +26,19 @@ class ChecksummedFile {
   const File& file() const noexcept { return data_.file(); }
 
  private:
+  /// Some bytes, as the checksums of their whole blocks and what lies around those.
+  struct Summed {
+    std::string head;
+    std::string checksums;
+    std::string tail;
+  };
+
+  void add_summed();
   void add_blocks(std::string_view bytes);
-  void add_checksum(std::string_view block);
   void spill();
 
   AppendFile data_;
+  LateResults<Summed> summed_;
   /// The bytes after the last whole block.
   std::string unfinished_block_;
   std::filesystem::path spill_path_;

@@ -1,28 +1,45 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <utility>
 #include <vector>
-
-#include "base/file.h"
 
 namespace tokenmill {
 
-/// Bytes that have their place in a file and in its checksum, and that any thread may write there later.
-struct LateWrite {
-  const File* file;
-  std::string_view bytes;
-  std::uint64_t offset;
-  /// The part of the file that is then due to start for the disk.
-  std::uint64_t back_offset = 0;
-  std::uint64_t back_size = 0;
+/// Work on bytes that have their place in a file, which any thread may do later: summing and writing them.
+using LateWrites = std::vector<std::function<void()>>;
 
-  void run() const {
-    file->write_at(bytes, offset);
-    if (back_size != 0) file->start_write_back(back_offset, back_size);
+/// Results that are made late and in any order, and taken in the order of their bytes.
+template <typename Result>
+class LateResults {
+ public:
+  /// Leaves `make` in `late`, or without that runs it now.
+  template <typename Make>
+  void add(LateWrites* late, Make make) {
+    const auto task = [&entry = entries_.emplace_back(), make = std::move(make)] {
+      make(entry.result);
+      entry.is_made.store(true, std::memory_order_release);
+    };
+    late != nullptr ? void(late->emplace_back(task)) : task();
   }
-};
 
-using LateWrites = std::vector<LateWrite>;
+  /// Goes as far as the first that is not yet made.
+  template <typename Take>
+  void take_made(const Take& take) {
+    for (; !empty() && entries_.front().is_made.load(std::memory_order_acquire); entries_.pop_front())
+      take(entries_.front().result);
+  }
+
+  bool empty() const noexcept { return entries_.empty(); }
+
+ private:
+  struct Entry {
+    Result result;
+    std::atomic<bool> is_made = false;
+  };
+  std::deque<Entry> entries_;
+};
 
 }  // namespace tokenmill
