@@ -12,6 +12,8 @@
 
 namespace tokenmill {
 
+class MemberBatches;
+
 class ByteStream {
  public:
   virtual ~ByteStream() = default;
@@ -20,6 +22,8 @@ class ByteStream {
   virtual std::size_t read(std::span<char> into) = 0;
   /// Passes over bytes without reading them, if the stream can.
   virtual bool seek_ahead(std::uint64_t /*count*/) { return false; }
+  /// Set if other threads can help to make its bytes.
+  virtual MemberBatches* batches() { return nullptr; }
 };
 
 /// A stream whose next bytes can be looked at first.
@@ -35,6 +39,7 @@ class InputStream {
   std::size_t read(std::span<char> into);
   void skip(std::uint64_t count);
 
+  MemberBatches* batches() const { return source_->batches(); }
   bool reads_directly(const ByteStream& source) const noexcept { return source_.get() == &source; }
 
   /// The count of bytes read or skipped.

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "records/codecs.h"
+#include "records/member_batches.h"
+#include "records/member_sizes.h"
 
 namespace tokenmill {
 namespace {
@@ -15,31 +17,43 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t kMagicBytes = 10;
 
-constexpr std::size_t kBgzipHeaderBytes = 18;
-
-/// bgzip writes many small members and then an empty one, which alone shows that none is missing.
-bool is_bgzip_block_with_data(std::string_view head) {
-  return head.size() >= kBgzipHeaderBytes && head.starts_with("\x1F\x8B\x08\x04") &&
-         head.substr(12, 4) == "BC\2\0"sv && head.substr(16, 2) != "\x1B\0"sv;
-}
-
 class Decompressor final : public ByteStream {
  public:
-  Decompressor(InputStream packed, Compression compression, std::uint64_t max_window_bytes)
+  Decompressor(InputStream packed, FileStream& file, Compression compression, const ReadOptions& options)
       : packed_(std::move(packed)),
         compression_(compression),
-        codec_(make_codec(compression, max_window_bytes)) {}
+        codec_(make_codec(compression, options.max_window_bytes)) {
+    if (file.is_local_file() && packed_.reads_directly(file) && !file.input().slice)
+      batches_.emplace(packed_, file, compression, options);
+  }
+
+  MemberBatches* batches() override { return batches_ ? &*batches_ : nullptr; }
+
+  bool seek_ahead(std::uint64_t count) override {
+    if (!batches_ || !batches_->skip(count)) return false;
+    given_ += count;
+    return true;
+  }
 
   std::size_t read(std::span<char> into) override try {
     const std::span<char> whole = into.first(std::min(into.size(), std::size_t{1} << 30));
     std::span<char> out = whole;
     while (out.size() == whole.size()) {
+      if (const std::size_t count = batches_ ? batches_->read(out) : 0) {
+        given_ += count;
+        return count;
+      }
       if (status_ == Codec::Status::ended && !start_next_member()) return 0;
       if (status_ != Codec::Status::going) fail();
       const std::string_view available = packed_.require(1);
       std::string_view in = available;
       status_ = codec_->step(in, out);
       packed_.skip(available.size() - in.size());
+      given_ += whole.size() - out.size();
+      // The first member is never in a batch, so a look at a file's start stays cheap.
+      if (status_ == Codec::Status::ended && batches_ && given_ != 0 &&
+          (compression_ == Compression::zstd || needs_end_mark_))
+        batches_->start(given_);
       if (available.empty() && out.size() == whole.size() && status_ == Codec::Status::going) {
         throw BadRecord("cut_off", fmt::format("the {} data is cut off here", name()), kRemedy);
       }
@@ -84,6 +98,8 @@ class Decompressor final : public ByteStream {
   std::unique_ptr<Codec> codec_;
   Codec::Status status_ = Codec::Status::ended;
   bool needs_end_mark_ = false;
+  std::optional<MemberBatches> batches_;
+  std::uint64_t given_ = 0;
 };
 
 }  // namespace
@@ -123,9 +139,9 @@ std::string_view without_compression(std::string_view name) {
   return name;
 }
 
-std::unique_ptr<ByteStream> decompress(InputStream packed, Compression compression,
-                                       std::uint64_t max_window_bytes) {
-  return std::make_unique<Decompressor>(std::move(packed), compression, max_window_bytes);
+std::unique_ptr<ByteStream> decompress(InputStream packed, FileStream& file, Compression compression,
+                                       const ReadOptions& options) {
+  return std::make_unique<Decompressor>(std::move(packed), file, compression, options);
 }
 
 }  // namespace tokenmill

@@ -134,7 +134,7 @@ std::string unpack(InputStream& stream, FileStream& file, const ReadOptions& opt
   while (layers.size() < 2) {
     const Compression found = compression_of(head_of(stream));
     if (found == Compression::none) break;
-    stream = InputStream(decompress(std::move(stream), found, options.max_window_bytes));
+    stream = InputStream(decompress(std::move(stream), file, found, options));
     layers.push_back(found);
   }
   return name;

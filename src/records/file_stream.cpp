@@ -47,7 +47,14 @@ void FileStream::hash(std::string_view bytes, std::uint64_t end) {
   hashed_ = end;
 }
 
-void FileStream::note_next(std::string_view bytes) { hash(bytes, offset_ + bytes.size()); }
+void FileStream::note_at(std::uint64_t offset, std::string_view bytes, const HashPart& prepared) {
+  const std::uint64_t end = offset + bytes.size();
+  const bool is_due = offset == hashed_ && end <= hash_end_;
+  if (!is_due || hash_begin() + prepared.offset() != offset || prepared.size() != bytes.size())
+    return hash(bytes, end);
+  hasher_.update(prepared);
+  hashed_ = end;
+}
 
 bool FileStream::seek_ahead(std::uint64_t count) {
   if (offset_ + count > (input_.slice ? input_.bytes : hashed_)) return false;

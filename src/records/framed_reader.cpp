@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "records/line_block.h"
+#include "records/member_batches.h"
 
 namespace tokenmill {
 namespace {
@@ -17,6 +18,7 @@ class FramedReader final : public RecordReader {
                ReadControl& control, const Position* resume)
       : stream_(std::move(stream)),
         file_(file),
+        batches_(stream_.batches()),
         format_(std::move(format)),
         options_(options),
         control_(control),
@@ -49,21 +51,34 @@ class FramedReader final : public RecordReader {
 
   Range bytes_ahead() const override {
     if (!is_between_blocks()) return {};
-    return {stream_.offset(), std::min(end_, file_.input().bytes)};
+    return {stream_.offset(),
+            std::min(end_, batches_ != nullptr ? batches_->ready_end() : file_.input().bytes)};
   }
 
   void read_ahead(std::uint64_t offset, Chunk& chunk) const override {
+    if (batches_ != nullptr) {
+      const auto read_at = std::bind_front(&MemberBatches::read_at, batches_);
+      return load_line_block(read_at, offset, options_.chunk_bytes, chunk);
+    }
     load_line_block(file_.read_at(), offset, options_.chunk_bytes, chunk);
+    if (chunk.block) chunk.block_hash.prepare(bytes_of_block(chunk), offset - file_.hash_begin());
   }
 
   void read(Chunk& chunk) override {
     chunk.parser = format_.parser;
+    chunk.has_work_for_all = batches_ != nullptr && batches_->has_more();
     if (chunk.block && is_between_blocks() && take_block(chunk)) {
       chunk.next = file_.position(frame_offset_, line_);
       chunk.progress = file_.offset();
       return;
     }
     chunk.spans.clear();
+    if (batches_ != nullptr && batches_->ready_end() <= stream_.offset() + options_.chunk_bytes &&
+        (chunk.errand = batches_->take_errand())) {
+      chunk.parser = nullptr;
+      chunk.progress = file_.offset();
+      return;
+    }
     chunk.bytes.resize(kChunkPadding);
     chunk.bytes.append(carried_.span());
     start_ = kChunkPadding;
@@ -95,12 +110,12 @@ class FramedReader final : public RecordReader {
 
   bool is_own() const { return frame_offset_ >= begin_; }
 
-  /// Whether the next bytes of the file can simply be cut at line ends, with no limit or slice in the way.
+  /// Whether the next bytes can simply be cut at line ends, with no limit or slice in the way.
   bool is_between_blocks() const {
-    const Input& input = file_.input();
-    return frames_lines_ && input.kind == Input::Kind::file && !input.is_remote() &&
-           stream_.reads_directly(file_) && stream_.offset() == file_.offset() && is_own() && !discarding_ &&
-           !stream_fault_ && format_.framer->scanned() == carried_.size() &&
+    const bool is_plain =
+        file_.is_local_file() && stream_.reads_directly(file_) && stream_.offset() == file_.offset();
+    return frames_lines_ && (is_plain || batches_ != nullptr) && is_own() && !discarding_ && !stream_fault_ &&
+           format_.framer->scanned() == carried_.size() &&
            options_.max_record_bytes >= options_.chunk_bytes + kMaxCarriedBytes;
   }
 
@@ -113,7 +128,7 @@ class FramedReader final : public RecordReader {
     const std::optional<std::string_view> fresh =
         join_line_block(carried_.view(), stream_.offset(), line_, chunk);
     if (!fresh) return false;
-    file_.note_next(*fresh);
+    if (batches_ == nullptr) file_.note_at(stream_.offset(), *fresh, chunk.block_hash);
     stream_.skip(fresh->size());
     line_ += chunk.spans.size();
     const Chunk::Span& last = chunk.spans[chunk.spans.size() - 1];
@@ -213,6 +228,7 @@ class FramedReader final : public RecordReader {
 
   InputStream stream_;
   FileStream& file_;
+  MemberBatches* batches_;
   TextFormat format_;
   const ReadOptions& options_;
   ReadControl& control_;

@@ -21,6 +21,8 @@ void load_line_block(const ReadAt& read_at, std::uint64_t offset, std::size_t si
     chunk.spans.push_back({at, end - at, 0});
 }
 
+std::string_view bytes_of_block(const Chunk& chunk) { return chunk.bytes.view().substr(kBlockStart); }
+
 std::optional<std::string_view> join_line_block(std::string_view carried, std::uint64_t offset,
                                                 std::uint64_t line, Chunk& chunk) {
   if (offset < *chunk.block || carried.size() > kMaxCarriedBytes) return std::nullopt;

@@ -14,6 +14,8 @@ namespace tokenmill {
 /// unless the file has become shorter.
 void load_line_block(const ReadAt& read_at, std::uint64_t offset, std::size_t size, Chunk& chunk);
 
+std::string_view bytes_of_block(const Chunk& chunk);
+
 /// Makes a chunk of whole lines from its block's bytes from `offset` on, after the `carried` start of a line,
 /// which is numbered `line`. Returns those bytes, or nothing if they end no line or `carried` is too long.
 std::optional<std::string_view> join_line_block(std::string_view carried, std::uint64_t offset,

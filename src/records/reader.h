@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/hash_part.h"
 #include "records/record.h"
 #include "store/sources.h"
 #include "tokenmill/tokenizer.h"
@@ -52,6 +53,7 @@ struct Chunk {
   Buffer<Span> spans;
   /// The file offset of the bytes, if read_ahead() has loaded them.
   std::optional<std::uint64_t> block;
+  HashPart block_hash;
   /// A bad record, or damage to the file, that follows the last span.
   std::optional<Fault> fault;
   /// Null if there is nothing to parse.
@@ -148,7 +150,7 @@ struct ReadOptions {
   std::string separator;
   bool skip_bad = false;
   bool replace_invalid = false;
-  /// Small enough to stay in the second-level cache from reading to encoding.
+  /// Small enough to stay in the processor's cache from reading to encoding.
   std::size_t chunk_bytes = std::size_t{256} << 10;
   /// A chunk that grows beyond this waits for its turn.
   std::uint64_t large_chunk_bytes = std::uint64_t{32} << 20;
