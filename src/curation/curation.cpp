@@ -20,7 +20,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kDefaultWorkBytes = std::uint64_t{256} << 20;
+/// Enough for each thread to work.
+std::uint64_t default_work_bytes(unsigned threads) {
+  return std::max(threads, 8U) * (std::uint64_t{32} << 20);
+}
 constexpr std::size_t kExcerptBytes = 400;
 
 std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
@@ -141,8 +144,8 @@ void Curation::prepare(const Preparation& preparation) {
   fs::create_directory(scratch);
   const Work& work = work_.emplace(
       Work{WorkFolder(shared_folder_.empty() ? (preparation.scratch / "work").string() : shared_folder_),
-           scratch, writing_.threads, writing_.memory.value_or(kDefaultWorkBytes), preparation.poll,
-           [poll = preparation.poll](double /*share*/) { poll(); }});
+           scratch, writing_.threads, writing_.memory.value_or(default_work_bytes(writing_.threads)),
+           preparation.poll, [poll = preparation.poll](double /*share*/) { poll(); }});
   run_stages(stages(own.count), {own.index, own.count}, work, preparation);
   load(work, own.first_row, own.end_row);
 }

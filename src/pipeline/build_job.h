@@ -23,7 +23,8 @@ struct BuildJob {
   TableOpener open_table{};
 
   /// Tests lower these, so that small inputs have many chunks and checkpoints.
-  std::size_t chunk_bytes = ReadOptions{}.chunk_bytes;
+  /// If 0, it follows the size of the inputs.
+  std::size_t chunk_bytes = 0;
   std::optional<std::chrono::duration<double>> checkpoint_interval{};
 
   /// With one, the output is only a folder of what is yet to be uploaded there.

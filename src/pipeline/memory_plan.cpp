@@ -40,6 +40,11 @@ std::uint64_t default_record_limit(const DatasetTraits& traits) {
   return std::min(kLargestRecord, installed_bytes() / cost);
 }
 
+/// One decompressor keeps about three threads busy. Each further one needs room for a usual file's ids.
+std::uint64_t later_input_limit(unsigned threads) {
+  return threads <= 3 ? 0 : std::min(256 * kMiB * (threads - 3), installed_bytes() / 8);
+}
+
 }  // namespace
 
 std::uint64_t resident_bytes() {
@@ -66,6 +71,7 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
                        const DatasetTraits& traits)
     : threads(std::min(options.threads != 0 ? options.threads : default_threads(), kMaxThreads)),
       backlog_bytes((24 + 4 * std::uint64_t{threads}) * kMiB),
+      later_input_bytes(later_input_limit(threads)),
       large_chunk_bytes(32 * kMiB),
       max_record_bytes(options.max_record_size.value_or(default_record_limit(traits))),
       max_window_bytes(kLargestRecord),
@@ -81,6 +87,7 @@ MemoryPlan::MemoryPlan(const BuildOptions& options, const std::optional<Tokenize
   const std::uint64_t share = free / 8;
   threads = static_cast<unsigned>(std::min<std::uint64_t>(threads, share / kPerThread));
   backlog_bytes = std::min(backlog_bytes, share);
+  later_input_bytes = std::min(later_input_limit(threads), share - backlog_bytes);
   large_chunk_bytes = std::min(large_chunk_bytes, share / threads / cost);
   max_window_bytes = std::clamp(share / threads, 8 * kMiB, max_window_bytes);
   ahead_bytes = std::min(ahead_bytes, share);

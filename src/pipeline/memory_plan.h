@@ -26,6 +26,7 @@ class MemoryPlan {
   unsigned threads;
   std::uint64_t backlog_bytes;
   /// As in ReadOptions.
+  std::uint64_t later_input_bytes;
   std::uint64_t large_chunk_bytes;
   std::uint64_t max_record_bytes;
   std::uint64_t max_window_bytes;

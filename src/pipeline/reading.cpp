@@ -34,6 +34,21 @@ bool is_worth_a_look(const Input& input, InputFormat format, const Field& ids) {
   return format != text && format != lines && format != paragraphs && format != fasta;
 }
 
+/// Each chunk costs two turns, which many threads would queue for. But each thread should get many chunks, so
+/// that all end together.
+std::size_t chunk_bytes_for(const BuildJob& job, const MemoryPlan& plan) {
+  constexpr std::uint64_t kMinBytes = 64 << 10;
+  constexpr std::uint64_t kChunksPerThread = 32;
+  const std::uint64_t usual = ReadOptions{}.chunk_bytes;
+  std::uint64_t bytes = 0;
+  for (const Input& input : job.inputs.inputs) {
+    if (input.kind != Input::Kind::file) return usual;
+    bytes += input.bytes_before(input.bytes);
+  }
+  return std::clamp(bytes / plan.threads / kChunksPerThread, kMinBytes,
+                    job.options.memory ? usual : 4 * usual);
+}
+
 }  // namespace
 
 ReadOptions read_options_of(const BuildJob& job, const MemoryPlan& plan) {
@@ -43,7 +58,7 @@ ReadOptions read_options_of(const BuildJob& job, const MemoryPlan& plan) {
           options.separator,
           options.bad_records == BadRecords::skip,
           options.replace_invalid,
-          job.chunk_bytes,
+          job.chunk_bytes != 0 ? job.chunk_bytes : chunk_bytes_for(job, plan),
           plan.large_chunk_bytes,
           plan.max_record_bytes,
           plan.max_window_bytes,

@@ -19,8 +19,6 @@ using namespace std::chrono_literals;
 
 /// Each holds a descriptor and a decompressor.
 constexpr std::size_t kMaxOpenInputs = 32;
-/// Buffers that one large record has blown up are not kept.
-constexpr std::size_t kMaxKeptBytes = std::size_t{4} << 20;
 
 /// Unwinds a reader or an encoder once another thread has failed.
 class Stopped : public std::exception {};
@@ -122,6 +120,11 @@ class Scheduler {
 
   std::condition_variable& signal_of(std::size_t ticket) { return turns_[ticket % turns_.size()]; }
 
+  /// Buffers that one large record has blown up are not kept.
+  std::size_t max_kept_bytes() const {
+    return std::max(std::size_t{4} << 20, 16 * schedule_.reading.chunk_bytes);
+  }
+
   bool finished() const { return lanes_.empty() && next_input_ >= end_input_; }
 
   /// The calling thread only polls and runs errands, so it answers Ctrl-C whatever the workers are doing.
@@ -158,9 +161,16 @@ class Scheduler {
     check_stop();
   }
 
+  /// A file in one compressed piece feeds only a few threads. The others must work far ahead, in later files.
+  bool has_room_to_wait() const {
+    const bool waits_for_reader =
+        !lanes_.empty() && !lanes_.front().ended && lanes_.front().chunks.size() < schedule_.threads;
+    return backlog_ < schedule_.backlog_bytes + (waits_for_reader ? schedule_.later_input_bytes : 0);
+  }
+
   /// The earliest lane that can be read now, which may be a new one.
   Lane* choose_lane() {
-    const bool has_room = backlog_ < schedule_.backlog_bytes;
+    const bool has_room = has_room_to_wait();
     for (Lane* lane : open_) {
       const bool needed = lane == &lanes_.front() && lane->chunks.size() < schedule_.threads;
       const bool is_free = lane->readers() == 0 || lane->has_block() || lane->has_work_for_all;
@@ -198,7 +208,7 @@ class Scheduler {
         result->error = std::current_exception();
       }
       chunk.parser.reset();
-      if (chunk.bytes.capacity() > kMaxKeptBytes) chunk.bytes = {};
+      if (chunk.bytes.capacity() > max_kept_bytes()) chunk.bytes = {};
 
       lock.lock();
       check_stop();
@@ -283,7 +293,7 @@ class Scheduler {
     lane.chunks.pop_front();
     if (lane.ended && lane.chunks.empty()) lanes_.pop_front();
     writing_ = false;
-    const bool is_large = memory > kMaxKeptBytes;
+    const bool is_large = memory > max_kept_bytes();
     large_writes_ += is_large ? 1 : 0;
     lock.unlock();
     if (!chunk->is_void && schedule_.after_write)

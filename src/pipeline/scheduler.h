@@ -28,6 +28,8 @@ struct Schedule {
   /// Called after each call to `write` that returns, on the same thread, while other chunks have their turn.
   std::function<void(EncodedChunk& chunk)> after_write{};
   Spill spill{};
+  /// What may wait beyond `backlog_bytes`, while the first input is slower to read than to encode and write.
+  std::size_t later_input_bytes = 0;
 
   using Step = std::function<void(Chunk& chunk, const Input& input, EncodedChunk& result)>;
   /// If set, each worker calls it once, and runs the result on its chunks in place of `encoder`.

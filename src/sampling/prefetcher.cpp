@@ -105,7 +105,8 @@ Prefetcher::Prefetcher(Make make, std::optional<unsigned> threads, std::uint64_t
     : make_(std::move(make)),
       poll_(std::move(poll)),
       threads_(threads ? *threads : std::clamp(default_threads() - 1, 1U, 2U)),
-      depth_(std::max(std::min(kBytesAhead / (batch_bytes + 1), kMaxAhead), std::uint64_t{threads_} + 1)),
+      // The threads sleep until half of the batches are taken, and should then all have one to make.
+      depth_(std::max(std::min(kBytesAhead / (batch_bytes + 1), kMaxAhead), std::uint64_t{threads_} * 2)),
       process_(getpid()) {}
 
 Prefetcher::~Prefetcher() { abandon_if_forked(); }

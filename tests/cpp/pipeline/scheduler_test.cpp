@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/hash.h"
+#include "records/compression.h"
 #include "scratch_folder.h"
 
 namespace tokenmill {
@@ -21,6 +22,16 @@ class CopyEncoder final : public Encoder {
 
   Schema schema_{{{"text"}}, {{"bytes"}}, {}, {}};
 };
+
+std::string in_frames(std::string_view text, std::mt19937& rng) {
+  std::string frames;
+  Buffer<char> frame;
+  for (std::size_t at = 0, size = 0; at < text.size(); at += size) {
+    compress(text.substr(at, size = rng() % 9000), Compression::zstd, frame);
+    frames += frame.view();
+  }
+  return frames;
+}
 
 TEST(Scheduler, WritesInOrderUnderAnyLimits) {
   std::mt19937 rng(1);
@@ -40,6 +51,7 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
       expected += line;
       expected_origins.push_back(static_cast<std::uint64_t>(file) << kOriginLineBits | number);
     }
+    if (file % 20 == 0) lines = in_frames(lines, rng);
     inputs.push_back({.name = folder.write(std::to_string(file), lines), .bytes = lines.size()});
     expected_digests.push_back(hash128(lines));
   }
@@ -51,6 +63,7 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
     reading.format = InputFormat::lines;
     reading.chunk_bytes = 1 + rng() % (round % 2 == 0 ? 200 : 50'000);
     reading.large_chunk_bytes = rng() % 1000;
+    reading.ahead_bytes = rng() % 100'000;
     const auto threads = static_cast<unsigned>(1 + rng() % 8);
     std::string written;
     std::vector<std::uint64_t> origins;
@@ -60,7 +73,18 @@ TEST(Scheduler, WritesInOrderUnderAnyLimits) {
       origins.insert(origins.end(), chunk.origins.begin(), chunk.origins.end());
       if (chunk.source) digests.push_back(chunk.source->digest);
     };
-    run_schedule({inputs, 0, {}, reading, encoder, threads, 1 + rng() % 30'000, write, [] {}});
+    run_schedule({inputs,
+                  0,
+                  {},
+                  reading,
+                  encoder,
+                  threads,
+                  1 + rng() % 30'000,
+                  write,
+                  [] {},
+                  {},
+                  {},
+                  rng() % 100'000});
     ASSERT_EQ(written, expected) << "round " << round;
     ASSERT_EQ(origins, expected_origins) << "round " << round;
     ASSERT_EQ(digests, expected_digests) << "round " << round;
