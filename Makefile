@@ -22,7 +22,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 
-.PHONY: build package wheel demo test conformance bench lint format clean
+.PHONY: build package wheel demo test conformance bench scaling lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -56,6 +56,9 @@ conformance: build build/trainers/installed build/trainer-sources/installed $(ca
 bench: package
 	"$(BIN)/cmake" --build --preset release --target parse_records
 	.venv/bin/python bench/run.py $(ARGS)
+
+scaling: package
+	.venv/bin/python bench/scaling.py $(ARGS)
 
 # FILES=... limits these two to some files or folders.
 lint: package .venv/lint.installed .venv/test.installed

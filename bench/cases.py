@@ -18,6 +18,7 @@ from subjects import BERT, C4, GPT2, LLAMA2, QWEN3, ROBERTA, SHORT_ROWS, SMOLLM2
 from training_cases import TRAINING_CASES
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
+WEB_IN_ONE = Corpus("web-in-one", WEB.texts)
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
 MEMORY = Target("peak MiB", at_most=256)
 
@@ -25,7 +26,6 @@ MEMORY = Target("peak MiB", at_most=256)
 def against_itself(model: Model) -> list[Case]:
     one, two = (Build(WEB, model, ("--threads", count)) for count in "12")
     tenfold = replace(WEB, copies=10)
-    in_turn, all_work = (Script(WEB, model, "work_times", side=side) for side in ("in-turn", "all"))
     return [
         Case(
             f"{model.name}-csv",
@@ -34,7 +34,14 @@ def against_itself(model: Model) -> list[Case]:
             [Target("total", at_least=1 / 1.2)],
         ),
         Case(f"{model.name}-threads", two, [one], [Target("total", at_least=1.7)]),
-        Case(f"{model.name}-serial", in_turn, [all_work], [Target("total", at_least=50)]),
+        *(
+            Case(
+                f"{model.name}-serial-{form}",
+                Script(replace(WEB_IN_ONE, form=form), model, "work_times"),
+                targets=[Target("ratio", at_most=0.01)],
+            )
+            for form in ("jsonl", "frames.jsonl.zst", "jsonl.bgz", "parquet")
+        ),
         Case(
             f"{model.name}-tenfold",
             Build(tenfold, model),

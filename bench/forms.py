@@ -6,6 +6,7 @@ import io
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow
@@ -35,6 +36,32 @@ def to_gzip(source: Path, target: Path) -> None:
         shutil.copyfileobj(plain, packed)
 
 
+def to_zstd(source: Path, target: Path) -> None:
+    """One frame at level 3, as the zstd command writes it."""
+    with pyarrow.input_stream(source) as plain:
+        target.write_bytes(zstd_frame(plain.read()))
+
+
+def in_pieces(size: int, pack: Callable[[bytes], bytes]) -> Callable[[Path, Path], None]:
+    def write(source: Path, target: Path) -> None:
+        with pyarrow.input_stream(source) as plain, target.open("wb") as packed, ThreadPoolExecutor() as pool:
+            while pieces := [piece for _ in range(64) if (piece := plain.read(size))]:
+                packed.writelines(pool.map(pack, pieces))
+            # Without an empty last block, a bgzip file counts as cut off.
+            packed.write(pack(b""))
+
+    return write
+
+
+def bgzip_block(text: bytes) -> bytes:
+    body = gzip.compress(text, 6)[10:]
+    return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + (17 + len(body)).to_bytes(2, "little") + body
+
+
+def zstd_frame(text: bytes) -> bytes:
+    return bytes(pyarrow.Codec("zstd", 3).compress(text))
+
+
 def to_csv(source: Path, target: Path) -> None:
     with target.open("w", encoding="utf-8", newline="") as table:
         csv.writer(table).writerows([text] for text in ["text", *read_texts(source)])
@@ -51,6 +78,10 @@ FORMS: dict[str, Callable[[Path, Path], None]] = {
     "jsonl": unpack,
     "escaped.jsonl": lambda source, target: write_texts(read_texts(source), target, escaped=True),
     "jsonl.gz": to_gzip,
+    "jsonl.bgz": in_pieces(65_280, bgzip_block),
+    "jsonl.zst": to_zstd,
+    # As pzstd cuts them at level 3.
+    "frames.jsonl.zst": in_pieces(8 << 20, zstd_frame),
     "csv": to_csv,
     # For a source that is a compressed table.
     "plain.csv": unpack,

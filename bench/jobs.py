@@ -57,6 +57,19 @@ class Build(Job):
 
 
 @dataclass(frozen=True)
+class UnpackThenBuild(Build):
+    """Bare decompression on all cores, whose text is thrown away, and then a build of the plain files."""
+
+    def __str__(self) -> str:
+        return f"decompress {self.corpus}, then build it plain"
+
+    def command(self, output: Path) -> Command:
+        build = Build(replace(self.corpus, form="jsonl"), self.model).command(output)
+        task = task_of(self, output, then=build)
+        return [interpreter("peers"), SCRIPTS / "unpack_then_run.py", task]
+
+
+@dataclass(frozen=True)
 class PeerBuild(Job):
     # The NAME of scripts/build_with_NAME.py.
     peer: str

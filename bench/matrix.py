@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from inputs import Corpus, Model
-from jobs import Build, Decode, IoBaseline, PeerBuild, PeerDecode, Script
+from jobs import Build, Decode, IoBaseline, PeerBuild, PeerDecode, Script, UnpackThenBuild
 from measure import Case, Target
 from subjects import (
     BERT,
@@ -24,10 +24,10 @@ from subjects import (
     sentences,
 )
 
-BYTE_LEVEL_PEERS = ["gigatoken", "tokenizers", "fastokens", "tokie", "tiktoken"]
+BYTE_LEVEL_PEERS = ["gigatoken", "tokenizers", "fastokens", "snaptokens", "tuetoken", "tokie", "tiktoken"]
 OTHER_PEERS = {
-    LLAMA2: ["gigatoken", "tokenizers", "tokie"],
-    GEMMA2: ["gigatoken", "tokenizers", "tokie"],
+    LLAMA2: ["gigatoken", "tokenizers", "snaptokens", "tuetoken", "tokie"],
+    GEMMA2: ["gigatoken", "tokenizers", "snaptokens", "tuetoken", "tokie"],
     BERT: ["nanotoken", "tokenizers", "tokie"],
     T5: ["tokenizers", "tokie"],
 }
@@ -52,18 +52,22 @@ def against_peers(name: str, subject: Build, targets: list[Target], peers: list[
 
 
 def english(model: Model) -> list[Case]:
-    packed = {
-        "gzip": replace(WEB, form="jsonl.gz"),
-        "zstd": WEB_ZSTD,
-        "parquet": replace(WEB, form="parquet"),
-    }
-    # The other peers trail on plain files, and would share these three's decompression.
-    quickest = BYTE_LEVEL_PEERS[:3]
+    forms = {"gzip": "jsonl.gz", "zstd": "jsonl.zst", "parquet": "parquet", "parquet-zstd": "zstd.parquet"}
+    # The other peers trail on plain files, and would share these four's decompression.
+    quickest = BYTE_LEVEL_PEERS[:4]
+    plain, level_19 = Build(WEB, model), Build(WEB_ZSTD, model)
     return [
-        against_peers("plain", Build(WEB, model), ratios(3, 1.5)),
+        against_peers("plain", plain, ratios(4, 2.5)),
         *(
-            against_peers(name, Build(corpus, model), ratios(3, 2), quickest)
-            for name, corpus in packed.items()
+            against_peers(name, Build(replace(WEB, form=form), model), ratios(3, 2), quickest)
+            for name, form in forms.items()
+        ),
+        against_peers("zstd-19", level_19, [Target("total", at_least=2.5)], quickest),
+        Case(
+            f"{model.name}-zstd-19-parts",
+            level_19,
+            [UnpackThenBuild(WEB_ZSTD, model)],
+            [Target("net", at_least=1 / 1.1)],
         ),
     ]
 

@@ -7,7 +7,7 @@ import isal.igzip  # noqa: F401
 import pyarrow.parquet
 import zstandard  # noqa: F401
 
-from peer_input import open_bytes
+from peer_input import read_through
 from peer_tokenizers import THREADS
 from task import TASK, timed
 
@@ -18,11 +18,8 @@ def read(path: str) -> None:
     if path.endswith(".parquet"):
         for _ in pyarrow.parquet.ParquetFile(path).iter_batches(256, use_threads=False):
             pass
-        return
-    block = bytearray(BLOCK)
-    with open_bytes(path) as stream:
-        while stream.raw.readinto(block):  # type: ignore[attr-defined]
-            pass
+    else:
+        read_through(path)
 
 
 def write(size: int) -> None:

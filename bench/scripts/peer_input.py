@@ -25,6 +25,13 @@ def open_bytes(path: str) -> IO[bytes]:
     return open(path, "rb", buffering=1 << 20)
 
 
+def read_through(path: str) -> None:
+    block = bytearray(1 << 18)
+    with open_bytes(path) as stream:
+        while stream.raw.readinto(block):  # type: ignore[attr-defined]
+            pass
+
+
 def batches() -> Iterator[list[str]]:
     for path in TASK["files"]:
         if path.endswith(".parquet"):

@@ -18,6 +18,8 @@ def load(peer: str) -> Any:
         return module.Tokenizer.from_file(file).compile()
     if peer == "tokie":
         return module.Tokenizer.from_json(file)
+    if peer == "tuetoken":
+        return module.Tokenizer(file)
     if peer == "tiktoken":
         return module.Encoding("model", **tiktoken_arguments(file))
     return module.Tokenizer.from_file(file)

@@ -9,7 +9,7 @@ import pytest
 @pytest.mark.parametrize(
     ("model", "eod", "peers"),
     [
-        ("gpt2", "<|endoftext|>", ["gigatoken", "tokenizers", "fastokens", "tiktoken"]),
+        ("gpt2", "<|endoftext|>", ["gigatoken", "tokenizers", "fastokens", "snaptokens", "tiktoken"]),
         ("bert", "[SEP]", ["nanotoken", "tokenizers"]),
     ],
 )
