@@ -6,11 +6,14 @@
 #include "base/utf8.h"
 #include "base/without_sync.h"
 #include "store/block_checksums.h"
+#include "store/direct_write.h"
 #include "store/upload/piece_file.h"
 #include "store/upload/sent_files.h"
 
 namespace tokenmill {
 namespace {
+
+constexpr std::size_t kMinBytesForThread = std::size_t{256} << 10;
 
 std::unique_ptr<PieceSender> sender_for(const Staging& staging) {
   const std::optional<Destination>& destination = staging.destination();
@@ -54,21 +57,28 @@ void DatasetWriter::add_dropped(std::string_view lines) { dropped_.append(lines)
 void DatasetWriter::add_tokenizer_files(const std::map<std::string, std::string_view>& files) {
   std::filesystem::create_directory(folder_ / kTokenizerFolder);
   for (const auto& [name, bytes] : files) {
-    AppendFile& file = tokenizer_files_.emplace_back(folder_ / kTokenizerFolder / name);
-    file.append(bytes);
-    file.flush();
+    const File& file = tokenizer_files_.emplace_back(File::create(folder_ / kTokenizerFolder / name));
+    file.write_at(bytes, 0);
+    file.start_write_back();
+    tokenizer_checksums_[name] = {bytes.size(), hash128(bytes)};
   }
 }
 
 void DatasetWriter::start_tokenizer_files(std::map<std::string, std::string_view> files) {
-  // The disk takes as long for a large tokenizer as a small job does for all else.
-  constexpr std::size_t kMinBytesForThread = std::size_t{256} << 10;
-  const auto is_large = [](const auto& file) { return file.second.size() >= kMinBytesForThread; };
-  if (WithoutSync::holds() || std::ranges::none_of(files, is_large)) return add_tokenizer_files(files);
-  tokenizer_copy_ = std::async([this, copied = std::move(files)] {
-    add_tokenizer_files(copied);
-    for (const AppendFile& file : tokenizer_files_) file.file().sync();
+  // The disk takes longer for a large tokenizer than a small job does for all else.
+  const auto largest =
+      std::ranges::max_element(files, {}, [](const auto& file) { return file.second.size(); });
+  if (largest == files.end() || largest->second.size() < kMinBytesForThread || WithoutSync::holds())
+    return add_tokenizer_files(files);
+  const auto [name, bytes] = *largest;
+  files.erase(largest);
+  std::filesystem::create_directory(folder_ / kTokenizerFolder);
+  tokenizer_copy_ = std::async([file = File::create(folder_ / kTokenizerFolder / name), content = bytes] {
+    write_directly(file, content);
+    file.sync();
   });
+  tokenizer_checksums_[name] = {bytes.size(), hash128(bytes)};
+  add_tokenizer_files(files);
 }
 
 Json DatasetWriter::save() {
@@ -91,8 +101,7 @@ void DatasetWriter::finish(Manifest manifest) {
   for (ColumnWriter& column : columns_) column.finish(part.files, &blocks);
   origins_.finish(part.files, &blocks);
   for (AppendFile* file : {&blocks, &sources_, &dropped_}) file->finish(part.files);
-  if (tokenizer_copy_.valid()) tokenizer_copy_.get();
-  for (AppendFile& file : tokenizer_files_) file.finish(manifest.tokenizer->files);
+  for (const auto& [name, checksum] : tokenizer_checksums_) manifest.tokenizer->files[name] = checksum;
   if (origins_.size() == 0) {
     part.files.erase(std::string(kOriginFile));
     std::filesystem::remove(origins_.path());
@@ -104,11 +113,12 @@ void DatasetWriter::finish(Manifest manifest) {
   for (const ColumnWriter& column : columns_) syncs.emplace_back([&column] { column.sync(); });
   for (const File* file : {&origins_.file(), &blocks.file(), &sources_.file(), &dropped_.file()})
     syncs.emplace_back([file] { file->sync(); });
-  for (const AppendFile& file : tokenizer_files_) syncs.emplace_back([&file] { file.file().sync(); });
-  if (!tokenizer_files_.empty())
+  for (const File& file : tokenizer_files_) syncs.emplace_back([&file] { file.sync(); });
+  if (!tokenizer_checksums_.empty())
     syncs.emplace_back([this] { File::open(folder_ / kTokenizerFolder).sync(); });
   constexpr unsigned kMaxSyncsAtOnce = 8;
   if (!WithoutSync::holds()) parallel_for(syncs.size(), kMaxSyncsAtOnce, [&](std::size_t i) { syncs[i](); });
+  if (tokenizer_copy_.valid()) tokenizer_copy_.get();
   staging_.check_held();
   if (sender_) SentFiles{sender_->destination.folder, sender_->finished}.save(folder_);
   replace_file(folder_ / kManifestFile, manifest.dump());

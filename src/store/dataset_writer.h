@@ -54,10 +54,10 @@ class DatasetWriter {
   ChecksummedFile origins_;
   AppendFile sources_;
   AppendFile dropped_;
-  std::deque<AppendFile> tokenizer_files_;
-  std::uint64_t rows_;
-  /// The last member, since it waits for a thread that uses the others.
+  std::deque<File> tokenizer_files_;
+  Checksums tokenizer_checksums_;
   std::future<void> tokenizer_copy_;
+  std::uint64_t rows_;
 };
 
 /// Appends a line of dropped.jsonl.
