@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <climits>
@@ -16,8 +17,8 @@
 namespace {
 
 constexpr const char* kScript = "tokenmill-python";
-/// Where an installer may have put the extension, seen from its folder of commands.
-constexpr const char* kExtensionPlaces[] = {TOKENMILL_EXTENSION_PLACES};
+/// Where an installer may have put the package, seen from its folder of commands.
+constexpr const char* kPackagePlaces[] = {TOKENMILL_PACKAGE_PLACES};
 /// What a shell gives for a command that it cannot find.
 constexpr int kNotFound = 127;
 
@@ -39,20 +40,30 @@ const char* own_folder() {
   return path;
 }
 
-/// Whether PYTHONPATH puts another copy of the package before the installed one.
-bool is_shadowed() {
+bool is_same_file(const Path& one, const Path& other) {
+  struct stat first{};
+  struct stat second{};
+  return stat(one.text, &first) == 0 && stat(other.text, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+/// Whether PYTHONPATH puts another copy of the package before this one.
+bool is_shadowed(const Path& package) {
   const char* const given = std::getenv("PYTHONPATH");
   char* rest = given != nullptr && given[0] != 0 ? strdup(given) : nullptr;
   while (const char* folder = strsep(&rest, ":")) {
-    if (Path(folder[0] != 0 ? folder : ".", "tokenmill/__init__.py").exists()) return true;
+    const Path found(folder[0] != 0 ? folder : ".", "tokenmill");
+    if (Path(found.text, "__init__.py").exists()) return !is_same_file(found, package);
   }
   return false;
 }
 
 void try_without_python(const char* folder, int argc, char** argv) {
-  for (const char* place : kExtensionPlaces) {
-    const Path path(folder, place);
+  for (const char* place : kPackagePlaces) {
+    const Path package(folder, place);
+    const Path path(package.text, TOKENMILL_EXTENSION);
     if (!path.exists()) continue;
+    if (is_shadowed(package)) return;
     void* const extension = dlopen(path.text, RTLD_LAZY);
     void* const entry = extension != nullptr ? dlsym(extension, "tokenmill_run_without_python") : nullptr;
     if (entry != nullptr) reinterpret_cast<decltype(&tokenmill_run_without_python)>(entry)(argc, argv);
@@ -81,7 +92,7 @@ void try_with_python(const char* folder, int argc, char** argv) {
 
 int main(int argc, char** argv) {
   if (const char* folder = own_folder(); folder != nullptr && argc > 0) {
-    if (!is_shadowed()) try_without_python(folder, argc, argv);
+    try_without_python(folder, argc, argv);
     try_with_python(folder, argc, argv);
   }
   std::fprintf(stderr,

@@ -78,11 +78,11 @@ def test_the_result_is_that_of_the_module(run, line, needs_python):
     assert started == needs_python
 
 
-def test_a_package_on_pythons_path_wins(run, tmp_path):
+def test_a_package_on_pythons_path_wins(run, repository, tmp_path):
     (tmp_path / "other/tokenmill").mkdir(parents=True)
     (tmp_path / "other/tokenmill/__init__.py").write_text("raise SystemExit(9)")
     assert run("--version", PYTHONPATH="absent:other")[0].returncode == 9
-    assert run("--version", PYTHONPATH="absent")[1] is False
+    assert run("--version", PYTHONPATH=f"absent:{repository}/python:other")[1] is False
 
 
 def test_a_link_finds_the_environment_and_a_lone_copy_says_what_it_lacks(run, command, tmp_path):
