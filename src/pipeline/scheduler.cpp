@@ -69,6 +69,7 @@ class Scheduler {
     std::size_t readers() const { return tickets - served; }
     /// The last bytes are left to the reader, which must see the end itself.
     bool has_block() const { return ahead.begin + scheduler_.schedule_.reading.chunk_bytes < ahead.end; }
+    void offer(RecordReader::Range range) { ahead = {std::max(range.begin, ahead.begin), range.end}; }
 
     std::size_t input;
     std::shared_ptr<RecordReader> reader;
@@ -77,6 +78,8 @@ class Scheduler {
     std::size_t served = 0;
     /// What can be read ahead, and no worker has taken.
     RecordReader::Range ahead;
+    /// The workers that have taken a block of it, and not yet had their turn.
+    std::size_t blocks_out = 0;
     bool has_work_for_all = false;
     bool ended = false;
     /// In order; null while being read or encoded.
@@ -227,10 +230,11 @@ class Scheduler {
     if (!lane.has_block()) return {lane.tickets++};
     const std::uint64_t block =
         std::exchange(lane.ahead.begin, lane.ahead.begin + schedule_.reading.chunk_bytes);
+    ++lane.blocks_out;
     return {lane.tickets++, lane.reader, block};
   }
 
-  /// False if the input has ended before this turn.
+  /// False if the turn brings nothing, as when the input has ended before it.
   bool read(Lane& lane, const Turn& turn, Chunk& chunk) {
     chunk.spans.clear();
     chunk.block.reset();
@@ -243,6 +247,11 @@ class Scheduler {
 
     Lock lock(mutex_);
     wait(signal_of(turn.ticket), lock, [&] { return lane.served == turn.ticket; });
+    lane.blocks_out -= turn.reader ? 1 : 0;
+    if (!turn.reader && has_blocks_by_now(lane)) {
+      pass_turn(lane);
+      return false;
+    }
     const bool is_open = !lane.ended;
     std::shared_ptr<RecordReader> reader = lane.reader;
     lock.unlock();
@@ -256,17 +265,26 @@ class Scheduler {
         is_open && !chunk.source ? reader->bytes_ahead() : RecordReader::Range();
 
     lock.lock();
-    ++lane.served;
-    lane.ahead = {std::max(ahead.begin, lane.ahead.begin), ahead.end};
+    lane.offer(ahead);
     lane.has_work_for_all = chunk.has_work_for_all;
     lane.ended = !is_open || chunk.source.has_value();
     lane.reader = lane.ended ? nullptr : reader;
     if (lane.ended) std::erase(open_, &lane);
-    signal_of(lane.served).notify_all();
-    for_idle_.notify_one();
-    changed_.notify_all();
+    pass_turn(lane);
     lock.unlock();  // Before the reader is destroyed.
     return is_open;
+  }
+
+  /// Errands may have made bytes ready since the turn was taken. Reading those in turn would hold others up.
+  static bool has_blocks_by_now(Lane& lane) {
+    if (lane.reader) lane.offer(lane.reader->bytes_ahead());
+    return lane.has_block() || lane.blocks_out != 0;
+  }
+
+  void pass_turn(Lane& lane) {
+    signal_of(++lane.served).notify_all();
+    for_idle_.notify_one();
+    changed_.notify_all();
   }
 
   std::unique_ptr<RecordReader> open(Lane& lane) const {
