@@ -18,10 +18,11 @@ from jobs import TOKENMILL, Build, Job, Script, built
 from made_up_text import made_up_documents
 from process import Command, run_measured
 
-# The forms of one large file that can be split, and those of which it takes many files.
-ONE_FILE = ["jsonl", "frames.jsonl.zst", "jsonl.bgz", "parquet"]
+# The forms of one large compressed file that can be split, and those of which it takes many files.
+ONE_FILE = ["frames.jsonl.zst", "jsonl.bgz", "parquet"]
 MANY_FILES = ["jsonl.zst", "jsonl.gz"]
 FILE_COUNT = 16
+EOD = "<|endoftext|>"
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ def make_inputs(size: int) -> tuple[Corpus, Corpus, Model]:
             lines.seek(0)
             for part in parts:
                 part.write_bytes(b"".join(islice(lines, count // FILE_COUNT + 1)))
-        tokenmill.train_tokenizer(parts[:2], folder / "tokenizer", 32_768, progress=False)
+        tokenmill.train_tokenizer(parts[:2], folder / "tokenizer", 32_768, special_tokens=EOD, progress=False)
         os.sync()
-    model = Model("made-up", str(folder / "tokenizer"))
+    model = Model("made-up", str(folder / "tokenizer"), eod=EOD)
     return Corpus("whole", (str(whole),)), Corpus("parts", tuple(map(str, parts))), model
 
 
@@ -72,7 +73,8 @@ def run_on(
         check(job, output)
         if isinstance(job, Script):
             seconds = float((output / "seconds").read_text())
-        if not times.exists():
+        # The turns of different files overlap.
+        if not times.exists() or len(corpus_files(job.corpus)) > 1:
             return seconds, 0
         parts = json.loads(times.read_text())
         return seconds, max(parts["reading in turn"], parts["writing in turn"]) / sum(parts.values())
@@ -94,9 +96,11 @@ def main() -> None:
 
     whole, parts, model = make_inputs(int(arguments.gigabytes * 1e9))
     jobs: dict[str, Job] = {
+        "build, one .jsonl": Build(whole, model),
         **{f"build, one .{form}": Build(replace(whole, form=form), model) for form in ONE_FILE},
         **{f"build, {FILE_COUNT} .{form}": Build(replace(parts, form=form), model) for form in MANY_FILES},
-        "Loader, packed": Script(whole, model, "loader_epoch", reads_dataset=True),
+        "Loader, a rank on each core": Script(whole, model, "loader_epoch", "ranks", reads_dataset=True),
+        "Loader, threads of one rank": Script(whole, model, "loader_epoch", "threads", reads_dataset=True),
         "dedup": Dedup(whole, model),
     }
     digests: dict[object, str] = {}

@@ -10,7 +10,7 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::uint64_t kEnoughBatchBytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t kEnoughBatchBytes = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMaxMemberBytes = std::uint64_t{64} << 20;
 
 }  // namespace
@@ -72,7 +72,7 @@ bool MemberBatches::plan() {
   if (!has_more()) return false;
   const std::uint64_t limit = std::min(kMaxMemberBytes, options_.ahead_bytes / 4);
   MemberSize size;
-  while (std::max(size.packed, size.most_text) < kEnoughBatchBytes && !is_planned_out_) {
+  while (std::max(size.packed, size.most_text) < std::min(kEnoughBatchBytes, limit) && !is_planned_out_) {
     const auto member = size_of_member(file_.read_at(), planned_end_ + size.packed, compression_, limit);
     is_planned_out_ = !member;
     if (member) size = {size.packed + member->packed, size.most_text + member->most_text};
