@@ -4,8 +4,11 @@ import csv
 import gzip
 import io
 import json
+import random
 import shutil
+import uuid
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pyarrow
@@ -40,9 +43,26 @@ def to_csv(source: Path, target: Path) -> None:
         csv.writer(table).writerows([text] for text in ["text", *read_texts(source)])
 
 
-def to_parquet(source: Path, target: Path) -> None:
-    table = pyarrow.table({"text": list(read_texts(source))})
-    pyarrow.parquet.write_table(table, target, row_group_size=PARQUET_GROUP_ROWS)
+def to_parquet(source: Path, target: Path, compression: str = "snappy") -> None:
+    """With FineWeb's columns, and made-up values of their usual sizes beside the text."""
+    draw = random.Random(source.name)
+    dump = "CC-MAIN-2024-10"
+    rows = [
+        {
+            "text": text,
+            "id": f"<urn:uuid:{uuid.UUID(int=draw.getrandbits(128))}>",
+            "dump": dump,
+            "url": f"https://{draw.getrandbits(40):x}.example/{'-'.join(text[:50].split())}",
+            "date": datetime.fromtimestamp(1_708_000_000 + draw.getrandbits(20), timezone.utc).isoformat(),
+            "file_path": f"s3://commoncrawl/crawl-data/{dump}/warc/{dump}-{draw.randrange(900):05}.warc.gz",
+            "language": "en",
+            "language_score": draw.uniform(0.65, 1),
+            "token_count": len(text) // 4,
+        }
+        for text in read_texts(source)
+    ]
+    table = pyarrow.Table.from_pylist(rows)
+    pyarrow.parquet.write_table(table, target, row_group_size=PARQUET_GROUP_ROWS, compression=compression)
 
 
 # By the ending of the file that each writes.
@@ -55,4 +75,5 @@ FORMS: dict[str, Callable[[Path, Path], None]] = {
     # For a source that is a compressed table.
     "plain.csv": unpack,
     "parquet": to_parquet,
+    "zstd.parquet": lambda source, target: to_parquet(source, target, "zstd"),
 }

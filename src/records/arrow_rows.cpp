@@ -14,6 +14,13 @@ void list_members(const ArrowSchema& schema, const std::string& path, std::vecto
 
 }  // namespace
 
+FieldPlace find_place(std::span<const std::string> names, std::string_view field) {
+  FieldPlace place{find_column(names, field), ""};
+  for (std::size_t dot = 0; place.column == names.size() && (dot = field.find('.', dot + 1)) != field.npos;)
+    place = {find_column(names, field.substr(0, dot)), field.substr(dot + 1)};
+  return place;
+}
+
 void ArrowRows::find_fields() {
   names_.clear();
   for (std::int64_t i = 0; i < batch_.schema->n_children; ++i)
@@ -21,14 +28,8 @@ void ArrowRows::find_fields() {
   places_.clear();
   std::vector<std::size_t> read;
   for (const Field& field : options_.fields) {
-    const std::string_view name = field.name;
-    Place place{find_column(names_, name), ""};
-    for (std::size_t dot = 0;
-         place.column == names_.size() && (dot = name.find('.', dot + 1)) != name.npos;) {
-      place = {find_column(names_, name.substr(0, dot)), name.substr(dot + 1)};
-    }
-    places_.push_back(place);
-    read.push_back(place.column);
+    places_.push_back(find_place(names_, field.name));
+    read.push_back(places_.back().column);
   }
   others_ = other_columns(names_, read);
 }

@@ -9,6 +9,15 @@
 
 namespace tokenmill {
 
+/// A field's column, and its path inside that.
+struct FieldPlace {
+  std::size_t column;
+  std::string_view path;
+};
+
+/// As find_column(), but the name may go on after the column's with a dot.
+FieldPlace find_place(std::span<const std::string> names, std::string_view field);
+
 /// The rows of Arrow record batches. A subclass says where the batches come from.
 class ArrowRows : public RowStream {
  public:
@@ -25,12 +34,6 @@ class ArrowRows : public RowStream {
   virtual Batch next_batch() = 0;
 
  private:
-  /// A field's column, and its path inside that.
-  struct Place {
-    std::size_t column;
-    std::string_view path;
-  };
-
   void find_fields();
   void write_row(RowWriter& rows);
 
@@ -38,7 +41,7 @@ class ArrowRows : public RowStream {
   Batch batch_;
   std::int64_t row_ = 0;
   std::vector<std::string> names_;
-  std::vector<Place> places_;
+  std::vector<FieldPlace> places_;
   std::string others_;
   std::string json_;
 };

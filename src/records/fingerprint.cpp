@@ -51,7 +51,7 @@ bool is_cheap_to_hash(const Input& input) {
   return input.can_be_read_twice() && !input.slice && !input.is_remote();
 }
 
-bool is_hashed_first(const Input& input) {
+bool is_hashed_apart(const Input& input) {
   return is_cheap_to_hash(input) || (input.kind == Input::Kind::file && !input.is_remote());
 }
 
@@ -143,17 +143,32 @@ bool leads_to(const Input& input, const Position& position, const std::function<
 
 WholeFingerprint::WholeFingerprint(const Input& input, ReadControl& control, const Position* resume)
     : input_(input), control_(control), signature_(signature_of(input)) {
-  if (!is_hashed_first(input) || (resume != nullptr && hasher_.restore(resume->hasher))) return;
-  hasher_ = hash_input(input, kWholeInput, [&] { control.check_stop(); });
+  constexpr std::uint64_t kMaxHashedAtOnce = std::uint64_t{4} << 20;
+  Hasher saved;
+  const bool is_known = !is_hashed_apart(input) || (resume != nullptr && saved.restore(resume->hasher));
+  hasher_ =
+      std::async(std::launch::deferred, [&input, &control, is_known, saved = std::move(saved)]() mutable {
+        return is_known ? std::move(saved) : hash_input(input, kWholeInput, [&] { control.check_stop(); });
+      });
+  if (is_known || input.kind != Input::Kind::file || input.bytes <= kMaxHashedAtOnce) hasher_.get();
+}
+
+bool WholeFingerprint::is_hashed() const {
+  return hasher_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+std::function<void()> WholeFingerprint::take_errand() {
+  if (std::exchange(is_errand_taken_, true) || is_hashed()) return nullptr;
+  return [hasher = hasher_] { hasher.wait(); };
 }
 
 std::optional<Position> WholeFingerprint::position(std::uint64_t rows) const {
-  if (!input_.can_be_read_twice()) return std::nullopt;
-  return Position{rows, rows + 1, signature_.trusted, kWholeInput, hasher_.save()};
+  if (!input_.can_be_read_twice() || !is_hashed()) return std::nullopt;
+  return Position{rows, rows + 1, signature_.trusted, kWholeInput, hasher_.get().save()};
 }
 
 Source WholeFingerprint::finish() const {
-  const std::string digest = is_hashed_first(input_) ? hasher_.hex() : "";
+  const std::string digest = is_hashed_apart(input_) ? hasher_.get().hex() : "";
   check_unchanged(input_, signature_, digest, control_);
   return describe_input(input_, signature_, digest);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <limits>
 #include <string>
 
@@ -46,12 +47,17 @@ bool has_content(const Input& input, const Source& source, const std::function<v
 /// Whether the input still starts with what was read before `position`.
 bool leads_to(const Input& input, const Position& position, const std::function<void()>& poll);
 
-/// For readers of rows, which do not see an input's bytes in order: the whole is hashed first.
+/// For readers of rows, which do not see an input's bytes in order: the whole is hashed apart from them.
+/// A large file is hashed by an errand, and anything else at once.
 class WholeFingerprint {
  public:
   WholeFingerprint(const Input& input, ReadControl& control, const Position* resume);
 
-  /// Nothing for an input that cannot be read twice.
+  bool is_hashed() const;
+  /// Null once it has been taken or is needless. finish() must return before the control goes.
+  std::function<void()> take_errand();
+
+  /// Nothing for an input that cannot be read twice, or is not hashed yet.
   std::optional<Position> position(std::uint64_t rows) const;
   /// Throws DataError if the input has changed meanwhile.
   Source finish() const;
@@ -60,7 +66,9 @@ class WholeFingerprint {
   const Input& input_;
   ReadControl& control_;
   FileSignature signature_;
-  Hasher hasher_;
+  /// The first thread to wait for it does the work.
+  std::shared_future<Hasher> hasher_;
+  bool is_errand_taken_ = false;
 };
 
 }  // namespace tokenmill

@@ -12,6 +12,7 @@
 #include "records/detection.h"
 #include "records/filled_fields.h"
 #include "records/framed_reader.h"
+#include "records/parquet/flat_rows.h"
 #include "records/row_reader.h"
 #include "tokenmill/error.h"
 
@@ -59,6 +60,16 @@ TextFormat text_format(InputStream& stream, const DetectedFormat& detected, cons
   }
 }
 
+std::unique_ptr<RowStream> open_table(const Input& input, InputFormat format, const ReadOptions& options,
+                                      ReadControl& control) {
+  if (format == InputFormat::parquet && !input.is_remote()) {
+    if (auto rows = parquet::open_flat_rows(input, options, control)) return rows;
+  }
+  if (options.open_table) return options.open_table(input.path(), format, options);
+  throw DataError(input.name, 0, "this Parquet or Arrow file can be read only through pyarrow",
+                  "Use the tokenmill command that pip installs.");
+}
+
 std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& options, ReadControl& control,
                                         const Position* resume) {
   auto owned = std::make_unique<FileStream>(input, control, resume);
@@ -76,15 +87,11 @@ std::unique_ptr<RecordReader> open_file(const Input& input, const ReadOptions& o
   if (!is_columnar(detected.format))
     return read_frames(std::move(stream), file, std::move(text), options, control, resume);
 
-  if (!options.open_table) {
-    throw DataError(input.name, 0, "Parquet and Arrow files are read through pyarrow",
-                    "Use the tokenmill command that pip installs.");
-  }
   // A remote file stays open, so that its first block is not fetched again.
   return read_rows(
       input,
       [&, format = detected.format, opened = input.is_remote() ? file.read_at() : nullptr] {
-        return options.open_table(input.path(), format, options);
+        return open_table(input, format, options, control);
       },
       options, control, resume, std::move(text.description));
 }

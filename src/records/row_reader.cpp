@@ -17,22 +17,9 @@ class ValueParser final : public RecordParser {
     std::vector<Value> values(options_.fields.size());
     std::vector<std::string> repaired(values.size());
     for (const Chunk::Span* row = chunk.spans.begin(); row != chunk.spans.end(); row += values.size()) {
-      try {
-        bool was_repaired = false;
-        for (std::size_t i = 0; i < values.size(); ++i) {
-          std::string_view text = chunk.bytes.view().substr(row[i].begin, row[i].size);
-          if (!utf8::is_valid(text)) {
-            if (!options_.replace_invalid) throw invalid_text(text.substr(utf8::valid_prefix(text)));
-            text = repaired[i] = repair_text(text);
-            was_repaired = true;
-          }
-          values[i] = {row[i].kind, text};
-        }
-        if (was_repaired) sink.count("repaired", 1);
-        sink.accept({row->line, values});
-      } catch (const BadRecord& fault) {
-        sink.reject(row->line, fault);
-      }
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = {row[i].kind, chunk.bytes.view().substr(row[i].begin, row[i].size)};
+      pass_row(row->line, values, repaired, options_, sink);
     }
   }
 
@@ -55,8 +42,8 @@ class RowReader final : public RecordReader {
   void read(Chunk& chunk) override {
     chunk.parser = parser_;
     chunk.bytes.clear();
-    if ((stream_ || open(chunk)) && read_some(chunk)) {
-      chunk.next = fingerprint_.position(rows_);
+    if (advance(chunk)) {
+      chunk.next = fingerprint_.position(std::max(rows_, rows_to_skip_));
       const auto total = static_cast<double>(std::max(stream_->total_rows(), rows_ + 1));
       chunk.progress =
           static_cast<std::uint64_t>(static_cast<double>(input_.bytes) * static_cast<double>(rows_) / total);
@@ -68,6 +55,14 @@ class RowReader final : public RecordReader {
   }
 
  private:
+  /// Returns whether there are more rows. A large file is only opened by the first call, since a worker may
+  /// open it long before its turn. The second starts its hash.
+  bool advance(Chunk& chunk) {
+    if (!stream_) return open(chunk) && (!fingerprint_.is_hashed() || read_some(chunk));
+    chunk.errand = fingerprint_.take_errand();
+    return chunk.errand || read_some(chunk);
+  }
+
   bool open(Chunk& chunk) {
     const std::optional<Slice>& slice = input_.slice;
     try {
@@ -105,7 +100,7 @@ class RowReader final : public RecordReader {
       more = stream_->read(writer);
     } catch (const BadRecord& fault) {
       const std::uint64_t total = stream_->total_rows();
-      const std::uint64_t row = std::max(writer.rows(), input_.is_remote() ? first_row_ : 0);
+      const std::uint64_t row = std::max({writer.rows(), rows_to_skip_, input_.is_remote() ? first_row_ : 0});
       const std::uint64_t read = total != 0 ? in_proportion(input_.bytes, std::min(row, total), total) : 0;
       // The later shards of a remote file do read their rows.
       const std::uint64_t end = input_.slice && input_.is_remote() ? input_.slice->end : input_.bytes;
@@ -150,9 +145,33 @@ void RowWriter::reject_row(const BadRecord& fault) {
   if (++row_ > rows_to_skip_) chunk_.fault = {row_, fault};
 }
 
+void RowWriter::leave_to(std::shared_ptr<const RecordParser> parser, std::uint64_t end) {
+  chunk_.parser = std::move(parser);
+  row_ = end;
+}
+
 bool RowWriter::full() const noexcept {
   return chunk_.fault || row_ >= end_row_ ||
          chunk_.bytes.size() + chunk_.spans.span().size_bytes() >= options_.chunk_bytes;
+}
+
+void pass_row(std::uint64_t line, std::span<Value> values, std::span<std::string> storage,
+              const ReadOptions& options, RecordSink& sink) try {
+  for (const Value& value : values) {
+    if (value.text.size() > options.max_record_bytes) throw too_large(options.max_record_bytes);
+  }
+  bool was_repaired = false;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::string_view& text = values[i].text;
+    if (utf8::is_valid(text)) continue;
+    if (!options.replace_invalid) throw invalid_text(text.substr(utf8::valid_prefix(text)));
+    text = storage[i] = repair_text(text);
+    was_repaired = true;
+  }
+  if (was_repaired) sink.count("repaired", 1);
+  sink.accept({line, values});
+} catch (const BadRecord& fault) {
+  sink.reject(line, fault);
 }
 
 std::unique_ptr<RecordReader> read_rows(const Input& input, std::function<std::unique_ptr<RowStream>()> open,
