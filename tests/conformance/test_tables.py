@@ -67,6 +67,21 @@ def test_typed_tables_through_data_frames(build, seed):
     assert_rows(build(frame, keep=KEEP), frame.to_arrow().to_pylist())
 
 
+@pytest.mark.parametrize("compression", ["uncompressed", "snappy", "zstd", "lz4"])
+@pytest.mark.parametrize("seed", range(10))
+def test_parquet_files_that_polars_writes(build, tmp_path, seed, compression):
+    rng = random.Random(seed)
+    frame = polars.from_arrow(random_table(rng, 500)).with_columns(
+        label=polars.Series(rng.choices(["x", "y", None], k=500), dtype=polars.Categorical),
+        score=polars.Series(rng.choices([-1, 7, None], k=500), dtype=polars.Int16),
+    )
+    path = tmp_path / "a.parquet"
+    frame.write_parquet(path, compression=compression, row_group_size=170, data_page_size=300)
+    rows = pyarrow.parquet.read_table(path).to_pylist()
+    assert_rows(build(path, keep=["label?", "score?"]), rows, ["label", "score"])
+    assert_rows(build(path, keep=KEEP), rows)
+
+
 def test_call_arguments_keep_their_types_and_order(build, tmp_path):
     template = "{% for m in messages %}<{{ m.role }}>{{ m.content }}"
     template += "{{ m.tool_calls | tojson if m.tool_calls }}{{ eos_token }}{% endfor %}"

@@ -42,6 +42,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   options.max_record_bytes = 40;
   if ((data[0] & 64) != 0) options.max_record_bytes = 1 << 16;
   options.max_window_bytes = 1 << 23;
+  options.max_page_bytes = 1 << 16;
+  // A path into a column would leave the file to pyarrow.
+  if (bytes.starts_with("PAR1")) options.fields[2].name = "b";
   try {
     const Reading whole(path, options);
     if (!std::ranges::all_of(whole.events, utf8::is_valid)) std::abort();

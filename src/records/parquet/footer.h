@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "records/parquet/page_header.h"
 #include "records/parquet/thrift.h"
 
 namespace tokenmill::parquet {
@@ -15,13 +16,6 @@ namespace tokenmill::parquet {
 // The numbers are the format's own.
 enum class Physical : std::uint8_t { int32 = 1, int64 = 2, float32 = 4, float64 = 5, bytes = 6 };
 enum class Packing : std::uint8_t { none = 0, snappy = 1, zstd = 6 };
-enum Encoding : std::uint8_t {
-  kPlain = 0,
-  kPlainDictionary = 2,
-  kRle = 3,
-  kBitPacked = 4,
-  kRleDictionary = 8
-};
 
 /// The type of a column of texts or numbers, with one value or a null in each row.
 struct FlatType {

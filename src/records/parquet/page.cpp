@@ -58,13 +58,14 @@ std::size_t width_of(Physical type) {
 }  // namespace
 
 Page::Page(const PageHeader& header, const FlatType& type, Packing packing, std::uint64_t first_row,
-           std::shared_ptr<const Page> dictionary)
+           std::shared_ptr<const Page> dictionary, std::shared_ptr<SpareBuffers> spares)
     : header_(header),
       type_(type),
       width_(width_of(type.physical)),
       packing_(header.is_compressed ? packing : Packing::none),
       first_row_(first_row),
-      dictionary_(std::move(dictionary)) {}
+      dictionary_(std::move(dictionary)),
+      spares_(std::move(spares)) {}
 
 std::uint64_t Page::memory() const noexcept {
   constexpr std::uint64_t kSmallParts = 1024;
@@ -73,8 +74,7 @@ std::uint64_t Page::memory() const noexcept {
 }
 
 void Page::read_bytes(const File& file) {
-  Buffer<char> stored;
-  stored.resize(header_.stored_bytes);
+  Buffer<char> stored = spares_->take(header_.stored_bytes);
   if (file.read_at({stored.data(), stored.size()}, header_.body) != stored.size())
     throw damaged("a page is cut off");
   if (header_.checksum && crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(stored.data()),
@@ -86,10 +86,11 @@ void Page::read_bytes(const File& file) {
     bytes_ = std::move(stored);
     return;
   }
-  bytes_.resize(header_.plain_bytes);
+  bytes_ = spares_->take(header_.plain_bytes);
   std::copy_n(stored.data(), level_bytes, bytes_.data());
   const auto decompress = packing_ == Packing::snappy ? decompress_snappy : decompress_zstd;
   decompress(stored.view().substr(level_bytes), {bytes_.data() + level_bytes, bytes_.end()});
+  spares_->give_back(std::move(stored));
 }
 
 void Page::find_values(std::size_t count) {

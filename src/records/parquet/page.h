@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "records/parquet/footer.h"
 #include "records/parquet/page_header.h"
+#include "records/parquet/spare_buffers.h"
 
 namespace tokenmill::parquet {
 
@@ -17,7 +18,10 @@ class Page {
  public:
   /// `dictionary` is null unless the page holds positions in one.
   Page(const PageHeader& header, const FlatType& type, Packing packing, std::uint64_t first_row,
-       std::shared_ptr<const Page> dictionary);
+       std::shared_ptr<const Page> dictionary, std::shared_ptr<SpareBuffers> spares);
+  Page(const Page&) = delete;
+  Page& operator=(const Page&) = delete;
+  ~Page() { spares_->give_back(std::move(bytes_)); }
 
   /// Counted from the file's start. A dictionary has no rows.
   std::uint64_t first_row() const noexcept { return first_row_; }
@@ -55,6 +59,7 @@ class Page {
   Packing packing_;
   std::uint64_t first_row_;
   std::shared_ptr<const Page> dictionary_;
+  std::shared_ptr<SpareBuffers> spares_;
 
   Buffer<char> bytes_;
   /// The part of the bytes that follows the levels.

@@ -68,7 +68,7 @@ std::shared_ptr<Page> PageFinder::next_page(std::size_t column) {
   const PageHeader header(file_, track.offset.value_or(chunk.begin), chunk.end);
   track.offset = header.body + header.stored_bytes;
   const bool is_dictionary = header.type == PageHeader::kDictionary;
-  // Only the headers of these three types have a count.
+  // An index page has no values either.
   if (!is_dictionary && header.values == 0) return nullptr;
   check_encoding(header, track);
 
@@ -76,7 +76,7 @@ std::shared_ptr<Page> PageFinder::next_page(std::size_t column) {
   if (is_dictionary && track.dictionary) throw damaged("a column has two dictionaries");
   if (uses_dictionary && !track.dictionary) throw damaged("a column lacks its dictionary");
   auto page = std::make_shared<Page>(header, track.type, chunk.packing, track.row,
-                                     uses_dictionary ? track.dictionary : nullptr);
+                                     uses_dictionary ? track.dictionary : nullptr, spares_);
   if (page->end_row() > group.end_row) throw damaged("a column has more rows than its row group");
   check_memory(*page, track);
   if (is_dictionary) track.dictionary = page;

@@ -69,6 +69,7 @@ class PageFinder {
   /// The first versions of Arrow's writer compressed pages whose headers say otherwise.
   bool misstates_compression_;
   std::vector<Track> tracks_;
+  std::shared_ptr<SpareBuffers> spares_ = std::make_shared<SpareBuffers>();
   /// All columns have been followed up to here.
   std::uint64_t row_ = 0;
   std::uint64_t end_row_;

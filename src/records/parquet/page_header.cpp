@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "records/parquet/footer.h"
+#include "records/parquet/thrift.h"
 
 namespace tokenmill::parquet {
 namespace {
@@ -13,40 +13,50 @@ constexpr const char* kBadHeader = "a page's header is damaged";
 constexpr std::size_t kUsualHeaderBytes = 1024;
 constexpr std::size_t kMaxHeaderBytes = std::size_t{16} << 20;
 
+std::uint32_t take_number(Thrift& thrift) {
+  const std::int32_t number = thrift.int32();
+  if (number < 0) throw damaged(kBadHeader);
+  return static_cast<std::uint32_t>(number);
+}
+
+/// Reads the struct that only pages of one type have. Returns whether it has a count and an encoding.
+bool parse_details(Thrift& thrift, PageHeader::Type type, PageHeader& header) {
+  const bool is_v2 = type == PageHeader::kDataV2;
+  std::optional<std::uint32_t> values;
+  std::optional<std::uint32_t> encoding;
+  thrift.each_field([&](int field) {
+    if (field == 1) values = take_number(thrift);
+    if (field == (is_v2 ? 4 : 2)) encoding = take_number(thrift);
+    if (field == 3 && type == PageHeader::kData) header.level_encoding = take_number(thrift);
+    if (field == 5 && is_v2) header.definition_bytes = take_number(thrift);
+    if (field == 6 && is_v2) header.repetition_bytes = take_number(thrift);
+    if (field == 7 && is_v2) header.is_compressed = thrift.boolean();
+  });
+  header.values = values.value_or(0);
+  header.encoding = encoding.value_or(0);
+  return values && encoding;
+}
+
 /// Returns the header's own size.
 std::size_t parse_header(std::string_view bytes, PageHeader& header) {
+  using enum PageHeader::Type;
   Thrift thrift(bytes, kBadHeader);
-  const auto number = [&] {
-    const std::uint64_t value = thrift.count();
-    if (value > INT32_MAX) throw damaged(kBadHeader);
-    return static_cast<std::uint32_t>(value);
-  };
-  const auto read_data_or_dictionary = [&](int field) {
-    if (field == 1) header.values = number();
-    if (field == 2) header.encoding = number();
-    if (field == 3 && header.type == PageHeader::kData) header.level_encoding = number();
-  };
-  const auto read_data_v2 = [&](int field) {
-    if (field == 1) header.values = number();
-    if (field == 4) header.encoding = number();
-    if (field == 5) header.definition_bytes = number();
-    if (field == 6) header.repetition_bytes = number();
-    if (field == 7) header.is_compressed = thrift.boolean();
-  };
   unsigned required_fields = 0;
-  header.level_encoding = kRle;
+  bool has_details = false;
   thrift.each_field([&](int field) {
     if (field >= 1 && field <= 3) required_fields |= 1U << field;
-    if (field == 1) header.type = number();
-    if (field == 2) header.plain_bytes = number();
-    if (field == 3) header.stored_bytes = number();
-    if (field == 4) header.checksum = static_cast<std::uint32_t>(thrift.integer());
-    if (field == 5 && header.type == PageHeader::kData) thrift.each_field(read_data_or_dictionary);
-    if (field == 7 && header.type == PageHeader::kDictionary) thrift.each_field(read_data_or_dictionary);
-    if (field == 8 && header.type == PageHeader::kDataV2) thrift.each_field(read_data_v2);
+    if (field == 1) header.type = take_number(thrift);
+    if (field == 2) header.plain_bytes = take_number(thrift);
+    if (field == 3) header.stored_bytes = take_number(thrift);
+    if (field == 4) header.checksum = static_cast<std::uint32_t>(thrift.int32());
+    for (const auto& [number, type] : {std::pair(5, kData), {7, kDictionary}, {8, kDataV2}}) {
+      if (field == number && header.type == type) has_details = parse_details(thrift, type, header);
+    }
   });
+  // To pass over a page of rows would shift the later rows of its column.
   const std::uint32_t level_bytes = header.definition_bytes + header.repetition_bytes;
-  if (required_fields != 0b1110 || level_bytes > std::min(header.stored_bytes, header.plain_bytes))
+  if (required_fields != 0b1110 || has_details == (header.type == kIndex) ||
+      level_bytes > std::min(header.stored_bytes, header.plain_bytes))
     throw damaged(kBadHeader);
   return bytes.size() - thrift.bytes_left();
 }

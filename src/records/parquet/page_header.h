@@ -7,8 +7,17 @@
 
 namespace tokenmill::parquet {
 
+// The numbers are the format's own.
+enum Encoding : std::uint8_t {
+  kPlain = 0,
+  kPlainDictionary = 2,
+  kRle = 3,
+  kBitPacked = 4,
+  kRleDictionary = 8
+};
+
 struct PageHeader {
-  enum Type : std::uint8_t { kData = 0, kDictionary = 2, kDataV2 = 3 };
+  enum Type : std::uint8_t { kData = 0, kIndex = 1, kDictionary = 2, kDataV2 = 3 };
 
   /// Reads the header at `offset`. Throws BadRecord unless it and its page lie before `end`.
   PageHeader(const File& file, std::uint64_t offset, std::uint64_t end);
@@ -23,7 +32,7 @@ struct PageHeader {
   std::uint32_t values = 0;
   std::uint32_t encoding = 0;
   /// Of the definition levels, which tell the nulls.
-  std::uint32_t level_encoding = 0;
+  std::uint32_t level_encoding = kRle;
 
   /// In version 2 the levels come first, and are never compressed.
   std::uint32_t repetition_bytes = 0;

@@ -50,6 +50,11 @@ std::int64_t Thrift::integer() {
   return static_cast<std::int64_t>((zigzag >> 1) ^ -(zigzag & 1));
 }
 
+std::int32_t Thrift::int32() {
+  bytes_.require(type_ == Type::i32);
+  return static_cast<std::int32_t>(integer());
+}
+
 std::uint64_t Thrift::count() {
   const std::int64_t value = integer();
   bytes_.require(value >= 0);

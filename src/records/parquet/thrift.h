@@ -17,7 +17,9 @@ class Thrift {
   /// Calls `visit` with the number of each field. A value that it does not take is skipped.
   void each_field(FunctionRef<void(int)> visit);
   void each_item(FunctionRef<void()> visit);
+  /// Of any width.
   std::int64_t integer();
+  std::int32_t int32();
   /// An integer that is not negative.
   std::uint64_t count();
   bool boolean();

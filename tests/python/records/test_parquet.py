@@ -116,7 +116,7 @@ def test_flat_columns_build_as_through_arrow(build, tmp_path, arrow_reads, seed)
         (pa.array([1, 2], pa.duration("s")), {}, False),
         (pa.array([1, 2], pa.date32()), {"store_schema": False}, False),
         (pa.array([True, None]), {}, False),
-        (pa.array([b"ab", b"cd"], pa.binary(2)), {}, None),
+        (pa.array([b"ab", b"cd"], pa.binary(2)), {}, False),
         (pa.array([[1], []]), {}, False),
         (
             pa.array(["x", "y"]),
@@ -130,7 +130,7 @@ def test_other_columns_go_to_arrow_only_if_they_are_read(build, arrow_reads, col
     assert texts_of(build.file("a.parquet", stored(table, **options))) == ["one", "two"]
     assert not arrow_reads
     ours = column_files(build.file("a.parquet", stored(table, **options), keep="a").path)
-    assert bool(arrow_reads) != bool(is_flat)
+    assert bool(arrow_reads) != is_flat
     assert ours == column_files(
         build.file("a.parquet", stored(table, compression="gzip", **options), keep="a").path
     )
@@ -172,6 +172,7 @@ def test_pages_without_rows_and_large_headers_are_passed(build, arrow_reads):
         (b"\xff" * 30, "header is damaged"),
         (b"\x1c" * 9000, "header is damaged"),
         (page(b"", -1), "header is damaged"),
+        (page(plain(b"x"), 1, more={1: 3}) + page(plain(b"y"), 1), "header is damaged"),
         (page(plain(b"x"), 1)[:-1], "longer than its column"),
         (page(plain(b"x", b"y", b"z"), 3), "more rows"),
         (page(plain(b"x"), 2), "values are damaged"),
