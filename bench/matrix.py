@@ -53,8 +53,8 @@ def against_peers(name: str, subject: Build, targets: list[Target], peers: list[
 
 def english(model: Model) -> list[Case]:
     forms = {"gzip": "jsonl.gz", "zstd": "jsonl.zst", "parquet": "parquet", "parquet-zstd": "zstd.parquet"}
-    # The other peers trail on plain files, and would share these four's decompression.
-    quickest = BYTE_LEVEL_PEERS[:4]
+    # The other peers trail on plain files, and would share these three's decompression.
+    quickest = BYTE_LEVEL_PEERS[:3]
     plain, level_19 = Build(WEB, model), Build(WEB_ZSTD, model)
     return [
         against_peers("plain", plain, ratios(4, 2.5)),
