@@ -2,6 +2,7 @@
 // Compiled once for each instruction set: see hash_kernels.h.
 
 #include <cstddef>
+#include <cstdint>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -29,12 +30,13 @@ static inline void sum_blocks(void* sums, const char* blocks, std::size_t count)
 
 /// Ends the block whose stripes are in `state`, and then each of those that have been summed.
 static inline void mix_sums(void* state, const void* sums, std::size_t count) {
-  using Lanes = XXH64_hash_t __attribute__((vector_size(32), may_alias));
-  alignas(kStripeBytes) Lanes own[2] = {static_cast<Lanes*>(state)[0], static_cast<Lanes*>(state)[1]};
+  alignas(kStripeBytes) XXH64_hash_t own[XXH_ACC_NB];
+  __builtin_memcpy(own, state, sizeof own);
   for (std::size_t i = 0;; ++i) {
     XXH3_scrambleAcc(own, XXH3_kSecret + sizeof XXH3_kSecret - kStripeBytes);
     if (i == count) break;
-    for (std::size_t half = 0; half < 2; ++half) own[half] += static_cast<const Lanes*>(sums)[2 * i + half];
+    for (std::size_t lane = 0; lane < XXH_ACC_NB; ++lane)
+      own[lane] += static_cast<const std::uint64_t*>(sums)[i * XXH_ACC_NB + lane];
   }
   __builtin_memcpy(state, own, sizeof own);
 }

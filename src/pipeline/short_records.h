@@ -7,7 +7,8 @@
 
 namespace tokenmill {
 
-/// Holds copies of short records, so that their texts can be tokenized together.
+/// Holds copies of short records, so that their texts can be tokenized together. The more new words
+/// are merged at once, the better their waits for memory overlap.
 class ShortRecords {
  public:
   /// Whether the record is short, has a text in its first field, and so was taken.
@@ -19,8 +20,8 @@ class ShortRecords {
   void release(const PlainText& text, FunctionRef<void(const Record&, const ReadyIds*)> use);
 
  private:
-  static constexpr std::size_t kMaxRecordBytes = std::size_t{8} << 10;
-  static constexpr std::size_t kEnoughBytes = std::size_t{32} << 10;
+  static constexpr std::size_t kMaxRecordBytes = std::size_t{32} << 10;
+  static constexpr std::size_t kEnoughBytes = std::size_t{96} << 10;
 
   /// It never grows while it holds a record, so the values may point into it.
   Buffer<char> bytes_;

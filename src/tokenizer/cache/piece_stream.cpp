@@ -15,8 +15,8 @@ constexpr std::uint64_t kSizeMask = (std::uint64_t{1} << 56) - 1;
 constexpr std::uint64_t kSpilled = ~kSizeMask;
 
 // The lists should still be in the processor's cache at step 4.
-constexpr std::size_t kMaxPlaces = 16 << 10;
-constexpr std::size_t kMaxGaps = 1024;
+constexpr std::size_t kMaxPlaces = 32 << 10;
+constexpr std::size_t kMaxGaps = 2048;
 constexpr std::size_t kMaxLongBytes = 64 << 10;
 
 /// Ids are copied this many at a time, which is mostly all between two gaps.

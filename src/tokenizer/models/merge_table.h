@@ -37,8 +37,10 @@ class MergeTable {
 
     Question ask(TokenId left, TokenId right) const {
       const std::uint64_t key = key_of(left, right);
-      const std::uint64_t hash = hash_of(key);
-      return {slots + place(hash, shifts[bucket_of(hash)]), key};
+      return {slot_of(hash_of(key)), key};
+    }
+    const std::uint64_t* slot_of(std::uint64_t hash) const {
+      return slots + place(hash, shifts[bucket_of(hash)]);
     }
     std::uint32_t rank(TokenId left, TokenId right) const { return ask(left, right).rank(); }
     /// Trained vocabularies number their tokens by rank, which spares a cache miss between two look-ups.
@@ -70,8 +72,9 @@ class MergeTable {
     compiled(first_result_, results_, multiplier_, shifts_, slots_);
   }
 
- private:
   static std::uint64_t key_of(TokenId left, TokenId right) { return std::uint64_t{left} * kIdLimit + right; }
+
+ private:
   bool try_to_fill(std::span<const Merge> merges, std::size_t slot_count);
 
   TokenId first_result_ = 0;

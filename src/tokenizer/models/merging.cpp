@@ -53,22 +53,27 @@ class ShortRun {
     const unsigned taken = __builtin_ctzll(later);
     alive_ ^= later & -later;
     later &= later - 1;
-    // Where there is no neighbour, the look-up is made with the token itself, and its key is spoilt.
+    // Where there is no neighbour, the key is spoilt.
     const std::uint64_t no_after = -static_cast<std::uint64_t>(later == 0);
     const unsigned next = __builtin_ctzll(later | (no_after & std::uint64_t{1} << place));
     const unsigned previous = 63 - __builtin_clzll((alive_ & ~(~std::uint64_t{0} << place)) | 1);
     TokenId* const ids = ids_;
     ids[place] = merged;
     ids[taken] = kNoToken;
-    before_ = table.ask(ids[previous], merged);
-    after_ = table.ask(merged, ids[next]);
-    __builtin_prefetch(before_.slot);
-    __builtin_prefetch(after_.slot);
-    before_.key |= -static_cast<std::uint64_t>(place == 0);
-    after_.key |= no_after;
+    before_.key = MergeTable::key_of(ids[previous], merged) | -static_cast<std::uint64_t>(place == 0);
+    after_.key = MergeTable::key_of(merged, ids[next]) | no_after;
+    hashes_[0] = table.hash_of(before_.key);
+    hashes_[1] = table.hash_of(after_.key);
+    for (const std::uint64_t hash : hashes_) __builtin_prefetch(table.shifts + table.bucket_of(hash));
     keys_[previous] = keys_[place] = keys_[taken] = kDone;
     before_place_ = previous;
     place_ = place;
+  }
+
+  /// A step of its own, since each slot is found through a byte that has to be fetched first.
+  void ask(const MergeTable::View& table) {
+    __builtin_prefetch(before_.slot = table.slot_of(hashes_[0]));
+    __builtin_prefetch(after_.slot = table.slot_of(hashes_[1]));
   }
 
  private:
@@ -80,6 +85,7 @@ class ShortRun {
   std::uint64_t alive_;
   MergeTable::Question before_;
   MergeTable::Question after_;
+  std::uint64_t hashes_[2];
   std::uint32_t before_place_;
   std::uint32_t place_;
   std::uint32_t best_;
@@ -110,6 +116,7 @@ void merge_by_scanning(const MergeTable::View table, TokenId* ids, const std::ui
     }
     busy = kept;
     for (std::size_t i = 0; i < busy; ++i) order[i]->merge(table);
+    for (std::size_t i = 0; i < busy; ++i) order[i]->ask(table);
   }
 }
 
