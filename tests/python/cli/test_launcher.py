@@ -11,6 +11,7 @@ import zipfile
 
 import pyarrow as pa
 import pyarrow.feather
+import pyarrow.parquet
 import pytest
 
 import tokenmill
@@ -30,6 +31,10 @@ def run(command, sample_tokenizer, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.jsonl", LINES)
     pyarrow.feather.write_feather(pa.table({"text": TEXTS}), tmp_path / "arrow.jsonl")
+    table = pa.table({"text": TEXTS, "inner": [{"text": text} for text in TEXTS]})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    pyarrow.parquet.write_table(table, tmp_path / "gzip.parquet", compression="gzip")
+    pyarrow.parquet.write_table(pa.table({"input_ids": [[1, 2], [3]]}), tmp_path / "ids.parquet")
 
     def run(line, program=command, **variables):
         environment = {**os.environ, "PYTHONPATH": "", "PYTHONPROFILEIMPORTTIME": "1", **variables}
@@ -42,7 +47,15 @@ def run(command, sample_tokenizer, tmp_path):
 
 @pytest.mark.parametrize(
     ("inputs", "needs_python"),
-    [("a.jsonl", False), ("a.jsonl.gz", False), ("-", False), ("a.zip", True), ("- arrow.jsonl", True)],
+    [
+        ("a.jsonl", False),
+        ("a.jsonl.gz", False),
+        ("-", False),
+        ("a.parquet", False),
+        ("a.parquet gzip.parquet", True),
+        ("a.zip", True),
+        ("- arrow.jsonl", True),
+    ],
 )
 def test_a_build_starts_python_only_for_its_readers(run, tmp_path, inputs, needs_python):
     done, started = run(f"build {inputs} -t model -o data")
@@ -60,6 +73,8 @@ def test_a_build_starts_python_only_for_its_readers(run, tmp_path, inputs, needs
         ("encode -t model", False),
         ("count a.jsonl -t model -t byte-level --json", False),
         ("count a.jsonl -t model --field absent", False),
+        ("count a.parquet -t model --field inner.text", True),
+        ("count ids.parquet -t model", True),
         ("count a.jsonl -t model --as chat", True),
         ("count a.jsonl -t model --input-format arrow", True),
         ("count a.jsonl -t model --unknown", True),
