@@ -3,6 +3,7 @@
 // It links only the C library: a C++ library that suits the extension may be one that only Python finds.
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,11 +34,20 @@ struct Path {
   char text[PATH_MAX];
 };
 
-/// Behind any links, such as those that pipx and uv make.
-const char* own_folder() {
-  char* const path = realpath(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), nullptr);
-  if (path != nullptr) *std::strrchr(path, '/') = 0;
-  return path;
+/// The folder where the command was installed, or null. pipx links to that place, and uv may link from there
+/// into its cache, so it is the last one along the links that has the script.
+const char* installed_folder(const char* command) {
+  char* const copy = strdup(command);
+  char* const folder = copy != nullptr ? realpath(dirname(copy), nullptr) : nullptr;
+  std::free(copy);
+  if (folder == nullptr) return nullptr;
+  char target[PATH_MAX] = {};
+  const char* const further = readlink(command, target, sizeof target - 1) > 0
+                                  ? installed_folder(Path(folder, target).text)
+                                  : nullptr;
+  if (further == nullptr && Path(folder, kScript).exists()) return folder;
+  std::free(folder);
+  return further;
 }
 
 bool is_same_file(const Path& one, const Path& other) {
@@ -73,7 +83,6 @@ void try_without_python(const char* folder, int argc, char** argv) {
 
 void try_with_python(const char* folder, int argc, char** argv) {
   Path script(folder, kScript);
-  if (!script.exists()) return;
   argv[0] = script.text;
   // The script names its interpreter by a whole path, which is wrong once the environment has moved.
   if (Path(folder, "../pyvenv.cfg").exists()) {
@@ -91,7 +100,8 @@ void try_with_python(const char* folder, int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (const char* folder = own_folder(); folder != nullptr && argc > 0) {
+  const char* const folder = installed_folder(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
+  if (folder != nullptr && argc > 0) {
     try_without_python(folder, argc, argv);
     try_with_python(folder, argc, argv);
   }

@@ -108,6 +108,16 @@ def test_a_link_finds_the_environment_and_a_lone_copy_says_what_it_lacks(run, co
     assert "cannot run tokenmill-python" in done.stderr
 
 
+def test_an_environment_that_has_moved_or_links_into_a_cache_finds_its_python(run, command, tmp_path):
+    folder = tmp_path / "moved/bin"
+    folder.mkdir(parents=True)
+    (folder / "tokenmill").symlink_to(shutil.copy(command, tmp_path / "cached"))
+    (folder / "python").symlink_to(sys.executable)
+    (folder / "../pyvenv.cfg").write_text(f"home = {sys.base_prefix}/bin\n")
+    (folder / "tokenmill-python").write_text("#!/absent/bin/python\nimport sys; print(*sys.argv[1:])")
+    assert run("verify data", folder / "tokenmill")[0].stdout == "verify data\n"
+
+
 def test_a_large_tokenizer_is_copied_whole_or_the_build_fails(run, command, sample_tokenizer, tmp_path):
     """From these sizes on, it is read into pages of its own and written by another thread."""
     content = (sample_tokenizer / "tokenizer.json").read_bytes()
