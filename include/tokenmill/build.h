@@ -20,8 +20,8 @@ struct BuildResult {
 };
 
 /// Encodes the records of files, folders, globs, datasets and "-" (standard input), and publishes the dataset
-/// in one step. Its files have the same bytes for any count of threads or restarts. URLs, Parquet and Arrow
-/// need the Python package.
+/// in one step. Its files have the same bytes for any count of threads or restarts. URLs, Arrow and all but
+/// the plainest Parquet (flat texts and numbers, with Snappy or zstd) need the Python package.
 /// Throws DataError for bad input, DatasetError if the output exists and is no dataset, and
 /// std::invalid_argument for bad options. An earlier dataset at the output is then unharmed.
 BuildResult build(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,

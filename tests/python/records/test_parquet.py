@@ -244,3 +244,13 @@ def test_flat_columns_need_no_import_of_pyarrow(tmp_path):
     path = write(tmp_path / "a.parquet", stored(pa.table({"text": ["one"]})))
     program = "import sys, tokenmill; tokenmill.build(*sys.argv[1:]); assert 'pyarrow' not in sys.modules"
     subprocess.run([sys.executable, "-c", program, path, TOKENIZER, tmp_path / "out"], check=True)
+
+
+def test_the_native_command_reads_flat_columns(native_command, tmp_path):
+    schema = pa.schema({"text": pa.string()})
+    write(tmp_path / "in/empty.parquet", stored(schema.empty_table()))
+    write(tmp_path / "in/full.parquet", stored(pa.table({"text": ["one"]})))
+    subprocess.run(
+        [native_command, "build", tmp_path / "in", "-t", TOKENIZER, "-o", tmp_path / "out"], check=True
+    )
+    assert texts_of(tokenmill.open(tmp_path / "out")) == ["one"]
