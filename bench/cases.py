@@ -19,6 +19,13 @@ from training_cases import TRAINING_CASES
 
 MULTITURN = Corpus("multiturn", ("chat/multiturn-bench.jsonl.zst",), "jsonl")
 WEB_IN_ONE = Corpus("web-in-one", WEB.texts)
+ONE_LARGE_FILE = {
+    "jsonl": WEB_IN_ONE,
+    "parquet": WEB_IN_ONE,
+    "jsonl.bgz": WEB_IN_ONE,
+    # Nothing overlaps the first and the last frame, of 8 MiB each, so it takes hundreds.
+    "frames.jsonl.zst": Corpus("ten-webs-in-one", lambda: (text for _ in range(10) for text in WEB.texts())),
+}
 QWEN2_5 = Model("qwen2.5", "tokenizers/qwen2.5")
 MEMORY = Target("peak MiB", at_most=256)
 
@@ -37,10 +44,10 @@ def against_itself(model: Model) -> list[Case]:
         *(
             Case(
                 f"{model.name}-serial-{form}",
-                Script(replace(WEB_IN_ONE, form=form), model, "work_times"),
+                Script(replace(corpus, form=form), model, "work_times"),
                 targets=[Target("ratio", at_most=0.01)],
             )
-            for form in ("jsonl", "frames.jsonl.zst", "jsonl.bgz", "parquet")
+            for form, corpus in ONE_LARGE_FILE.items()
         ),
         Case(
             f"{model.name}-tenfold",
