@@ -10,6 +10,7 @@ each version of Python, only the choices of a Literal are.
 import abc
 import ast
 import enum
+import functools
 import importlib
 import importlib.machinery
 import inspect
@@ -107,14 +108,19 @@ def attributes_of(base):
     return names
 
 
-def class_lines(title, cls, has_constructor):
+def has_constructor(name, cls):
+    own = [base for base in cls.__mro__ if base.__module__.startswith("tokenmill")]
+    return name not in WITHOUT_CONSTRUCTOR and any("__init__" in vars(base) for base in own)
+
+
+def class_lines(title, cls, is_made_by_users):
     if issubclass(cls, enum.Enum):
         return [f"enum {title}", *indented(f"{member.name} = {member.value}" for member in cls)]
     own = [base for base in cls.__mro__ if base.__module__.startswith("tokenmill")]
     # The nearest base that a user can name.
     parent = next(base for base in cls.__mro__[1:] if base not in own or base.__module__ == "tokenmill")
     lines = [f"class {title}" + ("" if parent in (object, abc.ABC) else f"({parent.__name__})")]
-    if has_constructor and any("__init__" in vars(base) for base in own):
+    if is_made_by_users:
         lines += indented(["__init__()", *indented(parameter_lines(cls.__init__))])
     for name in sorted({name for base in own for name in {*vars(base), *attributes_of(base)}}):
         if name.startswith("_") and name not in PROTOCOLS:
@@ -129,14 +135,18 @@ def class_lines(title, cls, has_constructor):
     return lines
 
 
-def python_lines():
+def public_modules():
     package = importlib.import_module("tokenmill")
     inner = sorted(found.name for found in pkgutil.iter_modules(package.__path__) if found.name[0] != "_")
-    for module in [package, *(getattr(package, name) for name in inner)]:
+    return [package, *(getattr(package, name) for name in inner)]
+
+
+def python_lines():
+    for module in public_modules():
         for name in sorted(module.__all__):
             title, value = f"{module.__name__}.{name}", getattr(module, name)
             if isinstance(value, type):
-                yield from class_lines(title, value, name not in WITHOUT_CONSTRUCTOR)
+                yield from class_lines(title, value, has_constructor(name, value))
             elif callable(value):
                 yield from [f"def {title}", *indented(parameter_lines(value))]
             else:
@@ -144,7 +154,7 @@ def python_lines():
     for module, names in RETURNED.items():
         for name in names:
             cls = getattr(importlib.import_module(f"tokenmill.{module}"), name)
-            yield from class_lines(f"{name}, as a result", cls, has_constructor=False)
+            yield from class_lines(f"{name}, as a result", cls, is_made_by_users=False)
 
 
 def run(*arguments, **options):
@@ -153,19 +163,47 @@ def run(*arguments, **options):
     )
 
 
+class Help(typing.NamedTuple):
+    summary: str
+    usage: str
+    example: str
+    # Each has its label, such as "-o, --output DIR", and its explanation.
+    flags: list[tuple[str, str]]
+    notes: list[str]
+
+
+def commands():
+    return re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", run("-h"), re.MULTILINE)
+
+
+@functools.cache
+def help_of(command):
+    def joined(text):
+        return " ".join(text.replace("\\\n", "").split())
+
+    head, table, *notes = run(*command.split(), "-h").split("\n\n")
+    # A long label has its help on the next line, and a long help goes on there.
+    entries = re.sub(r"\n {8,}", "  ", table).splitlines()
+    flags = [tuple(map(joined, entry.strip().split("  ", 1))) for entry in entries]
+    return Help(*map(joined, re.split(r"\n  (?:usage|example):", head)), flags, notes)
+
+
+def flags_of_kinds():
+    """Those that `build` has for one kind of data alone."""
+    return {
+        kind: [flag for flag in help_of(f"build --as {kind}").flags if flag not in help_of("build").flags]
+        for kind in ("chat", "prompt", "protein")
+    }
+
+
 def flag_lines():
-    for command in re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", run("-h"), re.MULTILINE):
+    for command in commands():
         yield f"tokenmill {command}"
-        _, table, *notes = run(*command.split(), "-h").split("\n\n")
-        if command == "build":
-            kinds = (
-                run("build", "--as", kind, "-h").split("\n\n")[1] for kind in ("chat", "prompt", "protein")
-            )
-            table += "".join("\n" + text.partition("--pattern")[2].partition("\n")[2] for text in kinds)
-        # A long label has its help on the next line.
+        *_, flags, notes = help_of(command)
         positions = itertools.count(1)
-        for entry in re.sub(r"\n {8,}", "  ", table).splitlines():
-            label, explanation = re.split(r"  +", entry.strip(), maxsplit=1)
+        for label, explanation in itertools.chain(
+            flags, *flags_of_kinds().values() if command == "build" else ()
+        ):
             default = re.search(r"(\[default: [^ \]]+?)(\]|, )", explanation)
             label = label if label.startswith("-") else f"{next(positions)}: {label}"
             yield f"    {label}" + (f" {default[1]}]" if default else "")
