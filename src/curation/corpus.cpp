@@ -28,17 +28,6 @@ std::uint64_t tokens_of(const Member& member) {
   return manifest.column_bytes(0) / size_of(manifest.columns[0].dtype);
 }
 
-bool is_other_side(ColumnRole role) {
-  return role == ColumnRole::rejected_ids || role == ColumnRole::decoder_labels;
-}
-
-/// Whether that column says so of an answer, as for KTO.
-bool is_undesirable(const Dataset& dataset, std::uint64_t row, std::size_t column) {
-  return dataset.columns()[column] == Column{"label", ColumnLayout::fixed, Dtype::uint8} &&
-         manifest_of(dataset).traits.row_type == RowType::example &&
-         dataset.cell(row, column).bytes()[0] == 0;
-}
-
 }  // namespace
 
 Corpus::Corpus(std::string split, std::vector<Member> members)
@@ -57,11 +46,6 @@ const Corpus::Opened& Corpus::open(std::size_t member) const {
   Opened& opened = opened_.at(member);
   std::call_once(opened.once, [&] {
     const Dataset& dataset = opened.dataset.emplace(dataset_of(members_[member]));
-    if (manifest_of(dataset).dump() != members_[member].manifest.dump()) {
-      throw DatasetError(
-          printable(shown_location(members_[member].location)) + " was replaced while it was being read",
-          "Run the command again.");
-    }
     opened.media_folder = members_[member].manifest.build["options"]["media_dir"].string_or("");
     opened.has_long_records = has_long_records(members_[member].manifest);
     if (manifest().tokenizer) {
@@ -103,7 +87,7 @@ std::uint64_t Corpus::start_of(std::uint64_t part, std::uint64_t parts) const {
 }
 
 bool Corpus::is_plain_text() const {
-  const auto is_seen = [](ColumnRole role) { return is_other_side(role) || role == ColumnRole::media; };
+  const auto is_seen = [](ColumnRole role) { return is_second_side(role) || role == ColumnRole::media; };
   return std::ranges::none_of(manifest().roles, is_seen) &&
          !(manifest().tokenizer && open(0).template_text->exists());
 }
@@ -140,8 +124,9 @@ void Corpus::read(std::uint64_t row, RowText& into) const {
   }
   for (std::size_t column = 1; column < manifest().roles.size(); ++column) {
     const ColumnRole role = manifest().roles[column];
-    if (is_other_side(role)) append_other_side(input, row, column, into);
-    if (is_undesirable(*input.dataset, row, column)) into.media = hash64("undesirable", into.media);
+    if (is_second_side(role)) append_other_side(input, row, column, into);
+    if (role == ColumnRole::desirable && input.dataset->cell(row, column).bytes()[0] == 0)
+      into.media = hash64("undesirable", into.media);
   }
   into.media = hash_of_media(input.decoder->reader(), row, into.media, input.media_folder);
 }

@@ -61,9 +61,7 @@ Columns choose_columns(const Dataset& dataset, const std::optional<std::vector<s
       continue;
     }
     if (role == ColumnRole::media) continue;
-    const bool is_flag =
-        column.layout == ColumnLayout::fixed && column.shape.empty() && column.dtype == Dtype::uint8;
-    const bool is_desirable = columns.labels && is_flag && column.name == "label";
+    const bool is_desirable = columns.labels && role == ColumnRole::desirable;
     const bool is_preference =
         is_desirable || role == ColumnRole::rejected_ids || role == ColumnRole::rejected_labels;
     // Naming a further column must not turn preferences into data for fine-tuning.

@@ -10,6 +10,7 @@
 #include "pipeline/chunk_counter.h"
 #include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
+#include "pipeline/shared_progress.h"
 
 namespace tokenmill {
 namespace {
@@ -19,7 +20,7 @@ using Encoders = std::vector<std::unique_ptr<Encoder>>;
 /// Counts the inputs of one split.
 class CountRun {
  public:
-  CountRun(const BuildJob& job, const Encoders& encoders, Progress& progress)
+  CountRun(const BuildJob& job, const Encoders& encoders, SharedProgress& progress)
       : job_(job),
         inputs_(job.inputs.inputs),
         encoders_(encoders),
@@ -37,7 +38,7 @@ class CountRun {
                       plan.threads,
                       plan.backlog_bytes,
                       [this](std::size_t input, EncodedChunk& chunk) { add_in_order(input, chunk); },
-                      [this] { report(); }};
+                      [this] { progress_.report_to(job_.options.progress); }};
     schedule.make_step = [&](const std::function<void()>& check_stop) -> Schedule::Step {
       const std::lock_guard lock(mutex_);
       ChunkCounter& counter = counters_.emplace_back(encoders_, reading.skip_bad, plan.threads, check_stop);
@@ -66,8 +67,6 @@ class CountRun {
     const std::lock_guard lock(mutex_);
     std::vector<RecordCounts> counts = std::move(waiting_.extract(&chunk).mapped());
     records_of_input_ += counts[0].read();
-    progress_.records += counts[0].read();
-    progress_.tokens += counts[0].tokens;
     for (std::size_t i = 0; i < counts.size(); ++i) {
       if (chunk.source && records_of_input_ == 0) counts[i].count("files_without_records");
       if (chunk.source && !chunk.source->format.empty()) ++counts[i].formats[chunk.source->format];
@@ -77,14 +76,11 @@ class CountRun {
       earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
       records_of_input_ = 0;
     }
-    progress_.bytes = bytes_before_split_ + earlier_bytes_ + (chunk.source ? 0 : chunk.progress);
-  }
-
-  void report() {
-    std::unique_lock lock(mutex_);
-    const Progress progress = progress_;
-    lock.unlock();
-    if (job_.options.progress) job_.options.progress(progress);
+    progress_.update([&](Progress& progress) {
+      progress.bytes = bytes_before_split_ + earlier_bytes_ + (chunk.source ? 0 : chunk.progress);
+      progress.records += counts[0].read();
+      progress.tokens += counts[0].tokens;
+    });
   }
 
   const BuildJob& job_;
@@ -96,8 +92,8 @@ class CountRun {
   std::deque<ChunkCounter> counters_;
   /// The counts of chunks that wait for their turn, which decides what is the first dropped record.
   std::map<const EncodedChunk*, std::vector<RecordCounts>> waiting_;
-  Progress& progress_;
-  std::uint64_t bytes_before_split_ = progress_.bytes;
+  SharedProgress& progress_;
+  std::uint64_t bytes_before_split_ = progress_.now().bytes;
   std::uint64_t earlier_bytes_ = 0;
   std::uint64_t records_of_input_ = 0;
 };
@@ -132,9 +128,7 @@ std::vector<TokenCount> count_tokens(const InputList& inputs, std::span<const To
   for (Input& input : job.inputs.inputs) input.split.clear();
   check_job(job);
 
-  Progress progress;
-  for (const Input& input : inputs.inputs) progress.total_bytes += input.bytes;
-  if (!std::ranges::all_of(inputs.inputs, &Input::can_be_read_twice)) progress.total_bytes = 0;
+  SharedProgress progress(inputs.inputs);
   std::vector<TokenCount> counts;
   for (const Tokenizer& tokenizer : tokenizers) counts.push_back({tokenizer.name(), {}, {}});
   for (const std::string& split : splits) {

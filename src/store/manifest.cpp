@@ -20,9 +20,9 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFormat = "tokenmill";
 constexpr std::uint64_t kVersion = 1;
 constexpr std::array<std::string_view, 4> kLayouts{"ragged", "fixed", "text", "json"};
-constexpr std::array<std::string_view, 12> kRoleNames{
-    "other",          "ids",          "labels", "rejected_ids", "rejected_labels", "weights",
-    "attention_mask", "predict_mask", "media",  "header",       "letter_case",     "decoder_labels"};
+constexpr std::array<std::string_view, 13> kRoleNames{
+    "other",        "ids",   "labels", "rejected_ids", "rejected_labels", "weights",  "attention_mask",
+    "predict_mask", "media", "header", "letter_case",  "decoder_labels",  "desirable"};
 constexpr std::array<std::string_view, 3> kRowTypeNames{"document", "sample", "example"};
 constexpr std::array<std::string_view, 2> kDecodingNames{"text", "residues"};
 

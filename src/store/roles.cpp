@@ -54,6 +54,10 @@ void complete_roles(Manifest& manifest) {
   }
   manifest.roles.resize(manifest.columns.size(), ColumnRole::other);
   if (!manifest.roles.empty()) manifest.roles[0] = ColumnRole::ids;
+  // A field that the user kept says so as well as the encoder's own column does.
+  const auto flag = std::ranges::find(manifest.columns, Column{"label", ColumnLayout::fixed, Dtype::uint8});
+  if (flag != manifest.columns.end() && std::ranges::count(manifest.roles, ColumnRole::labels) != 0)
+    manifest.roles[flag - manifest.columns.begin()] = ColumnRole::desirable;
 }
 
 std::string companion_name(std::string_view ids_name, std::string_view companion) {

@@ -22,11 +22,17 @@ enum class ColumnRole : std::uint8_t {
   header,          ///< The row's name, which is no input of a model.
   letter_case,     ///< For each residue, 1 if it was in upper case.
   decoder_labels,  ///< An encoder-decoder's target ids, with a length of their own.
+  desirable,       ///< One byte for each row: 0 if its answer is an undesirable one, as for KTO.
 };
 
 constexpr bool is_ids(ColumnRole role) { return role == ColumnRole::ids || role == ColumnRole::rejected_ids; }
 constexpr bool is_labels(ColumnRole role) {
   return role == ColumnRole::labels || role == ColumnRole::rejected_labels;
+}
+
+/// Token ids that stand beside those of the first column, with a length of their own.
+constexpr bool is_second_side(ColumnRole role) {
+  return role == ColumnRole::rejected_ids || role == ColumnRole::decoder_labels;
 }
 
 enum class RowType : std::uint8_t {

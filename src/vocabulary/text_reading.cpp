@@ -11,6 +11,7 @@
 #include "pipeline/build_key.h"
 #include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
+#include "pipeline/shared_progress.h"
 #include "store/manifest.h"
 #include "store/metadata.h"
 #include "vocabulary/chat_texts.h"
@@ -122,11 +123,7 @@ RecordCounts read_texts(const TextReading& reading, FunctionRef<std::unique_ptr<
 
   RecordCounts counts;
   counts.count("files_passed_over", reading.inputs.ignored_files.size());
-  std::mutex mutex;
-  Progress progress;
-  if (std::ranges::all_of(inputs, &Input::can_be_read_twice)) {
-    for (const Input& input : inputs) progress.total_bytes += input.bytes;
-  }
+  SharedProgress progress(inputs);
   std::uint64_t earlier_bytes = 0;
   std::uint64_t earlier_records = 0;
   const auto note = [&](std::size_t /*input*/, EncodedChunk& chunk) {
@@ -140,19 +137,14 @@ RecordCounts read_texts(const TextReading& reading, FunctionRef<std::unique_ptr<
       if (std::exchange(earlier_records, counts.read()) == counts.read())
         counts.count("files_without_records");
     }
-    const std::lock_guard lock(mutex);
-    progress.bytes = earlier_bytes + (chunk.source ? 0 : chunk.progress);
-    progress.records = counts.read();
-    progress.tokens = counts.tokens;
-  };
-  const auto report = [&] {
-    std::unique_lock lock(mutex);
-    const Progress now = progress;
-    lock.unlock();
-    if (options.progress) options.progress(now);
+    progress.update([&](Progress& now) {
+      now.bytes = earlier_bytes + (chunk.source ? 0 : chunk.progress);
+      now.records = counts.read();
+      now.tokens = counts.tokens;
+    });
   };
   run_schedule({inputs, 0, std::nullopt, read_options_of(job, plan), feeder, plan.threads, plan.backlog_bytes,
-                note, report});
+                note, [&] { progress.report_to(options.progress); }});
   feeder.finish();
   counts.check(inputs[0].name, inputs.size(), earlier_bytes, options.max_bad_share);
   return counts;

@@ -169,7 +169,13 @@ Member Member::of(std::shared_ptr<const RowSource> rows) {
 }
 
 std::shared_ptr<const RowSource> Member::open() const {
-  return opened ? opened : rows_of(Dataset::open(location));
+  if (opened) return opened;
+  std::shared_ptr<const RowSource> found = rows_of(Dataset::open(location));
+  if (found->size() != rows || found->manifest().dump() != manifest.dump()) {
+    throw DatasetError(printable(shown_location(location)) + " was replaced while it was being read",
+                       "Run the command again.");
+  }
+  return found;
 }
 
 const Dataset* Member::view() const {

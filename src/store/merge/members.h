@@ -27,7 +27,7 @@ struct Member {
   void read_file(const std::string& name, const Checksums& listed,
                  FunctionRef<void(std::string_view)> visit) const;
 
-  /// Its rows, which are opened unless they are open.
+  /// Its rows, which are opened unless they are open. Throws DatasetError if they have been replaced.
   std::shared_ptr<const RowSource> open() const;
   /// Null unless it is a view, whose manifest is that of the whole dataset.
   const Dataset* view() const;

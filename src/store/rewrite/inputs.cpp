@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/printable.h"
 #include "store/block_checksums.h"
 #include "store/record_rows.h"
-#include "store/remote/url.h"
 #include "store/verify.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
@@ -25,12 +23,7 @@ RewriteInput::RewriteInput(const Member& member, std::uint64_t first_row,
 }
 
 void RewriteInput::open(bool verify_all, const std::function<void()>& poll) {
-  const std::string& location = member_->location;
-  rows_ = member_->opened ? member_->opened : rows_of(Dataset::open(location));
-  if (rows_->size() != member_->rows || rows_->manifest().dump() != member_->manifest.dump()) {
-    throw DatasetError(printable(shown_location(location)) + " was replaced while it was being read",
-                       "Run the command again.");
-  }
+  rows_ = member_->open();
   if (rows_->dataset() == nullptr) return;
   const DatasetMetadata& metadata = reader_.emplace(*rows_->dataset()).metadata();
   if (verify_all && !metadata.is_view()) {

@@ -13,6 +13,7 @@
 #include "exec/ordered_chunks.h"
 #include "store/checkpoint_file.h"
 #include "store/dataset_writer.h"
+#include "store/rewrite/rewrite_meter.h"
 #include "store/rewrite/row_copier.h"
 #include "store/rewrite/sorted_rows.h"
 #include "store/verify.h"
@@ -27,7 +28,6 @@ namespace fs = std::filesystem;
 /// A chunk aims at this size. One with unusually long rows spills to a file at four times as much.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t kBytesPerThread = 16 * kChunkBytes;
-constexpr double kPreparationShare = 0.75;
 constexpr unsigned kMaxDefaultThreads = 8;
 constexpr std::uint64_t kDefaultSortBytes = std::uint64_t{96} << 20;
 
@@ -137,21 +137,21 @@ class RewriteRun {
     row_bytes_ = saved.at("row_bytes").as_count();
     next_input_ = saved.at("input").as_count();
     position_ = saved.at("position").as_count();
-    progress_.resumed_rows = position_ - first_row_;
+    meter_.counts.rows = meter_.counts.resumed_rows = position_ - first_row_;
     counts_ = RowCounts::from_json(saved);
     return true;
   }
 
   void prepare() {
     const auto show = [this](double share) {
-      prepared_ = share;
+      meter_.prepared = share;
       poll_();
     };
     const auto keep_scratch = [this] {
       if (!has_checkpoint_ && timer_.is_due()) save();
     };
     operation_.prepare({staging_.scratch(), poll_, show, keep_scratch});
-    if (prepared_) prepared_ = 1;
+    if (meter_.prepared) meter_.prepared = 1;
   }
 
   /// After a restart the files have the inputs' sources and dropped records already.
@@ -170,7 +170,7 @@ class RewriteRun {
     if (!plan_.inherits_record_counts) manifest_.records = RecordCounts().to_json();
     operation_.describe(provenance_.sources(), manifest_);
     end_row_ = plan_.shard ? plan_.shard->end_row : total_rows_;
-    progress_.total_rows = end_row_ - first_row_;
+    meter_.counts.total_rows = end_row_ - first_row_;
     if (const auto& shard = plan_.shard) {
       manifest_.build.set("shard", Json::object({{"index", shard->index},
                                                  {"count", shard->count},
@@ -231,11 +231,6 @@ class RewriteRun {
     }
   }
 
-  std::uint64_t listed_row_bytes() const {
-    const Manifest& first = plan_.inputs[0].manifest;
-    return std::max<std::uint64_t>(1, first.column_bytes(0) / std::max<std::uint64_t>(1, first.rows()));
-  }
-
   fs::path bucket_prefix() const { return staging_.scratch() / "bucket"; }
   /// A sorter's buckets come to a quarter more, and so do the threads' chunks.
   std::uint64_t sort_bytes() const { return options_.memory ? *options_.memory / 2 : kDefaultSortBytes; }
@@ -271,14 +266,15 @@ class RewriteRun {
     writer_->add_dropped(chunk.dropped);
     counts_.add(chunk.counts);
     position_ = end;
-    progress_.tokens = counts_.records.tokens;
+    meter_.counts.rows = end - first_row_;
+    meter_.counts.tokens = counts_.records.tokens;
     if (timer_.is_due()) save();
   }
 
   void write_sorted() {
     const auto take = [this](std::span<const RowSorter::Row> rows) {
       append_sorted(rows, manifest_.columns, keeps_origins_, *writer_, threads(), poll_);
-      sorted_rows_ = writer_->rows();
+      meter_.sorted_rows = writer_->rows();
     };
     while (sorter_->drain_bucket(take, poll_)) {
       const bool is_due = timer_.is_due();
@@ -327,7 +323,7 @@ class RewriteRun {
         Json::object({{"operation", plan_.name},
                       {"options", plan_.options},
                       {"inputs", plan_.inputs.size()},
-                      {"rows_in", has_views_ ? writer_->rows() + counts_.rows.read() : progress_.total_rows},
+                      {"rows_in", has_views_ ? writer_->rows() + counts_.rows.read() : end_row_ - first_row_},
                       {"rows_out", writer_->rows()},
                       {"tokens_out", counts_.records.tokens}});
     counts_.describe(step);
@@ -362,28 +358,11 @@ class RewriteRun {
   std::uint64_t first_row_ = plan_.shard ? plan_.shard->first_row : 0;
   std::uint64_t end_row_ = 0;
   std::uint64_t position_ = first_row_;
-  /// Unset for an operation that tells nothing of its preparation.
-  std::optional<double> prepared_;
   RowCounts counts_;
-  RewriteProgress progress_;
+  RewriteMeter meter_;
   CheckpointTimer timer_{options_.checkpoint_interval};
   std::uint64_t row_bytes_ = 0;
-  std::uint64_t sorted_rows_ = 0;
-  const std::function<void()> poll_ = [this] {
-    // A sorted row is copied twice, and a preparation takes several times as long as the copying.
-    const double prepared = prepared_ ? kPreparationShare * *prepared_ : 0;
-    const double copying =
-        (prepared_ ? 1 - kPreparationShare : 1) / (plan_.order == RowOrder::sorted ? 2 : 1);
-    const std::uint64_t row_bytes = row_bytes_ != 0 || !prepared_ ? row_bytes_ : listed_row_bytes();
-    const auto bytes = [&](std::uint64_t rows, double share) {
-      return static_cast<std::uint64_t>(static_cast<double>(rows * row_bytes) * share);
-    };
-    progress_.rows = position_ - first_row_;
-    progress_.total_bytes = progress_.total_rows * row_bytes;
-    progress_.bytes = bytes(progress_.total_rows, prepared) + bytes(progress_.rows + sorted_rows_, copying);
-    progress_.resumed_bytes = bytes(progress_.resumed_rows, copying);
-    options_.progress(progress_);
-  };
+  const std::function<void()> poll_ = [this] { options_.progress(meter_.read(plan_, row_bytes_)); };
 };
 
 }  // namespace
