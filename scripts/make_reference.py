@@ -30,6 +30,7 @@ COMMANDS_START = """\
   is drawn only on a terminal.
 - The exit code is 0 for success, 1 for bad data or another failure, and 2 for a wrong command line. `diff` also ends
   with 1 if there is a difference, and `search` if there is no match.
+- A flag without a default is off unless you give it.
 - A `SIZE` is a number of bytes, such as `512M` or `2G`. A `SHARE` is a fraction, such as `0.05` or `5%`.
 - A *record* is one item of the input, such as a line of JSON. A *row* is one tokenized sequence of a dataset. A
   *Megatron pair* is a `.bin` file with its `.idx`, named without the extension. The [glossary](glossary.md) has the rest.
@@ -40,7 +41,7 @@ PYTHON_START = """\
 
 `help()` shows the same text as this page. A function that is named like a [command](commands.md) takes that command's
 flags as keyword arguments: `--max-length 512` is `max_length=512`, `--no-eod` is `eod=False`, and a flag that may be
-repeated takes a list. `progress=False` hides the progress bar, which is drawn only on a terminal.
+repeated takes a list. None stands for the flag's default. `progress=False` hides the progress bar, which is drawn only on a terminal.
 """
 
 
@@ -50,7 +51,11 @@ def table(heads, rows):
 
 
 def wrapped(text, **options):
-    return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False, **options)
+    """Never within a span of code."""
+    text = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), text)
+    return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False, **options).replace(
+        "\0", " "
+    )
 
 
 def listed(names):
@@ -93,6 +98,8 @@ def command_section(name, shown, shared, explained):
         label = flag[0]
         if flag in shared:
             elsewhere.setdefault("", []).append(label)
+        elif flag[1] == "as for build":
+            elsewhere.setdefault("build", []).append(label)
         elif label.startswith("--") and explained.setdefault(flag, name) != name:
             elsewhere.setdefault(explained[flag], []).append(label)
         else:
@@ -145,15 +152,18 @@ def paragraphs_of(docstring):
             entries = [entry.split(": ", 1) for entry in re.split(r"\n {4}(?=\S)", paragraph)[1:]]
             rows = [[listed(names.split(", ")), with_links(text)] for names, text in entries]
             yield table(["Argument", "Meaning"], rows)
+        elif paragraph.startswith("python "):
+            yield f"Example: `{paragraph}`"
         elif paragraph:
             yield wrapped(with_links(paragraph))
 
 
 def member_lines(cls):
-    """The members without a docstring come last. A class's own says whose they are."""
+    """Those without a docstring are only named: they are another library's, as the class's own says."""
     own = [base for base in cls.__mro__ if base.__module__.startswith("tokenmill")]
     names = (name for base in own for name in [*vars(base), *sorted(public_surface.attributes_of(base))])
     rows, others = [], []
+    covered = {"__call__", *re.findall(r"`(\w+)`", cls.__doc__), *inspect.signature(cls.__init__).parameters}
     for name in dict.fromkeys(name for name in names if name[0] != "_" or name == "__call__"):
         member = inspect.getattr_static(cls, name, None)
         is_method = callable(member) or isinstance(member, classmethod)
@@ -163,7 +173,7 @@ def member_lines(cls):
         if text:
             title = signature_of(name, getattr(cls, name)) if is_method else name
             rows.append([f"`{title}`", with_links(text)])
-        elif f"`{name}`" not in cls.__doc__:
+        elif name not in covered:
             others.append(name)
     if rows:
         yield table(["Member", "Meaning"], rows)
@@ -171,10 +181,12 @@ def member_lines(cls):
         yield wrapped(f"{'Other members' if rows else 'Members'}: {listed(others)}.")
 
 
-def name_section(title, value, level):
+def name_section(title, value):
     name = title.rpartition(".")[2]
     is_class = isinstance(value, type)
-    yield f"{level} {title}"
+    if not value.__doc__:
+        sys.exit(f"{title} needs a docstring")
+    yield f"### {title}"
     if not is_class or public_surface.has_constructor(name, value):
         signature = signature_of(name, value.__init__ if is_class else value)
         yield f"```text\n{wrapped(signature, subsequent_indent='    ')}\n```"
@@ -190,11 +202,11 @@ def python_page():
     for topic, names in topics_of(package).items():
         yield f"## {topic}"
         for name in names:
-            yield from name_section(f"tokenmill.{name}", getattr(package, name), "###")
+            yield from name_section(f"tokenmill.{name}", getattr(package, name))
     for module in modules:
         yield from [f"## {module.__name__}", *paragraphs_of(module.__doc__)]
         for name in module.__all__:
-            yield from name_section(f"{module.__name__}.{name}", getattr(module, name), "###")
+            yield from name_section(f"{module.__name__}.{name}", getattr(module, name))
 
 
 def topics_of(package):

@@ -14,6 +14,7 @@
 #include "conversions.h"
 #include "export/arrow_columns.h"
 #include "export/export.h"
+#include "operations.h"
 #include "options/references.h"
 #include "rows.h"
 #include "store/metadata.h"
@@ -79,8 +80,9 @@ std::string export_to(const std::variant<std::filesystem::path, DatasetsByName>&
                       const std::filesystem::path& output, std::string format,
                       const std::optional<std::string>& layout, std::optional<std::uint64_t> length,
                       std::optional<std::vector<std::string>> columns,
-                      const std::optional<std::string>& shard_size, unsigned threads) {
+                      const std::optional<std::string>& shard_size, unsigned threads, bool shows_bar) {
   const nb::gil_scoped_release unlocked;
+  ProgressBar bar;
   const ExportOptions options{std::move(format),
                               layout ? parse_layout(*layout) : BatchLayout::automatic,
                               length,
@@ -88,7 +90,7 @@ std::string export_to(const std::variant<std::filesystem::path, DatasetsByName>&
                               shard_size ? std::optional(parse_bytes(*shard_size)) : std::nullopt,
                               threads,
                               load_table_writer,
-                              [poll = signal_poll()](const Progress&) { poll(); }};
+                              watcher_for(bar, shows_bar)};
   check_export_output(output);
   std::vector<NamedDataset> datasets;
   if (const auto* path = std::get_if<std::filesystem::path>(&data)) {
@@ -139,7 +141,7 @@ TableFileOpener load_table_writer() {
 
 void bind_export(nb::module_& module) {
   module.def("export", export_to, "data"_a, "output"_a, "format"_a, "layout"_a.none(), "length"_a.none(),
-             "columns"_a.none(), "shard_size"_a.none(), "threads"_a);
+             "columns"_a.none(), "shard_size"_a.none(), "threads"_a, "progress"_a);
   module.def("export_formats", export_format_names);
   module.def("columns_that_trl_ignores", [](const Dataset& dataset) {
     const Manifest& manifest = manifest_of(dataset);

@@ -13,7 +13,6 @@
 #include "conversions.h"
 #include "options/values.h"
 #include "pipeline/memory_plan.h"
-#include "report/progress_bar.h"
 #include "store/merge/in_place.h"
 #include "transform/merge.h"
 #include "transform/selection.h"
@@ -81,14 +80,19 @@ void with_rewrite_options(const std::vector<GivenDataset>& given, const Writing&
   inputs.reserve(given.size());
   for (const GivenDataset& each : given) inputs.push_back(dataset_name(each));
   ProgressBar bar;
-  RewriteOptions options{[&, poll = signal_poll()](const RewriteProgress& done) {
-    poll();
-    if (writing.shows_bar && done.total_rows != 0)
-      bar.show({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
+  RewriteOptions options{[watch = watcher_for(bar, writing.shows_bar)](const RewriteProgress& done) {
+    watch({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
   }};
   options.threads = writing.threads;
   if (!writing.memory.empty()) options.memory = memory_left(parse_bytes(writing.memory));
   work(inputs, options);
+}
+
+std::function<void(const Progress&)> watcher_for(ProgressBar& bar, bool shows_bar) {
+  return [&bar, shows_bar, poll = signal_poll()](const Progress& progress) {
+    poll();
+    if (shows_bar && progress.total_bytes != 0) bar.show(progress);
+  };
 }
 
 Result result_of(const Published& published, std::size_t which) {

@@ -2,6 +2,7 @@
 // What the bindings of builds and operations share.
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "pipeline/publish.h"
+#include "report/progress_bar.h"
 #include "store/rewrite/rewrite.h"
 
 namespace tokenmill::python {
@@ -22,6 +24,9 @@ Result result_of(const Published& published, std::size_t which = 0);
 using GivenDataset = std::variant<Dataset, std::filesystem::path>;
 
 DatasetName dataset_name(const GivenDataset& given);
+
+/// Heeds Ctrl-C, and draws the bar if that is wanted. Call it without the GIL.
+std::function<void(const Progress&)> watcher_for(ProgressBar& bar, bool shows_bar);
 
 /// How any operation is run.
 struct Writing {

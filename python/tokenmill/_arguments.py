@@ -33,6 +33,14 @@ def positive(name: str, value: SupportsIndex | None) -> int | None:
     return None if value is None else count(name, value, 63, least=1)
 
 
+def thread_count(threads: SupportsIndex | None) -> int:
+    """The engine takes 0 for every core."""
+    number = 0 if threads is None else count("threads", threads)
+    if number > 1024:
+        raise ValueError(f"threads must be from 0 to 1024, not {number}")
+    return number
+
+
 def choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(f'"{one}"' for one in choices)

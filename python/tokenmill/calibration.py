@@ -55,14 +55,22 @@ def get_loaders(
     evaluation: bool = True,
     format: _Format = "torch",
 ) -> tuple[_Samples, Any]:
-    """Returns a list of (input, target) pairs, each int64 [1, seqlen], and an object with `input_ids` [1, N].
+    """Draws calibration samples and an evaluation stream, as GPTQ's function of this name does.
 
-    `name` contains wikitext2, ptb, ptb-new, c4 or c4-new. `model` is a hub id or a folder, whose slow
-    tokenizer is used, or a tokenizer object; wanda calls that argument `tokenizer`. `data_dir` holds local
-    copies of the corpora. `strict` fails, as GPTQ does, on drawing a document of exactly `seqlen` tokens.
+    Returns a list of (input, target) pairs, each int64 [1, seqlen], and an object whose `input_ids` are [1,
+    N].
 
-    With `nsamples=0` the training split is not read. With `evaluation=False` the other is not, and None
-    stands in its place.
+    Args:
+        name: A text that contains wikitext2, ptb, ptb-new, c4 or c4-new.
+        nsamples, seed, seqlen: The number of samples, the seed that chooses them, and their sequence length.
+            With `nsamples=0` the training split is not read.
+        model, tokenizer: Either is a hub id or a folder, whose slow tokenizer is used, or a tokenizer object.
+            The second name is Wanda's.
+        data_dir: A folder with local copies of the corpora, in place of downloads.
+        variant: Whose code to reproduce: "gptq", "sparsegpt" or "wanda".
+        strict: Fails, as GPTQ does, if a document of exactly `seqlen` tokens is drawn.
+        evaluation: With False, the evaluation split is not read, and None is returned in its place.
+        format: "torch" for tensors, or "numpy" for arrays.
     """
     recipe = _core.recipe_name(text("name", name), text("variant", variant))
     request = _request(nsamples, seed, seqlen, strict)
@@ -92,22 +100,27 @@ def get_loaders(
 
 
 def get_wikitext2(nsamples: int, seed: int, seqlen: int, model: Any, **options: Any) -> tuple[_Samples, Any]:
+    """`get_loaders("wikitext2", ...)`, with the same options."""
     return get_loaders("wikitext2", nsamples, seed, seqlen, model, **options)
 
 
 def get_ptb(nsamples: int, seed: int, seqlen: int, model: Any, **options: Any) -> tuple[_Samples, Any]:
+    """`get_loaders("ptb", ...)`, with the same options."""
     return get_loaders("ptb", nsamples, seed, seqlen, model, **options)
 
 
 def get_ptb_new(nsamples: int, seed: int, seqlen: int, model: Any, **options: Any) -> tuple[_Samples, Any]:
+    """`get_loaders("ptb-new", ...)`, with the same options."""
     return get_loaders("ptb-new", nsamples, seed, seqlen, model, **options)
 
 
 def get_c4(nsamples: int, seed: int, seqlen: int, model: Any, **options: Any) -> tuple[_Samples, Any]:
+    """`get_loaders("c4", ...)`, with the same options."""
     return get_loaders("c4", nsamples, seed, seqlen, model, **options)
 
 
 def get_c4_new(nsamples: int, seed: int, seqlen: int, model: Any, **options: Any) -> tuple[_Samples, Any]:
+    """`get_loaders("c4-new", ...)`, with the same options."""
     return get_loaders("c4-new", nsamples, seed, seqlen, model, **options)
 
 
@@ -129,11 +142,13 @@ def get_samples(
     bad_records: Literal["fail", "skip"] = "fail",
     replace_invalid: bool = False,
 ) -> _Samples:
-    """Draws (input, target) pairs from anything that `tokenmill.build` reads, or from a dataset's stored ids.
+    """Draws calibration samples from your own data, as a list of (input, target) pairs.
 
+    `inputs` is anything that `tokenmill.build` reads, or a dataset, which needs no `model`. The `method`
     "documents" takes each sample from one document, as the c4 recipe does. "stream" takes it from anywhere in
     the documents joined by `join`, an empty line by default, as wikitext2 does. The tokenizer is the one that
-    `build` would use, and the options from `field` on are those of `build`.
+    `build` would use. The options from `field` on are those of `build`, and the others those of
+    `get_loaders`.
     """
     request = _request(nsamples, seed, seqlen, strict)
     convert = _converter(format)

@@ -24,16 +24,20 @@ _Conversation = Sequence[Any] | Mapping[str, Any]
 
 
 class Row(dict[str, Any]):
-    """The columns that a build would store: lists, and perhaps a label. `notes` has what it would count."""
+    """A dict of the columns that a build would store, such as the lists `input_ids` and `labels`.
+
+    `notes` has the counts that the build's summary would show for it.
+    """
 
     notes: dict[str, int]
 
 
 class Encoder:
-    """Gives the rows of `tokenmill build --as chat`, and takes its options. Threads may share one.
+    """Turns one conversation into ids and labels, as `tokenmill build --as chat` does for whole files.
 
     `template` is a built-in name such as "qwen2_5", the name of one of the tokenizer's templates, a
-    definition file, a Jinja file or Jinja text.
+    definition file, a Jinja file or Jinja text; the default is the `tokenizer`'s own. The other options are
+    that command's flags. Threads may share an encoder.
     """
 
     def __init__(
@@ -67,10 +71,11 @@ class Encoder:
         *,
         add_generation_prompt: bool = False,
     ) -> Row:
-        """`conversation` is a list of messages, or a record in any layout that `build` reads.
+        """The `Row` of a `conversation`: a list of messages, or a record in any layout that `build` reads.
 
-        With `add_generation_prompt`, the ids end where the model is to answer. Raises DataError for a
-        conversation that a build would refuse or drop, or would give several rows.
+        `tools` are the schemas of the functions that it may call. With `add_generation_prompt`, the ids end
+        where the model is to answer. Raises DataError for a conversation that a build would refuse or drop,
+        or would give several rows.
         """
         if self._has_many_rows:
             raise ValueError(

@@ -73,6 +73,7 @@ class DataModule(ResumableModule):
         return _datasets_in(self._data(next(iter(self._inputs))))[0].tokenizer
 
     def prepare_data(self) -> None:
+        """Builds the inputs that are not datasets yet. Lightning calls it."""
         for split in self._inputs:
             self._data(split)
 

@@ -87,7 +87,7 @@ MembraneDataset = ProteinDataset
 
 
 def collate_fn(batch: Sequence[_Item]) -> _Item:
-    """Stacks items."""
+    """Stacks a list of a dataset's items into a batch of tensors."""
     return {key: torch.stack([item[key] for item in batch]) for key in _KEYS}
 
 

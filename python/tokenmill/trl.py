@@ -151,7 +151,7 @@ class _TakesOurRows:
 
 
 class DPOTrainer(_TakesOurRows, trl.DPOTrainer):  # type: ignore[misc]
-    """`trl.DPOTrainer`, whose datasets may be those that were built with `pairs`, or their exports."""
+    """TRL's `DPOTrainer`, with its arguments. It also takes datasets built with `--pairs`, or their exports."""
 
     def _prepare_dataset(self, dataset: Any, processing_class: Any, args: Any, dataset_name: str) -> Any:
         columns = _columns_of(dataset)
@@ -166,7 +166,7 @@ class DPOTrainer(_TakesOurRows, trl.DPOTrainer):  # type: ignore[misc]
 
 
 class KTOTrainer(_TakesOurRows, trl.KTOTrainer):  # type: ignore[misc]
-    """`trl.KTOTrainer`, whose datasets may be those that were built with `unpaired` or `pairs`."""
+    """TRL's `KTOTrainer`, with its arguments. It also takes datasets built with `--unpaired` or `--pairs`."""
 
     def _prepare_dataset(self, dataset: Any, processing_class: Any, args: Any, dataset_name: str) -> Any:
         columns = _columns_of(dataset)

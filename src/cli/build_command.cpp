@@ -14,21 +14,19 @@ namespace {
 
 class BuildCommand final : public Command {
   Help help() const override {
-    return {"build", "Tokenize documents into a dataset.", "INPUT... -t TOKENIZER -o DIR",
-            "corpus/*.jsonl -t openai-community/gpt2 -o data/web",
+    return {"build", "Tokenize text, chats, prompts or proteins into a dataset.",
+            "INPUT... -t TOKENIZER -o DIR", "corpus/*.jsonl -t openai-community/gpt2 -o data/web",
             "`tokenmill build --as chat -h` adds the flags for chats; likewise for prompt and protein.\n"};
   }
 
   std::vector<Flag> flags() override {
-    std::vector<Flag> flags{
-        {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
-         Flag::required | Flag::list},
-        {"-o,--output", "DIR", "the dataset to write; may be a URL", store(options_.output), Flag::required}};
+    std::vector<Flag> flags{inputs_flag(inputs_),
+                            {"-o,--output", "DIR", kOutputHelp, store(options_.output), Flag::required}};
     flags_.add_groups(
         flags, [](std::string_view) { return true; },
         [&] {
           flags.push_back(json_flag(json_));
-          tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+          tokenizer_.add_to(flags, kTokenizerHelp, Flag::required);
         });
     return flags;
   }
@@ -53,10 +51,8 @@ class BuildCommand final : public Command {
     if (options_.shard) {
       if (options_.shard->index != 0 && !RecordCounts::from_json(manifest.records).dropped.empty())
         say("note", "until the merge, the lines of a file that shards share count from this shard's start");
-      say("next", "tokenmill merge, once all shards are built");
-    } else {
-      say("next", "tokenmill inspect " + shell_word(shown_location(options_.output.native())));
     }
+    say_next(options_.output, options_.shard.has_value());
     if (!json_) return 0;
     Json summary = summary_json(result);
     if (options_.append) {

@@ -41,41 +41,46 @@ class CalibrateCommand final : public Command {
   using Text = const std::string&;
 
   Help help() const override {
-    return {"calibrate", "Draw calibration samples and an evaluation stream.",
+    return {"calibrate", "Draw calibration samples for quantization, and a stream for perplexity.",
             "RECIPE [INPUT...] -t TOKENIZER -o DIR", "wikitext2 -t facebook/opt-125m -o data/calibration"};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"recipe", "RECIPE", "wikitext2, ptb, ptb-new, c4 or c4-new; for your own data, documents or stream",
+        {"recipe", "RECIPE",
+         "one of GPTQ's recipes: wikitext2, ptb, ptb-new, c4 or c4-new; for your own data, documents takes "
+         "each sample from one document, and stream from anywhere in the joined text",
          store(recipe_), Flag::required},
         {"input", "INPUT", "your own data: anything that build reads, or a built dataset", collect(inputs_),
          Flag::list},
         {"-o,--output", "DIR", "the folder to write", store(output_), Flag::required},
-        {"--samples", "N", "0 writes only the evaluation stream [default: 128]",
+        {"--samples", "N",
+         "the number of calibration samples; 0 writes only the evaluation stream [default: 128]",
          [this](Text v) { request_.samples = parse_count(v); }},
-        {"--length", "L", "tokens in a sample [default: 2048]",
+        {"--length", "L", "the sequence length of a sample [default: 2048]",
          [this](Text v) { request_.length = parse_count(v, 1); }},
-        {"--seed", "S", "[default: 0]", [this](Text v) { request_.seed = parse_seed(v); }},
+        {"--seed", "S", "the seed that chooses the samples [default: 0]",
+         [this](Text v) { request_.seed = parse_seed(v); }},
         {"--export", "npy|safetensors", "also write each set as an int64 matrix; may be repeated",
          [this](Text v) {
            exports_.push_back(static_cast<ArrayFormat>(parse_choice(v, {"npy", "safetensors"})));
          },
          Flag::repeated},
-        {"--strict", "", "fail, as GPTQ does, on drawing a document of exactly L tokens",
+        {"--strict", "", "fail, as GPTQ does, if a document of exactly L tokens is drawn",
          turn(request_.strict, true)},
         threads_flag(request_.threads),
         json_flag(json_),
     };
-    tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file; a dataset needs none",
-                      Flag::optional);
+    tokenizer_.add_to(flags, std::string(kTokenizerHelp) + "; a built dataset needs none", Flag::optional);
     add_noted(
         flags, recipe_flag_, "recipes",
-        {{"--data-dir", "DIR", "local copies of the corpora, in place of downloads", store(data_dir_)},
-         {"--variant", "gptq|sparsegpt|wanda", "whose datautils to follow [default: gptq]", store(variant_)},
-         {"--no-evaluation", "", "write only the samples", turn(evaluates_, false)}});
+        {{"--data-dir", "DIR", "a folder with local copies of the corpora, in place of downloads",
+          store(data_dir_)},
+         {"--variant", "gptq|sparsegpt|wanda", "whose datautils.py to reproduce [default: gptq]",
+          store(variant_)},
+         {"--no-evaluation", "", "write the samples, but no evaluation stream", turn(evaluates_, false)}});
     add_noted(flags, own_flag_, "own data",
-              {{"--join", "TEXT", "what stands between a stream's documents [default: \\n\\n]",
+              {{"--join", "TEXT", "the text between a stream's documents [default: \\n\\n]",
                 [this](Text v) { own_.join = resolve_escapes(v); }},
                reading_.flag("field"),
                reading_.flag("input_format"),

@@ -6,6 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "options/option.h"
+
 namespace tokenmill::cli {
 namespace {
 
@@ -17,11 +19,13 @@ std::string label_of(const Flag& flag) {
   return flag.value.empty() ? names : names + " " + flag.value;
 }
 
-std::string wrapped(std::string line, const std::vector<std::string>& words) {
-  constexpr std::size_t kColumns = 100;
+/// Puts the words after `line`. Further lines start with `indent` spaces.
+std::string wrapped(std::string line, const std::vector<std::string>& words, std::size_t indent) {
+  constexpr std::size_t kColumns = 110;
   std::string text;
   for (const std::string& word : words) {
-    if (line.size() + word.size() >= kColumns) text += std::exchange(line, " ") + "\n";
+    if (line.size() + word.size() >= kColumns)
+      text += std::exchange(line, std::string(indent - 1, ' ')) + "\n";
     line += " " + word;
   }
   return text + line + "\n";
@@ -49,16 +53,28 @@ std::string help_text(const Command::Help& help, std::span<const Flag> flags) {
     }
     const std::string label = label_of(flag);
     if (label.size() > width) text += fmt::format("  {}\n", label);
-    text += fmt::format("  {:{}}  {}\n", label.size() > width ? "" : label, width, flag.help);
+    text += wrapped(fmt::format("  {:{}} ", label.size() > width ? "" : label, width),
+                    split_at(flag.help, ' '), width + 4);
   }
-  if (!unexplained.empty()) text += "\n" + wrapped("Megatron's other flags are known too:", unexplained);
+  if (!unexplained.empty()) text += "\n" + wrapped("Megatron's other flags are known too:", unexplained, 2);
   return help.notes.empty() ? text : fmt::format("{}\n{}", text, help.notes);
 }
 
+Flag inputs_flag(std::vector<std::string>& inputs) {
+  return {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs),
+          Flag::required | Flag::list};
+}
+
+Flag dataset_flag(Setter set) {
+  return {"dataset", "DATASET",
+          "a dataset's folder or URL, a folder of splits, or the prefix of a Megatron .bin/.idx pair",
+          std::move(set), Flag::required};
+}
+
 Flag threads_flag(unsigned& threads) {
-  return {
-      "--threads", "N", "[default: every core that the process may use]",
-      [&threads](const std::string& value) { threads = static_cast<unsigned>(parse_count(value, 0, 1024)); }};
+  return {"--threads", "N", std::string(find_option("threads").help), [&threads](const std::string& value) {
+            threads = static_cast<unsigned>(parse_count(value, 0, 1024));
+          }};
 }
 
 Flag json_flag(bool& json) {
@@ -68,8 +84,11 @@ Flag json_flag(bool& json) {
 void TokenizerFlags::add_to(std::vector<Flag>& flags, const std::string& help, unsigned rules) {
   const auto first_named = std::ranges::find_if(flags, [](const Flag& flag) { return flag.names[0] == '-'; });
   flags.insert(first_named, {"-t,--tokenizer", "NAME", help, collect(names_), rules});
-  flags.push_back({"--revision", "REV", "the hub model's branch, tag or commit", store(options_.revision)});
-  flags.push_back({"--pattern", "NAME", "the split pattern of an unknown tiktoken file, or a regex",
+  flags.push_back({"--revision", "REV",
+                   "the branch, tag or commit of a tokenizer on the hub [default: the main branch]",
+                   store(options_.revision)});
+  flags.push_back({"--pattern", "NAME",
+                   "for a tiktoken file that is not a known one: the name of its split pattern, or a regex",
                    store(options_.pattern)});
 }
 

@@ -109,8 +109,15 @@ Setter turn(T& target, bool value) {
   return [&target, value](const std::string&) { target = value; };
 }
 
+/// The flags that several commands have, so that each is named and explained alike.
+Flag inputs_flag(std::vector<std::string>& inputs);
+Flag dataset_flag(Setter set);
 Flag threads_flag(unsigned& threads);
 Flag json_flag(bool& json);
+inline constexpr const char* kTokenizerHelp = "a model's id on the hub, a model folder or a tokenizer file";
+inline constexpr const char* kOwnTokenizerHelp =
+    "needed only for a Megatron pair [default: the tokenizer that the dataset carries]";
+inline constexpr const char* kOutputHelp = "the folder or URL of the dataset to write";
 
 /// The flags that say which tokenizer to load.
 class TokenizerFlags {

@@ -10,19 +10,17 @@ namespace {
 
 class CountCommand final : public Command {
   Help help() const override {
-    return {"count", "Count documents and tokens, and write nothing.",
+    return {"count", "Count the documents and tokens that a build would store.",
             "INPUT... -t TOKENIZER [-t TOKENIZER]...",
             "corpus/*.jsonl -t openai-community/gpt2 -t google-t5/t5-small",
             "`tokenmill count --as chat -h` adds the flags for chats; likewise for prompt and protein.\n"};
   }
 
   std::vector<Flag> flags() override {
-    std::vector<Flag> flags{{"input", "INPUT",
-                             "files, folders, globs, datasets, URLs, or - for standard input",
-                             collect(inputs_), Flag::required | Flag::list}};
+    std::vector<Flag> flags{inputs_flag(inputs_)};
     flags_.add_groups(flags, is_counting_option, [&] {
       flags.push_back(json_flag(json_));
-      tokenizers_.add_to(flags, "a hub id, a model folder or a tokenizer file; may be repeated",
+      tokenizers_.add_to(flags, std::string(kTokenizerHelp) + "; repeat it to compare tokenizers",
                          Flag::required | Flag::repeated);
     });
     return flags;

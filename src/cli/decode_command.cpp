@@ -21,31 +21,35 @@ namespace fs = std::filesystem;
 
 class DecodeCommand final : public Command {
   Help help() const override {
-    return {"decode", "Turn a dataset back into its documents.", "DATASET [-t TOKENIZER] [-o PATH]",
+    return {"decode", "Turn a dataset back into text.", "DATASET [-t TOKENIZER] [-o PATH]",
             "data/web --rows 0:10"};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
-         store(path_), Flag::required},
+        dataset_flag(store(path_)),
         {"-o,--output", "PATH",
-         "the file to write, or for splits a folder; .gz and .zst are compressed [default: standard output]",
+         "the file to write, or for splits a folder; a name in .gz or .zst is compressed [default: standard "
+         "output]",
          store(output_)},
-        {"--rows", "A:B", "rows A to B - 1, counted from 0; either may be left out, and N alone is one row",
+        {"--rows", "A:B",
+         "only rows A to B - 1, counted from 0; either number may be left out, and N alone is one row",
          [this](const std::string& value) {
            std::tie(options_.first_row, options_.end_row) = parse_rows(value);
          }},
         {"--split", "A,B,C",
-         "write train, validation and test files into the folder -o, by Megatron's shares", store(split_)},
-        {"--format", "jsonl|text|fasta", "{\"text\": ...} lines, bare lines, or sequences [default: jsonl]",
+         "write train, validation and test files into the folder -o, by shares as Megatron's, such as "
+         "969,30,1",
+         store(split_)},
+        {"--format", "jsonl|text|fasta",
+         "JSON Lines with a text field, plain text, or FASTA for proteins [default: jsonl]",
          [this](const std::string& value) {
            options_.format =
                static_cast<DecodeOptions::Format>(parse_choice(value, {"jsonl", "text", "fasta"}));
          }},
         threads_flag(options_.threads),
     };
-    tokenizer_.add_to(flags, "needed for a pair [default: the one that the dataset carries]", Flag::optional);
+    tokenizer_.add_to(flags, kOwnTokenizerHelp, Flag::optional);
     return flags;
   }
 

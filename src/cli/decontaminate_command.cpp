@@ -11,21 +11,25 @@ class DecontaminateCommand final : public Command {
     return {"decontaminate", "Drop the rows that overlap an evaluation set.",
             "DATASET... -o DIR --against INPUT...",
             "data/web -o data/clean --against gsm8k/test.jsonl mmlu/test.parquet",
-            "Case, spacing and punctuation do not count. A stock phrase, which many items or rows have, is "
+            "Matching ignores case, spacing and punctuation. A stock phrase that many items or rows have is "
             "no overlap.\n"};
   }
 
   std::vector<Flag> flags() override {
     using Text = const std::string&;
     std::vector<Flag> own{
-        {"--against", "INPUT", "the evaluation set: anything that build reads", collect(against_),
+        {"--against", "INPUT", "the evaluation sets, in any format that build reads", collect(against_),
          Flag::required | Flag::list | Flag::repeated},
-        {"--field", "NAME", "a field of its items to look for; may be repeated [default: all that have text]",
+        {"--field", "NAME",
+         "a field of the evaluation items to look for; may be repeated [default: all that have text]",
          collect(fields_), Flag::repeated},
         {"--ngram", "N",
-         "how many words in a row make an overlap; shorter items are looked for whole [default: 13]",
+         "the number of consecutive words that make an overlap; shorter items are looked for whole [default: "
+         "13]",
          [this](Text value) { options_.ngram = parse_count(value); }},
-        {"--min-overlap", "SHARE", "drop only rows that have this share of the words of an item's field",
+        {"--min-overlap", "SHARE",
+         "drop a row only if it also has this share of the words of an item's field [default: any overlap is "
+         "enough]",
          [this](Text value) { options_.min_overlap = parse_fraction(value); }},
     };
     for (const std::string_view name : curation::kItemOptions) {

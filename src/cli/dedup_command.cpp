@@ -9,19 +9,22 @@ namespace {
 
 class DedupCommand final : public Command {
   Help help() const override {
-    return {"dedup", "Remove copies and near copies of rows, or repeated lines.", "DATASET... -o DIR",
+    return {"dedup", "Remove exact and near duplicates, or repeated lines.", "DATASET... -o DIR",
             "data/web -o data/web-unique"};
   }
 
   std::vector<Flag> flags() override {
     return run_.flags({
         {"--threshold", "J",
-         "the share of their 5-grams of words that near copies have in common [default: 0.8]",
+         "the Jaccard similarity, over 5-grams of words, from which two rows are near duplicates [default: "
+         "0.8]",
          [this](const std::string& value) { options_.threshold = parse_fraction(value); }},
-        {"--exact", "", "remove only rows whose text is the same", turn(options_.exact, true)},
-        {"--lines", "", "remove the lines that an earlier row has, except code and short ones",
+        {"--exact", "", "remove only exact duplicates", turn(options_.exact, true)},
+        {"--lines", "",
+         "instead of whole rows, remove the lines that an earlier row has, except code and short lines",
          turn(options_.lines, true)},
-        {"--against", "DATASET", "also remove what this has, whatever its tokenizer; may be repeated",
+        {"--against", "DATASET",
+         "also remove the duplicates of this dataset's rows, whatever its tokenizer; may be repeated",
          collect(options_.against), Flag::repeated},
     });
   }

@@ -14,14 +14,16 @@ class DiffCommand final : public Command {
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"a", "A", "a snapshot, a dataset, a folder of splits, or a .bin/.idx pair", store(one_),
+        {"a", "A", "a snapshot, a dataset, a folder of splits, or a Megatron pair", store(one_),
          Flag::required},
-        {"b", "B", "another", store(other_), Flag::required},
+        {"b", "B", "what to compare it with", store(other_), Flag::required},
         {"--column", "NAME", "compare only this column; may be repeated", collect(options_.columns),
          Flag::repeated},
         json_flag(json_),
     };
-    tokenizer_.add_to(flags, "gives the ids of snapshots and pairs their text", Flag::optional);
+    tokenizer_.add_to(flags,
+                      "a tokenizer with which to show the tokens of snapshots and Megatron pairs as text",
+                      Flag::optional);
     return flags;
   }
 

@@ -23,17 +23,17 @@ std::string read_standard_input() {
 
 class EncodeCommand final : public Command {
   Help help() const override {
-    return {"encode", "Print a text's ids as a JSON array.", "-t TOKENIZER [TEXT]",
+    return {"encode", "Print a text's token ids as a JSON array.", "-t TOKENIZER [TEXT]",
             "-t openai-community/gpt2 \"Hello world\""};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"text", "TEXT", "[default: all of standard input]", store(text_)},
-        {"--no-special-tokens", "", "leave out the ids that the tokenizer puts around a text",
+        {"text", "TEXT", "the text to encode [default: all of standard input]", store(text_)},
+        {"--no-special-tokens", "", "leave out the special tokens that the tokenizer adds, such as BOS",
          turn(add_special_tokens_, false)},
     };
-    tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    tokenizer_.add_to(flags, kTokenizerHelp, Flag::required);
     return flags;
   }
 

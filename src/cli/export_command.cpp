@@ -38,6 +38,7 @@ class ExportCommand final : public Command {
   Help help() const override {
     return {"export", "Write a dataset in another trainer's format.", "DATASET --to FORMAT -o DIR",
             "data/chats --to datasets -o export/chats",
+            "Format             Read by\n"
             "datasets, parquet  TRL, unsloth and axolotl; LLaMA-Factory takes only datasets\n"
             "nanogpt, llmc      nanoGPT; llm.c and modded-nanogpt\n"
             "olmo, datatrove    OLMo-core; datatrove and nanotron\n"
@@ -47,24 +48,28 @@ class ExportCommand final : public Command {
 
   std::vector<Flag> flags() override {
     return {
-        {"dataset", "DATASET", "a dataset, a folder of splits, or the prefix of a .bin/.idx pair",
-         store(input_), Flag::required},
-        {"--to", fmt::to_string(fmt::join(export_format_names(), "|")), "the format",
+        dataset_flag(store(input_)),
+        {"--to", fmt::to_string(fmt::join(export_format_names(), "|")),
+         "the format to write; the table below says who reads each",
          [this](const std::string& value) {
            parse_choice(value, export_format_names());
            options_.format = value;
          },
          Flag::required},
         {"-o,--output", "DIR", "the folder to write", store(output_), Flag::required},
-        {"--layout", "windows|padded|packed", "what a sample is, as for the Loader; no padding is stored",
+        {"--layout", "windows|padded|packed",
+         "what a sample is, as for the Loader: a window of the concatenated rows, one row, or packed rows; "
+         "no padding is stored [default: depends on the format]",
          [this](const std::string& value) { options_.layout = parse_layout(value); }},
-        {"--length", "N", "the most tokens in a sample [default for windows and packs: 2048]",
+        {"--length", "N", "the sequence length [default: 2048 for windows and packed rows]",
          [this](const std::string& value) { options_.length = parse_count(value, 1, INT32_MAX); }},
-        {"--columns", "NAME,...", "those to write besides ids and labels, or '' for none [default: all]",
+        {"--columns", "NAME,...",
+         "the columns to write besides the ids and labels, or '' for none [default: all]",
          [this](const std::string& value) {
            options_.columns = value.empty() ? std::vector<std::string>() : split_at(value, ',');
          }},
-        {"--shard-size", "SIZE", "about how large a file gets before compression, as in 64M",
+        {"--shard-size", "SIZE",
+         "the approximate size of each file before compression, such as 64M [default: depends on the format]",
          [this](const std::string& value) { options_.shard_bytes = parse_bytes(value); }},
         threads_flag(options_.threads),
         json_flag(json_),

@@ -24,9 +24,11 @@ class FilterCommand final : public Command {
     using Text = const std::string&;
     return run_.flags({
         {"--rules", "NAMES",
-         "of gopher-repetition,gopher-quality,c4,fineweb [default: all, or none with --classifier]",
+         "the quality rules to apply, with commas: gopher-repetition, gopher-quality, c4, fineweb [default: "
+         "all, or none with --classifier]",
          collect_items(options_.rules), Flag::repeated},
-        {"--thresholds", "NAME=VALUE", "change rules, as in min_doc_words=20,min_stop_words=off",
+        {"--thresholds", "NAME=VALUE",
+         "change the rules' thresholds, as in min_doc_words=20,min_stop_words=off",
          [this](Text value) {
            for (const std::string& item : split_at(value, ',')) {
              const std::vector<std::string> sides = split_at(item, '=');
@@ -35,18 +37,22 @@ class FilterCommand final : public Command {
            }
          },
          Flag::repeated},
-        {"--classifier", "FILE", "a fastText model, .bin or .ftz", store(options_.classifier)},
-        {"--label", "NAMES", "keep rows that have one of these labels first, or within the scores below",
+        {"--classifier", "FILE", "a fastText model (.bin or .ftz) that scores language or quality",
+         store(options_.classifier)},
+        {"--label", "NAMES",
+         "the classifier's labels to keep, such as en,de; without --min-score or --max-score, one must be "
+         "the top label",
          collect_items(options_.labels), Flag::repeated},
-        {"--min-score", "X", "drop rows where the label scores less",
+        {"--min-score", "X", "keep a row if one of the labels scores at least this",
          [this](Text value) { options_.min_score = parse_fraction(value); }},
-        {"--max-score", "X", "drop rows where the label scores more",
+        {"--max-score", "X", "drop a row if one of the labels scores more than this",
          [this](Text value) { options_.max_score = parse_fraction(value); }},
         {"--keep-scores", "", "store each score as a column, for `select --where`",
          turn(options_.keep_scores, true)},
-        {"--score-only", "", "store the scores and a verdict, and neither drop nor change a row",
+        {"--score-only", "", "store the scores and the column verdict, but drop and change no row",
          turn(options_.score_only, true)},
-        {"--score-prefix", "TEXT", "put this before the new columns' names", store(options_.score_prefix)},
+        {"--score-prefix", "TEXT", "a prefix for the names of the new columns, as for a second classifier",
+         store(options_.score_prefix)},
     });
   }
 

@@ -12,6 +12,7 @@
 #include "cli/terminal.h"
 #include "report/html.h"
 #include "report/row_view.h"
+#include "store/metadata.h"
 #include "store/outputs.h"
 #include "store/row_source.h"
 
@@ -26,23 +27,22 @@ bool wants_colour() {
 
 class InspectCommand final : public Command {
   Help help() const override {
-    return {"inspect", "Show what is in a dataset, and warn of the usual faults.",
+    return {"inspect", "Show a dataset's statistics, and warn of common mistakes.",
             "DATASET [--row N] [--html FILE]", "data/web --html web.html"};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
-         store(path_), Flag::required},
-        {"--row", "N", "show this row's origin and tokens instead; rows count from 0",
+        dataset_flag(store(path_)),
+        {"--row", "N",
+         "show one row instead, with its tokens and the file and line that it came from; rows count from 0",
          [this](const std::string& value) { row_ = parse_count(value); }},
-        {"--html", "FILE", "also write a page with plots and sample rows", store(html_)},
-        {"--column", "NAME", "the column of ids to look at [default: the first]", store(column_)},
+        {"--html", "FILE", "also write a report with plots and sample rows", store(html_)},
+        {"--column", "NAME", "the column of token ids to look at [default: the first]", store(column_)},
         json_flag(json_),
         threads_flag(options_.threads),
     };
-    tokenizer_.add_to(flags, "gives a pair's ids their text [default: the one that the dataset carries]",
-                      Flag::optional);
+    tokenizer_.add_to(flags, kOwnTokenizerHelp, Flag::optional);
     return flags;
   }
 
@@ -79,7 +79,17 @@ class InspectCommand final : public Command {
                                               count_of(inspected.dataset.size(), "row")));
     }
     const RowView view(inspected, *row_);
-    print(json_ ? to_json(view).dump() + "\n" : to_text(view, wants_colour()));
+    if (json_) return print(to_json(view).dump() + "\n");
+    print(to_text(view, wants_colour()));
+    const Manifest& manifest = manifest_of(inspected.dataset);
+    for (std::size_t i = 0; i < manifest.roles.size() && column_.empty(); ++i) {
+      if (!is_second_side(manifest.roles[i])) continue;
+      const std::string& name = manifest.columns[i].name;
+      RowView other(InspectedColumn(inspected.dataset, inspected.tokenizer, name), *row_);
+      std::erase_if(other.facts, [](const Fact& fact) { return fact.first != "tokens"; });
+      other.facts.insert(other.facts.begin(), {"column", printable(name)});
+      print("\n" + to_text(other, wants_colour()));
+    }
   }
 
   Inspection inspect(const InspectedColumn& inspected) {

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/operation_run.h"
+#include "cli/summary.h"
 #include "store/merge/in_place.h"
 #include "transform/merge.h"
 
@@ -15,11 +16,11 @@ class MergeCommand final : public Command {
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
         {"dataset", "DATASET",
-         "datasets with one tokenizer and the same columns, folders of them or of splits, or pairs of one "
-         "dtype",
+         "datasets with one tokenizer and the same columns, folders of shards or of splits, or Megatron "
+         "pairs of one dtype",
          collect(inputs_), Flag::required | Flag::list},
-        {"-o,--output", "DIR", "the dataset to write", store(output_)},
-        {"--in-place", "", "copy no row: the folder becomes a dataset, and those in it become its parts",
+        {"-o,--output", "DIR", kOutputHelp, store(output_)},
+        {"--in-place", "", "copy nothing: the folder becomes one dataset, whose parts are the datasets in it",
          turn(in_place_, true)},
     };
     run_.add_to(flags);
@@ -30,13 +31,16 @@ class MergeCommand final : public Command {
     if (in_place_ != output_.empty()) throw std::invalid_argument("pass either --output or --in-place");
     if (in_place_ && inputs_.size() != 1)
       throw std::invalid_argument("--in-place takes the one folder that holds the datasets");
-    if (in_place_) {
-      const std::string& folder = std::get<std::string>(inputs_[0]);
-      const auto start = std::chrono::steady_clock::now();
-      return run_.report("joined", {{{folder, merge_in_place(folder)}}}, start);
-    }
-    return run_.run(
-        output_, [this](const RewriteOptions& writing) { return publish_merge(inputs_, output_, writing); });
+    const std::string output = in_place_ ? std::get<std::string>(inputs_[0]) : output_;
+    const Published result = in_place_ ? Published{{{output, merge_in_place(output)}}}
+                                       : run_.publish(output, [this](const RewriteOptions& writing) {
+                                           return publish_merge(inputs_, output_, writing);
+                                         });
+    const char* verb = in_place_ ? "joined" : result.reused ? "reused" : "wrote";
+    for (const auto& [location, manifest] : result.datasets)
+      say_summary(verb, location, manifest, run_.start());
+    say_next(output);
+    return run_.finish(result);
   }
 
   std::vector<DatasetName> inputs_;

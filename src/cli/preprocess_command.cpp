@@ -32,28 +32,33 @@ class PreprocessCommand final : public Command {
     using Text = const std::string&;
     const auto ignore = [](Text) {};
     std::vector<Flag> flags{
-        {"--input", "FILE", "JSON Lines, compressed or not; or a glob", store(input_), Flag::required},
-        {"--output-prefix", "PREFIX", "writes PREFIX_KEY_document.bin and .idx", store(prefix_),
+        {"--input", "FILE", "a file of JSON Lines, compressed or not, or a glob", store(input_),
          Flag::required},
-        {"--json-keys", "KEY...", "each holds a text or a list of sentences [default: text]", collect(keys_),
+        {"--output-prefix", "PREFIX", "write PREFIX_KEY_document.bin and .idx", store(prefix_),
+         Flag::required},
+        {"--json-keys", "KEY...",
+         "the fields to tokenize; each holds a text or a list of sentences [default: text]", collect(keys_),
          Flag::list},
         {"--append-eod", "", "end each document that has tokens with the end-of-document id",
          turn(append_eod_, true)},
-        {"--split-sentences", "", "with NLTK's Punkt; the files end in _sentence",
+        {"--split-sentences", "",
+         "split documents into sentences with NLTK's Punkt; the files then end in _sentence",
          turn(split_sentences_, true)},
         {"--keep-newlines", "", "keep the line ends between sentences", turn(keep_newlines_, true)},
-        {"--lang", "NAME", "Punkt's language [default: english]", store(language_)},
-        {"--partitions", "P", "deal the documents out in turn to PREFIX_0_... and on, and join those",
+        {"--lang", "NAME", "the language for --split-sentences [default: english]", store(language_)},
+        {"--partitions", "P",
+         "deal the documents out in turn to P pairs of files, PREFIX_0_... and so on, and then join those",
          [this](Text v) { partitions_ = parse_count(v, 1, 100'000); }},
-        {"--keep-sequential-samples", "", "deal them out in runs, which keeps their order",
-         turn(sequential_, true)},
-        {"--workers", "N", "the most threads [default: every core]",
+        {"--keep-sequential-samples", "",
+         "give each partition consecutive documents, which keeps their order", turn(sequential_, true)},
+        {"--workers", "N", "the most threads to use [default: every core]",
          [this](Text v) {
            options_.threads =
                static_cast<unsigned>(std::min<std::uint64_t>(parse_count(v, 1), default_threads()));
          }},
         {"--bad-records", "fail|skip",
-         "as for build; skipped ones are listed in PREFIX_KEY_document.dropped.jsonl",
+         "stop at the first malformed record, or skip them and list each in "
+         "PREFIX_KEY_document.dropped.jsonl",
          [this](Text v) { find_option("bad_records").set(options_, v); }},
         {"--log-interval,--max-documents,--performance-dir,--chunk-size", "N", "", ignore},
         {"--workers-to-check", "N", "", ignore, Flag::list},

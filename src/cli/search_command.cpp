@@ -12,23 +12,22 @@ namespace {
 
 class SearchCommand final : public Command {
   Help help() const override {
-    return {"search", "Find the rows whose text has a phrase.", "DATASET PHRASE [--limit N] [--json]",
+    return {"search", "Find the rows that contain a phrase.", "DATASET PHRASE [--limit N] [--json]",
             "data/web 'to be or not to be'",
             "The exit code is 1 if no row has it. Put -- before a phrase that starts with a dash.\n"};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
-         store(path_), Flag::required},
-        {"phrase", "PHRASE", "plain text, which may start and end inside words", store(phrase_),
+        dataset_flag(store(path_)),
+        {"phrase", "PHRASE", "the text to find; it may start and end inside words", store(phrase_),
          Flag::required},
         {"--limit", "N", "stop after the first N matches",
          [this](const std::string& value) { options_.limit = parse_count(value, 1); }},
         json_flag(json_),
         threads_flag(options_.threads),
     };
-    tokenizer_.add_to(flags, "needed for a pair [default: the one that the dataset carries]", Flag::optional);
+    tokenizer_.add_to(flags, kOwnTokenizerHelp, Flag::optional);
     return flags;
   }
 

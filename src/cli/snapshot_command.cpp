@@ -31,19 +31,20 @@ class SnapshotCommand final : public Command {
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"input", "INPUT", "its first record is encoded [default: a sample that suits the template]",
+        {"input", "INPUT",
+         "a file whose first conversation is encoded [default: a sample that suits the template]",
          store(input_)},
-        {"-o,--output", "FILE", "[default: standard output]", store(output_)},
-        {"--labels", "", "write the labels too", turn(has_labels_, true)},
-        {"--save-sample", "FILE", "also write the sample's record, to encode it with another tool",
+        {"-o,--output", "FILE", "the file to write [default: standard output]", store(output_)},
+        {"--labels", "", "write the labels as well as the ids", turn(has_labels_, true)},
+        {"--save-sample", "FILE", "also write the sample conversation, to encode it with another tool",
          store(sample_file_)},
         flags_.flag("field"),
         flags_.flag("input_format"),
         flags_.flag("encoding"),
-        flags_.flag("max_length", "the limit for --too-long"),
+        flags_.flag("max_length", "the sequence length above which --too-long applies"),
         flags_.flag("split_special_tokens", "encode special tokens inside messages as plain text"),
     };
-    tokenizer_.add_to(flags, "a hub id, a model folder or a tokenizer file", Flag::required);
+    tokenizer_.add_to(flags, kTokenizerHelp, Flag::required);
     constexpr std::array kForBuilds{"pairs", "unpaired", "row_per_answer", "accept_loss", "replica"};
     for (const Option& row : std::ranges::find(option_groups(), "chat", &OptionGroup::kind)->options) {
       if (std::ranges::count(kForBuilds, row.name) == 0) flags.push_back(flags_.flags_of(row).at(0));

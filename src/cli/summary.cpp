@@ -74,15 +74,12 @@ std::uint64_t tokens_in(const Manifest& manifest) {
   return manifest.column_bytes(0) / size_of(manifest.columns[0].dtype);
 }
 
-}  // namespace
-
-void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
-                       bool has_dropped_rows, std::string_view unit) {
+void say_records(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                 bool has_dropped_rows, const std::string& kept) {
   for (const auto& [format, files] : record_counts.formats)
     say("format", fmt::format("{}: {}", count_of(files, "file"), printable(format)));
   say("read", count_of(record_counts.read(), "record"));
-  say("kept",
-      fmt::format("{}, {}", count_of(record_counts.kept, "document"), count_of(record_counts.tokens, unit)));
+  say("kept", kept);
   for (const auto& [reason, dropped] : record_counts.dropped) {
     say("dropped", fmt::format("{} {}, {}at {}", with_commas(dropped.count), printable(reason),
                                dropped.count == 1 ? "" : "the first ", printable(dropped.first)));
@@ -90,6 +87,9 @@ void say_record_counts(const RecordCounts& record_counts, const std::filesystem:
   if ((record_counts.bad != 0 || has_dropped_rows) && !dropped_file.empty()) {
     say("listed", "in " + printable(dropped_file.string()));
   }
+}
+
+void say_notes(const RecordCounts& record_counts) {
   for (const auto& [name, count] : record_counts.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
     say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
@@ -101,6 +101,15 @@ void say_record_counts(const RecordCounts& record_counts, const std::filesystem:
     say("unread", fmt::format("the field {}, in {}", quote(field), count_of(records, "record")));
   if (record_counts.unread_fields.size() == RecordCounts::kMaxUnreadFields)
     say("unread", "perhaps more fields");
+}
+
+}  // namespace
+
+void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
+                       std::string_view unit) {
+  say_records(record_counts, dropped_file, false,
+              count_of(record_counts.kept, "document") + ", " + count_of(record_counts.tokens, unit));
+  say_notes(record_counts);
 }
 
 std::string shell_word(const std::filesystem::path& path) {
@@ -115,12 +124,14 @@ std::string shell_word(const std::filesystem::path& path) {
   return word + "'";
 }
 
-RewriteOptions rewrite_options(ProgressBar& bar) {
-  return {[&bar](const RewriteProgress& done) {
-    check_interrupt();
-    if (done.total_rows == 0) return;
-    bar.show({done.bytes, done.total_bytes, done.resumed_bytes, done.rows, done.tokens});
-  }};
+void say_next(const std::string& output, bool is_shard, std::string_view flags) {
+  say("next", is_shard ? "tokenmill merge, once all shards are done"
+                       : "tokenmill inspect " + shell_word(shown_location(output)).append(flags));
+}
+
+void say_size(const Manifest& manifest) {
+  say("holds",
+      fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
 }
 
 Json summary_json(const std::string& location, const Manifest& manifest) {
@@ -169,15 +180,19 @@ void say_written(std::string_view verb, const std::string& location, const Manif
 void say_summary(std::string_view verb, const std::string& location, const Manifest& manifest,
                  std::chrono::steady_clock::time_point start) {
   say_written(verb, location, manifest, start);
-  if (manifest.records.is_null()) {
-    say("holds",
-        fmt::format("{}, {}", count_of(manifest.rows(), "row"), count_of(tokens_in(manifest), "token")));
-  } else {
-    const RecordCounts record_counts = RecordCounts::from_json(manifest.records);
-    say_record_counts(record_counts, location_in(shown_location(location), kDroppedFile),
-                      !manifest.history.empty() && manifest.history.back()["dropped"] != Json::object());
-    if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
-  }
+  if (manifest.records.is_null()) return say_size(manifest);
+  const RecordCounts record_counts = RecordCounts::from_json(manifest.records);
+  std::string kept =
+      count_of(record_counts.kept, manifest.traits.row_type == RowType::example ? "example" : "document") +
+      ", " + count_of(record_counts.tokens, "token");
+  if (std::ranges::count(manifest.roles, ColumnRole::rejected_ids) != 0) kept += " on the chosen side";
+  say_records(record_counts, location_in(shown_location(location), kDroppedFile),
+              !manifest.history.empty() && manifest.history.back()["dropped"] != Json::object(), kept);
+  if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
+  const auto leaves_rows_out = [](const Json& step) { return step["rows_in"] != step["rows_out"]; };
+  if (!record_counts.counts.empty() && std::ranges::any_of(manifest.history, leaves_rows_out))
+    say("note", "the build counted the following, before rows were dropped or split off");
+  say_notes(record_counts);
 }
 
 }  // namespace tokenmill::cli

@@ -7,7 +7,6 @@
 #include "pipeline/publish.h"
 #include "store/manifest.h"
 #include "store/record_counts.h"
-#include "store/rewrite/rewrite.h"
 
 namespace tokenmill::cli {
 
@@ -16,7 +15,7 @@ std::string shell_word(const std::filesystem::path& path);
 
 /// `unit` is what `record_counts.tokens` counts.
 void say_record_counts(const RecordCounts& record_counts, const std::filesystem::path& dropped_file,
-                       bool has_dropped_rows = false, std::string_view unit = "token");
+                       std::string_view unit = "token");
 
 /// Says what a dataset holds, and what became of the records that went into it.
 void say_summary(std::string_view verb, const Dataset& dataset, std::chrono::steady_clock::time_point start);
@@ -33,10 +32,13 @@ Json summary_json(const Published& published);
 /// After a failure.
 void say_if_work_is_kept(const std::string& output);
 
-/// Draws an operation's progress on the bar, and stops it on Ctrl-C.
-RewriteOptions rewrite_options(ProgressBar& bar);
+/// A summary's last line. `flags` are for `inspect`.
+void say_next(const std::string& output, bool is_shard = false, std::string_view flags = "");
 
-/// Its first line alone.
+/// Its rows and tokens.
+void say_size(const Manifest& manifest);
+
+/// A summary's first line.
 void say_written(std::string_view verb, const std::string& location, const Manifest& manifest,
                  std::chrono::steady_clock::time_point start);
 

@@ -15,11 +15,11 @@ namespace {
 
 class TrainTokenizerCommand final : public Command {
   Help help() const override {
-    return {
-        "train-tokenizer", "Learn a BPE tokenizer from text, or extend one.",
-        "INPUT... -o DIR --vocab-size N [--like TOKENIZER | --extend TOKENIZER]",
-        "corpus/*.jsonl -o my-tokenizer --vocab-size 32768 --special-token '<|endoftext|>'",
-        "By default it is byte-level, with GPT-2's split. WordPiece, Unigram and SuperBPE are refused.\n"};
+    return {"train-tokenizer", "Train a BPE tokenizer, or extend one.",
+            "INPUT... -o DIR --vocab-size N [--like TOKENIZER | --extend TOKENIZER]",
+            "corpus/*.jsonl -o my-tokenizer --vocab-size 32768 --special-token '<|endoftext|>'",
+            "By default the result is a byte-level BPE like GPT-2's. WordPiece, Unigram and SuperBPE are "
+            "refused.\n"};
   }
 
   std::vector<Flag> flags() override {
@@ -28,31 +28,38 @@ class TrainTokenizerCommand final : public Command {
       return [this, value](const std::string&) { options_.split_at_spaces = value; };
     };
     std::vector<Flag> flags{
-        {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
-         Flag::required | Flag::list},
+        inputs_flag(inputs_),
         {"-o,--output", "DIR", "the model folder to write", store(reading_.options.output), Flag::required},
-        {"--vocab-size", "N", "the result's count of ids, with the special tokens and an extended base's",
+        {"--vocab-size", "N",
+         "the size of the result's vocabulary, with its special tokens and, with --extend, the old ids",
          set_size, Flag::required},
-        {"--like", "TOKENIZER", "take its normalizer, split, byte fallback and special tokens", store(like_)},
-        {"--extend", "TOKENIZER", "keep all its ids, and add tokens after them", store(extend_)},
-        {"--special-token", "TEXT", "a token that is never split or learned from; may be repeated",
+        {"--like", "TOKENIZER",
+         "learn a new vocabulary with this tokenizer's normalizer, pre-tokenizer, byte fallback and special "
+         "tokens",
+         store(like_)},
+        {"--extend", "TOKENIZER", "keep all of this tokenizer's ids, and add new tokens after them",
+         store(extend_)},
+        {"--special-token", "TEXT", "add a special token, such as <|endoftext|>; may be repeated",
          collect(options_.special_tokens), Flag::repeated},
-        {"--held-out", "INPUT", "text to score the result on; may be repeated [default: a sample]",
+        {"--held-out", "INPUT",
+         "text on which to measure the bytes per token; may be repeated [default: a sample of the input]",
          collect(held_out_), Flag::repeated},
         {"--split-at-spaces", "",
          "keep tokens within words if the base has no split [default: with --extend]", set_split(true)},
         {"--no-split-at-spaces", "", "let them span words there", set_split(false)},
-        {"--drop-rare-words", "", "leave out the rarest words if not all fit in memory",
+        {"--drop-rare-words", "", "leave out the rarest words if their counts do not fit in memory",
          turn(options_.drop_rare_words, true)},
-        {"--as", "text|chat", "the kind of data [default: text]", store(reading_.options.kind)},
+        {"--as", "text|chat", "whether the inputs are documents or conversations [default: text]",
+         store(reading_.options.kind)},
     };
     for (const std::string_view name : vocabulary::kSharedOptions) {
       for (Flag& flag : reading_.flags_of(find_option(name))) flags.push_back(std::move(flag));
     }
     flags.push_back(json_flag(json_));
-    flags.push_back(
-        {"--revision", "REV", "the base's branch, tag or commit on the hub", store(loading_.revision)});
-    flags.push_back({"--pattern", "NAME", "the split pattern of a base that is an unknown tiktoken file",
+    flags.push_back({"--revision", "REV", "the branch, tag or commit on the hub, for --like or --extend",
+                     store(loading_.revision)});
+    flags.push_back({"--pattern", "NAME",
+                     "the split pattern, if --like or --extend names a tiktoken file that is not a known one",
                      store(loading_.pattern)});
     return flags;
   }
@@ -63,7 +70,7 @@ class TrainTokenizerCommand final : public Command {
     const std::filesystem::path& output = reading_.options.output;
     say("wrote", fmt::format("{} ({}) in {}", printable(output.string()), count_of(summary.vocab_size, "id"),
                              format_duration(std::chrono::steady_clock::now() - start)));
-    say_record_counts(summary.records, output / kDroppedFile, false, "word");
+    say_record_counts(summary.records, output / kDroppedFile, "word");
     say_learned(summary);
     say_score(summary);
     if (extend_)

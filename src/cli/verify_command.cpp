@@ -14,16 +14,16 @@ namespace {
 
 class VerifyCommand final : public Command {
   Help help() const override {
-    return {"verify", "Check every byte of a dataset.", "DATASET [-t TOKENIZER]", "data/web"};
+    return {"verify", "Check every byte of a dataset for damage.", "DATASET [-t TOKENIZER]", "data/web"};
   }
 
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
-        {"dataset", "DATASET", "a dataset's folder, a folder of splits, or the prefix of a .bin/.idx pair",
-         store(path_), Flag::required},
+        dataset_flag(store(path_)),
         json_flag(json_),
     };
-    tokenizer_.add_to(flags, "check the ids against this one [default: the one that the dataset carries]",
+    tokenizer_.add_to(flags,
+                      "check the ids against this vocabulary [default: that of the dataset's own tokenizer]",
                       Flag::optional);
     return flags;
   }

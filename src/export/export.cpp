@@ -166,6 +166,8 @@ Json ExportResult::to_json(std::string (*spell)(std::string_view)) const {
   Json spelled = Json::array();
   for (const std::string& note : notes) spelled.push_back(spell(note));
   return Json::object({{"output", utf8::replace_invalid(output.string())},
+                       {"rows", splits.front().rows},
+                       {"tokens", splits.front().tokens},
                        {"format", format},
                        {"bytes", bytes},
                        {"splits", counts},

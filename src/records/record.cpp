@@ -43,9 +43,12 @@ ValueKind kind_of_json(std::string_view json) {
 BadRecord missing_field(const Field& field, std::span<const std::string> present) {
   if (present.empty())
     return {"missing_field", "no field " + quote(field.name) + "; this record has no fields"};
+  const auto is_chat = [](const std::string& name) { return name == "messages" || name == "conversations"; };
   return {"missing_field",
           fmt::format("no field {}; this record has {}", quote(field.name), quote_list(present)),
-          std::string("Name one of those ") + field.named};
+          field.name == "text" && std::ranges::any_of(present, is_chat)
+              ? "Conversations need a build with ‹--as chat›"
+              : std::string("Name one of those ") + field.named};
 }
 
 BadRecord wrong_type(std::string_view field, const Value& value, std::string_view expected) {

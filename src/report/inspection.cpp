@@ -57,7 +57,11 @@ std::string list_settings(const Json& options) {
   std::string list;
   for (const auto& [name, value] : options.as_object()) {
     if (value.is_null() || value == Json(false) || value == Json("") || value == Json::array()) continue;
-    const std::string text = value.is_string() ? quote(value.as_string(), 40) : printable(value.dump());
+    std::string text = value.is_string() ? quote(value.as_string(), 40) : printable(value.dump());
+    // A template is known by a hash, beside details that only --json needs.
+    if (value.contains("xxh128"))
+      text = value["name"].is_string() ? quote(value["name"].as_string(), 40)
+                                       : "hash " + printable(value["xxh128"].string_or("")).substr(0, 8);
     append_item(list, printable(name) + (value == Json(true) ? "" : "=" + text));
   }
   return list;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -11,6 +14,7 @@ namespace tokenmill {
 namespace {
 
 constexpr std::size_t kLongestValue = 200;
+constexpr std::size_t kMinFoldedRun = 8;
 constexpr std::string_view kBar = "│";
 constexpr std::string_view kOpen = "⟦";
 constexpr std::string_view kClose = "⟧";
@@ -40,6 +44,15 @@ std::string escape(std::string_view bytes) {
     }
   }
   return text;
+}
+
+/// How often the special token at this place stands in a row, as an image's does hundreds of times.
+std::size_t special_run(const RowView& view, std::size_t at) {
+  const std::span rest = std::span(view.pieces).subspan(at);
+  const auto differs = [&](const RowView::Piece& piece) {
+    return !piece.is_special || piece.ids != rest[0].ids || piece.is_trained != rest[0].is_trained;
+  };
+  return std::ranges::find_if(rest, differs) - rest.begin();
 }
 
 /// Black on a light background reads on any terminal theme.
@@ -111,10 +124,14 @@ std::string to_text(const RowView& view, bool colour) {
   text += '\n';
   for (std::size_t at = 0; at < view.pieces.size(); ++at) {
     const RowView::Piece& piece = view.pieces[at];
-    const bool is_last = at + 1 == view.pieces.size();
     if (piece.is_trained && (at == 0 || !view.pieces[at - 1].is_trained)) text += kOpen;
-    text += colour ? fmt::format("\x1B[{}m{}\x1B[0m", style_of(view, at), escape(piece.text))
-                   : escape(piece.text);
+    std::string shown = escape(piece.text);
+    if (const std::size_t run = special_run(view, at); run >= kMinFoldedRun) {
+      shown += " ×" + with_commas(run);
+      at += run - 1;
+    }
+    const bool is_last = at + 1 == view.pieces.size();
+    text += colour ? fmt::format("\x1B[{}m{}\x1B[0m", style_of(view, at), shown) : shown;
     if (piece.is_trained && (is_last || !view.pieces[at + 1].is_trained)) text += kClose;
     if (is_last || piece.text.ends_with('\n')) {
       text += '\n';

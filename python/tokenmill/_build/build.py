@@ -102,18 +102,25 @@ def build(
     append: bool = False,
     **chat_options: Unpack[ChatOptions],
 ) -> Job:
-    """Tokenizes documents into a dataset, or returns at once if that is up to date.
+    """Tokenizes text, chats, prompts or proteins into a dataset, and returns the `Dataset`.
 
-    `inputs` is a path or a list of paths (files, folders, globs, datasets, URLs), or else the records:
-    an iterator of texts, any iterable of mappings, a generator function, a dict of columns, an Arrow table or
-    stream, a data frame or a `datasets` object. A list of strings always means paths; pass `iter(texts)` for
-    texts. A folder of splits or a `DatasetDict` gives `output` a dataset for each split, and the result is
-    `train`. Lists of ids, and records with `input_ids` and no `text`, are stored as they are.
-    `tokenizer` may also be a transformers object.
+    If the output is up to date, it returns at once. If the output has splits, the result is `train`.
 
-    Without `output`, the dataset goes into the cache folder. `eod` is a token, True for the tokenizer's EOS
-    or False for none. `progress` shows a bar if standard error is a terminal. The other options are those of
-    `tokenmill build`.
+    Args:
+        inputs: A path or a list of paths (files, folders, globs, datasets, URLs), or else the records: an
+            iterator of texts, any iterable of mappings, a generator function, a dict of columns, an Arrow
+            table or stream, a data frame or a `datasets` object. A list of strings always means paths, so
+            pass `iter(texts)` for texts. A folder of splits or a `DatasetDict` gives a dataset for each
+            split. Lists of ids, and records with `input_ids` and no `text`, are stored as they are.
+        tokenizer: A model's id on the hub, a model folder, a tokenizer file, a `Tokenizer`, or a tokenizer
+            from transformers.
+        output: The folder or URL to write. By default the dataset goes into the cache folder.
+        kind: The kind of data, which the command calls `--as`.
+        eod: The end-of-document token: its text, True for the tokenizer's EOS, or False for none.
+        chat_options: The flags for chats, such as `pairs=True` for DPO. `template_variables`,
+            `media_settings` and `rename` are dicts, and `media_hook` may be a function.
+
+    The other options are the flags of `tokenmill build`.
     """
     given = dict(locals())
     from tokenmill._build.inputs import gather

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 def count(
     inputs: Any, tokenizer: TokenizerLike | Sequence[TokenizerLike], *, progress: bool = True, **options: Any
 ) -> list[dict[str, Any]]:
-    """What `build` would store with each tokenizer, as `tokenmill count --json` prints it. Writes nothing.
+    """Counts the documents and tokens that `build` would store, and writes nothing.
 
-    `inputs` are read once. Each result has the `tokenizer`, `documents`, `rows`, `tokens`, `bytes`,
-    `bytes_per_token`, percentiles of the rows' `lengths`, the account of the `records`, and all these for
-    any `splits`. `options` are those of `build`, other than the ones about its output.
+    `tokenizer` may be a list, and the `inputs` are read only once. Returns a dict for each tokenizer, as
+    `tokenmill count --json` prints them: `tokenizer`, `documents`, `rows`, `tokens`, `bytes`,
+    `bytes_per_token`, percentiles of the sequence `lengths`, what became of the `records`, and the same for
+    any `splits`. The `options` are those of `build`, except the ones about its output.
     """
     known = json.loads(_core.option_defaults())
     for name in options:

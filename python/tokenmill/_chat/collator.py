@@ -37,16 +37,16 @@ _NAMED_REMEDY = (
 
 
 class MediaCollator:
-    """Adds pixels, sound features and token types to the batches of `data`, and checks that they fit the ids.
+    """Adds pixel values, audio features and token types to batches, and checks that they fit the ids.
 
     Call it with a `Loader`'s batch, or give it to a trainer in the place of `Sequences.collate`. It returns
-    torch tensors, as `model(**batch)` takes them, and raises DataError where a run is not what the processor
-    makes of its file.
+    torch tensors, as `model(**batch)` takes them. It raises DataError if the stored tokens of an image, a
+    video or a sound are not those that the processor makes of its file.
 
     Args:
         data: A `Sequences` or a `Loader`, in the padded layout.
-        processor: The model's, from transformers. A copy gets the build's media settings.
-        media_dir: Where relative paths start, if not where they did for the build.
+        processor: The model's processor from transformers. A copy of it gets the build's media settings.
+        media_dir: The folder in which relative paths start. The default is that of the build.
     """
 
     def __init__(

@@ -142,14 +142,16 @@ def read_header(kind: str, path: bytes, content: bytes) -> Header | str:
 
 @dataclasses.dataclass(frozen=True)
 class Media:
-    """What a media hook is asked about."""
+    """The image, video or sound for which a `media_hook` is to give the tokens.
+
+    `type` is "image", "video" or "audio". `index` is its position among the record's media of that type, from
+    0. `file` is a path, a binary file with the bytes that the record holds, or a list of those for a video's
+    frames.
+    """
 
     type: str
-    """One of "image", "video" and "audio"."""
     index: int
-    """Its position among the record's media of that type, from 0."""
     file: Path | BinaryIO | list[Path | BinaryIO]
-    """A path, the bytes that the record holds, or a list of those for a video's frames."""
 
 
 def media_of(kind: str, files: list[tuple[str, bytes, bytes]], index: int) -> Media:

@@ -33,15 +33,16 @@ def decontaminate(
     replace_invalid: bool = False,
     dry_run: bool = False,
     sample: int | None = None,
-    shard: tuple[int, int] | None = None,
+    shard: str | tuple[int, int] | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Any:
-    """Writes the rows that overlap no item of `against`, as `tokenmill decontaminate` does.
+    """Drops the rows that overlap an evaluation set, as `tokenmill decontaminate` does.
 
-    `against` is anything that `build` reads; pass `iter(texts)` for texts. The result is a Dataset, whose
-    `manifest["history"][-1]["findings"]` has the items that were found. A dry run returns that entry alone.
+    `against` is anything that `build` reads; pass `iter(texts)` for texts. Returns the new `Dataset`, whose
+    `manifest["history"][-1]["findings"]` lists the evaluation items that were found. With `dry_run=True` it
+    needs no `output`, and returns that entry of the history alone.
     """
     reading = build_options(
         input_format=input_format,

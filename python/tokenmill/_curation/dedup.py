@@ -22,15 +22,15 @@ def dedup(
     against: DatasetLike | Iterable[DatasetLike] | None = None,
     dry_run: bool = False,
     sample: int | None = None,
-    shard: tuple[int, int] | None = None,
+    shard: str | tuple[int, int] | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Any:
-    """Writes the rows that are no copy of an earlier one, as `tokenmill dedup` does, and returns the Dataset.
+    """Removes exact and near duplicates, as `tokenmill dedup` does. The first of each group is kept.
 
-    `threshold` is 0.8 unless `exact` or `lines` is set. A dry run returns a dict of counts and examples, and
-    sees only the copies within its sample.
+    `threshold` is 0.8 unless `exact` or `lines` is set. Returns the new `Dataset`. With `dry_run=True` it
+    needs no `output`, sees only the duplicates within its sample, and returns a dict of counts and examples.
     """
     if threshold is not None and (isinstance(threshold, bool) or not isinstance(threshold, Real)):
         raise TypeError(f"threshold must be a number such as 0.8, not {threshold!r}")

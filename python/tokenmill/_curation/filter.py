@@ -27,14 +27,15 @@ def filter(
     score_prefix: str = "",
     dry_run: bool = False,
     sample: int | None = None,
-    shard: tuple[int, int] | None = None,
+    shard: str | tuple[int, int] | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Any:
     """Drops rows by quality rules or by a fastText classifier, as `tokenmill filter` does.
 
-    A threshold of None turns its rule off. Returns the Dataset, or for a dry run a dict.
+    `thresholds` is a dict such as `{"min_doc_words": 20}`, in which None turns a rule off. Returns the new
+    `Dataset`. With `dry_run=True` it needs no `output`, and returns a dict of counts and examples.
     """
     options = _core.FilterOptions()
     options.rules, options.labels = _names("rules", rules), _names("label", label)

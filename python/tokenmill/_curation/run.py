@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tokenmill import _core
-from tokenmill._arguments import count
+from tokenmill._arguments import build_options, count
 from tokenmill._dataset.operations import DatasetLike, first_of, given, needed, writing
 
 
@@ -19,7 +19,7 @@ def run_curation(
     *,
     dry_run: bool,
     sample: int | None,
-    shard: tuple[int, int] | None,
+    shard: str | tuple[int, int] | None,
     threads: int | None,
     memory: int | str | None,
     progress: bool,
@@ -36,5 +36,6 @@ def run_curation(
         raise ValueError("sample needs dry_run=True")
     if output is None:
         raise ValueError("pass output, or dry_run=True")
-    part = None if shard is None else "/".join(str(count("shard", number, 32)) for number in shard)
+    build_options(shard=shard)  # Refuses what `build` would.
+    part = shard if isinstance(shard, str | None) else "/".join(str(int(number)) for number in shard)
     return first_of(job.publish(given(datasets), needed(output), part, how))

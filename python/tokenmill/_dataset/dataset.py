@@ -45,14 +45,16 @@ class _Row(dict[str, "Any"]):
 
 
 class Dataset:
-    """A dataset's rows, mapped from disk. Get one from `tokenmill.open` or `tokenmill.build`.
+    """A tokenized dataset, memory-mapped from disk. Get one from `tokenmill.open` or `tokenmill.build`.
 
-    `dataset[i]` is a dict with a value for each column. As in `datasets`, a slice or a list of rows gives a
-    dict of lists, and a column's name gives a list. Arrays are read-only views of the files. They stay valid
-    after the dataset is dropped or rebuilt. Prompts with slots are copied: int64 ids, and boolean slot masks.
+    `len(dataset)` is the number of rows, and `dataset[i]` is a dict with a value for each column. As in
+    `datasets`, a slice or a list of row numbers gives a dict of lists, and a column's name gives a list. The
+    NumPy arrays are read-only and point into the files; they stay valid after the dataset is dropped or
+    rebuilt. Only prompts with slots are copied, as int64 ids and boolean slot masks.
 
-    `select`, `filter`, `shuffle` and `train_test_split` give views, which copy no token and serve wherever a
-    dataset does. A view's `path` and `manifest` are those of the whole dataset.
+    `select`, `filter`, `shuffle` and `train_test_split` return views: datasets that list rows of another one
+    and copy no token. A view's `path` and `manifest` are those of the whole dataset, so `save` it before you
+    give its path to another program.
     """
 
     # Those of the splits that this view is a side of.
@@ -115,28 +117,29 @@ class Dataset:
 
     @property
     def path(self) -> Path:
-        """Its folder, or a pair's prefix. For a URL, the whole dataset is first copied into the cache."""
+        """Its folder, or a Megatron pair's prefix. A dataset at a URL is first copied into the cache."""
         return self._stored.local_path()
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns. The first holds the token ids."""
         return self._stored.columns
 
     @property
     def tokens(self) -> int:
-        """The count of ids in all rows."""
+        """The number of tokens in all rows."""
         return self._stored.tokens
 
     @property
     def manifest(self) -> dict[str, Any]:
-        """How the dataset was built; "records" has the account. Empty for a bare Megatron pair."""
+        """How it was built, and under "records" what was kept and dropped. Empty for a Megatron pair."""
         import json
 
         return dict(json.loads(self._stored.manifest or "{}"))
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """The one that the dataset carries. A bare Megatron pair raises DatasetError."""
+        """The tokenizer that is stored with it. A Megatron pair has none, and raises DatasetError."""
         if self._tokenizer is None:
             from tokenmill._tokenizer.tokenizer import Tokenizer
 
@@ -148,7 +151,7 @@ class Dataset:
         return self._stored.origin(self._position(row))
 
     def decode(self, row: SupportsIndex, *, tokenizer: TokenizerLike | None = None) -> str:
-        """A row's document, without the ids that the build added."""
+        """A row's text, without the tokens that the build added. A Megatron pair needs a `tokenizer`."""
         return self._stored.text(
             self._position(row), self.tokenizer if tokenizer is None else loaded(tokenizer)
         )
@@ -163,7 +166,7 @@ class Dataset:
     def search(
         self, phrase: str, *, limit: int | None = None, tokenizer: TokenizerLike | None = None
     ) -> list[dict[str, Any]]:
-        """Where the text has the phrase: the matches that `tokenmill search --json` prints."""
+        """The rows that contain a phrase, as `tokenmill.search` finds them."""
         from tokenmill._dataset.search import search
 
         return search(self, phrase, limit=limit, tokenizer=tokenizer)
@@ -173,18 +176,20 @@ class Dataset:
         self._stored.verify()
 
     def to_arrow(self) -> pyarrow.Table:
-        """All columns as a table over the files. Only a view whose rows are not a range is copied."""
+        """An Arrow table over the same files. Only a view whose rows are not a range is copied."""
         from tokenmill._dataset.tables import to_arrow
 
         return to_arrow(self)
 
     def to_pandas(self) -> pandas.DataFrame:
+        """A pandas data frame with all columns."""
         return self.to_arrow().to_pandas()
 
     def to_datasets(self, *, handled: str | Sequence[str] = ()) -> datasets.Dataset:
         """A `datasets.Dataset` over the same files, for TRL and other trainers that want one.
 
-        They ignore loss weights and media, so such a column is refused unless `handled` names it.
+        Those trainers ignore loss weights and media, so such a column is an error. If your own collator and
+        loss use it, name it in `handled`.
         """
         from tokenmill._dataset.tables import to_datasets
 
@@ -211,7 +216,11 @@ class Dataset:
         batched: bool = False,
         batch_size: int = 1000,
     ) -> Dataset:
-        """A view of the rows for which `function(row)` is true. The options are those of `datasets`."""
+        """A view of the rows for which `function(row)` is true.
+
+        As in `datasets`, `with_indices` also passes the row's number, `input_columns` passes only those
+        columns, and `batched` passes `batch_size` rows at a time.
+        """
         from tokenmill._dataset.rows import matching_rows
 
         mask: Any = matching_rows(
@@ -220,16 +229,17 @@ class Dataset:
         return self.select(mask)
 
     def shuffle(self, seed: int = 0) -> Dataset:
-        """A view in the order that `datasets` gives for this seed."""
+        """A shuffled view, in the order that `datasets` gives for this `seed`."""
         import numpy
 
         return self.select(numpy.random.default_rng(count("seed", seed)).permutation(len(self)))
 
     def train_test_split(self, test_size: float = 0.01, *, seed: int = 0) -> dict[str, Dataset]:
-        """The views "train" and "test", each in this order of rows. `test_size` is a share or a count.
+        """A dict of the views "train" and "test", which keep the rows' order.
 
-        A hash of its content gives a record its side, as for a build's `validation_share`, so copies stay
-        together and the sizes are not exact. With a share, it keeps that side as the dataset grows.
+        `test_size` is a share or a number of rows. Each record's side comes from a hash of its content and
+        the `seed`, so duplicates stay together and the sizes are not exact. With a share, a record keeps its
+        side as the dataset grows, and `seed=42` gives the sides that `--validation-share` does.
         """
         from tokenmill._dataset.rows import train_and_test, unused_seed
 
@@ -239,7 +249,7 @@ class Dataset:
         return {"train": train, "test": test}
 
     def save(self, path: str | os.PathLike[str]) -> Dataset:
-        """Writes these rows as a dataset of their own, with their origins, and returns that."""
+        """Writes these rows to `path` as a dataset of their own, with their origins, and returns it."""
         from tokenmill._dataset.operations import select
 
         saved = select(self, path)
@@ -322,8 +332,8 @@ def dataset_of(result: _core.Dataset | tuple[str, str]) -> Dataset:
 def open(path: str | os.PathLike[str], *, vocab_size: int | None = None) -> Dataset:
     """Opens a dataset's folder, or the prefix of a Megatron .bin/.idx pair, without reading any row.
 
-    Either may be a URL, of which only the ranges that are used get fetched: see docs/object-storage.md.
-    A bare pair carries no tokenizer; with `vocab_size`, an id of that or more counts as damage.
+    `path` may be a URL, from which only the bytes that are used get fetched: see docs/object-storage.md. A
+    Megatron pair carries no tokenizer, so give its `vocab_size` to have larger ids reported as damage.
     """
     limit = None if vocab_size is None else count("vocab_size", vocab_size)
     return Dataset(_core.Dataset.open(path_text("path", path), limit))
@@ -362,7 +372,7 @@ def _reopen(
     identity: list[Any],
     vocab_size: int | None,
     rows: Any,
-    had_credentials: bool = False,
+    had_credentials: bool,
 ) -> Dataset:
     def opener() -> _core.Dataset:
         from tokenmill._dataset.rows import view_of

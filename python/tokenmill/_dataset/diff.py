@@ -26,7 +26,12 @@ def diff(
     columns: str | Sequence[str] = (),
     tokenizer: str | os.PathLike[str] | _core.Tokenizer | None = None,
 ) -> Report:
-    """Compares datasets, snapshots, pairs or folders of splits exactly. `report["equal"]` is the verdict."""
+    """Compares two datasets, snapshots, Megatron pairs or folders of splits exactly.
+
+    Returns the dict that `tokenmill diff --json` prints: its "equal" is the verdict, and printing it shows
+    where `a` and `b` differ. `columns` limits the comparison to those, and a `tokenizer` shows the tokens of
+    snapshots and pairs as text.
+    """
     sides: list[Any] = [
         side._stored if isinstance(side, Dataset) else path_text(name, side)
         for name, side in (("a", a), ("b", b))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from tokenmill import _core
-from tokenmill._arguments import assign, count, output_path, path_text, texts
+from tokenmill._arguments import assign, count, output_path, path_text, texts, thread_count
 from tokenmill._dataset.dataset import Dataset, dataset_of
 
 DatasetLike: TypeAlias = str | os.PathLike[str] | Dataset
@@ -30,10 +30,11 @@ def select(
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Dataset:
-    """Writes some rows of one or more datasets, as `tokenmill select` does.
+    """Subsets, shuffles or splits datasets, as `tokenmill select` does, and returns the new `Dataset`.
 
-    `exclude_rows` is row numbers, or a file of them. Where the output is a folder of splits, the result is
-    `train`, as for `build`.
+    `datasets` is a `Dataset`, a path or a list of those. `rows` is a slice, a range or a text such as
+    "0:1000". `exclude_rows` is a list of row numbers, or a file of them. If the output has splits, the result
+    is `train`.
     """
     options = _core.SelectOptions()
     if rows is not None:
@@ -68,9 +69,9 @@ def merge(
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Dataset:
-    """Joins datasets, or the shards of a build, as `tokenmill merge` does.
+    """Joins datasets, or the shards of a build, as `tokenmill merge` does, and returns the new `Dataset`.
 
-    With `in_place`, `datasets` is the folder that holds them, and no row is copied.
+    With `in_place=True` there is no `output`: `datasets` is the folder that holds them, and no row is copied.
     """
     if bool(in_place) != (output is None):
         raise ValueError("pass either output or in_place=True")
@@ -94,9 +95,7 @@ def needed(output: str | os.PathLike[str]) -> str:
 
 
 def writing(threads: int | None, memory: int | str | None, progress: bool) -> _core.Writing:
-    return _core.Writing(
-        count("threads", threads or 0, 11), "" if memory is None else str(memory), bool(progress)
-    )
+    return _core.Writing(thread_count(threads), "" if memory is None else str(memory), bool(progress))
 
 
 def first_of(results: list[tuple[str, Any]]) -> Dataset:

@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from tokenmill import _core
-from tokenmill._arguments import count, loaded, path_text, positive, text
+from tokenmill._arguments import loaded, path_text, positive, text, thread_count
 from tokenmill._dataset.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -21,12 +21,13 @@ def search(
     limit: int | None = None,
     tokenizer: TokenizerLike | None = None,
     threads: int | None = None,
+    progress: bool = True,
 ) -> list[dict[str, Any]]:
-    """The rows whose text has the phrase, however it was tokenized, as `tokenmill search --json` prints.
+    """Finds the rows whose text contains the `phrase`, however it was tokenized.
 
-    Each match has the `split`, `row` and `column`; the row's `origin`; the `start` of the first occurrence
-    in characters, and the `count` of all; and the `match` as the row spells it, with its `context`.
-    A bare Megatron pair needs its `tokenizer`.
+    Returns a dict for each row, as `tokenmill search --json` prints them: its `split`, `row`, `column` and
+    `origin`; the `start` of the first occurrence in characters, and the `count` of all; and the `match` as
+    the row spells it, with its `context`. A Megatron pair needs its `tokenizer`.
     """
     text("phrase", phrase).encode()  # Names a lone surrogate, which the engine would refuse as a type.
     found = _core.search(
@@ -34,6 +35,7 @@ def search(
         text("phrase", phrase),
         None if tokenizer is None else loaded(tokenizer),
         positive("limit", limit),
-        count("threads", threads or 0, 10),
+        thread_count(threads),
+        bool(progress),
     )
     return list(json.loads(found))

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from tokenmill import _core
-from tokenmill._arguments import choice, count, path_text, positive, text, texts
+from tokenmill._arguments import choice, count, path_text, positive, text, texts, thread_count
 from tokenmill._dataset.dataset import Dataset, open
 
 Data = str | os.PathLike[str] | Dataset
@@ -23,17 +23,20 @@ def export(
     length: int | None = None,
     columns: str | Sequence[str] | None = None,
     shard_size: int | str | None = None,
-    threads: int = 0,
+    threads: int | None = None,
+    progress: bool = True,
 ) -> dict[str, Any]:
-    """Writes a dataset, a folder of splits or `{split: dataset}` in another trainer's format.
+    """Writes a dataset in another trainer's format.
 
-    Returns what `tokenmill export --json` prints; "configuration" has the lines for the trainer.
+    Returns the dict that `tokenmill export --json` prints, whose "configuration" has the lines to give the
+    trainer.
 
     Args:
+        dataset: A `Dataset`, a path, a folder of splits, or `{split: dataset}`.
         to: "datasets", "parquet", "nanogpt", "llmc", "olmo", "datatrove", "mds", "litdata" or "bridge".
-        layout, length: What a sample is, as for `Loader`. No padding is stored.
-        columns: Those to write besides the ids and their labels. The default is all.
-        shard_size: About how large a file gets before compression, in bytes or as in "64M".
+        layout, length: What a sample is and the sequence length, as for `Loader`. No padding is stored.
+        columns: The columns to write besides the ids and labels. The default is all.
+        shard_size: The approximate size of each file before compression, in bytes or as in "64M".
     """
     if shard_size is not None and not isinstance(shard_size, str):
         shard_size = str(count("shard_size", shard_size))
@@ -45,7 +48,8 @@ def export(
         positive("length", length),
         None if columns is None else texts("columns", columns),
         shard_size,
-        count("threads", threads, bits=10),
+        thread_count(threads),
+        bool(progress),
     )
     return dict(json.loads(result))
 

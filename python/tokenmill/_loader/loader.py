@@ -28,35 +28,57 @@ if TYPE_CHECKING:
 
 
 class Loader:
-    """One rank's batches of a dataset, or of a mix `{dataset: weight}`. docs/training.md has the rules.
+    """Serves one rank's training batches, with shuffling, packing, prefetching and exact resumption.
 
-    A loop over it runs from its position to the end of that epoch. Steps count on across epochs.
+    Each batch is a dict with `input_ids`, `labels` and what else the model needs. A loop over the loader runs
+    from its position to the end of that epoch, and `len(loader)` is an epoch's number of steps. A line is one
+    sequence of a batch, which may hold several of the dataset's rows. See docs/training.md.
 
     Args:
-        batch_size: Lines in this rank's batch: 8, or with `max_tokens` as many as fit.
-        length: Tokens in a line. With None, padded rows have no limit.
-        layout: "windows" cuts the rows, end to end, into equal lengths; "padded" has one row in each line;
-            "packed" has as many as fit. The default is windows for text, and otherwise padded.
-        shuffle: "blocks" mixes less than True, and needs far fewer requests to object storage.
-        rank, world_size: By default those of torch's process group, or else of the launcher.
-        max_tokens: Batches padded rows of like length, up to this many tokens and pads.
-        padding: To "max_length", the default where there is a length, or to the batch's "longest" row.
-        overflow: What becomes of a row above `length`, for all datasets or as `{dataset: choice}`. By default
-            text is split, and other such rows are an error. "crop" takes a random part.
-        weight_by: What a mix's weights are shares of. By default "rows" when padded, and else "tokens".
-        pad_id: By default the tokenizer's pad id, or else its EOS, or else 0.
-        labels: "aligned" with the ids, as transformers wants them; those of the "next" token; or "none".
-            For a classifier's rows and an encoder-decoder's, "aligned" gives their own.
-        columns: The stored columns to serve, besides the ids and their labels. By default, all.
-        isolate_rows: Gives windows the positions, boundaries and labels of packed rows.
-        keep_ends: A cut or cropped row keeps the special ids around it. The default for crops, and for
-            models that expect an end token, as BERT and ESM do.
-        group_by_length: Shuffles padded rows as transformers' LengthGroupedSampler does.
-        noise: Masks ids for "mlm" or "diffusion". docs/proteins.md has the options of each.
-        drop_last: Leaves out an incomplete last step and window. By default, only shuffled windows do.
-        training: Gives every batch a token to train, repeating a line if need be. The default is `shuffle`.
-        threads: How many make batches ahead. It never changes them.
-        pin_memory: By default, tensors are pinned where CUDA is present.
+        data: A `Dataset`, its path or URL, a Megatron pair's prefix, or a mix `{dataset: weight}`.
+        batch_size: The sequences in this rank's batch. The default is 8, or with `max_tokens` as many as fit.
+        length: The sequence length. With None, padded rows have no limit.
+        layout: "windows" concatenates the rows and cuts them into equal lengths, as for pretraining. "padded"
+            has one row in each line. "packed" has as many whole rows as fit, and keeps their attention apart.
+            The default is "windows" for text, and otherwise "padded".
+        shuffle: True, False, or "blocks", a weaker shuffle that needs far fewer requests to object storage.
+        seed: Decides the order, and any masks and crops. It must be the same on every rank.
+        rank, world_size: The data-parallel rank and size. By default they come from torch's process group, or
+            else from the launcher's environment variables.
+        format: "numpy" for arrays, or "torch" for tensors.
+        max_tokens: A token budget for each batch, padding included. Padded rows of similar length are batched
+            together.
+        padding: Pad to "max_length", the default if there is a `length`, or to the batch's "longest" row.
+        overflow: What to do with a row above `length`: "split" it, "cut" off its end, "drop" it, or "crop" a
+            random part. For a mix it may be `{dataset: choice}`. By default text is split, and any other long
+            row is an error.
+        weight_by: Whether a mix's weights are shares of "tokens" or of "rows". The default is "rows" in the
+            padded layout, and otherwise "tokens".
+        pad_id: The id to pad with. The default is the tokenizer's pad id, or else its EOS, or else 0.
+        labels: "aligned" labels are not shifted, since transformers shifts them; for classification and
+            sequence-to-sequence data they are the classes or targets. "next" shifts them for a loop of your
+            own, and "none" leaves them out.
+        columns: The stored columns to serve besides the ids and labels. The default is all that the layout
+            can hold.
+        isolate_rows: Keeps the documents within a window from attending to each other, by giving it the
+            position ids, boundaries and labels of packed rows.
+        keep_ends: Whether a cut or cropped row keeps the special tokens around it. By default crops do, and
+            so do the rows of models that expect an end token, such as BERT and ESM.
+        group_by_length: Batches padded rows of similar length, as transformers' LengthGroupedSampler does.
+        noise: "mlm" masks tokens for masked language modelling, and "diffusion" for masked diffusion.
+        mlm_probability: The share of the tokens that "mlm" chooses to predict.
+        mask_replace_prob, random_replace_prob: The shares of those that become the mask token, and a random
+            token.
+        random_tokens: The tokens from which those are drawn. The default is the whole vocabulary.
+        diffusion_steps: The number T of timesteps. A line at the timestep t has each token masked with the
+            probability t / T.
+        diffusion_weight: The batch's `loss_weight`: "linear" is (T - t + 1) / T, and "constant" is 1.
+        drop_last: Leaves out an incomplete last step and window. By default only shuffled windows do.
+        training: Makes sure that every batch has a token to train on, by repeating a line if need be, so that
+            the loss is never NaN. By default it is on when shuffling. Turn it off for a shuffled evaluation.
+        threads: The number of threads that prefetch batches, which never changes them. By default it is
+            chosen for you.
+        pin_memory: Whether tensors are in pinned memory. By default they are if CUDA is present.
     """
 
     def __init__(
@@ -149,22 +171,25 @@ class Loader:
 
     @property
     def rank(self) -> int:
+        """This process's data-parallel rank."""
         self._update_ranks()
         self._place.check()
         return self._place.rank
 
     @property
     def world_size(self) -> int:
+        """The number of data-parallel ranks."""
         self._update_ranks()
         return self._place.world_size
 
     @property
     def epoch(self) -> int:
+        """The epoch of the next batch, from 0."""
         return self._opened.epoch()
 
     @property
     def step(self) -> int:
-        """The number of the step that comes next, from 0."""
+        """The number of the next step, from 0. Steps count on across epochs."""
         return self._opened.step()
 
     def set_epoch(self, epoch: int) -> None:
@@ -173,11 +198,11 @@ class Loader:
         self._has_served = False
 
     def seek(self, step: int) -> None:
-        """Goes to any step."""
+        """Goes to any step, without reading the batches before it."""
         self._jump("seek", count("step", step))
 
     def skip(self, start: int, stop: int) -> None:
-        """Leaves steps `start` to `stop - 1` out. The others keep their numbers and their rows."""
+        """Skips steps `start` to `stop - 1`, as after a loss spike. The others keep their numbers and rows."""
         self._move("skip", count("start", start), count("stop", stop))
 
     def trace(self, step: int) -> list[dict[str, Any]]:
@@ -197,24 +222,26 @@ class Loader:
         return rows
 
     def report(self, *, tokens: bool = True) -> dict[str, Any]:
-        """Accounts for every token of the current epoch, on all ranks, and for each of its `datasets`.
+        """Counts the tokens that the current epoch serves, truncates, drops and pads, on all ranks.
 
-        With data at a URL, `remote` has this process's `requests`, `repeated_requests` and `bytes` so far,
-        and the `waited_seconds` for batches. `tokens=False` gives only that, and reads no row's length.
+        `datasets` has the same for each dataset of a mix. With data at a URL, `remote` has this process's
+        `requests`, `repeated_requests` and `bytes` so far, and the `waited_seconds` for batches.
+        `tokens=False` gives only that, and so need not read every row's length.
         """
         traffic = traffic_report(self._mix, self._waited_seconds)
         return (with_dataset_names(self._current.report(), self._mix) if tokens else {}) | traffic
 
     def state_dict(self) -> dict[str, Any]:
-        """The position after the last batch that was handed over: plain values, the same on every rank."""
+        """The position after the last batch, for a checkpoint: plain values, the same on every rank."""
         import json
 
         return dict(json.loads(self._current.state()))
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
-        """Resumes, on any number of ranks. Other data is a DatasetError, and another order a ValueError.
+        """Resumes from a `state`, with any number of ranks and any batch size.
 
-        With `strict=False` the datasets and weights may differ, and each dataset goes on from its place.
+        Other data raises DatasetError, and options that give another order raise ValueError. With
+        `strict=False` the datasets and weights may differ, and each dataset goes on from its place.
         """
         import json
 
@@ -308,15 +335,11 @@ def _add_texts(dataset: Dataset, rows: list[dict[str, Any]]) -> None:
 def _reopen(
     mix: list[tuple[Any, float]],
     arguments: dict[str, Any],
-    moves: list[tuple[str, tuple[Any, ...]]] | dict[str, Any],
+    moves: list[tuple[str, tuple[Any, ...]]],
     has_served: bool,
 ) -> Loader:
     loader = Loader(dict(mix), **arguments)
-    if isinstance(moves, dict):
-        # A pickle of state version 1.
-        loader.load_state_dict(moves)
-    else:
-        for name, values in moves:
-            loader._move(name, *values)
+    for name, values in moves:
+        loader._move(name, *values)
     loader._has_served = has_served
     return loader

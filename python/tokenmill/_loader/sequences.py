@@ -38,18 +38,18 @@ _BATCH_KEYS = (
 
 
 class Sequences:
-    """The windows, packed lines or padded rows of a dataset, or of a mix `{dataset: weight}`, by number.
+    """A map-style dataset of fixed-length, packed or padded sequences, for trainers that want one.
 
-    It is for torch's DataLoader, accelerate and transformers' Trainer, which shuffle, shard and resume it by
-    their own means; give them `collate`. Item i is line i of a `Loader` with the same options, as a dict of
-    NumPy arrays.
+    Give it to transformers' Trainer, accelerate or torch's DataLoader, with `collate` as the collator. They
+    shuffle, shard and resume it by their own means. Item i is sequence i of a `Loader` with the same options,
+    as a dict of NumPy arrays.
 
     Args:
         epochs: How many of the Loader's epochs it holds, end to end. In each, a mix goes on where the last
             stopped, and crops and masks are new. A trainer's own epochs repeat the same items.
-        format: What `collate` makes.
+        format: Whether `collate` makes "torch" tensors or "numpy" arrays.
 
-    The other arguments are the Loader's. docs/training.md has the rules.
+    The other arguments are those of `Loader`. See docs/training.md.
     """
 
     def __init__(
@@ -122,7 +122,7 @@ class Sequences:
         return _reopen, (self._mix, self._arguments)
 
     def collate(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """The batch that a Loader makes of these lines. It reads only what the items still hold."""
+        """Makes a batch of `items`, as a Loader would. Columns that a trainer has removed stay out."""
         if self._core.isolates_rows:
             items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
         if self._is_training and not any(map(self._trains, items)):

@@ -13,6 +13,8 @@ Blend = tuple[Sequence[Any], Sequence[float] | None]
 
 
 class Split(enum.Enum):
+    """Megatron's enum of the splits: `train`, `valid` and `test`."""
+
     train = 0
     valid = 1
     test = 2

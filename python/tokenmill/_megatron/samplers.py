@@ -45,7 +45,7 @@ class RankSampler(abc.ABC):
 
 
 class MegatronPretrainingSampler(RankSampler):
-    """`--dataloader-type single`: the items in order, from `consumed_samples` on."""
+    """Megatron's `--dataloader-type single`: batches of the samples in order, from `consumed_samples` on."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class MegatronPretrainingSampler(RankSampler):
 
 
 class MegatronPretrainingRandomSampler(RankSampler):
-    """`--dataloader-type cyclic`: each loop runs to the end of a freshly shuffled epoch."""
+    """Megatron's `--dataloader-type cyclic`: each loop runs to the end of a freshly shuffled epoch."""
 
     def __init__(
         self,

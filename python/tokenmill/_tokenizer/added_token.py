@@ -6,7 +6,15 @@ _FIELDS = ("content", "single_word", "lstrip", "rstrip", "normalized", "special"
 
 
 class AddedToken:
-    """As in `tokenizers`, whose own class is accepted too. `normalized` defaults to `not special`."""
+    """A token for `Tokenizer.add_tokens`, as in `tokenizers`, whose own class is accepted too.
+
+    Args:
+        content: The token's text.
+        single_word: Matches it only as a whole word.
+        lstrip, rstrip: Makes it take the whitespace to its left, or to its right.
+        normalized: Matches it in the normalized text. The default is `not special`.
+        special: Whether `skip_special_tokens` leaves it out.
+    """
 
     def __init__(
         self,

@@ -9,9 +9,10 @@ from tokenmill._tokenizer.tensors import tensor_kind, to_tensor
 
 
 class BatchEncoding(UserDict[str, Any]):
-    """A model's inputs by name, which are also attributes.
+    """What calling a `Tokenizer` returns: a model's inputs by name, which are also attributes.
 
-    The methods that relate tokens, words and characters take an index, or a row and an index.
+    Its members mean what they do in transformers. The methods that relate tokens, words and characters take
+    an index, or a row and an index.
     """
 
     _details: Details | None = None

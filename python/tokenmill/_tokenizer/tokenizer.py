@@ -28,7 +28,11 @@ _LOOSE_SPACES = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 
 
 
 class Tokenizer(Chatting):
-    """Turns text into ids and back. Get one with `Tokenizer.load`. Threads may share it."""
+    """Turns text into token ids and back. Get one with `Tokenizer.load`. Threads may share it.
+
+    It stands in for a tokenizer of transformers. The arguments and members that are not explained here mean
+    what they do there; docs/tokenizer-object.md has the differences.
+    """
 
     def __init__(self, loaded: _core.Tokenizer) -> None:
         if not isinstance(loaded, _core.Tokenizer):

@@ -44,12 +44,12 @@ def train_tokenizer(
     memory: int | str | None = None,
     progress: bool = True,
 ) -> Tokenizer:
-    """Learns a BPE tokenizer of `vocab_size` ids, writes it as a model folder, and returns it.
+    """Trains a BPE tokenizer, writes it to the folder `output`, and returns the `Tokenizer`.
 
     `inputs` and `held_out` are anything that `build` reads; pass `iter(texts)` for texts. By default the
-    tokenizer is byte-level, with GPT-2's split. `like` lends its normalizer, split, byte fallback and special
-    tokens. `extend` keeps all its ids, and gets new tokens after them. The summary, with the score on
-    held-out text, is in the folder's manifest.json. The other options are those of the command.
+    result is a byte-level BPE like GPT-2's. `special_tokens` is a list, and `kind` is the command's `--as`.
+    The other options are the flags of `tokenmill train-tokenizer`. The folder's manifest.json has the
+    summary, with the bytes per token on held-out text.
     """
     folder = path_text("output", output)
     options = _core.TrainingOptions()
