@@ -32,7 +32,7 @@ COMMANDS_START = """\
   with 1 if there is a difference, and `search` if there is no match.
 - A flag without a default is off unless you give it.
 - A `SIZE` is a number of bytes, such as `512M` or `2G`. A `SHARE` is a fraction, such as `0.05` or `5%`.
-- A *record* is one item of the input, such as a line of JSON. A *row* is one tokenized sequence of a dataset. A
+- A *record* is one item of the input, such as a line of JSON. A *row* is one tokenized example of a dataset. A
   *Megatron pair* is a `.bin` file with its `.idx`, named without the extension. The [glossary](glossary.md) has the rest.
 """
 
@@ -68,7 +68,7 @@ def command_link(name):
 
 def marked_up(text):
     """Plain help as Markdown: flags, and words that Markdown would take for its own, become code."""
-    code = r"`[^`]*`|(?<![\w-])--?[a-z][\w-]*|'[^' ]*[{<][^']*'|[^\s,;]*[<>{*\\_](?:[^\s,;]*[^\s,;.:\]])?=?"
+    code = r"`[^`]*`|(?<![\w-])--?[a-z][\w-]*|(?<!\S)'[^']*'|[^\s;]*[<>{*\\_=](?:[^\s;]*[^\s,;.:\]])?"
     return re.sub(code, lambda found: found[0] if found[0][0] == "`" else f"`{found[0]}`", text)
 
 
@@ -108,7 +108,7 @@ def command_section(name, shown, shared, explained):
     for owner, labels in elsewhere.items():
         where = f"As for {command_link(owner)}" if owner else "[Shared flags](#shared-flags)"
         yield wrapped(f"{where}: {listed(label.split()[0] for label in labels)}.")
-    yield from (note_of(note) for note in shown.notes if " -h`" not in note)
+    yield from (note_of(note) for note in shown.notes if name != "build")
     if name == "build":
         for kind, flags in public_surface.flags_of_kinds().items():
             flags = [(label, text.removeprefix(f"{kind}: ")) for label, text in flags]

@@ -1,4 +1,7 @@
-"""MeMDLM's config-driven dataset and data module, with the same batches. docs/proteins.md has the rules."""
+"""MeMDLM's config-driven datasets and data modules, with the same batches. See docs/proteins.md.
+
+As there, a data module keeps its three datasets and its `collate_fn` as attributes.
+"""
 
 import functools
 import os

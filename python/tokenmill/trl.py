@@ -1,4 +1,4 @@
-"""TRL's preference trainers, on rows that are tokenized already. docs/trainers.md has the rules."""
+"""TRL's preference trainers, on rows that are tokenized already. See docs/dpo-and-kto.md."""
 
 import functools
 import inspect

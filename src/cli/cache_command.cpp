@@ -61,7 +61,7 @@ class CacheCommand final : public Command {
   std::vector<Flag> flags() override {
     return {
         {"action", "ACTION",
-         "list shows the cached datasets and their sizes, and clear deletes them [default: list]",
+         "whether to list the cached datasets with their sizes, or to delete them [default: list]",
          [this](const std::string& value) { clears_ = parse_choice(value, {"list", "clear"}) == 1; }},
         json_flag(json_),
     };

@@ -136,7 +136,7 @@ class CompletionCommand final : public Command {
   }
 
   std::vector<Flag> flags() override {
-    return {{"shell", "SHELL", "bash, zsh or fish",
+    return {{"shell", "SHELL", "one of bash, zsh or fish",
              [this](const std::string& value) { shell_ = parse_choice(value, {"bash", "zsh", "fish"}); },
              Flag::required}};
   }

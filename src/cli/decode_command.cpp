@@ -29,8 +29,8 @@ class DecodeCommand final : public Command {
     std::vector<Flag> flags{
         dataset_flag(store(path_)),
         {"-o,--output", "PATH",
-         "the file to write, or for splits a folder; a name in .gz or .zst is compressed [default: standard "
-         "output]",
+         "the file to write, or for splits a folder; a name that ends in .gz or .zst is compressed [default: "
+         "standard output]",
          store(output_)},
         {"--rows", "A:B",
          "only rows A to B - 1, counted from 0; either number may be left out, and N alone is one row",
@@ -38,7 +38,7 @@ class DecodeCommand final : public Command {
            std::tie(options_.first_row, options_.end_row) = parse_rows(value);
          }},
         {"--split", "A,B,C",
-         "write train, validation and test files into the folder -o, by shares as Megatron's, such as "
+         "write train, validation and test files into the folder -o, with these shares, as in Megatron's "
          "969,30,1",
          store(split_)},
         {"--format", "jsonl|text|fasta",

@@ -77,7 +77,8 @@ class DetokenizeCommand final : public Command {
          [this](Text size) { global_batch_ = parse_count(size, 1, INT32_MAX); }},
         {"--micro-batch-size", "N", "stands in for a missing --global-batch-size [default: 1]",
          [this](Text size) { micro_batch_ = parse_count(size, 1, INT32_MAX); }},
-        {"--data-impl", "NAME", "mmap, lazy, cached or infer; each index is read as its header says",
+        {"--data-impl", "NAME",
+         "one of mmap, lazy, cached or infer; it has no effect, since each index says what it is",
          [](Text name) { parse_choice(name, {"mmap", "lazy", "cached", "infer"}); }},
     };
     tokenizer_.add_to(flags);

@@ -47,7 +47,7 @@ class PreprocessCommand final : public Command {
         {"--keep-newlines", "", "keep the line ends between sentences", turn(keep_newlines_, true)},
         {"--lang", "NAME", "the language for --split-sentences [default: english]", store(language_)},
         {"--partitions", "P",
-         "deal the documents out in turn to P pairs of files, PREFIX_0_... and so on, and then join those",
+         "deal the documents out in turn to P numbered pairs of files, and then join those",
          [this](Text v) { partitions_ = parse_count(v, 1, 100'000); }},
         {"--keep-sequential-samples", "",
          "give each partition consecutive documents, which keeps their order", turn(sequential_, true)},

@@ -14,7 +14,7 @@ class SearchCommand final : public Command {
   Help help() const override {
     return {"search", "Find the rows that contain a phrase.", "DATASET PHRASE [--limit N] [--json]",
             "data/web 'to be or not to be'",
-            "The exit code is 1 if no row has it. Put -- before a phrase that starts with a dash.\n"};
+            "The exit code is 1 if no row has it. Put `--` before a phrase that starts with a dash.\n"};
   }
 
   std::vector<Flag> flags() override {

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "curation/corpus.h"
+#include "report/funnel.h"
+#include "report/warnings.h"
 #include "store/merge/shard_steps.h"
 
 namespace tokenmill::cli {
@@ -32,14 +34,12 @@ void say_items_found(const Json& findings) {
 void say_step(const Json& step, bool shows_examples) {
   const std::uint64_t rows = step["rows_in"].as_count();
   const auto share = [&](std::uint64_t count) {
-    return fmt::format(
-        "{} ({:.1f}%)", count_of(count, "row"),
-        100 * static_cast<double>(count) / static_cast<double>(std::max<std::uint64_t>(1, rows)));
+    return fmt::format("{} ({})", count_of(count, "row"), percent(count, rows));
   };
   say("read", count_of(rows, "row"));
   say("kept", share(step["rows_out"].as_count()) + ", " + count_of(step["tokens_out"].as_count(), "token"));
   for (const char* fate : {"dropped", "edited"}) {
-    for (const auto& [reason, count] : members_of(step[fate])) {
+    for (const auto& [reason, count] : commonest_first(step[fate])) {
       const Json::Array& examples =
           step["examples"][reason].is_array() ? step["examples"][reason].as_array() : Json::Array();
       std::string line = share(count.as_count()) + " " + reason;

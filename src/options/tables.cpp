@@ -76,7 +76,8 @@ std::vector<Option> common_options() {
        "records without it; may be repeated",
        member(&O::keep)},
       {"input_format", "F",
-       "jsonl, json, text, lines, paragraphs, csv, tsv, fasta, parquet or arrow; to override a wrong guess, "
+       "one of jsonl, json, text, lines, paragraphs, csv, tsv, fasta, parquet or arrow; to override a wrong "
+       "guess, "
        "also jsonl-strict, json-array, json-indented, tsv-quoted or tsv-unquoted [default: by each file's "
        "name and content]",
        member(&O::input_format)},

@@ -28,7 +28,7 @@ std::string origin_in(const Json& entry) {
 
 std::string list_reasons(const Json& counts) {
   std::vector<std::string> reasons;
-  for (const auto& [reason, count] : members_of(counts))
+  for (const auto& [reason, count] : commonest_first(counts))
     reasons.push_back(with_commas(count_in(count)) + " " + printable(reason));
   return fmt::format("{}", fmt::join(reasons, ", "));
 }
@@ -120,6 +120,13 @@ std::string step_markup(const Json& step) {
 }
 
 }  // namespace
+
+Json::Object commonest_first(const Json& counts) {
+  Json::Object sorted = members_of(counts);
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const auto& member) { return count_in(member.second); });
+  return sorted;
+}
 
 std::vector<Fact> history_facts(const Manifest& manifest) {
   std::vector<Fact> facts;

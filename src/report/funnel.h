@@ -9,6 +9,9 @@
 
 namespace tokenmill {
 
+/// The members of an object of counts by reason, from the highest count down.
+Json::Object commonest_first(const Json& counts);
+
 /// One for each operation.
 std::vector<Fact> history_facts(const Manifest& manifest);
 

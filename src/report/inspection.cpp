@@ -192,15 +192,18 @@ std::vector<Fact> Inspection::provenance() const {
                                               describe_ids(inspected, manifest.added.suffix)));
     }
   }
-  if (manifest.build["options"].is_object())
-    facts.emplace_back("options", list_settings(without_defaults(manifest.build["options"])));
+  if (manifest.build["options"].is_object()) {
+    const std::string options = list_settings(without_defaults(manifest.build["options"]));
+    if (!options.empty()) facts.emplace_back("options", options);
+  }
   if (const Json recipe = recipe_of(manifest); !recipe.is_null())
     facts.emplace_back("drawn", list_settings(recipe));
   std::string columns;
   for (const Column& column : manifest.columns) {
-    const bool is_text = column.layout == ColumnLayout::text || column.layout == ColumnLayout::json;
-    append_item(columns,
-                fmt::format("{} ({})", printable(column.name), is_text ? "text" : name_of(column.dtype)));
+    const std::string_view type = column.layout == ColumnLayout::text   ? "text"
+                                  : column.layout == ColumnLayout::json ? "JSON"
+                                                                        : name_of(column.dtype);
+    append_item(columns, fmt::format("{} ({})", printable(column.name), type));
   }
   facts.emplace_back("columns", columns);
   return facts;
@@ -231,9 +234,8 @@ std::vector<Fact> Inspection::contents() const {
                                 : fmt::format("{} of {}", percent(truncated_records(), record_counts->kept),
                                               count_of(record_counts->kept, "kept record")));
   std::string reasons;
-  for (const auto& [reason, dropped] : record_counts->dropped) {
-    append_item(reasons, with_commas(dropped.count) + " " + printable(reason));
-  }
+  for (const auto& [reason, count] : commonest_first(record_counts->to_json()["dropped"]))
+    append_item(reasons, with_commas(count.as_count()) + " " + printable(reason));
   facts.emplace_back(
       "dropped",
       fmt::format("{} of {}{}", percent(record_counts->read() - record_counts->kept, record_counts->read()),

@@ -52,12 +52,12 @@ class Tokenizer(Chatting):
         token: str | None = None,
         add_prefix_space: bool | None = None,
     ) -> "Tokenizer":
-        """`name` is a hub id, a model folder or a tokenizer file.
+        """Loads the tokenizer of a model's id on the hub, a model folder or a tokenizer file.
 
-        `use_fast=False` gives the ids of transformers 4's slow tokenizers. `pattern` splits the text for a
-        tiktoken file that is not a well-known one. `token` opens a gated or private model, as HF_TOKEN does.
-        `add_prefix_space` overrides the model's setting, as in transformers.
-        Raises TokenizerError for anything whose ids cannot be reproduced exactly.
+        `revision` is a branch, tag or commit on the hub. `use_fast=False` gives the ids of transformers 4's
+        slow tokenizers. `pattern` splits the text for a tiktoken file that is not a well-known one. `token`
+        opens a gated or private model, as HF_TOKEN does. `add_prefix_space` overrides the model's setting, as
+        in transformers. Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
         name = path_text("name", name)
         if token is not None and not isinstance(token, str):  # Its value is a secret.
@@ -83,7 +83,10 @@ class Tokenizer(Chatting):
     def encode_batch(
         self, texts: Iterable[str], add_special_tokens: bool = True, *, threads: int | None = None
     ) -> _core.TokenRows:
-        """Ragged rows of ids over one buffer, made on all cores or on at most `threads`."""
+        """Encodes many texts at full speed, on all cores or on at most `threads`.
+
+        The result is a sequence with an array of ids for each text, all in one buffer.
+        """
         return self._encode_batch(texts, bool(add_special_tokens), count("threads", threads or 0, 32))
 
     def tokenize(

@@ -1,4 +1,6 @@
-"""What `inspect` shows of chats and of prompts with answers."""
+"""What `inspect` and the summaries show is whole, and easy to read."""
+
+import re
 
 from building import TOKENIZER, write
 
@@ -28,6 +30,19 @@ def test_an_encoder_decoders_row_shows_its_target(build, cli):
 def test_a_long_run_of_one_special_token_is_folded(build, cli):
     dataset = build(iter(["<|endoftext|>" * 100 + "a" + "<|endoftext|>" * 2]))
     assert row_text(cli, dataset).endswith("\n<|endoftext|> ×100a" + "<|endoftext|>" * 3 + "\n")
+
+
+def test_the_commonest_reason_comes_first_and_no_share_is_rounded_away(build, cli, tmp_path):
+    dataset = build(iter(["a"] * 3 + ["b c d"] * 9000))
+    summary = cli(
+        "select", dataset.path, "--rows", ":9002", "--min-length", 3, "-o", tmp_path / "some"
+    ).stderr
+    assert re.findall(r"\((.*%)\),? (\w+)", summary)[1:] == [
+        ("0.03%", "too_short"),
+        ("0.01%", "not_selected"),
+    ]
+    assert "(>99.9%)" in summary
+    assert cli("inspect", tmp_path / "some").stdout.count("3 too_short, 1 not_selected") == 2
 
 
 def test_conversations_that_are_read_as_text_lead_to_a_chat_build(cli, tmp_path):
