@@ -6,16 +6,22 @@ It replaces torch, Lightning, Ray and TRL by empty modules, so run it in a proce
 """
 
 import enum
+import importlib
 import inspect
 import re
 import sys
 import textwrap
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests/support"))
-import public_surface  # noqa: E402
+public_surface = importlib.import_module("public_surface")
+
+# Its label and its explanation.
+Flag = tuple[str, str]
 
 MARK = "<!-- Written by scripts/make_reference.py. Edit the {}, and run it again. -->"
 # A flag of so many commands is explained before all of them, and any other under the first that has it.
@@ -45,12 +51,12 @@ repeated takes a list. None stands for the flag's default. `progress=False` hide
 """
 
 
-def table(heads, rows):
+def table(heads: list[str], rows: list[list[str]]) -> str:
     lines = [heads, ["---"] * len(heads), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
 
 
-def wrapped(text, **options):
+def wrapped(text: str, **options: Any) -> str:
     """Never within a span of code."""
     text = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), text)
     return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False, **options).replace(
@@ -58,21 +64,21 @@ def wrapped(text, **options):
     )
 
 
-def listed(names):
+def listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def command_link(name):
+def command_link(name: str) -> str:
     return f"[`{name}`](#tokenmill-{name.replace(' ', '-')})"
 
 
-def marked_up(text):
+def marked_up(text: str) -> str:
     """Plain help as Markdown: flags, and words that Markdown would take for its own, become code."""
     code = r"`[^`]*`|(?<![\w-])--?[a-z][\w-]*|(?<!\S)'[^']*'|[^\s;]*[<>{*\\_=](?:[^\s;]*[^\s,;.:\]])?"
     return re.sub(code, lambda found: found[0] if found[0][0] == "`" else f"`{found[0]}`", text)
 
 
-def flag_table(flags):
+def flag_table(flags: list[Flag]) -> str:
     rows = []
     for label, explanation in flags:
         text, _, default = explanation.removesuffix("]").partition(" [default: ")
@@ -81,19 +87,20 @@ def flag_table(flags):
     return table(["Argument", "Meaning", "Default"], rows)
 
 
-def note_of(paragraph):
+def note_of(paragraph: str) -> str:
     columns = [re.split(r"  +", line) for line in paragraph.splitlines()]
     if all(len(line) == 2 for line in columns):
         return table(columns[0], columns[1:])
     return wrapped(marked_up(" ".join(paragraph.split())))
 
 
-def command_section(name, shown, shared, explained):
+def command_section(name: str, shown: Any, shared: list[Flag], explained: dict[Flag, str]) -> Iterator[str]:
     """`explained` has the command under which each flag stands, and gains this one's."""
     yield f"## tokenmill {name}"
     yield shown.summary
     yield f"- Usage: `{shown.usage}`\n- Example: `{shown.example}`"
-    own, elsewhere = [], {}
+    own = []
+    elsewhere: dict[str, list[str]] = {}
     for flag in shown.flags:
         label = flag[0]
         if flag in shared:
@@ -116,37 +123,37 @@ def command_section(name, shown, shared, explained):
             yield from [f"### With `--as {kind}`", flag_table(flags)]
 
 
-def commands_page():
+def commands_page() -> Iterator[str]:
     helps = {name: public_surface.help_of(name) for name in public_surface.commands()}
     uses = Counter(flag for shown in helps.values() for flag in shown.flags if flag[0].startswith("--"))
     shared = [flag for flag, count in uses.items() if count >= MIN_SHARED]
     yield from [COMMANDS_START.rstrip(), MARK.format("help texts in src/cli and src/options")]
     yield table(["Command", "Does"], [[command_link(name), shown.summary] for name, shown in helps.items()])
     yield from ["## Shared flags", flag_table(shared)]
-    explained = {}
+    explained: dict[Flag, str] = {}
     for name, shown in helps.items():
         yield from command_section(name, shown, shared, explained)
 
 
-def signature_of(name, function):
+def signature_of(name: str, function: Any) -> str:
     """Without annotations, which print differently in each version of Python."""
     if hasattr(function, "__nb_signature__"):
         return f"{name}({', '.join(line[3:] for line in public_surface.parameter_lines(function))})"
-    parts = []
+    parts: list[str] = []
     for one in inspect.signature(function).parameters.values():
         if one.kind is one.KEYWORD_ONLY and not any(part.startswith("*") for part in parts):
             parts.append("*")
-        stars = {one.VAR_POSITIONAL: "*", one.VAR_KEYWORD: "**"}.get(one.kind, "")
+        stars = "*" if one.kind is one.VAR_POSITIONAL else "**" if one.kind is one.VAR_KEYWORD else ""
         parts.append(stars + public_surface.described(one).partition(" in {")[0].replace("'", '"'))
     return f"{name}({', '.join(part for part in parts if part != 'self')})"
 
 
-def with_links(text):
+def with_links(text: str) -> str:
     text = re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](\1)", " ".join(text.split()))
     return re.sub(r"`tokenmill ([a-z-]+)[^`]*`", r"[\g<0>](commands.md#tokenmill-\1)", text)
 
 
-def paragraphs_of(docstring):
+def paragraphs_of(docstring: str | None) -> Iterator[str]:
     for paragraph in inspect.cleandoc(docstring or "").split("\n\n"):
         if paragraph.startswith("Args:"):
             entries = [entry.split(": ", 1) for entry in re.split(r"\n {4}(?=\S)", paragraph)[1:]]
@@ -158,7 +165,7 @@ def paragraphs_of(docstring):
             yield wrapped(with_links(paragraph))
 
 
-def member_lines(cls):
+def member_lines(cls: Any) -> Iterator[str]:
     """Those without a docstring are only named: they are another library's, as the class's own says."""
     own = [base for base in cls.__mro__ if base.__module__.startswith("tokenmill")]
     names = (name for base in own for name in [*vars(base), *sorted(public_surface.attributes_of(base))])
@@ -181,7 +188,7 @@ def member_lines(cls):
         yield wrapped(f"{'Other members' if rows else 'Members'}: {listed(others)}.")
 
 
-def name_section(title, value):
+def name_section(title: str, value: Any) -> Iterator[str]:
     name = title.rpartition(".")[2]
     is_class = isinstance(value, type)
     if not value.__doc__:
@@ -195,7 +202,7 @@ def name_section(title, value):
         yield from member_lines(value)
 
 
-def python_page():
+def python_page() -> Iterator[str]:
     public_surface.stand_in_for_extras()
     package, *modules = public_surface.public_modules()
     yield from [PYTHON_START.rstrip(), MARK.format("docstrings in python/tokenmill")]
@@ -209,7 +216,7 @@ def python_page():
             yield from name_section(f"{module.__name__}.{name}", getattr(module, name))
 
 
-def topics_of(package):
+def topics_of(package: Any) -> dict[str, list[str]]:
     topics = {
         "Building": ["build", "count"],
         "Datasets": ["open", "Dataset", "search", "diff", "select", "merge", "export"],
