@@ -1,4 +1,7 @@
-"""MeMDLM's config-driven dataset and data module, with the same batches. docs/proteins.md has the rules."""
+"""MeMDLM's config-driven datasets and data modules, with the same batches. See docs/proteins.md.
+
+As there, a data module keeps its three datasets and its `collate_fn` as attributes.
+"""
 
 import functools
 import os
@@ -87,7 +90,7 @@ MembraneDataset = ProteinDataset
 
 
 def collate_fn(batch: Sequence[_Item]) -> _Item:
-    """Stacks items."""
+    """Stacks a list of a dataset's items into a batch of tensors."""
     return {key: torch.stack([item[key] for item in batch]) for key in _KEYS}
 
 

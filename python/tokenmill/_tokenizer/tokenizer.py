@@ -28,7 +28,11 @@ _LOOSE_SPACES = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 
 
 
 class Tokenizer(Chatting):
-    """Turns text into ids and back. Get one with `Tokenizer.load`. Threads may share it."""
+    """Turns text into token ids and back. Get one with `Tokenizer.load`. Threads may share it.
+
+    It stands in for a tokenizer of transformers. The arguments and members that are not explained here mean
+    what they do there; docs/tokenizer-object.md has the differences.
+    """
 
     def __init__(self, loaded: _core.Tokenizer) -> None:
         if not isinstance(loaded, _core.Tokenizer):
@@ -48,12 +52,12 @@ class Tokenizer(Chatting):
         token: str | None = None,
         add_prefix_space: bool | None = None,
     ) -> "Tokenizer":
-        """`name` is a hub id, a model folder or a tokenizer file.
+        """Loads the tokenizer of a model's id on the hub, a model folder or a tokenizer file.
 
-        `use_fast=False` gives the ids of transformers 4's slow tokenizers. `pattern` splits the text for a
-        tiktoken file that is not a well-known one. `token` opens a gated or private model, as HF_TOKEN does.
-        `add_prefix_space` overrides the model's setting, as in transformers.
-        Raises TokenizerError for anything whose ids cannot be reproduced exactly.
+        `revision` is a branch, tag or commit on the hub. `use_fast=False` gives the ids of transformers 4's
+        slow tokenizers. `pattern` splits the text for a tiktoken file that is not a well-known one. `token`
+        opens a gated or private model, as HF_TOKEN does. `add_prefix_space` overrides the model's setting, as
+        in transformers. Raises TokenizerError for anything whose ids cannot be reproduced exactly.
         """
         name = path_text("name", name)
         if token is not None and not isinstance(token, str):  # Its value is a secret.
@@ -79,7 +83,10 @@ class Tokenizer(Chatting):
     def encode_batch(
         self, texts: Iterable[str], add_special_tokens: bool = True, *, threads: int | None = None
     ) -> _core.TokenRows:
-        """Ragged rows of ids over one buffer, made on all cores or on at most `threads`."""
+        """Encodes many texts at full speed, on all cores or on at most `threads`.
+
+        The result is a sequence with an array of ids for each text, all in one buffer.
+        """
         return self._encode_batch(texts, bool(add_special_tokens), count("threads", threads or 0, 32))
 
     def tokenize(
