@@ -5,11 +5,13 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/printable.h"
 #include "base/require.h"
 #include "base/threads.h"
 #include "base/utf8.h"
 #include "pipeline/shard_date.h"
+#include "store/excerpts.h"
 #include "store/merge/shard_steps.h"
 #include "store/view.h"
 #include "tokenmill/error.h"
@@ -22,6 +24,8 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kDefaultWorkBytes = std::uint64_t{256} << 20;
 constexpr std::size_t kExcerptBytes = 400;
+/// A merge takes the examples of the first shards, and thousands of shards must not fill the cache.
+constexpr std::uint32_t kMaxShardsWithExcerpts = 16;
 
 std::string shared_folder_of(const std::string& output, const Rewrite& rewrite, Shard shard) {
   return location_in(folder_of_shards(output), work_folder_name(rewrite.whole_key(), shard.count));
@@ -113,6 +117,7 @@ class CurationRun {
 
   Json try_out() const {
     curation_->plan_.inherits_record_counts = false;
+    curation_->is_dry_ = true;
     const TemporaryFolder folder;
     Staging staging(folder.path() / "sample", {});
     rewrite().fill(staging);
@@ -151,10 +156,24 @@ void Curation::complete(Json& step) const {
   Json illustrated;
   for (const auto& [reason, listed] : members_of(step["examples"])) {
     Json::Array examples = listed.as_array();
-    for (Json& example : examples) illustrate(example);
+    for (Json& example : examples) {
+      illustrate(example);
+      if (!is_dry_) take_text_out(example);
+    }
     illustrated.set(reason, std::move(examples));
   }
   if (!illustrated.is_null()) step.set("examples", std::move(illustrated));
+}
+
+void Curation::take_text_out(Json& example) const {
+  const std::string text = example["text"].as_string();
+  if (!plan_.shard || plan_.shard->index < kMaxShardsWithExcerpts) save_excerpt(text);
+  example.erase("text");
+  example.set("excerpt", hash128(text));
+  if (Json kept = example["kept"]; kept.is_object()) {
+    take_text_out(kept);
+    example.set("kept", std::move(kept));
+  }
 }
 
 void Curation::illustrate(Json& example) const {

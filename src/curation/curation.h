@@ -27,7 +27,7 @@ class Curation : public Operation {
   const Corpus& corpus() const noexcept { return *corpus_; }
 
   void prepare(const Preparation& preparation) final;
-  /// Gives each example its text.
+  /// Gives each example its text, or outside a dry run the name of that in the cache.
   void complete(Json& step) const override;
 
  protected:
@@ -38,17 +38,22 @@ class Curation : public Operation {
   virtual void load(const Work& /*work*/, std::uint64_t /*first*/, std::uint64_t /*end*/) {}
   /// Adds `text` to an example, which has the `row` and what was passed to the sink as details.
   virtual void illustrate(Json& example) const;
+  /// What --memory allows, if it is set.
+  std::optional<std::uint64_t> memory_limit() const { return writing_.memory; }
 
   OperationPlan plan_;
 
  private:
   friend class CurationRun;
 
+  void take_text_out(Json& example) const;
+
   std::shared_ptr<const Corpus> corpus_;
   RewriteOptions writing_;
   /// Empty unless shards share it.
   std::string shared_folder_;
   std::optional<Work> work_;
+  bool is_dry_ = false;
 };
 
 /// A few hundred bytes of the row's text, which start shortly before the byte `around`.

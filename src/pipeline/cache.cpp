@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/disk_cache.h"
+#include "store/excerpts.h"
 #include "store/manifest.h"
 #include "store/staging.h"
 #include "tokenizer/compiled/compiled_tables.h"
@@ -52,10 +53,12 @@ std::uint64_t folder_bytes(const fs::path& folder) {
 std::uint64_t clear_cache() {
   std::uint64_t freed = clear_compiled();
   std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(counts_folder(), absent)) {
-    if (!is_named_by_hash(entry)) continue;
-    const std::uint64_t bytes = entry.file_size(absent);
-    if (!absent && fs::remove(entry, absent)) freed += bytes;
+  for (const fs::path& folder : {counts_folder(), excerpts_folder()}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+      if (!is_named_by_hash(entry)) continue;
+      const std::uint64_t bytes = entry.file_size(absent);
+      if (!absent && fs::remove(entry, absent)) freed += bytes;
+    }
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(tokenizers_folder(), absent)) {
     if (!is_named_by_hash(entry) || !entry.is_directory()) continue;

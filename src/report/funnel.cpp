@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "options/values.h"
 #include "report/markup.h"
+#include "store/excerpts.h"
 #include "store/merge/shard_steps.h"
 
 namespace tokenmill {
@@ -76,10 +77,11 @@ std::string funnel_bars(const Manifest& manifest) {
 }
 
 std::string excerpt_markup(const std::string& caption, const Json& entry) {
+  const std::string text = find_excerpt(text_in(entry["excerpt"]));
   std::string lines;
-  for (const std::string& line : split_at(entry["text"].is_string() ? entry["text"].as_string() : "", '\n'))
-    lines += printable(line) + "\n";
-  return "<figure>" + element("figcaption", caption) + element("blockquote", trim(lines)) + "</figure>";
+  for (const std::string& line : split_at(text, '\n')) lines += printable(line) + "\n";
+  return "<figure>" + element("figcaption", caption) +
+         (text.empty() ? "" : element("blockquote", trim(lines))) + "</figure>";
 }
 
 std::string example_markup(const Json& example) {

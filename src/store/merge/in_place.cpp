@@ -74,14 +74,16 @@ class TopFiles {
   std::vector<NamedText> files_;
 };
 
-/// The last shard removes it, unless one was run again afterwards.
-void remove_work_folder(const std::string& folder, const Json& shard, const FileSizes& present) {
-  const std::string name = work_folder_name(shard["key"].string_or(""), shard["count"].as_count());
-  if (name.find('/') != name.npos) return;
-  if (!is_url(folder)) fs::remove_all(fs::path(folder) / name);
-  for (const auto& [path, bytes] : present) {
-    if (is_url(folder) && path.starts_with(name + "/"))
-      RemoteStore::serving(folder).remove(location_in(folder, path));
+/// The last shard of a run removes its own. These are of runs that were given up, or of a repeated shard.
+void remove_work_folders(const std::string& folder, const FileSizes& present) {
+  if (is_url(folder)) {
+    for (const auto& [path, bytes] : present) {
+      if (is_work_folder(path)) RemoteStore::serving(folder).remove(location_in(folder, path));
+    }
+    return;
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (is_work_folder(entry.path().filename().native())) fs::remove_all(entry);
   }
 }
 
@@ -142,7 +144,7 @@ Manifest merge_in_place(const std::string& folder) {
   }
   top.add(std::string(kDroppedFile), std::move(dropped));
   top.write(manifest);
-  if (first.is_operation_shard()) remove_work_folder(folder, first.shard(), present);
+  if (first.is_operation_shard()) remove_work_folders(folder, present);
   return manifest;
 }
 

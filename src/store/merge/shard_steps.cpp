@@ -14,6 +14,8 @@
 namespace tokenmill {
 namespace {
 
+std::string work_folder_prefix() { return std::string(kHiddenPrefix).append("work-"); }
+
 void check_has_step(const Json::Array& history) {
   if (history.empty()) throw DatasetError("a shard of an operation has no history", kDamageRemedy);
 }
@@ -32,8 +34,10 @@ const Json::Object& members_of(const Json& value) {
 }
 
 std::string work_folder_name(std::string_view key, std::uint64_t shards) {
-  return std::string(kHiddenPrefix).append("work-").append(key).append("-").append(std::to_string(shards));
+  return work_folder_prefix().append(key).append("-").append(std::to_string(shards));
 }
+
+bool is_work_folder(std::string_view name) { return name.starts_with(work_folder_prefix()); }
 
 void add_shard_step(Json::Array& history, const Json::Array& later) try {
   check_has_step(history);

@@ -21,6 +21,8 @@ const Json::Object& members_of(const Json& value);
 
 /// The name of the hidden folder, beside an operation's shards, through which they share their work.
 std::string work_folder_name(std::string_view key, std::uint64_t shards);
+/// Also true for a relative path that leads into one.
+bool is_work_folder(std::string_view name);
 
 /// Adds the last entry of a later shard's history to the last one of `history`.
 void add_shard_step(Json::Array& history, const Json::Array& later);

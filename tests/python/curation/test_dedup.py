@@ -303,7 +303,7 @@ def test_the_command_gives_the_same_with_any_vector_code(build, cli, tmp_path):
     assert "near_duplicate" in done.stderr
     result = tokenmill.dedup(dataset, tmp_path / "b")
     assert dropped_of(tokenmill.open(tmp_path / "a")) == dropped_of(result)
-    example = result.manifest["history"][-1]["examples"]["near_duplicate"][0]
+    example = tokenmill.dedup(dataset, dry_run=True)["examples"]["near_duplicate"][0]
     assert dataset.decode(example["kept"]["row"]).startswith(example["kept"]["text"].rstrip("…"))
     assert "only copies within its sample" in cli("dedup", dataset.path, "--dry-run", "--sample", 50).stderr
 

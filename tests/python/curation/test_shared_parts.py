@@ -188,3 +188,28 @@ def test_the_page_has_each_step_each_reason_and_each_copy_beside_its_original(co
     assert page["blockquote"][at].startswith("<script>alert(1)</script>")
     assert page["blockquote"][at][:300] == page["blockquote"][at + 1][:300]
     assert len(page["script"]) == 1
+
+
+def test_no_text_that_was_dropped_travels_with_the_dataset(build, cli, cache, tmp_path):
+    secret = "The password of the old mill is swordfish, and nobody may know"
+    held = build(iter([secret]), output=tmp_path / "held")
+    data = build(iter([secret, "Another text, which may stay as it is."]))
+    for name in ("dedup", "decontaminate"):
+        result = getattr(tokenmill, name)(data, tmp_path / name, against=held)
+        assert len(result) == 1
+        assert not any(b"swordfish" in file.read_bytes() for file in result.path.rglob("*") if file.is_file())
+        assert secret in cli("inspect", result.path, "--html", "/dev/stdout").stdout
+    assert (cache / "excerpts").stat().st_mode & 0o077 == 0
+    cli("cache", "clear")
+    page = cli("inspect", result.path, "--html", "/dev/stdout").stdout
+    assert "swordfish" not in page and "shares 12 words" in page
+
+
+def test_a_merge_removes_the_work_of_a_run_that_was_given_up(corpus, tmp_path):
+    folder = tmp_path / "shards"
+    tokenmill.dedup(corpus / "a", folder / "0", shard=(0, 3))
+    shutil.rmtree(folder / "0")
+    assert any(folder.iterdir())
+    tokenmill.dedup(corpus / "a", folder / "0", exact=True, shard=(0, 1))
+    tokenmill.merge(folder, in_place=True)
+    assert not [*folder.glob(".*")]
