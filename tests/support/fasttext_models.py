@@ -25,7 +25,8 @@ def predict(path, texts):
     model = fasttext.load_model(str(path))
 
     def scores(text, count):
-        labels, values = model.predict(text.replace("\n", " "), k=count)
+        # fastText would read no further than this word.
+        labels, values = model.predict(text.replace("\n", " ").replace(" </s> ", " "), k=count)
         return {label.removeprefix("__label__"): float(x) for label, x in zip(labels, values, strict=True)}
 
     return [{"top": next(iter(scores(text, 1))), "scores": scores(text, -1)} for text in texts]

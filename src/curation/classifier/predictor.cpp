@@ -31,13 +31,11 @@ std::span<const float> Predictor::predict(std::string_view text) {
 
   static constexpr auto kSpaces = simd::ByteSet::of({" \n\r\t\v\f\0", 7});
   std::size_t start = 0;
-  bool has_ended = false;
   const auto end_word = [&](std::size_t end) {
     const std::string_view word(text.data() + start, end - start);
     start = end + 1;
-    // fastText reads no further than a word that spells the end of a line.
-    has_ended = has_ended || word == kEndOfLine;
-    if (word.empty() || has_ended) return;
+    // fastText reads no further than this word, which would hide the rest of a text from the filter.
+    if (word.empty() || word == kEndOfLine) return;
     lookups_.push_back(look_up(word, text.data() + text.size()));
     if (lookups_.size() == kBatch) add_words();
   };

@@ -27,6 +27,7 @@ constexpr std::uint64_t kMaxNgram = 200;
 constexpr std::uint64_t kTokensPerTask = std::uint64_t{1} << 30;
 /// The manifest names so many items. dropped.jsonl has all.
 constexpr std::size_t kMaxListedItems = 100;
+constexpr std::uint64_t kIndexBytesPerWord = 50;
 
 /// The rows that overlap one item.
 struct Finding {
@@ -146,11 +147,27 @@ class Decontamination final : public Curation {
 
   std::vector<Stage> stages(std::uint32_t shards) override {
     if (is_evaluation_set_) return {};
+    if (memory_limit()) check_index_fits(*memory_limit());
     tasks_ = shards * (corpus().tokens() / shards / kTokensPerTask + 1);
     return {{"scan", tasks_, [this](std::size_t task, const Work& work) { scan(task, work); }, 20},
             {"count", 1, [this](std::size_t /*task*/, const Work& work) { count_rows(work); }, 0},
             {"judge", tasks_, [this](std::size_t task, const Work& work) { judge(task, work); }},
             {"tally", 1, [this](std::size_t /*task*/, const Work& work) { tally(work); }, 0}};
+  }
+
+  void check_index_fits(std::uint64_t memory) const {
+    std::uint64_t bytes = 0;
+    Words words;
+    for (const Item& item : items_->all) {
+      for (const Item::Text& given : item.texts) {
+        by_letter() ? words.split_bytes(given.text) : words.split(given.text);
+        bytes += given.text.size() + kIndexBytesPerWord * words.hashes().size();
+      }
+    }
+    if (bytes <= memory) return;
+    throw Error(fmt::format("the evaluation set needs about {} of memory, and ‹--memory› leaves {}",
+                            format_bytes(bytes), format_bytes(memory)),
+                "Raise it, or decontaminate against one part of the set after another.");
   }
 
   void build_index(const Work& work) {

@@ -174,8 +174,8 @@ void check_filter_options(const Options& options) {
 
 curation::MakeCuration make_filtering(Options options) {
   check_filter_options(options);
-  if (options.rules.empty() && !options.classifier)
-    options.rules.assign(kRuleSetNames.begin(), kRuleSetNames.end());
+  const bool has_default_rules = options.rules.empty() && !options.classifier;
+  if (has_default_rules) options.rules.assign(kRuleSetNames.begin(), kRuleSetNames.end());
   const Criteria criteria{
       Settings(options.rules, options.thresholds),
       options.classifier ? std::make_shared<Classifier>(*options.classifier, options) : nullptr,
@@ -183,7 +183,15 @@ curation::MakeCuration make_filtering(Options options) {
       : options.keep_scores ? Scoring::of_kept
                             : Scoring::none,
       options.score_prefix};
-  return [criteria](const std::shared_ptr<const curation::Corpus>& corpus, const curation::Corpora& /*all*/) {
+  return [criteria, has_default_rules](const std::shared_ptr<const curation::Corpus>& corpus,
+                                       const curation::Corpora& /*all*/) {
+    if (has_default_rules && criteria.scoring != Scoring::of_all &&
+        corpus->manifest().traits.row_type == RowType::example) {
+      throw DatasetError(
+          "the default rules are for web pages, and would drop good chats and prompts for being short",
+          "Name those that fit, such as ‹--rules gopher-repetition›, or a ‹--classifier›. Try them with "
+          "‹--dry-run›.");
+    }
     return std::make_unique<Filtering>(criteria, corpus);
   };
 }

@@ -8,6 +8,7 @@ import pytest
 
 import tokenmill
 from building import column_files, dropped_of, jsonl, lines_of, texts_of
+from chats import CHATML
 from rule_cases import ALL, CASES, GOOD, prose, scrambled, words
 
 
@@ -243,3 +244,20 @@ def test_a_tokenizer_that_loses_lines_is_refused(build, prompt_models, tmp_path)
     given = build([{"text": GOOD}], tokenizer=prompt_models["bert"])
     with pytest.raises(tokenmill.DatasetError, match="needs the text as it was"):
         tokenmill.filter(given, tmp_path / "out", rules="fineweb")
+
+
+def test_the_rules_for_web_pages_are_no_default_for_chats(build, tmp_path):
+    chats = build(
+        [
+            {
+                "query": "What turns the wheel?",
+                "response": "The water of the brook turns it, all day and through the night.",
+            }
+        ],
+        kind="chat",
+        chat_template=CHATML,
+        end_of_turn="<|endoftext|>",
+    )
+    with pytest.raises(tokenmill.DatasetError, match=r'(?s)for web pages.*rules="gopher-repetition"'):
+        tokenmill.filter(chats, tmp_path / "out")
+    assert len(tokenmill.filter(chats, tmp_path / "out", rules="gopher-repetition")) == 1
