@@ -44,6 +44,15 @@ std::optional<long double> number_in(const Json& value) {
   return std::nullopt;
 }
 
+/// A number leads into a list, as it does in a build's field.
+const Json* member_of(const Json& value, const std::string& key) {
+  if (!value.is_array()) return value.contains(key) ? &value[key] : nullptr;
+  std::size_t index = 0;
+  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), index);
+  const bool is_index = error == std::errc() && end == key.data() + key.size();
+  return is_index && index < value.as_array().size() ? &value.as_array()[index] : nullptr;
+}
+
 }  // namespace
 
 Condition::Condition(std::string text, std::span<const Column> columns) : text_(std::move(text)) {
@@ -108,8 +117,8 @@ void Condition::find_column(std::string_view name, std::span<const Column> colum
           "‹--where›: the column " + quote(name) + " has a list of numbers in each row, and not one value");
 }
 
-Json Condition::value_of(const Cell& cell) const {
-  if (layout_ == ColumnLayout::text) return cell.bytes();
+std::optional<Json> Condition::value_of(const Cell& cell) const {
+  if (layout_ == ColumnLayout::text) return Json(cell.bytes());
   if (layout_ == ColumnLayout::fixed)
     return with_type(cell.dtype, [&]<typename T>(T) { return Json(+*static_cast<const T*>(cell.data)); });
   Json value;
@@ -119,8 +128,18 @@ Json Condition::value_of(const Cell& cell) const {
     // Python writes this, and it counts as missing.
     if (cell.bytes() != "NaN") throw std::domain_error(error.what());
   }
-  for (const std::string& key : path_) value = Json(value[key]);
+  for (const std::string& key : path_) {
+    const Json* member = member_of(value, key);
+    if (member == nullptr) return std::nullopt;
+    value = Json(*member);
+  }
   return value;
+}
+
+bool Condition::finds_keys_in(const Cell& cell) const try {
+  return value_of(cell).has_value();
+} catch (const std::domain_error&) {
+  return true;  // holds_for() throws it again, where the row is known.
 }
 
 std::partial_ordering Condition::compare(const Json& found, const Json& wanted) const {
@@ -135,7 +154,7 @@ std::partial_ordering Condition::compare(const Json& found, const Json& wanted) 
 }
 
 bool Condition::holds_for(const Cell& cell) const {
-  const Json found = value_of(cell);
+  const Json found = value_of(cell).value_or(Json());
   const auto is_equal = [this](const Json& one, const Json& other) {
     return std::is_eq(compare(one, other));
   };

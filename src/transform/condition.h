@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,12 +24,16 @@ class Condition {
   std::size_t column() const noexcept { return column_; }
   /// Throws std::domain_error if the cell cannot be put in order with the value.
   bool holds_for(const Cell& cell) const;
+  /// Whether it names a key inside a JSON value, and whether a cell has that key.
+  bool has_keys() const noexcept { return !path_.empty(); }
+  bool finds_keys_in(const Cell& cell) const;
 
  private:
   enum class Operator : std::uint8_t { equal, unequal, at_most, at_least, below, above, contains, in };
 
   void find_column(std::string_view name, std::span<const Column> columns);
-  Json value_of(const Cell& cell) const;
+  /// Nothing if the cell lacks the keys.
+  std::optional<Json> value_of(const Cell& cell) const;
   std::partial_ordering compare(const Json& found, const Json& wanted) const;
 
   std::string text_;

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "store/cache_folder.h"
 #include "store/dataset_reader.h"
+#include "store/metadata.h"
 #include "store/one_vocabulary.h"
 #include "store/record_counts.h"
 #include "tokenmill/error.h"
@@ -43,6 +44,22 @@ std::optional<std::size_t> find_mask(const RowSource& rows) {
                      " is not a list of numbers in each row");
 }
 
+bool has_dropped_records(const Dataset& dataset) {
+  const Json& records = manifest_of(dataset).records;
+  return records["read"] != records["kept"];
+}
+
+/// A record that only one side has dropped would give each later row the partner of another.
+void check_same_line(const Dataset& clean, const Dataset& other, std::uint64_t row) {
+  const std::optional<Origin> own = clean.origin(row);
+  const std::optional<Origin> partner = other.origin(row);
+  if (!own || !partner || own->line == partner->line) return;
+  throw DataError(own->file, own->line,
+                  fmt::format("records were dropped, so this one would be paired with {}:{}",
+                              printable(partner->file), partner->line),
+                  "Mend the records in dropped.jsonl, or leave the same ones out of both sides with select.");
+}
+
 /// Making one checks all that can be checked without reading rows.
 class Pairing final : public Operation {
  public:
@@ -57,8 +74,10 @@ class Pairing final : public Operation {
                       count_of(other->size(), "row"), with_commas(clean->size()), printable(clean->name())),
           "Rows are paired by position. Build both sides from the same records.");
     }
-    if (clean->dataset() != nullptr && other->dataset() != nullptr)
+    if (clean->dataset() != nullptr && other->dataset() != nullptr) {
       check_one_vocabulary({*clean->dataset(), *other->dataset()});
+      may_be_shifted_ = has_dropped_records(*clean->dataset()) || has_dropped_records(*other->dataset());
+    }
 
     const Column& ids = other->columns()[0];
     const Column new_ids{prefix + std::string(kInputIds), ColumnLayout::ragged, ids.dtype};
@@ -82,6 +101,7 @@ class Pairing final : public Operation {
   void choose(std::uint64_t first, std::uint64_t end, RowSink& sink) const override {
     std::string ones;
     for (std::uint64_t row = first; row < end; ++row) {
+      if (may_be_shifted_) check_same_line(*sink.input().dataset(), *other_.dataset(), row);
       const Cell ids = other_.cell(row, 0);
       if (!mask_) ones.resize(ids.size, 1);
       const std::string_view values[] = {ids.bytes(), mask_ ? other_.cell(row, *mask_).bytes() : ones};
@@ -103,6 +123,7 @@ class Pairing final : public Operation {
   OperationPlan plan_;
   const RowSource& other_;
   std::optional<std::size_t> mask_;
+  bool may_be_shifted_ = false;
 };
 
 }  // namespace

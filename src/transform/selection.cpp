@@ -25,6 +25,8 @@
 namespace tokenmill {
 namespace {
 
+constexpr std::uint64_t kRowsPerPoll = 1 << 16;
+
 std::uint64_t count_rows(std::span<const Member> members) {
   return std::accumulate(members.begin(), members.end(), std::uint64_t{0},
                          [](std::uint64_t rows, const Member& member) { return rows + member.rows; });
@@ -156,7 +158,6 @@ class Selection final : public Operation {
   /// Visits the sort key and the length of each wanted row.
   void for_each_wanted(const std::function<void()>& poll,
                        FunctionRef<void(std::uint64_t, std::uint64_t)> visit) const {
-    constexpr std::uint64_t kRowsPerPoll = 1 << 16;
     std::uint64_t row = 0;
     for (const Member& member : plan_.inputs) {
       const std::shared_ptr<const RowSource> input = member.open();
@@ -217,6 +218,31 @@ void settle_rows(SelectOptions& options, const std::vector<SplitMembers>& splits
           fmt::format("there is no row {} among {}", highest, count_of(rows, "row")));
 }
 
+bool has_row_with_keys(const Member& member, const std::string& text, const RewriteOptions& writing) {
+  const Condition condition(text, member.manifest.columns);
+  if (!condition.has_keys()) return true;
+  const std::shared_ptr<const RowSource> input = member.open();
+  for (std::uint64_t row = 0; row < member.rows; ++row) {
+    const ReadScope scope;
+    if (condition.finds_keys_in(input->cell(row, condition.column()))) return true;
+    if (row % kRowsPerPoll != 0) continue;
+    DatasetReader(*input->dataset()).release();
+    if (writing.progress) writing.progress({});
+  }
+  return false;
+}
+
+/// A missing value is unequal to all others, so a mistyped key would let every row through.
+void check_keys(const std::string& text, const std::vector<SplitMembers>& splits,
+                const RewriteOptions& writing) {
+  for (const SplitMembers& split : splits) {
+    for (const Member& member : split.members) {
+      if (has_row_with_keys(member, text, writing)) return;
+    }
+  }
+  throw std::invalid_argument("‹--where› " + quote(text, 200) + ": no row has that key");
+}
+
 /// Whether the inputs are all of one side. Both sides together are the whole again.
 bool are_side_of_draw(std::span<const Member> members, std::uint32_t seed) {
   std::vector<Json> steps;
@@ -250,6 +276,7 @@ Published publish_selection(std::span<const DatasetName> inputs, const std::stri
   check_output(output);
   std::vector<SplitMembers> found = read_splits(inputs);
   settle_rows(options, found);
+  for (const std::string& text : options.conditions) check_keys(text, found, writing);
   const std::optional<ValidationShare> validation = validation_of(options, found[0].members);
   std::deque<Selection> selections;
   std::vector<Rewrite> rewrites;

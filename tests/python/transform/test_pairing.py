@@ -149,3 +149,17 @@ def test_the_command_takes_folders_of_splits(side, cli, tmp_path):
     assert json.loads(cli(*arguments).stdout)["train"]["reused"]
     done = cli("pair", tmp_path / "other/train", tmp_path / "clean/train", "-o", tmp_path / "few", status=1)
     assert "6 rows, too few for the 8" in done.stderr
+
+
+def test_a_dropped_record_does_not_shift_the_pairs(build, tmp_path):
+    def side(name, empty):
+        return build((("" if n == empty else f"{name} {n}") for n in range(5)), output=tmp_path / name)
+
+    clean = side("clean", empty=1)
+    for other in (side("whole", empty=None), side("later", empty=3)):
+        with pytest.raises(tokenmill.DataError, match=r":3: records were dropped.* paired with .*:2"):
+            pair(clean, other, output=tmp_path / "out")
+    paired = pair(clean, side("alike", empty=1), output=tmp_path / "out")
+    assert [paired.tokenizer.decode(row["sw_input_ids"][:-1]) for row in paired] == [
+        f"alike {n}" for n in (0, 2, 3, 4)
+    ]

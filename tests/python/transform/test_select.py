@@ -242,3 +242,25 @@ def test_a_record_that_has_lost_its_first_row_is_not_counted_again(build, tmp_pa
     for n in range(5):
         chats = tokenmill.select(chats, tmp_path / str(n), rows="1:")
         assert chats.manifest["records"]["read"] == 4
+
+
+@pytest.mark.parametrize(
+    "condition", ["meta.lnag != de", "meta.lnag == null", "meta.lang.code != de", "meta.tags.2 != a"]
+)
+def test_a_key_that_no_row_has_is_refused(build, tmp_path, condition):
+    data = build(
+        [{"text": "a", "meta": {"lang": lang, "tags": ["a", "b"]}} for lang in ("en", "de")], keep="meta"
+    )
+    with pytest.raises(ValueError, match="no row has that key"):
+        tokenmill.select(data, tmp_path / "out", where=condition)
+
+
+def test_one_row_of_any_split_may_have_the_key(build, tmp_path):
+    records = [{"text": text, "meta": {}} for text in many_texts(50)]
+    records[-1]["meta"] = {"tags": ["spam"]}
+    build(records, keep="meta", validation_share=0.5)
+    tokenmill.select(build.output, tmp_path / "out", where="meta.tags.0 != spam")
+    kept = [
+        text for side in ("train", "validation") for text in texts_of(tokenmill.open(tmp_path / "out" / side))
+    ]
+    assert sorted(kept) == sorted(many_texts(49))
