@@ -203,7 +203,10 @@ void IdDetector::apply(std::span<const Value> values) const {
   const bool holds_ids =
       !items.empty() && std::string_view("-0123456789]").find(items[0]) != items.npos &&
       (values[0].kind == ValueKind::list || items.find_first_not_of("0123456789, ]") == items.npos);
-  if (!is_sure() && (!holds_ids || value_of("text").kind != ValueKind::missing)) return;
+  if (!is_sure() && !holds_ids) return;
+  require(is_sure() || value_of("text").kind == ValueKind::missing,
+          "the first record has both \"text\" and \"input_ids\"; pass ‹--field text› to encode the text, or "
+          "‹--as ids› to store the ids with their labels");
   options_.kind = kIdsKind;
 
   const auto keep = [&](const std::string& name, const char* type) {

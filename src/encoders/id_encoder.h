@@ -25,6 +25,7 @@ class IdDetector {
   const std::vector<Field>& fields() const { return fields_; }
   /// Whether the options say so already.
   bool is_sure() const { return options_.kind == kIdsKind; }
+  /// Throws std::invalid_argument if the record has a text too, and the options do not say which is meant.
   void apply(std::span<const Value> values) const;
 
  private:

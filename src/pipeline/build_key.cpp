@@ -13,6 +13,8 @@
 #include "records/formats.h"
 #include "records/transcoding.h"
 #include "store/metadata.h"
+#include "store/remote/locations.h"
+#include "store/roles.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill {
@@ -20,6 +22,26 @@ namespace {
 
 /// Raised whenever the same inputs and options come to give other rows, so that no older dataset is reused.
 constexpr int kBuildRevision = 2;
+
+/// A dataset's text has its template's markup, and does not tell the prompts from the answers.
+void check_no_labels_are_lost(const BuildJob& job) {
+  const auto is_label_column = [](const Column& column) {
+    return column.layout == ColumnLayout::ragged && column.name.ends_with("labels");
+  };
+  const auto is_target = [](ColumnRole role) {
+    return is_labels(role) || role == ColumnRole::decoder_labels;
+  };
+  if (std::ranges::any_of(job.encoder.schema().columns, is_label_column)) return;
+  for (const Input& input : job.inputs.inputs) {
+    if (input.kind != Input::Kind::dataset) continue;
+    const std::optional<Manifest> found =
+        input.opened ? manifest_of(*input.opened) : manifest_at(input.path());
+    if (!found || std::ranges::none_of(found->roles, is_target)) continue;
+    throw DataError(input.name, 0, "the dataset has labels, which would be lost in encoding its text anew",
+                    "Build from its raw records. To train on all of its text, build from what `tokenmill "
+                    "decode` writes.");
+  }
+}
 
 /// Adds what a merge needs to see that shards belong together, and gives the shard a key of its own.
 void describe_shard(const BuildJob& job, Manifest& manifest) {
@@ -78,6 +100,7 @@ void check_job(const BuildJob& job) {
   require(utf8::is_valid(job.encoder.schema().options.dump() + describe_options(options).dump()),
           "the options are not valid UTF-8");
   if (has_input_splits(job)) check_input_splits(job);
+  check_no_labels_are_lost(job);
   if (!options.append) return;
   require(!options.output.empty(), "‹--append› needs an output");
   require(!options.shard && !options.force, "‹--append› excludes ‹--shard› and ‹--force›");

@@ -36,8 +36,13 @@ class TableParser final : public RecordParser {
       const bool starts_quoted = !row.empty() && row[0] == '"';
       const std::string_view text(row.data(), row.size());
       const std::uint64_t further_lines = simd::count_newlines(text) - (text.ends_with('\n') ? 1 : 0);
-      if (further_lines != 0 && looks_like_rows(text)) sink.count("rows_that_may_be_several", 1);
       try {
+        if (further_lines != 0 && options_.format != InputFormat::tsv_quoted && looks_like_rows(text)) {
+          throw BadRecord(
+              "invalid_row",
+              fmt::format("a quoted cell takes {} lines that each look like a row", further_lines + 1),
+              "Pass ‹--input-format tsv-unquoted› if they are rows, ‹--input-format tsv-quoted› if not");
+        }
         split_row(row, dialect_, cells);
       } catch (const BadRecord& fault) {
         return reject_lines(line, further_lines, fault, sink);

@@ -152,3 +152,12 @@ def test_a_classifiers_padded_rows_keep_their_masks(build, prompt_models, name):
 def test_padded_rows_without_labels_are_not_told_to_keep_their_masks(build):
     with pytest.raises(tokenmill.DataError, match="Tokenize without padding"):
         build([{"input_ids": [1, 0], "attention_mask": [1, 0]}])
+
+
+def test_a_record_with_text_and_ids_must_say_which_is_meant(build, tmp_path):
+    record = {"text": "A text.", "input_ids": [5, 6], "labels": [-100, 6]}
+    for inputs in ([record], write(tmp_path / "in.jsonl", json.dumps(record))):
+        with pytest.raises(ValueError, match=r'both "text" and "input_ids".*field="text".*kind="ids"'):
+            build(inputs)
+        assert texts_of(build(inputs, field="text")) == ["A text."]
+        assert build(inputs, kind="ids")[0]["labels"].tolist() == [-100, 6]

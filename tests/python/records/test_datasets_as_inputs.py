@@ -7,6 +7,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, column_files, dropped_of, lines_of, many_texts, texts_of, write
+from chats import CHATML
 from made_datasets import write_pair
 from tokenmill import calibration
 from views import some_view
@@ -151,3 +152,11 @@ def test_calibrate_draws_from_train(cli, folder, tmp_path):
     assert drawn(folder) == drawn(folder / "train")
     error = cli("calibrate", "stream", tmp_path / "folder", *flags, "-o", tmp_path / "x", status=1).stderr
     assert "folder/calibration" in error
+
+
+def test_labels_are_not_lost_in_a_change_of_tokenizer(build, tmp_path):
+    options = {"kind": "chat", "chat_template": CHATML, "end_of_turn": "<|endoftext|>"}
+    chats = build([{"query": "Who grinds?", "response": "The miller."}], output=tmp_path / "chats", **options)
+    for given in (chats, chats.path):
+        with pytest.raises(tokenmill.DataError, match="has labels, which would be lost"):
+            build(given)
