@@ -9,6 +9,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "store/metadata.h"
+#include "store/one_vocabulary.h"
 #include "store/outputs.h"
 #include "store/remote/remote_dataset.h"
 #include "store/upload/rebuilt_parts.h"
@@ -79,6 +80,10 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
     require(a.tokenizer && b.tokenizer && act_alike(tokenizer_of_member(first), tokenizer_of_member(other)),
             "tokenizers", describe_tokenizer);
   }
+  // Pairs name no tokenizer themselves, but may be the ids of datasets that do.
+  if (!a.tokenizer && first.opened && other.opened && first.opened->dataset() != nullptr &&
+      other.opened->dataset() != nullptr)
+    check_one_vocabulary({*first.opened->dataset(), *other.opened->dataset()});
   require(a.columns == b.columns, "columns", describe_columns);
   require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });
   require(describe_added(a) == describe_added(b), "added ids", describe_added);

@@ -4,7 +4,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, jsonl, many_texts, write
-from tokenmill.megatron import BlendedMegatronDatasetBuilder, GPTDataset, GPTDatasetConfig
+from tokenmill.megatron import BlendedDataset, BlendedMegatronDatasetBuilder, GPTDataset, GPTDatasetConfig
 
 
 def table(separator, **cells):
@@ -18,10 +18,13 @@ def test_each_line_that_a_broken_quote_takes_is_a_dropped_record(build):
         build.file("a.csv", content, bad_records="skip")
 
 
-def test_quoted_lines_that_look_like_rows_are_counted(build):
-    stray = build.file("a.tsv", table("\t", row10='"He began', row90='and ended."'))
-    assert stray.manifest["records"]["counts"] == {"rows_that_may_be_several": 1}
-    assert build.file("a.tsv", table("\t", row10='"two\nlines"')).manifest["records"]["counts"] == {}
+def test_two_stray_quotes_do_not_make_one_row_of_many(build):
+    stray = table("\t", row10='"He began', row90='and ended."')
+    with pytest.raises(tokenmill.DataError, match=r"(?s)a\.tsv:12: .*81 lines that each look.*tsv-unquoted"):
+        build.file("a.tsv", stray)
+    assert len(build.file("a.tsv", stray, input_format="tsv-unquoted")) == 100
+    assert len(build.file("a.tsv", stray, input_format="tsv-quoted")) == 20
+    assert len(build.file("a.tsv", table("\t", row10='"two\nlines"'))) == 100
 
 
 @pytest.mark.parametrize(
@@ -130,3 +133,23 @@ def test_a_line_of_padding_passes_for_no_row(build):
     (batch,) = tokenmill.Loader(dataset, 1, 8, "padded", shuffle=False, rank=1, world_size=2)
     assert batch["idx"].tolist() == [-1]
     assert tokenmill.prompts.fill_slots(batch, prompt_ids=[5, 6]).keys() == batch.keys()
+
+
+@pytest.mark.parametrize("part", ["", "part-00001"])
+def test_a_datasets_tokenizer_counts_under_megatrons_name_for_it(build, tmp_path, part):
+    for name, tokenizer in [("a", TOKENIZER), ("b", TOKENIZER), ("bytes", "byte-level")]:
+        for count in (8, 9):
+            build(iter(many_texts(count)), tokenizer=tokenizer, output=tmp_path / name, append=True)
+    one, alike, other = (tmp_path / name / part / "input_ids" for name in ("a", "b", "bytes"))
+    config = GPTDatasetConfig(random_seed=1, sequence_length=8, format="numpy")
+    for join in [
+        lambda second: tokenmill.Loader({one: 1, second: 1}, 2, 8),
+        lambda second: tokenmill.prompts.pair(one, second),
+        lambda second: tokenmill.merge([one, second], tmp_path / "merged"),
+        lambda second: BlendedDataset(
+            [GPTDataset(each, config) for each in (one, second)], [1, 1], 4, config
+        ),
+    ]:
+        assert len(join(alike))
+        with pytest.raises(ValueError, match="cannot be mixed"):
+            join(other)
