@@ -27,6 +27,14 @@ bool is_as_logged(const std::string& path, std::string_view logged) {
          (mark == logged.npos || hash_of_file(path) == logged.substr(mark + 1));
 }
 
+bool is_unedited(const std::string& path, std::string_view logged) {
+  const std::string size_and_time = signature_of({path}).content;
+  if (logged.empty() || size_and_time.empty()) return true;
+  const std::size_t mark = logged.find(kHashMark);
+  return mark == logged.npos ? logged.starts_with(size_and_time)
+                             : hash_of_file(path) == logged.substr(mark + 1);
+}
+
 }  // namespace
 
 void log_file(const std::string& path, std::string& log) {
@@ -38,15 +46,16 @@ void log_file(const std::string& path, std::string& log) {
 
 void FileLogCheck::add(std::string_view block) {
   constexpr std::size_t kEntriesPerPoll = 1024;
-  if (!holds_) return;
+  if (changed_) return;
   rest_ += block;
   std::size_t done = 0;
-  for (std::size_t count = 1; holds_; ++count) {
+  for (std::size_t count = 1; !changed_; ++count) {
     const std::size_t middle = rest_.find('\0', done);
     const std::size_t end = middle == rest_.npos ? middle : rest_.find('\0', middle + 1);
     if (end == rest_.npos) break;
-    holds_ = is_as_logged(rest_.substr(done, middle - done),
-                          std::string_view(rest_).substr(middle + 1, end - middle - 1));
+    std::string path = rest_.substr(done, middle - done);
+    const std::string_view logged = std::string_view(rest_).substr(middle + 1, end - middle - 1);
+    if (!(notices_ == Notices::edits ? is_unedited : is_as_logged)(path, logged)) changed_ = std::move(path);
     done = end + 1;
     if (count % kEntriesPerPoll == 0) poll_();
   }

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,16 +16,23 @@ void log_file(const std::string& path, std::string& log);
 /// Takes a log a block at a time.
 class FileLogCheck {
  public:
-  explicit FileLogCheck(std::function<void()> poll) : poll_(std::move(poll)) {}
+  /// With `edits`, a file may have been copied with its time, or removed, or have appeared.
+  enum class Notices : bool { all_changes, edits };
+
+  explicit FileLogCheck(std::function<void()> poll, Notices notices = Notices::all_changes)
+      : poll_(std::move(poll)), notices_(notices) {}
 
   void add(std::string_view block);
   /// Whether each path so far is still as it was logged.
-  bool holds() const { return holds_ && rest_.empty(); }
+  bool holds() const { return !changed_ && rest_.empty(); }
+  /// The first that is not.
+  const std::optional<std::string>& changed() const { return changed_; }
 
  private:
   std::function<void()> poll_;
+  Notices notices_;
   std::string rest_;
-  bool holds_ = true;
+  std::optional<std::string> changed_;
 };
 
 /// The same for a file of such entries.

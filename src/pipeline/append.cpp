@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "pipeline/build_key.h"
 #include "pipeline/input_splits.h"
+#include "pipeline/media_log.h"
 #include "pipeline/new_inputs.h"
 #include "store/record_counts.h"
 #include "store/remote/locations.h"
@@ -151,6 +152,7 @@ class Appender {
                            : !is_fit_for_reuse(Dataset::open(location), poll_))
         throw DatasetError(printable(shown_location(location)) + " is damaged",
                            "`tokenmill verify` says where.");
+      check_media_unedited(location, manifest, poll_);
     }
     if (old_.contains("") != splits_[0].empty() || (job_.draws_validation() && !old_.contains(splits_[1]))) {
       throw DatasetError(printable(shown_location(output_)) +

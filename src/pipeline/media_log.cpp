@@ -5,6 +5,7 @@
 #include "store/remote/locations.h"
 #include "store/replace.h"
 #include "store/roles.h"
+#include "tokenmill/error.h"
 
 namespace tokenmill {
 namespace {
@@ -54,6 +55,21 @@ bool are_media_unchanged(const std::string& location, const Manifest& manifest,
   stream_listed(files_at(location), location, std::string(kMediaLog), listed,
                 [&](std::string_view block) { check.add(block); });
   return check.holds();
+}
+
+void check_media_unedited(const std::string& location, const Manifest& manifest,
+                          const std::function<void()>& poll) {
+  const Checksums listed = manifest.all_files();
+  for (const auto& [name, checksum] : listed) {
+    if (std::filesystem::path(name).filename() != kMediaLog) continue;
+    FileLogCheck check(poll, FileLogCheck::Notices::edits);
+    stream_listed(files_at(location), location, name, listed,
+                  [&](std::string_view block) { check.add(block); });
+    if (const std::optional<std::string>& file = check.changed()) {
+      throw DataError(*file, 0, "the dataset has a row for this file, which has changed since",
+                      "Rows cannot be taken back: build without ‹--append›.");
+    }
+  }
 }
 
 }  // namespace tokenmill

@@ -23,4 +23,8 @@ void copy_media_log(const std::filesystem::path& whole, const std::filesystem::p
 bool are_media_unchanged(const std::string& location, const Manifest& manifest,
                          const std::function<void()>& poll);
 
+/// Throws DataError if a file that the rows of any part were counted from has been edited since.
+void check_media_unedited(const std::string& location, const Manifest& manifest,
+                          const std::function<void()>& poll);
+
 }  // namespace tokenmill

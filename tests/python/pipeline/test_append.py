@@ -12,6 +12,7 @@ import pytest
 
 import tokenmill
 from building import TOKENIZER, jsonl, many_texts, texts_of, write
+from media_cases import save_model, write_image
 
 TEXTS = many_texts(90)
 
@@ -220,3 +221,26 @@ def test_an_empty_file_adds_nothing_until_it_is_filled(build, tmp_path, files):
     write(empty, jsonl(TEXTS[60:]))
     for _ in range(2):
         assert texts_of(build([files[1], empty], append=True)) == TEXTS
+
+
+@pytest.mark.parametrize("edited", ["first", "second"])
+def test_an_edited_image_of_any_part_is_refused(tmp_path, edited):
+    model = save_model(tmp_path / "model", "qwen2_vl")
+
+    def append(name):
+        return tokenmill.build(tmp_path / f"{name}.jsonl", model, tmp_path / "out", kind="chat", append=True)
+
+    for name in ("first", "second", "third"):
+        write_image(image := tmp_path / f"{name}.png", 56, 56)
+        write(
+            tmp_path / f"{name}.jsonl",
+            json.dumps({"query": "<image>", "response": name, "images": [str(image)]}),
+        )
+    append("first")
+    # A copy that keeps its time is no edit.
+    shutil.copy2(tmp_path / "first.png", tmp_path / "copy").replace(tmp_path / "first.png")
+    assert len(append("second")) == 2
+    write_image(tmp_path / f"{edited}.png", 112, 56)
+    for name in ("first", "third"):
+        with pytest.raises(tokenmill.DataError, match=rf"{edited}\.png: .*has changed since"):
+            append(name)
