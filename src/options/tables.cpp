@@ -215,7 +215,7 @@ std::vector<Option> prompt_options() {
       {"label_field", "NAME", "the field that holds the label [default: label]", member(&O::label_field)},
       {"label_names", "A,B", "the classes, for labels that are names",
        member(&O::label_names, Type::comma_list)},
-      {"max_chars", "N", "cut each field to N characters; 0 for none [default: the task's]",
+      {"max_chars", "N", "cut each field to N characters; 0 for none [default: the task's, with slots]",
        member(&O::max_chars)},
       {"task_token_order", "PTKY|KTPY", "the order of the task tokens' ids [default: PTKY]",
        member(&O::task_token_order, Type::choice)},

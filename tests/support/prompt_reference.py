@@ -115,13 +115,13 @@ def slot_rows(records, tokenizer, template, task="", style=0):
     return rows
 
 
-def plain_rows(records, tokenizer, task, style=0, max_length=None):
+def plain_rows(records, tokenizer, task, style=0, max_length=None, max_chars=None):
     columns = COLUMNS[task] + ["processed_sentence2"] * (task == "superglue/wic" and style == 1)
     limit = min(max_length or 10**9, tokenizer.model_max_length)
     rows = []
     for record in records:
         for example in examples_of(
-            cleaned(record, 200) if task.startswith("glue/") else record, task, style, False
+            cleaned(record, max_chars) if task.startswith("glue/") else record, task, style, False
         ):
             # A batch, where an empty second text still makes a pair.
             encoded = tokenizer(*([example[name]] for name in columns), truncation=True, max_length=limit)

@@ -58,8 +58,10 @@ std::string_view Example::text(std::size_t variable) {
   auto& [source, shown, changed] = entries_[variable];
   if (shown) return *shown;
   if (source.kind == ValueKind::missing) refuse(variable, "text");
+  // Python would print these as "None" and "nan", and the model would be trained on that word.
+  if (source.kind == ValueKind::null || (source.kind == ValueKind::number && source.text == "NaN"))
+    throw wrong_type(variables_.all()[variable].name, {ValueKind::null, "null"}, "text");
   if (source.kind != ValueKind::text) {
-    tally.null_fields += source.kind == ValueKind::null ? 1 : 0;
     changed = python_text(source.text, [this](std::string& inner) { clean(inner); });
   } else if (cleaning_.disarms && source.text.find('[') != source.text.npos) {
     clean(changed = source.text);

@@ -64,7 +64,6 @@ struct Tally {
   std::uint64_t cut_fields = 0;
   std::uint64_t cut_rows = 0;
   std::uint64_t cut_tokens = 0;
-  std::uint64_t null_fields = 0;
   std::uint64_t special_tokens = 0;
   std::uint64_t trained_tokens = 0;
   std::uint64_t unlabelled = 0;

@@ -30,7 +30,6 @@ void add_to_record_counts(const Tally& tally, RecordCounts& record_counts) {
   record_counts.count("cut", tally.cut_rows);
   record_counts.count("cut_tokens", tally.cut_tokens);
   record_counts.count("cut_fields", tally.cut_fields);
-  record_counts.count("null_fields", tally.null_fields);
   record_counts.count("special_tokens_in_text", tally.special_tokens);
   record_counts.count("trained_tokens", tally.trained_tokens);
   record_counts.count("unlabelled", tally.unlabelled);

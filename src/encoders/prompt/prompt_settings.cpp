@@ -64,8 +64,8 @@ PromptOptions with_presets(PromptOptions prompt, const RowOptions& options, cons
       prompt.pair_format =
           field_format(is_wic && prompt.task_style == 1 ? "processed_sentence2" : task.second);
   }
-  if (!prompt.max_chars)
-    prompt.max_chars = has_slots(prompt) || (task.is_glue() && prompt.target.empty()) ? task.max_chars : 0;
+  // Rows with slots have no other limit on their length.
+  if (!prompt.max_chars) prompt.max_chars = has_slots(prompt) ? task.max_chars : 0;
   if (!prompt.label_names.empty()) return prompt;
   for (std::string_view rest = task.classes; !rest.empty();) {
     const std::string& name = prompt.label_names.emplace_back(rest.substr(0, rest.find(',')));

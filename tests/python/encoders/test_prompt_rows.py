@@ -84,8 +84,6 @@ def test_other_values_print_as_in_python(rows, tmp_path, ascii_only):
         10**30,
         True,
         False,
-        None,
-        float("nan"),
         -float("inf"),
     ]
     values += [
@@ -100,7 +98,15 @@ def test_other_values_print_as_in_python(rows, tmp_path, ascii_only):
     built = rows(file, "{a}[P]")
     expected = [f"{reference.cleaned(value, None)}[P]" for value in values] + ["[100.0, 0, inf, 0.0][P]"]
     assert [row["text"] for row in built] == expected
-    assert counts(built)["null_fields"] == 1
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+@pytest.mark.parametrize("template", ["{a} {b} [P]", "{a} {b}"])
+def test_a_missing_value_is_not_trained_as_a_word(rows, tmp_path, missing, template):
+    file = tmp_path / "values.jsonl"
+    file.write_text(f"{json.dumps({'a': 'x', 'b': 'y'})}\n{json.dumps({'a': 'x', 'b': missing})}\n")
+    with pytest.raises(tokenmill.DataError, match=r'values\.jsonl:2: the field "b" is null'):
+        rows(file, template)
 
 
 @pytest.mark.parametrize(

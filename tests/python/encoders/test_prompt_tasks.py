@@ -108,3 +108,9 @@ def test_cased_bert_gets_style_one_by_its_name(prompt_models, tmp_path, monkeypa
     options = {"kind": "prompt", "task": "superglue/wic", "prompt": "{processed_sentence1} [P]"}
     assert tokenmill.build("wic.jsonl", "bert-base-cased", **options)[0]["text"] == "run: A. [P]"
     assert tokenmill.build("wic.jsonl", prompt_models["bert"], **options)[0]["text"].startswith("A. B. ")
+
+
+def test_a_glue_text_without_slots_stays_whole(rows):
+    premise = "The mill turns. " * 14 + "Then it stops."
+    built = rows([{"sentence1": premise, "sentence2": "It stops.", "label": 0}], "glue/rte")
+    assert premise in built.decode(0)

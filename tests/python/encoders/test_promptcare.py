@@ -70,9 +70,13 @@ def test_texts_and_pairs(models, case):
         # PromptCARE cleans and cuts these even without slots, and tokenmill does not.
         records = reference.cleaned(records, 300)
     records = without_task_tokens(records, task)
-    options = {"task": task, "task_style": style or None, "max_length": 128}
+    # It cuts GLUE's texts too, which tokenmill does only when asked.
+    limits = {"max_length": 128, "max_chars": 200 if task.startswith("glue/") else None}
+    options = {"task": task, "task_style": style or None, **limits}
     built = tokenmill.build(records, models / model, kind="prompt", **options)
-    rewritten = reference.plain_rows(records, AutoTokenizer.from_pretrained(models / model), task, style, 128)
+    rewritten = reference.plain_rows(
+        records, AutoTokenizer.from_pretrained(models / model), task, style, **limits
+    )
     # PromptCARE drops them.
     without = ["token_type_ids"] * (task == "superglue/record")
     for rows in built, rewritten:
