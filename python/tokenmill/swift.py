@@ -26,7 +26,10 @@ def definition(name: str) -> dict[str, Any]:
     """What a definition file holds. Raises ValueError if the template is unknown, or none reproduces it."""
     library = load_library()
     if library.find(name) is None:
-        near = " or ".join(difflib.get_close_matches(name, library.names()))
+        # A name with other digits is another model's.
+        digits = [*filter(str.isdigit, name)]
+        alike = [other for other in library.names() if [*filter(str.isdigit, other)] == digits]
+        near = " or ".join(difflib.get_close_matches(name, alike))
         raise ValueError(f"ms-swift has no template {name!r}" + (f"; did you mean {near}?" if near else ""))
     try:
         return convert(library, name)

@@ -6,9 +6,11 @@
 #include "base/printable.h"
 #include "encoders/chat/labels/openings.h"
 #include "encoders/chat/layouts/values.h"
+#include "encoders/chat/markup.h"
 #include "encoders/chat/template_variables.h"
 #include "jinja/printing.h"
 #include "records/record.h"
+#include "tokenizer/engine.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::chat {
@@ -70,7 +72,9 @@ void check_calls_trained(const RowRequest& request) {
 JinjaFormat::JinjaFormat(const TemplateSources& sources, const Tokenizer& tokenizer,
                          const ChatOptions& options, const JinjaFallback& fallback,
                          std::optional<bool> split_special_tokens)
-    : variables_(template_variables(tokenizer, options, arena_)),
+    : tokenizer_(tokenizer),
+      given_stop_(options.end_of_turn.empty() ? "" : options.end_of_turn[0]),
+      variables_(template_variables(tokenizer, options, arena_)),
       prelude_(variables_as_jinja(variables_, options)),
       is_default_(sources.are_default),
       is_replica_(options.replica),
@@ -115,6 +119,20 @@ bool JinjaFormat::may_read(std::string_view member) const {
   return std::ranges::any_of(templates_, reads);
 }
 
+/// Another model's template ends its answers with a marker that is no token here, and so stops nothing.
+void JinjaFormat::replace_foreign_stop(const TracedChat& chat, bool is_last, Answer& answer) const {
+  Ending& ending = answer.ending;
+  if (ending.stop != Ending::Stop::written) return;
+  const auto closing = std::string_view(chat.text).substr(answer.range.end - ending.size, ending.size);
+  const Lexeme marker = last_lexeme(closing);
+  const auto is_added = [&](TokenId id) { return tokenizer_.engine().added_tokens().find(id) != nullptr; };
+  if (!marker.is_marker() || tokenizer_.token_to_id(marker.text) ||
+      std::ranges::any_of(tokenizer_.encode(closing, false), is_added))
+    return;
+  if (given_stop_.empty()) throw ask_for_stop("");
+  ending = {ending.size, is_last ? Ending::Stop::to_add : Ending::Stop::none, given_stop_};
+}
+
 std::vector<Answer> JinjaFormat::answers_in(const RenderRequest& rendered, const RowRequest& request,
                                             TracedChat& chat) const {
   std::vector<Answer> answers;
@@ -131,6 +149,7 @@ std::vector<Answer> JinjaFormat::answers_in(const RenderRequest& rendered, const
   if (is_replica_ || request.add_generation_prompt) return answers;
   for (Answer& answer : answers) {
     if (request.weights[answer.message] == 0) continue;
+    replace_foreign_stop(chat, answer.message + 1 == rendered.messages.size(), answer);
     if (answer.ending.stop == Ending::Stop::unknown) throw ask_for_stop(answer.ending.token);
     if (answer.ending.stop != Ending::Stop::to_add) continue;
     chat.text.resize(answer.range.end);

@@ -39,7 +39,11 @@ class JinjaFormat final : public ChatFormat {
 
   std::vector<Answer> answers_in(const RenderRequest& rendered, const RowRequest& request,
                                  TracedChat& chat) const;
+  void replace_foreign_stop(const TracedChat& chat, bool is_last, Answer& answer) const;
 
+  Tokenizer tokenizer_;
+  /// The first of --end-of-turn, or empty.
+  std::string given_stop_;
   Arena arena_;
   Data variables_;
   /// Jinja that sets the variables which the options gave.

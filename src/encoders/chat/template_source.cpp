@@ -8,7 +8,6 @@
 
 #include "base/cache_root.h"
 #include "base/file.h"
-#include "base/near_names.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -114,7 +113,7 @@ bool is_better_converted(const ChatOptions& options) {
   if (!reply["names"].is_null()) {
     for (const Json& name : reply["names"].as_array()) names.push_back(name.as_string());
   }
-  const std::string near = suggest(choice, names);
+  const std::string near = named::suggest_template(choice, names);
   throw TokenizerError(
       "the chat template " + quote(choice, 300) + " is no file and no known name" + near,
       "The names are " + listed + ", and those of ms-swift. " + printable(reply["remedy"].string_or("")));

@@ -474,3 +474,11 @@ def test_a_dataset_of_the_former_defaults_opens_but_is_not_reused(repository, cl
     command = ["build", "chats.jsonl", "-t", "words", "--as", "chat", "--loss-scale", "-o", "chat", "--json"]
     assert [json.loads(cli(*command, cwd=tmp_path).stdout)["reused"] for _ in range(2)] == [False, True]
     assert tokenmill.open(tmp_path / "chat")[0]["labels"].tolist() == before
+
+
+def test_another_models_stop_is_not_taken_for_one(sample_tokenizer):
+    messages = chat("Who grinds?", "The miller.")
+    with pytest.raises(tokenmill.DataError, match="would not learn to stop"):
+        Encoder(sample_tokenizer, CHATML).encode(messages)
+    row = Encoder(sample_tokenizer, CHATML, end_of_turn="<|endoftext|>").encode(messages)
+    assert trained(tokenmill.Tokenizer.load(sample_tokenizer), row) == ["The miller.<|im_end|><|endoftext|>"]

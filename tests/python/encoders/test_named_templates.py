@@ -307,3 +307,13 @@ def test_whatever_changes_the_rows_changes_the_manifest(folder, define, tmp_path
 def test_the_converter_says_what_to_install():
     done = subprocess.run([sys.executable, "-m", "tokenmill.swift", "gemma"], capture_output=True, text=True)
     assert done.returncode == 1 and "pip install ms-swift" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("qwen3_vl", ""), ("qwen_vl", ""), ("llama4", ""), ("qwen2.5", "; did you mean qwen2_5?")],
+)
+def test_no_hint_leads_to_another_models_template(sample_tokenizer, name, hint):
+    with pytest.raises(tokenmill.TokenizerError) as refusal:
+        Encoder(sample_tokenizer, name)
+    assert str(refusal.value).splitlines()[0].endswith("no known name" + hint)

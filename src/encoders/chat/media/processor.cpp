@@ -164,8 +164,10 @@ void check_all_known(const UserSettings& given, const std::set<std::string>& kno
   for (const auto& [name, text] : given) {
     if (known.contains(name)) continue;
     const std::vector<std::string> names(known.begin(), known.end());
-    throw std::invalid_argument("there is no media setting " + quote(name) + " for this model and template" +
-                                (names.empty() ? "" : "; there are " + quote_list(names)));
+    throw std::invalid_argument(
+        "there is no media setting " + quote(name) + " for this model and template" +
+        (names.empty() ? "" : "; there are " + quote_list(names)) +
+        "\n  For any other, save the processor with it to a folder, and name that as the tokenizer.");
   }
 }
 

@@ -118,6 +118,16 @@ std::vector<std::string> built_in_names() {
   return names;
 }
 
+std::string suggest_template(std::string_view name, std::vector<std::string> names) {
+  const auto digits_of = [](std::string text) {
+    std::erase_if(text, [](char c) { return c < '0' || c > '9'; });
+    return text;
+  };
+  const std::string digits = digits_of(std::string(name));
+  std::erase_if(names, [&](const std::string& other) { return digits_of(other) != digits; });
+  return suggest(name, names);
+}
+
 bool is_built_in_for(std::string_view name, const SwiftBehaviour& swift) {
   constexpr std::pair<std::string_view, std::string_view> kOthers[] = {
       {"2.6.1", "llava1_5_hf"}, {"2.6.1", "mplug_owl3"}, {"3.0.0", "llava1_5_hf"}};
@@ -129,7 +139,8 @@ Json with_base(const Json& fields) {
   const std::string& name = fields["base"].as_string();
   const std::optional<Json> base = find_built_in(name);
   if (!base)
-    throw JsonError("its base " + quote(name) + " is not built in" + suggest(name, built_in_names()));
+    throw JsonError("its base " + quote(name) + " is not built in" +
+                    suggest_template(name, built_in_names()));
   Json all = fields;
   all.erase("base");
   for (const auto& [key, value] : base->as_object()) {
