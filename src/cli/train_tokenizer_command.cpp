@@ -24,9 +24,6 @@ class TrainTokenizerCommand final : public Command {
 
   std::vector<Flag> flags() override {
     const auto set_size = [this](const std::string& text) { options_.vocab_size = parse_count(text, 1); };
-    const auto set_split = [this](bool value) -> Setter {
-      return [this, value](const std::string&) { options_.split_at_spaces = value; };
-    };
     std::vector<Flag> flags{
         {"input", "INPUT", "files, folders, globs, datasets, URLs, or - for standard input", collect(inputs_),
          Flag::required | Flag::list},
@@ -39,9 +36,8 @@ class TrainTokenizerCommand final : public Command {
          collect(options_.special_tokens), Flag::repeated},
         {"--held-out", "INPUT", "text to score the result on; may be repeated [default: a sample]",
          collect(held_out_), Flag::repeated},
-        {"--split-at-spaces", "",
-         "keep tokens within words if the base has no split [default: with --extend]", set_split(true)},
-        {"--no-split-at-spaces", "", "let them span words there", set_split(false)},
+        {"--no-split-at-spaces", "", "let tokens span words if the base has no split",
+         turn(options_.split_at_spaces, false)},
         {"--drop-rare-words", "", "leave out the rarest words if not all fit in memory",
          turn(options_.drop_rare_words, true)},
         {"--as", "text|chat", "the kind of data [default: text]", store(reading_.options.kind)},
@@ -117,8 +113,6 @@ class TrainTokenizerCommand final : public Command {
           count_of(summary.unknown_characters, "character") +
               " still unknown: the base drops or fuses them, so tokens for them could lengthen a text");
     }
-    if (summary.spans_words)
-      say("note", "the base has no split, so tokens may span words; --split-at-spaces keeps them within");
   }
 
   static void say_score(const vocabulary::TrainingSummary& summary) {

@@ -73,8 +73,7 @@ class Training {
   explicit Training(const TrainingJob& job)
       : job_(job),
         recipe_(job.options),
-        splitter_(recipe_, job.options.split_at_spaces.value_or(recipe_.extends),
-                  special_tokens_of_datasets(job.inputs, job.reading)),
+        splitter_(recipe_, job.options.split_at_spaces, special_tokens_of_datasets(job.inputs, job.reading)),
         memory_(job.reading.memory, recipe_),
         folder_(job.reading.output, recipe_, [&job] {
           if (job.reading.progress) job.reading.progress({});
@@ -104,7 +103,6 @@ class Training {
     summary_.vocab_size = tokenizer.id_limit();
     summary_.new_tokens = tokenizer.id_limit() - (recipe_.extends ? recipe_.base->id_limit() : 0);
     summary_.new_merges = model.merges.size() - recipe_.start.merges.size();
-    summary_.spans_words = splitter_.spans_words();
     summary_.has_eos = tokenizer.engine().eos_id().has_value();
     folder_.publish(tokenizer, summary_.to_json());
     return summary_;

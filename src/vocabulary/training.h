@@ -33,8 +33,8 @@ struct TrainingOptions {
   std::optional<Tokenizer> like{};
   std::optional<Tokenizer> extend{};
   std::vector<std::string> special_tokens{};
-  /// Whether tokens are kept within words where the base does not split. Without a value: when extending.
-  std::optional<bool> split_at_spaces{};
+  /// Whether tokens are kept within words where the base does not split, as SentencePiece keeps them.
+  bool split_at_spaces = true;
   /// Whether the rarest words may be left out if not all fit in memory.
   bool drop_rare_words = false;
 };
@@ -83,8 +83,6 @@ struct TrainingSummary {
   std::uint64_t min_word_count = 1;
   /// How often the text has a character that an extended base lacks and cannot be given.
   std::uint64_t unknown_characters = 0;
-  /// Whether tokens may span words, as the base has no split.
-  bool spans_words = false;
   bool has_eos = false;
   /// Nothing if no part of the text can be set aside as a sample.
   std::optional<HeldOutScore> held_out;

@@ -35,7 +35,9 @@ def test_a_corpus_gives_the_references_model(corpus, size, data_file, tmp_path):
 
 @pytest.mark.parametrize("name", BASES)
 def test_like_a_real_tokenizer(name, tokenizer_folder, mixed_texts, tmp_path):
-    ours = tokenmill.train_tokenizer(iter(mixed_texts), tmp_path, 7000, like=tokenizer_folder(name))
+    ours = tokenmill.train_tokenizer(
+        iter(mixed_texts), tmp_path, 7000, like=tokenizer_folder(name), split_at_spaces=False
+    )
     old, new = map(AutoTokenizer.from_pretrained, (tokenizer_folder(name), tmp_path))
     assert old.special_tokens_map.items() <= new.special_tokens_map.items()
     assert old.chat_template == new.chat_template

@@ -24,7 +24,7 @@ def train_tokenizer(
     extend: TokenizerLike | None = None,
     special_tokens: str | Sequence[str] = (),
     held_out: Any = None,
-    split_at_spaces: bool | None = None,
+    split_at_spaces: bool = True,
     drop_rare_words: bool = False,
     kind: Literal["text", "chat"] = "text",
     field: str | Sequence[str] | None = None,
@@ -59,8 +59,7 @@ def train_tokenizer(
     if extend is not None:
         options.extend = loaded(extend, "extend")
     assign(options, "special_tokens", texts("special_tokens", special_tokens))
-    if split_at_spaces is not None:
-        options.split_at_spaces = bool(split_at_spaces)
+    options.split_at_spaces = bool(split_at_spaces)
     options.drop_rare_words = bool(drop_rare_words)
     reading = build_options(
         kind=kind,

@@ -79,7 +79,9 @@ def test_like_trains_as_the_reference_does_with_those_stages(seed, tmp_path):
     base.add_special_tokens(["[UNK]", "<|end|>"])
     base.add_tokens(["ordinary"])
     base.save(str(file := tmp_path / "tokenizer.json"))
-    train_as_the_reference(rng, tmp_path / "out", ["[UNK]", "<|end|>"], described(tmp_path), like=file)
+    train_as_the_reference(
+        rng, tmp_path / "out", ["[UNK]", "<|end|>"], described(tmp_path), like=file, split_at_spaces=False
+    )
 
 
 def test_the_files_are_the_same_for_any_count_of_threads(tmp_path):
@@ -157,7 +159,7 @@ def test_a_base_without_a_split_can_be_kept_within_words(sample_texts, tmp_path)
     base.pre_tokenizer = splits.Metaspace(split=False)
     base.save(str(file := tmp_path / "tokenizer.json"))
     texts = [*sample_texts, "a   b   c"]
-    tokenmill.train_tokenizer(iter(texts), tmp_path / "out", 600, like=file, split_at_spaces=True)
+    tokenmill.train_tokenizer(iter(texts), tmp_path / "out", 600, like=file)
     assert described(tmp_path / "out")["pre_tokenizer"] == described(tmp_path)["pre_tokenizer"]
     words = [word for text in texts for word in re.findall(" +[^ ]*", " " + text)]
     assert_same_model(tmp_path / "out", reference_model(words, 600, base=described(tmp_path)))

@@ -102,13 +102,13 @@ def test_characters_that_must_stay_unknown_are_counted(base_of, tmp_path):
     assert summary_of(tmp_path / "out")["unknown_characters"] == 6
 
 
-@pytest.mark.parametrize(("option", "spans"), [(None, False), (False, True)])
+@pytest.mark.parametrize(("option", "spans"), [({}, False), ({"split_at_spaces": False}, True)])
 def test_new_tokens_stay_within_words_by_default(option, spans, base_of, tmp_path):
     file = described(folder := base_of("llama"))
     file["pre_tokenizer"]["split"] = False
     (folder / "tokenizer.json").write_text(json.dumps(file))
     texts = iter(["नया पाठ " * 50, *HINDI])
-    tokenmill.train_tokenizer(texts, tmp_path / "out", 520, extend=folder, split_at_spaces=option)
+    tokenmill.train_tokenizer(texts, tmp_path / "out", 520, extend=folder, **option)
     assert any("▁" in token["token"][1:] for token in new_tokens(tmp_path / "out")) == spans
 
 

@@ -141,7 +141,7 @@ def test_a_sample_is_whole_documents_where_tokens_span_words(out, tmp_path):
     Tokenizer(models.BPE()).save(str(base := tmp_path / "tokenizer.json"))
     rng = random.Random(0)
     texts = ["".join(rng.choices("abcdefgh  ", k=40_000 + number)) for number in range(3)]
-    tokenmill.train_tokenizer(iter(texts), out, 60, like=base)
+    tokenmill.train_tokenizer(iter(texts), out, 60, like=base, split_at_spaces=False)
     score = summary_of(out)["held_out"]
     held = texts.pop(score["bytes"] - 40_000)
     twin = reference_tokenizer(texts, 60, base=json.loads(base.read_text()))
