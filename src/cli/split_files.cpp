@@ -55,14 +55,19 @@ void write_whole(const fs::path& path, FunctionRef<void(const File&)> write) {
 void SplitFiles::add(const fs::path& path, std::uint64_t size, FunctionRef<std::string(const File&)> write) {
   const std::string shown = printable(path.string());
   if (size == 0) {
-    messages_.emplace_back("skipped", shown + ": the split is empty" +
-                                          (fs::exists(path) ? "; the file there is an older one" : ""));
+    const bool has_old_file = fs::is_regular_file(path);
+    if (has_old_file) of_empty_splits_.push_back(path);
+    messages_.emplace_back(has_old_file ? "removed" : "skipped", shown + ": the split is empty");
   } else {
     messages_.emplace_back("wrote", shown + " (" + write(files_.emplace_back(path).file()) + ")");
   }
 }
 
 void SplitFiles::publish() const {
+  for (const fs::path& path : of_empty_splits_) fs::remove(path);
+  // The first is replaced in one step. A file that cannot be removed is written over.
+  std::error_code stays;
+  for (std::size_t i = 1; i < files_.size(); ++i) fs::remove(files_[i].place(), stays);
   for (const PendingFile& file : files_) file.publish();
   for (const auto& [verb, text] : messages_) say(verb, text);
 }

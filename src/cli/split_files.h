@@ -21,6 +21,7 @@ class PendingFile {
   explicit PendingFile(const std::filesystem::path& path);
 
   const File& file() const noexcept { return file_; }
+  const std::filesystem::path& place() const noexcept { return place_; }
   void publish() const;
 
  private:
@@ -35,10 +36,11 @@ bool is_sink(const std::filesystem::path& path);
 /// The file appears only when it is whole. A sink is written to as it is.
 void write_whole(const std::filesystem::path& path, FunctionRef<void(const File&)> write);
 
-/// The files of all splits appear together, so that old and new ones are not mixed.
+/// Old and new files are never mixed, even after a kill: an old test split could share rows with the new
+/// training split.
 class SplitFiles {
  public:
-  /// `write` returns what it wrote, in words. A split of size 0 gets no file.
+  /// `write` returns what it wrote, in words. A split of size 0 gets no file, and loses its old one.
   void add(const std::filesystem::path& path, std::uint64_t size,
            FunctionRef<std::string(const File&)> write);
   /// Also says what was written.
@@ -46,6 +48,7 @@ class SplitFiles {
 
  private:
   std::deque<PendingFile> files_;
+  std::vector<std::filesystem::path> of_empty_splits_;
   std::vector<std::pair<const char*, std::string>> messages_;
 };
 

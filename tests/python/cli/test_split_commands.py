@@ -152,3 +152,11 @@ def test_the_help_says_what_the_order_loses(cli):
     assert all(
         words in cli("megatron", "detokenize", "-h").stdout for words in ("lost", "U+FFFD", "decode --split")
     )
+
+
+def test_no_old_split_stays_beside_the_new_ones(build, cli, tmp_path):
+    data = build(iter(many_texts(10))).path
+    cli("decode", data, "--split", "8,1,1", "-o", tmp_path / "out")
+    assert "removed" in cli("decode", data, "--split", "9,1,0", "-o", tmp_path / "out").stderr
+    lines = {file.name: len(file.read_bytes().splitlines()) for file in (tmp_path / "out").iterdir()}
+    assert lines == {"train.jsonl": 9, "validation.jsonl": 1}
