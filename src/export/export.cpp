@@ -13,6 +13,7 @@
 #include "export/format.h"
 #include "options/values.h"
 #include "sampling/numbers.h"
+#include "store/metadata.h"
 #include "store/one_vocabulary.h"
 #include "store/row_source.h"
 
@@ -86,6 +87,17 @@ void fit_to_format(Job& job, const Format& format, const Dataset& dataset) {
   }
 }
 
+/// The trainers that read tables train every token alike, and say nothing.
+void check_weights_are_wanted(const Job& job, const Dataset& dataset) {
+  for (const std::size_t column : job.columns.others) {
+    if (job.options.columns || manifest_of(dataset).roles[column] != ColumnRole::weights) continue;
+    const std::string name = printable(dataset.columns()[column].name);
+    throw Error("TRL and its like would train without " + name,
+                "Serve the dataset with tokenmill.Loader, or pass ‹--columns " + name +
+                    "› if your own loss applies it.");
+  }
+}
+
 void add_splits(Job& job, std::vector<NamedDataset>& datasets, ExportResult& result) {
   job.has_named_splits = !datasets[0].split.empty();
   for (auto& [name, dataset] : datasets) {
@@ -144,6 +156,7 @@ ExportResult export_datasets(std::vector<NamedDataset> datasets, const std::file
     job.notes.push_back("these columns say what to train, and are left out as asked: " +
                         quote_list(job.columns.unwanted));
   fit_to_format(job, format, datasets[0].dataset);
+  check_weights_are_wanted(job, datasets[0].dataset);
 
   ExportResult result;
   add_splits(job, datasets, result);

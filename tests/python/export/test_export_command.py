@@ -15,7 +15,7 @@ import pytest
 import tokenmill
 from building import jsonl, many_texts, write
 from exporting import FORMATS, build_all, column, joined, views_of
-from made_datasets import write_pair, write_zero_pair
+from made_datasets import write_dataset, write_pair, write_zero_pair
 from web_servers import Files, serving
 
 
@@ -192,3 +192,12 @@ def test_a_pattern_matches_only_its_own_split(built, tmp_path):
     splits = {"train": built / "text/train", "train_2": built / "text/validation"}
     line = tokenmill.export(splits, out, to="llmc")["configuration"].splitlines()[1]
     assert glob.glob(shlex.split(line)[-1]) == [str(out / "train_000000.bin")]
+
+
+@pytest.mark.parametrize("to", ["datasets", "parquet"])
+def test_weights_that_a_trainer_would_ignore_must_be_asked_for(tmp_path, to):
+    data = write_dataset(tmp_path / "data", [[1, 2]], loss_scale=[[0.5, 1.0]])
+    with pytest.raises(tokenmill.Error, match=r'(?s)train without loss_scale.*columns="loss_scale"'):
+        tokenmill.export(data, tmp_path / "out", to=to)
+    tokenmill.export(data, tmp_path / "out", to=to, columns="loss_scale")
+    assert "`loss_scale`" in (tmp_path / "out/README.md").read_text()
