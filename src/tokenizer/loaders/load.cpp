@@ -45,13 +45,21 @@ bool is_tekken_folder(const ModelFiles& files, const Json& config) {
                                     (!files.has(kTokenizerJson) && find_model_file(files).empty()));
 }
 
+/// transformers 5 saves no vocab.json. These classes are made of the same vocabulary and merges from its
+/// tokenizer.json, and split as their slow forms do.
+bool stands_in_for_slow(const ModelFiles& files, const Json& config) {
+  const Json& name = config["tokenizer_class"];
+  return (name == Json("GPT2Tokenizer") || name == Json("Qwen2Tokenizer")) && files.has(kTokenizerJson) &&
+         !files.has("vocab.json");
+}
+
 TokenizerSpec read_spec(ModelFiles& files, const fs::path& bare_file) {
   std::string class_name = files.note("class").string_or("");
   if (class_name == kByteIds) return load_byte_ids();
   if (class_name == kTiktokenClass) return load_bare_ranks(files);
   Json config = files.read_object(kTokenizerConfig);
   if (const Json& given = files.note(kPrefixSpace); !given.is_null()) config.set(kPrefixSpace, given);
-  const bool is_slow = !files.note("use_fast").bool_or(true);
+  const bool is_slow = !files.note("use_fast").bool_or(true) && !stands_in_for_slow(files, config);
   if (class_name.empty() && is_kimi_folder(files, config)) return load_kimi(files, std::move(config));
   if (class_name.empty() && is_tekken_folder(files, config)) class_name = kTekkenClass;
   if (class_name.empty())

@@ -324,6 +324,19 @@ def test_a_damaged_sentencepiece_file_loads_or_is_refused(kind, texts, tmp_path)
 
 def test_a_slow_tokenizer_says_why_tokenizer_json_will_not_do(sample_tokenizer, tmp_path):
     (tmp_path / "tokenizer.json").write_bytes((sample_tokenizer / "tokenizer.json").read_bytes())
-    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "GPT2Tokenizer"}')
-    with pytest.raises(tokenmill.TokenizerError, match=r"vocab\.json is missing; the slow tokenizer"):
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    with pytest.raises(tokenmill.TokenizerError, match=r"tokenizer\.model is missing; the slow tokenizer"):
         tokenmill.Tokenizer.load(tmp_path, use_fast=False)
+
+
+@pytest.mark.pinned_transformers
+@pytest.mark.parametrize("name", ["GPT2Tokenizer", "Qwen2Tokenizer"])
+def test_a_byte_level_model_that_transformers_5_saved_keeps_its_slow_ids(name, texts, tmp_path):
+    from transformers import AutoTokenizer
+
+    write_vocabulary(tmp_path, "byte-level", "")
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": name}))
+    AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "saved")
+    assert not (tmp_path / "saved/vocab.json").exists()
+    before, after = (load(each, use_fast=False) for each in (tmp_path, tmp_path / "saved"))
+    assert after(texts).input_ids == before(texts).input_ids
