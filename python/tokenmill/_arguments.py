@@ -86,7 +86,7 @@ def output_path(output: str | os.PathLike[str] | None) -> str:
     return os.fspath(output)
 
 
-def loaded(tokenizer: TokenizerLike, name: str = "tokenizer") -> _core.Tokenizer:
+def loaded(tokenizer: TokenizerLike, name: str = "tokenizer", *, for_chats: bool = False) -> _core.Tokenizer:
     if isinstance(tokenizer, str | os.PathLike):
         return _core.Tokenizer.load(tokenizer)
     if isinstance(tokenizer, _core.Tokenizer):
@@ -98,4 +98,4 @@ def loaded(tokenizer: TokenizerLike, name: str = "tokenizer") -> _core.Tokenizer
             f"{name} must be a name, a path, a tokenmill.Tokenizer or a transformers tokenizer, "
             f"not {type(tokenizer).__name__}"
         )
-    return from_transformers(tokenizer)
+    return from_transformers(tokenizer, for_chats=for_chats)

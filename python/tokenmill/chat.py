@@ -52,7 +52,7 @@ class Encoder:
         all_options = build_options(**self._settings)
         all_options.set("chat_template", template, called="template")
         try:
-            self._rows = _core.ChatRows(loaded(tokenizer), all_options)
+            self._rows = _core.ChatRows(loaded(tokenizer, for_chats=True), all_options)
         except _core.Error as error:
             _rename_template_in(error)
             raise

@@ -169,7 +169,7 @@ def llava(folders, tmp_path):
 
 def test_the_collator_refuses_what_would_train_wrongly(llava, tmp_path):
     collate, lines = llava([asking(SMALL), asking(WIDE)])
-    with pytest.raises(tokenmill.DataError, match="remove_unused_columns=False"):
+    with pytest.raises(ValueError, match="remove_unused_columns=False"):
         collate([{name: value for name, value in line.items() if name != "media"} for line in lines])
     (tmp_path / WIDE).replace(tmp_path / SMALL)
     with pytest.raises(tokenmill.DataError, match=f"the ids for '{SMALL}' are not the processor's"):

@@ -123,7 +123,7 @@ def build(
         del given[name]
     options = build_options(**given, **checked(chat_options))
     gathered = gather(inputs, output_path(output), keeps_splits=True)
-    return Job(gathered, loaded(tokenizer), options, progress)
+    return Job(gathered, loaded(tokenizer, for_chats=kind == "chat"), options, progress)
 
 
 job_of: Callable[..., Job] = vars(build)["__wrapped__"]

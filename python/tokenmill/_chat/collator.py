@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _Items = Sequence[Mapping[str, Any]]
 _LISTS = [kind + ending for kind in KINDS for ending in ("s", "")]
+_SIDES = ("chosen_", "rejected_")
 _IGNORED = -100
 _REMEDY = "Build again if a file has changed, and use the processor of the model that the build named."
 _NAMED_REMEDY = (
@@ -41,7 +42,7 @@ class MediaCollator:
 
     Call it with a `Loader`'s batch, or give it to a trainer in the place of `Sequences.collate`. It returns
     torch tensors, as `model(**batch)` takes them, and raises DataError where a run is not what the processor
-    makes of its file.
+    makes of its file. Preference pairs have each key twice, after "chosen_" and after "rejected_".
 
     Args:
         data: A `Sequences` or a `Loader`, in the padded layout.
@@ -52,12 +53,9 @@ class MediaCollator:
     def __init__(
         self, data: Sequences | Loader, processor: Any, *, media_dir: str | os.PathLike[str] | None = None
     ) -> None:
-        if any("chosen_media" in dataset.columns for dataset, _ in data._mix):
-            raise ValueError(
-                "MediaCollator does not serve preference pairs\n"
-                '  Write a collator for the files in the columns "chosen_media" and "rejected_media".'
-            )
-        manifests = [dataset.manifest for dataset, _ in data._mix if "media" in dataset.columns]
+        manifests = [
+            dataset.manifest for dataset, _ in data._mix if {"media", "chosen_media"} & {*dataset.columns}
+        ]
         if not manifests:
             raise ValueError('no dataset has the column "media"; build chats with the model\'s own folder')
         # A validation split has no counts of its own.
@@ -79,11 +77,15 @@ class MediaCollator:
         self._collate = getattr(data, "collate", None)
 
     def __call__(self, batch: Mapping[str, Any] | _Items) -> dict[str, Any]:
-        if isinstance(batch, Mapping):
+        if not isinstance(batch, Mapping):
+            if self._collate is None:
+                raise TypeError("a MediaCollator for a Loader takes its batches, not a list of rows")
+            return self(self._collate(batch))
+        if "chosen_input_ids" not in batch:
             return self._join(batch)
-        if self._collate is None:
-            raise TypeError("a MediaCollator for a Loader takes its batches, not a list of rows")
-        return self._join(self._collate(batch))
+        return {
+            side + name: value for side in _SIDES for name, value in self._join(_side_of(batch, side)).items()
+        }
 
     def _join(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         import torch
@@ -225,6 +227,15 @@ class MediaCollator:
         raise DataError(
             f"the file {str(paths[0])!r} is gone\n  Say where relative paths start with media_dir."
         )
+
+
+def _side_of(batch: Mapping[str, Any], side: str) -> dict[str, Any]:
+    """A rejected side has the chosen side's files, unless its record lists others."""
+    shared = {name: value for name, value in batch.items() if not name.startswith(_SIDES)}
+    own = {name.removeprefix(side): value for name, value in batch.items() if name.startswith(side)}
+    for name in own.keys() & shared.keys() & {*_LISTS}:
+        own[name] = [files or common for files, common in zip(own[name], shared[name], strict=True)]
+    return shared | own
 
 
 def _option(manifest: Mapping[str, Any], name: str) -> Any:

@@ -11,6 +11,14 @@ from tokenmill import Tokenizer, TokenizerError, _core
 _PROBE = "  A first line,\n\nand a Second: it's 1234.5 wörter\t文字 "
 # Loading would apply these to the backend, which has them already, or has been changed since.
 _APPLIED = ("add_bos_token", "add_eos_token", "add_prefix_space", "auto_map", "added_tokens_decoder")
+# They say where an answer stops and how media become tokens, and a tokenizer's object does not hold them.
+_CHAT_FILES = (
+    "generation_config.json",
+    "chat_template.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "video_preprocessor_config.json",
+)
 
 
 def is_from_transformers(model: Any) -> bool:
@@ -29,7 +37,7 @@ def as_tokenizer(model: Any, use_fast: bool) -> _core.Tokenizer:
     return from_transformers(model, "the given tokenizer")
 
 
-def from_transformers(model: Any, name: str = "") -> _core.Tokenizer:
+def from_transformers(model: Any, name: str = "", *, for_chats: bool = False) -> _core.Tokenizer:
     """Raises TokenizerError if the copy does not give the object's ids."""
     with tempfile.TemporaryDirectory() as folder:
         model.save_pretrained(folder)
@@ -39,6 +47,8 @@ def from_transformers(model: Any, name: str = "") -> _core.Tokenizer:
         if stops.is_file():
             Path(folder, stops.name).write_bytes(stops.read_bytes())
         _, files, changes = Tokenizer.load(folder, use_fast=model.is_fast)._pack()
+    if for_chats:
+        files |= _chat_files_of(model)
     name = name or model.name_or_path or type(model).__name__
     copy = Tokenizer(_core.Tokenizer._unpack(name, files, changes))
     copy.split_special_tokens = bool(model.split_special_tokens)
@@ -49,6 +59,24 @@ def from_transformers(model: Any, name: str = "") -> _core.Tokenizer:
                 "  Tokenize with it, and build from the ids; or pass the model's name."
             )
     return copy
+
+
+def _chat_files_of(model: Any) -> dict[str, bytes]:
+    """From the folder or the hub's model that it was loaded from."""
+    try:
+        source = Tokenizer.load(model.name_or_path) if model.name_or_path else None
+    except (TokenizerError, OSError, ValueError):
+        source = None  # A record with media is then refused, for lack of a family.
+    if source is None:
+        return {}
+    files = {name: content for name, content in source._pack()[1].items() if name in _CHAT_FILES}
+    if model.chat_template != source.chat_template:
+        # The user's own template goes before the processor's.
+        files.pop("chat_template.json", None)
+        if "processor_config.json" in files:
+            settings = json.loads(files["processor_config.json"])
+            files["processor_config.json"] = json.dumps(settings | {"chat_template": None}).encode()
+    return files
 
 
 def _describe_backend(model: Any, folder: Path) -> None:

@@ -104,8 +104,23 @@ def check_mllama_takes_a_text_row_anywhere():
         assert all(batch[name].equal(middle[name][order]) for name in middle), order
 
 
-def check_pairs_are_refused():
-    assert "preference pairs" in refusal(build([asking(SQUARE) | {"rejected_response": "No."}], pairs=True))
+def check_each_side_of_a_pair_is_served_as_it_would_be_alone():
+    wide = "image-168-56.png"
+    make_files(".", [SQUARE, wide])
+    uris = {
+        name: "data:image/png;base64," + base64.b64encode(Path(name).read_bytes()).decode()
+        for name in (SQUARE, wide)
+    }
+    rejected = [asking(name) for name in (SQUARE, wide)]
+    for record in rejected:
+        record["messages"][-1]["content"] = "No."
+    alone = {"chosen_": collate(build([asking(SQUARE)] * 2)), "rejected_": collate(build(rejected))}
+    expected = {side + name: value for side, batch in alone.items() for name, value in batch.items()}
+    for spell, keep in [(str, []), (uris.get, ["images", "rejected_images?"])]:
+        pair = asking(SQUARE) | {"images": [spell(SQUARE)], "rejected_response": "No."}
+        batch = collate(build([pair, pair | {"rejected_images": [spell(wide)]}], pairs=True, keep=keep))
+        assert batch.keys() == expected.keys() and "rejected_pixel_values" in batch
+        assert all(batch[name].equal(value) for name, value in expected.items())
 
 
 def check_a_mix_of_paths_and_bytes():

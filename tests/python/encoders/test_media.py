@@ -519,3 +519,17 @@ def test_what_is_missing_to_read_media_is_named(native_command, qwen, tmp_path):
     ]:
         done = subprocess.run([*command, *arguments], capture_output=True, text=True)
         assert done.returncode == 1 and words in done.stderr
+
+
+def test_a_transformers_tokenizer_brings_its_models_processor(tmp_path):
+    from transformers import AutoTokenizer
+
+    folder = save_model(tmp_path / "model", "qwen2_vl")
+    write_image(tmp_path / "a.png", 2000, 1500)
+    records = [{"query": "<image>What is it?", "response": "Grey.", "images": [str(tmp_path / "a.png")]}]
+    given = AutoTokenizer.from_pretrained(folder)
+    by_name, by_object = (tokenmill.build(records, each, kind="chat")[0] for each in (folder, given))
+    assert by_object["input_ids"].tolist() == by_name["input_ids"].tolist()
+    assert by_object["media"] == by_name["media"] != []
+    given.chat_template = "Mine. " + json.loads((folder / "chat_template.json").read_bytes())["chat_template"]
+    assert tokenmill.build(records, given, kind="chat").decode(0).startswith("Mine. ")
