@@ -4,6 +4,8 @@
 NB_MODULE(_core, module) {
   using namespace tokenmill::python;
 
+  // Libraries keep a dataset's tables until the interpreter ends, and users would be told of a leak.
+  nanobind::set_leak_warnings(false);
   module.attr("__version__") = TOKENMILL_VERSION;
   bind_errors(module);
   bind_tokenizer(module);

@@ -66,7 +66,9 @@ def assert_each_token_is_trained(ranks, folder, most_repeated):
     assert all(math.isfinite(loss) for rank in ranks for loss in rank["losses"])
 
 
-@pytest.mark.parametrize(("layout", "workers"), [("windows", 0), ("packed", 2), ("padded", 0), ("mix", 0)])
+@pytest.mark.parametrize(
+    ("layout", "workers"), [("windows", 0), ("packed", 2), ("padded", 0), ("mix", 0), ("mix", 1)]
+)
 def test_the_trainer_takes_each_sequence_once_in_an_epoch_and_resumes(folder, launch, layout, workers):
     mix = {folder / "text": 1, folder / "chats": 1}
     data = (
@@ -74,11 +76,12 @@ def test_the_trainer_takes_each_sequence_once_in_an_epoch_and_resumes(folder, la
         if layout == "mix"
         else tokenmill.Sequences(folder / "text", 16, layout)
     )
-    expected = collections.Counter(tuple(item["input_ids"]) for item in data)
     unbroken = launch("trainer", layout, workers)
     steps = math.ceil(len(data) / 4)
     assert len(unbroken[0]["losses"]) == 2 * steps and all(map(math.isfinite, unbroken[0]["losses"]))
     for epoch in range(2):
+        data.set_epoch(epoch)
+        expected = collections.Counter(tuple(item["input_ids"]) for item in data)
         seen = collections.Counter(
             tuple(line) for rank in unbroken for line in rank["seen"][2 * steps * epoch :][: 2 * steps]
         )

@@ -59,6 +59,7 @@ def trainer(folder, layout, workers, checkpoint=None):
         "learning_rate": 1e-2,
         "save_steps": 1,
         "dataloader_num_workers": int(workers),
+        "dataloader_persistent_workers": int(workers) == 1,
     }
     run = transformers.Trainer(
         model, arguments(folder / "run", **options), train_dataset=data, data_collator=data.collate

@@ -52,7 +52,7 @@ class Dataset:
     after the dataset is dropped or rebuilt. Prompts with slots are copied: int64 ids, and boolean slot masks.
 
     `select`, `filter`, `shuffle` and `train_test_split` give views, which copy no token and serve wherever a
-    dataset does. A view's `path` and `manifest` are those of the whole dataset.
+    dataset does. A view has the `manifest` of the whole dataset, and no `path` until it is saved.
     """
 
     # Those of the splits that this view is a side of.
@@ -116,6 +116,11 @@ class Dataset:
     @property
     def path(self) -> Path:
         """Its folder, or a pair's prefix. For a URL, the whole dataset is first copied into the cache."""
+        if self._stored.is_view:
+            raise ValueError(
+                "a view has no folder of its own, and its dataset's holds other rows too\n"
+                "  Pass the view itself, or write its rows with save(path)."
+            )
         return self._stored.local_path()
 
     @property
@@ -275,7 +280,7 @@ class Dataset:
 
 
 class _Unopened(Dataset):
-    """A dataset at a URL, which is opened when it is first used."""
+    """A dataset that is opened when it is first used."""
 
     def __init__(self, opener: Callable[[], _core.Dataset], format: str = "numpy") -> None:
         self._opener = opener
@@ -364,6 +369,8 @@ def _reopen(
     rows: Any,
     had_credentials: bool = False,
 ) -> Dataset:
+    from multiprocessing import parent_process
+
     def opener() -> _core.Dataset:
         from tokenmill._dataset.rows import view_of
 
@@ -383,7 +390,8 @@ def _reopen(
         return view_of(stored, rows)
 
     # A pool's worker dies of an error in unpickling, and its caller then waits for ever.
-    return _Unopened(opener, format) if _core.is_url(path) else Dataset(opener(), format)
+    is_put_off = _core.is_url(path) or parent_process() is not None
+    return _Unopened(opener, format) if is_put_off else Dataset(opener(), format)
 
 
 def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:

@@ -310,13 +310,18 @@ def _reopen(
     arguments: dict[str, Any],
     moves: list[tuple[str, tuple[Any, ...]]] | dict[str, Any],
     has_served: bool,
-) -> Loader:
-    loader = Loader(dict(mix), **arguments)
-    if isinstance(moves, dict):
-        # A pickle of state version 1.
-        loader.load_state_dict(moves)
-    else:
-        for name, values in moves:
-            loader._move(name, *values)
-    loader._has_served = has_served
-    return loader
+) -> Any:
+    from tokenmill._unpickling import opened_or_unusable
+
+    def opener() -> Loader:
+        loader = Loader(dict(mix), **arguments)
+        if isinstance(moves, dict):
+            # A pickle of state version 1.
+            loader.load_state_dict(moves)
+        else:
+            for name, values in moves:
+                loader._move(name, *values)
+        loader._has_served = has_served
+        return loader
+
+    return opened_or_unusable(opener)

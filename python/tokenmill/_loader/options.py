@@ -75,7 +75,7 @@ def engine_arguments(
 ) -> tuple[list[tuple[_core.Dataset, float]], _core.LoaderOptions]:
     options = _core.LoaderOptions()
     for name, value in arguments.items():
-        if name in ("format", "pin_memory", "epochs") or (value is None and name != "length"):
+        if name in ("format", "pin_memory") or (value is None and name != "length"):
             continue
         if name == "overflow" and isinstance(value, dict):
             options.overflow_by_dataset = [

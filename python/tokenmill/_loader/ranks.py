@@ -7,6 +7,7 @@ import sys
 
 TYPE_CHECKING = False  # Importing `typing` would slow the command's start.
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import FrameType
     from typing import Any
 
@@ -93,18 +94,22 @@ def check_not_copied_to_worker(ranks: Ranks, was_made_in_worker: bool) -> None:
         )
 
 
-def check_not_sharded_again(ranks: Ranks) -> None:
-    """accelerate deals out an IterableDataset's items itself, and a Loader inside one has already done so."""
-    if ranks.world_size == 1 or "accelerate.data_loader" not in sys.modules:
-        return
-    frame: FrameType | None = sys._getframe()
+def accelerate_frames() -> Iterator[FrameType]:
+    """The calls of accelerate's data loading that have led here, from the innermost."""
+    frame: FrameType | None = sys._getframe() if "accelerate.data_loader" in sys.modules else None
     while frame:
         if frame.f_globals.get("__name__") == "accelerate.data_loader":
-            raise ValueError(
-                "accelerate would shard the Loader's batches a second time, and lose most of them\n"
-                f"  {_USE_SEQUENCES}."
-            )
+            yield frame
         frame = frame.f_back
+
+
+def check_not_sharded_again(ranks: Ranks) -> None:
+    """accelerate deals out an IterableDataset's items itself, and a Loader inside one has already done so."""
+    if ranks.world_size != 1 and any(accelerate_frames()):
+        raise ValueError(
+            "accelerate would shard the Loader's batches a second time, and lose most of them\n"
+            f"  {_USE_SEQUENCES}."
+        )
 
 
 def _mpi_ranks() -> Ranks | None:

@@ -72,9 +72,10 @@ class ReadAhead:
             return steps
 
     def _fetch(self, numbers: Sequence[int], calls: range) -> None:
-        later = [
-            n for call in calls for number in numbers if 0 <= (n := number + call * self._stride) < self._size
-        ]
+        # Numbers count on through the epochs, and a loop ends with its own.
+        start = numbers[0] - numbers[0] % self._size
+        epoch = range(start, start + self._size)
+        later = [n for call in calls for number in numbers if (n := number + call * self._stride) in epoch]
         is_every_item = self._streak != 0 and self._stride == len(numbers) == numbers[-1] + 1 - numbers[0]
         steps, size = self._sequences.fetch(
             later, is_every_item, self._fetched[-1][0] if self._fetched else None

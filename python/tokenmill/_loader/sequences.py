@@ -21,6 +21,8 @@ from tokenmill._loader.options import (
     with_dataset_names,
 )
 from tokenmill._loader.read_ahead import ReadAhead
+from tokenmill._loader.shared_epoch import SharedEpoch
+from tokenmill._unpickling import opened_or_unusable
 
 _MAX_TRIES = 1024
 _LINE_KEYS = ("attention_mask", "position_ids", "segment_ids")
@@ -42,11 +44,9 @@ class Sequences:
 
     It is for torch's DataLoader, accelerate and transformers' Trainer, which shuffle, shard and resume it by
     their own means; give them `collate`. Item i is line i of a `Loader` with the same options, as a dict of
-    NumPy arrays.
+    NumPy arrays. It follows the epochs of Trainer and accelerate; in a loop of your own, call `set_epoch`.
 
     Args:
-        epochs: How many of the Loader's epochs it holds, end to end. In each, a mix goes on where the last
-            stopped, and crops and masks are new. A trainer's own epochs repeat the same items.
         format: What `collate` makes.
 
     The other arguments are the Loader's. docs/training.md has the rules.
@@ -60,7 +60,6 @@ class Sequences:
         *,
         shuffle: bool | Literal["blocks"] = True,
         seed: int = 0,
-        epochs: int = 1,
         format: Literal["numpy", "torch"] = "torch",
         padding: Literal["max_length", "longest"] | None = None,
         overflow: Literal["split", "cut", "drop", "crop"] | Mapping[Any, str] | None = None,
@@ -84,15 +83,19 @@ class Sequences:
         self._mix = open_mix(data)
         self._arguments = arguments | {"overflow": keyed_by_dataset(overflow, data, self._mix)}
         self._format = choice("format", format, ("numpy", "torch"))
-        self._epochs = count("epochs", epochs, 32)
-        if not self._epochs:
-            raise ValueError("epochs must be 1 or more")
         self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
-        self._read_ahead = ReadAhead(self._core, len(self)) if is_remote(self._mix) else None
+        self._read_ahead = ReadAhead(self._core, len(self._core)) if is_remote(self._mix) else None
         self._is_training = bool(shuffle) if training is None else training
         # A causal model shifts aligned labels, which leaves the first one out.
         self._first_target = int(labels == "aligned" and noise is None)
         self._is_padded = self._core.layout == _core.BatchLayout.padded
+        # Where every epoch has the same rows, each keeps its number, as a sampler that groups them expects.
+        choices = overflow.values() if isinstance(overflow, Mapping) else [overflow]
+        has_same_rows = self._is_padded and len(self._mix) == 1 and noise is None and "crop" not in choices
+        self._epoch = SharedEpoch() if self._is_training and not has_same_rows else None
+        self._ignored_by_trainer = {
+            name for dataset, _ in self._mix for name in _core.columns_that_trl_ignores(dataset._stored)
+        }
         self._line_keys = {*self._core.token_columns(), *_LINE_KEYS}
         self._text_keys = set(self._core.text_columns())
         self._slot_masks = self._mix[0][0]._stored.slot_masks
@@ -100,7 +103,8 @@ class Sequences:
             self._line_keys |= {"timesteps", "loss_weight"}
 
     def __len__(self) -> int:
-        return len(self._core) * self._epochs
+        self._follow_trainer()
+        return len(self._core)
 
     def __getitem__(self, index: SupportsIndex) -> dict[str, Any]:
         number = self._number(index)
@@ -109,6 +113,7 @@ class Sequences:
 
     def __getitems__(self, indices: Sequence[SupportsIndex]) -> list[dict[str, Any]]:
         """How torch's DataLoader asks for a batch's items, so that remote ones are fetched side by side."""
+        self._follow_trainer()
         with self._fetching(list(map(self._number, indices))):
             return [self[index] for index in indices]
 
@@ -119,10 +124,20 @@ class Sequences:
         return f"<tokenmill.Sequences: {len(self):,} lines, {self._core.layout.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._mix, self._arguments)
+        return _reopen, (self._mix, self._arguments, self._epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Serves that epoch of the Loader: a mix goes on through its datasets, and crops and masks are new.
+
+        Call it before each epoch, as for a DistributedSampler. Data that is not for training stays the same.
+        """
+        number = count("epoch", epoch, 32)
+        if self._epoch:
+            self._epoch.set(number)
 
     def collate(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """The batch that a Loader makes of these lines. It reads only what the items still hold."""
+        self._check_nothing_was_removed(items[0])
         if self._core.isolates_rows:
             items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
         if self._is_training and not any(map(self._trains, items)):
@@ -145,16 +160,31 @@ class Sequences:
             with_dataset_names(self._core.report(count("epoch", epoch)), self._mix) if tokens else {}
         ) | traffic
 
+    def _follow_trainer(self) -> None:
+        if self._epoch:
+            self._epoch.follow_accelerate(self)
+
+    def _check_nothing_was_removed(self, item: Mapping[str, Any]) -> None:
+        """Trainer removes what the model does not take, and would train without the weights or the media."""
+        if self._ignored_by_trainer - item.keys():
+            self._ignored_by_trainer &= self[0].keys()  # `columns` may have left them out.
+        if removed := sorted(self._ignored_by_trainer - item.keys()):
+            raise ValueError(
+                f"the items lack {' and '.join(removed)}, and Trainer would train without it\n"
+                "  Pass remove_unused_columns=False. Apply weights in compute_loss, and load media with "
+                "tokenmill.chat.MediaCollator. To do without, leave it out of `columns`."
+            )
+
     def _fetching(self, numbers: list[int]) -> AbstractContextManager[None]:
         return self._read_ahead.serving(numbers) if self._read_ahead and numbers else nullcontext()
 
     def _number(self, index: SupportsIndex) -> int:
         if isinstance(index, slice | str):
             raise TypeError("Sequences is indexed by one number, as in sequences[0]['input_ids']")
-        number, size = operator.index(index), len(self)
+        number, size = operator.index(index), len(self._core)
         if not -size <= number < size:
             raise IndexError(f"no sequence {number} among {size:,}")
-        return number % size
+        return number % size + size * (self._epoch.get() if self._epoch else 0)
 
     def _item(self, number: int) -> dict[str, Any]:
         batch = self._core.get(*divmod(number, len(self._core)))
@@ -219,5 +249,10 @@ def in_format(batch: dict[str, Any], format: str) -> dict[str, Any]:
     }
 
 
-def _reopen(mix: list[tuple[Any, float]], arguments: dict[str, Any]) -> Sequences:
-    return Sequences(dict(mix), **arguments)
+def _reopen(mix: list[tuple[Any, float]], arguments: dict[str, Any], epoch: SharedEpoch | None) -> Any:
+    def opener() -> Sequences:
+        sequences = Sequences(dict(mix), **arguments)
+        sequences._epoch = epoch
+        return sequences
+
+    return opened_or_unusable(opener)

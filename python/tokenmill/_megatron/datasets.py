@@ -14,6 +14,7 @@ from tokenmill._arguments import count
 from tokenmill._loader.batches import as_dataset, wrapper
 from tokenmill._megatron.config import GPTDatasetConfig, Split, masks_of, own_config
 from tokenmill._megatron.samplers import RankSampler
+from tokenmill._unpickling import opened_or_unusable
 
 if TYPE_CHECKING:
     from tokenmill._loader.batches import Data
@@ -110,10 +111,8 @@ class GPTDataset(_Samples):
         super().__init__([self._index], None, config)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        reopen = functools.partial(
-            GPTDataset, num_samples=self.num_samples, index_split=self.index_split, rows=self.rows
-        )
-        return reopen, (self.dataset, self.config)
+        options: Any = {"num_samples": self.num_samples, "index_split": self.index_split, "rows": self.rows}
+        return opened_or_unusable, (functools.partial(GPTDataset, self.dataset, self.config, **options),)
 
     @property
     def document_index(self) -> Index:
@@ -140,6 +139,7 @@ class BlendedDataset(_Samples):
     ) -> None:
         config = own_config(config)
         check_weights(weights, len(datasets))
+        _core.check_one_vocabulary([part.dataset._stored for part in datasets])
         self.datasets, self.weights = list(datasets), list(weights)
         self.size = None if size is None else count("size", size)
         sizes = [len(dataset) for dataset in datasets]
@@ -151,7 +151,8 @@ class BlendedDataset(_Samples):
         super().__init__([dataset._index for dataset in datasets], self._blend, config)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BlendedDataset, (self.datasets, self.weights, self.size, self.config)
+        reopen = functools.partial(BlendedDataset, self.datasets, self.weights, self.size, self.config)
+        return opened_or_unusable, (reopen,)
 
     @property
     def dataset_index(self) -> Index:

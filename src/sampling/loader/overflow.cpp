@@ -111,6 +111,11 @@ void refuse_broken_pairs(const Sources& sources, const LoaderSettings& settings)
 }
 
 void refuse_long_rows(const Sources& sources, const LoaderSettings& settings) {
+  const auto is_split = [](const DatasetSettings& own) { return own.overflow == Overflow::split; };
+  require(!settings.keep_ends.value_or(false) || !settings.length ||
+              !std::ranges::all_of(settings.datasets, is_split),
+          "keep_ends applies to rows that are cut or cropped, and long text is split\n"
+          "  Pass overflow=\"crop\" or overflow=\"cut\".");
   std::string faults;
   std::uint64_t longest = 0;
   bool can_truncate = true;

@@ -230,8 +230,9 @@ def test_a_pool_has_the_credentials_or_says_that_it_lacks_them(web):
         dataset = tokenmill.open(web.url.replace("//", "//me:SECRET@") + "/other")
         with context.Pool(1) as later:
             assert later.map_async(len, [dataset]).get(100) == [3000]
-        with pytest.raises(tokenmill.Error, match=r"(?s)401.*pickle leaves out the credentials"):
-            earlier.map_async(len, [dataset]).get(100)
+        for each in (dataset, tokenmill.Loader(dataset), tokenmill.Sequences(dataset)):
+            with pytest.raises(tokenmill.Error, match=r"(?s)401.*pickle leaves out the credentials"):
+                earlier.map_async(len, [each]).get(100)
 
 
 def test_curation_needs_no_copy(web, data, cache, tmp_path):

@@ -187,3 +187,8 @@ def test_each_view_of_a_dataset_has_its_own_overflow(tmp_path):
     overflow = {first: "drop", second: "cut"}
     loader = Loader({first: 1, second: 1}, 1, 128, "padded", weight_by="rows", overflow=overflow)
     assert [own["dropped_rows"] > 0 for own in loader.report()["datasets"]] == [True, False]
+
+
+def test_keep_ends_is_not_ignored_for_text_that_is_split(build):
+    with pytest.raises(ValueError, match="keep_ends applies to rows that are cut or cropped"):
+        next(iter(tokenmill.Loader(build(iter(["a b c d e f g h"])), 1, 4, "padded", keep_ends=True)))

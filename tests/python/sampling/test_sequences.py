@@ -1,8 +1,10 @@
 """Sequences gives the Loader's lines by number. tests/conformance/test_trainers.py trains on them."""
 
 import itertools
+import multiprocessing
 import pickle
 import random
+import shutil
 
 import numpy
 import pytest
@@ -11,6 +13,7 @@ import tokenmill
 from made_datasets import counting_rows, write_dataset
 from proteins import random_sequences, write_esm
 from tokenmill import Loader, Sequences
+from tokenmill.megatron import BlendedDataset, GPTDataset, GPTDatasetConfig
 
 OPTIONS = [
     {},
@@ -44,25 +47,80 @@ def plain(batch):
 
 
 def assert_same_batches(data, options, epochs=2):
-    sequences = Sequences(data, 16, **options, epochs=epochs, format="numpy")
-    loader, first = Loader(data, 5, 16, **options), 0
-    each = len(Loader(data, 1, 16, **options))
-    assert len(sequences) == epochs * each
-    sequences = pickle.loads(pickle.dumps(sequences))
+    sequences = Sequences(data, 16, **options, format="numpy")
+    loader = Loader(data, 5, 16, **options)
+    assert len(sequences) == len(Loader(data, 1, 16, **options))
     for epoch in range(epochs):
-        first = epoch * each
+        sequences.set_epoch(epoch)
+        sequences, first = pickle.loads(pickle.dumps(sequences)), 0
         for batch in loader:
             items = [sequences[first + line] for line in range(len(batch["input_ids"]))]
             assert plain(sequences.collate(items)) == plain(batch)
             first += len(items)
-        assert (epoch + 1) * each - first < 5
+        assert len(sequences) - first < 5
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("mixed", [False, True])
 def test_collated_items_are_the_loaders_batches(tmp_path, options, mixed):
-    assert_same_batches(
-        {made(tmp_path, 70): 1, made(tmp_path, 200): 1} if mixed else made(tmp_path, 200), options
+    data = {made(tmp_path, 70): 1, made(tmp_path, 200): 1} if mixed else made(tmp_path, 200)
+    moves_on = options.get("shuffle", True) and (mixed or options.get("layout") != "padded")
+    assert_same_batches(data, options, epochs=2 if moves_on else 1)
+
+
+@pytest.mark.parametrize(
+    "options", [{"layout": "padded"}, {"shuffle": False, "layout": "padded", "overflow": "crop"}]
+)
+def test_plain_rows_and_an_evaluation_are_the_same_in_every_epoch(tmp_path, options):
+    sequences = Sequences(made(tmp_path, 50), 16, **options)
+    first = list(map(plain, sequences))
+    sequences.set_epoch(1)
+    assert list(map(plain, sequences)) == first
+
+
+def _send_first_items(sequences, connection):
+    while connection.recv():
+        connection.send(plain(sequences[0]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_worker_that_lives_on_follows_the_epoch(tmp_path, start):
+    sequences, context = Sequences(made(tmp_path, 200), 16), multiprocessing.get_context(start)
+    ours, theirs = context.Pipe()
+    worker = context.Process(target=_send_first_items, args=(sequences, theirs), daemon=True)
+    worker.start()
+    theirs.close()
+    seen = []
+    for epoch in range(2):
+        sequences.set_epoch(epoch)
+        ours.send(True)
+        seen.append(ours.recv())
+        assert seen[-1] == plain(sequences[0])
+    ours.send(False)
+    worker.join()
+    assert seen[0] != seen[1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_what_a_pools_worker_cannot_open_is_an_error_of_its_task(tmp_path):
+    data = tokenmill.open(made(tmp_path, 50))
+    part = GPTDataset(data, config := GPTDatasetConfig(random_seed=0, sequence_length=8, format="numpy"))
+    given = [data, Loader(data), Sequences(data), part, BlendedDataset([part], [1.0], 4, config)]
+    shutil.rmtree(data.path)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for each in given:
+            with pytest.raises((tokenmill.DatasetError, FileNotFoundError), match=str(tmp_path)):
+                pool.apply_async(len, [each]).get(60)
+
+
+def test_weights_that_a_trainer_has_removed_are_missed(tmp_path):
+    data = write_dataset(tmp_path / "data", [[1, 2, 3]], labels=[[-100, 2, 3]], loss_scale=[[0.0, 2.0, 1.0]])
+    stripped = {name: Sequences(data, 4, "padded")[0][name] for name in ("input_ids", "labels")}
+    with pytest.raises(ValueError, match="(?s)lack loss_scale.*remove_unused_columns=False"):
+        Sequences(data, 4, "padded").collate([stripped])
+    assert (
+        Sequences(data, 4, "padded", columns=[], format="numpy").collate([stripped]).keys() == stripped.keys()
     )
 
 
@@ -73,7 +131,9 @@ def test_so_are_their_crops_and_masks(tmp_path, options):
     data = tokenmill.build(
         iter(random_sequences(60, 30)), write_esm(tmp_path / "esm"), tmp_path / "out", kind="protein"
     )
-    assert_same_batches(data, {**options, "overflow": "crop"})
+    assert_same_batches(
+        data, {**options, "overflow": "crop"}, epochs=2 if options.get("training", True) else 1
+    )
 
 
 def test_any_order_of_access_gives_each_token_once(tmp_path):

@@ -147,3 +147,8 @@ def test_megatrons_samples_are_a_views_own_under_the_datasets_tokenizer(dataset,
     for seed in range(2):
         view = dataset.shuffle(seed)
         assert sample(view) == sample(view.save(tmp_path / str(seed)))
+
+
+def test_the_path_of_one_side_does_not_lead_to_both(build):
+    with pytest.raises(ValueError, match=r"(?s)no folder of its own.*save"):
+        _ = build(iter(many_texts(50))).train_test_split(test_size=0.3)["train"].path
