@@ -40,16 +40,17 @@ _BATCH_KEYS = (
 
 
 class Sequences:
-    """The windows, packed lines or padded rows of a dataset, or of a mix `{dataset: weight}`, by number.
+    """A map-style dataset of fixed-length, packed or padded sequences, for trainers that want one.
 
-    It is for torch's DataLoader, accelerate and transformers' Trainer, which shuffle, shard and resume it by
-    their own means; give them `collate`. Item i is line i of a `Loader` with the same options, as a dict of
-    NumPy arrays. It follows the epochs of Trainer and accelerate; in a loop of your own, call `set_epoch`.
+    Give it to transformers' Trainer, accelerate or torch's DataLoader, with `collate` as the collator. They
+    shuffle, shard and resume it by their own means. Item i is sequence i of a `Loader` with the same options,
+    as a dict of NumPy arrays. It follows the epochs of Trainer and accelerate by itself; in a loop of your
+    own, call `set_epoch`.
 
     Args:
-        format: What `collate` makes.
+        format: Whether `collate` makes "torch" tensors or "numpy" arrays.
 
-    The other arguments are the Loader's. docs/training.md has the rules.
+    The other arguments are those of `Loader`. See docs/training.md.
     """
 
     def __init__(
@@ -136,7 +137,7 @@ class Sequences:
             self._epoch.set(number)
 
     def collate(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """The batch that a Loader makes of these lines. It reads only what the items still hold."""
+        """Makes a batch of `items`, as a Loader would. It refuses those that have lost weights or media."""
         self._check_nothing_was_removed(items[0])
         if self._core.isolates_rows:
             items = [{name: value for name, value in item.items() if name != "use_cache"} for item in items]
