@@ -42,7 +42,8 @@ class TrainTokenizerCommand final : public Command {
          "text on which to measure the bytes per token; may be repeated [default: a sample of the input]",
          collect(held_out_), Flag::repeated},
         {"--no-split-at-spaces", "",
-         "let tokens span words where the tokenizer of --like or --extend has no pre-tokenizer, as for Llama 2",
+         "let tokens span words where the tokenizer of --like or --extend has no pre-tokenizer, as for Llama "
+         "2",
          turn(options_.split_at_spaces, false)},
         {"--drop-rare-words", "", "leave out the rarest words if their counts do not fit in memory",
          turn(options_.drop_rare_words, true)},
