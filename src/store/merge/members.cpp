@@ -81,9 +81,12 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
             "tokenizers", describe_tokenizer);
   }
   // Pairs name no tokenizer themselves, but may be the ids of datasets that do.
-  if (!a.tokenizer && first.opened && other.opened && first.opened->dataset() != nullptr &&
-      other.opened->dataset() != nullptr)
-    check_one_vocabulary({*first.opened->dataset(), *other.opened->dataset()});
+  if (a.parts.empty() && b.parts.empty()) {
+    const std::shared_ptr<const RowSource> one = first.open();
+    const std::shared_ptr<const RowSource> another = other.open();
+    if (one->dataset() != nullptr && another->dataset() != nullptr)
+      check_one_vocabulary({*one->dataset(), *another->dataset()});
+  }
   require(a.columns == b.columns, "columns", describe_columns);
   require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });
   require(describe_added(a) == describe_added(b), "added ids", describe_added);

@@ -251,7 +251,7 @@ def test_the_rules_for_web_pages_are_no_default_for_chats(build, tmp_path):
         [
             {
                 "query": "What turns the wheel?",
-                "response": "The water of the brook turns it, all day and through the night.",
+                "response": GOOD,
             }
         ],
         kind="chat",

@@ -531,5 +531,5 @@ def test_a_transformers_tokenizer_brings_its_models_processor(tmp_path):
     by_name, by_object = (tokenmill.build(records, each, kind="chat")[0] for each in (folder, given))
     assert by_object["input_ids"].tolist() == by_name["input_ids"].tolist()
     assert by_object["media"] == by_name["media"] != []
-    given.chat_template = "Mine. " + json.loads((folder / "chat_template.json").read_bytes())["chat_template"]
-    assert tokenmill.build(records, given, kind="chat").decode(0).startswith("Mine. ")
+    given.chat_template = "Mine." + json.loads((folder / "chat_template.json").read_bytes())["chat_template"]
+    assert tokenmill.build(records, given, kind="chat").decode(0).startswith("Mine.")

@@ -106,7 +106,7 @@ def test_a_worker_that_lives_on_follows_the_epoch(tmp_path, start):
 def test_what_a_pools_worker_cannot_open_is_an_error_of_its_task(tmp_path):
     data = tokenmill.open(made(tmp_path, 50))
     part = GPTDataset(data, config := GPTDatasetConfig(random_seed=0, sequence_length=8, format="numpy"))
-    given = [data, Loader(data), Sequences(data), part, BlendedDataset([part], [1.0], 4, config)]
+    given = [data, Loader(data, 2, 8), Sequences(data, 8), part, BlendedDataset([part], [1.0], 4, config)]
     shutil.rmtree(data.path)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for each in given:
