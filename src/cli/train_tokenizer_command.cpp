@@ -24,9 +24,6 @@ class TrainTokenizerCommand final : public Command {
 
   std::vector<Flag> flags() override {
     const auto set_size = [this](const std::string& text) { options_.vocab_size = parse_count(text, 1); };
-    const auto set_split = [this](bool value) -> Setter {
-      return [this, value](const std::string&) { options_.split_at_spaces = value; };
-    };
     std::vector<Flag> flags{
         inputs_flag(inputs_),
         {"-o,--output", "DIR", "the model folder to write", store(reading_.options.output), Flag::required},
@@ -44,9 +41,10 @@ class TrainTokenizerCommand final : public Command {
         {"--held-out", "INPUT",
          "text on which to measure the bytes per token; may be repeated [default: a sample of the input]",
          collect(held_out_), Flag::repeated},
-        {"--split-at-spaces", "",
-         "keep tokens within words if the base has no split [default: with --extend]", set_split(true)},
-        {"--no-split-at-spaces", "", "let them span words there", set_split(false)},
+        {"--no-split-at-spaces", "",
+         "let tokens span words where the tokenizer of --like or --extend has no pre-tokenizer, as for Llama "
+         "2",
+         turn(options_.split_at_spaces, false)},
         {"--drop-rare-words", "", "leave out the rarest words if their counts do not fit in memory",
          turn(options_.drop_rare_words, true)},
         {"--as", "text|chat", "whether the inputs are documents or conversations [default: text]",
@@ -124,8 +122,6 @@ class TrainTokenizerCommand final : public Command {
           count_of(summary.unknown_characters, "character") +
               " still unknown: the base drops or fuses them, so tokens for them could lengthen a text");
     }
-    if (summary.spans_words)
-      say("note", "the base has no split, so tokens may span words; --split-at-spaces keeps them within");
   }
 
   static void say_score(const vocabulary::TrainingSummary& summary) {

@@ -337,9 +337,14 @@ def _reopen(
     arguments: dict[str, Any],
     moves: list[tuple[str, tuple[Any, ...]]],
     has_served: bool,
-) -> Loader:
-    loader = Loader(dict(mix), **arguments)
-    for name, values in moves:
-        loader._move(name, *values)
-    loader._has_served = has_served
-    return loader
+) -> Any:
+    from tokenmill._unpickling import opened_or_unusable
+
+    def opener() -> Loader:
+        loader = Loader(dict(mix), **arguments)
+        for name, values in moves:
+            loader._move(name, *values)
+        loader._has_served = has_served
+        return loader
+
+    return opened_or_unusable(opener)

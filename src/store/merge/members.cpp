@@ -9,6 +9,7 @@
 #include "base/require.h"
 #include "base/text.h"
 #include "store/metadata.h"
+#include "store/one_vocabulary.h"
 #include "store/outputs.h"
 #include "store/remote/remote_dataset.h"
 #include "store/upload/rebuilt_parts.h"
@@ -78,6 +79,13 @@ void check_alike(const Member& first, const Member& other, std::set<std::string>
   if (accepted.insert(fingerprint_in(b)).second) {
     require(a.tokenizer && b.tokenizer && act_alike(tokenizer_of_member(first), tokenizer_of_member(other)),
             "tokenizers", describe_tokenizer);
+  }
+  // Pairs name no tokenizer themselves, but may be the ids of datasets that do.
+  if (a.parts.empty() && b.parts.empty()) {
+    const std::shared_ptr<const RowSource> one = first.open();
+    const std::shared_ptr<const RowSource> another = other.open();
+    if (one->dataset() != nullptr && another->dataset() != nullptr)
+      check_one_vocabulary({*one->dataset(), *another->dataset()});
   }
   require(a.columns == b.columns, "columns", describe_columns);
   require(a.kind == b.kind, "kinds of data", [](const Manifest& manifest) { return quote(manifest.kind); });
