@@ -234,7 +234,7 @@ def test_chats_are_judged_by_their_turns_and_never_edited(build, repository, tmp
     with pytest.raises(
         tokenmill.DatasetError, match="the rule set c4, which rules= can leave out, removes lines"
     ):
-        tokenmill.filter(chats, tmp_path / "out")
+        tokenmill.filter(chats, tmp_path / "out", rules="c4")
     result = tokenmill.filter(chats, tmp_path / "out", rules="gopher-quality")
     assert reasons_of(result) == {2: "gopher_short_doc"}
     assert result[0]["labels"].tolist() == chats[0]["labels"].tolist()

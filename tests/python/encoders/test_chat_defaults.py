@@ -331,7 +331,9 @@ def saved_template(tokenizer, tmp_path, messages, **options):
 
 
 def test_the_datasets_tokenizer_renders_its_rows(tokenizer, sample_tokenizer, tmp_path):
-    (tmp_path / "t.jinja").write_text("  {% if true %}{{ greeting }}{% endif %}" + THINKING)
+    (tmp_path / "t.jinja").write_text(
+        "  {% if true %}{{ greeting }}{% endif %}" + THINKING.replace("<|im_end|>", "<|endoftext|>")
+    )
     variables = {"greeting": ['é"\n', None, {"a": True}]}
     for model in (tokenizer, sample_tokenizer, sample_tokenizer / "tokenizer.json"):
         saved, dataset = saved_template(

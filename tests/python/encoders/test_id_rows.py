@@ -92,9 +92,8 @@ def test_a_file_of_bare_lists_must_be_called_ids(build):
     )
 
 
-def test_a_text_goes_before_its_ids(build):
+def test_a_text_beside_stored_ids_is_named_as_unread(build):
     records = [{"text": "the mill", "input_ids": [1, 2]}]
-    assert texts_of(build(records)) == ["the mill"]
     dataset = build(records, kind="ids")
     assert column(dataset) == [[1, 2]] and dataset.manifest["records"]["unread_fields"] == {"text": 1}
 

@@ -138,8 +138,10 @@ def test_ranges_are_fetched_ahead_and_side_by_side(web, tmp_path):
 
 @pytest.mark.parametrize("options", [{"layout": "packed"}, {"shuffle": "blocks"}])
 def test_sequences(web, data, options):
-    options = {"length": 512, "format": "numpy", "epochs": 2, **options}
+    options = {"length": 512, "format": "numpy", **options}
     remote, local = (tokenmill.Sequences(f"{place}/text", **options) for place in (web.url, data))
+    for each in (remote, local):
+        each.set_epoch(1)
     numbers = [*range(len(local) - 40, len(local)), *random.Random(0).sample(range(len(local)), 20)]
     assert [plain(remote[n]) for n in numbers] == [plain(local[n]) for n in numbers]
     for first in range(0, 64, 8):

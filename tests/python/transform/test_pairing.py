@@ -160,6 +160,6 @@ def test_a_dropped_record_does_not_shift_the_pairs(build, tmp_path):
         with pytest.raises(tokenmill.DataError, match=r":3: records were dropped.* paired with .*:2"):
             pair(clean, other, output=tmp_path / "out")
     paired = pair(clean, side("alike", empty=1), output=tmp_path / "out")
-    assert [paired.tokenizer.decode(row["sw_input_ids"][:-1]) for row in paired] == [
+    assert [build.tokenizer.decode(row["sw_input_ids"][:-1]) for row in paired] == [
         f"alike {n}" for n in (0, 2, 3, 4)
     ]
