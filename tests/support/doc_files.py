@@ -8,6 +8,7 @@ import shutil
 
 import zstandard
 
+import media_families
 from chats import CHATML, save_tokenizer
 from doc_pages import ROOT
 from media_cases import save_model, write_image
@@ -93,3 +94,5 @@ def write_other_models(folder, prompt_models):
         shutil.copy(folder / name, folder / "openai-community/gpt2")
     save_tokenizer(place(folder, "HuggingFaceTB/SmolLM2-135M-Instruct"), CHATML)
     write_esm(folder / "facebook/esm2_t6_8M_UR50D")
+    shutil.copytree(prompt_models["roberta"], folder / "google-t5/t5-small")
+    media_families.save_model(place(folder, "HuggingFaceTB/SmolVLM-256M-Instruct"), "smolvlm")

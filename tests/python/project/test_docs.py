@@ -33,7 +33,7 @@ def test_few_blocks_are_not_run():
         "README.md": 1,
         "docs/benchmarks.md": 2,
         "docs/clusters.md": 2,
-        "docs/media.md": 1,
+        "docs/quantizing.md": 1,
         "docs/contributing.md": 3,
         "docs/installing.md": 3,
         "docs/named-templates.md": 1,
