@@ -41,9 +41,8 @@ wheel: .venv/installed
 	  --config-settings cmake.define.TOKENMILL_UNPACK_DIR="$(CURDIR)/build/unpacked" .
 
 demo: package
-	rm -rf build/demo
-	.venv/bin/tokenmill build examples/sample/corpus.jsonl -t examples/sample/tokenizer -o build/demo
-	.venv/bin/tokenmill decode build/demo --rows 0:2
+	rm -rf build/demo && mkdir build/demo && ln -s ../../examples build/demo/examples
+	cd build/demo && sh examples/demo.sh
 
 test: build .venv/test.installed
 	"$(BIN)/ctest" --preset release
