@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from doc_pages import blocks_of
+
 SYSTEM_LIBRARIES = re.compile(r"(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|ld-linux.*)\.so")
 INHERITED_FROM_MAKE = ("CMAKE_CXX_", "MAKE", "MFLAGS", "PYTHON", "VIRTUAL_ENV", "XDG_")
 
@@ -90,8 +92,9 @@ def test_the_machine_is_bare(machine):
     assert not headers & {"Python.h", "bzlib.h", "igzip_lib.h", "lzma.h", "pcre2.h", "simdjson.h", "zstd.h"}
 
 
-def test_make_demo(machine, sample_texts):
-    assert texts_of(machine.run("make -C checkout demo")) == sample_texts[:2]
+def test_make_demo(machine):
+    (batch,) = (block.text for block in blocks_of("README.md") if block.language == "text")
+    assert batch in machine.run("make -C checkout demo")
 
 
 def test_install_from_a_git_url(machine, sample_texts):
