@@ -1,4 +1,4 @@
-"""Prints how well each order mixes, for the table in docs/training.md. It takes no timings.
+"""Prints how well each order mixes, for the table in docs/benchmarks.md. It takes no timings.
 
 The corpus is a billion tokens of zeros, which take no room on the disk. Only their places matter.
 """

@@ -65,7 +65,7 @@ def test_odd_lines_are_cut_and_judged_alike(peer, tmp_path):
 
 
 def test_agreement_on_web_documents(peer, data_file, tmp_path):
-    """With -s, it prints the table of docs/filtering.md. The word rule was not fitted to these documents."""
+    """With -s, it prints a table of docs/benchmarks.md. The word rule was not fitted to these documents."""
     records = records_of(data_file("web/web-01.jsonl"))[:3000] + records_of(data_file("web/c4-sample.jsonl"))
     texts = [record["text"] for record in records]
     dataset, all_theirs = built(texts, tmp_path), datatroves(peer, texts, tmp_path)
