@@ -262,7 +262,7 @@ std::vector<Option> prompt_options() {
        member(&O::label_field)},
       {"label_names", "A,B", "the names of the classes in order, if labels are given by name",
        member(&O::label_names, Type::comma_list)},
-      {"max_chars", "N", "truncate each field to N characters; 0 means no limit [default: the task's]",
+      {"max_chars", "N", "truncate each field to N characters; 0 means no limit [default: none, or with slots the task's]",
        member(&O::max_chars)},
       {"task_token_order", "PTKY|KTPY",
        "the order in which [P], [T], [K] and [Y] are added to the vocabulary [default: PTKY]",

@@ -53,8 +53,7 @@ class Dataset:
     rebuilt. Only prompts with slots are copied, as int64 ids and boolean slot masks.
 
     `select`, `filter`, `shuffle` and `train_test_split` return views: datasets that list rows of another one
-    and copy no token. A view's `path` and `manifest` are those of the whole dataset, so `save` it before you
-    give its path to another program.
+    and copy no token. A view has the `manifest` of the whole dataset, and no `path`: `save` it first.
     """
 
     # Those of the splits that this view is a side of.
@@ -118,6 +117,11 @@ class Dataset:
     @property
     def path(self) -> Path:
         """Its folder, or a Megatron pair's prefix. A dataset at a URL is first copied into the cache."""
+        if self._stored.is_view:
+            raise ValueError(
+                "a view has no folder of its own, and its dataset's holds other rows too\n"
+                "  Pass the view itself, or write its rows with save(path)."
+            )
         return self._stored.local_path()
 
     @property
@@ -285,7 +289,7 @@ class Dataset:
 
 
 class _Unopened(Dataset):
-    """A dataset at a URL, which is opened when it is first used."""
+    """A dataset that is opened when it is first used."""
 
     def __init__(self, opener: Callable[[], _core.Dataset], format: str = "numpy") -> None:
         self._opener = opener
@@ -374,6 +378,8 @@ def _reopen(
     rows: Any,
     had_credentials: bool,
 ) -> Dataset:
+    from multiprocessing import parent_process
+
     def opener() -> _core.Dataset:
         from tokenmill._dataset.rows import view_of
 
@@ -393,7 +399,8 @@ def _reopen(
         return view_of(stored, rows)
 
     # A pool's worker dies of an error in unpickling, and its caller then waits for ever.
-    return _Unopened(opener, format) if _core.is_url(path) else Dataset(opener(), format)
+    is_put_off = _core.is_url(path) or parent_process() is not None
+    return _Unopened(opener, format) if is_put_off else Dataset(opener(), format)
 
 
 def _as_tensors(values: dict[str, Any]) -> dict[str, Any]:
