@@ -12,8 +12,13 @@ TRANSFORMERS4_PYTHON ?= $(CURDIR)/.venv-transformers4/bin/python
 PEERS_PYTHON ?= $(CURDIR)/.venv-peers/bin/python
 SWIFT_PYTHON ?= $(CURDIR)/.venv-swift/bin/python
 MEDIA_PYTHON ?= $(CURDIR)/.venv-media/bin/python
-export JOBS MEDIA_PYTHON CONFORMANCE_PYTHON TRANSFORMERS4_PYTHON PEERS_PYTHON SWIFT_PYTHON
+CURATION_PYTHON ?= $(CURDIR)/.venv-curation/bin/python
+REFERENCES := CONFORMANCE_PYTHON TRANSFORMERS4_PYTHON PEERS_PYTHON SWIFT_PYTHON MEDIA_PYTHON CURATION_PYTHON
+export JOBS $(REFERENCES)
 environment_of = $(patsubst $(CURDIR)/%/bin/python,%/installed,$(filter $(CURDIR)/.venv-%/bin/python,$(1)))
+
+# These pin other versions of what the conformance environment has, so they go beside it without those.
+BESIDE := build/own-tokenizers/installed build/trainers/installed build/trainer-sources/installed
 
 BIN := $(CURDIR)/.venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
@@ -21,6 +26,7 @@ export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CCACHE_BASEDIR ?= $(CURDIR)
 
 .PHONY: build package wheel demo test conformance bench lint format clean
 .DELETE_ON_ERROR:
@@ -33,12 +39,14 @@ build: build/release/configured
 package: build/release/configured
 	"$(BIN)/cmake" --build --preset release --target _core_stub
 
-# With the same compiler name and relative paths, a ccache whose base_dir is set reuses the release build.
-wheel: .venv/installed
+# With the same compiler name and relative paths, ccache reuses the release build.
+# auditwheel gives the lowest manylinux tag that the symbols of this system's libraries allow.
+wheel: .venv/wheel.installed
 	rm -rf build/wheel
-	CXX="$${CXX:-c++}" .venv/bin/python -m pip wheel --no-deps --wheel-dir "$(DIST)" \
+	CXX="$${CXX:-c++}" .venv/bin/python -m pip wheel --no-deps --wheel-dir build/wheel/untagged \
 	  --config-settings build-dir=build/wheel \
 	  --config-settings cmake.define.TOKENMILL_UNPACK_DIR="$(CURDIR)/build/unpacked" .
+	.venv/bin/auditwheel repair --wheel-dir "$(DIST)" build/wheel/untagged/*.whl
 
 demo: package
 	rm -rf build/demo
@@ -49,8 +57,10 @@ test: build .venv/test.installed
 	"$(BIN)/ctest" --preset release
 	.venv/bin/python -m pytest -q -n $(JOBS) --maxprocesses 4 $(ARGS)
 
-conformance: build build/trainers/installed build/trainer-sources/installed $(call environment_of,$(CONFORMANCE_PYTHON) $(TRANSFORMERS4_PYTHON) $(SWIFT_PYTHON) $(MEDIA_PYTHON))
-	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance $(ARGS)
+# Leaves out what has passed at the same sources. A file's tests share builds, so they stay in one process.
+conformance: build .venv/test.installed $(BESIDE) $(foreach name,$(REFERENCES),$(call environment_of,$($(name))))
+	PYTHONPATH="$(CURDIR)/python" "$(CONFORMANCE_PYTHON)" -m pytest tests/conformance -p resuming -rfE \
+	  --continue-on-collection-errors -n $(JOBS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The benchmark asks for the environments that its cases need.
 bench: package
@@ -85,14 +95,13 @@ build/release/configured: .venv/installed CMakePresets.json
 	.venv/bin/python $(PIP_INSTALL) -r $<
 	@touch $@
 
-# Trainers pin other versions of what the conformance environment has, so they go beside it without those.
-build/trainers/installed build/trainer-sources/installed: build/%/installed: requirements/%.txt \
-  | $(call environment_of,$(CONFORMANCE_PYTHON))
+$(BESIDE): build/%/installed: requirements/%.txt | $(call environment_of,$(CONFORMANCE_PYTHON))
 	rm -rf $(@D)
 	"$(CONFORMANCE_PYTHON)" $(PIP_INSTALL) --no-deps --ignore-requires-python --target $(@D) -r $<
 	@touch $@
 
 .venv-conformance/installed: requirements/test.txt
+.venv-curation/installed: requirements/curation-no-deps.txt
 .venv-%/installed: requirements/%.txt
 	test -x $(@D)/bin/pip || scripts/make_venv.sh "$(PYTHON)" $(@D)
 	$(@D)/bin/python $(PIP_INSTALL) -r $<

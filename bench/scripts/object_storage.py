@@ -19,7 +19,7 @@ from seaweed import KEY, S3_PORT, SECRET, seaweed  # noqa: E402
 
 OUTPUT, RELAY_PORT = Path(TASK["output"]), 8444
 # The conformance suite installs it there.
-WEED = os.environ.get("WEED") or shutil.which("weed") or ROOT / "build/seaweedfs/bin/weed"
+WEED = os.environ.get("WEED") or shutil.which("weed") or ROOT / "build/programs/weed/bin/weed"
 
 for name in [name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith("AWS_")]:
     del os.environ[name]

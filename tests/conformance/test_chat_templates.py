@@ -1,14 +1,12 @@
 """Every stock template that TRL ships: the text, the labels, and the masks of TRL's edited copies."""
 
 import collections
+import importlib.metadata
 import json
 import os
 import random
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from transformers import AutoTokenizer
@@ -60,19 +58,9 @@ class Stock:
 
 
 @pytest.fixture(scope="module")
-def stock(repository, tmp_path_factory):
-    target = repository / "build/trl"
-    if not (target / "trl").exists():
-        pin = repository / "requirements/chat-templates.txt"
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target, "-r", pin],
-            check=True,
-        )
-    files = [
-        file
-        for file in sorted(Path(target).glob("trl/chat_templates/*.jinja"))
-        if "_training" not in file.stem
-    ]
+def stock(tmp_path_factory):
+    templates = importlib.metadata.distribution("trl").locate_file("trl/chat_templates")
+    files = [file for file in sorted(templates.glob("*.jinja")) if "_training" not in file.stem]
     assert len(files) == 108
     return [Stock(file, tmp_path_factory.mktemp(file.stem)) for file in files]
 

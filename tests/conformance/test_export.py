@@ -7,16 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from installing import installed
+
 
 @pytest.mark.parametrize("cases", ["export", "trl"])
 def test_isolated(cases, repository):
-    needed = ["build/trainers/installed", "build/trainer-sources/installed"]
-    subprocess.run(
-        ["make", "-s", f"CONFORMANCE_PYTHON={sys.executable}", *needed], cwd=repository, check=True
-    )
-    path = os.pathsep.join(
-        [*filter(None, [os.environ.get("PYTHONPATH")]), str(repository / "build/trainers")]
-    )
+    installed("trainer-sources")
+    path = os.pathsep.join([*filter(None, [os.environ.get("PYTHONPATH")]), str(installed("trainers"))])
     file = Path(__file__).parent / f"isolated/{cases}_cases.py"
     command = [repository / "scripts/only_loopback.sh", sys.executable, "-m", "pytest", "-q", file]
     subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, cwd=repository, check=True, timeout=1800)

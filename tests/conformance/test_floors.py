@@ -15,6 +15,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from installing import conda_environment
+
 ROOT = Path(__file__).parents[2]
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -62,15 +64,13 @@ DECLARED = by_name(sum(PROJECT["optional-dependencies"].values(), PROJECT["depen
 del DECLARED["trl"]
 
 
-def cases():
+def core_files(environment):
     for file in sorted((ROOT / "tests/python").rglob("test_*.py")):
-        if USES_A_DEPENDENCY.search(text := file.read_text()):
-            yield (
-                "training" if USES_TRANSFORMERS.search(text) else "inputs",
-                str(file.relative_to(ROOT / "tests")),
-            )
-    yield "training", "conformance/test_lightning.py"
-    yield "training", "conformance/test_training.py"
+        text = file.read_text()
+        if USES_A_DEPENDENCY.search(text) and bool(USES_TRANSFORMERS.search(text)) == (
+            environment == "training"
+        ):
+            yield str(file.relative_to(ROOT / "tests"))
 
 
 @functools.cache
@@ -87,11 +87,8 @@ def create(folder, torch):
     if not torch:
         subprocess.run([ROOT / "scripts/make_venv.sh", sys.executable, folder], check=True)
         return
-    if not shutil.which("micromamba"):
-        pytest.fail("put `micromamba` on the PATH, to install an old torch without gigabytes of CUDA")
-    place = ["-p", folder, "--override-channels", "-c", "conda-forge"]
-    packages = [f"python={PYTHON}", "pip", f"pytorch={torch}=cpu_generic*"]
-    subprocess.run(["micromamba", "create", "-qy", *place, *packages], check=True)
+    # PyPI's old torch comes with gigabytes of CUDA.
+    conda_environment(folder, f"python={PYTHON}", "pip", f"pytorch={torch}=cpu_generic*")
 
 
 def install(environment):
@@ -129,8 +126,8 @@ def variables_of(folder):
     return {**os.environ, "PYTHONPATH": f"{ROOT}/python:{folder}/lib/python{PYTHON}/site-packages"}
 
 
-def run_tests(folder, file, *wrapper):
-    command = [*wrapper, folder / "bin/python", "-m", "pytest", "-q", f"tests/{file}"]
+def run_tests(folder, files, *wrapper):
+    command = [*wrapper, folder / "bin/python", "-m", "pytest", "-q", *(f"tests/{file}" for file in files)]
     command += [f"--deselect=tests/{test}" for test in CANNOT_RUN]
     subprocess.run(command, env=variables_of(folder), cwd=ROOT, check=True, timeout=3600)
 
@@ -146,13 +143,18 @@ def test_the_floor_is_what_is_installed(name, request):
             assert Version(found).release == floor_of(name).release, python
 
 
-@pytest.mark.parametrize(("environment", "file"), list(cases()))
+@pytest.mark.parametrize(
+    ("environment", "file"),
+    [("inputs", None), ("training", None), ("training", "lightning"), ("training", "training")],
+    ids=["inputs", "transformers", "lightning", "training"],
+)
 def test_at_the_floors(environment, file, request):
+    files = [f"conformance/test_{file}.py"] if file else core_files(environment)
     # The clients of S3 and GCS would ask cloud metadata addresses.
-    run_tests(request.getfixturevalue(environment), file, ROOT / "scripts/only_loopback.sh")
+    run_tests(request.getfixturevalue(environment), files, ROOT / "scripts/only_loopback.sh")
 
 
 @pytest.mark.parametrize("cases", ["stores", "uploads", "ray"])
 def test_clusters_at_the_floors(cases, inputs):
     """That test leaves the network itself, once it has installed SeaweedFS."""
-    run_tests(inputs, f"conformance/test_clusters.py::test_isolated[{cases}]")
+    run_tests(inputs, [f"conformance/test_clusters.py::test_isolated[{cases}]"])

@@ -1,5 +1,6 @@
 """The page that `inspect --html` writes, in Chromium."""
 
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from building import Builder, jsonl
+from installing import debian_package
 
 ATTACK = (
     "</span></article><script>document.title='taken'</script><img src=x onerror=\"document.title='taken'\">"
@@ -15,10 +17,15 @@ ATTACK = (
 
 @pytest.fixture
 def browser():
-    driver = shutil.which("chromedriver")
-    if driver is None:
-        pytest.skip("install Chromium and its driver (Debian: chromium-driver)")
     options = webdriver.ChromeOptions()
+    if driver := shutil.which("chromedriver"):
+        service = webdriver.ChromeService(driver)
+    else:
+        root = debian_package("chromium-driver")
+        options.binary_location = str(root / "usr/lib/chromium/chromium")
+        libraries = os.pathsep.join(map(str, [*root.glob("**/lib/*-linux-gnu"), *root.glob("**/pulseaudio")]))
+        variables = {**os.environ, "LD_LIBRARY_PATH": libraries}
+        service = webdriver.ChromeService(str(root / "usr/bin/chromedriver"), env=variables)
     # The page is a local file, so the browser is kept from looking up any host.
     for flag in (
         "--headless=new",
@@ -28,7 +35,7 @@ def browser():
     ):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+    with webdriver.Chrome(options, service) as started:
         yield started
 
 

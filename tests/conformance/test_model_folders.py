@@ -222,8 +222,6 @@ def test_wikitext_has_the_published_length_with_slow_tokenizers(name, count, tok
 
 def test_format_2_equals_tokenizers_1(tokenizer_folder, repository, real_texts, tmp_path):
     python = Path(os.environ.get("PEERS_PYTHON", repository / ".venv-peers/bin/python"))
-    if not python.exists():
-        pytest.skip("set PEERS_PYTHON to an interpreter with tokenizers 1.0")
     names = ["gpt2", "roberta", "smollm2", "qwen2", "deepseek-v3", "llama2", "t5", "bert"]
     texts = without_departures(random_texts(["<s>", "<mask>", "<|endoftext|>"]))
     jobs = [

@@ -4,8 +4,6 @@ import importlib
 import json
 import random
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +13,7 @@ import trl
 
 import tokenmill
 from chats import TOOLS, chat
+from installing import installed
 from model_folders import assert_like_transformers, write_kimi_config
 from random_texts import every_character, random_text
 from random_tokenizers import KIMI_SPLIT, ODD_HAN
@@ -24,16 +23,11 @@ load = tokenmill.Tokenizer.load
 
 
 @pytest.fixture(scope="module")
-def library(repository):
+def library():
     """library("a.b") imports a module. They leave the path again, since transformers looks for one."""
-    target = repository / "build/own-tokenizers"
-    if not target.exists():
-        pins = repository / "requirements/own-tokenizers.txt"
-        install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target]
-        subprocess.run([*install, "-r", pins], check=True)
     assert not transformers.utils.is_mistral_common_available()
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(target)
+        patch.syspath_prepend(installed("own-tokenizers"))
         yield importlib.import_module
 
 

@@ -93,4 +93,5 @@ def test_python_tests_under_the_address_sanitizer(run, repository):
         **variables,
     )
     # Capturing only Python's streams lets a report through when it ends the process.
-    run(python, "-m", "pytest", "-q", "--capture=sys", "-m", "not unsanitized", "tests/python", **variables)
+    options = ["-q", "--capture=sys", "-m", "not unsanitized", "-n", os.environ.get("JOBS", "1")]
+    run(python, "-m", "pytest", *options, "--maxprocesses=4", "tests/python", **variables)

@@ -2,9 +2,9 @@
 
 import json
 import random
-import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import datasets
 import numpy
@@ -15,6 +15,7 @@ import pytest
 
 import tokenmill
 from building import Builder, texts_of, write
+from installing import program
 from random_tables import assert_rows, random_records, random_table
 
 KEEP = ["a?", "b?"]
@@ -180,9 +181,9 @@ frame.replace("en", None).write.partitionBy("b").parquet("nulls")
 """
 
 
-@pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
 def test_what_spark_writes(build, repository, tmp_path):
     variables = ["env", "SPARK_LOCAL_IP=127.0.0.1", f"PYSPARK_PYTHON={sys.executable}"]
+    variables.append(f"JAVA_HOME={Path(program('java')).resolve().parents[1]}")
     command = [repository / "scripts/only_loopback.sh", *variables, sys.executable, "-c", SPARK]
     subprocess.run(command, cwd=tmp_path, check=True)
     rows = pyarrow.parquet.read_table(tmp_path / "parquet").to_pylist()

@@ -1,8 +1,6 @@
 """Prompts with answers or classes give the ids and the loss of the usual recipes, in the real models."""
 
 import json
-import subprocess
-import sys
 
 import datasets
 import pytest
@@ -25,14 +23,8 @@ def records(data):
 
 
 @pytest.fixture(scope="module")
-def trl(repository):
-    target = repository / "build/trl"
-    if not (target / "trl").exists():
-        pin = repository / "requirements/chat-templates.txt"
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target, "-r", pin]
-        subprocess.run(pip, check=True)
+def trl():
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(target)
         patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         import trl
 

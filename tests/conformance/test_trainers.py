@@ -4,7 +4,6 @@ import collections
 import json
 import math
 import random
-import shutil
 import subprocess
 import sys
 
@@ -12,6 +11,7 @@ import pytest
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 import tokenmill
+from installing import program
 from made_datasets import counting_rows, write_dataset
 from training_runs import Wrapped
 
@@ -115,9 +115,8 @@ def test_a_process_group_that_starts_after_the_loader_was_made(folder, launch):
     assert_each_token_is_trained(launch("late_group", launcher=[sys.executable]), folder, most_repeated=16)
 
 
-@pytest.mark.skipif(not shutil.which("mpiexec"), reason="MPI is not installed")
 def test_mpi(folder, launch):
-    ranks = launch("launched", launcher=["mpiexec", "-n", "2", sys.executable])
+    ranks = launch("launched", launcher=[program("mpiexec"), "-n", "2", sys.executable])
     assert_each_token_is_trained(ranks, folder, most_repeated=16)
 
 
