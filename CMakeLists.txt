@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(tokenmill VERSION 0.1.0 LANGUAGES CXX)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(tokenmill VERSION ${version} LANGUAGES CXX)
 
 option(TOKENMILL_TESTS "Build the C++ tests" OFF)
 option(TOKENMILL_FUZZ "Link the fuzz targets with libFuzzer" OFF)
