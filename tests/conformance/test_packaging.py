@@ -11,14 +11,22 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import tomllib
 
+from release_0_1 import UNOPTIMIZED
+
+VERSION = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["version"]
 SYSTEM_LIBRARIES = re.compile(r"(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|ld-linux.*)\.so")
-INHERITED_FROM_MAKE = ("CMAKE_CXX_", "MAKE", "MFLAGS", "PYTHON", "VIRTUAL_ENV", "XDG_")
+INHERITED_FROM_MAKE = ("CCACHE_", "CMAKE_CXX_", "MAKE", "MFLAGS", "PYTHON", "VIRTUAL_ENV", "XDG_")
 
 
 class BareMachine:
     def __init__(self, home):
         self.home = home
+        # Its builds show that all they need is found, and the wheel that optimized code works.
+        self.compiler = home / "quick-c++"
+        self.compiler.write_text(f'#!/bin/sh\nexec c++ "$@" {UNOPTIMIZED}\n')
+        self.compiler.chmod(0o755)
 
     def run(self, script):
         subprocess.run(["chown", "-R", "nobody:nogroup", self.home], check=True)
@@ -28,7 +36,7 @@ class BareMachine:
         return subprocess.check_output(
             [Path(__file__).with_name("bare_machine.sh"), "sh", "-ec", script],
             cwd=self.home,
-            env={**environment, "HOME": str(self.home)},
+            env={**environment, "HOME": str(self.home), "CXX": str(self.compiler)},
             text=True,
         )
 
@@ -39,6 +47,12 @@ class BareMachine:
             gzip < sample/corpus.jsonl > corpus.jsonl.gz
             venv/bin/tokenmill build corpus.jsonl.gz -t sample/tokenizer -o dataset
         """)
+        # auditwheel and installers must leave the command a program that can do without Python.
+        job = "venv/bin/tokenmill build sample/corpus.jsonl -t sample/tokenizer -o quick"
+        assert "import time:" not in self.run(f"PYTHONPROFILEIMPORTTIME=1 {job} 2>&1")
+        code = "import tokenmill; print(next(iter(tokenmill.Loader('dataset', 2, 8)))['input_ids'].shape)"
+        assert self.run(f'venv/bin/python -c "{code}"') == "(2, 8)\n"
+        assert self.run("venv/bin/tokenmill --version") == f"tokenmill {VERSION}\n"
         return texts_of(self.run("venv/bin/tokenmill decode dataset"))
 
 
@@ -111,6 +125,13 @@ def test_wheel_runs_the_main_job(machine, wheel, sample_texts):
     shutil.copy(wheel, machine.home)
     machine.run("checkout/scripts/make_venv.sh python3 venv && venv/bin/pip install *.whl")
     assert machine.run_main_job() == sample_texts
+
+
+def test_wheel_has_the_manylinux_tag_that_auditwheel_finds(wheel, repository):
+    tags = wheel.stem.rpartition("-")[2].split(".")
+    assert all(tag.startswith("manylinux") for tag in tags)
+    report = subprocess.check_output([repository / ".venv/bin/auditwheel", "show", wheel], text=True)
+    assert re.search(r'platform\s+tag:\s+"(\w+)"', report)[1] in tags
 
 
 def test_wheel_carries_what_it_links_under_names_of_its_own(unpacked_wheel):
