@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 
 #include "encoders/file_log.h"
 #include "pipeline/checkpoint.h"
@@ -10,6 +9,7 @@
 #include "pipeline/memory_plan.h"
 #include "pipeline/reading.h"
 #include "pipeline/scheduler.h"
+#include "pipeline/shared_progress.h"
 #include "records/fingerprint.h"
 #include "records/shards.h"
 #include "store/checkpoint_file.h"
@@ -41,10 +41,7 @@ class BuildRun {
         inputs_(job.inputs.inputs),
         manifest_(std::move(manifest)),
         staging_(staging),
-        timer_(job.checkpoint_interval) {
-    for (const Input& input : inputs_) progress_.total_bytes += input.bytes_before(input.bytes);
-    if (!std::ranges::all_of(inputs_, &Input::can_be_read_twice)) progress_.total_bytes = 0;
-  }
+        timer_(job.checkpoint_interval) {}
 
   std::uint64_t run() {
     complete_roles(manifest_);
@@ -73,7 +70,7 @@ class BuildRun {
     writer_->finish(manifest_);
     // A hook may read any other file too.
     if (file_log_ && !job_.options.media_hook) keep_media_log(*file_log_, staging_.folder());
-    return progress_.resumed_bytes;
+    return progress_.now().resumed_bytes;
   }
 
  private:
@@ -105,7 +102,7 @@ class BuildRun {
     state_ = std::move(*saved);
     for (const Input& input : std::span(inputs_).first(state_.input))
       earlier_bytes_ += input.bytes_before(input.bytes);
-    progress_.bytes = progress_.resumed_bytes = earlier_bytes_ + state_.bytes;
+    progress_.update([&](Progress& now) { now.bytes = now.resumed_bytes = earlier_bytes_ + state_.bytes; });
     has_checkpoint_ = true;
     return true;
   }
@@ -161,10 +158,11 @@ class BuildRun {
     can_checkpoint_ = resumable;
     ++late_chunks_;
 
-    const std::lock_guard lock(progress_mutex_);
-    progress_.bytes = earlier_bytes_ + state_.bytes;
-    progress_.records = state_.record_counts.read();
-    progress_.tokens = state_.record_counts.tokens;
+    progress_.update([&](Progress& now) {
+      now.bytes = earlier_bytes_ + state_.bytes;
+      now.records = state_.record_counts.read();
+      now.tokens = state_.record_counts.tokens;
+    });
   }
 
   void write_late(const EncodedChunk& chunk) {
@@ -202,12 +200,7 @@ class BuildRun {
     }
   }
 
-  void report() {
-    std::unique_lock lock(progress_mutex_);
-    const Progress progress = progress_;
-    lock.unlock();
-    if (job_.options.progress) job_.options.progress(progress);
-  }
+  void report() const { progress_.report_to(job_.options.progress); }
 
   const BuildJob& job_;
   const std::vector<Input>& inputs_;
@@ -229,8 +222,7 @@ class BuildRun {
 
   /// Of the inputs that are all written.
   std::uint64_t earlier_bytes_ = 0;
-  std::mutex progress_mutex_;
-  Progress progress_;
+  SharedProgress progress_{inputs_};
 };
 
 }  // namespace

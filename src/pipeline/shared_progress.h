@@ -17,7 +17,7 @@ class SharedProgress {
   /// The total is the inputs' size, unless that of one is unknown.
   explicit SharedProgress(std::span<const Input> inputs) {
     if (!std::ranges::all_of(inputs, &Input::can_be_read_twice)) return;
-    for (const Input& input : inputs) progress_.total_bytes += input.bytes;
+    for (const Input& input : inputs) progress_.total_bytes += input.bytes_before(input.bytes);
   }
 
   void update(FunctionRef<void(Progress&)> change) {
