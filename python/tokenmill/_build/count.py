@@ -30,7 +30,7 @@ def count(
         if name not in known or not _core.is_counting_option(name):
             raise TypeError(f"count() got an unexpected keyword argument {name!r}")
     chosen = build_options(**options)
-    given = tokenizer if isinstance(tokenizer, list | tuple) else [tokenizer]
+    given: Sequence[Any] = tokenizer if isinstance(tokenizer, list | tuple) else [tokenizer]
     tokenizers = [loaded(each, for_chats=options.get("kind") == "chat") for each in given]
     gathered = gather(inputs, "", keeps_splits=True)
     bar = _core.ProgressBar()
