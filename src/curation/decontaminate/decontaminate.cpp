@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
+#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/printable.h"
 #include "base/require.h"
 #include "base/text.h"
@@ -38,7 +39,10 @@ struct Finding {
 
 template <typename T>
 void put_numbers(const Work& work, const std::string& name, const std::vector<T>& numbers) {
-  File::create(work.scratch / "numbers").write(bytes_of<T>(numbers));
+  const std::array checksum{hash64(bytes_of<T>(numbers))};
+  File file = File::create(work.scratch / "numbers");
+  file.write(bytes_of<T>(numbers));
+  file.write(bytes_of<std::uint64_t>(checksum));
   work.files.put(name, work.scratch / "numbers");
 }
 
@@ -46,7 +50,11 @@ template <typename T>
 std::vector<T> read_numbers(const Work& work, const std::string& name, std::size_t count) {
   std::vector<T> numbers(count);
   const std::span bytes(reinterpret_cast<char*>(numbers.data()), count * sizeof(T));
-  if (work.files.open(name)(bytes, 0) != bytes.size())
+  const ReadAt read_at = work.files.open(name);
+  std::uint64_t checksum = 0;
+  if (read_at(bytes, 0) != bytes.size() ||
+      read_at({reinterpret_cast<char*>(&checksum), sizeof checksum}, bytes.size()) != sizeof checksum ||
+      checksum != hash64(bytes_of<T>(numbers)))
     throw DatasetError(printable(shown_location(work.files.location())) + " is damaged", "Remove it.");
   return numbers;
 }

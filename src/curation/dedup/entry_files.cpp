@@ -9,13 +9,15 @@
 #include "base/printable.h"
 #include "tokenmill/error.h"
 
-// A file starts with a slot for each range, which holds the places of its first entry and of its end.
+// A file starts with a slot for each range, and one for the end. A slot holds the place of the range's first
+// entry, and the checksum of all entries before that.
 
 namespace tokenmill::curation {
 namespace {
 
 constexpr std::size_t kMaxMergedEntries = std::size_t{1} << 19;
 constexpr std::size_t kMaxBlockEntries = std::size_t{1} << 12;
+constexpr std::uint64_t kMaxFileEntries = INT64_MAX / sizeof(Entry) / 2;
 constexpr Entry kPastTheEnd{UINT64_MAX, UINT64_MAX};
 
 void insertion_sort(std::span<Entry> entries) {
@@ -60,17 +62,24 @@ std::span<char> bytes_to_fill(std::span<Entry> entries) {
   return {reinterpret_cast<char*>(entries.data()), entries.size_bytes()};
 }
 
-void check_count(std::size_t read, std::size_t wanted, const std::string& folder) {
-  if (read == wanted) return;
-  const std::string shown = printable(shown_location(folder));
-  throw DatasetError("a file in " + shown + " has been cut short",
+/// A sum, so that the checksum of a range is the difference of two.
+std::uint64_t checksum_of(std::span<const Entry> entries) {
+  std::uint64_t sum = 0;
+  for (const Entry& entry : entries) {
+    const std::uint64_t mixed = (entry.key ^ entry.key >> 32) * 0x9E3779B97F4A7C15 + entry.value + 1;
+    sum += (mixed ^ mixed >> 32) * 0xC2B2AE3D27D4EB4F;
+  }
+  return sum;
+}
+
+[[noreturn]] void refuse_work_file(const std::string& folder) {
+  throw DatasetError("a file in " + printable(shown_location(folder)) + " is damaged or has been cut short",
                      "Remove that folder, and run the command again.");
 }
 
 void read_entries(const File& file, std::uint64_t first, std::span<Entry> into) {
-  if (const std::size_t read = file.read_at(bytes_to_fill(into), first * sizeof(Entry));
-      read != into.size_bytes())
-    check_count(read, into.size_bytes(), file.path().parent_path());
+  if (file.read_at(bytes_to_fill(into), first * sizeof(Entry)) != into.size_bytes())
+    refuse_work_file(file.path().parent_path());
 }
 
 /// It is gone once it is closed.
@@ -97,15 +106,19 @@ void EntryWriter::spill() {
 
 void EntryWriter::finish() {
   const File file = File::create(work_.scratch / name_);
-  std::vector<Entry> slots(range_starts_.size());
+  std::vector<Entry> slots(range_starts_.size() + 1);
   std::uint64_t place = slots.size();
+  std::uint64_t checksum = 0;
   std::size_t begun = 0;
   const auto write_held = [&] {
-    for (; begun < slots.size(); ++begun) {
+    const Entry* summed = held_.data();
+    for (; begun < range_starts_.size(); ++begun) {
       const Entry* const start = std::ranges::lower_bound(held_, range_starts_[begun], {}, &Entry::key);
-      slots[begun].key = place + static_cast<std::uint64_t>(start - held_.data());
       if (start == held_.end()) break;
+      checksum += checksum_of({std::exchange(summed, start), start});
+      slots[begun] = {place + static_cast<std::uint64_t>(start - held_.data()), checksum};
     }
+    checksum += checksum_of({summed, held_.data() + held_.size()});
     file.write_at(bytes_of(held_.span()), place * sizeof(Entry));
     place += held_.size();
     held_.clear();
@@ -121,9 +134,7 @@ void EntryWriter::finish() {
     }
   }
   write_held();
-  for (; begun < slots.size(); ++begun) slots[begun].key = place;
-  for (std::size_t i = 0; i < slots.size(); ++i)
-    slots[i].value = i + 1 < slots.size() ? slots[i + 1].key : place;
+  for (; begun < slots.size(); ++begun) slots[begun] = {place, checksum};
   file.write_at(bytes_of<Entry>(slots), 0);
   work_.files.put(name_, file.path());
 }
@@ -141,12 +152,19 @@ EntryMerger EntryMerger::of_range(const Work& work, std::span<const std::string>
       work.poll();
       piece.resize(std::min<std::uint64_t>(count, kMaxMergedEntries));
       const std::span<char> into = bytes_to_fill({piece.data(), piece.size()});
-      check_count(read_at(into, first * sizeof(Entry)), into.size(), work.files.location());
+      if (read_at(into, first * sizeof(Entry)) != into.size()) refuse_work_file(work.files.location());
       return piece.span();
     };
-    const auto [first, end] = read(range, 1)[0];
-    if (first >= end) continue;
-    for (std::uint64_t at = first; at < end; at += piece.size()) copy.write(bytes_of(read(at, end - at)));
+    const auto slots = read(range, 2);
+    auto [first, checksum] = slots[0];
+    const auto [end, last_checksum] = slots[1];
+    if (first <= range || first > end || end > kMaxFileEntries) refuse_work_file(work.files.location());
+    for (std::uint64_t at = first; at < end; at += piece.size()) {
+      copy.write(bytes_of(read(at, end - at)));
+      checksum += checksum_of(piece.span());
+    }
+    if (checksum != last_checksum) refuse_work_file(work.files.location());
+    if (first == end) continue;
     runs.push_back({copied, copied + (end - first)});
     copied += end - first;
   }
