@@ -1,4 +1,5 @@
-// The first byte picks the format and the options, the second the chunk size; the rest is the file.
+// The first byte picks the format and the options, and the second the chunk size. The rest is the file,
+// after a byte for the encoding and the dialect if the first has its top bit.
 // The records must be valid UTF-8, and the same in small chunks as in one.
 
 #include <algorithm>
@@ -30,12 +31,20 @@ bool agree(std::span<const std::string> one, std::span<const std::string> other,
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const ScratchFolder folder;
-  if (size < 2) return 0;
-  const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
+  const std::size_t start = size != 0 && (data[0] & 128) != 0 ? 3 : 2;
+  if (size < start) return 0;
+  const std::string_view bytes(reinterpret_cast<const char*>(data) + start, size - start);
   const std::string path = folder.write("input", bytes);
   ReadOptions options;
   options.fields = {{"text"}, {"a", false}, {"a.0.b", false}};
-  options.format = static_cast<InputFormat>((data[0] & 15) % static_cast<int>(InputFormat::parquet));
+  options.format = static_cast<InputFormat>(data[0] & 15);
+  if (start == 3) {
+    constexpr const char* kEncodings[] = {"",          "utf-16le", "utf-32be",    "windows-1252",
+                                          "shift_jis", "gb18030",  "iso-2022-jp", "windows-1258"};
+    options.encoding = kEncodings[data[2] & 7];
+    if ((data[2] & 24) != 0) options.header_line = data[2] >> 3 & 3;
+    if ((data[2] & 32) != 0) options.skip_initial_space = (data[2] & 64) != 0;
+  }
   options.separator = (data[0] & 16) == 0 ? "" : options.format == InputFormat::text ? "\n-\n" : ";";
   options.replace_invalid = (data[0] & 32) != 0;
   options.skip_bad = true;
