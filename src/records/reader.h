@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/hash_part.h"
 #include "records/record.h"
 #include "store/sources.h"
 #include "tokenmill/tokenizer.h"
@@ -52,6 +53,7 @@ struct Chunk {
   Buffer<Span> spans;
   /// The file offset of the bytes, if read_ahead() has loaded them.
   std::optional<std::uint64_t> block;
+  HashPart block_hash;
   /// A bad record, or damage to the file, that follows the last span.
   std::optional<Fault> fault;
   /// Null if there is nothing to parse.
@@ -63,6 +65,12 @@ struct Chunk {
   std::optional<Position> next;
   /// Set in the input's last chunk only.
   std::optional<Source> source;
+
+  /// Work for later chunks, which a worker does after this one, while it holds up neither the reader nor the
+  /// writer. It may outlive the reader. If nobody runs it, the reader does the work when it needs the result.
+  std::function<void()> errand;
+  /// Whether the reader has work for every thread, so that they need not open later inputs.
+  bool has_work_for_all = false;
 };
 
 class RecordParser {
@@ -142,7 +150,7 @@ struct ReadOptions {
   std::string separator;
   bool skip_bad = false;
   bool replace_invalid = false;
-  /// Small enough to stay in the second-level cache from reading to encoding.
+  /// Small enough to stay in the processor's cache from reading to encoding.
   std::size_t chunk_bytes = std::size_t{256} << 10;
   /// A chunk that grows beyond this waits for its turn.
   std::uint64_t large_chunk_bytes = std::uint64_t{32} << 20;
@@ -158,6 +166,10 @@ struct ReadOptions {
   std::optional<std::uint64_t> header_line{};
   /// Whether a space after a table's separator is dropped. If unset, it is where the header has one.
   std::optional<bool> skip_initial_space{};
+  /// What a reader's errands may hold in memory.
+  std::uint64_t ahead_bytes = std::uint64_t{64} << 20;
+  /// What the pages of a table that hold one row may take in memory.
+  std::uint64_t max_page_bytes = std::uint64_t{4} << 30;
 };
 
 }  // namespace tokenmill
