@@ -28,7 +28,7 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: build package wheel demo test conformance bench lint format clean
+.PHONY: build package wheel demo test conformance bench scaling lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -67,6 +67,9 @@ bench: package
 	"$(BIN)/cmake" --build --preset release --target parse_records
 	.venv/bin/python bench/run.py $(ARGS)
 
+scaling: package
+	.venv/bin/python bench/scaling.py $(ARGS)
+
 # FILES=... limits these two to some files or folders.
 lint: package .venv/lint.installed .venv/test.installed
 	.venv/bin/python scripts/lint.py $(FILES)
@@ -78,7 +81,8 @@ clean:
 	rm -rf build dist .venv .venv-* python/tokenmill/_core.*
 
 build/release/configured: .venv/installed CMakePresets.json
-	"$(BIN)/cmake" --preset release -DTOKENMILL_PYTHON=ON -DPython_EXECUTABLE="$(BIN)/python"
+	"$(BIN)/cmake" --preset release -DTOKENMILL_PYTHON=ON -DPython_EXECUTABLE="$(BIN)/python" \
+	  -DTOKENMILL_LAUNCHER_DIR="$(BIN)"
 	@touch $@
 
 # pip adds the requirements, the command and a link to python/. It compiles nothing: CMake does that, once.
