@@ -68,6 +68,8 @@ bool flags_need_plugins(std::vector<Flag> flags, std::span<const std::string> ar
     };
   }
   if (!parse_flags(flags, arguments, nullptr)) return false;
+  // A first input of another format may have ids, whose column would then be read from the Parquet files.
+  if (!inputs.empty() && format_by_name(inputs[0]) != InputFormat::parquet) parquet_bytes = 0;
   const auto needs_hub = [&](const std::string& name) { return may_download(name, revision); };
   const auto needs_reader = [&](const std::string& input) {
     return may_need_reader(input, parquet_bytes / inputs.size());

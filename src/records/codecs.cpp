@@ -61,7 +61,18 @@ class Zstd final : public Codec {
     ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, bits);
   }
   void start() override {}
+  // A call that fails does not say what it has written. So none both decodes and writes, and what damage
+  // costs does not depend on the size of the reads.
   Status step(std::string_view& in, std::span<char>& out) override {
+    std::string_view no_input;
+    std::span<char> no_room;
+    const std::size_t room = out.size();
+    const Status status = step_over_member(no_input, out);
+    if (status != Status::going || out.size() != room) return status;
+    const Status decoded = step_over_member(in, no_room);
+    return decoded == Status::going ? step_over_member(no_input, out) : decoded;
+  }
+  Status step_over_member(std::string_view& in, std::span<char>& out) override {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const std::size_t result = ZSTD_decompressStream(context_.get(), &to, &from);

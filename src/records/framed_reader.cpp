@@ -76,6 +76,7 @@ class FramedReader final : public RecordReader {
     if (batches_ != nullptr && batches_->ready_end() <= stream_.offset() + options_.chunk_bytes &&
         (chunk.errand = batches_->take_errand())) {
       chunk.parser = nullptr;
+      note_position(chunk);
       chunk.progress = file_.offset();
       return;
     }
@@ -100,13 +101,17 @@ class FramedReader final : public RecordReader {
         chunk.source->slice->lines = std::max<std::uint64_t>(line_, 2) - 2;
     } else {
       carried_.append(unframed(chunk));
-      if (!discarding_) chunk.next = file_.position(stream_.offset() - carried_.size(), line_);
+      note_position(chunk);
     }
     chunk.progress = file_.offset();
   }
 
  private:
   std::string_view unframed(const Chunk& chunk) const { return chunk.bytes.view().substr(start_); }
+
+  void note_position(Chunk& chunk) const {
+    if (!discarding_) chunk.next = file_.position(stream_.offset() - carried_.size(), line_);
+  }
 
   bool is_own() const { return frame_offset_ >= begin_; }
 

@@ -46,7 +46,7 @@ struct MemberBatches::Batch {
     std::span<char> out(text.prepare(size.most_text + 1), size.most_text + 1);
     for (std::string_view in = packed.view(); !in.empty();) {
       codec.start();
-      if (codec.step(in, out) != Codec::Status::ended) return;
+      if (codec.step_over_member(in, out) != Codec::Status::ended) return;
     }
     text.commit(out.data());
     is_whole = true;

@@ -207,7 +207,7 @@ def test_a_page_must_have_the_size_that_its_header_gives(build, codec, name, siz
 
 def test_pages_beyond_the_memory_are_refused_before_they_are_read(build, cli, tmp_path):
     nulls = plain(varint(2**32 - 2) + b"\0")
-    with pytest.raises(tokenmill.DataError, match="pages here need 16.0 GiB"):
+    with pytest.raises(tokenmill.DataError, match=r"pages here need 16\.0 GiB"):
         build.file("a.parquet", parquet_file(page(nulls, 2**31 - 1), 2**31 - 1, optional=True))
     path = write(tmp_path / "b.parquet", parquet_file(page(b"x", 1, size=1 << 30), 1, ZSTD))
     done = cli("build", path, "-t", TOKENIZER, "-o", tmp_path / "out", "--memory", "500M", status=1)
@@ -221,7 +221,8 @@ def test_threads_and_shards_agree_on_a_large_file_and_its_damage(build, tmp_path
     table = pa.table({"text": texts, "ballast": [rng.randbytes(150) for _ in texts]})
     content = bytearray(stored(table, row_group_size=2000, write_page_checksum=True))
     path = write(tmp_path / "a.parquet", content)
-    assert lines_of(whole := build(path, threads=4)) == list(range(1, 30_001))
+    whole = build(path, threads=4)
+    assert lines_of(whole) == list(range(1, 30_001))
     assert column_files(whole.path) == column_files(build(path, threads=1, output=tmp_path / "one").path)
     # The same content is known by its hash.
     written = (whole.path / "input_ids.bin").stat().st_ino
