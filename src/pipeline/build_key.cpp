@@ -25,13 +25,14 @@ constexpr int kBuildRevision = 2;
 
 /// A dataset's text has its template's markup, and does not tell the prompts from the answers.
 void check_no_labels_are_lost(const BuildJob& job) {
-  const auto is_label_column = [](const Column& column) {
-    return column.layout == ColumnLayout::ragged && column.name.ends_with("labels");
-  };
   const auto is_target = [](ColumnRole role) {
     return is_labels(role) || role == ColumnRole::decoder_labels;
   };
-  if (std::ranges::any_of(job.encoder.schema().columns, is_label_column)) return;
+  Manifest built;
+  built.columns = job.encoder.schema().columns;
+  built.roles = job.encoder.schema().roles;
+  complete_roles(built);
+  if (std::ranges::any_of(built.roles, is_target)) return;
   for (const Input& input : job.inputs.inputs) {
     if (input.kind != Input::Kind::dataset) continue;
     const std::optional<Manifest> found =

@@ -141,6 +141,10 @@ def test_merging_the_shards_of_a_split_does_not_split_again(corpus, tmp_path, sa
     )
 
 
+def without(mapping, key):
+    return {name: value for name, value in mapping.items() if name != key}
+
+
 def test_a_dry_run_tells_what_a_run_does_and_writes_nothing(operation, corpus, tmp_path, cli):
     name, options = operation
     arguments = [name, corpus / "a", corpus / "b", *flags_of(options), "-o", tmp_path / "out", "--dry-run"]
@@ -149,7 +153,10 @@ def test_a_dry_run_tells_what_a_run_does_and_writes_nothing(operation, corpus, t
     assert "\x1b" not in done.stderr
     step = run(operation, corpus, tmp_path / "out").manifest["history"][-1]
     del step["key"]
-    assert json.loads(done.stdout) == {**step, "rows_total": 61}
+    # A dry run shows each example's text, of which a dataset keeps only the hash.
+    told = json.loads(done.stdout, object_hook=lambda found: without(found, "text"))
+    stored = json.loads(json.dumps(step), object_hook=lambda found: without(found, "excerpt"))
+    assert told == {**stored, "rows_total": 61}
     sampled = run(operation, corpus, None, dry_run=True, sample=30)
     assert (sampled["rows_in"], sampled["rows_total"]) == (30, 61)
 

@@ -191,7 +191,7 @@ def test_options_that_do_not_fit_are_refused(template, options, cause, tokenizer
 
 @pytest.mark.parametrize(
     ("given", "near"),
-    [("qwen2.5", "qwen2_5"), ("Llama-3", "llama3"), ("llava1_5", "llava1_5_hf"), ("qwen2", "qwen or")],
+    [("qwen2.5", "qwen2_5"), ("Llama-3", "llama3"), ("llava1_5", "llava1_5_hf"), ("qwen2", "qwen2_vl or")],
 )
 def test_a_misspelt_name_lists_near_ones(given, near, tokenizer):
     with pytest.raises(tokenmill.TokenizerError, match=f"did you mean {near}") as error:

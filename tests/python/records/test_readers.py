@@ -215,9 +215,10 @@ def test_random_tables_read_as_pythons_csv_module_wrote_them(build, delimiter):
     if sys.version_info < (3, 11):  # Its csv module cannot write a NUL.
         rows = [[cell.replace("\0", "") for cell in row] for row in rows]
     rows = [[left, f"{text}.", right] for left, text, right in rows]
-    dataset = build.file(
-        "a.csv", table([["left", "text", "right"], *rows], delimiter=delimiter), keep=["left", "right"]
-    )
+    # Unless told so, a quoted cell of a TSV file whose lines each look like a row is ambiguous.
+    options = {"input_format": "tsv-quoted"} if delimiter == "\t" else {}
+    content = table([["left", "text", "right"], *rows], delimiter=delimiter)
+    dataset = build.file("a.csv", content, keep=["left", "right"], **options)
     assert [
         [row["left"], text, row["right"]] for row, text in zip(dataset, texts_of(dataset), strict=True)
     ] == rows
