@@ -30,24 +30,27 @@ MIN_SHARED = 7
 COMMANDS_START = """\
 # Commands
 
-`tokenmill COMMAND -h` prints the same text as this page. For the functions, see [the Python API](python-api.md).
+`tokenmill COMMAND -h` prints the same text as this page. For the functions, see [the Python
+API](python-api.md).
 
-- Results and `--json` go to standard output. Summaries, errors and the progress bar go to standard error, and the bar
-  is drawn only on a terminal.
-- The exit code is 0 for success, 1 for bad data or another failure, and 2 for a wrong command line. `diff` also ends
-  with 1 if there is a difference, and `search` if there is no match.
+- Results and `--json` go to standard output. Summaries, errors and the progress bar go to standard error, and
+  the bar is drawn only on a terminal.
+- The exit code is 0 for success, 1 for bad data or another failure, and 2 for a wrong command line. `diff`
+  also ends with 1 if there is a difference, and `search` if there is no match.
 - A flag without a default is off unless you give it.
 - A `SIZE` is a number of bytes, such as `512M` or `2G`. A `SHARE` is a fraction, such as `0.05` or `5%`.
-- A *record* is one item of the input, such as a line of JSON. A *row* is one tokenized example of a dataset. A
-  *Megatron pair* is a `.bin` file with its `.idx`, named without the extension. The [glossary](glossary.md) has the rest.
+- A *record* is one item of the input, such as a line of JSON. A *row* is one tokenized example of a dataset.
+  A *Megatron pair* is a `.bin` file with its `.idx`, named without the extension. The [glossary](glossary.md)
+  has the rest.
 """
 
 PYTHON_START = """\
 # Python API
 
-`help()` shows the same text as this page. A function that is named like a [command](commands.md) takes that command's
-flags as keyword arguments: `--max-length 512` is `max_length=512`, `--no-eod` is `eod=False`, and a flag that may be
-repeated takes a list. None stands for the flag's default. `progress=False` hides the progress bar, which is drawn only on a terminal.
+`help()` shows the same text as this page. A function that is named like a [command](commands.md) takes that
+command's flags as keyword arguments: `--max-length 512` is `max_length=512`, `--no-eod` is `eod=False`, and a
+flag that may be repeated takes a list. None stands for the flag's default. `progress=False` hides the
+progress bar, which is drawn only on a terminal.
 """
 
 

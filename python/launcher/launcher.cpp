@@ -90,9 +90,9 @@ void try_with_python(const char* folder, int argc, char** argv) {
     auto** const longer = static_cast<char**>(std::calloc(argc + 2, sizeof *argv));
     if (longer == nullptr) return;
     longer[0] = python.text;
-    std::memcpy(longer + 1, argv, argc * sizeof *argv);
+    for (int i = 0; i < argc; ++i) longer[i + 1] = argv[i];
     execv(python.text, longer);
-    std::free(longer);
+    std::free(static_cast<void*>(longer));
   }
   execv(script.text, argv);
 }

@@ -151,7 +151,7 @@ class _TakesOurRows:
 
 
 class DPOTrainer(_TakesOurRows, trl.DPOTrainer):  # type: ignore[misc]
-    """TRL's `DPOTrainer`, with its arguments. It also takes datasets built with `--pairs`, or their exports."""
+    """TRL's `DPOTrainer`, with its arguments. It also takes `--pairs` datasets, or their exports."""
 
     def _prepare_dataset(self, dataset: Any, processing_class: Any, args: Any, dataset_name: str) -> Any:
         columns = _columns_of(dataset)

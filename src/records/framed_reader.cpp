@@ -73,8 +73,10 @@ class FramedReader final : public RecordReader {
       return;
     }
     chunk.spans.clear();
-    if (batches_ != nullptr && batches_->ready_end() <= stream_.offset() + options_.chunk_bytes &&
-        (chunk.errand = batches_->take_errand())) {
+    const bool would_wait =
+        batches_ != nullptr && batches_->ready_end() <= stream_.offset() + options_.chunk_bytes;
+    chunk.errand = would_wait ? batches_->take_errand() : nullptr;
+    if (chunk.errand) {
       chunk.parser = nullptr;
       note_position(chunk);
       chunk.progress = file_.offset();

@@ -36,7 +36,8 @@ std::optional<MemberSize> size_of_frame(const ReadAt& read_at, std::uint64_t off
     const bool repeats_one_byte = (header >> 1 & 3) == 1;
     is_last = (header & 1) != 0;
     size.packed += sizeof bytes + (repeats_one_byte ? 1 : header >> 3);
-    if ((size.most_text += ZSTD_BLOCKSIZE_MAX) > 2 * limit) return std::nullopt;
+    size.most_text += ZSTD_BLOCKSIZE_MAX;
+    if (size.most_text > 2 * limit) return std::nullopt;
   }
   const std::uint64_t checksum = flags & 4;
   return MemberSize{size.packed + checksum, std::min(size.most_text, stated)};

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "simd/intrinsics.h"
 
@@ -13,7 +14,7 @@ namespace tokenmill::simd {
 using MaskLanes = std::uint64_t __attribute__((vector_size(32)));
 
 template <typename Masks>
-inline constexpr std::size_t kLanes = sizeof(Masks) / sizeof(std::uint64_t);
+inline constexpr std::size_t kLanes = std::is_same_v<Masks, MaskLanes> ? 4 : 1;
 
 /// Takes every `stride`th word.
 template <typename Masks>

@@ -80,7 +80,8 @@ struct Quarters {
   __m256i of[4];
 };
 
-TOKENMILL_AVX2 __m256i pair_of(const void* first, const void* second) {
+// Vector loads are no atomics to ThreadSanitizer; add() says why even a torn one is right.
+[[gnu::no_sanitize_thread]] TOKENMILL_AVX2 __m256i pair_of(const void* first, const void* second) {
   return _mm256_loadu2_m128i(static_cast<const __m128i*>(second), static_cast<const __m128i*>(first));
 }
 
@@ -97,10 +98,9 @@ TOKENMILL_AVX2 __m128i eight_at(const std::uint16_t* numbers) {
   return _mm_loadu_si128(reinterpret_cast<const __m128i*>(numbers));
 }
 
-// Vector loads are no atomics to ThreadSanitizer; add() says why even a torn one is right.
-[[gnu::flatten, gnu::no_sanitize_thread]] TOKENMILL_AVX2 std::size_t find_avx2(
-    SingleTokenSlots slots, const char* text, const std::uint16_t* bounds, std::size_t count,
-    std::uint32_t* ids, std::uint16_t* absent) {
+[[gnu::flatten]] TOKENMILL_AVX2 std::size_t find_avx2(SingleTokenSlots slots, const char* text,
+                                                      const std::uint16_t* bounds, std::size_t count,
+                                                      std::uint32_t* ids, std::uint16_t* absent) {
   if (count < 8) return find(slots, text, bounds, count, ids, absent);
   const std::size_t groups = (count + 7) / 8;
   // The last group overlaps the one before it.

@@ -13,7 +13,8 @@ constexpr std::uint64_t kMinSyncedBytes = std::uint64_t{4} << 20;
 void EarlySync::note(std::uint64_t bytes) {
   if (WithoutSync::holds()) return;
   const std::lock_guard lock(mutex_);
-  if ((unsynced_ += bytes) < kMinSyncedBytes || stops_) return;
+  unsynced_ += bytes;
+  if (unsynced_ < kMinSyncedBytes || stops_) return;
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
   changed_.notify_one();
 }

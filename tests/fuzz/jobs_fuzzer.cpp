@@ -70,7 +70,7 @@ void curate(std::string_view lines, unsigned bits) {
   });
 }
 
-struct Stop {};
+struct Stop : std::exception {};
 
 /// Gives the ids that the job writes, unless it is stopped at that call of `progress`.
 std::string run_job(unsigned number, const fs::path& output, int stop_at) {

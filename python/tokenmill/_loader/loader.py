@@ -202,7 +202,7 @@ class Loader:
         self._jump("seek", count("step", step))
 
     def skip(self, start: int, stop: int) -> None:
-        """Skips steps `start` to `stop - 1`, as after a loss spike. The others keep their numbers and rows."""
+        """Skips steps `start` to `stop - 1`, as after a loss spike. Others keep their numbers and rows."""
         self._move("skip", count("start", start), count("stop", stop))
 
     def trace(self, step: int) -> list[dict[str, Any]]:

@@ -72,6 +72,7 @@ std::vector<bool> plain_columns_of(std::string_view stored_schema) {
   const FlatPlace start(message, message.starts_with("\xFF\xFF\xFF\xFF") ? 8 : 4);
   const FlatPlace columns = start.target().target_of(2).target_of(1);
   std::vector<bool> are_plain;
+  // NOLINTNEXTLINE(performance-inefficient-vector-operation): the count is only what the file claims.
   for (std::uint32_t i = 0; i < columns.size(); ++i) are_plain.push_back(is_plain_column(columns.item(i)));
   return are_plain;
 }

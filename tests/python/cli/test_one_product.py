@@ -1,4 +1,4 @@
-"""All commands and their Python functions share their names, defaults, summaries, JSON keys and exit codes."""
+"""All commands and their Python functions share names, defaults, summaries, JSON keys and exit codes."""
 
 import inspect
 import json

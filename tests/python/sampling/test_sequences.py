@@ -117,7 +117,7 @@ def test_what_a_pools_worker_cannot_open_is_an_error_of_its_task(tmp_path):
 def test_weights_that_a_trainer_has_removed_are_missed(tmp_path):
     data = write_dataset(tmp_path / "data", [[1, 2, 3]], labels=[[-100, 2, 3]], loss_scale=[[0.0, 2.0, 1.0]])
     stripped = {name: Sequences(data, 4, "padded")[0][name] for name in ("input_ids", "labels")}
-    with pytest.raises(ValueError, match="(?s)lack loss_scale.*remove_unused_columns=False"):
+    with pytest.raises(ValueError, match=r"(?s)lack loss_scale.*remove_unused_columns=False"):
         Sequences(data, 4, "padded").collate([stripped])
     assert (
         Sequences(data, 4, "padded", columns=[], format="numpy").collate([stripped]).keys() == stripped.keys()
