@@ -31,7 +31,7 @@ def test_the_commands_run(page, files, tmp_path):
 def test_few_blocks_are_not_run():
     assert Counter(page for page in PAGES for block in blocks_of(page) if block.mark == "not run") == {
         "README.md": 1,
-        "docs/benchmarks.md": 2,
+        "docs/benchmarks.md": 3,
         "docs/clusters.md": 2,
         "docs/quantizing.md": 1,
         "docs/contributing.md": 3,
@@ -89,11 +89,12 @@ def test_the_readme_lists_every_page():
     assert set(PAGES) - set(links_of("README.md")) == {"README.md"}
 
 
-# Those of ms-swift, Megatron, SLURM and CMake, which the docs name beside ours.
+# Those of ms-swift, Megatron, SLURM, CMake and pytest, which the docs name beside ours.
 OTHER_TOOLS_FLAGS = {
     *("--add_non_thinking_prefix", "--agent_template", "--disable_ignore_empty_think", "--enable_thinking"),
     *("--loss_scale", "--max_pixels", "--preserve_thinking", "--response_prefix", "--system", "--template"),
     *("--truncation_strategy", "--use_chat_template", "--dataloader-type", "--array", "--build", "--preset"),
+    "--lf",
 }
 
 
