@@ -71,6 +71,8 @@ def test_real_rows_are_those_that_promptcare_gave(data, tokenizer_folder, case):
     pipeline, name, model = case.split()
     task = dict(FILES)[name]
     options, without = {"max_length": 128}, ["token_type_ids"] * (task == "superglue/record")
+    if task.startswith("glue/"):
+        options["max_chars"] = 200  # PromptCARE cuts these texts, which tokenmill does only when asked.
     if pipeline == "hard":
         options, without = {"prompt": template_of(reference.COLUMNS[task]), "task_token_order": "KTPY"}, []
         options["first_entity"] = task == "superglue/record"
