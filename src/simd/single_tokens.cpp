@@ -7,6 +7,7 @@
 
 #include "simd/byte_classes_internal.h"
 #include "simd/intrinsics.h"
+#include "simd/piece_keys.h"
 
 namespace tokenmill::simd {
 namespace {
@@ -26,9 +27,8 @@ struct alignas(16) Key {
 /// By size, the bytes to keep of 16. A piece that is too long keeps none, which leads to slot 0.
 constexpr auto kKept = [] {
   std::array<Key, kTooLong + 1> kept{};
-  const auto ones = [](std::size_t bytes) { return bytes >= 8 ? ~0ULL : (1ULL << bytes * 8) - 1; };
   for (std::size_t size = 0; size < kTooLong; ++size)
-    kept[size] = {ones(size), size > 8 ? ones(size - 8) : 0};
+    kept[size] = {kKeyShapes[size].low_mask, kKeyShapes[size].high_mask};
   return kept;
 }();
 

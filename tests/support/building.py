@@ -1,5 +1,6 @@
 """Helpers for the tests of building."""
 
+import gzip
 import json
 import os
 import signal
@@ -69,6 +70,11 @@ def stop_after_a_checkpoint(arguments, last_input, number):
         process.wait()
     last_input.unlink()
     last_input.write_bytes(content)
+
+
+def bgzip_block(content):
+    body = gzip.compress(content, 1)[10:]
+    return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + (17 + len(body)).to_bytes(2, "little") + body
 
 
 class Builder:

@@ -15,7 +15,7 @@ import pytest
 import zstandard
 
 import tokenmill
-from building import dropped_of, jsonl, many_texts, texts_of, write
+from building import bgzip_block, dropped_of, jsonl, many_texts, texts_of, write
 
 BAD_LINES = [
     (b'{"text": "a"', "invalid_json", 'ends where "," or "}" should follow'),
@@ -148,13 +148,9 @@ def test_the_unread_rest_of_a_file_counts_toward_the_share(build, tmp_path, pack
 
 
 def test_bgzip_cut_between_two_blocks_is_reported(build):
-    def block(content):
-        body = gzip.compress(content)[10:]
-        return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + (17 + len(body)).to_bytes(2, "little") + body
-
-    assert texts_of(build.file("a.gz", block(jsonl(["a"])) + block(b""))) == ["a"]
+    assert texts_of(build.file("a.gz", bgzip_block(jsonl(["a"])) + bgzip_block(b""))) == ["a"]
     with pytest.raises(tokenmill.DataError, match=r"a\.gz:2: the bgzip data is cut off"):
-        build.file("a.gz", block(jsonl(["a"])))
+        build.file("a.gz", bgzip_block(jsonl(["a"])))
 
 
 def test_an_arrow_stream_cut_between_two_batches_is_reported(build):

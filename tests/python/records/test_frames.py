@@ -1,6 +1,5 @@
 """Files of many zstd frames or bgzip blocks, which all threads decompress."""
 
-import gzip
 import json
 import random
 
@@ -8,7 +7,7 @@ import pytest
 import zstandard
 
 import tokenmill
-from building import dropped_of, texts_of
+from building import bgzip_block, dropped_of, texts_of
 
 WORDS = [f"w{number * number}" for number in range(300)]
 
@@ -24,11 +23,6 @@ def streamed_zstd_frame(content):
 def pzstd_frame(content):
     frame = zstd_frame(content)
     return b"\x50\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little") + frame
-
-
-def bgzip_block(content):
-    body = gzip.compress(content, 1)[10:]
-    return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + (17 + len(body)).to_bytes(2, "little") + body
 
 
 PACKERS = [zstd_frame, streamed_zstd_frame, pzstd_frame, bgzip_block]
