@@ -34,11 +34,20 @@ void number_rows(ColumnBatch& column, std::uint64_t first_row) {
   }
 }
 
+/// Rows that have been written may be corrupt, so the build must go back.
+struct LateDamage : std::exception {
+  std::size_t input = 0;
+  std::shared_ptr<const BadRecord> damage;
+  /// The last one from before that input, if any.
+  std::shared_ptr<const Checkpoint> checkpoint;
+  std::uint64_t resumed_bytes = 0;
+};
+
 class BuildRun {
  public:
-  BuildRun(const BuildJob& job, Manifest manifest, Staging& staging)
+  BuildRun(const BuildJob& job, const std::vector<Input>& inputs, Manifest manifest, Staging& staging)
       : job_(job),
-        inputs_(job.inputs.inputs),
+        inputs_(inputs),
         manifest_(std::move(manifest)),
         staging_(staging),
         timer_(job.checkpoint_interval) {}
@@ -103,7 +112,7 @@ class BuildRun {
     for (const Input& input : std::span(inputs_).first(state_.input))
       earlier_bytes_ += input.bytes_before(input.bytes);
     progress_.update([&](Progress& now) { now.bytes = now.resumed_bytes = earlier_bytes_ + state_.bytes; });
-    has_checkpoint_ = true;
+    note_checkpoint();
     return true;
   }
 
@@ -117,7 +126,7 @@ class BuildRun {
            [this](EncodedChunk& chunk) { write_late(chunk); }, spill, plan.later_input_bytes});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
-      if (has_checkpoint_ && can_checkpoint_) save_if_possible();
+      if (last_checkpoint_ && can_checkpoint_) save_if_possible();
       if (inputs_.empty() || !inputs_[0].slice || state_.input != 0) throw;
       rethrow_with_true_line(inputs_[0], reading, [this] { report(); });
     }
@@ -125,6 +134,7 @@ class BuildRun {
 
   void write(std::size_t input, EncodedChunk& chunk) {
     can_checkpoint_ = false;
+    if (chunk.damage) go_back(input, chunk.damage);
     if (const auto column = job_.encoder.schema().numbered_column; column && manifest_.numbered.empty())
       number_rows(chunk.rows[*column], job_.rows_before.value_or(0) + writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
@@ -149,9 +159,12 @@ class BuildRun {
       earlier_bytes_ += inputs_[input].bytes_before(chunk.source->bytes);
       state_.bytes = 0;
       state_.input = input + 1;
+      checkpoint_before_input_ = last_checkpoint_;
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
-    if (resumable && timer_.is_due()) {
+    // Each further damaged file then costs only the work since this one.
+    const bool has_gone_back = chunk.source && inputs_[input].damage;
+    if (resumable && (timer_.is_due() || has_gone_back)) {
       for (const auto& task : std::exchange(chunk.late_writes, {})) task();
       save();
     }
@@ -163,6 +176,25 @@ class BuildRun {
       now.records = state_.record_counts.read();
       now.tokens = state_.record_counts.tokens;
     });
+  }
+
+  [[noreturn]] void go_back(std::size_t input, const std::shared_ptr<const BadRecord>& damage) const {
+    if (inputs_[input].damage || !std::ranges::all_of(inputs_, &Input::can_be_read_twice)) {
+      throw DataError(inputs_[input].name, 0,
+                      std::string(damage->what()) + ", so the records that were read from it may be corrupt",
+                      "Copy or download it again. Such damage is skipped only if all inputs are files.");
+    }
+    LateDamage found;
+    found.input = input;
+    found.damage = damage;
+    found.checkpoint = checkpoint_before_input_;
+    found.resumed_bytes = progress_.now().resumed_bytes;
+    throw std::move(found);
+  }
+
+  void note_checkpoint() {
+    last_checkpoint_ = std::make_shared<Checkpoint>(state_);
+    if (!state_.position) checkpoint_before_input_ = last_checkpoint_;
   }
 
   void write_late(const EncodedChunk& chunk) {
@@ -186,7 +218,8 @@ class BuildRun {
     state_.files = writer_->save();
     if (file_log_) file_log_->save(state_.files);
     state_.save(staging_);
-    staging_.keep(has_checkpoint_ = true);
+    staging_.keep(true);
+    note_checkpoint();
     timer_.restart();
   }
 
@@ -212,7 +245,8 @@ class BuildRun {
 
   Checkpoint state_;
   CheckpointTimer timer_;
-  bool has_checkpoint_ = false;
+  std::shared_ptr<const Checkpoint> last_checkpoint_;
+  std::shared_ptr<const Checkpoint> checkpoint_before_input_;
   /// Whether state_ describes the files, at a place where a later run could go on.
   bool can_checkpoint_ = false;
   bool met_stream_ = false;
@@ -227,8 +261,19 @@ class BuildRun {
 
 }  // namespace
 
-std::uint64_t fill_staging(const BuildJob& job, Manifest manifest, Staging& staging) {
-  return BuildRun(job, std::move(manifest), staging).run();
+std::uint64_t fill_staging(const BuildJob& job, const Manifest& manifest, Staging& staging) {
+  std::vector<Input> marked;
+  for (std::optional<std::uint64_t> resumed_bytes;;) {
+    try {
+      return resumed_bytes.value_or(
+          BuildRun(job, marked.empty() ? job.inputs.inputs : marked, manifest, staging).run());
+    } catch (const LateDamage& found) {
+      if (marked.empty()) marked = job.inputs.inputs;
+      marked[found.input].damage = found.damage;
+      found.checkpoint ? found.checkpoint->save(staging) : staging.clear();
+      if (!resumed_bytes) resumed_bytes = found.resumed_bytes;
+    }
+  }
 }
 
 }  // namespace tokenmill

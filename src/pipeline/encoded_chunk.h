@@ -24,6 +24,8 @@ struct EncodedChunk {
   std::uint64_t progress = 0;
   std::optional<Position> next;
   std::optional<Source> source;
+  /// Set if the input ends with damage that may have altered its earlier records.
+  std::shared_ptr<const BadRecord> damage;
 
   /// What is left of writing it, once it has had its turn.
   LateWrites late_writes;

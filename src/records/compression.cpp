@@ -61,6 +61,9 @@ class Decompressor final : public ByteStream {
     return whole.size() - out.size();
   } catch (BadRecord& fault) {
     if (!fault.offset) fault.offset = packed_.offset();
+    const bool is_in_frame = status_ != Codec::Status::ended && given_ != member_start_.unpacked;
+    const bool is_damage = fault.suspect || status_ == Codec::Status::damaged;
+    fault.suspect = is_damage && is_in_frame ? std::optional(member_start_) : std::nullopt;
     throw;
   }
 
@@ -80,6 +83,7 @@ class Decompressor final : public ByteStream {
       return false;
     }
     needs_end_mark_ = is_bgzip_block_with_data(packed_.peek(kBgzipHeaderBytes));
+    member_start_ = {packed_.offset(), given_};
     codec_->start();
     status_ = Codec::Status::going;
     return true;
@@ -100,6 +104,7 @@ class Decompressor final : public ByteStream {
   bool needs_end_mark_ = false;
   std::optional<MemberBatches> batches_;
   std::uint64_t given_ = 0;
+  BadRecord::Start member_start_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "records/formats.h"
 #include "records/framing.h"
 #include "records/lent_readers.h"
+#include "records/sound_part.h"
 #include "records/transcoding.h"
 
 namespace tokenmill {
@@ -103,7 +104,12 @@ class Unzipped final : public ByteStream {
   Unzipped(InputStream archive, std::unique_ptr<ByteStream> member)
       : archive_(std::move(archive)), member_(std::move(member)) {}
 
-  std::size_t read(std::span<char> into) override { return member_->read(into); }
+  std::size_t read(std::span<char> into) override try {
+    return member_->read(into);
+  } catch (BadRecord& fault) {
+    fault.suspect.emplace();  // One checksum covers the whole member.
+    throw;
+  }
 
  private:
   InputStream archive_;
@@ -131,6 +137,7 @@ std::string unpack(InputStream& stream, FileStream& file, const ReadOptions& opt
     stream = InputStream(decompress(std::move(stream), file, found, options));
     layers.push_back(found);
   }
+  if (input.damage) stream = InputStream(sound_part(std::move(stream), *input.damage));
   return name;
 }
 
@@ -139,7 +146,7 @@ InputFormat check_is_document(std::string_view sample, const Field& field, bool 
   sample = trim(sample);
   const std::size_t line_end = sample.find_first_of("\r\n");
   if (line_end == sample.npos) return InputFormat::text;
-  const auto refuse = [](const char* cause, const char* format) {
+  const auto refuse = [](const std::string& cause, const char* format) {
     throw BadRecord("unreadable_file", cause,
                     fmt::format("Pass ‹--input-format {}›; for one document, ‹--input-format text›", format));
   };
@@ -152,13 +159,19 @@ InputFormat check_is_document(std::string_view sample, const Field& field, bool 
       trim(sample.substr(line_end)).starts_with("{\""))
     refuse("the file is named as text, but looks like JSON Lines", "jsonl");
   const std::string_view first_line = sample.substr(0, line_end);
-  const auto is_in_header = [&](char separator) {
+  const std::string_view below = trim(sample.substr(line_end));
+  const std::string_view second_line = below.substr(0, below.find_first_of("\r\n"));
+  const bool expects_table = field.is_named_by_user && !is_named_as_text;
+  for (const char separator : "\t,;|"sv) {
     const std::vector<std::string> cells = split_at(first_line, separator);
-    return std::ranges::any_of(cells,
-                               [&](const std::string& cell) { return trim(cell, " \"") == field.name; });
-  };
-  if (field.is_named_by_user && !is_named_as_text && std::ranges::any_of(",;\t|"sv, is_in_header))
-    refuse("the file starts like a table with that field, but would be read as one document", "csv");
+    const auto is_field = [&](const std::string& cell) { return trim(cell, " \"") == field.name; };
+    // Prose may start with the field's name and a comma, so a row must follow.
+    const bool has_row = cells.size() > 1 && split_at(second_line, separator).size() >= cells.size();
+    if (std::ranges::none_of(cells, is_field) || !(has_row || expects_table)) continue;
+    refuse("the file starts like a table with the field " + quote(field.name) +
+               ", but would be read as one document",
+           has_row && separator == '\t' ? "tsv" : "csv");
+  }
   return InputFormat::text;
 }
 

@@ -51,6 +51,8 @@ struct Input {
   std::shared_ptr<const Input> preview{};
   /// A dataset or pair that the caller has open. Its path may lead to other rows, as that of a view does.
   std::optional<Dataset> opened{};
+  /// What an earlier reading has met. This one ends where the suspect text starts.
+  std::shared_ptr<const BadRecord> damage{};
 
   /// For Kind::dataset and Kind::pair.
   Dataset dataset() const { return opened ? *opened : Dataset::open(path()); }

@@ -65,6 +65,14 @@ class BadRecord : public std::runtime_error {
   /// Whether more was meant to follow the file's end, so that the loss is unknown.
   bool lacks_end = false;
 
+  struct Start {
+    std::uint64_t stored = 0;
+    std::uint64_t unpacked = 0;
+  };
+  /// Where the damaged frame starts, if some of its text has been given. A frame's checksum comes last, so
+  /// any of that text may be altered.
+  std::optional<Start> suspect;
+
   const char* reason() const noexcept { return reason_; }
   std::string_view remedy() const noexcept { return remedy_.what(); }
 

@@ -22,6 +22,12 @@ std::string describe_drops(const RecordCounts& record_counts) {
   return text;
 }
 
+/// Of "file:line", or of a file alone.
+std::string file_of(const std::string& place) {
+  const std::size_t colon = place.find_last_not_of("0123456789");
+  return colon != place.npos && place[colon] == ':' ? place.substr(0, colon) : place;
+}
+
 /// Nothing tells how much a file lacks that is cut off, so that counts as a file of average size.
 double unread_fraction(const RecordCounts& record_counts, std::size_t inputs, std::uint64_t bytes) {
   const auto count = [&](std::string_view name) {
@@ -80,7 +86,11 @@ void RecordCounts::check(const std::string& first_input, std::size_t inputs, std
   const double lost = unread + (1 - unread) * of_read;
   if (lost <= allowed) return;
   if (of_read <= allowed) {
-    throw DataError(name, 0,
+    // The first input may well be sound.
+    const auto lost_file = std::ranges::find_if(dropped, [](const auto& each) {
+      return each.first == "cut_off" || each.first == "damaged_file" || each.first == "unreadable_file";
+    });
+    throw DataError(lost_file == dropped.end() ? name : file_of(lost_file->second.first), 0,
                     fmt::format("{} {:.0f}% of the input is lost, which is more than {:g}%: {}",
                                 counts.contains(kFilesCutOff)
                                     ? "counting one file of average size for each that is cut off,"

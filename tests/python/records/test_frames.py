@@ -76,19 +76,3 @@ def test_a_fault_in_a_late_frame_loses_nothing_before_it(build, texts, pack, fau
 def test_bgzip_without_its_end_mark_is_cut_off(build, texts):
     with pytest.raises(tokenmill.DataError, match=f":{len(texts) + 1}: the bgzip data is cut off"):
         build.file("a.jsonl.gz", b"".join(map(bgzip_block, parts_of(texts, bgzip_block)[:-1])), threads=4)
-
-
-def test_damage_inside_one_large_frame_costs_the_same_for_any_thread_count(build):
-    rng = random.Random(3)
-    # Hard to compress, so that the file is large enough for the size of a chunk to follow the threads.
-    noise = [rng.randbytes(500).hex() for _ in range(6000)]
-    sound = zstd_frame("".join(json.dumps({"text": text}) + "\n" for text in noise).encode())
-    # The block's header gets the type that is reserved.
-    at = zstandard.frame_header_size(sound)
-    for _ in range(20):
-        at += 3 + (int.from_bytes(sound[at : at + 3], "little") >> 3)
-    damaged = sound[:at] + b"\xff" + sound[at + 1 :]
-    before = zstandard.ZstdDecompressor().decompressobj().decompress(sound[:at]).count(b"\n")
-    for threads in (1, 4):
-        options = {"bad_records": "skip", "max_bad_share": 1, "threads": threads, "force": True}
-        assert texts_of(build.file("a.jsonl.zst", damaged, **options)) == noise[:before]
