@@ -81,6 +81,9 @@ def tar_of(content):
         ("a.json", '[{"text": "a"}] x', "the array is followed by"),
         ("a.json", '{"data": [{"text": "a"}]}', 'this record has "data"'),
         ("a.jsonl", '[1]\n{"text": "a"}\n', "a.jsonl:1: the record is a list"),
+        ("a.jsonl", '[INFO] start\n{"text": "a"}\n{"text": "b"}\n', "a.jsonl:1: invalid JSON"),
+        ("a.txt", "id\ttext\n1\ta\n", r"starts like a table(.|\n)*tsv"),
+        ("a.txt", "text,id\r\na,1\r\n".encode("utf-16"), r"starts like a table(.|\n)*csv"),
         ("a.jsonl", "", "there are no records"),
         ("a.jsonl", '{"text": ""}', "no record is left: 1 empty"),
         ("a.jsonl.gz", "", "cut off before its header"),
@@ -145,6 +148,20 @@ def test_the_unread_rest_of_a_file_counts_toward_the_share(build, tmp_path, pack
     counts = dataset.manifest["records"]["counts"]
     assert len(dataset) == pytest.approx(14.1 * 5000, abs=200)
     assert counts.get("files_cut_off") or counts["unread_bytes"] == pytest.approx(0.9 * len(packed), rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+@pytest.mark.parametrize("junk", ["[INFO] start", "[2024-01-01 10:00] start", '[1] and so on"}', '["cut'])
+def test_a_first_line_with_a_bracket_costs_only_itself(build, name, junk):
+    dataset = build.file(name, junk.encode() + b"\n" + jsonl(["a", "b", "c"]), bad_records="skip")
+    assert (texts_of(dataset), [entry["line"] for entry in dropped_of(dataset)]) == (["a", "b", "c"], [1])
+
+
+def test_a_table_saved_as_text_is_not_one_example(build):
+    with pytest.raises(tokenmill.DataError, match='table with the field "review"'):
+        build.file("a.txt", "review\tlabel\ngood\t1\n", kind="prompt", prompt="{review}")
+    prose = "text, and what it is\nA book has some.\n"
+    assert texts_of(build.file("a.txt", prose)) == [prose]
 
 
 def test_bgzip_cut_between_two_blocks_is_reported(build):
