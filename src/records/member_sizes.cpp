@@ -4,23 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+
+#include "base/little_endian.h"
 
 namespace tokenmill {
 namespace {
 
-std::uint32_t little_endian(const char* bytes, std::size_t count) {
-  std::uint32_t number = 0;
-  std::memcpy(&number, bytes, count);
-  return number;
-}
-
 /// The layout is that of RFC 8878, section 3.1.
 std::optional<MemberSize> size_of_frame(const ReadAt& read_at, std::uint64_t offset, std::string_view head,
                                         std::uint64_t limit) {
-  const std::uint32_t magic = little_endian(head.data(), 4);
+  const std::uint64_t magic = little_endian(head.substr(0, 4));
   if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
-    return MemberSize{8 + std::uint64_t{little_endian(&head[4], 4)}, 0};
+    return MemberSize{8 + little_endian(head.substr(4, 4)), 0};
   const std::uint64_t stated = ZSTD_getFrameContentSize(head.data(), head.size());
   if (magic != ZSTD_MAGICNUMBER || (stated > limit && stated != ZSTD_CONTENTSIZE_UNKNOWN))
     return std::nullopt;
@@ -32,7 +27,7 @@ std::optional<MemberSize> size_of_frame(const ReadAt& read_at, std::uint64_t off
   for (bool is_last = false; !is_last;) {
     char bytes[3];
     if (read_at(bytes, offset + size.packed) != sizeof bytes) return std::nullopt;
-    const std::uint32_t header = little_endian(bytes, sizeof bytes);
+    const std::uint64_t header = little_endian({bytes, sizeof bytes});
     const bool repeats_one_byte = (header >> 1 & 3) == 1;
     is_last = (header & 1) != 0;
     size.packed += sizeof bytes + (repeats_one_byte ? 1 : header >> 3);
@@ -59,7 +54,7 @@ std::optional<MemberSize> size_of_member(const ReadAt& read_at, std::uint64_t of
   std::optional<MemberSize> size;
   if (compression == Compression::zstd) size = size_of_frame(read_at, offset, head, limit);
   if (compression == Compression::gzip && is_bgzip_block_with_data(head))
-    size = {little_endian(&head[16], 2) + 1, 1 << 16};
+    size = {little_endian(head.substr(16, 2)) + 1, 1 << 16};
   return size && std::max(size->packed, size->most_text) <= limit ? size : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import tokenizers
 
 import tokenmill
 from building import jsonl, texts_of, write
+from installing import debian_package
 from made_datasets import read_pair
 
 
@@ -193,3 +195,19 @@ def test_block_checksums_are_those_of_the_xxhash_library(sample_corpus, sample_t
         hashes = [xxhash.xxh3_64_intdigest(content[at : at + 4096]) for at in range(0, len(content), 4096)]
         expected = b"".join(each.to_bytes(8, "little")[:4] for each in hashes)
         assert blocks[files[name]["blocks_at"] :].startswith(expected)
+
+
+@pytest.mark.parametrize(("package", "packer"), [("zstd", "pzstd -1 -p 2"), ("tabix", "bgzip")])
+def test_files_of_many_frames_from_the_real_programs(data_file, tokenizer_folder, tmp_path, package, packer):
+    name, *flags = packer.split()
+    root = None if shutil.which(name) else debian_package(package)
+    variables = os.environ | (
+        {"LD_LIBRARY_PATH": ":".join(map(str, root.glob("usr/lib/*-gnu")))} if root else {}
+    )
+    plain = data_file("web/web-00.jsonl")
+    program = root / "usr/bin" / name if root else name
+    packed = write(
+        tmp_path / "a.jsonl", subprocess.check_output([program, *flags, "-c", plain], env=variables)
+    )
+    dataset = tokenmill.build(packed, tokenizer_folder("gpt2"), tmp_path / "out", threads=4)
+    assert texts_of(dataset) == read_texts(plain)

@@ -1,8 +1,11 @@
 // Any files either open as a dataset or a pair whose rows can all be read and copied, or are refused.
 
 #include "base/hash.h"
+#include "encoders/file_log.h"
 #include "fuzz_files.h"
 #include "mock_ranges.h"
+#include "pipeline/media_log.h"
+#include "store/upload/sent_files.h"
 #include "store/upload/upload_mark.h"
 #include "store/verify.h"
 #include "tokenmill/error.h"
@@ -27,6 +30,14 @@ void attempt(FunctionRef<void()> step) try { step(); } catch (const Error&) {
   return;
 }
 
+/// What a build leaves for the next: the pieces that it has uploaded, and the media files that it has read.
+void read_notes(const std::filesystem::path& folder) try {
+  if (std::filesystem::exists(folder / kMediaLog)) are_as_logged(folder / kMediaLog, [] {});
+  SentFiles::of(folder).save(folder);
+} catch (const JsonError&) {
+  return;
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -38,6 +49,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     attempt([&] { read_rows(std::make_shared<MockRanges>()->open(path)); });
   }
   attempt([&] { manifest_text_at(folder.path()); });
+  attempt([&] { read_notes(folder.path()); });
   // Only an operation reads the history and the dropped records.
   attempt([&] {
     const ScratchFolder output;

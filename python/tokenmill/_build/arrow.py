@@ -85,10 +85,11 @@ def read_arrow(path: Path | str, fields: list[str]) -> Batches:
                     map(_checked, map(reader.get_batch, range(reader.num_record_batches))), fields
                 )
                 return
-            file.seek(0)
-            yield from _prepared(map(_checked, pa.ipc.open_stream(file)), fields)
+            # A file would allocate any size that a damaged header names. This stops at its end.
+            stream = file.get_stream(0, file.size())
+            yield from _prepared(map(_checked, pa.ipc.open_stream(stream)), fields)
             # The reader takes the end of the file between two batches for the end of the stream.
-            if file.tell() != file.size() or file.read_at(8, file.size() - 8) != b"\xff\xff\xff\xff\0\0\0\0":
+            if stream.read(1) or file.read_at(8, file.size() - 8) != b"\xff\xff\xff\xff\0\0\0\0":
                 raise DamagedTable("the Arrow stream lacks its end mark; it is cut off or has more after it")
 
     return batches(), 0
@@ -169,7 +170,7 @@ def _reading(format: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, ArithmeticError) as error:
         raise DamagedTable(f"the file cannot be read as {format}: {str(error).strip()}") from error
 
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/json_number.h"
+#include "base/little_endian.h"
 #include "records/parquet/snappy.h"
 
 namespace tokenmill::parquet {
@@ -18,14 +19,6 @@ void decompress_zstd(std::string_view stored, std::span<char> into) {
   const std::size_t size = ZSTD_decompress(into.data(), into.size(), stored.data(), stored.size());
   if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
   if (size != into.size()) throw damaged("a page's zstd data is damaged");
-}
-
-/// Up to eight bytes, as a number.
-std::uint64_t load_some(std::string_view bytes) {
-  if (bytes.size() >= sizeof(std::uint64_t)) return load<std::uint64_t>(bytes.data());
-  std::uint64_t number = 0;
-  std::ranges::copy(bytes, reinterpret_cast<char*>(&number));
-  return number;
 }
 
 /// Decodes numbers of `bits` bits from runs, each of which repeats one number or packs groups of eight. They
@@ -42,9 +35,10 @@ void decode_runs(Cursor runs, unsigned bits, std::uint32_t limit, std::span<std:
     if (is_packed) {
       const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
       for (std::size_t i = 0; i < count; ++i)
-        rest[i] = static_cast<std::uint32_t>(load_some(bytes.substr(i * bits / 8)) >> i * bits % 8 & mask);
+        rest[i] =
+            static_cast<std::uint32_t>(little_endian(bytes.substr(i * bits / 8)) >> i * bits % 8 & mask);
     } else {
-      std::ranges::fill(rest.first(count), static_cast<std::uint32_t>(load_some(bytes)));
+      std::ranges::fill(rest.first(count), static_cast<std::uint32_t>(little_endian(bytes)));
     }
     rest = rest.subspan(count);
   }
@@ -147,7 +141,7 @@ Value Page::value_at(std::uint64_t row, std::string& storage) const {
     append_json_number(storage, load<double>(bytes->data()));
   } else {
     const unsigned spare_bits = 64 - type_.bits;
-    const std::uint64_t high = load_some(*bytes) << spare_bits;
+    const std::uint64_t high = little_endian(*bytes) << spare_bits;
     type_.is_signed ? append_json_number(storage, static_cast<std::int64_t>(high) >> spare_bits)
                     : append_json_number(storage, high >> spare_bits);
   }
