@@ -49,6 +49,7 @@ class Loader:
         max_tokens: A token budget for each batch, padding included. Padded rows of similar length are batched
             together.
         padding: Pad to "max_length", the default if there is a `length`, or to the batch's "longest" row.
+            That is the default too where the default `length` is above a classifier's limit, as for BERT.
         overflow: What to do with a row above `length`: "split" it, "cut" off its end, "drop" it, or "crop" a
             random part. For a mix it may be `{dataset: choice}`. By default text is split, and any other long
             row is an error.
@@ -208,9 +209,9 @@ class Loader:
     def trace(self, step: int) -> list[dict[str, Any]]:
         """The rows of a step, past or future, on all ranks.
 
-        Each has the `rank` and the `line` of its batch; the `dataset` and its `row`; the `start` and `stop`
-        of the tokens that are served, and their `text`, which is None without a tokenizer; and its `origin`,
-        a file and a line.
+        Each has its `rank`, and as `line` the index of its sequence in that rank's batch; the `dataset`, as
+        an object, and the `row` within that; the `start` and `stop` of the tokens that are served, and their
+        `text`, which is None without a tokenizer; and its `origin`, a file and a line number.
         """
         rows = []
         for rank, line, source, row, start, stop in self._current.trace(count("step", step)):

@@ -67,6 +67,7 @@ struct Tally {
   std::uint64_t special_tokens = 0;
   std::uint64_t trained_tokens = 0;
   std::uint64_t unlabelled = 0;
+  std::uint64_t minus_one_labels = 0;
 };
 
 /// The values for one row. It borrows from the record, and from what is passed to set().

@@ -33,6 +33,7 @@ void add_to_record_counts(const Tally& tally, RecordCounts& record_counts) {
   record_counts.count("special_tokens_in_text", tally.special_tokens);
   record_counts.count("trained_tokens", tally.trained_tokens);
   record_counts.count("unlabelled", tally.unlabelled);
+  record_counts.count("minus_one_labels", tally.minus_one_labels);
 }
 
 /// A template with slots has each of these twice: without its key, and with it.
@@ -120,6 +121,8 @@ class PromptEncoder final : public Encoder {
     if (variable == Variables::kLabel) {
       const bool absent = is_unlabelled(value);
       example.tally.unlabelled += absent ? 1 : 0;
+      const bool may_be_class = classes_.empty() && !is_regression_ && as_integer(value) == kUnlabelled;
+      example.tally.minus_one_labels += may_be_class ? 1 : 0;
       is_regression_ ? append_number<float>(absent ? kUnlabelled : score_of(value), column)
                      : append_number<std::int64_t>(absent ? kUnlabelled : class_of(value, classes_), column);
     } else if (variable == Variables::kIdx) {

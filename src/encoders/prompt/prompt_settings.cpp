@@ -1,9 +1,12 @@
 #include "encoders/prompt/prompt_settings.h"
 
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "base/require.h"
 #include "encoders/prompt/task_tokens.h"
+#include "tokenizer/engine.h"
 
 namespace tokenmill {
 namespace {
@@ -40,6 +43,24 @@ void check_fit(const PromptOptions& prompt, const RowOptions& options, const Tas
           "the labels of glue/stsb are scores, not classes");
 }
 
+/// Such a model would train without an error on rows for a decoder, and learn to copy.
+void refuse_answer_in_encoder(const Tokenizer& tokenizer) {
+  constexpr std::array kEncoderDecoders{
+      "bart",     "bigbird_pegasus", "blenderbot", "encoder-decoder", "led",
+      "longt5",   "m2m_100",         "marian",     "mbart",           "mt5",
+      "nllb-moe", "pegasus",         "pegasus_x",  "plbart",          "switch_transformers",
+      "t5",       "t5gemma",         "umt5"};
+  const TokenizerFiles& files = tokenizer.engine().source().files;
+  const auto config = files.find("config.json");
+  if (config == files.end()) return;
+  const std::string type(Json::parse(*config->second)["model_type"].string_or(""));
+  require(
+      std::ranges::count(kEncoderDecoders, type) == 0,
+      "a model of the type " + type +
+          " is an encoder-decoder, whose encoder would read the answer\n"
+          "  Pass ‹--seq2seq›. For a decoder with this vocabulary, name a folder without that config.json.");
+}
+
 /// PromptCARE picks the style by the model's name.
 bool is_cased_bert(std::string_view name) {
   if (name.starts_with("google-bert/")) name.remove_prefix(name.find('/') + 1);
@@ -55,6 +76,7 @@ bool has_slots(const PromptOptions& options) { return find_task_token(options.fo
 PromptOptions with_presets(PromptOptions prompt, const RowOptions& options, const Task& task,
                            const Tokenizer& tokenizer) {
   check_fit(prompt, options, task);
+  if (!prompt.target.empty() && !prompt.seq2seq) refuse_answer_in_encoder(tokenizer);
   const bool is_wic = task.name == "superglue/wic";
   if (!prompt.task_style && (is_wic || task.name == "superglue/wsc"))
     prompt.task_style = has_slots(prompt) && is_cased_bert(tokenizer.name()) ? 1 : 0;

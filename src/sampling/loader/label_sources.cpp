@@ -1,6 +1,7 @@
 #include "sampling/loader/label_sources.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/require.h"
 #include "io/read_scope.h"
@@ -27,16 +28,28 @@ bool is_for_classifier(const Dataset& dataset) {
 }
 
 /// A prompt build gives -1 to a row without a label.
-bool has_any_class(const Dataset& dataset) {
+bool has_row_that(const Dataset& dataset, bool has_class) {
   const auto column = static_cast<std::size_t>(
       std::ranges::find(dataset.columns(), kClassColumn, &Column::name) - dataset.columns().begin());
   for (std::uint64_t row = 0; row < dataset.size(); ++row) {
     const ReadScope scope;
     double label = 0;
     copy_numbers(dataset.cell(row, column), 0, 1, &label);
-    if (label != -1) return true;
+    if ((label != -1) == has_class) return true;
   }
   return false;
+}
+
+bool has_any_class(const Dataset& dataset) { return has_row_that(dataset, true); }
+
+/// Among labels of -1 and 1, it is a class, which would never be trained. In SNLI it means none.
+void refuse_ambiguous_labels(const Dataset& dataset) {
+  const Json& records = manifest_of(dataset).records;
+  require(!records["counts"].contains("minus_one_labels") || !has_any_class(dataset) ||
+              !has_row_that(dataset, false),
+          "some rows have the label -1, which may be a class or mean none\n"
+          "  Build with the classes named: --label-names=-1,1 if it is one, or as in --label-names 0,1,2 if "
+          "not.");
 }
 
 }  // namespace
@@ -61,10 +74,19 @@ bool has_decoder_labels(std::span<const WeightedDataset> mix, const LoaderSettin
 }
 
 bool serves_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings) {
-  return settings.version != 1 && settings.layout == BatchLayout::padded &&
-         settings.labels == Labels::aligned && !settings.noise &&
-         std::ranges::all_of(mix, is_for_classifier, &WeightedDataset::dataset) &&
-         std::ranges::any_of(mix, has_any_class, &WeightedDataset::dataset);
+  if (settings.version == 1 || settings.layout != BatchLayout::padded || settings.labels != Labels::aligned ||
+      settings.noise || !std::ranges::all_of(mix, is_for_classifier, &WeightedDataset::dataset))
+    return false;
+  for (const WeightedDataset& source : mix) refuse_ambiguous_labels(source.dataset);
+  return std::ranges::any_of(mix, has_any_class, &WeightedDataset::dataset);
+}
+
+bool exceeds_classifier(std::span<const WeightedDataset> mix, std::uint64_t length) {
+  return std::ranges::all_of(mix, [&](const WeightedDataset& source) {
+    if (!is_for_classifier(source.dataset)) return false;
+    const Json limit = source.dataset.tokenizer().engine().source().config["model_max_length"];
+    return limit.is_integer() && std::cmp_less(limit.as_integer(), length);
+  });
 }
 
 }  // namespace tokenmill

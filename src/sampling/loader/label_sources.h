@@ -19,4 +19,7 @@ bool has_decoder_labels(std::span<const WeightedDataset> mix, const LoaderSettin
 /// token, as BERT has, which would learn nothing from its own ids.
 bool serves_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings);
 
+/// Whether the mix is for such a model, and that has no positions for lines of this length.
+bool exceeds_classifier(std::span<const WeightedDataset> mix, std::uint64_t length);
+
 }  // namespace tokenmill

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/require.h"
+#include "sampling/loader/label_sources.h"
 #include "sampling/loader/sources.h"
 #include "store/metadata.h"
 #include "store/one_vocabulary.h"
@@ -177,7 +178,10 @@ LoaderSettings resolve_settings(const LoaderOptions& options, std::span<const We
     settings.length = std::min(settings.length.value_or(kMaxTokens), *settings.max_tokens);
   if (!settings.padding) {
     const bool groups = settings.max_tokens || settings.group_by_length;
-    settings.padding = settings.length && !groups ? Padding::max_length : Padding::longest;
+    const bool is_too_wide = version != 1 && settings.layout == BatchLayout::padded &&
+                             settings.length == LoaderOptions().length &&
+                             exceeds_classifier(mix, *settings.length);
+    settings.padding = settings.length && !groups && !is_too_wide ? Padding::max_length : Padding::longest;
   }
   if (!settings.weight_by) {
     const bool by_rows = version == 1 ? !windows : settings.layout == BatchLayout::padded;

@@ -1,6 +1,7 @@
 """Prompts with answers. tests/conformance/test_targets.py trains real models on them."""
 
 import random
+import shutil
 
 import pytest
 import tokenizers
@@ -174,3 +175,29 @@ def test_a_classifiers_labels_are_its_classes(build, prompt_models):
     # A language model, masking, and rows without any label keep a label for each token.
     assert labels("gpt2", records).ndim == labels("bert", records, noise="mlm").ndim == 2
     assert labels("bert", records[:1]).ndim == 2
+
+
+def test_minus_one_is_not_silently_left_untrained(build, prompt_models):
+    def labels(values, **options):
+        records = [{"text": "a", "label": value} for value in values]
+        dataset = build(records, tokenizer=prompt_models["bert"], kind="prompt", **options)
+        return next(iter(tokenmill.Loader(dataset, shuffle=False)))["labels"][: len(values)].tolist()
+
+    with pytest.raises(ValueError, match="may be a class or mean none"):
+        labels([1, -1, 1])
+    assert labels([1, -1, 1], label_names=["-1", "1"]) == [1, 0, 1]
+    assert labels([1, -1, 0], label_names=["0", "1"]) == labels([1, None, 0]) == [1, -100, 0]
+
+
+def test_the_default_length_fits_a_classifier(build, prompt_models):
+    dataset = build([{"text": "the mill", "label": 1}], tokenizer=prompt_models["bert"], kind="prompt")
+    for options, width in [({}, len(dataset[0]["input_ids"])), ({"length": 64}, 64)]:
+        assert next(iter(tokenmill.Loader(dataset, **options)))["input_ids"].shape[1] == width
+
+
+def test_an_encoder_decoder_is_not_given_its_answer(build, models, tmp_path):
+    folder = shutil.copytree(models["llama"], tmp_path / "model")
+    (folder / "config.json").write_text('{"model_type": "longt5"}')
+    with pytest.raises(ValueError, match="encoder would read the answer"):
+        build(RECORDS, tokenizer=folder, **OPTIONS)
+    assert len(build(RECORDS, tokenizer=folder, seq2seq=True, **OPTIONS)) == len(RECORDS)
