@@ -1,4 +1,5 @@
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -8,12 +9,20 @@
 #include "rows.h"
 #include "store/remote/locations.h"
 #include "store/remote/remote_store.h"
+#include "store/row_source.h"
 #include "tokenizer/loaders/locate.h"
 #include "tokenmill/error.h"
 #include "transport.h"
 
 namespace tokenmill::python {
 namespace {
+
+/// The location of each split, by its name. Empty for a dataset.
+std::map<std::string, std::string> splits_at(const std::string& location) {
+  std::map<std::string, std::string> splits;
+  for (const std::string& name : split_names_at(location)) splits[name] = location_in(location, name);
+  return splits;
+}
 
 /// Calls `call` with the module that does the work. Its errors become the engine's, which have no traceback.
 template <typename Call>
@@ -105,6 +114,7 @@ void bind_remote(nb::module_& module) {
   RemoteStore::install(std::make_unique<FsspecStore>());
   bind_transport(module);
   module.def("is_dataset_at", is_dataset_at, nb::call_guard<nb::gil_scoped_release>());
+  module.def("splits_at", splits_at, nb::call_guard<nb::gil_scoped_release>());
   module.def("is_url", is_url);
   module.def("shown_location", shown_location);
   module.def("without_credentials", nb::overload_cast<std::string_view>(without_credentials));

@@ -21,6 +21,7 @@ class DataModule(ResumableModule):
 
     Args:
         train, val, test: Each is a dataset, its path, a mix `{dataset: weight}`, or inputs for `build`.
+            If `train` is a folder of splits, or `validation_share` splits it, the others default to those.
         tokenizer, kind: For inputs that are not built yet.
         output: A folder for the built "train", "validation" and "test". By default they go into the cache.
         collate_fn: Makes a batch of a list of rows, as for torch's DataLoader.
@@ -45,6 +46,8 @@ class DataModule(ResumableModule):
         given = {"train": train, "validation": val, "test": test}
         self._inputs = {split: inputs for split, inputs in given.items() if inputs is not None}
         self._built: dict[str, Any] = {}
+        # By split: what lies beside the training data, with the weight that this has.
+        self._other_splits: dict[str, dict[str, float]] = {}
         self._output = output
         self._loader_options = {name: options.pop(name) for name in _LOADER_OPTIONS & options.keys()}
         self._eval_options = {**_EVALUATION, **(eval_options or {})}
@@ -89,7 +92,7 @@ class DataModule(ResumableModule):
         return self._evaluation("test")
 
     def _evaluation(self, split: str) -> Batches | list[Batches]:
-        if split not in self._inputs:
+        if self._data(split) is None:
             return []
         return self._evaluation_batches(functools.partial(self._open, split), self._finish())
 
@@ -121,34 +124,53 @@ class DataModule(ResumableModule):
         return tokenmill.Loader(data, **options)
 
     def _data(self, split: str) -> Any:
-        if split in self._inputs and split not in self._built:
-            inputs = self._inputs[split]
-            output = self._output and os.path.join(self._output, split)
-            if isinstance(inputs, Mapping) and all(
-                isinstance(weight, int | float) for weight in inputs.values()
-            ):
-                self._built[split] = {
-                    self._dataset(part, output and os.path.join(output, str(number))): weight
-                    for number, (part, weight) in enumerate(inputs.items())
-                }
-            else:
-                self._built[split] = self._dataset(inputs, output)
-        return self._built.get(split)
+        if split not in self._built:
+            self._built[split] = self._given(split) if split in self._inputs else self._beside_train(split)
+        return self._built[split]
 
-    def _dataset(self, inputs: Any, output: Any) -> tokenmill.Dataset:
+    def _given(self, split: str) -> Any:
+        inputs = self._inputs[split]
+        output = self._output and os.path.join(self._output, split)
+        if not isinstance(inputs, Mapping) or not all(
+            isinstance(each, int | float) for each in inputs.values()
+        ):
+            return self._dataset(inputs, split, output, 1)
+        return {
+            self._dataset(part, split, output and os.path.join(output, str(number)), weight): weight
+            for number, (part, weight) in enumerate(inputs.items())
+        }
+
+    def _beside_train(self, split: str) -> Any:
+        if "train" not in self._inputs:
+            return None
+        is_mix = isinstance(self._data("train"), dict)
+        mix = {tokenmill.open(path): weight for path, weight in self._other_splits.get(split, {}).items()}
+        return mix if mix and is_mix else next(iter(mix), None)
+
+    def _dataset(self, inputs: Any, split: str, output: Any, weight: float) -> tokenmill.Dataset:
         if isinstance(inputs, tokenmill.Dataset):
             return inputs
-        if isinstance(inputs, str | os.PathLike):
-            path = os.fspath(inputs)
-            is_dataset = os.path.isfile(f"{path}/manifest.json") or os.path.isfile(f"{path}.idx")
-            if tokenmill._core.is_url(path):
-                is_dataset = tokenmill._core.is_dataset_at(path)
-            if is_dataset or path.endswith((".bin", ".idx")):
-                return tokenmill.open(path)
-        if self._build_options["tokenizer"] is None:
-            what = repr(os.fspath(inputs)) if isinstance(inputs, str | os.PathLike) else "the input"
+        path = os.fspath(inputs) if isinstance(inputs, str | os.PathLike) else None
+        if path and (_is_built(path) or path.endswith((".bin", ".idx"))):
+            splits = tokenmill._core.splits_at(path)
+            dataset = tokenmill.open(splits.get(split, path))
+        elif self._build_options["tokenizer"] is None:
+            what = repr(path) if path else "the input"
             raise ValueError(f"{what} is not a built dataset, so the data module needs a tokenizer")
-        return tokenmill.build(inputs, output=output, **self._build_options)
+        else:
+            options = self._build_options | ({} if split == "train" else {"validation_share": 0})
+            dataset = tokenmill.build(inputs, output=output, **options)
+            splits = tokenmill._core.splits_at(output) if output else {}
+        if split == "train":
+            for name, location in splits.items():
+                self._other_splits.setdefault(name, {})[location] = weight
+        return dataset
+
+
+def _is_built(path: str) -> bool:
+    if tokenmill._core.is_url(path):
+        return tokenmill._core.is_dataset_at(path)
+    return os.path.isfile(f"{path}/manifest.json") or os.path.isfile(f"{path}.idx")
 
 
 def _datasets_in(data: Any) -> list[tokenmill.Dataset]:

@@ -193,3 +193,16 @@ def test_the_module_belongs_to_the_lightning_that_was_imported():
     code = "import pytorch_lightning as pl, tokenmill.lightning as own\n"
     code += "assert issubclass(own.DataModule, pl.LightningDataModule)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_rows_that_are_held_out_are_validated_on(folder):
+    def sizes(module):
+        (batch,) = module.val_dataloader()
+        return len(module.train_dataset), len(batch["input_ids"])
+
+    options = {"tokenizer": folder / "esm", "kind": "protein", "validation_share": 0.3, "batch_size": 40}
+    trained, held_out = sizes(DataModule(folder / "train.csv", output=folder / "out", **options))
+    assert held_out > 0 and trained + held_out == 40
+    assert sizes(DataModule(folder / "out/train", batch_size=40)) == (trained, held_out)
+    given = DataModule(folder / "train.csv", folder / "val.csv", output=folder / "given", **options)
+    assert sizes(given) == (trained, 11)
