@@ -37,6 +37,21 @@ def _as_datasets(data: Any) -> Any:
     return data.remove_columns(media) if is_export else data
 
 
+def _check_vocabulary(data: Any, processing_class: Any) -> None:
+    """Plain TRL tokenizes for its model, so users expect that changing the model's name is enough."""
+    for dataset in data.values() if isinstance(data, dict) else [data]:
+        if not isinstance(dataset, Dataset) or "tokenizer" not in (dataset.manifest or {}):
+            continue
+        tokenizer = getattr(processing_class, "tokenizer", processing_class)
+        theirs = {id: token for token, id in tokenizer.get_vocab().items()}
+        for token, id in dataset.tokenizer.get_vocab().items():
+            if theirs.get(id, token) != token:
+                raise ValueError(
+                    f"the id {id} is {token!r} in the dataset, but {theirs[id]!r} in the trainer's tokenizer "
+                    f"{tokenizer.name_or_path!r}\n  Build the dataset with this model's tokenizer."
+                )
+
+
 def _split_rows(batch: Any, sides: dict[str, str], tokenizer: Any) -> dict[str, list[Any]]:
     """TRL's columns: the prompt that the sides share, and the completion of each.
 
@@ -131,13 +146,18 @@ def _columns_of(dataset: Any) -> set[str]:
 class _TakesOurRows:
     """Raw records go to TRL as they would without it."""
 
+    processing_class: Any
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         given = inspect.signature(super().__init__).bind(*arguments, **options)
-        for name in given.arguments.keys() & {"train_dataset", "eval_dataset"}:
-            given.arguments[name] = _as_datasets(given.arguments[name])
+        data = {name: value for name, value in given.arguments.items() if name.endswith("_dataset")}
+        given.arguments.update({name: _as_datasets(each) for name, each in data.items()})
         super().__init__(*given.args, **given.kwargs)
+        for each in data.values():
+            _check_vocabulary(each, self.processing_class)
 
     def evaluate(self, eval_dataset: Any = None, *arguments: Any, **options: Any) -> Any:
+        _check_vocabulary(eval_dataset, self.processing_class)
         return super().evaluate(_as_datasets(eval_dataset), *arguments, **options)  # type: ignore[misc]
 
     # TRL makes its collator, and may use it, before its constructor returns.

@@ -2,8 +2,10 @@
 
 import copy
 import importlib
+import json
 import math
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -327,6 +329,18 @@ def test_what_trl_would_get_wrong_is_refused(built, make, tmp_path):
     ]:
         with pytest.raises(ValueError, match=flag):
             make(kind, config, tokenmill.open(built / "chats/train"))
+
+
+def test_another_models_ids_are_refused(built, make, tmp_path):
+    folder = shutil.copytree(built / "tokenizer", tmp_path / "other")
+    described = json.loads((folder / "tokenizer.json").read_text())
+    vocab = described["model"]["vocab"]
+    vocab["a"], vocab["b"] = vocab["b"], vocab["a"]
+    (folder / "tokenizer.json").write_text(json.dumps(described))
+    other = tokenmill.build(preferences(4), folder, tmp_path / "data", kind="chat", pairs=True)
+    for kind, config in [(DPOTrainer, trl.DPOConfig), (KTOTrainer, trl.KTOConfig)]:
+        with pytest.raises(ValueError, match="Build the dataset with this model's tokenizer"):
+            make(kind, config, other)
 
 
 def test_an_unknown_trl_is_refused(monkeypatch):
