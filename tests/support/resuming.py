@@ -1,11 +1,13 @@
 """A pytest plugin that leaves out what has passed at the same sources, and ends with a tally.
 
 Each outcome is appended to a file that is named by a hash of the sources. A pytest that a test starts joins
-in, so a long inner run resumes too, and its skips are not hidden behind an outer pass.
+in, so a long inner run resumes too, and its skips are not hidden behind an outer pass. No file of tests imports
+another, so an edit to one undoes only its own passes.
 """
 
 import collections
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -22,12 +24,17 @@ OUTER = "PYTEST_RESUMING"
 WITHIN = " › "
 
 
+@functools.cache
+def hash_of_tests(file):
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else ""
+
+
 def hash_of_sources(root):
-    """Of every file that git does not ignore, and of the variables that change what is tested."""
+    """Of every other file that git does not ignore, and of the variables that change what is tested."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     digest = hashlib.sha256()
     for name in sorted(set(subprocess.check_output(listing, cwd=root, text=True).split("\0"))):
-        if (file := root / name).is_file():
+        if (file := root / name).is_file() and not file.match("test_*.py"):
             digest.update(f"{name}\0{os.access(file, os.X_OK)}\0".encode())
             digest.update(hashlib.sha256(file.read_bytes()).digest())
     for name in sorted(os.environ.keys() - DATA):
@@ -58,15 +65,19 @@ class Ledger:
                 yield json.loads(line)
 
     def passed_earlier(self):
+        """The hash of each one's file. A test that starts others is left out, since those may have changed."""
         latest = {
             entry["test"]: entry
             for entry in self.entries()
             if entry["run"] != self.run and entry["outcome"] not in ("not run", "passed earlier")
         }
+        outer = {test.rpartition(WITHIN)[0] for test in latest}
         return {
-            test
+            test: entry["file"]
             for test, entry in latest.items()
-            if entry["outcome"] == "passed" and entry["data"].items() <= self.data.items()
+            if entry["outcome"] == "passed"
+            and entry["data"].items() <= self.data.items()
+            and test not in outer
         }
 
     def of_this_run(self):
@@ -84,10 +95,13 @@ class Ledger:
 
 class Resumer:
     def __init__(self, config, ledger, prefix):
-        self.ledger, self.prefix = ledger, prefix
+        self.ledger, self.prefix, self.root = ledger, prefix, config.rootpath
         # The workers of pytest-xdist hand their reports to the process that started them.
         self.records = not hasattr(config, "workerinput")
         self.reports = collections.defaultdict(list)
+        # Now, so that an edit during the run is not taken for what has run.
+        for file in self.root.glob("tests/**/test_*.py"):
+            hash_of_tests(file)
 
     def pass_on(self, prefix):
         os.environ[OUTER] = json.dumps([str(self.ledger.file), self.ledger.run, prefix])
@@ -95,8 +109,9 @@ class Resumer:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config, items):
         passed = self.ledger.passed_earlier()
-        done = [item for item in items if self.prefix + item.nodeid in passed]
-        items[:] = [item for item in items if self.prefix + item.nodeid not in passed]
+        is_done = {item: passed.get(self.prefix + item.nodeid) == hash_of_tests(item.path) for item in items}
+        done = [item for item in items if is_done[item]]
+        items[:] = [item for item in items if not is_done[item]]
         config.hook.pytest_deselected(items=done)
         self.ledger.add((self.prefix + item.nodeid for item in done), "passed earlier")
         self.ledger.add((self.prefix + item.nodeid for item in items), "not run")
@@ -115,7 +130,8 @@ class Resumer:
             self.record(report.nodeid, self.reports.pop(report.nodeid))
 
     def record(self, nodeid, reports):
-        test, details = self.prefix + nodeid, {}
+        test = self.prefix + nodeid
+        details = {"file": hash_of_tests(self.root / nodeid.partition("::")[0])}
         if any(report.failed for report in reports):
             outcome = "failed"
         elif skip := next((report for report in reports if report.skipped), None):
