@@ -20,13 +20,15 @@ def main() -> None:
     parser.add_argument(
         "--length", type=int, help="tokens in a window [default: the model's limit, up to 2048]"
     )
+    parser.add_argument("--tokenizer", help="the original model, if this one was saved without its tokenizer")
     parser.add_argument("--data-dir", help="local copies of the corpora, in place of downloads")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     options = parser.parse_args()
 
     model = AutoModelForCausalLM.from_pretrained(options.model).to(options.device).eval()
     length = options.length or min(getattr(model.config, "max_position_embeddings", 2048), 2048)
-    _, stream = get_loaders(options.recipe, 0, seqlen=length, model=options.model, data_dir=options.data_dir)
+    tokenizer = options.tokenizer or options.model
+    _, stream = get_loaders(options.recipe, 0, seqlen=length, model=tokenizer, data_dir=options.data_dir)
     tokens = stream.input_ids.shape[1]
     windows = stream.input_ids[0, : tokens - tokens % length].view(-1, length).to(options.device)
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/printable.h"
 #include "base/text.h"
 #include "calibration/calibrate.h"
@@ -26,8 +28,14 @@ void say_set(const NamedSet& named) {
   const std::uint64_t tokens = named.set.ids.size();
   const std::string rows = count_of(description.at("source_rows").as_count(), "row");
   if (named.name == "calibration") {
-    say("drew",
-        fmt::format("{} of {} from {}", count_of(named.rows, "sample"), count_of(length, "token"), rows));
+    // Few documents may be long enough, and then the samples repeat them.
+    std::set<std::uint64_t> drawn;
+    if (description["method"] == Json("documents")) {
+      for (const Json& origin : description.at("origins").as_array())
+        drawn.insert(origin.at("row").as_count());
+    }
+    say("drew", fmt::format("{} of {} from {}{}", count_of(named.rows, "sample"), count_of(length, "token"),
+                            drawn.empty() ? "" : with_commas(drawn.size()) + " of ", rows));
   } else {
     say("stream", fmt::format("{} for evaluation ({}) from {}", count_of(tokens, "token"),
                               count_of(tokens / length, "window"), rows));
@@ -55,7 +63,8 @@ class CalibrateCommand final : public Command {
          Flag::list},
         {"-o,--output", "DIR", "the folder to write", store(output_), Flag::required},
         {"--samples", "N",
-         "the number of calibration samples; 0 writes only the evaluation stream [default: 128]",
+         "the number of calibration samples; for a recipe, 0 writes only the evaluation stream [default: "
+         "128]",
          [this](Text v) { request_.samples = parse_count(v); }},
         {"--length", "L", "the sequence length of a sample [default: 2048]",
          [this](Text v) { request_.length = parse_count(v, 1); }},

@@ -26,6 +26,7 @@ constexpr Note kNotes[] = {
     {"answers_without_row", "answer", "too long for a row"},
     {"answers_with_own_row", "earlier answer",
      "in extra rows, since the chat template shortens all but the last"},
+    {"empty_answers", "empty answer", "trained to stop at once; \"weight\": 0 leaves one out"},
     {"fields_left_out", "field", "with a part of the prompt or the answer left out"},
     {"audios", "sound", "in the rows"},
     {"images", "image", "in the rows"},
@@ -63,7 +64,8 @@ constexpr Note kNotes[] = {
     {"special_tokens_as_text", "special token", "spelled out inside messages, and encoded as ordinary text"},
     {"special_tokens_in_text", "special token", "spelled out inside documents, and encoded as such"},
     {"cut_fields", "field", "cut to the maximum of characters; --max-chars 0 keeps them whole"},
-    {"unlabelled", "row", "without a label, given -1"},
+    {"unlabelled", "row", "without a label, given -1; --label-field names its column"},
+    {"minus_one_labels", "row", "with the label -1, which means none; for a class, list it in --label-names"},
     {"surplus_rows", "surplus row", "of the other side left out"},
 };
 
@@ -86,11 +88,13 @@ void say_records(const RecordCounts& record_counts, const std::filesystem::path&
   }
 }
 
-void say_notes(const RecordCounts& record_counts) {
+void say_notes(const RecordCounts& record_counts, bool has_pairs = false) {
   for (const auto& [name, count] : record_counts.counts) {
     const auto* note = std::ranges::find(kNotes, name, &Note::count);
-    say("note", note == std::end(kNotes) ? fmt::format("{} {}", with_commas(count), printable(name))
-                                         : fmt::format("{} {}", count_of(count, note->noun), note->text));
+    say("note", note == std::end(kNotes)
+                    ? fmt::format("{} {}", with_commas(count), printable(name))
+                    : fmt::format("{} {}", count_of(count, note->noun), note->text) +
+                          (has_pairs && name == "trained_tokens" ? ", on both sides" : ""));
   }
   if (!record_counts.date.empty())
     say("dated", printable(record_counts.date) + ", as the chat template asks for the date");
@@ -182,14 +186,15 @@ void say_summary(std::string_view verb, const std::string& location, const Manif
   std::string kept =
       count_of(record_counts.kept, manifest.traits.row_type == RowType::example ? "example" : "document") +
       ", " + count_of(record_counts.tokens, "token");
-  if (std::ranges::count(manifest.roles, ColumnRole::rejected_ids) != 0) kept += " on the chosen side";
+  const bool has_pairs = std::ranges::count(manifest.roles, ColumnRole::rejected_ids) != 0;
+  if (has_pairs) kept += " on the chosen side";
   say_records(record_counts, location_in(shown_location(location), kDroppedFile),
               !manifest.history.empty() && manifest.history.back()["dropped"] != Json::object(), kept);
   if (manifest.rows() != record_counts.kept) say("holds", count_of(manifest.rows(), "row"));
   const auto leaves_rows_out = [](const Json& step) { return step["rows_in"] != step["rows_out"]; };
   if (!record_counts.counts.empty() && std::ranges::any_of(manifest.history, leaves_rows_out))
-    say("note", "the build counted the following, before rows were dropped or split off");
-  say_notes(record_counts);
+    say("note", "the following counts are of all rows that were built, not only of these");
+  say_notes(record_counts, has_pairs);
 }
 
 }  // namespace tokenmill::cli

@@ -140,7 +140,9 @@ std::vector<Option> common_options() {
       {"bad_records", "fail|skip",
        "stop at the first malformed record, or skip them and list each in dropped.jsonl [default: fail]",
        member(&O::bad_records)},
-      {"max_bad_share", "SHARE", "fail if a larger share of the records is skipped [default: 10%]",
+      {"max_bad_share", "SHARE",
+       "fail if a larger share of the records is skipped. Unless it is given, half may be if they are ten "
+       "or fewer [default: 10%]",
        member(&O::max_bad_share)},
       {"replace_invalid", "",
        "replace invalid UTF-8 and lone surrogates with U+FFFD, instead of taking the record for malformed",

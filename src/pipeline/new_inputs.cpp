@@ -141,7 +141,8 @@ void check_same_build(const std::string& location, const Manifest& found, const 
   const std::string shown = printable(shown_location(location));
   if (!found.build.contains("key") || found.build.contains("shard")) {
     throw DatasetError(shown + " is not the result of one build, so nothing can be appended to it",
-                       "Build the new inputs into a dataset of their own, and `tokenmill merge` the two.");
+                       "Append to the dataset that it was made from, and run the later steps again. Or build "
+                       "the new inputs on their own, and `tokenmill merge` the two.");
   }
   if (found.build["key"] == wanted.build["key"]) return;
   if (const std::string difference = difference_of(found, wanted); !difference.empty()) {

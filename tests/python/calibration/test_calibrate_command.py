@@ -137,6 +137,7 @@ def test_own_data_and_datasets(cli, tmp_path):
     assert "dropped  1 invalid_json" in done.stderr
     dataset = tokenmill.open(tmp_path / "out/calibration")
     assert rows_of(dataset.path) == gptq_recipes.from_documents(texts, encode, 8, 0, 24)
+    assert f"from {len(set(map(dataset.origin, range(8))))} of 200 rows" in done.stderr
     for number, origin in enumerate(dataset.manifest["build"]["origins"]):
         source, line = (0, origin["row"] + 1) if origin["row"] < 90 else (1, origin["row"] - 89)
         assert dataset.origin(number) == (str(files[source]), line)

@@ -484,3 +484,12 @@ def test_another_models_stop_is_not_taken_for_one(sample_tokenizer):
         Encoder(sample_tokenizer, CHATML).encode(messages)
     row = Encoder(sample_tokenizer, CHATML, end_of_turn="<|endoftext|>").encode(messages)
     assert trained(tokenmill.Tokenizer.load(sample_tokenizer), row) == ["The miller.<|im_end|><|endoftext|>"]
+
+
+def test_empty_answers_that_are_trained_are_counted(tokenizer, tmp_path):
+    untrained = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "", "weight": 0}]
+    chats = [chat("a", ""), chat("a", " ", "c", "d"), untrained + chat("c", "d"), TWO]
+    dataset = tokenmill.build(
+        [{"messages": each} for each in chats], tokenizer, tmp_path / "out", kind="chat"
+    )
+    assert dataset.manifest["records"]["counts"]["empty_answers"] == 2

@@ -78,10 +78,10 @@ class TurnReader {
       read_response(listed != nullptr, turns);
     }
     if (turns.chosen.empty()) {
+      if (fields_.find(Meaning::messages) != nullptr)
+        throw BadRecord("no_conversation", "the conversation is empty");
       throw BadRecord("no_conversation",
-                      fields_.find(Meaning::messages) != nullptr
-                          ? "the conversation is empty"
-                          : R"(found no conversation: no field such as "messages", "instruction" or "query")",
+                      R"(found no conversation: no field such as "messages", "instruction" or "query")",
                       "Say which fields hold it with ‹--rename OLD=messages›, or ‹--rename OLD=query› and "
                       "‹--rename OLD=response›");
     }
