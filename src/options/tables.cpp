@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/require.h"
 #include "options/fields.h"
+#include "options/shard.h"
 #include "tokenizer/engine.h"
 
 namespace tokenmill {

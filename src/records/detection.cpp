@@ -107,7 +107,7 @@ class Unzipped final : public ByteStream {
   std::size_t read(std::span<char> into) override try {
     return member_->read(into);
   } catch (BadRecord& fault) {
-    fault.suspect.emplace();  // One checksum covers the whole member.
+    fault.suspect = BadRecord::Start();  // One checksum covers the whole member.
     throw;
   }
 
