@@ -83,7 +83,8 @@ def test_python_tests_under_the_address_sanitizer(run, repository):
     find = [os.environ.get("CXX", "c++"), "-print-file-name=libasan.so"]
     variables = {
         "LD_PRELOAD": subprocess.check_output(find, text=True).strip() + " libstdc++.so.6",
-        "ASAN_OPTIONS": "detect_leaks=0",  # Python never frees some of its own objects.
+        # Python never frees some of its own objects.
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=1",
         "PYTHONPATH": str(package.parent),
     }
     run(

@@ -172,7 +172,7 @@ void write_parts_for_template(Conversation& conversation, const std::array<std::
     for (Data& part : parts) {
       if (const std::optional<Medium> medium = medium_of(part)) {
         part = jinja::with_member(arena, media_part(*medium, jinja::string(""), arena), "placeholder",
-                                  jinja::string(tokens[index_of(*medium)]));
+                                  jinja::string(arena.copy(std::string_view(tokens[index_of(*medium)]))));
       }
     }
     set_content(message, jinja::borrowed_list(parts), arena);
