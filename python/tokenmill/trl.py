@@ -146,18 +146,16 @@ def _columns_of(dataset: Any) -> set[str]:
 class _TakesOurRows:
     """Raw records go to TRL as they would without it."""
 
-    processing_class: Any
-
     def __init__(self, *arguments: Any, **options: Any) -> None:
         given = inspect.signature(super().__init__).bind(*arguments, **options)
         data = {name: value for name, value in given.arguments.items() if name.endswith("_dataset")}
         given.arguments.update({name: _as_datasets(each) for name, each in data.items()})
         super().__init__(*given.args, **given.kwargs)
         for each in data.values():
-            _check_vocabulary(each, self.processing_class)
+            _check_vocabulary(each, self.processing_class)  # type: ignore[attr-defined]
 
     def evaluate(self, eval_dataset: Any = None, *arguments: Any, **options: Any) -> Any:
-        _check_vocabulary(eval_dataset, self.processing_class)
+        _check_vocabulary(eval_dataset, self.processing_class)  # type: ignore[attr-defined]
         return super().evaluate(_as_datasets(eval_dataset), *arguments, **options)  # type: ignore[misc]
 
     # TRL makes its collator, and may use it, before its constructor returns.

@@ -48,8 +48,7 @@ void refuse_ambiguous_labels(const Dataset& dataset) {
   require(!records["counts"].contains("minus_one_labels") || !has_any_class(dataset) ||
               !has_row_that(dataset, false),
           "some rows have the label -1, which may be a class or mean none\n"
-          "  Build with the classes named: --label-names=-1,1 if it is one, or as in --label-names 0,1,2 if "
-          "not.");
+          "  Build with ‹--label-names›, and list -1 there only if it is a class.");
 }
 
 }  // namespace

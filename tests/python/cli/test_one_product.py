@@ -152,7 +152,7 @@ def test_an_operation_takes_a_shard_as_a_build_does(shard, folder, tmp_path):
 def test_a_summary_does_not_pass_the_builds_counts_off_as_those_of_fewer_rows(cli, tmp_path):
     write(tmp_path / "a.jsonl", jsonl(f"{n} " * 20 for n in range(40)))
     built = cli("build", "a.jsonl", "-t", TOKENIZER, "--max-length", 8, "-o", "all", cwd=tmp_path).stderr
-    assert "40 documents cut" in built and "before rows were" not in built
+    assert "40 documents cut" in built and "of all rows that were built" not in built
 
     arguments = ["all", "--rows", "10:", "--validation-share", 0.3, "-o", "some"]
     lines = cli("select", *arguments, cwd=tmp_path).stderr.splitlines()
@@ -166,4 +166,4 @@ def test_a_summary_does_not_pass_the_builds_counts_off_as_those_of_fewer_rows(cl
         "next     tokenmill inspect some",
     ]
     merged = cli("merge", "some/train", "-o", "merged", cwd=tmp_path).stderr
-    assert merged.index("before rows were dropped") < merged.index("40 documents cut")
+    assert merged.index("of all rows that were built") < merged.index("40 documents cut")

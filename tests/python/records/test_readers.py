@@ -176,10 +176,10 @@ def test_the_summary_counts_the_files_of_each_format(cli, tmp_path):
         ("a.tsv", 'text\n"a"\n', {"input_format": "tsv-unquoted"}, ["a"], ['"a"']),
         (
             "a.jsonl",
-            '["a",\n{"text": "b"}\n{"text": "c"}\n',
+            '["a",\n{"text": "b"}\n',
             {"input_format": "jsonl-strict"},
-            ["a", "b", "c"],
-            ["b", "c"],
+            ["a", "b"],
+            ["b"],
         ),
         ("a.jsonl", '["a"]\n["b"]\n', {"input_format": "json-array"}, None, ["a", "b"]),
         ("a.json", '{"text":\n"a"}\n', {"input_format": "json-indented"}, None, ["a"]),
