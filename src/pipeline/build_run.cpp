@@ -120,10 +120,19 @@ class BuildRun {
     const ReadOptions reading = read_options_of(job_, plan);
     const Spill spill{staging_.scratch(), plan.backlog_bytes / plan.threads / manifest_.columns.size()};
     try {
-      run_schedule(
-          {inputs_, state_.input, state_.position, reading, job_.encoder, plan.threads, plan.backlog_bytes,
-           [this](std::size_t input, EncodedChunk& chunk) { write(input, chunk); }, [this] { report(); },
-           [this](EncodedChunk& chunk) { write_late(chunk); }, spill, plan.later_input_bytes});
+      run_schedule({.inputs = inputs_,
+                    .first_input = state_.input,
+                    .resume = state_.position,
+                    .reading = reading,
+                    .encoder = job_.encoder,
+                    .threads = plan.threads,
+                    .backlog_bytes = plan.backlog_bytes,
+                    .write = std::bind_front(&BuildRun::write, this),
+                    .poll = [this] { report(); },
+                    .after_write = std::bind_front(&BuildRun::write_late, this),
+                    .spill = spill,
+                    .later_input_bytes = plan.later_input_bytes,
+                    .go_back = std::bind_front(&BuildRun::go_back, this)});
     } catch (...) {
       // A build too short for a first checkpoint is not worth leaving files behind.
       if (last_checkpoint_ && can_checkpoint_) save_if_possible();
@@ -134,7 +143,6 @@ class BuildRun {
 
   void write(std::size_t input, EncodedChunk& chunk) {
     can_checkpoint_ = false;
-    if (chunk.damage) go_back(input, chunk.damage);
     if (const auto column = job_.encoder.schema().numbered_column; column && manifest_.numbered.empty())
       number_rows(chunk.rows[*column], job_.rows_before.value_or(0) + writer_->rows());
     writer_->append(chunk.rows, chunk.origins.span(), &chunk.late_writes);
@@ -162,7 +170,7 @@ class BuildRun {
       checkpoint_before_input_ = last_checkpoint_;
     }
     const bool resumable = !met_stream_ && (chunk.source || state_.position);
-    // Each further damaged file then costs only the work since this one.
+    // So that the next damaged file does not undo this work.
     const bool has_gone_back = chunk.source && inputs_[input].damage;
     if (resumable && (timer_.is_due() || has_gone_back)) {
       for (const auto& task : std::exchange(chunk.late_writes, {})) task();
@@ -178,12 +186,9 @@ class BuildRun {
     });
   }
 
-  [[noreturn]] void go_back(std::size_t input, const std::shared_ptr<const BadRecord>& damage) const {
-    if (inputs_[input].damage || !std::ranges::all_of(inputs_, &Input::can_be_read_twice)) {
-      throw DataError(inputs_[input].name, 0,
-                      std::string(damage->what()) + ", so the records that were read from it may be corrupt",
-                      "Copy or download it again. Such damage is skipped only if all inputs are files.");
-    }
+  void go_back(std::size_t input, const std::shared_ptr<const BadRecord>& damage) {
+    can_checkpoint_ = false;
+    if (inputs_[input].damage || !std::ranges::all_of(inputs_, &Input::can_be_read_twice)) return;
     LateDamage found;
     found.input = input;
     found.damage = damage;

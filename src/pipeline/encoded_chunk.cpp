@@ -50,7 +50,6 @@ void ChunkEncoder::encode(Chunk& chunk, const Input& input, std::uint64_t number
     refuse(chunk.fault->line, chunk.fault->fault);
     result.record_counts.count(kUnreadBytes, chunk.fault->unread_bytes);
     result.record_counts.count(kFilesCutOff, chunk.fault->fault.lacks_end ? 1 : 0);
-    if (chunk.fault->fault.suspect) result.damage = std::make_shared<BadRecord>(chunk.fault->fault);
   }
   result.record_counts.tokens = result.rows[0].numbers();
   result.progress = chunk.progress;

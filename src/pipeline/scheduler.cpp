@@ -202,6 +202,8 @@ class Scheduler {
       const std::size_t input = lane->input;
       try {
         result->is_void = !read(*lane, turn, chunk);
+        if (chunk.fault && chunk.fault->fault.suspect)
+          result->damage = std::make_shared<BadRecord>(chunk.fault->fault);
         times_.count(WorkTimes::in_parallel, [&] {
           if (result->is_void) return;
           step ? step(chunk, schedule_.inputs[input], *result)
@@ -303,6 +305,7 @@ class Scheduler {
     std::unique_ptr<EncodedChunk> chunk = std::move(lane.chunks.front());
     lock.unlock();
     if (chunk->error) std::rethrow_exception(chunk->error);
+    if (chunk->damage) stop_at_damage(lane.input, chunk->damage);
     const std::size_t memory = chunk->memory();
     if (!chunk->is_void)
       times_.count(WorkTimes::writing_in_turn, [&] { schedule_.write(lane.input, *chunk); });
@@ -326,6 +329,14 @@ class Scheduler {
     for_idle_.notify_one();
     changed_.notify_all();
     if (finished()) for_caller_.notify_all();
+  }
+
+  [[noreturn]] void stop_at_damage(std::size_t input, const std::shared_ptr<const BadRecord>& damage) const {
+    if (schedule_.go_back) schedule_.go_back(input, damage);
+    throw DataError(
+        schedule_.inputs[input].name, 0,
+        std::string(damage->what()) + ", so the records that were read from it may be corrupt",
+        "Copy or download it again, or leave it out. Only a build from files can skip such damage.");
   }
 
   std::unique_ptr<EncodedChunk> take_spare() {

@@ -34,6 +34,8 @@ struct Schedule {
   using Step = std::function<void(Chunk& chunk, const Input& input, EncodedChunk& result)>;
   /// If set, each worker calls it once, and runs the result on its chunks in place of `encoder`.
   std::function<Step(const std::function<void()>& check_stop)> make_step{};
+  /// Is told of damage that may have altered an input's earlier chunks. If it returns, that is an error.
+  std::function<void(std::size_t input, const std::shared_ptr<const BadRecord>&)> go_back{};
 };
 
 /// Runs equal workers, each of which reads a chunk, encodes it while it is still in the cache, and writes

@@ -165,8 +165,14 @@ InputFormat check_is_document(std::string_view sample, const Field& field, bool 
   for (const char separator : "\t,;|"sv) {
     const std::vector<std::string> cells = split_at(first_line, separator);
     const auto is_field = [&](const std::string& cell) { return trim(cell, " \"") == field.name; };
-    // Prose may start with the field's name and a comma, so a row must follow.
-    const bool has_row = cells.size() > 1 && split_at(second_line, separator).size() >= cells.size();
+    // Prose and code may have the field's name between commas too.
+    const auto is_name = [](const std::string& cell) {
+      return !cell.starts_with(' ') && cell.find_first_of("(=") == cell.npos;
+    };
+    const std::size_t count = split_at(second_line, separator).size();
+    const bool has_row =
+        cells.size() > 1 && std::ranges::all_of(cells, is_name) &&
+        (count == cells.size() || (count > cells.size() && second_line.find('"') != second_line.npos));
     if (std::ranges::none_of(cells, is_field) || !(has_row || expects_table)) continue;
     refuse("the file starts like a table with the field " + quote(field.name) +
                ", but would be read as one document",

@@ -89,7 +89,8 @@ class FramedReader final : public RecordReader {
     try {
       last = frame_offset_ >= end_ || fill(chunk) || frame_offset_ >= end_;
     } catch (const BadRecord& fault) {
-      report(chunk, fault, unread_after(fault));
+      const std::uint64_t unread = unread_after(fault);
+      report(chunk, is_caused_by_damage() ? *stream_fault_ : fault, unread);
       last = true;
     }
     std::memset(chunk.bytes.prepare(kChunkPadding), 0, kChunkPadding);
@@ -157,6 +158,18 @@ class FramedReader final : public RecordReader {
                                                                : file_.offset();
     const std::uint64_t bytes = file_.input().bytes;
     return bytes - std::min(bytes, fault.offset.value_or(read));
+  }
+
+  /// Altered text may break the framing long before its checksum, so this reads on to that.
+  bool is_caused_by_damage() {
+    if (!options_.skip_bad || format_.fault || stream_.reads_directly(file_)) return false;
+    std::string block(std::size_t{64} << 10, '\0');
+    try {
+      while (!stream_fault_ && stream_.read(block) != 0) control_.check_stop();
+    } catch (const BadRecord& fault) {
+      stream_fault_ = fault;
+    }
+    return stream_fault_ && stream_fault_->suspect;
   }
 
   /// Reads until the chunk has a frame or a fault. Returns whether the stream has ended.

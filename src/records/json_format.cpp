@@ -151,8 +151,10 @@ InputFormat detect_json_layout(InputStream& stream, InputFormat format, const Re
     return first_line.ends_with(']') ? InputFormat::jsonl_strict : InputFormat::json_indented;
   // In a file that is named as JSON Lines, "[1, 2]" before other lines is a bad record.
   const bool one_of_many = first_line.ends_with(']') && !trim(text.substr(first_line.size())).empty();
-  // So is a line of a log, such as "[INFO] start". An array would have commas between its objects.
-  const bool is_above_objects = first_line != "[" && text.find("}\n{") != text.npos;
+  // So is a line of a log, such as "[INFO] start". In an array, "[" or a comma comes before an object.
+  const bool is_above_objects = text.starts_with('[') && !trim(text.substr(1)).starts_with('{') &&
+                                !first_line.ends_with(',') && !first_line.ends_with('[') &&
+                                trim(text.substr(first_line.size())).starts_with('{');
   if (text.starts_with('[') && !(format == InputFormat::jsonl && one_of_many) && !is_above_objects)
     return InputFormat::json_array;
   return is_indented(text) ? InputFormat::json_indented : InputFormat::jsonl_strict;

@@ -1,8 +1,8 @@
 """A pytest plugin that leaves out what has passed at the same sources, and ends with a tally.
 
 Each outcome is appended to a file that is named by a hash of the sources. A pytest that a test starts joins
-in, so a long inner run resumes too, and its skips are not hidden behind an outer pass. No file of tests imports
-another, so an edit to one undoes only its own passes.
+in, so a long inner run resumes too, and its skips are not hidden behind an outer pass. No file of tests
+imports another, so an edit to one undoes only its own passes.
 """
 
 import collections
@@ -65,7 +65,7 @@ class Ledger:
                 yield json.loads(line)
 
     def passed_earlier(self):
-        """The hash of each one's file. A test that starts others is left out, since those may have changed."""
+        """The hash of each one's file. A test that starts others is left out, as those may have changed."""
         latest = {
             entry["test"]: entry
             for entry in self.entries()

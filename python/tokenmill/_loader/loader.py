@@ -49,7 +49,7 @@ class Loader:
         max_tokens: A token budget for each batch, padding included. Padded rows of similar length are batched
             together.
         padding: Pad to "max_length", the default if there is a `length`, or to the batch's "longest" row.
-            That is the default too where the default `length` is above a classifier's limit, as for BERT.
+            A classifier such as BERT, whose limit is below the default `length`, defaults to "longest".
         overflow: What to do with a row above `length`: "split" it, "cut" off its end, "drop" it, or "crop" a
             random part. For a mix it may be `{dataset: choice}`. By default text is split, and any other long
             row is an error.

@@ -153,15 +153,23 @@ def test_the_unread_rest_of_a_file_counts_toward_the_share(build, tmp_path, pack
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
 @pytest.mark.parametrize("junk", ["[INFO] start", "[2024-01-01 10:00] start", '[1] and so on"}', '["cut'])
 def test_a_first_line_with_a_bracket_costs_only_itself(build, name, junk):
-    dataset = build.file(name, junk.encode() + b"\n" + jsonl(["a", "b", "c"]), bad_records="skip")
-    assert (texts_of(dataset), [entry["line"] for entry in dropped_of(dataset)]) == (["a", "b", "c"], [1])
+    dataset = build.file(name, junk.encode() + b"\n" + jsonl(["a"]), bad_records="skip")
+    assert (texts_of(dataset), [entry["line"] for entry in dropped_of(dataset)]) == (["a"], [1])
 
 
 def test_a_table_saved_as_text_is_not_one_example(build):
     with pytest.raises(tokenmill.DataError, match='table with the field "review"'):
         build.file("a.txt", "review\tlabel\ngood\t1\n", kind="prompt", prompt="{review}")
-    prose = "text, and what it is\nA book has some.\n"
-    assert texts_of(build.file("a.txt", prose)) == [prose]
+    for prose in [
+        "text, images and sound are media.\nThey differ, of course.\n",
+        "Words, text, and images\nOne day, long ago, a man wrote.\n",
+        "def f(self,text,n):\n    return g(a,b,c)\n",
+    ]:
+        assert texts_of(build.file("a.txt", prose)) == [prose]
+
+
+def test_an_array_that_lacks_a_comma_is_still_an_array(build):
+    assert texts_of(build.file("a.json", '[{"text": "a"}\n{"text": "b"},\n{"text": "c"}]')) == ["a", "b", "c"]
 
 
 def test_bgzip_cut_between_two_blocks_is_reported(build):

@@ -1,4 +1,4 @@
-"""Arrow and Parquet files with a few changed bytes are read or refused by name. The sanitizers run this too."""
+"""Arrow and Parquet files with a few changed bytes are read or refused by name."""
 
 import collections
 import io

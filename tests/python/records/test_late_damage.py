@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import random
 import zipfile
@@ -86,3 +87,21 @@ def test_a_pipe_cannot_go_back(cli, sample_tokenizer, tmp_path):
     arguments = ["build", "-", "-t", sample_tokenizer, "-o", tmp_path / "out", "--bad-records", "skip"]
     done = cli(*arguments, input=altered_gzip(["seven"] * 100), encoding=None, status=1)
     assert b"may be corrupt" in done.stderr
+
+
+def test_damage_that_ends_an_array_early(build, tmp_path):
+    records = [{"text": text} for text in ["seven", "eight", *noise(random.Random(0), 9000)]]
+    packed = gzip.compress(json.dumps(records).encode(), 0)
+    write(tmp_path / "in/0.json", packed.replace(b"seven", b"sXven").replace(b'eight"},', b'eight"}]'))
+    write(tmp_path / "in/1.json", jsonl(["sound"]))
+    assert texts_of(build(tmp_path / "in", **SKIP)) == ["sound"]
+
+
+def test_other_commands_do_not_use_altered_text(cli, sample_tokenizer, tmp_path):
+    file = write(tmp_path / "a.jsonl", altered_gzip(["seven " * 20] * 30))
+    for command in [
+        ["count", file, "-t", sample_tokenizer],
+        ["calibrate", "documents", file, "-t", sample_tokenizer, "--length", 4, "-o", tmp_path / "samples"],
+        ["train-tokenizer", file, "--vocab-size", 300, "-o", tmp_path / "tokenizer"],
+    ]:
+        assert "may be corrupt" in cli(*command, "--bad-records", "skip", status=1).stderr
