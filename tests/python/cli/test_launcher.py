@@ -82,9 +82,9 @@ def test_a_build_starts_python_only_for_its_readers(run, tmp_path, inputs, needs
         ("build a.jsonl -t model --output=absent://bucket/data", True),
     ],
 )
-def test_the_result_is_that_of_the_module(run, line, needs_python):
+def test_the_result_is_that_of_the_module(run, command, line, needs_python):
     done, started = run(line)
-    expected, _ = run(f"-m tokenmill {line}", sys.executable)
+    expected, _ = run(f"-m tokenmill {line}", command.with_name("python"))
     messages = [
         [line for line in one.stderr.splitlines() if not line.startswith("import time:")]
         for one in (done, expected)
