@@ -170,7 +170,8 @@ def _reading(format: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, UnicodeError, ArithmeticError) as error:
+    # The last two come of a damaged decimal and an unknown time zone.
+    except (pa.ArrowException, OSError, UnicodeError, ArithmeticError, KeyError) as error:
         raise DamagedTable(f"the file cannot be read as {format}: {str(error).strip()}") from error
 
 
