@@ -12,6 +12,13 @@ if(NOT EXISTS ${tools}/complete)
     COMMAND_ERROR_IS_FATAL ANY)
   file(TOUCH ${tools}/complete)
 endif()
+# The cross compiler's C library has no modules for iconv.
+set(libc ${repository}/build/cross-libc)
+if(NOT EXISTS ${libc}/complete)
+  execute_process(COMMAND sh ${repository}/scripts/unpack_packages.sh --arch arm64 ${libc} libc6
+                  COMMAND_ERROR_IS_FATAL ANY)
+  file(TOUCH ${libc}/complete)
+endif()
 
 # Whatever was installed already was not unpacked.
 find_program(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++ HINTS ${tools}/usr/bin REQUIRED)
@@ -19,7 +26,8 @@ find_program(qemu qemu-aarch64 HINTS ${tools}/usr/bin REQUIRED)
 if(EXISTS ${tools}/usr/aarch64-linux-gnu/lib/libc.so)
   set(CMAKE_SYSROOT ${tools})
 endif()
-set(CMAKE_CROSSCOMPILING_EMULATOR ${qemu} -L ${CMAKE_SYSROOT}/usr/aarch64-linux-gnu)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${qemu} -L ${CMAKE_SYSROOT}/usr/aarch64-linux-gnu
+                                  -E GCONV_PATH=${libc}/usr/lib/aarch64-linux-gnu/gconv)
 file(WRITE ${CMAKE_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")
 
 set(CMAKE_FIND_ROOT_PATH ${TOKENMILL_UNPACK_DIR})

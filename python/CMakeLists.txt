@@ -22,7 +22,11 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_STATIC NB_DOMAIN tokenmill NB_SUPPRESS_WARNINGS ${sources})
+# A sanitizer's report needs the symbols.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
+  set(symbols NOSTRIP)
+endif()
+nanobind_add_module(_core NB_STATIC NB_DOMAIN tokenmill NB_SUPPRESS_WARNINGS ${symbols} ${sources})
 tokenmill_unite_folders(_core)
 get_property(layers GLOBAL PROPERTY TOKENMILL_LAYERS)
 target_link_libraries(_core PRIVATE ${layers})

@@ -158,7 +158,11 @@ class RowMaker::Job {
 
   /// Shortens the conversation to the exchanges from its start that fit, if any do.
   void keep_whole_turns(Conversation& conversation, Row& row) const {
-    const std::vector<Message>& messages = conversation.messages;
+    // A row points to its conversation's media, so each try shortens that one, and not a copy.
+    const std::vector<Message> messages = conversation.messages;
+    const auto keep = [&](std::size_t count) {
+      conversation.messages.assign(messages.data(), messages.data() + count);
+    };
     std::vector<std::size_t> counts;
     for (std::size_t count = 1; count < messages.size(); ++count) {
       if (messages[count - 1].role == Role::assistant && messages[count].role == Role::user)
@@ -169,9 +173,8 @@ class RowMaker::Job {
     // Each try is rendered anew, since a template may write the last answer unlike the others.
     for (std::size_t low = 0, high = counts.size(); low < high;) {
       const std::size_t middle = (low + high) / 2;
-      Conversation start = conversation;
-      start.messages.resize(counts[middle]);
-      Row shorter = encode_whole(start, weights_of(start, options_));
+      keep(counts[middle]);
+      Row shorter = encode_whole(conversation, weights_of(conversation, options_));
       if (limit_.is_exceeded_by(shorter)) {
         high = middle;
       } else {
@@ -180,8 +183,8 @@ class RowMaker::Job {
         low = middle + 1;
       }
     }
+    keep(kept);
     if (kept == messages.size()) return;
-    conversation.messages.resize(kept);
     notes_.add("cut");
     notes_.add("cut_tokens", whole - row.ids.size());
   }

@@ -276,6 +276,7 @@ def test_an_unusable_set_is_refused(cli, tmp_path, sample_tokenizer, content, fl
     assert sorted(path.name for path in tmp_path.iterdir()) == ["e.jsonl", "in"]
 
 
+@pytest.mark.unsanitized
 def test_an_evaluation_set_past_the_memory_is_refused(build, cli, tmp_path):
     items = write(tmp_path / "items.txt", "".join(f"{n} " + "a " * 999 + "\n" for n in range(3000)))
     arguments = ["decontaminate", build(iter(["A text."])).path, "--against", items, "-o", tmp_path / "out"]
