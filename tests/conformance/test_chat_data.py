@@ -210,3 +210,13 @@ def test_the_fine_tuning_example_learns_to_answer_and_to_stop(repository, tmp_pa
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == "It grinds grain into flour.<|endoftext|>"
+
+
+@pytest.mark.parametrize("row_per_answer", [False, True])
+def test_which_answers_of_qwen3_follow_an_empty_thought(tokenizer_folder, row_per_answer):
+    tokenizer = tokenmill.Tokenizer.load(tokenizer_folder("qwen3"))
+    encoder = Encoder(tokenizer, template_variables={"enable_thinking": False}, row_per_answer=row_per_answer)
+    rows = encoder.encode_rows(chat("a", "One.", "b", "Two."))
+    texts = [tokenizer.decode(row["input_ids"]) for row in rows]
+    assert any("</think>\n\nOne." in text for text in texts) == row_per_answer
+    assert "</think>\n\nTwo." in texts[-1]

@@ -197,8 +197,8 @@ def test_the_module_belongs_to_the_lightning_that_was_imported():
 
 def test_rows_that_are_held_out_are_validated_on(folder):
     def sizes(module):
-        (batch,) = module.val_dataloader()
-        return len(module.train_dataset), len(batch["input_ids"])
+        (batch,) = fit(module, max_epochs=1).evaluated
+        return len(module.train_dataset), len(batch)
 
     options = {"tokenizer": folder / "esm", "kind": "protein", "validation_share": 0.3, "batch_size": 40}
     trained, held_out = sizes(DataModule(folder / "train.csv", output=folder / "out", **options))

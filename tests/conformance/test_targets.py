@@ -153,3 +153,20 @@ def test_a_classifier_gets_its_classes_or_scores(records, tokenizer_folder, name
     assert_trainer_takes(model, dataset, tmp_path)
     from_ids = tokenmill.build(datasets.Dataset.from_list(rows).to_pandas(), tokenizer, tmp_path / "ids")
     assert torch.equal(next(iter(batches(from_ids)))["labels"], expected["labels"])
+
+
+def test_t5_needs_seq2seq_and_trains_with_label_smoothing(records, tokenizer_folder, tmp_path):
+    folder = tokenizer_folder("t5")
+    options = {"kind": "prompt", "prompt": "{question}", "target": "{answer}"}
+    with pytest.raises(ValueError, match="encoder would read the answer"):
+        tokenmill.build(records, folder, tmp_path / "data", **options)
+    dataset = tokenmill.build(records, folder, tmp_path / "data", seq2seq=True, **options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 1, "num_heads": 2}
+    model = tiny(transformers.AutoModelForSeq2SeqLM, "t5", tokenizer, decoder_start_token_id=0, **sizes)
+    args = transformers.TrainingArguments(
+        tmp_path / "run", max_steps=1, label_smoothing_factor=0.1, save_strategy="no", use_cpu=True
+    )
+    collator = transformers.DataCollatorForSeq2Seq(tokenizer, model=model)
+    trainer = transformers.Trainer(model, args, collator, dataset.with_format("torch"))
+    assert 0 < trainer.train().training_loss < 100
