@@ -26,7 +26,7 @@ constexpr Note kNotes[] = {
     {"answers_without_row", "answer", "too long for a row"},
     {"answers_with_own_row", "earlier answer",
      "in extra rows, since the chat template shortens all but the last"},
-    {"empty_answers", "empty answer", "trained to stop at once; \"weight\": 0 leaves one out"},
+    {"empty_answers", "empty answer", "not trained; \"weight\": 1 trains one to stop at once"},
     {"fields_left_out", "field", "with a part of the prompt or the answer left out"},
     {"audios", "sound", "in the rows"},
     {"images", "image", "in the rows"},

@@ -31,10 +31,11 @@ class RowMaker::Job {
     maker_.media_.prepare(example.chosen, arena_, file_log);
     if (!options_.pairs && !options_.unpaired) {
       if (example.rejected) notes_.add("rejected_left_out");
+      const std::size_t empty_answers = is_prompt_ ? 0 : untrain_empty_answers(example.chosen, options_);
       options_.row_per_answer ? make_answer_rows(example.chosen) : make_whole(example.chosen);
       if (!has_row_) return unwanted_;
       notes_.add("answers_without_row", answers_without_row_);
-      notes_.add("empty_answers", count_empty_answers(example.chosen));
+      notes_.add("empty_answers", empty_answers);
       return {};
     }
     if (example.rejected) {
@@ -76,20 +77,6 @@ class RowMaker::Job {
       if (!(is_context && lost.loss == Loss::reasoning) && !is_elsewhere)
         maker_.losses_.settle(lost, row.notes);
     }
-  }
-
-  /// Such an answer teaches the model to stop at once.
-  std::size_t count_empty_answers(const Conversation& conversation) const {
-    const auto is_empty = [](const Message& message) {
-      return message.role == Role::assistant && is_blank(message.fields["content"]) && !has_calls(message) &&
-             is_blank(message.fields[kReasoningKeys[0]]);
-    };
-    if (is_prompt_ || std::ranges::none_of(conversation.messages, is_empty)) return 0;
-    const std::vector<float> weights = weights_of(conversation, options_);
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i)
-      count += weights[i] > 0 && is_empty(conversation.messages[i]) ? 1 : 0;
-    return count;
   }
 
   /// Applies the length limit. Returns false, and sets `unwanted_`, if the row is not to be kept.

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "encoders/chat/chat_format.h"
+#include "encoders/chat/layouts/values.h"
 #include "jinja/printing.h"
 #include "records/record.h"
 
@@ -27,6 +28,18 @@ std::size_t last_answer(const std::vector<Message>& messages) {
   std::size_t end = messages.size();
   while (end != 0 && messages[end - 1].role != Role::assistant) --end;
   return end == 0 ? 0 : end - 1;
+}
+
+bool says_nothing(const Data& value) {
+  if (!value.is(Kind::list)) return is_blank(value);
+  return std::ranges::all_of(value.list(),
+                             [](const Data& part) { return is_text_part(part) && is_blank(part["text"]); });
+}
+
+bool is_empty_answer(const Message& message) {
+  return message.role == Role::assistant && says_nothing(message.fields["content"]) && !has_calls(message) &&
+         std::ranges::all_of(kThoughtKeys,
+                             [&](std::string_view key) { return says_nothing(message.fields[key]); });
 }
 
 }  // namespace
@@ -59,6 +72,22 @@ std::vector<float> weights_of(const Conversation& conversation, const ChatOption
     }
   }
   return weights;
+}
+
+std::size_t untrain_empty_answers(Conversation& conversation, const ChatOptions& options) {
+  if (options.replica || options.swift_version || options.train == ChatOptions::Train::everything ||
+      std::ranges::none_of(conversation.messages, is_empty_answer))
+    return 0;
+  const std::vector<float> weights = weights_of(conversation, options);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    Message& message = conversation.messages[i];
+    if (weights[i] == 0 || message.training.loss || message.training.scale || !is_empty_answer(message))
+      continue;
+    message.training.loss = false;
+    ++count;
+  }
+  return count;
 }
 
 bool are_same(const Conversation& one, const Conversation& other) {

@@ -486,10 +486,29 @@ def test_another_models_stop_is_not_taken_for_one(sample_tokenizer):
     assert trained(tokenmill.Tokenizer.load(sample_tokenizer), row) == ["The miller.<|im_end|><|endoftext|>"]
 
 
-def test_empty_answers_that_are_trained_are_counted(tokenizer, tmp_path):
-    untrained = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "", "weight": 0}]
-    chats = [chat("a", ""), chat("a", " ", "c", "d"), untrained + chat("c", "d"), TWO]
-    dataset = tokenmill.build(
-        [{"messages": each} for each in chats], tokenizer, tmp_path / "out", kind="chat"
-    )
-    assert dataset.manifest["records"]["counts"]["empty_answers"] == 2
+@pytest.mark.parametrize("template", [None, "qwen"])
+def test_an_empty_answer_does_not_teach_the_model_to_stop_at_once(tokenizer, tmp_path, template):
+    def build(*chats, **options):
+        records = [{"messages": each} for each in chats]
+        return tokenmill.build(
+            records, tokenizer, tmp_path / "out", kind="chat", chat_template=template, **options
+        )
+
+    def ending(content, **flags):
+        return [*chat("a", "b", "c"), {"role": "assistant", "content": content, **flags}]
+
+    def labels(*chats, **options):
+        return [row["labels"].tolist() for row in build(*chats, **options)]
+
+    for blank in ("", " ", [{"type": "text", "text": ""}]):
+        assert labels(ending(blank)) == labels(ending(blank, weight=0))
+        assert labels(ending(blank)) != labels(ending(blank, weight=1)) == labels(ending(blank), replica=True)
+    counts = build(chat("a", ""), ending(""), ending("", weight=0), TWO).manifest["records"]
+    assert counts["dropped"] == {"nothing_to_train": 1}
+    assert counts["counts"]["empty_answers"] == 1
+
+
+def test_an_empty_answer_can_be_the_rejected_one(tokenizer, tmp_path):
+    record = {"chosen": chat("a", "b"), "rejected": chat("a", "")}
+    (row,) = tokenmill.build([record], tokenizer, tmp_path / "out", kind="chat", pairs=True)
+    assert (row["rejected_labels"] != -100).any()

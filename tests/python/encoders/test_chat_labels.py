@@ -84,7 +84,9 @@ def test_ids_are_transformers_and_no_content_moves_a_span(folder, tokenizer, nam
     rng = random.Random(name)
     for _ in range(200):
         messages = random_chat(rng, lambda _: tripping_text(rng), name == "thinking")
-        row = encoder.encode(messages, TOOLS)
+        # With a weight, an empty answer is trained too.
+        weighted = [{**one, "weight": 1} if one["role"] == "assistant" else one for one in messages]
+        row = encoder.encode(weighted, TOOLS)
         assert row["input_ids"] == reference(messages, TOOLS, chat_template=TEMPLATES[name])
         answers = [message for message in messages if message["role"] == "assistant"]
         for answer, text in zip(answers, trained(tokenizer, row), strict=True):

@@ -130,7 +130,7 @@ SHAPES = {
     ),
     "empty turns": (
         turns(assistant="<a>{{ ' ' ~ m.content if m.content }}CALLS</a>"),
-        [*chat("", "", "q"), ASKING, {**RESULT, "content": ""}, answer("a")],
+        [*chat(""), answer("", weight=1), *chat("q"), ASKING, {**RESULT, "content": ""}, answer("a")],
         '<u></u><a>«</a>»<u>q</u><a>«<c>f{"k": "v"}</c></a>»<t></t><a>« a</a>»',
     ),
 }
