@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "store/label_column.h"
 #include "store/metadata.h"
 #include "store/upload/sent_files.h"
 #include "store/upload/upload.h"
@@ -36,6 +37,12 @@ class TakeSplit final : public Operation {
   /// The split is part of the build, which finds its output again by this.
   void describe(std::span<const Source> /*sources*/, Manifest& manifest) const override {
     manifest.build = plan_.inputs[0].manifest.build;
+  }
+
+  /// The Loader must know of these in both splits.
+  void complete(Json& step) const override {
+    const Json& count = plan_.inputs[0].manifest.records["counts"][kMinusOneLabels];
+    if (takes_validation_ && count.is_integer()) step.set(kMinusOneLabels, count);
   }
 
  private:

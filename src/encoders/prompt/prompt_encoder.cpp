@@ -33,7 +33,7 @@ void add_to_record_counts(const Tally& tally, RecordCounts& record_counts) {
   record_counts.count("special_tokens_in_text", tally.special_tokens);
   record_counts.count("trained_tokens", tally.trained_tokens);
   record_counts.count("unlabelled", tally.unlabelled);
-  record_counts.count("minus_one_labels", tally.minus_one_labels);
+  record_counts.count(kMinusOneLabels, tally.minus_one_labels);
 }
 
 /// A template with slots has each of these twice: without its key, and with it.

@@ -7,6 +7,7 @@
 #include "io/read_scope.h"
 #include "sampling/loader/sources.h"
 #include "sampling/numbers.h"
+#include "store/label_column.h"
 #include "store/metadata.h"
 #include "tokenizer/engine.h"
 #include "tokenizer/token_roles.h"
@@ -42,10 +43,16 @@ bool has_row_that(const Dataset& dataset, bool has_class) {
 
 bool has_any_class(const Dataset& dataset) { return has_row_that(dataset, true); }
 
+/// A validation split has none of its build's counts, but the step that made it has this one.
+bool was_built_with_minus_one(const Manifest& manifest) {
+  return manifest.records["counts"].contains(kMinusOneLabels) ||
+         std::ranges::any_of(manifest.history,
+                             [](const Json& step) { return step.contains(kMinusOneLabels); });
+}
+
 /// Among labels of -1 and 1, it is a class, which would never be trained. In SNLI it means none.
 void refuse_ambiguous_labels(const Dataset& dataset) {
-  const Json& records = manifest_of(dataset).records;
-  require(!records["counts"].contains("minus_one_labels") || !has_any_class(dataset) ||
+  require(!was_built_with_minus_one(manifest_of(dataset)) || !has_any_class(dataset) ||
               !has_row_that(dataset, false),
           "some rows have the label -1, which may be a class or mean none\n"
           "  Build with ‹--label-names›, and list -1 there only if it is a class.");
@@ -72,11 +79,15 @@ bool has_decoder_labels(std::span<const WeightedDataset> mix, const LoaderSettin
   return true;
 }
 
-bool serves_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings) {
+bool takes_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings) {
   if (settings.version == 1 || settings.layout != BatchLayout::padded || settings.labels != Labels::aligned ||
       settings.noise || !std::ranges::all_of(mix, is_for_classifier, &WeightedDataset::dataset))
     return false;
   for (const WeightedDataset& source : mix) refuse_ambiguous_labels(source.dataset);
+  return true;
+}
+
+bool has_classes(std::span<const WeightedDataset> mix) {
   return std::ranges::any_of(mix, has_any_class, &WeightedDataset::dataset);
 }
 

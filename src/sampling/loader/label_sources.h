@@ -15,9 +15,11 @@ inline constexpr std::string_view kClassColumn = "label";
 /// or if the settings would tear them from their prompts.
 bool has_decoder_labels(std::span<const WeightedDataset> mix, const LoaderSettings& settings);
 
-/// Whether a batch's labels are its rows' classes. That takes labelled examples, and a model with a class
+/// Whether a batch's labels can only be its rows' classes. That holds for examples and a model with a class
 /// token, as BERT has, which would learn nothing from its own ids.
-bool serves_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings);
+bool takes_classes(std::span<const WeightedDataset> mix, const LoaderSettings& settings);
+
+bool has_classes(std::span<const WeightedDataset> mix);
 
 /// Whether the mix is for such a model, and that has no positions for lines of this length.
 bool exceeds_classifier(std::span<const WeightedDataset> mix, std::uint64_t length);

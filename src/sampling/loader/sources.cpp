@@ -167,10 +167,13 @@ Sources::Sources(std::vector<WeightedDataset> mix, const LoaderSettings& options
   const bool lacks_labels = options.labels != Labels::none && !is_served(own_labels);
   if (lacks_labels && is_seq2seq) {
     columns_.push_back(serve(mix_, own_labels));
-  } else if (lacks_labels && serves_classes(mix_, options)) {
-    ServedColumn& classes = columns_.emplace_back(serve(mix_, std::string(kClassColumn)));
-    classes.column.name = own_labels;
-    classes.role = ColumnRole::labels;
+  } else if (lacks_labels && takes_classes(mix_, options)) {
+    // Without labels a model predicts, and a trainer stops for lack of a loss.
+    if (has_classes(mix_)) {
+      ServedColumn& classes = columns_.emplace_back(serve(mix_, std::string(kClassColumn)));
+      classes.column.name = own_labels;
+      classes.role = ColumnRole::labels;
+    }
   } else if (lacks_labels) {
     ServedColumn labels{{own_labels, ColumnLayout::ragged, Dtype::int64}, ColumnRole::labels, true, {}};
     for (const std::optional<std::size_t>& position : labels_)

@@ -172,9 +172,10 @@ def test_a_classifiers_labels_are_its_classes(build, prompt_models):
 
     records = [{"text": "a"}, {"text": "the mill", "label": 1}, {"text": "turns", "label": 0}]
     assert labels("bert", records).tolist() == labels("roberta", records, columns=[]).tolist() == [-100, 1, 0]
-    # A language model, masking, and rows without any label keep a label for each token.
+    # A language model and masking keep a label for each token.
     assert labels("gpt2", records).ndim == labels("bert", records, noise="mlm").ndim == 2
-    assert labels("bert", records[:1]).ndim == 2
+    with pytest.raises(KeyError, match="labels"):
+        labels("bert", records[:1])
 
 
 def test_minus_one_is_not_silently_left_untrained(build, prompt_models):
@@ -187,6 +188,14 @@ def test_minus_one_is_not_silently_left_untrained(build, prompt_models):
         labels([1, -1, 1])
     assert labels([1, -1, 1], label_names=["-1", "1"]) == [1, 0, 1]
     assert labels([1, -1, 0], label_names=["0", "1"]) == labels([1, None, 0]) == [1, -100, 0]
+
+
+def test_minus_one_is_refused_in_both_splits(prompt_models, tmp_path):
+    records = [{"text": f"mill {i}", "label": i % 2 * 2 - 1} for i in range(60)]
+    tokenmill.build(records, prompt_models["bert"], tmp_path / "out", kind="prompt", validation_share=0.5)
+    for split in ("train", "validation"):
+        with pytest.raises(ValueError, match="may be a class or mean none"):
+            tokenmill.Loader(tmp_path / "out" / split)
 
 
 def test_the_default_length_fits_a_classifier(build, prompt_models):
