@@ -137,3 +137,7 @@ if __name__ == "__main__":
     rank, result = globals()[sys.argv[1]](place, *sys.argv[3:])
     if result:
         (place / f"rank-{rank}.json").write_text(json.dumps(result))
+    # Gloo's threads may abort a process that ends with its group still open.
+    if torch.distributed.is_initialized():
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()
