@@ -155,6 +155,24 @@ def test_a_classifier_gets_its_classes_or_scores(records, tokenizer_folder, name
     assert torch.equal(next(iter(batches(from_ids)))["labels"], expected["labels"])
 
 
+def test_a_classifier_predicts_unlabelled_rows_and_does_not_train_on_them(
+    records, tokenizer_folder, tmp_path
+):
+    folder = tokenizer_folder("bert")
+    texts = [{"text": one["question"]} for one in records[:5]]
+    dataset = tokenmill.build(texts, folder, tmp_path / "data", kind="prompt", label_names=["a", "b"])
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    kind = transformers.AutoModelForSequenceClassification
+    model = tiny(kind, "bert", tokenizer, num_labels=2, intermediate_size=64, **TINY).eval()
+    expected = model(**tokenizer([one["text"] for one in texts], padding=True, return_tensors="pt")).logits
+    data = tokenmill.Sequences(dataset, padding="longest")
+    arguments = transformers.TrainingArguments(tmp_path / "run", use_cpu=True, report_to=[], max_steps=1)
+    trainer = transformers.Trainer(model, arguments, train_dataset=data, data_collator=data.collate)
+    assert torch.allclose(torch.from_numpy(trainer.predict(data).predictions), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="did not return a loss"):
+        trainer.train()
+
+
 def test_t5_needs_seq2seq_and_trains_with_label_smoothing(records, tokenizer_folder, tmp_path):
     folder = tokenizer_folder("t5")
     options = {"kind": "prompt", "prompt": "{question}", "target": "{answer}"}

@@ -48,6 +48,8 @@ class Sequences:
     own, call `set_epoch`.
 
     Args:
+        shuffle: By default the padded rows of one dataset keep their order, so that predictions line up with
+            them. All else is shuffled.
         format: Whether `collate` makes "torch" tensors or "numpy" arrays.
 
     The other arguments are those of `Loader`. See docs/training.md.
@@ -59,7 +61,7 @@ class Sequences:
         length: int | None = 2048,
         layout: Literal["windows", "padded", "packed"] | None = None,
         *,
-        shuffle: bool | Literal["blocks"] = True,
+        shuffle: bool | Literal["blocks"] | None = None,
         seed: int = 0,
         format: Literal["numpy", "torch"] = "torch",
         padding: Literal["max_length", "longest"] | None = None,
@@ -84,12 +86,15 @@ class Sequences:
         self._mix = open_mix(data)
         self._arguments = arguments | {"overflow": keyed_by_dataset(overflow, data, self._mix)}
         self._format = choice("format", format, ("numpy", "torch"))
+        self._is_training = (shuffle is None or bool(shuffle)) if training is None else training
         self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
+        self._is_padded = self._core.layout == _core.BatchLayout.padded
+        if shuffle is None and self._is_padded and len(self._mix) == 1:
+            self._arguments |= {"shuffle": False, "training": self._is_training}
+            self._core = _core.Sequences(*engine_arguments(self._mix, self._arguments))
         self._read_ahead = ReadAhead(self._core, len(self._core)) if is_remote(self._mix) else None
-        self._is_training = bool(shuffle) if training is None else training
         # A causal model shifts aligned labels, which leaves the first one out.
         self._first_target = int(labels == "aligned" and noise is None)
-        self._is_padded = self._core.layout == _core.BatchLayout.padded
         # Where every epoch has the same rows, each keeps its number, as a sampler that groups them expects.
         choices = overflow.values() if isinstance(overflow, Mapping) else [overflow]
         has_same_rows = self._is_padded and len(self._mix) == 1 and noise is None and "crop" not in choices

@@ -47,6 +47,7 @@ def plain(batch):
 
 
 def assert_same_batches(data, options, epochs=2):
+    options = {"shuffle": True} | options
     sequences = Sequences(data, 16, **options, format="numpy")
     loader = Loader(data, 5, 16, **options)
     assert len(sequences) == len(Loader(data, 1, 16, **options))
@@ -195,3 +196,19 @@ def test_max_seqlen_is_an_int(tmp_path):
     sequences = Sequences(data, 7, "packed", format="numpy")
     for batch in (sequences.collate([sequences[0]]), next(iter(Loader(data, 1, 7, "packed")))):
         assert isinstance(batch["max_seqlen"], int) and batch["max_seqlen"] == 4
+
+
+def test_padded_rows_keep_their_order_so_that_predictions_line_up(tmp_path):
+    rows = [list(range(10 + row, 30 + row)) for row in range(40)]
+    data = write_dataset(tmp_path, rows)
+    sequences = Sequences(data, 20, "padded")
+    for each in (sequences, pickle.loads(pickle.dumps(sequences))):
+        assert [item["input_ids"].tolist() for item in each] == rows
+    assert [item["input_ids"].tolist() for item in Sequences(data, 20, "padded", shuffle=True)] != rows
+    # They are still for training, so each epoch crops them anew.
+    cropped, starts = Sequences(data, 4, "padded", overflow="crop"), []
+    for epoch in range(2):
+        cropped.set_epoch(epoch)
+        starts.append([item["input_ids"][0] for item in cropped])
+        assert all(start in row for start, row in zip(starts[-1], rows, strict=True))
+    assert starts[0] != starts[1]
