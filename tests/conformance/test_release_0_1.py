@@ -21,7 +21,7 @@ ALLOWED = {
     "built again: data/split/": VALIDATION,
     "docs/pretraining.md: (data/web/|line 25: batch|line 42: |line 53: state: data)": VALIDATION,
     "docs/pretraining.md: line 53: state: (version|bookmark|options: overflow)": "These apply to new runs",
-    "docs/prompts.md: line 18: batch: labels": "`labels` of a labelled prompt build are its classes",
+    "docs/prompts.md: line 18: batch: labels": "`labels` of a prompt build are its classes",
 }
 
 
