@@ -206,7 +206,7 @@ def test_a_new_input_may_skip_bad_records_where_the_first_had_none(build, tmp_pa
     broken = write(tmp_path / "broken.jsonl", jsonl(TEXTS[30:60]) + b'{"text\n')
     with pytest.raises(tokenmill.DataError, match="skip"):
         build(broken, append=True)
-    grown = build(broken, append=True, bad_records="skip", max_bad_share=0.2, memory="1G")
+    grown = build(broken, append=True, bad_records="skip", max_bad_share=0.2, memory="16G")
     assert (len(grown), grown.manifest["records"]["bad"]) == (60, 1)
     with pytest.raises(tokenmill.DatasetError, match="max_length"):
         build(files[2], append=True, bad_records="skip", max_length=5)
