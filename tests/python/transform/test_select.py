@@ -93,6 +93,7 @@ def test_a_budget_ends_at_the_right_row_among_more_rows_than_one_pass_can_place(
     assert len(tokenmill.select(pair, tmp_path / "out", max_tokens=600_002)) == 400_001
 
 
+@pytest.mark.unsanitized
 def test_a_shuffle_depends_on_its_seed_and_not_on_memory_or_threads(cli, tmp_path):
     pair = write_pair(tmp_path / "pair", [[row] * 9000 for row in range(3000)])
     cli("select", pair, "--shuffle", "-o", tmp_path / "in-memory")

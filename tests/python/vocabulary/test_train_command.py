@@ -260,6 +260,7 @@ def many_words(tmp_path_factory):
     return write_texts(tmp_path_factory.mktemp("words") / "words.jsonl", texts), repeated
 
 
+@pytest.mark.unsanitized
 def test_rare_words_are_given_up_only_if_allowed(cli, command, repository, many_words, out):
     corpus, repeated = many_words
     arguments = ["train-tokenizer", corpus, "-o", out, "--vocab-size", "2000", "--memory", "80M"]
