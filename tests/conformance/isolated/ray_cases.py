@@ -38,8 +38,9 @@ def cluster(environment):
     nodes = Cluster()
     try:
         nodes.add_node(**NODE, include_dashboard=False)
-        nodes.add_node(**NODE)
+        # Before the second node, which a test kills: Ray 2.9 may attach the driver to any node of its host.
         ray.init(address=nodes.address)
+        nodes.add_node(**NODE)
         yield nodes
     finally:
         ray.shutdown()
