@@ -214,20 +214,22 @@ def test_a_large_output_takes_little_disk_and_goes_on_after_a_kill(
     assert unfinished(s3, url) == []
 
 
-def test_shards_of_a_parquet_file_fetch_it_once(s3, build, tmp_path):
+def test_shards_of_a_parquet_file_fetch_only_their_row_groups(s3, build, tmp_path):
     pick = random.Random(0)
     texts = [pick.randbytes(500).hex() for _ in range(32_000)]
     pq.write_table(pa.table({"text": texts}), tmp_path / "a.parquet", row_group_size=1000, compression="none")
     s3.put_file(tmp_path / "a.parquet", "bucket/a.parquet")
-    share = (tmp_path / "a.parquet").stat().st_size / 8
+    group_bytes = (tmp_path / "a.parquet").stat().st_size / 32
+    first = 0
     for index in range(8):
         s3.relay.reset()
         s3.relay.cuts["down"] = [70_000] if index == 5 else []
-        build("s3://bucket/a.parquet", output=tmp_path / f"shards/{index}", shard=(index, 8))
-        fetched = sum(request.down for request in s3.relay.requests)
-        print(f"shard {index} fetched {fetched / share:.3f} times its share")
-        # The two ends of the file come too.
-        assert fetched < share + 300_000
+        rows = len(build("s3://bucket/a.parquet", output=tmp_path / f"shards/{index}", shard=(index, 8)))
+        assert abs(rows - 4000) <= 1
+        # A shard may begin or end within a group. The two ends of the file come too.
+        groups = {row // 1000 for row in range(first, first + rows)}
+        assert sum(request.down for request in s3.relay.requests) < len(groups) * group_bytes + 300_000
+        first += rows
     merged = tokenmill.merge(tmp_path / "shards", tmp_path / "merged")
     assert column_files(merged.path) == column_files(build(tmp_path / "a.parquet").path)
 
